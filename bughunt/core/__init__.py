@@ -1,0 +1,1 @@
+"""Words, limits and errors that every layer shares."""
