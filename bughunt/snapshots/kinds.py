@@ -1,0 +1,83 @@
+"""What kind of file a path is: its language, and whether it is the project's own working code."""
+
+from __future__ import annotations
+
+import re
+from enum import StrEnum
+
+from bughunt.core.pattern import Pattern
+
+
+class Language(StrEnum):
+    PYTHON = "python"
+    JAVASCRIPT = "javascript"
+    """TypeScript and JSX too: they behave alike at run time."""
+    SQL = "sql"
+    TEXT = "text"
+    """Anything else: a template, a manifest, a Prisma schema."""
+
+
+_LANGUAGES = {
+    "py": Language.PYTHON,
+    "sql": Language.SQL,
+    **dict.fromkeys(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"), Language.JAVASCRIPT),
+}
+_TEST_FOLDERS = frozenset(
+    {"test", "tests", "__tests__", "__mocks__", "__fixtures__", "e2e", "fixtures", "testdata", "cypress", "spec"}
+)
+_TEST_FILE = Pattern(r"test_.*\.py|(.*_tests?|conftest|tests)\.py|.*[.-](test|spec|stories|cy)\.\w+")
+_VENDOR_FOLDERS = frozenset(
+    {"node_modules", "vendor", "vendored", "_vendor", "third_party", "third-party", "site-packages", ".venv", ".yarn"}
+)
+_BUILT_PATH = Pattern(
+    r"(^|/)(dist|\.next|__generated__|generated)/|[.-](min|bundle|generated|gen|d)\.\w+$|_pb2\w*\.py$"
+)
+_GENERATED_BANNER = Pattern(
+    r"^\s*(#|//|/?\*+|--).*(@generated|do not edit|(file|code) (is |was |has been )?(auto.?|automatically )generated)",
+    re.IGNORECASE | re.MULTILINE,
+)
+MIGRATION_PATH = Pattern(r"migrat|(^|/)(alembic|drizzle|deltas?)/|(^|/)[VUR][\d._]*__\w+\.sql$")
+_MINIFIED_LINE_LENGTH = 500
+
+
+def suffix_of(path: str) -> str:
+    return path.rpartition(".")[2].lower()
+
+
+def language_of(path: str) -> Language:
+    return _LANGUAGES.get(suffix_of(path), Language.TEXT) if "." in path else Language.TEXT
+
+
+def is_code(path: str) -> bool:
+    return language_of(path) is not Language.TEXT
+
+
+def is_test(path: str) -> bool:
+    *folders, name = path.lower().split("/")
+    return not _TEST_FOLDERS.isdisjoint(folders) or bool(_TEST_FILE.fullmatch(name))
+
+
+def is_vendored(path: str) -> bool:
+    return not _VENDOR_FOLDERS.isdisjoint(path.lower().split("/"))
+
+
+def left_out_by_path(path: str) -> str | None:
+    """Why rules do not look at this file by default, if its path alone says so."""
+    if is_vendored(path):
+        return "vendored"
+    if is_test(path):
+        return "test"
+    if _BUILT_PATH.search(path) and not MIGRATION_PATH.search(path):
+        return "generated"
+    return None
+
+
+def left_out_by_content(path: str, text: str) -> str | None:
+    if MIGRATION_PATH.search(path):
+        return None
+    if _GENERATED_BANNER.search(text[:500]):
+        return "generated"
+    lines = text.count("\n") + 1
+    if suffix_of(path) in ("js", "mjs", "cjs") and len(text) > max(2000, lines * _MINIFIED_LINE_LENGTH):
+        return "minified"
+    return None

@@ -1,0 +1,36 @@
+"""The paths that a run is limited to."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+from bughunt.core.errors import CouldNotCheck
+
+
+class PathLimits:
+    """Files, folders or globs, relative to the root. None at all admits everything."""
+
+    def __init__(self, limits: Sequence[str] = ()) -> None:
+        self.limits = frozenset(limits)
+        self._globs = [limit for limit in self.limits if "*" in limit or "?" in limit]
+
+    def __contains__(self, path: str) -> bool:
+        if not self.limits or any(fnmatchcase(path, glob) for glob in self._globs):
+            return True
+        while path not in self.limits:
+            if not path:
+                return False
+            path = path.rpartition("/")[0]
+        return True
+
+    def names(self, path: str) -> bool:
+        """Whether the user named this very file."""
+        return path in self.limits
+
+    def require_matches(self, *trees: Collection[str]) -> None:
+        """A mistyped path must not pass as clean."""
+        for limit in sorted(self.limits - {""}):
+            alone = PathLimits([limit])
+            if not any(limit in tree or any(path in alone for path in tree) for tree in trees):
+                raise CouldNotCheck(f"no file matches `{limit}`. Check its spelling, and that git does not ignore it.")

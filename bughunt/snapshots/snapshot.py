@@ -1,0 +1,51 @@
+"""A read-only tree of files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from bughunt.core.cache import digest
+from bughunt.core.errors import Unreadable
+from bughunt.snapshots.blobs import Blobs
+
+
+class Snapshot:
+    """`files` maps each regular file's path to its blob id. Symlinks and submodules are not in it."""
+
+    def __init__(self, label: str, files: dict[str, str], blobs: Blobs) -> None:
+        self.label = label
+        self.files = files
+        self.blobs = blobs
+
+    @classmethod
+    def of_texts(cls, texts: Mapping[str, str], label: str = "memory") -> Snapshot:
+        return cls(label, {}, Blobs()).edited({path: text.encode() for path, text in texts.items()})
+
+    def edited(self, contents: Mapping[str, bytes | None], label: str = "") -> Snapshot:
+        """A copy in which these files are replaced, or deleted where the content is None."""
+        files = dict(self.files)
+        for path, content in contents.items():
+            if content is None:
+                files.pop(path, None)
+            else:
+                files[path] = self.blobs.add(content)
+        return Snapshot(label or self.label, files, self.blobs)
+
+    def read(self, path: str) -> bytes:
+        """The bytes as saved. Raises Unreadable."""
+        return self.blobs.read(self.files[path])
+
+    def text(self, path: str) -> str:
+        """The file with no BOM and with LF line ends. Raises Unreadable."""
+        content = self.read(path)
+        if b"\0" in content[:512]:
+            raise Unreadable("binary, or text that is not UTF-8")
+        return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+    def preload(self, paths: Iterable[str]) -> None:
+        self.blobs.load(self.files[path] for path in paths)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(*self.files, *self.files.values())

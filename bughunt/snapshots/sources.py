@@ -1,0 +1,61 @@
+"""Where snapshots come from: a commit, the index, the work tree or a plain folder."""
+
+from __future__ import annotations
+
+import os
+
+from bughunt.snapshots.blobs import Blobs
+from bughunt.snapshots.git import Git, Job
+from bughunt.snapshots.kinds import is_code, is_vendored
+from bughunt.snapshots.snapshot import Snapshot
+from bughunt.snapshots.tree_state import TreeState
+
+WORK_TREE = "worktree"
+INDEX = "index"
+EMPTY = "empty"
+_REGULAR_FILE = "100"
+_NEVER_SOURCE = frozenset({".git", ".hg", ".tox", ".venv", "__pycache__", "node_modules", "site-packages"})
+
+
+def commit_snapshots(git: Git, blobs: Blobs, *commits: str | None) -> list[Snapshot]:
+    """The trees of these commits, listed side by side. None stands for the empty tree."""
+    jobs = [git.start("ls-tree", "-r", "-z", "--full-tree", commit) if commit else None for commit in commits]
+    return [
+        Snapshot(commit or EMPTY, _listed(job, blob_field=2) if job else {}, blobs)
+        for commit, job in zip(commits, jobs, strict=True)
+    ]
+
+
+def index_snapshot(git: Git, blobs: Blobs) -> Snapshot:
+    git.work_tree()
+    return Snapshot(INDEX, _listed(git.start("ls-files", "--stage", "-z"), blob_field=1), blobs)
+
+
+def work_tree_snapshot(git: Git, blobs: Blobs, state: TreeState) -> Snapshot:
+    """The index, with every edited or untracked file read from disk."""
+    files = index_snapshot(git, blobs).files
+    for path in state.dirty_paths:
+        files.pop(path, None)
+        _add_from_disk(files, git.work_tree(), path, blobs)
+    return Snapshot(WORK_TREE, files, blobs)
+
+
+def folder_snapshot(root: str) -> Snapshot:
+    blobs = Blobs()
+    files: dict[str, str] = {}
+    for folder, folders, names in os.walk(root):
+        folders[:] = sorted(set(folders) - _NEVER_SOURCE)
+        for name in sorted(names):
+            _add_from_disk(files, root, os.path.relpath(os.path.join(folder, name), root).replace(os.sep, "/"), blobs)
+    return Snapshot(WORK_TREE, files, blobs)
+
+
+def _add_from_disk(files: dict[str, str], root: str, path: str, blobs: Blobs) -> None:
+    location = os.path.join(root, path)
+    if os.path.isfile(location) and not os.path.islink(location):
+        files[path] = blobs.add_file(location, now=is_code(path) and not is_vendored(path))
+
+
+def _listed(job: Job, blob_field: int) -> dict[str, str]:
+    entries = (record.partition("\t") for record in job.records() if record.startswith(_REGULAR_FILE))
+    return {path: fields.split(" ")[blob_field] for fields, _, path in entries}

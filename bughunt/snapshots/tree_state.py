@@ -1,0 +1,56 @@
+"""The clean-tree check: is there uncommitted work, and is it as the run found it?"""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from typing import NamedTuple
+
+from bughunt.snapshots.git import Git
+
+
+class TreeCheck(NamedTuple):
+    dirty_files: int
+    unchanged: bool
+
+    @property
+    def clean(self) -> bool:
+        return self.dirty_files == 0
+
+
+class TreeState:
+    """The work tree at one moment. git gathers it in the background."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._root = git.work_tree()
+        self._status = git.start(
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignore-submodules=dirty",
+            settings=git.without_filters,
+        )
+
+    @cached_property
+    def dirty_paths(self) -> list[str]:
+        return [record[3:] for record in self._status.records()]
+
+    @cached_property
+    def signature(self) -> list[object]:
+        """What is dirty and how. Reading it pins the moment."""
+        return [*self._status.records(), *(_stamp(os.path.join(self._root, path)) for path in self.dirty_paths)]
+
+    def check(self) -> TreeCheck:
+        before, now = self.signature, TreeState(self._git)
+        return TreeCheck(dirty_files=len(now.dirty_paths), unchanged=before == now.signature)
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
