@@ -1,0 +1,1 @@
+"""Source text lowered to one small IR. The only layer that imports parsers."""

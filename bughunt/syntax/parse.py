@@ -1,0 +1,117 @@
+"""Text to Module, with the parser that the path calls for."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+from bughunt.snapshots.kinds import Language, language_of, suffix_of
+from bughunt.syntax.ir import Block, Literal, Module, Node
+from bughunt.syntax.sql.statements import statement_spans
+
+if TYPE_CHECKING:
+    from tree_sitter import Node as Syntax
+    from tree_sitter import Parser
+
+_GRAMMARS = {"py": "python", "ts": "typescript", "mts": "typescript", "cts": "typescript", "tsx": "tsx"}
+_TYPES_ONLY = frozenset({"interface_declaration", "type_alias_declaration", "type_annotation", "ambient_declaration"})
+_LONGEST_TAG_TYPE = 1500
+
+
+def parse(path: str, text: str, language: Language | None = None) -> Module:
+    """Raises Unreadable if the top level is nested too deeply. Function bodies are lowered on first use."""
+    module = Module(path, language or language_of(path), text.encode(errors="replace"), _lower)
+    _ = module.body
+    return module
+
+
+def _lower(module: Module) -> Block:
+    if module.language is Language.SQL:
+        return _located(Block([_statement(module, *span) for span in statement_spans(module.source)]), module)
+    if module.language is Language.TEXT:
+        return _located(Block([]), module)
+    if module.language is Language.PYTHON:
+        from bughunt.syntax.python import PythonLowering
+
+        return PythonLowering(module).sequence(_tree(module, "python", module.source))
+    from bughunt.syntax.javascript import JavaScriptLowering
+
+    grammar = _GRAMMARS.get(suffix_of(module.path), "javascript")
+    source = module.source if grammar == "javascript" else _without_tag_types(module.source)
+    return JavaScriptLowering(module).sequence(_tree(module, grammar, source))
+
+
+def _tree(module: Module, grammar: str, source: bytes) -> Syntax:
+    root = _parser(grammar).parse(source).root_node
+    if root.has_error and grammar != "python":
+        # The grammars reject a bare `&` in JSX text and a NUL in a string, and Flow's annotations need TypeScript's.
+        mended = re.sub(rb"(?<!&)&(?![&=]|#?\w+;)", b"|", source).replace(b"\0", b" ")
+        retried = _parser("tsx" if grammar == "javascript" else grammar).parse(mended).root_node
+        root = root if retried.has_error else retried
+    if root.has_error and (offset := _first_error(root)) is not None:
+        module.problem = f"syntax error at line {module.line_at(offset)}"
+    return root
+
+
+def _first_error(root: Syntax) -> int | None:
+    """An error inside a type declaration hides no behaviour, and is usually syntax newer than the grammar."""
+    pending = [root]
+    while pending:
+        syntax = pending.pop()
+        faulty = [child for child in syntax.children if child.has_error]
+        if not faulty:
+            return syntax.start_byte
+        pending += [child for child in reversed(faulty) if child.type not in _TYPES_ONLY]
+        if syntax.is_error and not pending:
+            return syntax.start_byte
+    return None
+
+
+@cache
+def _parser(grammar: str) -> Parser:
+    import tree_sitter
+
+    if grammar == "python":
+        import tree_sitter_python
+
+        language = tree_sitter_python.language()
+    elif grammar == "javascript":
+        import tree_sitter_javascript
+
+        language = tree_sitter_javascript.language()
+    else:
+        import tree_sitter_typescript
+
+        language = (
+            tree_sitter_typescript.language_tsx() if grammar == "tsx" else tree_sitter_typescript.language_typescript()
+        )
+    return tree_sitter.Parser(tree_sitter.Language(language))
+
+
+def _without_tag_types(source: bytes) -> bytes:
+    """Blanks the `<Row>` in sql<Row>`…` for the grammar, which reads it as two comparisons. Offsets are kept."""
+    blanked = bytearray(source)
+    end = source.find(b">`")
+    while end >= 0:
+        depth = 0
+        for start in range(end, max(0, source.rfind(b"`", 0, end), end - _LONGEST_TAG_TYPE), -1):
+            depth += (source[start] == ord(">") and source[start - 1] != ord("=")) - (source[start] == ord("<"))
+            if depth == 0:
+                before, written = source[start - 1 : start], source[start : end + 1]
+                if (before.isalnum() or before == b")") and b"${" not in written and not written.startswith(b"</"):
+                    blanked[start : end + 1] = b" " * len(written)
+                break
+        end = source.find(b">`", end + 2)
+    return bytes(blanked)
+
+
+def _statement(module: Module, start: int, end: int) -> Node:
+    literal = Literal(module.source[start:end].decode(errors="replace"))
+    literal.start, literal.end = start, end
+    return literal
+
+
+def _located(block: Block, module: Module) -> Block:
+    block.start, block.end = module.start, module.end
+    return block

@@ -1,0 +1,1 @@
+"""SQL text: recognising it, splitting it and parsing it."""
