@@ -1,0 +1,1 @@
+"""Lazy, memoised questions about the repository as a whole."""

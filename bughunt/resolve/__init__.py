@@ -1,0 +1,1 @@
+"""What a name, import, member or string stands for."""
