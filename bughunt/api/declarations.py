@@ -1,0 +1,74 @@
+"""How a rule, a finding and a seam are declared."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Seam, Severity
+from bughunt.resolve.repo import Repo
+from bughunt.syntax.ir import Module, Node
+
+T = TypeVar("T")
+Finder = Callable[[Repo, Module], Iterable[T]]
+
+
+class Finding(NamedTuple):
+    node: Node
+    """What to point at: the smallest node that tells the story. It may be in another file."""
+    bug: str
+    """What is wrong, in the user's identifiers."""
+    trigger: str
+    """The input, sequence or role that fires it, and what then happens."""
+    remedy: str
+    """What to change, valid for the user's library. Shown only on request."""
+    subject: str
+    """Tells this finding from the rule's others in the same function. It must survive reformatting."""
+    related: Sequence[tuple[Node, str]] = ()
+    """Other places with a note each, the most telling first."""
+    severity: Severity | None = None
+    """The rule's own when None."""
+
+
+class Rule(NamedTuple):
+    name: str
+    seam: Seam
+    severity: Severity
+    documentation: str
+    subjects: Finder[Any]
+    check: Callable[[Any, Repo], Iterable[Finding]]
+
+    @property
+    def summary(self) -> str:
+        return self.documentation.partition("\n")[0]
+
+
+def rule(
+    *, seam: Seam, severity: Severity, on: type[T] | Finder[T]
+) -> Callable[[Callable[[T, Repo], Iterable[Finding]]], Rule]:
+    """Makes a Rule of a function, which gives it its name and documentation.
+
+    `on` is an IR class, or a concept finder such as `queries`. The function is called once for each in a file.
+    """
+
+    def nodes(repo: Repo, module: Module) -> Iterable[Any]:
+        assert isinstance(on, type) and issubclass(on, Node)
+        return [module] if issubclass(on, Module) else module.find(on, deep=True)
+
+    def declare(check: Callable[[T, Repo], Iterable[Finding]]) -> Rule:
+        subjects: Finder[Any] = nodes if isinstance(on, type) else on
+        return Rule(check.__name__.replace("_", "-"), seam, severity, check.__doc__ or "", subjects, check)
+
+    return declare
+
+
+class SeamProfile(NamedTuple):
+    """What puts a file in a seam, besides importing a library whose model names that seam."""
+
+    seam: Seam
+    contains: Mapping[str, Finder[Any]]
+    """Finders, by what the `seams` command calls their results: "queries", "error handlers"."""
+    path_hint: Pattern | None = None
+    dependents: Callable[[Repo, str], Iterable[str]] | None = None
+    """Given a changed or removed path, the other files whose findings it can alter."""

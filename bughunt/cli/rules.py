@@ -1,0 +1,23 @@
+"""`bughunt rules`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from bughunt.core.vocabulary import Seam
+from bughunt.engine.catalogue import built_in_rules
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="by default text")
+
+
+def run(arguments: Namespace) -> int:
+    rules = sorted(built_in_rules(), key=lambda rule: (list(Seam).index(rule.seam), rule.name))
+    if arguments.format == "json":
+        listed = [{"rule": r.name, "seam": r.seam, "severity": r.severity.label, "summary": r.summary} for r in rules]
+        print(json.dumps(listed, indent=2))
+    else:
+        width = max(len(rule.name) for rule in rules)
+        for rule in rules:
+            print(f"{rule.name:{width}}  {rule.seam:12}  {rule.severity.label:8}  {rule.summary}")
+    return 0

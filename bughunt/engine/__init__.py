@@ -1,0 +1,1 @@
+"""Runs the rules on a change and subtracts what the base already had."""

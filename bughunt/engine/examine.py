@@ -1,0 +1,83 @@
+"""Runs the rules on one file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from bughunt.api.declarations import Finding, Rule
+from bughunt.core.errors import CouldNotCheck, Unreadable
+from bughunt.core.vocabulary import Seam
+from bughunt.engine.identity import shape_of
+from bughunt.engine.results import Examination, Location, Related, Reported, Skipped
+from bughunt.engine.seams import seams_of
+from bughunt.engine.suppressions import suppression_of
+from bughunt.resolve.repo import Repo
+from bughunt.snapshots.kinds import left_out_by_content
+from bughunt.syntax import ir
+from bughunt.syntax.shapes import symbol_of
+
+
+def examine(repo: Repo, path: str, rules: Sequence[Rule], *, maps_seams: bool) -> Examination:
+    if reason := left_out_by_content(path, repo.text(path)):
+        return Examination(path, [], {}, [], left_out=reason)
+    module = repo.load(path)
+    if isinstance(module, Unreadable):
+        return Examination(path, [], {}, [], Skipped(path, str(module)))
+    findings: list[Reported] = []
+    crashes: list[str] = []
+    seams: dict[Seam, list[str]] = {}
+    for rule in rules:
+        with contained(f"the rule {rule.name}", path, crashes):
+            for subject in rule.subjects(repo, module):
+                findings += [reported(finding, rule, path) for finding in rule.check(subject, repo)]
+    if maps_seams:
+        with contained("mapping seams", path, crashes):
+            seams = seams_of(repo, module)
+    for finding in findings:
+        seams.setdefault(finding.seam, [f"the rule {finding.rule} applies"])
+    partial = Skipped(path, f"{module.problem}; the rest was checked", is_partial=True) if module.problem else None
+    return Examination(path, findings, seams, crashes, partial)
+
+
+@contextmanager
+def contained(what: str, path: str, crashes: list[str]) -> Iterator[None]:
+    """Notes a crash so that the other rules still report. BUGHUNT_DEBUG lets it through with its traceback."""
+    try:
+        yield
+    except CouldNotCheck:
+        raise
+    except Exception as error:
+        if os.environ.get("BUGHUNT_DEBUG"):
+            raise
+        crashes.append(f"{what} crashed on {path}: {type(error).__name__}: {error}")
+
+
+def location_of(node: ir.Node) -> Location:
+    module = node.module
+    end = max(node.start, node.end - module.source.endswith(b"\n", 0, node.end))
+    return Location(module.path, node.line, module.column_at(node.start), module.line_at(end), module.column_at(end))
+
+
+def reported(finding: Finding, rule: Rule, examined: str) -> Reported:
+    places = (
+        finding.node,
+        *(node for node, _ in finding.related if node.module.path == examined != finding.node.module.path),
+    )
+    reasons = (suppression_of(place, rule.name) for place in places)
+    return Reported(
+        rule=rule.name,
+        seam=rule.seam,
+        severity=finding.severity or rule.severity,
+        location=location_of(finding.node),
+        message=finding.bug,
+        trigger=finding.trigger,
+        remedy=finding.remedy,
+        related=tuple(Related(location_of(node), note) for node, note in finding.related),
+        symbol=symbol_of(finding.node),
+        subject=finding.subject,
+        shape=shape_of(finding.node),
+        examined=examined,
+        suppression=next((reason for reason in reasons if reason is not None), None),
+    )

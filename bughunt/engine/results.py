@@ -1,0 +1,91 @@
+"""What a run produces. These are plain values with no IR in them, so they cross processes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bughunt.core.vocabulary import Seam, Severity
+
+
+class Location(NamedTuple):
+    """Lines and columns count from 1, columns in code points. `end_column` is just past the end."""
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+class Related(NamedTuple):
+    location: Location
+    note: str
+
+
+class Reported(NamedTuple):
+    rule: str
+    seam: Seam
+    severity: Severity
+    location: Location
+    message: str
+    trigger: str
+    remedy: str
+    related: tuple[Related, ...]
+    symbol: str
+    subject: str
+    shape: str
+    """The statement with its variables' names erased, by which a finding is followed through renames."""
+    examined: str
+    """The file whose examination raised it."""
+    suppression: str | None
+    """The reason given by the comment that silences it, which may be empty; None if nothing does."""
+    fingerprint: str = ""
+
+    @property
+    def path(self) -> str:
+        return self.location.path
+
+    @property
+    def line(self) -> int:
+        return self.location.line
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
+    is_partial: bool = False
+
+
+class Examination(NamedTuple):
+    """One file's results. `seams` maps each seam to the reasons why the file is in it."""
+
+    path: str
+    findings: list[Reported]
+    seams: dict[Seam, list[str]]
+    crashes: list[str]
+    skipped: Skipped | None = None
+    left_out: str | None = None
+
+
+class Outcome(NamedTuple):
+    base: str | None
+    head: str
+    findings: list[Reported]
+    """New and not silenced, worst first."""
+    suppressed: list[Reported]
+    known: list[Reported]
+    """In the examined files, but at base too."""
+    seams: dict[str, dict[Seam, list[str]]]
+    """For each file that was checked."""
+    skipped: list[Skipped]
+    left_out: dict[str, str]
+    """Tests, vendored, generated and minified files, with which of those each is."""
+    crashes: list[str]
+
+    @property
+    def read_nothing(self) -> bool:
+        return bool(self.skipped) and not self.seams
+
+    def paths_by_seam(self) -> dict[Seam, list[str]]:
+        grouped = {seam: [path for path, seams in self.seams.items() if seam in seams] for seam in Seam}
+        return {seam: paths for seam, paths in grouped.items() if paths}

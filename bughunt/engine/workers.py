@@ -1,0 +1,45 @@
+"""Spreads many files over the machine's cores."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+
+from bughunt.core.errors import CouldNotCheck
+from bughunt.engine.results import Examination
+
+Examiner = Callable[[str], Examination]
+_FILES_WORTH_FORKING = 24
+_MOST_WORKERS = 4  # Each holds its own copy of the files that it reads.
+_examiner: Examiner
+
+
+def examine_all(examiner: Examiner, paths: Sequence[str]) -> Iterator[Examination]:
+    """In the order of `paths`. Workers are forked, so they start with all that is already loaded."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = min(cores, _MOST_WORKERS)
+    if len(paths) < _FILES_WORTH_FORKING or workers < 2 or not hasattr(os, "fork"):
+        yield from map(examiner, paths)
+        return
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _start, (examiner,))
+    try:
+        # Neighbours share imports, so each worker takes a run of them.
+        yield from pool.map(_examine, paths, chunksize=max(1, len(paths) // (workers * 16)))
+    except BrokenExecutor:
+        raise CouldNotCheck("a worker process was killed, most likely for lack of memory. Name fewer paths.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start(examiner: Examiner) -> None:
+    global _examiner
+    _examiner = examiner
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def _examine(path: str) -> Examination:
+    return _examiner(path)

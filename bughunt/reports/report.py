@@ -1,0 +1,22 @@
+"""All that a format needs to print a run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bughunt.api.declarations import Rule
+from bughunt.engine.history import Delta
+from bughunt.engine.results import Outcome
+from bughunt.snapshots.snapshot import Snapshot
+from bughunt.snapshots.tree_state import TreeCheck
+
+
+class Report(NamedTuple):
+    outcome: Outcome
+    rules: Sequence[Rule]
+    head: Snapshot
+    tree: TreeCheck | None
+    delta: Delta | None
+    shows_all: bool = False
+    suggests: bool = False

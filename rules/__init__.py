@@ -1,0 +1,1 @@
+"""The built-in rules: one folder per seam, one file per rule."""

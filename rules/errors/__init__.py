@@ -1,0 +1,11 @@
+"""Failures that are lost, or that take down more than they should."""
+
+from bughunt.api import Seam, SeamProfile, ir
+
+PROFILE = SeamProfile(
+    Seam.ERRORS,
+    contains={
+        "error handlers": lambda repo, module: module.find(ir.Catch, deep=True),
+        "awaits": lambda repo, module: module.find(ir.Await, deep=True),
+    },
+)
