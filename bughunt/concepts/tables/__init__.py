@@ -1,0 +1,1 @@
+"""Tables, and the ORM models that declare them."""
