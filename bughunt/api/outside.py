@@ -1,0 +1,3 @@
+"""HTTP requests and other calls that wait on another machine."""
+
+from bughunt.concepts.outside.calls import OutsideCall, outside_call, outside_calls

@@ -1,0 +1,1 @@
+"""Promises, coroutines and callbacks that run later."""

@@ -1,0 +1,138 @@
+"""Which values are promises or coroutines.
+
+In the topic "asynchrony" the role "pending" marks a call that returns one. Its keys: `always` (a function among the
+arguments is not a completion callback), `arity` (a call with more arguments has a completion callback) and
+`never_rejects`. The role "combines" marks a call such as `Promise.all` that waits for the promises given to it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cache
+
+from bughunt.concepts.asynchrony.annotations import is_awaitable_type, is_declared_async
+from bughunt.concepts.asynchrony.imported_methods import async_method_named
+from bughunt.models.library import CallModel
+from bughunt.resolve.calls import model_of
+from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
+from bughunt.resolve.values import External, resolve
+from bughunt.resolve.variables import reaching, variable_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, root_of
+
+TOPIC = "asynchrony"
+PROMISE_METHODS = frozenset({"then", "catch", "finally"})
+_CALLBACK_NAMES = frozenset({"callback", "cb", "done", "next"})
+_KEEPS_COROUTINE = frozenset({"staticmethod", "classmethod", "abstractmethod", "override", "final", "retry"})
+_SYNCHRONOUS_METHODS = frozenset(
+    {"push", "append", "extend", "includes", "startsWith", "endsWith", "startswith", "endswith", "forEach", "map"}
+    | {"log", "debug", "info", "warn", "warning", "error", "exception", "trace", "on", "once", "emit", "use"}
+    | {"trim", "strip", "split", "join", "replace", "toString", "toLowerCase", "lower", "format", "test", "some"}
+    | {"filter", "every", "slice", "indexOf", "items", "keys", "values", "preventDefault", "addEventListener"}
+)
+_SHORT_FUNCTION = 3
+
+
+def is_pending(repo: Repo, node: Node) -> bool:
+    """Whether the expression is certainly a promise or a coroutine: such a call, or a name that holds only those."""
+    if isinstance(node, ir.Name):
+        bindings = reaching(node)
+        return bool(bindings) and all(isinstance(b.value, ir.Call) and is_pending(repo, b.value) for b in bindings)
+    return isinstance(node, ir.Call) and bool(_gives_pending(repo, node))
+
+
+@memoised_cyclic
+def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
+    if call.is_new:
+        return call.name == "Promise"
+    if call.receiver and call.name in _SYNCHRONOUS_METHODS:
+        return False
+    if call.receiver and call.name in PROMISE_METHODS:
+        return not call.is_python and (call.name != "catch" or is_pending(repo, call.receiver))
+    if (model := model_of(repo, call, TOPIC)) and model.role in ("pending", "combines"):
+        return not _has_completion_callback(call, model)
+    if async_callee(repo, call):
+        return True
+    callee = resolve(repo, call.callee)
+    if callee is not None and not isinstance(callee, External):
+        return False
+    return is_declared_async(repo, call.callee) or _is_awaited_elsewhere(call)
+
+
+@memoised
+def async_callee(repo: Repo, call: ir.Call) -> ir.Function | None:
+    """The repository's own async function that the call runs."""
+    callee = resolve(repo, call.callee)
+    if isinstance(callee, ir.Function):
+        return callee if is_async(repo, callee) else None
+    return async_method_named(repo, call) if callee is None or isinstance(callee, External) else None
+
+
+def is_async(repo: Repo, function: ir.Function) -> bool:
+    """Whether calling the function gives a promise or coroutine, be it declared `async` or not."""
+    if function.is_python and not all(_keeps_coroutine(repo, decorator) for decorator in function.decorators):
+        return False
+    if function.is_async:
+        return not function.is_generator
+    if function.returns:
+        return is_awaitable_type(function.returns)
+    source = function.module.source
+    if function.is_python or not (function.is_expression or source.find(b"return", function.start, function.end) >= 0):
+        return False
+    results = [each.value for each in function.find(ir.Return)]
+    if not results or not isinstance(function.body.statements[-1], ir.Return):
+        return False
+    is_short = len(function.body.statements) <= _SHORT_FUNCTION
+    return all(
+        isinstance(result, ir.Call) and (is_short or result.name in ("Promise", "then")) and is_pending(repo, result)
+        for result in results
+    )
+
+
+def _keeps_coroutine(repo: Repo, decorator: Node) -> bool:
+    """A decorator can turn a coroutine function into anything, such as one that starts a background task."""
+    named = decorator.callee if isinstance(decorator, ir.Call) else decorator
+    if dotted(named).rpartition(".")[2] in _KEEPS_COROUTINE:
+        return True
+    definition = resolve(repo, named)
+    wrappers = definition.find(ir.Function, deep=True) if isinstance(definition, ir.Function) else ()
+    innermost = [wrapper for wrapper in wrappers if not wrapper.find(ir.Function)]
+    return bool(innermost) and all(wrapper.is_async for wrapper in innermost)
+
+
+def _has_completion_callback(call: ir.Call, model: CallModel) -> bool:
+    if call.is_python or model.role == "combines" or model.get("always"):
+        return False
+    arity = model.get("arity")
+    return _ends_with_callback(call) if arity is None else len(call.args) > arity
+
+
+def _ends_with_callback(call: ir.Call) -> bool:
+    last = call.args[-1] if call.args else None
+    if isinstance(last, ir.Name):
+        return last.id in _CALLBACK_NAMES or any(isinstance(b.value or b.site, ir.Function) for b in reaching(last))
+    return isinstance(last, ir.Function | ir.Spread)
+
+
+def _is_awaited_elsewhere(call: ir.Call) -> bool:
+    """The file's own habit speaks for a method that is out of sight: it awaits the same one on the same object."""
+    if call.receiver is None or _ends_with_callback(call):
+        return False
+    others = _awaited_calls(call.module).get(dotted(call.callee), ())
+    return any(_holder(other) is _holder(call) is not None and len(other.args) <= len(call.args) for other in others)
+
+
+def _holder(call: ir.Call) -> object:
+    root = root_of(call)
+    is_self = isinstance(root, ir.Name) and root.id in ("self", "this")
+    return call.enclosing(ir.Class, across_functions=True) if is_self else variable_of(root)
+
+
+@cache
+def _awaited_calls(module: ir.Module) -> dict[str, list[ir.Call]]:
+    calls = defaultdict(list)
+    for wait in module.find(ir.Await, deep=True):
+        if isinstance(wait.value, ir.Call) and "()" not in (callee := dotted(wait.value.callee)):
+            calls[callee].append(wait.value)
+    return calls

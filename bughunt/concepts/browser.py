@@ -1,0 +1,32 @@
+"""Tells front-end files from server code: in a browser no process crashes and no worker is tied up.
+
+A model of the topic "browser" lists `front_end`, the packages that only such code imports, and its `globals`.
+"""
+
+from __future__ import annotations
+
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.calls import imported_packages, libraries
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import variable_of
+from bughunt.syntax import ir
+
+_BROWSER_PATH = Pattern(
+    r"(^|/)(front-?end|public|static|assets|browser|components|hooks|stores|scenes|mixins|ui|client-only)/"
+    r"|^client/|\.client\.|(^|/)use[A-Z-][\w-]*\.\w+$"
+)
+_SERVER_PATH = Pattern(r"(^|/)(server|server-only|backend|api)/|\.server\.")
+
+
+@memoised
+def runs_in_browser(repo: Repo, module: ir.Module) -> bool:
+    if module.is_python or _SERVER_PATH.search(module.path):
+        return False
+    if _BROWSER_PATH.search(module.path) or module.find(ir.Element, deep=True):
+        return True
+    models = libraries(repo, "browser")
+    packages = imported_packages(repo, module)
+    if any(package in packages for model in models for package in model.data.get("front_end", ())):
+        return True
+    names = {name for model in models for name in model.data.get("globals", ()) if name.encode() in module.source}
+    return bool(names) and any(n.id in names and not variable_of(n) for n in module.find(ir.Name, deep=True))

@@ -1,0 +1,1 @@
+"""Calls that wait on another machine."""

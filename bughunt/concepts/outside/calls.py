@@ -1,0 +1,59 @@
+"""HTTP requests and other calls that wait on another machine.
+
+In the topic "outside" the role says what kind of call it is: "http", "mail", "socket" or "wait" (on a future).
+Keys: `timeout`, the options any of which bounds the call; `timeout_at`, the position of a timeout or, in JavaScript,
+of the options; `url_at`; and `default_seconds`, the library's own limit. A file's `defaults` are texts whose presence
+anywhere in a repository sets a timeout for every call of the library.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bughunt.models.library import CallModel
+from bughunt.resolve.calls import model_of
+from bughunt.resolve.constants import constant_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+
+TOPIC = "outside"
+_VERBS = frozenset({"get", "head", "options", "post", "put", "patch", "delete"})
+
+
+class OutsideCall(NamedTuple):
+    """`verb` is the lower-case HTTP method, or "" when it is not HTTP or not known."""
+
+    node: ir.Call
+    kind: str
+    model: CallModel
+    url: Node | None
+    verb: str
+
+    @property
+    def changes_something(self) -> bool:
+        return self.kind == "mail" or self.verb in ("post", "put", "patch", "delete")
+
+
+@memoised
+def outside_call(repo: Repo, call: ir.Call) -> OutsideCall | None:
+    """Also a recogniser for `effects_of`."""
+    model = model_of(repo, call, TOPIC)
+    if model is None:
+        return None
+    url = call.argument(model.get("url_at", 0), "url") if model.role != "wait" else None
+    return OutsideCall(call, model.role, model, url, _verb(repo, call) if model.role == "http" else "")
+
+
+@memoised
+def outside_calls(repo: Repo, module: ir.Module) -> list[OutsideCall]:
+    return [found for call in module.find(ir.Call, deep=True) if (found := outside_call(repo, call))]
+
+
+def _verb(repo: Repo, call: ir.Call) -> str:
+    if call.name in _VERBS:
+        return call.name
+    records = [argument for argument in call.args if isinstance(argument, ir.Record)]
+    method = call.argument(0, "method") if call.is_python else records[-1].get("method") if records else None
+    verb = str(constant_of(repo, method)).lower()
+    return verb if verb in _VERBS else ""
