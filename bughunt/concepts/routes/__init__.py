@@ -1,0 +1,1 @@
+"""Routes, what guards them, and what their callers control."""

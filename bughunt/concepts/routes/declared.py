@@ -1,0 +1,161 @@
+"""Routes that a declaration makes: a decorator, a method's name, a view's signature, or a file's place."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from bughunt.concepts.routes.registered import path_text, unwrapped
+from bughunt.concepts.routes.route import Route
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.calls import explicit_params, libraries
+from bughunt.resolve.members import exported
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.snapshots.kinds import Language
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, string_of
+
+Entry = Mapping[str, Any]
+_SUPPLIED_NAME = Pattern(r"_?(request|req|resp?|response|info|root|parent|sid|environ|websocket|context|ctx|next)|_")
+_SUPPLIED_TYPE = Pattern(r"Depends\(|Security\(|Request\b|Response\b|WebSocket|BackgroundTasks|Session|Dep\b|Current")
+_INJECTORS = ("Depends", "Security")
+
+
+@memoised
+def entries(repo: Repo, language: Language, key: str) -> list[tuple[str, Any]]:
+    """What the models of a language list under a key, each with its model's name."""
+    found = [(each.name, each.data.get(key, [])) for each in libraries(repo, "routes") if each.language is language]
+    return [(name, entry) for name, value in found for entry in (value if isinstance(value, list) else [value])]
+
+
+def applied_name(node: Node) -> str:
+    """`login_required` for `auth.login_required` and for `login_required(url)`."""
+    return dotted(node.callee if isinstance(node, ir.Call) else node).rpartition(".")[2]
+
+
+def declared_routes(repo: Repo, function: ir.Function) -> list[Route]:
+    if found := [route for each in function.decorators if (route := _decorated(repo, function, each))]:
+        registering = {route.node for route in found}
+        for route in found:
+            below = [each for each in function.decorators if each.start > route.node.start or not function.is_python]
+            route.wrappers = [*route.wrappers, *(each for each in below if each not in registering)]
+        return found
+    route = _method(repo, function, function.owner) if function.owner else _view_function(repo, function)
+    return [route] if route else []
+
+
+def _decorated(repo: Repo, function: ir.Function, decorator: Node) -> Route | None:
+    name = applied_name(decorator)
+    for framework, entry in entries(repo, function.home.language, "decorators"):
+        if name in entry["names"] and _fits(decorator, entry):
+            call = decorator if isinstance(decorator, ir.Call) else ir.Call(decorator, [])
+            listed = call.argument(entry.get("methods_position"), entry.get("methods_keyword", ""))
+            methods = [str(each.value).upper() for each in listed.find(ir.Literal)] if listed else []
+            method = ",".join(methods) or ("ANY" if listed or name == "All" else entry.get("method", name.upper()))
+            path = path_text(
+                repo, call.argument(None if "methods_position" in entry else 0, entry.get("path_keyword", "path"))
+            )
+            if framework == "fastapi" and b"flask" in function.home.source:
+                framework = "flask"  # Both spell it `@app.get`.
+            route = Route(decorator, function, framework, method, path)
+            route.router = call.receiver or (decorator.base if isinstance(decorator, ir.Member) else function.owner)
+            route.wrappers = [*guard_keywords(call), *_dependencies(function)]
+            route.client_params = _client_params(function, entry.get("parameters", ()))
+            return route
+    return None
+
+
+def _fits(decorator: Node, entry: Entry) -> bool:
+    call = decorator if isinstance(decorator, ir.Call) else None
+    receiver, needed = dotted(call.callee if call else decorator).rpartition(".")[0], entry.get("receiver")
+    if "needs_keyword" in entry:
+        return call is not None and call.argument(None, entry["needs_keyword"]) is not None
+    if isinstance(needed, str):
+        return re.search(needed, receiver) is not None
+    if needed:
+        first = string_of(call.argument(0)) if call else None
+        return call is not None and receiver not in ("", "mock", "unittest.mock") and (not first or first[0] == "/")
+    return call is not None
+
+
+def guard_keywords(call: ir.Call) -> list[Node]:
+    """The `dependencies=[…]`, `permission_classes=[…]` and `permission=…` of a route, a router or a mount."""
+    fields = [each for each in call.keywords if each.key in ("dependencies", "permission_classes", "permission")]
+    return [item for each in fields for item in (each.value.items if isinstance(each.value, ir.List) else [each])]
+
+
+def _dependencies(function: ir.Function) -> Iterator[Node]:
+    for param in function.params if function.is_python else ():
+        injected = [call for call in param.find(ir.Call) if call.name in _INJECTORS]
+        if not injected and param.annotation and re.search(r"Dep$|Current|User$", param.annotation.name):
+            yield param.annotation
+        yield from injected
+
+
+def _client_params(function: ir.Function, which: str | list[str]) -> list[ir.Param]:
+    params = explicit_params(function)
+    if which == "all":
+        return [p for p in params if not _SUPPLIED_NAME.fullmatch(p.name) and not _is_supplied(p)]
+    return [p for p in params if any(applied_name(each) in which for each in p.decorators)]
+
+
+def _is_supplied(param: ir.Param) -> bool:
+    return any(part and _SUPPLIED_TYPE.search(part.text) for part in (param.annotation, param.default))
+
+
+def _method(repo: Repo, function: ir.Function, owner: ir.Class) -> Route | None:
+    for framework, entry in entries(repo, function.home.language, "classes") if owner.bases else ():
+        method, path = _handled_by(function.name, entry)
+        if not method or not any(re.search(entry["bases"], dotted(base)) for base in owner.bases):
+            continue
+        needed = entry.get("needs_parameter")
+        names = [param.name.lstrip("_") for param in function.params] if needed else []
+        if needed and needed not in names:
+            continue
+        route = Route(function, function, framework, method, path)
+        route.router, route.wrappers = owner, function.decorators
+        supplied = function.params[: names.index(needed)] if needed else ()
+        route.client_params = [param for param in _client_params(function, "all") if param not in supplied]
+        return route
+    return None
+
+
+def _handled_by(name: str, entry: Entry) -> tuple[str | None, str | None]:
+    for prefix, method in entry.get("handler_prefixes", {}).items():
+        if name.startswith(prefix):
+            return method, name.removeprefix(prefix)
+    if "handler_pattern" in entry and (match := re.fullmatch(entry["handler_pattern"], name, re.IGNORECASE)):
+        return match[1].upper(), None
+    return entry.get("handlers", {}).get(name), None
+
+
+def _view_function(repo: Repo, function: ir.Function) -> Route | None:
+    module = function.home
+    if function.scope is not module or function.name.startswith("_"):
+        return None
+    for framework, entry in entries(repo, module.language, "functions"):
+        signature = rf"def\s+{re.escape(function.name)}\(\s*{entry['first_parameter']}\b"
+        if entry["first_parameter"].encode() not in module.source or not re.search(signature, function.text):
+            continue
+        answers = (each.value.name for each in function.find(ir.Return) if isinstance(each.value, ir.Call))
+        is_placed = function.decorators and re.search(entry["path"], module.path)
+        if is_placed or any(re.search(entry["returns"], name) for name in answers):
+            methods = (entry["method_decorators"].get(applied_name(each)) for each in function.decorators)
+            route = Route(function, function, framework, next(filter(None, methods), "ANY"), None)
+            route.wrappers, route.client_params = function.decorators, _client_params(function, "all")
+            return route
+    return None
+
+
+def file_routes(repo: Repo, module: ir.Module) -> Iterator[Route]:
+    for framework, entry in entries(repo, module.language, "files"):
+        match = re.search(entry["path"], module.path)
+        for name, method in entry["exports"].items() if match else ():
+            for binding in (exported(repo, module, name) or [])[-1:]:
+                handler, wrappers = unwrapped(repo, binding.value or binding.site)
+                if match and handler:
+                    route = Route(binding.site, handler, framework, method, match["route"] or "/")
+                    route.wrappers, route.client_params = wrappers, handler.params[1:2] if method != "ANY" else ()
+                    yield route

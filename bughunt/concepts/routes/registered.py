@@ -1,0 +1,125 @@
+"""Routes that a call registers: `router.get(path, handler)`, a tRPC procedure, `socket.on(event, handler)`."""
+
+from __future__ import annotations
+
+from bughunt.concepts.routes.route import Route
+from bughunt.core.pattern import Pattern
+from bughunt.models.library import CallModel
+from bughunt.resolve.calls import model_of
+from bughunt.resolve.constants import constant_of
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import definition_of, origin_of, resolve
+from bughunt.resolve.variables import variable_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, string_of
+
+_CALLBACK = Pattern(r"cb|callback|ack\w*|fn|done|respond|reply|next")
+_BROWSER_FILE = Pattern(r"\.(vue|svelte|ejs|html|[jt]sx)$|(^|/)(client|frontend|public|static|assets)/")
+_HANDLER_SHAPES = (ir.Function, ir.Call, ir.Name, ir.Member)
+_NOT_GUARDS = frozenset({"input", "output", "meta"})
+
+
+def registered_route(repo: Repo, call: ir.Call) -> Route | None:
+    if not call.args or call.receiver is None or not isinstance(call.args[-1], _HANDLER_SHAPES):
+        return None
+    is_alone = len(call.args) == 1
+    if is_alone and not isinstance(call.receiver, ir.Call) and not isinstance(call.args[0], ir.Function):
+        return None
+    model = model_of(repo, call, "routes")
+    if model is None:
+        return None
+    if model.role == "register":
+        return _http_route(repo, call, model)
+    if model.role == "procedure":
+        return _procedure(repo, call, model)
+    return _listener(repo, call, model) if model.role == "listen" and not is_alone else None
+
+
+def unwrapped(repo: Repo, node: Node) -> tuple[ir.Function | None, list[Node]]:
+    """The function within `wrap(guard(function))`, and the calls around it."""
+    wrappers: list[Node] = []
+    node = definition_of(repo, node)
+    while isinstance(node, ir.Call) and node.name != "bind" and len(wrappers) < 4:
+        inner = [each for each in node.args if isinstance(each, ir.Function)] or node.args[-1:]
+        if not inner or not isinstance(inner[-1], _HANDLER_SHAPES):
+            return None, wrappers
+        wrappers.append(node)
+        node = definition_of(repo, inner[-1])
+    function = resolve(repo, node)
+    return function if isinstance(function, ir.Function) else None, wrappers
+
+
+def _http_route(repo: Repo, call: ir.Call, model: CallModel) -> Route | None:
+    router, declared = call.receiver, None
+    while isinstance(router, ir.Call) and router.receiver and (router.name in model.methods or router.name == "route"):
+        declared = declared or (router.argument(0) if router.name == "route" and len(router.args) == 1 else None)
+        router = router.receiver
+    chain = call.args if declared else call.args[1:]
+    if not chain:
+        return None
+    handler, around = unwrapped(repo, chain[-1])
+    if handler is None:
+        return None
+    method = {"all": "ANY", "del": "DELETE"}.get(call.name, call.name.upper())
+    route = Route(call, handler, model.library.name, method, path_text(repo, declared or call.args[0]))
+    route.router, route.wrappers = router, [*chain[:-1], *around]
+    return route
+
+
+def path_text(repo: Repo, node: Node | None) -> str | None:
+    """A constant path; the first of a list of them; the one that a helper such as `scoped("/x")` is given."""
+    if isinstance(node, ir.List | ir.Call):
+        inner = node.items if isinstance(node, ir.List) else node.args
+        return string_of(inner[0]) if inner else None
+    value = constant_of(repo, node)
+    return value if isinstance(value, str) else None
+
+
+def _procedure(repo: Repo, call: ir.Call, model: CallModel) -> Route | None:
+    handler, _ = unwrapped(repo, call.args[0])
+    if handler is None:
+        return None
+    holder = call.parent
+    name = (
+        holder.key if isinstance(holder, ir.Field) else dotted(holder.target) if isinstance(holder, ir.Assign) else None
+    )
+    route = Route(call, handler, model.library.name, call.name.upper(), name)
+    route.router = holder.parent if isinstance(holder, ir.Field) else None
+    route.client_params = handler.params[:1]
+    wrappers, step = [], call.receiver
+    while isinstance(step, ir.Call) and step.receiver and (step.name == "use" or step.name in _NOT_GUARDS):
+        if step.name == "input":
+            route.schema = step.argument(0)
+        wrappers += step.args if step.name == "use" else []
+        step = step.receiver
+    route.wrappers = [*filter(None, [step]), *reversed(wrappers)]
+    return route
+
+
+def _listener(repo: Repo, call: ir.Call, model: CallModel) -> Route | None:
+    event, socket = string_of(call.args[0]), call.receiver
+    assert socket is not None
+    is_connection = event in model.get("connects", ())
+    if not is_connection and (event in model.get("lifecycle", ()) or not _is_served_socket(repo, socket, model)):
+        return None
+    handler, wrappers = unwrapped(repo, call.args[-1])
+    if handler is None:
+        return None
+    method = "CONNECT" if is_connection else "EVENT"
+    route = Route(call, handler, model.library.name, method, event or path_text(repo, call.args[0]))
+    route.router, route.wrappers = socket, wrappers
+    route.client_params = () if is_connection else [p for p in handler.params if not _CALLBACK.fullmatch(p.name)]
+    return route
+
+
+def _is_served_socket(repo: Repo, socket: Node, model: CallModel) -> bool:
+    """A server is handed each socket as a parameter; a client makes its own."""
+    variable = variable_of(socket)
+    if variable is None or not isinstance(variable.own[0].site, ir.Param):
+        return False
+    holder = variable.scope.parent
+    if isinstance(holder, ir.Call) and holder.name in model.methods:
+        return string_of(holder.argument(0)) in ("connect", *model.get("connects", ()))
+    is_browser = _BROWSER_FILE.search(socket.module.path) or b"socket.io-client" in socket.module.source
+    return variable.name == "socket" and not is_browser and not origin_of(repo, socket).startswith(("net.", "tls."))

@@ -1,0 +1,56 @@
+"""The shape that every framework's handlers lower to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+
+_WRITES = frozenset({"POST", "PUT", "PATCH", "DELETE", "MUTATION"})
+
+
+class Route:
+    def __init__(self, node: Node, handler: ir.Function, framework: str, method: str, path: str | None) -> None:
+        self.node = node
+        """What registers it: a call, a decorator, or the handler itself. The handler can be in another file."""
+        self.handler = handler
+        self.framework = framework
+        """The model's file name."""
+        self.method = method
+        """HTTP methods joined by ","; or ANY, QUERY, MUTATION, SUBSCRIPTION, CONNECT (of a socket) or EVENT."""
+        self.path = path
+        """As declared, without mounts; an event's or procedure's name. None when it is not written here."""
+        self.router: Node | None = None
+        """The app, router, blueprint or socket as written; the record of a procedure; the class of a method."""
+        self.wrappers: Sequence[Node] = ()
+        """The middleware, decorators, dependencies and base procedure that are named on this very route."""
+        self.client_params: Sequence[ir.Param] = ()
+        """The handler's parameters that the client fills."""
+        self.schema: Node | None = None
+        """What a procedure's input is parsed with."""
+
+    @property
+    def is_socket(self) -> bool:
+        return self.method in ("EVENT", "CONNECT")
+
+    @property
+    def is_write(self) -> bool:
+        """By its method alone."""
+        return not _WRITES.isdisjoint(self.method.split(","))
+
+    @property
+    def is_read(self) -> bool:
+        return self.method in ("GET", "QUERY")
+
+    @property
+    def name(self) -> str:
+        """The path, or else the handler's name with its class."""
+        owner = self.handler.owner
+        return self.path or (f"{owner.name}.{self.handler.name}" if owner else self.handler.name)
+
+    @property
+    def label(self) -> str:
+        """For a message, in backticks: `POST /orders`, `orders.cancel`."""
+        is_http = self.path and self.method not in ("ANY", "QUERY", "MUTATION", "SUBSCRIPTION", "EVENT", "CONNECT")
+        return f"`{self.method} {self.path}`" if is_http else f"`{self.name}`"

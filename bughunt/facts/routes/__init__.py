@@ -1,0 +1,1 @@
+"""Repository-wide questions about routes: mounts, siblings and habits."""
