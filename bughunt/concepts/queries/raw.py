@@ -1,19 +1,34 @@
-"""Raw SQL. Real code wraps its client, so a call that is handed SQL is a query whatever its receiver."""
+"""Raw SQL. Real code wraps its client, so a call that is handed SQL is a query whatever its receiver.
+
+A driver's model adds what is known of it. Its `placeholders` lists the styles that it understands. A call with the
+role "send" takes SQL, and one with the role "call_routine" takes a stored function's name. Their keys:
+
+- `rows`: as `Query.rows`.
+- `result`: what the call gives: "rows", a "row", a "value", a "result" with `.rows`, a "pair" that starts with the
+  rows, or a "cursor". The `[fetches]` table has `rows` and `result` for the methods that read from a cursor.
+- `binds`: how values are passed: "packed" in one list or record (the default), "spread", "keywords" or "many".
+- `validates`: whether the last argument is a zod schema for each row.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
+from bughunt.concepts.queries.blocks import TOPIC, BlockReference, block_reference
 from bughunt.concepts.queries.query import Query
 from bughunt.core.naming import words
-from bughunt.resolve.calls import model_of
-from bughunt.resolve.repo import Repo
+from bughunt.models.library import CallModel
+from bughunt.resolve.calls import libraries, model_of
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.strings import Text, text_of
 from bughunt.resolve.values import definition_of
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
+from bughunt.syntax.flow import can_follow
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, next_call
+from bughunt.syntax.shapes import dotted, next_call, string_of, user_of
 from bughunt.syntax.sql.outline import HOLE, kind_and_table, looks_like_sql, takes_lock
 
-TOPIC = "queries"
 _RUNS_SQL = frozenset(
     {"execute", "executemany", "executescript", "exec", "query", "raw", "sql", "prepare", "unsafe"}
     | {"fetch", "fetchrow", "fetchval", "fetchone", "fetchall"}
@@ -22,30 +37,119 @@ _RUNS_SQL_ON_A_DATABASE = frozenset({"run", "get", "all", "one", "many", "any", 
 _DATABASES = frozenset({"db", "database", "conn", "connection", "client", "pool", "session", "tx", "trx", "txn"})
 _ONLY_HANDLES_TEXT = frozenset(
     {"print", "log", "debug", "info", "warn", "warning", "error", "exception", "trace", "format", "dedent", "join"}
-    | {
-        "append",
-        "push",
-        "replace",
-        "startswith",
-        "includes",
-        "write",
-        "compile",
-        "sub",
-        "t",
-        "expect",
-        "assert",
-        "with",
-    }
+    | {"append", "push", "replace", "startswith", "includes", "write", "compile", "sub", "t", "expect", "assert"}
+    | {"with"}
 )
+_HOLDS_BLOCKS = frozenset({"sql", "queries", "query"})
 _SQL_KEYS = ("text", "sql", "query")
 _BUILDERS = frozenset({"text", "SQL", "sql", "raw", "literal"})
 
 
 def raw_query(repo: Repo, call: ir.Call) -> Query | None:
+    reference = block_named_by(repo, call)
+    if reference and reference.block and reference.block.statements:
+        return _block_query(repo, call, reference, reference.block.body)
+    if call.name.startswith("call") and (model := model_of(repo, call, TOPIC)) and model.role == "call_routine":
+        return _routine_call(call, model)
     for position, argument in enumerate([*call.args[:3], *(f.value for f in call.keywords if f.key in _SQL_KEYS)]):
         if (found := _statement_in(repo, call, argument)) and not _is_handed_on(call):
             return _query(repo, call, *found, params=call.args[position + 1 :])
     return None
+
+
+def block_named_by(repo: Repo, call: ir.Call) -> BlockReference | None:
+    """The named block that a call is handed or, where blocks are methods, that it is."""
+    if call.is_python:
+        holder = call.receiver if call.args and isinstance(call.receiver, ir.Name | ir.Member) else None
+        is_likely = holder and (
+            not _HOLDS_BLOCKS.isdisjoint(words(dotted(holder))[-1:]) or _imports_blocks(repo, call.module)
+        )
+        return block_reference(repo, call.callee) if is_likely else None
+    is_sender = _is_named_for_sql(call)
+    for argument in call.args[:2]:
+        if is_sender and isinstance(argument, ir.Name):
+            argument = definition_of(repo, argument)
+        is_member = isinstance(argument, ir.Member | ir.Index) and isinstance(argument.base, ir.Name)
+        if (
+            is_member
+            and (is_sender or dotted(argument).startswith("sql."))
+            and (found := block_reference(repo, argument))
+        ):
+            return found
+    return None
+
+
+@memoised
+def _imports_blocks(repo: Repo, module: ir.Module) -> bool:
+    loaders = (library for library in libraries(repo, TOPIC) if "endings" in library.data)
+    return any(package.encode() in module.source for library in loaders for package in library.packages)
+
+
+def _block_query(repo: Repo, call: ir.Call, reference: BlockReference, body: Node) -> Query:
+    runs = reference.loader.get("runs")
+    position = next((index for index, argument in enumerate(call.args) if argument is reference.node), 0)
+    query = _query(repo, call, Text((body.text,)), body, params=call.args[position + 1 :])
+    query.library = reference.loader.library.name
+    if runs and reference.block:
+        query.rows, query.handle = (
+            reference.loader.library.data["endings"].get(reference.block.ending, "many"),
+            call.args[0],
+        )
+    elif position:
+        query.handle = call.args[0]
+    return query
+
+
+def _routine_call(call: ir.Call, model: CallModel) -> Query | None:
+    """What a stored function does is not known, so its call is of the kind "other"."""
+    if (name := string_of(call.argument(0))) is None:
+        return None
+    query = Query(call, model.library.name, "other")
+    query.sql, query.sql_node, query.params = Text((f"CALL {name}()",)), call.args[0], call.args[1:]
+    query.table, query.handle, query.rows = name, call.receiver, model.get("rows", "many")
+    return query
+
+
+def sender_model(repo: Repo, query: Query) -> CallModel | None:
+    """What the driver's model says of the call that sends a raw query."""
+    model = model_of(repo, query.node, TOPIC)
+    if model and model.role == "send":
+        return model
+    reference = block_named_by(repo, query.node) if query.node.is_python else None
+    return reference.loader if reference else None
+
+
+@memoised
+def fetch_of(repo: Repo, call: ir.Call) -> tuple[ir.Call, Mapping[str, str]] | None:
+    """The call that reads the rows from the cursor or statement that `call` ran, with its entry in `[fetches]`."""
+    fetches = _fetches(repo, call.module.language)
+    value, user = user_of(call)
+    if follower := next_call(value):
+        return (follower, fetches[follower.name]) if follower.name in fetches else None
+    holder = user.target if isinstance(user, ir.Assign | ir.With) and user.target else call.receiver
+    if not call.is_python or holder is None:
+        return None
+    for later in _calls_by_receiver(repo, call.scope).get(dotted(holder), ()):
+        if later.start >= call.end and can_follow(call, later):
+            if later.name in fetches:
+                return later, fetches[later.name]
+            if _is_named_for_sql(later):
+                break
+    return None
+
+
+@memoised
+def _fetches(repo: Repo, language: Language) -> dict[str, Mapping[str, str]]:
+    tables = (library.data.get("fetches", {}) for library in libraries(repo, TOPIC) if library.language is language)
+    return {method: entry for table in tables for method, entry in table.items()}
+
+
+@memoised
+def _calls_by_receiver(repo: Repo, scope: ir.Scope) -> dict[str, list[ir.Call]]:
+    grouped: dict[str, list[ir.Call]] = {}
+    for call in scope.find(ir.Call):
+        grouped.setdefault(dotted(call.receiver), []).append(call)
+    return grouped
 
 
 def _statement_in(repo: Repo, call: ir.Call, argument: Node) -> tuple[Text, Node] | None:
@@ -114,6 +218,7 @@ def _query(repo: Repo, call: ir.Call, text: Text, written_at: Node, params: list
     query.table, query.handle, query.locks = table, call.receiver, takes_lock(sql)
     query.sql, query.sql_node = text, written_at
     query.params = [*params, *(field.value for field in call.keywords if field.key not in _SQL_KEYS)]
-    query.rows = model.get("rows", "many") if model else "many"
+    fetch = fetch_of(repo, call)
+    query.rows = fetch[1]["rows"] if fetch else model.get("rows", "many") if model else "many"
     query.is_run = call.name != "prepare" or next_call(call) is not None
     return query

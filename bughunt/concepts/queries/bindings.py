@@ -1,0 +1,77 @@
+"""The values that a raw query binds to its placeholders."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bughunt.concepts.queries.query import Query
+from bughunt.concepts.queries.raw import sender_model
+from bughunt.concepts.queries.statements import Statement
+from bughunt.resolve.constants import Options, call_options, items_of, options_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import next_call
+from bughunt.syntax.sql.model import Expr
+from bughunt.syntax.sql.placeholders import placeholders_in
+
+_CARRIERS = ("values", "replacements", "bind", "params", "parameters", "vars", "args")
+
+
+class Bound(NamedTuple):
+    """What a call passes: `listed` by position or `named`. Both are None when it cannot be told."""
+
+    node: Node
+    listed: list[Node] | None = None
+    named: Options | None = None
+
+
+@memoised
+def bound_by(repo: Repo, query: Query) -> Bound:
+    call, model = query.node, sender_model(repo, query)
+    style = model.get("binds", "packed") if model else "packed"
+    values = [each for each in query.params if not isinstance(each, ir.Function)]
+    if call.name == "prepare":
+        if (run := next_call(call)) is None:
+            return Bound(call)
+        style, values = "spread", list(run.args)
+    elif style == "keywords":
+        return Bound(call, named=call_options(repo, call)) if len(call.args) < 2 else Bound(call)
+    elif style == "spread":
+        values = [each for each in values if each in call.args]
+    elif not values and (record := options_of(repo, call.argument(0))).values:
+        values = [record.values[key] for key in _CARRIERS if key in record.values]
+    if style == "many" or "many" in call.name.lower()[-4:] or any(isinstance(each, ir.Spread) for each in values):
+        return Bound(call)
+    if not values:
+        return Bound(call, listed=[])
+    if style == "spread" and (call.is_python or len(values) > 1):
+        return Bound(values[0], listed=values)
+    return _unpacked(repo, values[0], is_wrapped=model is None)
+
+
+def _unpacked(repo: Repo, value: Node, *, is_wrapped: bool) -> Bound:
+    definition = definition_of(repo, value)
+    if isinstance(definition, ir.List):
+        return Bound(value, listed=items_of(repo, value))
+    if not isinstance(definition, ir.Record) and not (isinstance(definition, ir.Call) and definition.name == "dict"):
+        return Bound(value)
+    named = options_of(repo, value)
+    carrier = next((named.values[key] for key in _CARRIERS[:3] if key in named.values), None)
+    return _unpacked(repo, carrier, is_wrapped=False) if carrier and is_wrapped else Bound(value, named=named)
+
+
+def bound_value(repo: Repo, query: Query, statement: Statement, expr: Expr) -> Node | None:
+    """The expression of the host language that a placeholder or a hole stands for."""
+    expr = expr.uncast
+    if expr.op == "hole":
+        return statement.hole_value(expr)
+    if expr.op != "param" or statement.is_routine:
+        return None
+    _, listed, named = bound_by(repo, query)
+    if expr.name and not expr.name.isdigit():
+        return named.values.get(expr.name) if named else None
+    earlier = [each for each in placeholders_in(statement.script) if each.start < statement.offset + expr.start]
+    index = int(expr.name) - 1 if expr.name else sum(not each.name for each in earlier)
+    return listed[index] if listed and index < len(listed) and (expr.name or statement.is_whole) else None
