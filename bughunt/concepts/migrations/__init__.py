@@ -1,0 +1,1 @@
+"""Migration files: their runner, their order and their steps."""

@@ -1,0 +1,85 @@
+"""What applies a migration, and how.
+
+Keys of a model of the topic `migrations`; the patterns are regular expressions:
+
+- `title`: the runner's name in messages.
+- `marks` (a pattern for the text of code), `sql_marks` (of SQL) or `named` (for a path) makes a file this runner's.
+  `beside` (files, relative to the migrations folder) and `depends` (packages) do so for a file in such a folder.
+- `rank`: runners are tried from the lowest rank up; 0 by default.
+- `transaction`: "each" migration has its own, "all" pending ones share one, there is "none", or a file sent as one
+  string gets an "implicit" one. Left out when it is not known. `[since]` gives other values from a `version` on.
+- `opt_out`: a pattern for the text of a file that runs with no transaction; `opting_out` says how to write that.
+- `up` and `down`: the names of the two functions. `down_marker`: the comment that starts the down part of a SQL file.
+- `skips_older`: a migration stamped before the last applied one is "skipped" or "refused".
+- `checksums`: whether an edit to an applied file stops the runner.
+- `concurrently`: how to build an index without a lock.
+- `[operations]`, `[options]`: see `operations.py`.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from bughunt.resolve.calls import libraries
+from bughunt.resolve.manifests import depends_on, version_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.snapshots.kinds import Language, language_of
+
+TOPIC = "migrations"
+
+
+class Runner:
+    """With an empty `name`, no runner is evident."""
+
+    def __init__(self, name: str, facts: Mapping[str, Any]) -> None:
+        self.name = name
+        self.facts = facts
+        self.title: str = facts.get("title", "")
+        self.transaction: str = facts.get("transaction", "")
+
+    def fact(self, key: str) -> str:
+        return str(self.facts.get(key, ""))
+
+    def finds(self, key: str, text: str) -> re.Match[str] | None:
+        return re.search(self.facts[key], text, re.MULTILINE) if key in self.facts else None
+
+
+NO_RUNNER = Runner("", {})
+
+
+@memoised
+def _runners(repo: Repo, language: Language) -> list[Runner]:
+    """A SQL file may belong to a runner in any language, but code only to one in its own."""
+    fitting = [each for each in libraries(repo, TOPIC) if language in (each.language, Language.SQL)]
+    return [Runner(each.name, each.data) for each in sorted(fitting, key=lambda each: each.data.get("rank", 0))]
+
+
+def runner_by_file(repo: Repo, path: str) -> Runner | None:
+    language, text = language_of(path), repo.text(path)
+    marks = "sql_marks" if language is Language.SQL else "marks"
+    return next(
+        (each for each in _runners(repo, language) if each.finds(marks, text) or each.finds("named", path)), None
+    )
+
+
+@memoised
+def runner_by_surroundings(repo: Repo, folder: str, language: Language) -> Runner | None:
+    runners, inside = _runners(repo, language), posixpath.join(folder, "package.json")
+    for runner in runners:
+        if any(posixpath.normpath(posixpath.join(folder, file)) in repo for file in runner.facts.get("beside", ())):
+            return _as_of_version(repo, runner, inside)
+    for runner in runners:
+        asker = inside if runner.facts["language"] != "python" else posixpath.join(folder, "setup.py")
+        if any(depends_on(repo, package, asker) for package in runner.facts.get("depends", ())):
+            return _as_of_version(repo, runner, asker)
+    return None
+
+
+def _as_of_version(repo: Repo, runner: Runner, path: str) -> Runner:
+    since = runner.facts.get("since")
+    if since and (version_of(repo, since["package"], path) or ()) >= tuple(since["version"]):
+        return Runner(runner.name, {**runner.facts, **since})
+    return runner

@@ -1,0 +1,45 @@
+"""The steps of SQL, in a file of its own or in a string."""
+
+from __future__ import annotations
+
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.sql.ddl_steps import MigrationStep
+from bughunt.syntax.sql.outline import HOLE
+from bughunt.syntax.sql.statements import statement_spans
+
+
+@memoised
+def steps_in_sql_file(repo: Repo, module: ir.Module) -> list[MigrationStep]:
+    """For a migration or a schema dump."""
+    return steps_in_sql(module.source.decode(errors="replace"), module.body)
+
+
+def steps_in_sql(script: str, written_at: Node) -> list[MigrationStep]:
+    """Each step points at its own words where they can be found in `written_at`, and else at all of it."""
+    encoded, source = script.encode(errors="replace"), written_at.module.source
+    steps: list[MigrationStep] = []
+    position = written_at.start
+    for start, end in statement_spans(encoded):
+        statement = encoded[start:end]
+        if len(encoded) != written_at.end - written_at.start:
+            start = source.find(statement.partition(b"\n")[0].partition(HOLE.encode())[0], position, written_at.end)
+        else:
+            start += written_at.start
+        position = max(position, start + 1)
+        steps += _steps_at(statement.decode(errors="replace"), written_at, start)
+    return steps
+
+
+def _steps_at(sql: str, holder: Node, offset: int) -> list[MigrationStep]:
+    from bughunt.syntax.sql.ddl import steps_of_statement
+
+    def locate(start: int, end: int) -> Node:
+        if offset < 0:
+            return holder
+        if not sql.isascii():
+            start, end = len(sql[:start].encode()), len(sql[:end].encode())
+        return holder.spot(min(offset + start, holder.end - 1), min(offset + end, holder.end))
+
+    return steps_of_statement(sql, locate)

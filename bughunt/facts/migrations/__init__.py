@@ -1,0 +1,1 @@
+"""What the migrations of a repository, taken together, say."""

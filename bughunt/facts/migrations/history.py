@@ -1,0 +1,130 @@
+"""One table's steps, from a history of which only the files that name the table are parsed."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+
+from bughunt.concepts.migrations.folders import migration_folders, series_in
+from bughunt.concepts.migrations.migration import Migration, migration_at
+from bughunt.resolve.manifests import folders_above
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax.sql.ddl_steps import MigrationStep
+
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "manage.py", "requirements.txt")
+
+
+def steps_on_table(repo: Repo, table: str, path: str) -> list[MigrationStep]:
+    """Every up step on the table that ends up with this name, oldest first, for the code at `path`.
+
+    Steps from before a `rename_table` bear the old name. A `drop_key` or `rename_key` of one of its indexes may
+    have no `table`. The package of `path` answers if its migrations know the table; else the nearest one that does.
+    """
+    found = {home: steps for home in migration_folders(repo) if (steps := steps_in_series(repo, home, table))}
+    if not found:
+        return []
+    nearest = max(found, key=lambda home: (_shared_depth(_package_of(repo, home), path), len(found[home])))
+    series = [steps for home, steps in found.items() if _package_of(repo, home) == _package_of(repo, nearest)]
+    series.sort(key=lambda steps: not any(step.kind == "create_table" for step in steps))
+    return [step for steps in series for step in steps]
+
+
+@memoised
+def steps_in_series(repo: Repo, home: str, table: str) -> list[MigrationStep]:
+    return _lineage(repo, home, series_in(repo, home), table)
+
+
+def steps_before(migration: Migration, table: str, word: str = "") -> list[MigrationStep]:
+    """The table's steps in the earlier migrations of the series; with a `word`, only in those that hold it."""
+    return _steps_before(migration.repo, migration, table, word)
+
+
+@memoised
+def _steps_before(repo: Repo, migration: Migration, table: str, word: str) -> list[MigrationStep]:
+    return _lineage(repo, migration.home, paths_before(migration), table, word)
+
+
+def paths_before(migration: Migration) -> list[str]:
+    series = series_in(migration.repo, migration.home)
+    return series[: series.index(migration.path)] if migration.path in series else []
+
+
+def paths_after(migration: Migration) -> list[str]:
+    series = series_in(migration.repo, migration.home)
+    return series[series.index(migration.path) + 1 :] if migration.path in series else []
+
+
+def steps_of(repo: Repo, paths: Iterable[str]) -> list[MigrationStep]:
+    return [step for path in paths if (migration := migration_at(repo, path)) for step in migration.steps]
+
+
+@memoised
+def paths_naming(repo: Repo, home: str, name: str) -> frozenset[str]:
+    """The files of a series that hold the name, in any letter case. Django's name a table by its model."""
+    name, app = name.lower(), posixpath.basename(posixpath.dirname(home)).lower() + "_"
+    model = name.removeprefix(app) if name.startswith(app) else ""
+    texts = _texts(repo, home)
+    holders = [path for path, text in texts.items() if (model or name) in text]
+    if not holders:
+        return frozenset()
+    whole = rf"{re.escape(name)}(?<!\w{re.escape(name)})(?!\w)"
+    pattern = re.compile(rf"""{whole}|name=["']{re.escape(model)}["']""" if model else whole)
+    return frozenset(path for path in holders if pattern.search(texts[path]))
+
+
+@memoised
+def _texts(repo: Repo, home: str) -> dict[str, str]:
+    paths = series_in(repo, home)
+    repo.snapshot.preload(paths)
+    return {path: repo.text(path).lower() for path in paths}
+
+
+def _lineage(repo: Repo, home: str, paths: Sequence[str], table: str, word: str = "") -> list[MigrationStep]:
+    """Walks back in time, taking the table's earlier name at each rename."""
+    name, steps = table.lower(), []
+    wanted = paths_naming(repo, home, word) if word else None
+    for position in reversed(range(len(paths))):
+        path = paths[position]
+        if path not in paths_naming(repo, home, name):
+            continue
+        if wanted is not None and path not in wanted and "rename" not in _texts(repo, home)[path]:
+            continue
+        for order, step in reversed(list(enumerate(steps_of(repo, [path])))):
+            if step.kind == "rename_table" and step.new_name.lower() == name:
+                name = step.table.lower()
+            if step.table.lower() == name:
+                steps.append(((position, order), step))
+    steps += _index_steps(repo, home, paths, {step.name for _, step in steps if step.kind == "add_key" and step.name})
+    return [step for _, step in sorted(steps, key=lambda placed: placed[0])]
+
+
+def _index_steps(
+    repo: Repo, home: str, paths: Sequence[str], names: set[str]
+) -> list[tuple[tuple[int, int], MigrationStep]]:
+    """DROP INDEX and ALTER INDEX do not name the table."""
+    found = []
+    for position, path in enumerate(paths) if names else ():
+        text = _texts(repo, home)[path]
+        if path in _dropping_indexes(repo, home) and any(name.lower() in text for name in names):
+            for order, step in enumerate(steps_of(repo, [path])):
+                if step.kind in ("drop_key", "rename_key") and not step.table and step.name in names:
+                    found.append(((position, order), step))
+                    names = names | {step.new_name or step.name}
+    return found
+
+
+@memoised
+def _dropping_indexes(repo: Repo, home: str) -> frozenset[str]:
+    pattern = re.compile(r"drop[\s_]*index|alter\s+index")
+    return frozenset(path for path, text in _texts(repo, home).items() if "index" in text and pattern.search(text))
+
+
+@memoised
+def _package_of(repo: Repo, home: str) -> str:
+    above = folders_above(home + "/")
+    return next((each for each in above if any(posixpath.join(each, name) in repo for name in _MANIFESTS)), "")
+
+
+def _shared_depth(package: str, path: str) -> int:
+    return len(package) + 1 if path.startswith(package + "/") else 0
