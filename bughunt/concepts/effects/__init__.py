@@ -1,0 +1,1 @@
+"""What code does to the world outside its database, where no rollback reaches."""

@@ -1,0 +1,49 @@
+"""Jobs, mail, webhooks and events.
+
+A role of the topic "effects" is the thing sent: "job", "mail", "webhook", "socket event" or "message".
+An HTTP request is a webhook when its address or its function says so.
+"""
+
+from __future__ import annotations
+
+from bughunt.concepts.outside.calls import outside_call
+from bughunt.core.naming import words
+from bughunt.resolve.calls import callee_of, model_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.shapes import dotted, symbol_of
+
+TOPIC = "effects"
+_SENDS = frozenset({"send", "trigger", "dispatch", "enqueue", "queue", "deliver", "fire", "publish"})
+_HOOK_WORDS = frozenset({"webhook", "webhooks", "hook", "hooks", "notify", "slack", "callback"})
+_THINGS = {
+    **dict.fromkeys(("mail", "email", "emails"), "mail"),
+    **dict.fromkeys(("webhook", "webhooks"), "webhook"),
+    **dict.fromkeys(("job", "jobs", "task"), "job"),
+    **dict.fromkeys(("sms", "notification"), "message"),
+}
+
+
+@memoised
+def outside_effect_of(repo: Repo, call: ir.Call) -> str | None:
+    """What this very call sends. A recogniser for `effects_of`.
+
+    A function whose body is out of sight is taken at its name, such as `send_welcome_email`.
+    """
+    if model := model_of(repo, call, TOPIC):
+        return None if _is_own(repo, call) else model.role
+    if (request := outside_call(repo, call)) and request.kind == "http":
+        said = words(symbol_of(call)) + words(request.url.text[:200] if request.url else "")
+        return "webhook" if request.changes_something and not _HOOK_WORDS.isdisjoint(said) else None
+    name = words(call.name)
+    if call.is_new or not name or name[0] not in _SENDS:
+        return None
+    named = (*reversed(name), *words(dotted(call.receiver))[-2:])
+    thing = next((_THINGS[word] for word in named if word in _THINGS), None)
+    return thing if thing and not _is_own(repo, call) else None
+
+
+def _is_own(repo: Repo, call: ir.Call) -> bool:
+    """Whether the repository has the code that runs, and not just an abstract method."""
+    callee = callee_of(repo, call)
+    return callee is not None and any(not isinstance(each.parent, ir.Raise) for each in callee.find(ir.Call))

@@ -1,0 +1,1 @@
+"""Connections and locks that must be given back."""

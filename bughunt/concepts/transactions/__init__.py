@@ -1,0 +1,1 @@
+"""Transactions as regions of code, however they are opened."""

@@ -1,0 +1,1 @@
+"""What runs in a transaction, through helpers and callers."""

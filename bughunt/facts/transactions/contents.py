@@ -1,0 +1,78 @@
+"""What a transaction or a function does, through the helpers that it calls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.effects.outside import outside_effect_of
+from bughunt.concepts.queries.finder import query_of
+from bughunt.concepts.transactions.control import is_deferred
+from bughunt.concepts.transactions.regions import Transaction, transaction_at
+from bughunt.concepts.transactions.writes import write_of
+from bughunt.facts.callers import MAX_FILES
+from bughunt.facts.summaries import Effect, calls_run_by, effects_in, effects_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.shapes import string_of
+
+
+class Footprint(NamedTuple):
+    """The tables that a function reads, writes and locks, and the kinds of thing that it sends."""
+
+    reads: frozenset[str]
+    writes: frozenset[str]
+    locks: frozenset[str]
+    sends: frozenset[str]
+
+
+@memoised
+def footprint_of(repo: Repo, function: ir.Scope) -> Footprint:
+    queries = [effect.what for effect in effects_in(repo, function, query_of)]
+    return Footprint(
+        reads=frozenset(query.table for query in queries if query.table and query.kind == "select"),
+        writes=frozenset(query.table for query in queries if query.table and query.is_write),
+        locks=frozenset(query.table or "" for query in queries if query.locks),
+        sends=frozenset(effect.what for call in calls_run_by(function) for effect in sent_by(repo, call)),
+    )
+
+
+@memoised
+def calls_in(repo: Repo, transaction: Transaction) -> list[ir.Call]:
+    """The calls that run in the transaction itself, and not in one nested in it."""
+    return [call for call in calls_run_by(transaction.body) if transaction_at(repo, call) == transaction]
+
+
+def first_write_in(repo: Repo, transaction: Transaction) -> ir.Call | None:
+    """The call in the transaction's own code that writes, or failing that one whose helper does."""
+    calls = calls_in(repo, transaction)
+    direct = (call for call in calls if write_of(repo, call))
+    return next(direct, None) or next((call for call in calls if effects_of(repo, call, write_of)), None)
+
+
+def sent_by(repo: Repo, call: ir.Call) -> list[Effect[str]]:
+    """What the call sends at once: what waits for a commit is left out."""
+    return [effect for effect in effects_of(repo, call, _sent_or_dispatched) if _is_immediate(repo, effect)]
+
+
+def _is_immediate(repo: Repo, effect: Effect[str]) -> bool:
+    return not any(is_deferred(repo, call) for call in effect.calls)
+
+
+def _sent_or_dispatched(repo: Repo, call: ir.Call) -> str | None:
+    if thing := outside_effect_of(repo, call):
+        return thing
+    effects = (
+        effect for method in _dispatched_to(repo, call) for effect in effects_in(repo, method, outside_effect_of)
+    )
+    return next((effect.what for effect in effects if effect.what != "webhook" and _is_immediate(repo, effect)), None)
+
+
+def _dispatched_to(repo: Repo, call: ir.Call) -> Iterator[ir.Function]:
+    """A method that hands its own name to a dispatcher, as a plugin manager does, runs the others of that name."""
+    method = call.function
+    if method is None or not call.args or string_of(call.args[0]) != method.name or method.owner is None:
+        return
+    paths = repo.mentioning(f"def {method.name}" if method.is_python else method.name, method.module.language)
+    for module in filter(None, map(repo.module, paths if len(paths) <= MAX_FILES else ())):
+        yield from (each for each in module.find(ir.Function) if each.name == method.name and each is not method)
