@@ -20,6 +20,8 @@ class Column(NamedTuple):
     has_default: bool
     """Whether an insert may leave it out and still get a value, from the database or from the model."""
     node: Node
+    is_deferred: bool = False
+    """Whether the model loads it only when it is first read."""
 
 
 class Index(NamedTuple):
@@ -89,6 +91,28 @@ class Table:
         """The column that the model names as its soft-delete mark. `soft_delete_column` also goes by convention."""
         self.is_complete = True
         """False when something that shapes the table could not be read: an absent column or key is then unknown."""
+        self.is_open = False
+        """True when its keys are known, but code elsewhere can give it more columns."""
+
+    def add(self, column: Column, *, is_unique: bool = False, is_primary: bool = False) -> None:
+        """Columns that are each marked primary make one key together."""
+        self.columns[column.name] = column
+        if is_primary:
+            key = tuple(dict.fromkeys((*self.primary_key, column.name)))
+            self.indexes = [index for index in self.indexes if not index.is_primary]
+            self.indexes.append(Index("", key, column.node, is_unique=True, is_primary=True))
+        elif is_unique:
+            self.indexes.append(Index("", (column.name,), column.node, is_unique=True))
+
+    def sql_names(self, names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(column.name if (column := self.column(name)) else name for name in names)
+
+    def copy(self) -> Table:
+        other = Table(self.name, self.node)
+        vars(other).update(
+            {key: value.copy() if type(value) in (list, dict) else value for key, value in vars(self).items()}
+        )
+        return other
 
     def column(self, name: str) -> Column | None:
         """By SQL name or attribute, then in any letter case. `pk` is a model's one-column primary key."""
@@ -98,11 +122,13 @@ class Table:
             return self.columns.get(self.primary_key[0])
         columns, lowered = self.columns.values(), name.lower()
         exact = next((column for column in columns if column.attribute == name), None)
+        if exact is None and self.library == "django" and name.endswith("_id") and name[:-3] in self.relations:
+            return self.column(name[:-3])
         return exact or next((column for column in columns if column.name.lower() == lowered), None)
 
     def lacks(self, name: str) -> bool:
         """Whether the table certainly has no such column."""
-        return self.is_complete and self.column(name) is None
+        return self.is_complete and not self.is_open and self.column(name) is None
 
     @property
     def primary_key(self) -> tuple[str, ...]:

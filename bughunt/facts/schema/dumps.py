@@ -1,0 +1,83 @@
+"""Tables that are created outside migrations: in a schema dump, or by SQL that the application sends."""
+
+from __future__ import annotations
+
+from bughunt.concepts.migrations.folders import is_sql, stamp_of
+from bughunt.concepts.migrations.migration import is_migration
+from bughunt.concepts.migrations.sql_steps import steps_in_sql, steps_in_sql_file
+from bughunt.core.pattern import Pattern
+from bughunt.facts.schema.packages import package_root
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.snapshots.kinds import Language
+from bughunt.syntax import ir
+from bughunt.syntax.sql.ddl_steps import MigrationStep
+from bughunt.syntax.sql.outline import HOLE
+
+_CREATES = Pattern(
+    r"""create\s+(?:\w+\s+){0,3}?(?:table|view)\s+(?:if\s+not\s+exists\s+)?(?:["`]?\w+["`]?\.)?["`\[]?(\w+)"""
+)
+_DEFINES = Pattern(r"\s*(?:--.*\s*)*(?:create|alter|drop|begin|pragma)\s")
+_SMALL_PROJECT = 100
+
+
+def dumped_steps(repo: Repo, name: str, path: str) -> list[MigrationStep]:
+    """The table's steps in the file that creates it: the nearest to `path`, then the newest."""
+    files, home = dumped_tables(repo).get(name.lower(), []), package_root(repo, path)
+    if not files and name.lower() in _created_in(repo, path) and not is_migration(repo, path):
+        files = [path]
+    best = max(
+        files,
+        key=lambda each: (each == path, package_root(repo, each) == home, "sqlite" not in each, stamp_of(each)),
+        default=None,
+    )
+    if best is None or (module := repo.module(best)) is None:
+        return []
+    return _steps_by_table(repo, module).get(name.lower(), [])
+
+
+@memoised
+def dumped_tables(repo: Repo) -> dict[str, list[str]]:
+    """For each table, in lower case, the files that create it. Of a large project only the SQL files are read."""
+    paths = [
+        *repo.paths(Language.SQL),
+        *(path for path in repo.paths(Language.TEXT) if ".sql." in path and is_sql(path)),
+    ]
+    for language in (Language.PYTHON, Language.JAVASCRIPT):
+        paths += repo.paths(language) if len(repo.paths(language)) <= _SMALL_PROJECT else []
+    repo.snapshot.preload(paths)
+    tables: dict[str, list[str]] = {}
+    for path in paths:
+        names = _created_in(repo, path)
+        for name in names if names and not is_migration(repo, path) else ():
+            tables.setdefault(name, []).append(path)
+    return tables
+
+
+@memoised
+def _created_in(repo: Repo, path: str) -> list[str]:
+    text = repo.text(path).lower()
+    return list(dict.fromkeys(_CREATES.regex.findall(text))) if "create" in text else []
+
+
+@memoised
+def _steps_by_table(repo: Repo, module: ir.Module) -> dict[str, list[MigrationStep]]:
+    if is_sql(module.path):
+        steps = steps_in_sql_file(repo, module)
+    else:
+        strings: list[ir.Literal | ir.Template] = [
+            *module.find(ir.Literal, deep=True),
+            *module.find(ir.Template, deep=True),
+        ]
+        scripts = [(_text(node), node) for node in sorted(strings, key=lambda node: node.start)]
+        steps = [step for script, node in scripts if _DEFINES.match(script) for step in steps_in_sql(script, node)]
+    tables: dict[str, list[MigrationStep]] = {}
+    for step in steps:
+        if step.kind != "drop_table":  # Outside a migration, a drop only clears the way or cleans up.
+            tables.setdefault(step.table.lower(), []).append(step)
+    return tables
+
+
+def _text(node: ir.Literal | ir.Template) -> str:
+    if isinstance(node, ir.Literal):
+        return node.value if isinstance(node.value, str) else ""
+    return "".join(part if isinstance(part, str) else HOLE for part in node.parts)

@@ -1,0 +1,85 @@
+"""Tables as migrations and schema dumps leave them."""
+
+from __future__ import annotations
+
+from bughunt.concepts.migrations.folders import home_of, series_in
+from bughunt.concepts.migrations.migration import migration_at
+from bughunt.concepts.tables.table import ForeignKey, Table
+from bughunt.facts.migrations.history import paths_before, paths_naming, steps_before, steps_of, steps_on_table
+from bughunt.facts.schema.dumps import dumped_steps
+from bughunt.facts.schema.folding import folded, renamed
+from bughunt.facts.schema.packages import package_root
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax.sql.ddl_steps import MigrationStep
+
+
+def migrated_table(repo: Repo, name: str, path: str) -> Table | None:
+    """The table after every migration; None if they do not know it, or have dropped or renamed it."""
+    table = _in_package(repo, name, package_root(repo, path))
+    return table or (None if steps_on_table(repo, name, path) else folded(dumped_steps(repo, name, path)))
+
+
+@memoised
+def _in_package(repo: Repo, name: str, root: str) -> Table | None:
+    path = f"{root}/".lstrip("/")
+    steps = steps_on_table(repo, name, path)
+    homes = dict.fromkeys(home_of(step.node.module.path) for step in steps)
+    return (
+        _played(repo, name, path, steps, [each for home in homes for each in series_in(repo, home)]) if steps else None
+    )
+
+
+@memoised
+def table_before(repo: Repo, name: str, migration_path: str) -> Table | None:
+    """The table as it stands just before a migration runs; None if the earlier ones do not know it."""
+    migration = migration_at(repo, migration_path)
+    steps = steps_before(migration, name) if migration else []
+    return _played(repo, name, migration_path, steps, paths_before(migration)) if migration and steps else None
+
+
+def _played(repo: Repo, name: str, path: str, steps: list[MigrationStep], series: list[str]) -> Table | None:
+    # Where a history has a file for each database, one line of it is played.
+    if any(step.node.module.path.endswith(".postgres") for step in steps):
+        steps = [step for step in steps if not step.node.module.path.endswith((".sqlite", ".mysql"))]
+    if not any(step.kind in ("create_table", "create_view") for step in steps):
+        steps = [*(dumped_steps(repo, name, path) or dumped_steps(repo, steps[0].table, path)), *steps]
+    table = folded(steps)
+    if table is None or table.name.lower() != name.lower():
+        return None
+    born = table.node.module.path
+    since = series[series.index(born) :] if born in series else series
+    naming = [each for each in since if each in paths_naming(repo, home_of(each), name)]
+    table.is_complete &= not any(step.kind == "unread" and not step.table for step in steps_of(repo, naming))
+    table.foreign_keys = [key for each in table.foreign_keys if (key := _retargeted(repo, each, series))]
+    return table
+
+
+def _retargeted(repo: Repo, key: ForeignKey, series: list[str]) -> ForeignKey | None:
+    """Follows later renames of what a key refers to; None if that table is dropped."""
+    made, original = key.node.module.path, key.target
+    home = home_of(made)
+    is_dropped = False
+    for path in series[series.index(made) :] if made in series else ():
+        if path not in _reshaping(repo, home) or path not in paths_naming(repo, home, key.target):
+            continue
+        for step in steps_of(repo, [path]):
+            if path == made and step.node.start < key.node.start:
+                continue
+            if original in (
+                step.table if step.kind == "create_table" else "",
+                step.new_name if step.kind == "rename_table" else "",
+            ):
+                key, is_dropped = key._replace(target=original), False  # The table is rebuilt under its old name.
+            elif step.table == key.target and step.kind == "rename_table":
+                key = key._replace(target=step.new_name)
+            elif step.table == key.target and step.kind == "rename_column":
+                key = key._replace(target_columns=renamed(key.target_columns, step.name, step.new_name))
+            elif step.table == key.target and step.kind == "drop_table":
+                is_dropped = True
+    return None if is_dropped else key
+
+
+@memoised
+def _reshaping(repo: Repo, home: str) -> frozenset[str]:
+    texts = ((path, repo.text(path).lower()) for path in series_in(repo, home))
+    return frozenset(path for path, text in texts if "rename" in text or "drop table" in text)
