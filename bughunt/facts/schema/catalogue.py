@@ -19,6 +19,7 @@ def all_tables(repo: Repo, only: str | None = None) -> list[Table]:
     for model in all_models(repo):
         if only is None or only.lower() in (model.name.lower(), model.model.lower()):
             tables.setdefault(_key(repo, model), with_migrations(repo, model))
+    modelled, with_models = {name for _, name in tables}, {root for root, _ in tables}
     sources = [(name, path) for name, paths in dumped_tables(repo).items() for path in paths]
     for home in migration_folders(repo):
         steps = [] if only else steps_of(repo, series_in(repo, home))
@@ -27,12 +28,10 @@ def all_tables(repo: Repo, only: str | None = None) -> list[Table]:
         )
         sources += [(name, f"{home}/") for name in ([only] if only else [step.new_name or step.table for step in made])]
     for name, path in sources:
-        is_wanted = only is None or only.lower() == name.lower()
-        if (
-            is_wanted
-            and (package_root(repo, path), name.lower()) not in tables
-            and (table := migrated_table(repo, name, path))
-        ):
+        root = package_root(repo, path)
+        # A package may keep the migrations for another's models.
+        is_listed = (root, name.lower()) in tables or (name.lower() in modelled and root not in with_models)
+        if not is_listed and (only or name).lower() == name.lower() and (table := migrated_table(repo, name, path)):
             tables.setdefault(_key(repo, table), table)
     return [tables[key] for key in sorted(tables)]
 

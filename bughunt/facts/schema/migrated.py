@@ -38,20 +38,33 @@ def table_before(repo: Repo, name: str, migration_path: str) -> Table | None:
 
 
 def _played(repo: Repo, name: str, path: str, steps: list[MigrationStep], series: list[str]) -> Table | None:
+    is_created = any(step.kind in ("create_table", "create_view") for step in steps)
+    if not is_created or _release_of(steps[0]):
+        dump = dumped_steps(repo, name, path) or dumped_steps(repo, steps[0].table, path)
+        # A dump kept in a release's folder stands for every migration up to that release.
+        if dump and (release := _release_of(dump[0])):
+            steps = [*dump, *(step for step in steps if not 0 < _release_of(step) <= release)]
+        elif not is_created:
+            steps = [*dump, *steps]
     # Where a history has a file for each database, one line of it is played.
     if any(step.node.module.path.endswith(".postgres") for step in steps):
         steps = [step for step in steps if not step.node.module.path.endswith((".sqlite", ".mysql"))]
-    if not any(step.kind in ("create_table", "create_view") for step in steps):
-        steps = [*(dumped_steps(repo, name, path) or dumped_steps(repo, steps[0].table, path)), *steps]
     table = folded(steps)
     if table is None or table.name.lower() != name.lower():
         return None
     born = table.node.module.path
-    since = series[series.index(born) :] if born in series else series
+    first = next((step.node.module.path for step in steps if step.node.module.path in series), None)
+    since = series[series.index(born if born in series else first) :] if first else []
     naming = [each for each in since if each in paths_naming(repo, home_of(each), name)]
     table.is_complete &= not any(step.kind == "unread" and not step.table for step in steps_of(repo, naming))
     table.foreign_keys = [key for each in table.foreign_keys if (key := _retargeted(repo, each, series))]
     return table
+
+
+def _release_of(step: MigrationStep) -> int:
+    """The number that names its file's folder; 0 if there is none."""
+    folder = step.node.module.path.rpartition("/")[0].rpartition("/")[2]
+    return int(folder) if folder.isdecimal() else 0
 
 
 def _retargeted(repo: Repo, key: ForeignKey, series: list[str]) -> ForeignKey | None:
