@@ -4,16 +4,19 @@ Keys of a model of the topic `migrations`; the patterns are regular expressions:
 
 - `title`: the runner's name in messages.
 - `marks` (a pattern for the text of code), `sql_marks` (of SQL) or `named` (for a path) makes a file this runner's.
-  `beside` (files, relative to the migrations folder) and `depends` (packages) do so for a file in such a folder.
+  `beside` (files, relative to the migrations folder) and `depends` (packages) do so for a file in such a folder;
+  `depends` claims a SQL file only with `runs_sql_files`.
 - `rank`: runners are tried from the lowest rank up; 0 by default.
 - `transaction`: "each" migration has its own, "all" pending ones share one, there is "none", or a file sent as one
   string gets an "implicit" one. Left out when it is not known. `[since]` gives other values from a `version` on.
 - `opt_out`: a pattern for the text of a file that runs with no transaction; `opting_out` says how to write that.
-- `up` and `down`: the names of the two functions. `down_marker`: the comment that starts the down part of a SQL file.
+- `up` and `down`: the names of the two functions. `infers_down`: whether the runner can do with no `down`.
 - `skips_older`: a migration stamped before the last applied one is "skipped" or "refused".
 - `checksums`: whether an edit to an applied file stops the runner.
 - `concurrently`: how to build an index without a lock.
-- `[operations]`, `[options]`: see `operations.py`.
+- `autocommit`: a pattern for a `with` that leaves the transaction. `joins_by`: the option a call needs to be in it.
+- `[operations]` and its kin: see `definitions.py`. `receiver` is a pattern for the object that has them, and `batch`
+  the call whose `with` block works on one table.
 """
 
 from __future__ import annotations
@@ -60,9 +63,8 @@ def _runners(repo: Repo, language: Language) -> list[Runner]:
 def runner_by_file(repo: Repo, path: str) -> Runner | None:
     language, text = language_of(path), repo.text(path)
     marks = "sql_marks" if language is Language.SQL else "marks"
-    return next(
-        (each for each in _runners(repo, language) if each.finds(marks, text) or each.finds("named", path)), None
-    )
+    fitting = (each for each in _runners(repo, language) if each.finds(marks, text) or each.finds("named", path))
+    return next((_as_of_version(repo, runner, path) for runner in fitting), None)
 
 
 @memoised
@@ -71,10 +73,9 @@ def runner_by_surroundings(repo: Repo, folder: str, language: Language) -> Runne
     for runner in runners:
         if any(posixpath.normpath(posixpath.join(folder, file)) in repo for file in runner.facts.get("beside", ())):
             return _as_of_version(repo, runner, inside)
-    for runner in runners:
-        asker = inside if runner.facts["language"] != "python" else posixpath.join(folder, "setup.py")
-        if any(depends_on(repo, package, asker) for package in runner.facts.get("depends", ())):
-            return _as_of_version(repo, runner, asker)
+    for runner in (each for each in runners if language is not Language.SQL or each.fact("runs_sql_files")):
+        if any(depends_on(repo, package, inside) for package in runner.facts.get("depends", ())):
+            return _as_of_version(repo, runner, inside)
     return None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.sql.ddl_steps import MigrationStep
@@ -13,7 +14,11 @@ from bughunt.syntax.sql.statements import statement_spans
 @memoised
 def steps_in_sql_file(repo: Repo, module: ir.Module) -> list[MigrationStep]:
     """For a migration or a schema dump."""
-    return steps_in_sql(module.source.decode(errors="replace"), module.body)
+    if module.language is not Language.SQL:
+        return steps_in_sql(module.source.decode(errors="replace"), module.body)
+    return [
+        step for statement in module.body.statements for step in _steps_at(statement.text, statement, statement.start)
+    ]
 
 
 def steps_in_sql(script: str, written_at: Node) -> list[MigrationStep]:

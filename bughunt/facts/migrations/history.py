@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 
+from bughunt.concepts.migrations.django import app_of, own_tables
 from bughunt.concepts.migrations.folders import migration_folders, series_in
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.resolve.manifests import folders_above
@@ -62,14 +63,14 @@ def steps_of(repo: Repo, paths: Iterable[str]) -> list[MigrationStep]:
 @memoised
 def paths_naming(repo: Repo, home: str, name: str) -> frozenset[str]:
     """The files of a series that hold the name, in any letter case. Django's name a table by its model."""
-    name, app = name.lower(), posixpath.basename(posixpath.dirname(home)).lower() + "_"
-    model = name.removeprefix(app) if name.startswith(app) else ""
-    texts = _texts(repo, home)
-    holders = [path for path, text in texts.items() if (model or name) in text]
+    name, app, texts = name.lower(), app_of(home).lower() + "_", _texts(repo, home)
+    chosen = (model for model, table in own_tables(repo, home).items() if table.lower() == name)
+    model = next(chosen, name.removeprefix(app) if name.startswith(app) else "")
+    holders = [path for path, text in texts.items() if name in text or (model and model in text)]
     if not holders:
         return frozenset()
     whole = rf"{re.escape(name)}(?<!\w{re.escape(name)})(?!\w)"
-    pattern = re.compile(rf"""{whole}|name=["']{re.escape(model)}["']""" if model else whole)
+    pattern = re.compile(rf"""{whole}|["']{re.escape(model)}["']""" if model else whole)
     return frozenset(path for path in holders if pattern.search(texts[path]))
 
 
@@ -93,6 +94,8 @@ def _lineage(repo: Repo, home: str, paths: Sequence[str], table: str, word: str 
         for order, step in reversed(list(enumerate(steps_of(repo, [path])))):
             if step.kind == "rename_table" and step.new_name.lower() == name:
                 name = step.table.lower()
+            if step.kind == "unread" and not step.table:
+                step = step._replace(table=name)  # The file names the table, so this step may well be about it.
             if step.table.lower() == name:
                 steps.append(((position, order), step))
     steps += _index_steps(repo, home, paths, {step.name for _, step in steps if step.kind == "add_key" and step.name})

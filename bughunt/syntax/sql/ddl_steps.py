@@ -39,6 +39,7 @@ Trait = Literal[
     "guarded",  # Does nothing, rather than fail, when it is already done.
     "conditional",  # Under an `if`, so it may not run.
     "inline",  # Part of the `create_table` or `add_column` before it.
+    "restated",  # A key that is part of a whole new definition, so it may be there already.
     "index",  # The key is an index, not a constraint.
     "concurrent",
     "not_valid",
@@ -48,6 +49,7 @@ Trait = Literal[
     "database_only",
     "autocommit",  # Runs outside the migration's transaction.
 ]
+KeyKind = Literal["primary key", "unique", "index", "foreign key", "check", "exclude"]
 
 
 class ColumnSpec(NamedTuple):
@@ -64,7 +66,7 @@ class ColumnSpec(NamedTuple):
 
 
 class KeySpec(NamedTuple):
-    kind: Literal["primary key", "unique", "index", "foreign key", "check", "exclude"]
+    kind: KeyKind
     columns: tuple[str, ...] = ()
     """An expression stands as written, in parentheses."""
     condition: str = ""

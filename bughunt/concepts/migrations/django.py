@@ -1,0 +1,121 @@
+"""Django's operations, which name models and fields rather than tables and columns."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+from bughunt.concepts.migrations.definitions import Arguments, names_in
+from bughunt.concepts.migrations.folders import home_of, series_in
+from bughunt.concepts.migrations.operations import Operation, Steps
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.constants import items_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.sql.ddl_steps import KeySpec
+
+_OWN_TABLE = Pattern(
+    r"""CreateModel\(\s*name=["'](\w+)(?:(?!migrations\.).)*?["']db_table["']:\s*["']([^"']+)"""
+    r"""|AlterModelTable\(\s*name=["'](\w+)["'],\s*table=["']([^"']+)""",
+    re.DOTALL,
+)
+_LINK = Pattern(r"""["'](\w+)["'],\s*(?:field=)?[\w.]*?(?:ForeignKey|OneToOneField)\(""", re.NOFLAG)
+
+
+def app_of(home: str) -> str:
+    return posixpath.basename(posixpath.dirname(home)) or "app"
+
+
+def setting_of(module: ir.Module, name: str) -> Node | None:
+    """An attribute of the file's Migration class."""
+    for definition in module.find(ir.Class):
+        for each in definition.body.statements if definition.name == "Migration" else ():
+            if isinstance(each, ir.Assign) and each.target.text == name:
+                return each.value
+    return None
+
+
+@memoised
+def own_tables(repo: Repo, home: str) -> dict[str, str]:
+    """The models, in lower case, that choose their table's name. The last choice stands for all time."""
+    texts = (text for text in _texts(repo, home) if "db_table" in text or "AlterModelTable" in text)
+    return {
+        (each[1] or each[3]).lower(): each[2] or each[4] for text in texts for each in _OWN_TABLE.regex.finditer(text)
+    }
+
+
+@memoised
+def _is_link(repo: Repo, home: str, field: str) -> bool:
+    """Whether a field of this name is a foreign key, whose column ends in `_id`."""
+    texts = (text for text in _texts(repo, home) if f'"{field}"' in text or f"'{field}'" in text)
+    return any(field in _LINK.regex.findall(text) for text in texts)
+
+
+@memoised
+def _texts(repo: Repo, home: str) -> list[str]:
+    paths = [path for path in series_in(repo, home) if path.endswith(".py")]
+    repo.snapshot.preload(paths)
+    return [repo.text(path) for path in paths]
+
+
+class DjangoOperation(Operation):
+    @property
+    def home(self) -> str:
+        return home_of(self.call.module.path)
+
+    def table_named(self, name: str) -> str:
+        app, _, model = name.lower().rpartition(".")
+        if app not in ("", app_of(self.home)):
+            return f"{app}_{model}"
+        return model and own_tables(self.arguments.repo, self.home).get(model, f"{app_of(self.home)}_{model}")
+
+    def column_named(self, name: str) -> str:
+        return f"{name}_id" if _is_link(self.arguments.repo, self.home, name) else name
+
+    def renamed_column(self, old_name: str) -> str:
+        return self.arguments.string("new_name") + self.column_named(old_name).removeprefix(old_name)
+
+    def resolved(self, key: KeySpec) -> KeySpec:
+        columns = tuple(name if name.endswith("_id") else self.column_named(name) for name in key.columns)
+        return key._replace(columns=columns, references=self.table_named(key.references))
+
+    def column_steps(self, name: str, spec: Arguments, node: Node) -> Steps:
+        if spec.type.endswith("ManyToManyField"):
+            yield self.step("other", node)
+            return
+        is_link = spec.type.endswith(("ForeignKey", "OneToOneField"))
+        stored = spec.string("column") or (f"{name}_id" if is_link else name)
+        is_unique = spec.type.endswith("OneToOneField") and not spec.flag("primary")
+        for step in super().column_steps(stored, spec, node):
+            if step.column:
+                # Django gives the existing rows of a text field that may be blank an empty string.
+                is_blank = bool(spec.flag("blank")) and step.column.type.startswith(("varchar", "text"))
+                is_own_kind = spec.type not in spec.runner.facts["types"] and not is_link
+                fills_rows = step.column.fills_rows or is_blank or (is_own_kind and bool(spec.flag("blank")))
+                step = step._replace(column=step.column._replace(fills_rows=fills_rows))
+            yield step._replace(key=step.key._replace(columns=(stored,))) if step.key else step
+        if is_unique:
+            yield self.step("add_key", node, key=KeySpec("unique", (stored,))).having("inline")
+
+    def members(self) -> Steps:
+        yield from super().members()
+        yield from self._unique_groups()
+
+    def _lowered(self) -> Steps:
+        if self.kind == "unique_groups":
+            yield from (step.having("restated") for step in self._unique_groups())
+        elif self.kind in ("concurrent index", "unchecked constraint"):
+            step = self.key_step(self.arguments, self.call, "index" if self.kind == "concurrent index" else "check")
+            yield step.having("concurrent" if self.kind == "concurrent index" else "not_valid")
+        elif self.kind == "concurrent drop":
+            yield self.step("drop_key", name=self.arguments.string("name")).having("index", "concurrent")
+        else:
+            yield from super()._lowered()
+
+    def _unique_groups(self) -> Steps:
+        repo, listed = self.arguments.repo, self.arguments.nodes.get("unique_together")
+        listed = listed.argument(0) if isinstance(listed, ir.Call) else listed
+        for group in items_of(repo, listed) or ():
+            if fields := items_of(repo, group):
+                yield self.step("add_key", key=self.resolved(KeySpec("unique", names_in(repo, fields))))
