@@ -1,3 +1,4 @@
 """HTTP requests and other calls that wait on another machine."""
 
 from bughunt.concepts.outside.calls import OutsideCall, outside_call, outside_calls
+from bughunt.concepts.outside.timeouts import lacks_timeout

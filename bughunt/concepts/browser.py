@@ -12,9 +12,10 @@ from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 
 _BROWSER_PATH = Pattern(
-    r"(^|/)(front-?end|public|static|assets|browser|components|hooks|stores|scenes|mixins|ui|client-only)/"
+    r"(^|/)(front-?end|public|[\w-]*static|assets|browser|components|hooks|stores|scenes|mixins|ui|client-only)/"
     r"|^client/|\.client\.|(^|/)use[A-Z-][\w-]*\.\w+$"
 )
+_DOM_TYPE = Pattern(r"[:<] ?HTML\w*Element\b")
 _SERVER_PATH = Pattern(r"(^|/)(server|server-only|backend|api)/|\.server\.")
 
 
@@ -23,6 +24,8 @@ def runs_in_browser(repo: Repo, module: ir.Module) -> bool:
     if module.is_python or _SERVER_PATH.search(module.path):
         return False
     if _BROWSER_PATH.search(module.path) or module.find(ir.Element, deep=True):
+        return True
+    if b"HTML" in module.source and _DOM_TYPE.search(module.source.decode(errors="replace")):
         return True
     models = libraries(repo, "browser")
     packages = imported_packages(repo, module)

@@ -1,6 +1,7 @@
 """Failures that are lost, or that take down more than they should."""
 
 from bughunt.api import Seam, SeamProfile, ir
+from bughunt.api.asynchrony import callers_of_newly_async
 
 PROFILE = SeamProfile(
     Seam.ERRORS,
@@ -8,4 +9,5 @@ PROFILE = SeamProfile(
         "error handlers": lambda repo, module: module.find(ir.Catch, deep=True),
         "awaits": lambda repo, module: module.find(ir.Await, deep=True),
     },
+    dependents=callers_of_newly_async,
 )

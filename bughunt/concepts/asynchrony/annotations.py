@@ -9,7 +9,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
 
-_AWAITABLES = frozenset({"Promise", "Awaitable", "Coroutine"})
+_AWAITABLES = frozenset({"Awaitable", "Coroutine"})
 _COLLECTIONS = frozenset({"list", "List", "set", "Set", "Sequence", "Iterable", "Collection", "Array"})
 
 

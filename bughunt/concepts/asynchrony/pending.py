@@ -102,10 +102,10 @@ def _keeps_coroutine(repo: Repo, decorator: Node) -> bool:
 
 
 def _has_completion_callback(call: ir.Call, model: CallModel) -> bool:
-    if call.is_python or model.role == "combines" or model.get("always"):
+    if call.is_python or model.role == "combines":
         return False
-    arity = model.get("arity")
-    return _ends_with_callback(call) if arity is None else len(call.args) > arity
+    has_too_many = len(call.args) > model.get("arity", len(call.args))
+    return has_too_many or (not model.get("always") and _ends_with_callback(call))
 
 
 def _ends_with_callback(call: ir.Call) -> bool:

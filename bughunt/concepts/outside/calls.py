@@ -3,7 +3,7 @@
 In the topic "outside" the role says what kind of call it is: "http", "mail", "socket" or "wait" (on a future).
 Keys: `timeout`, the options any of which bounds the call; `timeout_at`, the position of a timeout or, in JavaScript,
 of the options; `url_at`; and `default_seconds`, the library's own limit. A file's `defaults` are texts whose presence
-anywhere in a repository sets a timeout for every call of the library.
+anywhere in a repository sets a timeout for every call of the library, and its `remedy` is the option to add.
 """
 
 from __future__ import annotations

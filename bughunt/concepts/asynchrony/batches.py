@@ -1,0 +1,83 @@
+"""Async work started once per item of a collection, whose promises or coroutines go astray."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.asynchrony.pending import TOPIC, is_async, is_pending
+from bughunt.concepts.browser import runs_in_browser
+from bughunt.concepts.failures.throwing import failing_step
+from bughunt.concepts.iterations import iterations
+from bughunt.resolve.calls import model_of
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import resolve
+from bughunt.resolve.variables import variable_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.reach import reach_after
+
+_TESTS = frozenset({"filter", "find", "some", "every"})
+
+
+class Batch(NamedTuple):
+    """`fate` is "dropped", "awaited" (as a plain list), "nested" (in the list that is waited for) or "tested"."""
+
+    node: Node
+    verb: str
+    collection: Node
+    callback: ir.Function | None
+    fate: str
+
+
+def batches(repo: Repo, module: ir.Module) -> Iterator[Batch]:
+    for each in module.find(ir.Comprehension, deep=True):
+        if (fate := _fate(repo, each)) and each.loop.source and is_pending(repo, each.element):
+            yield Batch(each, "for", each.loop.source, None, fate)
+    for iteration in iterations(repo, module):
+        call = iteration.node
+        if not isinstance(call, ir.Call) or not (call.is_python or call.receiver is iteration.collection):
+            continue
+        if call.name in _TESTS or call.name == "forEach":
+            fate = "tested" if call.name in _TESTS else "dropped"
+            is_own_method = isinstance(call.parent, ir.Await) and fate == "tested"
+            if is_own_method or (
+                fate == "dropped" and runs_in_browser(repo, module) and not _is_written_async(iteration.body)
+            ):
+                continue
+        elif call.name not in ("map", "flatMap") or not (fate := _fate(repo, call)):
+            continue
+        callback = resolve(repo, iteration.body)
+        if isinstance(callback, ir.Function) and is_async(repo, callback):
+            yield Batch(call, call.name, iteration.collection, callback, fate)
+
+
+def _is_written_async(callback: Node) -> bool:
+    return isinstance(callback, ir.Function) and callback.is_async
+
+
+def _fate(repo: Repo, promises: Node) -> str | None:
+    parent = promises.parent
+    if isinstance(parent, ir.Block):
+        return "dropped"
+    if isinstance(parent, ir.Await):
+        return "awaited"
+    is_local = promises.function is not None and not isinstance(promises, ir.Name)
+    if isinstance(parent, ir.Assign) and is_local and (variable := variable_of(parent.target)):
+        fates = {_fate(repo, use) for use in variable.uses} or {"dropped"}
+        return fates.pop() if len(fates) == 1 and variable.scope is promises.scope else None
+    holder = parent if promises.is_python else parent.parent if isinstance(parent, ir.List) else None
+    model = model_of(repo, holder, TOPIC) if isinstance(holder, ir.Call) else None
+    return "nested" if model and model.role == "combines" else None
+
+
+def is_relied_on(repo: Repo, batch: Batch) -> bool:
+    """Whether dropping the work does harm: later steps count on it, or a server is left with its failures."""
+    callback, function = batch.callback, batch.node.function
+    if callback is None or callback.is_python:
+        return True
+    if not runs_in_browser(repo, batch.node.module) and failing_step(repo, callback):
+        return True
+    waits = callback.find(ir.Await) or not callback.is_async
+    is_followed = bool(reach_after(batch.node, until=lambda step: False).steps)
+    return bool(waits) and is_followed and function is not None and function.is_async

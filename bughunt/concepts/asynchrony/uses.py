@@ -1,0 +1,129 @@
+"""Places that need a settled value, and so cannot mean a promise."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, is_pending
+from bughunt.core.limits import CALL_DEPTH
+from bughunt.resolve.calls import arguments_by_param, callee_of
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.variables import variable_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, is_null, string_of
+
+_ARITHMETIC = frozenset({"+", "-", "*", "/", "%", "<", ">", "<=", ">=", "neg"})
+_OF_A_PROMISE = PROMISE_METHODS | {"close", "send", "throw", "cancel", "abort", "__await__", "unwrap", "constructor"}
+_TAKES_VALUES = frozenset(
+    {"JSON.parse", "JSON.stringify", "String", "Number", "parseInt", "parseFloat", "Object.keys", "Object.entries"}
+    | {"Object.values", "Buffer.from", "res.json", "res.send", "len", "int", "float", "sorted", "list", "json.dumps"}
+    | {"json.loads", "jsonify", "JSONResponse", "JsonResponse"}
+)
+_PLAIN_TYPES = frozenset({"str", "int", "float", "bool", "bytes", "dict", "list", "string", "number", "boolean"})
+
+
+class Use(NamedTuple):
+    """The result of `source` is used at `node` as a "condition" or a "value"."""
+
+    source: ir.Call
+    kind: str
+    node: Node
+
+
+def misused_promises(repo: Repo, module: ir.Module) -> Iterator[Use]:
+    for call in module.find(ir.Call, deep=True):
+        if isinstance(call.parent, ir.Await | ir.Block | ir.Return) or call.is_new or call.name[:1].isupper():
+            continue
+        if (found := _settled_use(call)) and is_pending(repo, call):
+            yield Use(call, *found)
+        elif _may_be_handed_over(call) and is_pending(repo, call) and _callee_needs_value(repo, call):
+            yield Use(call, "value", call)
+
+
+def _settled_use(node: Node) -> tuple[str, Node] | None:
+    """Where a call's value is tested or worked on, directly or through the variable that takes it."""
+    parent = node.parent
+    if _is_tested(node):
+        return "condition", node
+    if _is_worked_on(node):
+        return "value", node
+    is_kept = isinstance(node, ir.Call) and isinstance(parent, ir.Assign) and parent.value is node
+    return _through_variable(parent.target) if is_kept and isinstance(parent, ir.Assign) else None
+
+
+def _may_be_handed_over(argument: ir.Call) -> bool:
+    """Only in an async function, where nothing else explains a missing `await`."""
+    function = argument.function
+    return isinstance(argument.parent, ir.Call) and function is not None and function.is_async
+
+
+def _callee_needs_value(repo: Repo, argument: Node, depth: int = CALL_DEPTH) -> bool:
+    call = argument.parent
+    if not (depth and isinstance(call, ir.Call) and (callee := callee_of(repo, call))):
+        return False
+    param = next((p for p, value in arguments_by_param(call, callee).items() if value is argument), None)
+    if param is None or param.annotation:
+        return param is not None and param.annotation is not None and param.annotation.name in _PLAIN_TYPES
+    uses = variable.uses if (variable := variable_of(param.target)) else []
+    is_needed = any(_is_worked_on(use) or _callee_needs_value(repo, use, depth - 1) for use in uses)
+    return is_needed and not any(map(_is_waited_for, uses))
+
+
+def _through_variable(target: Node) -> tuple[str, Node] | None:
+    variable = variable_of(target)
+    if variable is None or any(map(_is_waited_for, variable.uses)):
+        return None
+    if sum(not (each.is_bare_declaration or is_null(each.value)) for each in variable.bindings) > 1:
+        return None
+    uses = [use for name in variable.uses if (use := _settled_use(name))]
+    is_slot = len(variable.bindings) > 1  # `if (!loading) loading = load()` tests for the promise itself.
+    return next((use for use in uses if not (is_slot and use[0] == "condition")), None)
+
+
+def _is_waited_for(name: Node) -> bool:
+    parent = name.parent
+    return isinstance(parent, ir.Await) or (isinstance(parent, ir.Member) and parent.name in PROMISE_METHODS)
+
+
+def _is_tested(node: Node) -> bool:
+    parent = node.parent
+    if isinstance(parent, ir.If | ir.Loop):
+        return parent.test is node
+    if not isinstance(parent, ir.Op):
+        return False
+    if parent.operator in ("and", "or"):
+        return node is not parent.operands[-1] or _is_tested(parent)
+    if parent.operator in ("==", "!="):
+        return any(isinstance(operand, ir.Literal) for operand in parent.operands)
+    return parent.operator in ("not", "?:", "assert") and node is parent.operands[0]
+
+
+def _is_worked_on(node: Node) -> bool:
+    parent = node.parent
+    match parent:
+        case ir.Member():
+            is_set = isinstance(parent.parent, ir.Assign) and parent.parent.target is parent
+            return parent.name not in _OF_A_PROMISE and not is_set
+        case ir.Index():
+            return string_of(parent.key) not in PROMISE_METHODS
+        case ir.Template():
+            return not (isinstance(parent.parent, ir.Call) and parent.parent.is_tagged)
+        case ir.Op():
+            return parent.operator in _ARITHMETIC
+        case ir.Loop():
+            return parent.source is node
+        case ir.Assign():
+            is_unpacked = isinstance(parent.target, ir.List | ir.Record)
+            return parent.value is node and (is_unpacked or parent.operator in ("+=", "-="))
+        case ir.Spread():
+            return True
+        case ir.Field():
+            return isinstance(parent.parent, ir.Record) and _is_argument_of_value_taker(parent.parent)
+    return _is_argument_of_value_taker(node)
+
+
+def _is_argument_of_value_taker(node: Node) -> bool:
+    call = node.parent
+    return isinstance(call, ir.Call) and node in call.args[:1] and dotted(call.callee) in _TAKES_VALUES

@@ -1,0 +1,45 @@
+"""Calls that build an error, or an error response.
+
+A model of the topic "errors" gives the role "error" or "response" to calls whose names do not give them away.
+"""
+
+from __future__ import annotations
+
+from bughunt.resolve.calls import model_of
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import External, lineage, resolve
+from bughunt.syntax import ir
+
+_SUFFIXES = ("Error", "Exception")
+_OTHER_NAMES = ("Denied", "NotFound", "Forbidden", "Unauthorized", "DoesNotExist", "404", "BadRequest", "Invalid")
+
+
+def builds_error(repo: Repo, call: ir.Call) -> bool:
+    name = call.name
+    if (model := model_of(repo, call, "errors")) and model.role == "error":
+        return True
+    if not name[:1].isupper() or not (name.endswith(_SUFFIXES) or any(each in name for each in _OTHER_NAMES)):
+        return False
+    built = resolve(repo, call.callee)
+    if isinstance(built, ir.Class):
+        return any(isinstance(base, External) and _is_error_class(base.name) for base in lineage(repo, built))
+    if isinstance(built, ir.Function):
+        results = [each.value for each in built.find(ir.Return)]
+        return bool(results) and all(
+            isinstance(each, ir.Call) and each.name.endswith((*_SUFFIXES, "Errors")) for each in results
+        )
+    return (
+        isinstance(built, External)
+        and _is_error_class(built.name)
+        and (call.is_python or call.is_new or name == "Error")
+    )
+
+
+def _is_error_class(origin: str) -> bool:
+    return origin.endswith(_SUFFIXES) or ".exceptions." in origin
+
+
+def builds_response(repo: Repo, call: ir.Call) -> bool:
+    """Whether the call makes a response that has no effect unless it is returned."""
+    model = model_of(repo, call, "errors")
+    return model is not None and model.role == "response"

@@ -1,0 +1,165 @@
+"""Functions that owe an answer: a response to a request, a call to a completion callback, or a promise's outcome.
+
+A model of the topic "responses" lists the methods of a response object that `end` it and those that only `prepare` it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.asynchrony.callbacks import takes_error_first
+from bughunt.concepts.browser import runs_in_browser
+from bughunt.concepts.failures.occasions import occasion_of, outcome_of
+from bughunt.concepts.failures.throwing import always_throws
+from bughunt.resolve.calls import arguments_by_param, callee_of, libraries
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import variable_named, variable_of
+from bughunt.syntax import ir
+from bughunt.syntax.flow import always_before, always_exits
+from bughunt.syntax.ir import Node
+from bughunt.syntax.reach import reach_after
+from bughunt.syntax.shapes import is_null, next_call
+
+_CALLBACKS = frozenset({"callback", "cb", "done"})
+
+
+class Reply(NamedTuple):
+    call: ir.Call
+    is_error: bool
+
+
+class Debt(NamedTuple):
+    """`kind` is "response", "callback" or "promise". `mentions` are the uses of the channel that may answer."""
+
+    function: ir.Function
+    kind: str
+    channel: str
+    mentions: list[ir.Name]
+    replies: list[Reply]
+
+
+def is_request_handler(function: ir.Function) -> bool:
+    """Whether it has Node's signature, `(req, res)` with or without `next`."""
+    names = [param.name.lstrip("_") for param in function.params]
+    is_pair = len(names) in (2, 3) and names[0] in ("req", "request", "") and names[1] in ("res", "response")
+    return is_pair and names[2:] in ([], ["next"]) and not function.is_python
+
+
+@memoised
+def debts(repo: Repo, module: ir.Module) -> list[Debt]:
+    functions = () if module.is_python or runs_in_browser(repo, module) else module.find(ir.Function, deep=True)
+    return [debt for function in functions if (debt := _debt(repo, function))]
+
+
+def _debt(repo: Repo, function: ir.Function) -> Debt | None:
+    params, parent = function.params, function.parent
+    if is_request_handler(function):
+        kind, channels = "response", params[1:]
+    elif params and isinstance(parent, ir.Call) and parent.is_new and parent.name == "Promise":
+        kind, channels = "promise", params
+    elif params and params[-1].name in _CALLBACKS:
+        kind, channels = "callback", params[-1:]
+    else:
+        return None
+    uses = [use for param in channels if (variable := variable_of(param.target)) for use in variable.uses]
+    mentions = [use for use in uses if not _only_prepares(repo, use)]
+    replies = [reply for use in mentions if (reply := _reply(repo, use))]
+    if kind == "callback" and not any(reply.is_error or is_null(reply.call.argument(0)) for reply in replies):
+        return None  # A listener or a visitor, which need not be called exactly once.
+    return Debt(function, kind, channels[0].name, mentions, replies) if replies else None
+
+
+@memoised
+def _response_methods(repo: Repo, key: str) -> frozenset[str]:
+    return frozenset(name for model in libraries(repo, "responses") for name in model.data.get(key, ()))
+
+
+def _chain(use: Node) -> Iterator[ir.Call]:
+    while call := next_call(use):
+        yield call
+        use = call
+
+
+def _only_prepares(repo: Repo, use: ir.Name, depth: int = 2) -> bool:
+    """Whether the use sets headers or the like, itself or through a helper, and cannot answer."""
+    parent, prepare = use.parent, _response_methods(repo, "prepare")
+    if isinstance(parent, ir.Member):
+        return parent.name == "locals" or (parent.name in prepare and all(c.name in prepare for c in _chain(use)))
+    is_step = depth and use.id.startswith("res") and isinstance(parent, ir.Call) and isinstance(parent.parent, ir.Block)
+    if not (is_step and isinstance(parent, ir.Call) and (helper := callee_of(repo, parent))):
+        return False
+    params = [param for param, value in arguments_by_param(parent, helper).items() if value is use]
+    variable = variable_of(params[0].target) if params else None
+    return variable is not None and all(_only_prepares(repo, each, depth - 1) for each in variable.uses)
+
+
+def _reply(repo: Repo, use: ir.Name) -> Reply | None:
+    if isinstance(call := use.parent, ir.Call) and call.callee is use:
+        first = call.argument(0)
+        is_named_error = first is not None and "err" in first.text[:60].lower() and not isinstance(first, ir.Record)
+        return Reply(call, is_named_error or use.id == "reject")
+    chain = list(_chain(use))
+    if not chain or chain[-1].name not in _response_methods(repo, "end"):
+        return None
+    codes = [code.value for call in chain for code in call.args[:1] if isinstance(code, ir.Literal)]
+    return Reply(chain[-1], any(isinstance(code, int) and code >= 400 for code in codes))
+
+
+def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
+    """Where and when the function, or a callback that it hands over to, ends in silence."""
+
+    def answers(step: Node) -> bool:
+        is_call = isinstance(step.parent, ir.Block) and isinstance(step, ir.Call | ir.Await)
+        return any(step.contains(use) for use in debt.mentions) or (is_call and always_throws(repo, step))
+
+    for function in _carriers(debt):
+        exits = reach_after(function, until=answers).exits
+        silent = [each for each in exits if isinstance(each, ir.Return) and (not each.value or is_null(each.value))]
+        handlers = [
+            handler
+            for handler in function.find(ir.Catch)
+            if handler.parent
+            and not any(always_before(use, handler.parent) for use in debt.mentions)
+            and function in reach_after(handler.body, until=answers).exits
+        ]
+        yield from ((end, occasion_of(end)) for end in (*silent, *handlers))
+        if function in exits and not handlers and (branch := _silent_branch(function.body, debt)):
+            yield branch
+
+
+def _silent_branch(block: ir.Block, debt: Debt) -> tuple[Node, str] | None:
+    """The test whose one outcome answers, while the other runs off the function's end."""
+    for statement in reversed(block.statements):
+        if isinstance(statement, ir.Try):
+            return _silent_branch(statement.body, debt)
+        if isinstance(statement, ir.If) and any(statement.contains(reply.call) for reply in debt.replies):
+            for holds, branch in ((True, statement.then), (False, statement.otherwise)):
+                if branch is None and _may_be_exhaustive(statement):
+                    return None
+                if branch is None or not (always_exits(branch) or any(map(branch.contains, debt.mentions))):
+                    return statement.test, outcome_of(statement.test, holds)
+                if found := _silent_branch(branch, debt):
+                    return found
+            return None
+    return None
+
+
+def _may_be_exhaustive(branch: ir.If) -> bool:
+    """The last `else if` of a chain over values that the client does not choose."""
+    outer = branch.parent.parent if branch.parent else None
+    is_chained = isinstance(outer, ir.If) and outer.otherwise is branch.parent
+    return is_chained and not any(name.id in ("req", "request") for name in branch.test.find(ir.Name))
+
+
+def _carriers(debt: Debt) -> Iterator[ir.Function]:
+    """The function itself, and each completion callback in it that alone is left to answer."""
+    named = variable_named(debt.function.name, debt.function)
+    is_helper = named is not None and any(isinstance(u.parent, ir.Call) and u.parent.callee is u for u in named.uses)
+    if not (is_helper and debt.kind == "response"):
+        yield debt.function
+    for function in debt.function.find(ir.Function, deep=True):
+        inside = [use for use in debt.mentions if function.contains(use)]
+        is_answered = any(r.call.end <= function.start and always_before(r.call, function) for r in debt.replies)
+        if inside and takes_error_first(function) and not is_answered:
+            yield function

@@ -1,0 +1,112 @@
+"""Function summaries about failure: always throws, can reject."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bughunt.concepts.asynchrony.pending import TOPIC, async_callee, is_pending
+from bughunt.core.limits import CALL_DEPTH
+from bughunt.core.naming import words
+from bughunt.resolve.calls import callee_of, model_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of
+from bughunt.syntax import ir
+from bughunt.syntax.flow import always_exits, ends_process
+from bughunt.syntax.ir import Node
+from bughunt.syntax.reach import catches_everything
+from bughunt.syntax.shapes import unawaited
+
+_ENDING_WORDS = frozenset({"abort", "raise", "reraise", "throw", "exit", "quit", "die", "fail", "fatal", "never"})
+_PAUSES = frozenset({"sleep", "delay", "wait", "pause", "timeout", "tick", "settled"})
+
+
+def guarding_try(node: Node) -> ir.Try | None:
+    """The nearest `try` of the same function whose handlers see what the node throws."""
+    guard = node.enclosing(ir.Try)
+    while guard and not (guard.handlers and guard.body.contains(node)):
+        guard = guard.enclosing(ir.Try)
+    return guard
+
+
+def is_contained(node: Node) -> bool:
+    """Whether a handler of the same function takes whatever the node throws, and need not throw it on."""
+    guard = guarding_try(node)
+    if guard is None:
+        return False
+    keeps = any(catches_everything(each) and not _always_rethrows(each) for each in guard.handlers)
+    return keeps or is_contained(guard)
+
+
+def _always_rethrows(handler: ir.Catch) -> bool:
+    return any(isinstance(statement, ir.Raise) for statement in handler.body.statements)
+
+
+def always_throws(repo: Repo, statement: Node, depth: int = CALL_DEPTH) -> bool:
+    """Whether the statement is a call that never returns. A callee out of sight is judged by its name."""
+    call = unawaited(statement)
+    if not isinstance(call, ir.Call):
+        return False
+    callee = callee_of(repo, call)
+    if callee is None:
+        is_usage_error = call.name == "error" and call.receiver is not None and "parser" in call.receiver.text
+        return ends_process(call) or is_usage_error or not _ENDING_WORDS.isdisjoint(words(call.name))
+    return depth > 0 and _never_returns(repo, callee, depth - 1)
+
+
+@memoised
+def _never_returns(repo: Repo, function: ir.Function, depth: int) -> bool:
+    if function.returns and function.returns.name.rpartition(".")[2] in ("NoReturn", "Never", "never"):
+        return True
+    if function.find(ir.Return) or not function.body.statements:
+        return False
+    return always_exits(function.body) or always_throws(repo, function.body.statements[-1], depth)
+
+
+def can_reject(repo: Repo, promise: Node, depth: int = CALL_DEPTH) -> bool:
+    """Whether a JavaScript promise has a way to fail. Work that is out of sight counts as one."""
+    call = definition_of(repo, promise) if isinstance(promise, ir.Name) else promise
+    if not isinstance(call, ir.Call):
+        return False
+    if call.name == "catch" or (call.name == "then" and len(call.args) > 1):
+        return False
+    if call.name in ("then", "finally") and call.receiver:
+        return can_reject(repo, call.receiver, depth)
+    if call.is_new:
+        executor = call.argument(0)
+        return isinstance(executor, ir.Function) and len(executor.params) > 1
+    if callee := async_callee(repo, call):
+        return depth > 0 and failing_step(repo, callee, depth - 1) is not None
+    model = model_of(repo, call, TOPIC)
+    if model and model.role == "combines":
+        listed = call.argument(0)
+        return call.name != "allSettled" and any(can_reject(repo, each, depth) for each in _combined(listed))
+    if model:
+        return not model.get("never_rejects")
+    return _PAUSES.isdisjoint(words(call.name)) and callee_of(repo, call) is None
+
+
+def _combined(listed: Node | None) -> Iterator[Node]:
+    if isinstance(listed, ir.List):
+        yield from listed.items
+    elif isinstance(listed, ir.Call) and isinstance(callback := listed.argument(0), ir.Function):
+        yield from (step.value for step in _waits_in(callback) if step.value)
+
+
+def _waits_in(function: ir.Function) -> list[ir.Await | ir.Return]:
+    waits: list[ir.Await | ir.Return] = [each for each in function.find(ir.Await) if not is_contained(each)]
+    return waits + [each for each in function.find(ir.Return) if isinstance(each.value, ir.Call)]
+
+
+@memoised
+def failing_step(repo: Repo, function: ir.Function, depth: int = CALL_DEPTH) -> Node | None:
+    """A `throw`, or a promise waited for, through which the function fails with none of its own handlers to stop it."""
+    for thrown in function.find(ir.Raise):
+        if not is_contained(thrown):
+            return thrown
+    for step in _waits_in(function):
+        value = step.value
+        if isinstance(step, ir.Return) and not (value and is_pending(repo, value)):
+            continue
+        if value and not step.enclosing(ir.Catch) and can_reject(repo, value, depth):
+            return value
+    return None

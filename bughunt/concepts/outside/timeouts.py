@@ -1,0 +1,72 @@
+"""Whether an outside call can wait without limit."""
+
+from __future__ import annotations
+
+from bughunt.concepts.outside.calls import OutsideCall
+from bughunt.core.naming import words
+from bughunt.resolve.constants import Options, call_options, options_of
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import definition_of
+from bughunt.resolve.variables import variable_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, is_null
+
+_PATIENCE_SECONDS = 60
+_DEADLINE_WORDS = frozenset({"timeout", "race", "deadline"})
+
+
+def lacks_timeout(repo: Repo, outside: OutsideCall) -> bool:
+    """True only when the call, its client, the code around it and the repository's defaults all set none."""
+    call, model = outside.node, outside.model
+    keys, position = model.get("timeout", ()), model.get("timeout_at")
+    options = _options(repo, call, position)
+    if call.is_python and "timeout" in options.values:
+        return is_null(options.values["timeout"])
+    if model.get("default_seconds", _PATIENCE_SECONDS + 1) <= _PATIENCE_SECONDS or not options.lacks(*keys):
+        return False
+    if call.is_python and position is not None and len(call.args) > position:
+        return False
+    if _has_deadline_around(call) or (call.receiver and not _client_lacks(repo, call.receiver, keys)):
+        return False
+    return not any(repo.mentioning(text, call.module.language) for text in model.library.data.get("defaults", ()))
+
+
+def _options(repo: Repo, call: ir.Call, position: int | None) -> Options:
+    is_bare_url = position is None and len(call.args) == 1 and "url" in call.args[0].text.lower()[-4:]
+    return Options({}, True) if is_bare_url and not call.is_python else call_options(repo, call, position)
+
+
+def _client_lacks(repo: Repo, receiver: Node, keys: list[str]) -> bool:
+    """Whether the receiver is the library itself, or a client that is made in sight and given no timeout."""
+    client = definition_of(repo, receiver)
+    variable = variable_of(receiver)
+    site = variable.own[0].site if variable else None
+    if isinstance(site, ir.With):
+        client = site.value
+    if not isinstance(client, ir.Call):
+        return isinstance(site, ir.Import) or dotted(receiver) == "urllib.request"
+    if client.name in ("require", "publish"):
+        return True
+    options = call_options(repo, client) if client.is_python else options_of(repo, client.argument(0))
+    is_adjusted = any(word in client.module.source for word in (b".mount(", b".defaults.timeout", b".interceptors."))
+    return (
+        client.name.lower() in ("session", "create", "extend", "clientsession")
+        and options.lacks(*keys)
+        and not is_adjusted
+    )
+
+
+def _has_deadline_around(call: ir.Call) -> bool:
+    for node in call.ancestors():
+        wrappers = (
+            [node.value] if isinstance(node, ir.With) else node.decorators if isinstance(node, ir.Function) else [node]
+        )
+        for wrapper in wrappers:
+            if isinstance(wrapper, ir.Call) and (
+                wrapper.name == "wait_for" or _DEADLINE_WORDS & set(words(wrapper.name))
+            ):
+                return True
+            if isinstance(wrapper, ir.Call) and any((f.key or "").endswith("time_limit") for f in wrapper.keywords):
+                return True
+    return False

@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, always_exits, ir, quoted, reach_after, rule
+from bughunt.api.failures import Debt, Reply, always_throws, debts, is_logging, is_tidying, occasion_of, stake_of
+
+
+@rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=debts)
+def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
+    """A branch answers the request or calls the callback, and does not return.
+
+    Why it breaks: `res.send`, `next(error)` and `callback(error)` do not stop the function. The work that the check
+    was meant to prevent still runs, and a second answer throws `ERR_HTTP_HEADERS_SENT` or calls back twice.
+
+    Fires on: a reply in a branch or handler that is followed by another reply, or an error reply followed by a write.
+
+    Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
+    own, such as `res.headersSent`.
+    """
+    for reply in debt.replies:
+        call = reply.call
+        if not isinstance(call.parent, ir.Block) or call.parent is call.scope.body:
+            continue
+        steps = reach_after(
+            call, until=lambda step: isinstance(step.parent, ir.If | ir.Switch) and not _exits_early(step)
+        ).steps
+        region = call.parent if always_exits(call.parent) else call.scope
+        steps = [s for s in steps if s.start > call.start and region.contains(s) and not _is_in_handler(s, call)]
+        if steps and always_throws(repo, steps[0]):
+            continue
+        if later := next((found for step in steps if (found := _harm(repo, debt, reply, step))), None):
+            yield Finding(
+                call,
+                bug=f"there is no `return` after {quoted(call)}",
+                trigger=f"{occasion_of(call)}: {quoted(later)} still runs after that answer",
+                remedy=f"return straight after {quoted(call)}",
+                subject=f"{debt.channel} {call.name}",
+                related=[(later, "still runs")],
+            )
+
+
+def _exits_early(test: ir.Node) -> bool:
+    """A guard clause of its own, which a request that has been answered can pass like any other."""
+    branch = test.parent
+    is_guard = isinstance(branch, ir.If) and branch.otherwise is None and always_exits(branch.then)
+    return is_guard and "headersSent" not in test.text and "writableEnded" not in test.text
+
+
+def _is_in_handler(step: ir.Node, reply: ir.Node) -> bool:
+    handler = step.enclosing(ir.Catch)
+    return handler is not None and not handler.contains(reply)
+
+
+def _harm(repo: Repo, debt: Debt, first: Reply, step: ir.Node) -> ir.Node | None:
+    if (branch := step.enclosing(ir.If)) and not branch.contains(first.call):
+        return None
+    again = next((each.call for each in debt.replies if step.contains(each.call)), None)
+    if again and debt.kind != "promise" and again.name != "end":
+        return again
+    calls = (
+        [call for call in step.find(ir.Call) if not (is_logging(call) or is_tidying(call))] if first.is_error else []
+    )
+    return next((call for call in calls if (stake := stake_of(repo, call)) and stake.kind == "write"), None)

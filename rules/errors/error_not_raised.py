@@ -1,0 +1,61 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, rule, words
+from bughunt.api.failures import builds_error, builds_response, occasion_of
+
+_MAKES_ERRORS = frozenset(
+    {"error", "errors", "err", "exception", "exc", "failure", "map", "convert", "translate", "wrap", "normalize", "to"}
+    | {"resolve"}  # GraphQL raises what a resolver returns.
+)
+
+
+@rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=ir.Call)
+def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
+    """An error is built but never raised.
+
+    Why it breaks: building an error stops nothing. The code after the check runs, or the caller takes the error
+    object for a result.
+
+    Fires on: an error, or a framework's response, built as a statement; an error returned by a function whose other
+    paths give ordinary results.
+
+    Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller
+    may expect one.
+    """
+    parent, function = call.parent, call.function
+    if isinstance(parent, ir.Block):
+        is_response = builds_response(repo, call)
+        if not (is_response or builds_error(repo, call)):
+            return
+        bug = f"`{dotted(call.callee)}` is built and dropped"
+        effect = "carries on as if nothing were wrong"
+    elif isinstance(parent, ir.Return) and function and builds_error(repo, call) and _gives_results(repo, function):
+        is_response = False
+        bug = f"`{dotted(call.callee)}` is returned, not raised"
+        effect = "ends normally, and its caller gets the error as a result"
+    else:
+        return
+    keyword = "return" if is_response else "raise" if call.is_python else "throw"
+    yield Finding(
+        call,
+        bug=bug,
+        trigger=f"{occasion_of(call)}: {place_of(call)} {effect}",
+        remedy=f"write `{keyword}` before `{dotted(call.callee)}`",
+        subject=call.name,
+    )
+
+
+def _gives_results(repo: Repo, function: ir.Function) -> bool:
+    declared = function.returns.text if function.returns else ""
+    if not function.name or not _MAKES_ERRORS.isdisjoint(words(function.name + " " + declared)):
+        return False
+    if any(not _MAKES_ERRORS.isdisjoint(words(param.name)[-1:]) for param in function.params):
+        return False
+    values = [each.value for each in function.find(ir.Return) if each.value]
+    errors = [each for each in values if isinstance(each, ir.Call) and builds_error(repo, each)]
+    results = [each for each in values if each not in errors and not isinstance(each, ir.Literal)]
+    return (
+        bool(function.find(ir.Raise))
+        or bool(results)
+        or not isinstance(function.body.statements[-1], ir.Return | ir.If)
+    )

@@ -1,0 +1,42 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, rule, variable_of
+
+
+@rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=ir.Try)
+def out_of_scope_in_handler(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
+    """A name is used outside the part of a `try` statement that holds it.
+
+    Why it breaks: JavaScript's `const` and `let` end with the `try` block, and Python unbinds `except … as name` when
+    the handler ends. The use raises `ReferenceError` or `UnboundLocalError`.
+
+    Fires on: a `try` block's variable used in its `catch` or `finally`; a Python handler's error used after it.
+
+    Quiet on: a variable declared before the `try`; a name that is bound again before the use.
+    """
+    for use, site in _after_handler(attempt) if attempt.is_python else _outside_block(attempt):
+        error = "UnboundLocalError" if attempt.is_python else "ReferenceError"
+        yield Finding(
+            use,
+            bug=f"`{use.id}` no longer exists here",
+            trigger=f"{place_of(use)} reaches this use of `{use.id}`: it raises {error}",
+            remedy=f"keep the value of `{use.id}` in a variable declared before the `try`",
+            subject=use.id,
+            related=[(site, "is bound here")],
+        )
+        return
+
+
+def _outside_block(attempt: ir.Try) -> Iterator[tuple[ir.Name, ir.Node]]:
+    declarations = (each for each in attempt.body.statements if isinstance(each, ir.Assign) and each.declares)
+    declared = {each.target.id: each for each in declarations if isinstance(each.target, ir.Name)}
+    for part in filter(None, (*attempt.handlers, attempt.final)) if declared else ():
+        yield from ((n, declared[n.id]) for n in part.find(ir.Name) if n.id in declared and variable_of(n) is None)
+
+
+def _after_handler(attempt: ir.Try) -> Iterator[tuple[ir.Name, ir.Node]]:
+    for handler in attempt.handlers:
+        variable = variable_of(handler.target) if handler.target and attempt.function else None
+        if variable and all(isinstance(binding.site, ir.Catch) for binding in variable.bindings):
+            outside = (use for use in variable.uses if not any(b.site.contains(use) for b in variable.bindings))
+            yield from ((use, handler) for use in outside if use.start >= handler.end)

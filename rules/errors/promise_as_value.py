@@ -1,0 +1,34 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
+from bughunt.api.asynchrony import Use, misused_promises
+
+
+@rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=misused_promises)
+def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
+    """A promise or coroutine is tested or worked on as if it were its result.
+
+    Why it breaks: the object is always truthy and has none of the result's fields, so a check always goes the same
+    way and text reads `[object Promise]`.
+
+    Fires on: an unawaited async call, or a variable that holds one, used as a condition, compared with a literal,
+    indexed, unpacked, put into text, or handed to a helper that needs the plain value.
+
+    Quiet on: a promise that is awaited later, returned, collected or chained; a variable that caches a promise and is
+    tested for being set.
+    """
+    call, node = use.source, use.node
+    callee, kind = f"`{dotted(call.callee)}`", "coroutine" if call.is_python else "promise"
+    if use.kind == "condition":
+        trigger = f"{callee} would give a falsy result: {place_of(call)} goes on as if it were truthy"
+    else:
+        trigger = f"any run of {place_of(call)} that reaches {quoted(node.parent or node)}: it gets the {kind} itself"
+    can_await = call.function is None or call.function.is_async
+    yield Finding(
+        call,
+        bug=f"the {kind} from {callee} is used as a {use.kind} without await",
+        trigger=trigger,
+        remedy=f"await {callee}" + ("" if can_await else f" and make {place_of(call)} async"),
+        subject=call.name,
+        related=[(node, "used here")] if isinstance(node, ir.Name) else [],
+    )

@@ -1,0 +1,61 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
+from bughunt.api.asynchrony import runs_in_browser
+from bughunt.api.failures import Handler, handlers, stake_in, stake_of, success_after
+from bughunt.api.routes import route_around
+
+_EXCUSED = Pattern(
+    r"best.?effort|optional|non.?(critical|fatal|blocking)|not (critical|fatal)|intentional|deliberate|on purpose"
+    r"|already|exist|expected|harmless|safe to|don.t (care|want)|(not|n.t|never) (fail|block|break|crash|matter)|fall"
+)
+
+
+@rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=handlers)
+def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
+    """A handler takes every error of a step that matters, and tells nobody.
+
+    Why it breaks: the work is lost, and the caller carries on as if it were done. It is high when the function then
+    reports success.
+
+    Fires on: a broad `except`, `catch`, `.catch()` or `suppress()` that does nothing, only rolls back, or reacts to
+    one kind of error and drops the rest; and one that only logs the failure of the function's one write before it
+    reports success.
+
+    Quiet on: a narrow handler; parsing, probing, closing and best-effort extras such as notifications; a handler
+    whose comment gives a reason; front-end code that claims no success.
+    """
+    reaction, node, whole = handler.reaction, handler.node, handler.whole
+    if reaction == "handles" or not handler.is_broad or whole.enclosing(ir.Catch) or handler.is_in_finally:
+        return
+    success = success_after(handler.resumes_at)
+    if success is None and (reaction == "logs" or runs_in_browser(repo, node.module)):
+        return
+    stake = stake_in(repo, handler.guarded)
+    if stake is None or (reaction != "partial" and (handler.is_explained or _EXCUSED.search(handler.comments))):
+        return
+    if stake.kind != "write" and (reaction == "logs" or handler.has_fallback):
+        return
+    if stake.kind != "read" and handler.guarded.find(ir.Return) and node.find(ir.Return) and not success:
+        return  # The empty result tells the caller.
+    if reaction == "logs" and (whole.enclosing(ir.Loop) or _does_other_work(repo, whole)):
+        return  # What succeeded is the other work.
+    if (route := route_around(repo, node)) and route.is_socket:
+        return  # The sockets seam judges these.
+    call, place = f"`{dotted(stake.call.callee)}`", place_of(node)
+    verb = {"logs": "only logged", "partial": "dropped unless it is the one kind tested for"}.get(reaction, "swallowed")
+    outcome = f"still reaches {quoted(success)}" if success else "carries on, and nothing records the failure"
+    yield Finding(
+        node,
+        bug=f"an error from {call} is {verb}" + (", and success is reported" if success else ""),
+        trigger=f"{quoted(stake.call)} fails: {place} {outcome}",
+        remedy=f"re-raise or return the failure, or catch only the error that {call} is expected to give",
+        subject=stake.call.name,
+        related=[(stake.call, "can fail here"), *([(success, "reports success")] if success else [])],
+        severity=Severity.HIGH if success else None,
+    )
+
+
+def _does_other_work(repo: Repo, attempt: ir.Node) -> bool:
+    others = (call for call in attempt.scope.find(ir.Call) if call.end <= attempt.start)
+    return any((stake := stake_of(repo, call)) and stake.kind != "read" for call in others)

@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, model_of, place_of, quoted, rule
+from bughunt.api.asynchrony import Dropped, dropped_calls
+from bughunt.api.failures import can_reject, guarding_try, is_best_effort, is_script, survives_rejections
+
+
+@rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=dropped_calls)
+def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
+    """A promise or coroutine is made and dropped.
+
+    Why it breaks: a coroutine or a lazy query that nobody awaits never runs, which is high. A promise does run, but
+    the code after it does not wait, no `catch` sees its failure, and an unhandled rejection ends a Node process.
+
+    Fires on: an async call used as a statement or kept in a variable that nothing reads, and `void call()` inside a
+    `try` that then cannot catch it.
+
+    Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
+    top-level call; background work in a project that handles `unhandledRejection`; front-end code,
+    unless a `try` is plainly meant for the call.
+    """
+    call = dropped.call
+    callee, place, guard = f"`{dotted(call.callee)}`", place_of(call), guarding_try(call)
+    severity = Severity.HIGH if dropped.never_runs else None
+    if dropped.never_runs:
+        trigger = f"any run of {place} that reaches it: {quoted(call)} never starts"
+    elif dropped.is_pause:
+        trigger = f"any run of {place} that reaches it: the next line runs with no pause"
+    elif not (call.is_python or can_reject(repo, call)):
+        return
+    elif guard:
+        trigger = f"{quoted(call)} fails: the handler in {place} never sees it, and the error goes unhandled"
+    elif _is_left_running_on_purpose(repo, call):
+        return
+    else:
+        trigger = f"{quoted(call)} is slow or fails: {place} has already moved on, and the error goes unhandled"
+    can_await = call.function is None or call.function.is_async
+    is_chain = call.name in ("then", "finally")
+    yield Finding(
+        call,
+        bug=f"{callee} is neither awaited nor given a `catch`" if is_chain else f"{callee} is async and is not awaited",
+        trigger=trigger,
+        remedy=f"await {callee}" + ("" if can_await else f" and make {place} async"),
+        subject=call.name,
+        related=[(guard.handlers[0], "is bypassed")] if isinstance(guard, ir.Try) and not dropped.never_runs else [],
+        severity=severity,
+    )
+
+
+def _is_left_running_on_purpose(repo: Repo, call: ir.Call) -> bool:
+    function = call.function
+    if function is None or is_script(call.module):
+        return True
+    is_background = not function.is_async or is_best_effort(call)
+    return is_background and model_of(repo, call, "asynchrony") is None and survives_rejections(repo)

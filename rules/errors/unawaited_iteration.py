@@ -1,0 +1,34 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, quoted, rule
+from bughunt.api.asynchrony import Batch, batches, is_relied_on
+
+
+@rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=batches)
+def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
+    """Async work is started for each item of a collection, and nothing waits for it.
+
+    Why it breaks: `forEach` drops its callback's promises, `filter` takes each for true, and awaiting an array, or
+    an array inside an array, waits for nothing. The code carries on early and failures go unhandled.
+
+    Fires on: an async callback to `forEach`, `filter`, `find`, `some` or `every`; an async `map` or a comprehension
+    of coroutines that is dropped or awaited bare; `Promise.all([items.map(…)])` and `gather([…])` with no spread.
+
+    Quiet on: `Promise.all(items.map(…))`; an array of promises that is kept or returned; a `forEach` whose callback
+    handles its own errors when nothing comes after it.
+    """
+    node, items, place = batch.node, quoted(batch.collection), place_of(batch.node)
+    if batch.fate == "dropped" and not is_relied_on(repo, batch):
+        return
+    together = "`await asyncio.gather(*…)`" if node.is_python else "`await Promise.all(….map(…))`"
+    if batch.fate == "tested":
+        bug = f"`{batch.verb}` over {items} is given an async callback, whose promise is always truthy"
+        trigger = f"an item of {items} fails the test: {place} treats it as passing"
+        remedy = f"await the results first with {together}, then test them"
+    else:
+        how = {"nested": "are wrapped in another list", "awaited": "are awaited as a plain list"}
+        bug = f"the async calls of `{batch.verb}` over {items} {how.get(batch.fate, 'are dropped')}, so nothing waits"
+        effect = "runs none of them" if node.is_python else "goes on before they finish, and a failure is unhandled"
+        trigger = f"{items} has an item: {place} {effect}"
+        remedy = f"use {together}, or a `for` loop that awaits each item"
+    yield Finding(node, bug=bug, trigger=trigger, remedy=remedy, subject=dotted(batch.collection))

@@ -1,0 +1,38 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, rule
+from bughunt.api.asynchrony import Registration, registrations, runs_in_browser
+from bughunt.api.failures import failing_step, is_guarded_in_vain, is_script, survives_rejections
+
+
+@rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=registrations)
+def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Finding]:
+    """An async callback is given to something that ignores its promise.
+
+    Why it breaks: timers, event emitters and Node-style callers never look at what a callback returns, so its failure
+    is an unhandled rejection, which ends the process.
+
+    Fires on: an async listener, timer or completion callback that throws, or awaits something that can fail, outside
+    any `try`.
+
+    Quiet on: a callback that catches its own errors; libraries that catch for it; front-end code; Python, where the
+    event loop logs the error; background work in a project that handles `unhandledRejection`.
+    """
+    call, callback = registration.call, registration.callback
+    if registration.catches or not callback.is_async or runs_in_browser(repo, call.module):
+        return
+    step = None if is_guarded_in_vain(registration) else failing_step(repo, callback)
+    if step is None or is_script(call.module):
+        return
+    if not (registration.is_waited_on or isinstance(step, ir.Raise)) and survives_rejections(repo):
+        return
+    name = f"`{callback.name}`" if callback.name else "the async callback"
+    fails = "is reached" if isinstance(step, ir.Raise) else "fails"
+    yield Finding(
+        call,
+        bug=f"nothing catches a rejection of {name} given to `{dotted(call.callee)}`",
+        trigger=f"{registration.when} and {quoted(step)} {fails}: the rejection is unhandled",
+        remedy=f"wrap the body of {name} in `try` and `catch`",
+        subject=f"{call.name} {registration.when}",
+        related=[(step, "can fail here")],
+    )

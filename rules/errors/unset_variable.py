@@ -1,0 +1,35 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
+from bughunt.api.failures import Unset, outcome_of, unset_uses
+
+
+@rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=unset_uses)
+def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
+    """A variable is used on a path that never gave it a value.
+
+    Why it breaks: the use raises `UnboundLocalError`, or fails on `None` or `undefined`. In `except` or `finally`
+    that error replaces the real one, which is medium as something else must fail first.
+
+    Fires on: a variable assigned inside `try` and used in its handler, in `finally`, or after a handler that falls
+    through; a variable assigned in one branch and used in or after the other.
+
+    Quiet on: a use under a test of the variable, of the same condition or of a flag set with it; a branch that
+    always throws; a chain of tests that may be exhaustive; a narrow handler meant for a later step.
+    """
+    use, cause, name = unset.use, unset.cause, f"`{unset.use.id}`"
+    nothing = "None" if use.is_python else "undefined"
+    occasion = f"{quoted(cause)} throws" if isinstance(cause, ir.Call) else outcome_of(cause.test, unset.holds)
+    error = "TypeError" if not use.is_python else "AttributeError" if unset.is_null else "UnboundLocalError"
+    attempt = cause.enclosing(ir.Try) if isinstance(cause, ir.Call) else None
+    hides = attempt is not None and attempt.contains(use)
+    yield Finding(
+        use,
+        bug=f"{name} can still be {nothing if unset.is_null else 'unbound'} here",
+        trigger=f"{occasion}: {quoted(use.parent or use)} raises {error}"
+        + (", hiding the real error" if hides else ""),
+        remedy=f"test {name} before this use" if unset.is_null else f"set {name} to None first and test it here",
+        subject=use.id,
+        related=[(unset.binding.site, "is set only here")],
+        severity=Severity.MEDIUM if attempt else None,
+    )
