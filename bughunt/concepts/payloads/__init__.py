@@ -1,0 +1,1 @@
+"""The JSON values that cross a boundary."""

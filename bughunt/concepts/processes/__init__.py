@@ -1,0 +1,1 @@
+"""Child processes, and the task queues that stand in for them."""

@@ -1,0 +1,1 @@
+"""Socket events, rooms and connections."""

@@ -1,0 +1,1 @@
+"""The two sides of a process or queue boundary, linked."""

@@ -1,0 +1,1 @@
+"""Socket events and rooms, linked across server and client."""
