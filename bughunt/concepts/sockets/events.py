@@ -116,9 +116,9 @@ def _named_by_function(module: ir.Module) -> Iterator[Listener]:
             dotted(each).removesuffix("()").endswith(("sio.event", "socketio.event")) for each in function.decorators
         ):
             yield Listener(function.decorators[0], function.name, function)
-        elif function.owner and function.name.startswith("on_"):
-            if any(dotted(base).endswith("Namespace") for base in function.owner.bases):
-                yield Listener(function, function.name.removeprefix("on_"), function)
+        bases = function.owner.bases if function.owner and function.name.startswith("on_") else ()
+        if any(dotted(base).endswith("Namespace") for base in bases):
+            yield Listener(function, function.name.removeprefix("on_"), function)
 
 
 def _name(repo: Repo, node: Node) -> str | None:
