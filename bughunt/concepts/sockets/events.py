@@ -94,7 +94,9 @@ def traffic_of(repo: Repo, module: ir.Module) -> Traffic:
             traffic.emits.append(_emit(repo, call))
         else:
             kind = options_of(repo, call.argument(1, "message")).values.get("type")
-            traffic.emits.append(Emit(call, kind and _name(repo, kind), [first], call.args[1:], None, is_group=True))
+            traffic.emits.append(
+                Emit(call, _name(repo, kind) if kind else None, [first], call.args[1:], None, is_group=True)
+            )
     traffic.listeners.extend(_named_by_function(module))
     return traffic
 
