@@ -7,7 +7,14 @@ from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Seam, Severity
 from bughunt.facts.callers import callers_of, mentions_in, references_to
 from bughunt.facts.summaries import Effect, calls_run_by, effects_in, effects_of
-from bughunt.resolve.calls import arguments_by_param, callee_of, explicit_params, imported_packages, model_of
+from bughunt.resolve.calls import (
+    arguments_by_param,
+    callee_of,
+    explicit_params,
+    imported_packages,
+    model_of,
+    uses_library,
+)
 from bughunt.resolve.constants import Options, call_options, constant_of, items_of, options_of
 from bughunt.resolve.dataflow import depends_on_site, inputs_of, source_of
 from bughunt.resolve.manifests import depends_on, version_of

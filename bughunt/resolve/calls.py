@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from bughunt.core.errors import CouldNotCheck
 from bughunt.models.library import CallModel, Library, built_in, by_package, read_library
 from bughunt.resolve.imports import package_of
+from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import member_of, origin_of, resolve
 from bughunt.resolve.variables import variable_of
@@ -70,31 +72,46 @@ def imported_packages(repo: Repo, module: ir.Module) -> dict[str, Node]:
 
 
 def model_of(repo: Repo, call: ir.Call, topic: str) -> CallModel | None:
-    """The first `[[calls]]` entry of the topic that fits. Nothing is resolved unless a method name fits."""
+    """The first `[[calls]]` entry of the topic that fits."""
+    models = models_of(repo, call, topic)
+    return models[0] if models else None
+
+
+def models_of(repo: Repo, call: ir.Call, topic: str) -> Sequence[CallModel]:
+    """Every entry that fits, those by origin first. Nothing is resolved unless a method name fits."""
     callee, index = call.callee, _models_by_method(repo, topic, call.scope.home.language)
     if type(callee) is ir.Member:
         if callee.name not in index:
-            return None
+            return ()
     elif type(callee) is not ir.Name or (callee.id not in index and _imported_name(callee) not in index):
-        return None
-    return _matching_model(repo, call, topic)
+        return ()
+    return _matching_models(repo, call, topic)
 
 
 @memoised
-def _matching_model(repo: Repo, call: ir.Call, topic: str) -> CallModel | None:
-    index = _models_by_method(repo, topic, call.module.language)
+def _matching_models(repo: Repo, call: ir.Call, topic: str) -> list[CallModel]:
+    module = call.module
+    index = _models_by_method(repo, topic, module.language)
     origin = origin_of(repo, call.callee)
     receiver, _, method = origin.rpartition(".")
-    for model in index.get(method, ()):
-        if model.on and model.on.fullmatch(receiver):
-            return model
-    package = package_of(origin.partition(".")[0].partition("(")[0], call.module.language)
-    is_foreign = (call.module.language, package) in by_package()
+    found = [model for model in index.get(method, ()) if model.on and model.on.fullmatch(receiver)]
+    package = package_of(origin.partition(".")[0].partition("(")[0], module.language)
+    is_foreign = (module.language, package) in by_package()
     written = dotted(call.receiver) if call.receiver else ""
-    for model in index.get(call.name, ()):
-        if model.written and model.written.fullmatch(written) and (not is_foreign or package in model.library.packages):
-            return model
-    return None
+    return found + [
+        model
+        for model in index.get(call.name, ())
+        if model not in found and model.written and model.written.fullmatch(written)
+        if not is_foreign or package in model.library.packages
+        if not model.get("needs_package") or uses_library(repo, module, model.library)
+    ]
+
+
+@memoised
+def uses_library(repo: Repo, module: ir.Module, library: Library) -> bool:
+    """Whether the file imports one of the library's packages, or its manifest declares one."""
+    imported = imported_packages(repo, module)
+    return any(package in imported or depends_on(repo, package, module.path) for package in library.packages)
 
 
 def _imported_name(name: ir.Name) -> str:

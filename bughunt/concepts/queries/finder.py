@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.queries.orm import orm_query
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.raw import raw_query
 from bughunt.resolve.repo import Repo, memoised
@@ -11,7 +12,7 @@ from bughunt.syntax import ir
 @memoised
 def query_of(repo: Repo, call: ir.Call) -> Query | None:
     """The query that this very call sends or ends. Also a recogniser for `effects_of`."""
-    return raw_query(repo, call)
+    return raw_query(repo, call) or orm_query(repo, call)
 
 
 @memoised

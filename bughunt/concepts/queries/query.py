@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from bughunt.resolve.strings import Text
 from bughunt.syntax import ir
@@ -19,6 +19,8 @@ class Filter(NamedTuple):
     operator: str
     value: Node | None
     node: Node
+    is_required: bool = True
+    """False under an OR, or when only some paths add it."""
 
 
 class Sort(NamedTuple):
@@ -63,6 +65,12 @@ class Query:
         """The arguments that carry the SQL's bound values."""
 
         self.steps: Sequence[Step] = ()
+        self.traits: Mapping[str, Any] = {}
+        """The library's model, for quirks such as what it does with `undefined`."""
+        self.row: Node | None = None
+        """The loaded row that a call such as `user.save()` acts on."""
+        self.conditions: list[Node] = []
+        """The expressions that `filters` were read from."""
         self.model: Node | None = None
         """The expression that names the model or table."""
         self.filters: list[Filter] = []

@@ -1,0 +1,217 @@
+"""Gathers the calls that build one ORM query, across statements, variables and helpers.
+
+In a model of the `queries` topic, a `[[calls]]` entry of role "start" can begin a chain, "row" acts on a loaded row,
+and "send" runs a chain that it is handed. An entry may ask for more evidence: `followed_by` (the next method),
+`argument` ("string", "name" or "model", of the call that names the table), `receiver = "model"`, `needs_arguments`
+and `needs_option`. `is_partial` says that the receiver may already be a query. `managers` are attributes on which
+any method begins a chain. `[steps]` gives each method's meaning; see `orm`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+from bughunt.models.library import CallModel, Library
+from bughunt.resolve.calls import arguments_by_param, callee_of, libraries, models_of
+from bughunt.resolve.constants import call_options
+from bughunt.resolve.dataflow import source_of
+from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
+from bughunt.resolve.variables import reaching, variable_of
+from bughunt.snapshots.kinds import Language
+from bughunt.syntax import ir
+from bughunt.syntax.flow import can_follow
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, next_call, root_of, string_of, unawaited
+
+TOPIC = "queries"
+Meaning = Mapping[str, Any]
+_MAX_CALLS = 60
+
+
+class Chain(NamedTuple):
+    library: Library
+    calls: tuple[ir.Call, ...]
+    start: CallModel | None
+    """None when it begins at a manager."""
+    is_whole: bool = True
+
+    def then(self, *calls: ir.Call) -> Chain:
+        added = tuple(call for call in calls if call not in self.calls)
+        is_known = all(call.name in meanings(self.library) for call in added)
+        joined = self.calls + added
+        return self._replace(
+            calls=joined[:_MAX_CALLS], is_whole=self.is_whole and is_known and len(joined) <= _MAX_CALLS
+        )
+
+    def meaning(self, call: ir.Call) -> Meaning:
+        return meanings(self.library).get(call.name, {})
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the last call gave rows, so that further methods are not the query's."""
+        meaning = self.meaning(self.calls[-1])
+        is_built_only = self.start is not None and self.start.get("builds") and len(self.calls) == 1
+        return "rows" in meaning and not meaning.get("continues") and not is_built_only
+
+
+@cache
+def meanings(library: Library) -> dict[str, Meaning]:
+    return {name: meaning for names, meaning in library.data.get("steps", {}).items() for name in names.split()}
+
+
+@memoised
+def vocabulary(repo: Repo, language: Language) -> tuple[frozenset[str], dict[str, Library]]:
+    """Every step's name, and the library of each manager attribute."""
+    orms = [library for library in libraries(repo, TOPIC) if library.language is language]
+    managers = {name: library for library in orms for name in library.data.get("managers", ())}
+    return frozenset(name for library in orms for name in meanings(library)), managers
+
+
+@memoised_cyclic
+def chain_at(repo: Repo, node: Node) -> Chain | None:
+    """The query that an expression holds. Steps added on only some paths are all included."""
+    match node:
+        case ir.Call():
+            return _chain_of_call(repo, node)
+        case ir.Name():
+            return _chain_of_variable(repo, node)
+        case ir.Op(operator="?:" | "or" | "??"):
+            return _merged([chain_at(repo, operand) for operand in node.operands[node.operator == "?:" :]])
+    return None
+
+
+def _chain_of_call(repo: Repo, call: ir.Call) -> Chain | None:
+    names, managers = vocabulary(repo, call.module.language)
+    receiver = call.receiver
+    if isinstance(receiver, ir.Member) and receiver.name in managers and _is_manager(receiver):
+        return Chain(managers[receiver.name], (), None).then(call)
+    below = chain_at(repo, receiver) if isinstance(receiver, ir.Call | ir.Name) else None
+    if below and not below.has_ended:
+        return below.then(call)
+    if call.name in names and (started := _started(repo, call)):
+        return started
+    return _returned(repo, call)
+
+
+def _is_manager(member: ir.Member) -> bool:
+    return member.name != "query" or is_model_name(member.base)
+
+
+def is_model_name(node: Node | None) -> bool:
+    """`User`, `models.User`, `User.id` or `cls`."""
+    names = dotted(node).split(".")[-2:] if isinstance(node, ir.Name | ir.Member) else []
+    return any(name == "cls" or (name[:1].isupper() and not name.isupper()) for name in names)
+
+
+def _started(repo: Repo, call: ir.Call) -> Chain | None:
+    for model in models_of(repo, call, TOPIC):
+        if model.role == "send":
+            sent = chain_at(repo, call.args[0]) if call.args else None
+            if sent and sent.library is model.library:
+                return sent.then(call)
+        elif model.role in ("start", "row") and _has_evidence(repo, call, model):
+            return Chain(model.library, (call,), model, is_whole=not model.get("is_partial"))
+    loaded = row_source(repo, call.receiver)
+    for model in loaded.library.calls if loaded else ():
+        if model.role == "row" and call.name in model.methods:
+            return Chain(model.library, (call,), model)
+    return None
+
+
+def row_source(repo: Repo, row: Node | None) -> Chain | None:
+    """The query that loaded the row in a variable."""
+    for binding in reaching(row) if isinstance(row, ir.Name) else ():
+        source = source_of(binding)
+        chain = chain_at(repo, unawaited(source)) if source else None
+        if chain is None and isinstance(binding.site, ir.Loop) and isinstance(source, ir.Name):
+            chain = row_source(repo, source)
+        if chain and (isinstance(binding.site, ir.Loop) or chain.has_ended):
+            return chain
+    return None
+
+
+def _has_evidence(repo: Repo, call: ir.Call, model: CallModel) -> bool:
+    follower = next_call(call)
+    if model.get("followed_by") and not (follower and follower.name in model.get("followed_by")):
+        return False
+    names_table = follower if follower and follower.name in ("from", "into") and model.get("followed_by") else call
+    argument = names_table.argument(0)
+    is_fitting = {
+        None: True,
+        "string": string_of(argument) is not None,
+        "name": isinstance(argument, ir.Name | ir.Member),
+        "model": is_model_name(argument)
+        or isinstance(argument, ir.Call)
+        or dotted(argument).partition(".")[2][:2] == "c.",
+    }
+    if not is_fitting[model.get("argument")] or len(call.args) < model.get("needs_arguments", 0):
+        return False
+    if model.get("receiver") == "model" and not is_model_name(call.receiver):
+        return False
+    keys = model.get("needs_option")
+    return not keys or any(key in call_options(repo, call).values for key in keys)
+
+
+def _chain_of_variable(repo: Repo, name: ir.Name) -> Chain | None:
+    bindings = [binding for binding in reaching(name) if not binding.is_bare_declaration]
+    if not any(binding.value for binding in bindings) or len(bindings) > _MAX_CALLS:
+        return None
+    earlier = [
+        binding for binding in bindings if binding.site.start < name.start or binding.site.scope is not name.scope
+    ]
+    chain = _merged([binding.value and chain_at(repo, binding.value) for binding in earlier])
+    if chain and chain.library.data.get("changes_in_place"):
+        return chain.then(*_changes_in_place(name))
+    return chain
+
+
+def _changes_in_place(name: ir.Name) -> Iterator[ir.Call]:
+    variable = variable_of(name)
+    for use in variable.uses[:_MAX_CALLS] if variable else ():
+        if use.start < name.start and root_of(use.statement) is use and can_follow(use, name):
+            node: Node = use
+            while call := next_call(node):
+                yield call
+                node = call
+
+
+def _merged(chains: list[Chain | None]) -> Chain | None:
+    known = [chain for chain in chains if chain]
+    if not known:
+        return None
+    merged = known[0].then(*(call for chain in known[1:] for call in chain.calls))
+    return merged._replace(is_whole=merged.is_whole and all(chain and chain.is_whole for chain in chains))
+
+
+def _returned(repo: Repo, call: ir.Call) -> Chain | None:
+    """The lazy query that a helper builds, or that it is handed and adds to."""
+    if not call.is_python or not _is_built_on(repo, call) or not (helper := callee_of(repo, call)):
+        return None
+    returned = _merged([chain_at(repo, each.value) for each in helper.find(ir.Return)[:5] if each.value])
+    if returned is None or returned.has_ended:
+        return None
+    first = root_of(returned.calls[0])
+    variable = variable_of(first)
+    argument = next(
+        (a for p, a in arguments_by_param(call, helper).items() if variable and p is variable.own[0].site), None
+    )
+    handed = chain_at(repo, argument) if argument else None
+    return handed.then(*returned.calls) if handed else returned
+
+
+def _is_built_on(repo: Repo, call: ir.Call) -> bool:
+    """A cheap sign that the result is a query, which spares resolving every call in the file."""
+    holder = call.parent
+    variable = variable_of(holder.target) if isinstance(holder, ir.Assign) else None
+    names = vocabulary(repo, call.module.language)[0] - {"get", "update", "values", "add", "count", "join", "execute"}
+    for use in variable.uses[:_MAX_CALLS] if variable else [call]:
+        follower, user = next_call(use), use.parent
+        if (follower and follower.name in names) or isinstance(user, ir.Return):
+            return True
+        if isinstance(user, ir.Index) and isinstance(user.key, ir.Op) and user.key.operator == "slice":
+            return True
+        if isinstance(user, ir.Call) and "paginat" in user.name.lower():
+            return True
+    return False

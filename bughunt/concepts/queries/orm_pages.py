@@ -1,0 +1,73 @@
+"""Queries from which pages are cut: by an offset, a slice, or a paginator that is handed the query."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from copy import copy
+
+from bughunt.concepts.queries.finder import queries
+from bughunt.concepts.queries.orm import query_held_by
+from bughunt.concepts.queries.query import Query
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.calls import arguments_by_param, callee_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import variable_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import is_null, next_call
+from bughunt.syntax.sql.outline import HOLE, levels
+
+_RAW_OFFSET = Pattern(r"\boffset\s+(?!0\b)[\w$?:%\x01@({]|\blimit\s+[^\s,]+\s*,\s*[\w$?:%\x01@]")
+
+
+@memoised
+def paged_queries(repo: Repo, module: ir.Module) -> list[Query]:
+    """Each has an `offset` in this file: the expression, slice or call that pages it, or a raw query's own call."""
+    paged = []
+    for query in queries(repo, module):
+        if query.sql and paged_levels(query):
+            paged.append(_cut(query, query.node))
+        elif query.offset and query.offset.module is module and not _is_fixed(query.offset):
+            paged.append(query)
+    return paged + list(_cut_in_python(repo, module)) if module.is_python else paged
+
+
+def paged_levels(query: Query) -> list[str]:
+    """The parts of a raw query, itself or its subqueries, that have an offset."""
+    sql = query.sql.filled(HOLE) if query.sql else ""
+    return [level for level in levels(sql) if _RAW_OFFSET.search(level)] if _RAW_OFFSET.search(sql) else []
+
+
+def _is_fixed(offset: Node) -> bool:
+    return isinstance(offset, ir.Literal) and not offset.value
+
+
+def _cut(query: Query, offset: Node) -> Query:
+    page = copy(query)
+    page.offset, page.limit = offset, query.limit or offset
+    return page
+
+
+def _cut_in_python(repo: Repo, module: ir.Module) -> Iterator[Query]:
+    for index in module.find(ir.Index, deep=True):
+        if isinstance(index.key, ir.Op) and index.key.operator == "slice":
+            start, stop, _ = index.key.operands
+            is_window = not isinstance(start, ir.Literal) and not is_null(stop)
+            if is_window and (query := query_held_by(repo, index.base)) and not query.is_run:
+                yield _cut(query, index)
+    for call in module.find(ir.Call, deep=True):
+        if call.args and "paginat" in call.name.lower() and _pages_first_argument(repo, call):
+            query = query_held_by(repo, call.args[0])
+            if query and not query.is_run:
+                yield _cut(query, call)
+
+
+def _pages_first_argument(repo: Repo, call: ir.Call) -> bool:
+    """Django's Paginator, or a helper that pages the query without ordering it."""
+    helper = callee_of(repo, call)
+    if helper is None:
+        return call.name == "Paginator"
+    params = [param for param, argument in arguments_by_param(call, helper).items() if argument is call.args[0]]
+    variable = variable_of(params[0].target) if params else None
+    methods = {follower.name for use in (variable.uses if variable else ()) if (follower := next_call(use))}
+    return bool(methods & {"paginate", "offset", "limit", "slice"}) and "order" not in helper.text
