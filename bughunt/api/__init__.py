@@ -6,6 +6,7 @@ from bughunt.core.naming import counted, did_you_mean, words
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Seam, Severity
 from bughunt.facts.callers import callers_of, mentions_in, references_to
+from bughunt.facts.emptiness import Emptiness, possibly_empty
 from bughunt.facts.summaries import Effect, calls_run_by, effects_in, effects_of
 from bughunt.resolve.calls import (
     arguments_by_param,

@@ -101,7 +101,7 @@ def _is_text(repo: Repo, node: Node) -> bool:
 
 def _called(repo: Repo, call: ir.Call) -> Text | None:
     receiver = call.receiver
-    if call.name == "dedent" and call.args:
+    if call.name in ("dedent", "SQL") and call.args:
         return _built(repo, call.args[0])
     if receiver is None:
         return None

@@ -98,6 +98,9 @@ class JavaScriptLowering(TypeLowering):
         param = ir.Param(
             target.value if isinstance(target, ir.Spread) else target, self.annotation(entry), default, kind
         )
+        if entry.type == "optional_parameter":
+            arms = [*filter(None, [param.annotation]), placed(ir.TypeRef("undefined"), entry)]
+            param.annotation = placed(ir.TypeRef("|", arms), entry)
         if entry.start_byte != target.start:
             param.decorators = self._decorators(entry)
             param.is_field = any(child.type in _FIELD_MARKS for child in entry.children)

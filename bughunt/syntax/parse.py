@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from bughunt.snapshots.kinds import Language, language_of, suffix_of
 from bughunt.syntax.ir import Block, Literal, Module, Node
+from bughunt.syntax.pages import PAGE_SUFFIXES, scripts_only
 from bughunt.syntax.sql.statements import statement_spans
 
 if TYPE_CHECKING:
@@ -37,6 +38,12 @@ def _lower(module: Module) -> Block:
         return PythonLowering(module).sequence(_tree(module, "python", module.source))
     from bughunt.syntax.javascript import JavaScriptLowering
 
+    if suffix_of(module.path) in PAGE_SUFFIXES:
+        scripts = scripts_only(module.source)
+        root = _parser("typescript").parse(scripts).root_node if scripts else None
+        # A template's script may be JavaScript only once it is rendered, which is no fault of the file.
+        is_readable = root is not None and not root.has_error
+        return JavaScriptLowering(module).sequence(root) if root and is_readable else _located(Block([]), module)
     grammar = _GRAMMARS.get(suffix_of(module.path), "javascript")
     source = module.source if grammar == "javascript" else _without_tag_types(module.source)
     return JavaScriptLowering(module).sequence(_tree(module, grammar, source))

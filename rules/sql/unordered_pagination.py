@@ -1,31 +1,64 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, place_of, rule
-from bughunt.api.queries import HOLE, Query, levels, queries
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, quoted, rule
+from bughunt.api.queries import HOLE, Query, paged_levels, paged_queries
+from bughunt.api.schema import table_of
 
-_PAGED = Pattern(r"\boffset\s+(?!0\b)[\w$?:%\x01@(]|\blimit\s+[^\s,]+\s*,")
-_ORDERED = Pattern(r"\border\s+by\b")
+# A hole just before LIMIT may be the ORDER BY, unless it is a value, a table or a condition.
+_MAY_BE_ORDERED = Pattern(
+    rf"\border\s+by\b|(?<![=<>(,])(?<!\bfrom)(?<!\bwhere)(?<!\band)(?<!\blimit)\s{HOLE}\s*(limit|offset)\b"
+)
 
 
-@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=paged_queries)
 def unordered_pagination(query: Query, repo: Repo) -> Iterator[Finding]:
     """Pages are cut from rows that have no order.
 
-    Why it breaks: without ORDER BY the database may return rows in a different order for each page.
+    Why it breaks: without ORDER BY the database may return rows in a different order for each page, and in
+    PostgreSQL any update moves a row. Prisma falls back to the primary key, which is no help when keys are random.
 
-    Fires on: a query with an offset and no ordering.
+    Fires on: an offset, a queryset slice or a paginator over a query with no ordering, or whose ordering is
+    `undefined` on one branch.
 
-    Quiet on: a bare LIMIT, which is usually an existence probe.
+    Quiet on: a bare LIMIT, which is a probe, a claim or a batch; a query that other code may still order; a model
+    with a default ordering; a Prisma model with an integer key.
     """
-    if query.sql is None:
+    assert query.offset is not None
+    rows, place = f"`{query.table}`" if query.table else "this query", place_of(query.offset)
+    trigger = f"a row of {rows} is updated between two pages from {place}: one row repeats, another never appears"
+    if query.sql:
+        if all(_MAY_BE_ORDERED.search(level) for level in paged_levels(query)):
+            return
+    elif branch := _unordered_branch(query):
+        trigger = f"{quoted(branch)} is false: the ordering is `undefined`, so each page holds arbitrary rows"
+    elif query.order or query.has_step("order", "scope") or not query.is_whole or _is_ordered_by_default(repo, query):
         return
-    if not any(_PAGED.search(level) and not _ORDERED.search(level) for level in levels(query.sql.filled(HOLE))):
-        return
+    elif query.traits.get("pages_by_primary_key"):
+        trigger = f"a {rows} row with a random key is added between two pages from {place}: a row repeats"
+    is_one_call = query.node.module is query.offset.module and query.node.contains(query.offset)
     yield Finding(
-        query.node,
-        bug=f"pages of `{query.table}` are cut with no ORDER BY",
-        trigger=f"a row of `{query.table}` is updated between two pages from {place_of(query.node)}: "
-        "one row repeats, another never appears",
-        remedy=f"order by a unique key of `{query.table}`, such as its primary key",
+        query.node if is_one_call else query.offset,
+        bug=f"pages of {rows} are cut with no ORDER BY",
+        trigger=trigger,
+        remedy=f"order by a unique key of {rows}, such as its primary key",
         subject=query.table or "",
+        related=[(sort.node, "the order is chosen here") for sort in query.order[:1]],
     )
+
+
+def _is_ordered_by_default(repo: Repo, query: Query) -> bool:
+    table = table_of(repo, query)
+    if table is None:
+        return False
+    keys = filter(None, map(table.column, table.primary_key)) if query.traits.get("pages_by_primary_key") else ()
+    return bool(table.ordering) or any("int" in key.type.lower() or "serial" in key.type.lower() for key in keys)
+
+
+def _unordered_branch(query: Query) -> ir.Node | None:
+    """The last test of `orderBy: a ? … : b ? … : undefined`, where it chooses between several orders."""
+    choice, arms = query.order[0].node if len(query.order) == 1 else None, 1
+    while isinstance(choice, ir.Op) and choice.operator == "?:":
+        if is_null(choice.operands[2]):
+            return choice.operands[0] if arms > 1 or not query.traits.get("pages_by_primary_key") else None
+        choice, arms = choice.operands[2], arms + 1
+    return None

@@ -130,7 +130,7 @@ def _table_name(repo: Repo, model: Node) -> str | None:
         return text.partition(" ")[0].rpartition(".")[2]
     if isinstance(model, ir.TypeRef):
         return model.name
-    if isinstance(model, ir.Name) and model.id in ("cls", "this"):
+    if isinstance(model, ir.Name) and model.id in ("cls", "this", "self"):
         owner = model.enclosing(ir.Class, across_functions=True)
         return owner.name if owner else None
     return dotted(model).rpartition(".")[2] if isinstance(model, ir.Name | ir.Member) else None
@@ -143,7 +143,9 @@ def _model_in(argument: Node) -> Node:
         is_new_row = len(values) == 1 and isinstance(values[0], ir.Call) and is_model_name(values[0].callee)
         argument = values[0] if is_new_row and values[0] else argument
     if isinstance(argument, ir.Call):
-        return argument.callee if is_model_name(argument.callee) or not argument.args else _model_in(argument.args[0])
+        if argument.name[:1].isupper():
+            return argument.callee
+        return _model_in(argument.args[0]) if argument.args and dotted(argument.receiver).endswith("func") else argument
     is_column = isinstance(argument, ir.Member) and argument.is_python and argument.name[:1].islower()
     return argument.base if is_column and isinstance(argument, ir.Member) and is_model_name(argument.base) else argument
 

@@ -134,7 +134,9 @@ def row_source(repo: Repo, row: Node | None) -> Chain | None:
 
 def _has_evidence(repo: Repo, call: ir.Call, model: CallModel) -> bool:
     follower = next_call(call)
-    if model.get("followed_by") and not (follower and follower.name in model.get("followed_by")):
+    if model.get("is_partial") and call.receiver is None:
+        return False
+    if model.get("followed_by") and not (follower and follower.name in model.get("followed_by", ())):
         return False
     names_table = follower if follower and follower.name in ("from", "into") and model.get("followed_by") else call
     argument = names_table.argument(0)
@@ -161,7 +163,7 @@ def _chain_of_variable(repo: Repo, name: ir.Name) -> Chain | None:
     earlier = [
         binding for binding in bindings if binding.site.start < name.start or binding.site.scope is not name.scope
     ]
-    chain = _merged([binding.value and chain_at(repo, binding.value) for binding in earlier])
+    chain = _merged([chain_at(repo, binding.value) if binding.value else None for binding in earlier])
     if chain and chain.library.data.get("changes_in_place"):
         return chain.then(*_changes_in_place(name))
     return chain

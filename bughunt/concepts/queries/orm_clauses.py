@@ -83,10 +83,10 @@ class FilterReader:
         match node:
             case ir.Field():
                 return self._entry(node)
-            case ir.Call() if (name := self._trait("connectives", node.name)) is None:
-                return self._comparison_call(node)
             case ir.Call():
-                connective, parts = str(name), [*node.args, *node.keywords]
+                connective, parts = self._trait("connectives", node.name) or "", [*node.args, *node.keywords]
+                if not connective:
+                    return self._comparison_call(node)
             case ir.Op(operator=operator, operands=[left, right]) if operator in _COMPARISONS:
                 self.add(_column(left), operator, right, node)
                 return isinstance(left, ir.Member)
@@ -157,7 +157,7 @@ class FilterReader:
 
     def _comparison_call(self, call: ir.Call) -> bool:
         """`eq(users.id, value)` or `User.id.in_(values)`."""
-        column, *values = [call.receiver, *call.args] if call.is_python else call.args or [None]
+        column, values = (call.receiver, call.args) if call.is_python else (call.argument(0), call.args[1:])
         operator = self._trait("operators", call.name) or (call.name if call.name in _LOOKUPS else None)
         if operator is None or not isinstance(column, ir.Member):
             return False

@@ -1,0 +1,171 @@
+"""The queries that an iteration sends once for each item."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from bughunt.concepts.effects.outside import outside_effect_of
+from bughunt.concepts.iterations import Iteration
+from bughunt.concepts.queries.finder import query_of
+from bughunt.concepts.queries.query import Query
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.facts.summaries import Effect, calls_run_by, effects_in, effects_of
+from bughunt.resolve.calls import arguments_by_param
+from bughunt.resolve.constants import items_of
+from bughunt.resolve.dataflow import depends_on_site
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import definition_of, resolve
+from bughunt.syntax import ir
+from bughunt.syntax.flow import always_exits
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, is_discarded
+
+_BATCHES = frozenset(
+    {"batch", "batches", "batched", "chunk", "chunks", "chunked", "partition", "pages", "range", "count"}
+)
+_QUICK = frozenset({"fetchone", "fetchall", "first", "all", "scalars"})
+_CATALOGUES = ("pg_", "sqlite_")
+_MOST_CALLS = 3
+_CACHED = Pattern(r"cache|memo|loader")
+
+
+def sent_query(repo: Repo, call: ir.Call) -> Query | None:
+    query = query_of(repo, call)
+    return query if query and query.is_run and query.kind != "other" else None
+
+
+def is_open_ended(repo: Repo, iteration: Iteration) -> bool:
+    """False for a few constants, and for batches, pages and attempts, where a query each time is the point."""
+    collection = iteration.collection
+    if isinstance(iteration.body, ir.Block) and (always_exits(iteration.body) or _is_search(iteration.body)):
+        return False
+    while isinstance(collection, ir.Call) and collection.name in ("enumerate", "items", "values", "entries", "keys"):
+        collection = collection.argument(0) or collection.receiver or collection.callee
+    definition = definition_of(repo, collection)
+    if (
+        items_of(repo, collection)
+        or isinstance(definition, ir.Class)
+        or (isinstance(definition, ir.Record) and definition.fields)
+    ):
+        return False
+    name = dotted(collection).rpartition(".")[2]
+    item = iteration.item.target if isinstance(iteration.item, ir.Loop | ir.Param) else None
+    spelled = (*words(name), *words(dotted(item)), *(words(definition.name) if isinstance(definition, ir.Call) else ()))
+    is_indexing = (
+        isinstance(collection, ir.Call)
+        and collection.name == "range"
+        and len(collection.args) == 1
+        and "len(" in collection.text
+    )
+    return not name.isupper() and (is_indexing or _BATCHES.isdisjoint(spelled))
+
+
+def _is_search(body: ir.Block) -> bool:
+    """A loop that stops at the first item that passes a test."""
+    last = body.statements[-1] if body.statements else None
+    return isinstance(last, ir.If) and any(isinstance(each, ir.Return | ir.Jump) for each in last.then.statements)
+
+
+def queries_in(repo: Repo, iteration: Iteration) -> list[Effect[Query]]:
+    """Every query sent from the body, through helpers too."""
+    body = iteration.body
+    if isinstance(body, ir.Block | ir.Function):
+        return [effect for call in calls_run_by(body) for effect in effects_of(repo, call, sent_query)]
+    callback = resolve(repo, body)
+    if isinstance(callback, ir.Function) and isinstance(iteration.node, ir.Call):
+        return [Effect(each.what, (iteration.node, *each.calls)) for each in effects_in(repo, callback, sent_query)]
+    return []
+
+
+def does_other_work(repo: Repo, iteration: Iteration, sent: list[Effect[Query]]) -> bool:
+    """Whether each item also costs a write, a message or some other wait, beside which one query is nothing."""
+    if any(effect.what.is_write or effect.what.locks for effect in sent):
+        return True
+    on_the_way = {call for effect in sent for call in effect.calls}
+    helpers = {call.function for effect in sent for call in effect.calls[1:]}
+    for body in (iteration.body, *filter(None, helpers)):
+        for call in calls_run_by(body):
+            is_other_wait = isinstance(call.parent, ir.Await) and not any(
+                call.contains(each) for each in on_the_way if each.module is call.module
+            )
+            if (is_other_wait and call.name not in _QUICK) or outside_effect_of(repo, call):
+                return True
+    return False
+
+
+def is_per_item(iteration: Iteration, effect: Effect[Query]) -> bool:
+    """Whether the item picks the query's rows, and nothing on the way keeps it from running for most items."""
+    if len(effect.calls) > _MOST_CALLS or any(_is_rare(call, iteration.body) for call in effect.calls):
+        return False
+    carriers = [iteration.item] if iteration.item else []
+    for call, inner in zip(effect.calls, effect.calls[1:], strict=False):
+        helper = _outermost_function(inner)
+        if any(_CACHED.search(dotted(mark)) for mark in helper.decorators) or (
+            is_discarded(call) and call is not iteration.node
+        ):
+            return False
+        if call is iteration.node:
+            carriers = list(helper.params[:1])
+        elif call.receiver and _carries(call.receiver, carriers):
+            carriers = [*helper.params[: helper.is_python], helper]
+        else:
+            carriers = [param for param, value in arguments_by_param(call, helper).items() if _carries(value, carriers)]
+    query = effect.what
+    if query.table is None or (query.model and _carries(query.model, carriers)) or query.offset:
+        return False
+    if query.table.startswith(_CATALOGUES) or query.kind == "upsert":
+        return False
+    if query.sql:
+        given = [
+            part
+            for value in query.params
+            for part in (value.children() if isinstance(value, ir.Record | ir.List) else [value])
+        ]
+        varying = sum(_carries(value, carriers) for value in (*filter(None, given), *query.sql.holes))
+        return varying == 1 if query.kind == "update" else varying > 0
+    if query.kind == "insert":
+        return False  # An ORM's own insert runs hooks and returns keys, which a bulk insert may not.
+    if any(_carries(value, carriers) for value in query.written.values()):
+        return False  # Few ORMs can give each row its own values in one statement.
+    keyed = [each for each in query.filters if each.value and _carries(each.value, carriers)]
+    return any(each.operator == "=" for each in keyed) and all(each.operator != "in" for each in keyed)
+
+
+def _outermost_function(call: ir.Call) -> ir.Function:
+    """The helper that holds a call, which may sit in one of its callbacks."""
+    function = call.function
+    while function and function.function and isinstance(function.parent, ir.Call):
+        function = function.function
+    assert function is not None
+    return function
+
+
+def _carries(value: Node, carriers: Sequence[Node]) -> bool:
+    """A Function among the carriers stands for its `this`."""
+    if any(isinstance(each, ir.Function) for each in carriers) and any(n.id == "this" for n in value.find(ir.Name)):
+        return True
+    return any(depends_on_site(value, site) for site in carriers)
+
+
+def _is_rare(call: ir.Call, body: Node) -> bool:
+    return any(isinstance(node, ir.Catch | ir.Raise) or _is_fallback(node, call) for node in _around(call, body))
+
+
+def _around(call: ir.Call, body: Node) -> Iterator[Node]:
+    for node in call.ancestors():
+        if node is body or (isinstance(node, ir.Function) and not isinstance(node.parent, ir.Call)):
+            return
+        yield node
+
+
+def _is_fallback(node: Node, call: ir.Call) -> bool:
+    """`known ?? await load()`, or a branch taken only when something is not already at hand."""
+    if isinstance(node, ir.Op) and node.operator in ("or", "??", "default"):
+        return not node.operands[0].contains(call)
+    if isinstance(node, ir.Op) and node.operator == "?:":
+        return node.operands[2].contains(call)
+    if isinstance(node, ir.If) and not node.test.contains(call):
+        is_negative = isinstance(node.test, ir.Op) and node.test.operator in ("not", "not in", "==")
+        return is_negative or not node.then.contains(call)
+    return False

@@ -1,0 +1,178 @@
+"""Filters that an ORM leaves out when they are undefined or empty.
+
+A model's `vanishes` lists the connectives that disappear when they have no operands, and `undefined` says what
+becomes of an undefined value: it "vanishes", the library "throws", or it is sent as "null".
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from bughunt.concepts.queries.query import Query
+from bughunt.core.pattern import Pattern
+from bughunt.facts.emptiness import possibly_empty
+from bughunt.resolve.constants import changes_to
+from bughunt.resolve.dataflow import inputs_of
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import bindings_of, definition_of, member_bindings, resolve
+from bughunt.resolve.variables import Binding, reaching
+from bughunt.syntax import ir
+from bughunt.syntax.flow import always_before, conditions_at
+from bughunt.syntax.ir import Node
+from bughunt.syntax.reach import reach_after
+from bughunt.syntax.shapes import dotted, quoted
+
+_REQUEST_FIELDS = ("req.query.", "req.body.", "request.query.", "request.body.", "ctx.query.", "ctx.request.body.")
+_ASSERTS = Pattern(r"assert|invariant|ensure|require|validate|check")
+_MAX_DEPTH = 8
+
+
+class Vanishing(NamedTuple):
+    """`how` says when, as in "`ids` is empty"."""
+
+    how: str
+    is_empty_list: bool = False
+
+
+def how_undefined(repo: Repo, value: Node) -> str | None:
+    """When a JavaScript value is undefined where it stands; None if nothing shows that it can be."""
+    if value.is_python or _is_tested(value, [value]):
+        return None
+    definition = definition_of(repo, value)
+    if isinstance(definition, ir.Literal):
+        return "always" if definition.is_undefined else None
+    if isinstance(definition, ir.Op) and definition.operator == "?:":
+        test, *arms = definition.operands
+        undefined = [isinstance(arm, ir.Literal) and arm.is_undefined for arm in arms]
+        return f"{quoted(test)} is {'true' if undefined[0] else 'false'}" if any(undefined) else None
+    bindings = bindings_of(repo, definition)
+    if len(bindings) == 1 and _is_optional(repo, bindings[0]):
+        return f"{quoted(definition)} is left out"
+    spelled = dotted(definition)
+    if len(bindings) == 1 and bindings[0].keys and isinstance(bindings[0].site, ir.Assign):
+        spelled = f"{dotted(bindings[0].site.value)}.{spelled}"
+    is_typed = bool(bindings) and isinstance(bindings[0].site, ir.Field)
+    return (
+        f"the request has no {quoted(value)}"
+        if spelled.startswith(_REQUEST_FIELDS) and not is_typed and _is_unvalidated(value)
+        else None
+    )
+
+
+def _is_unvalidated(value: Node) -> bool:
+    """A handler registered with no middleware, or standing alone in a file that validates nothing."""
+    source = value.module.source.lower()
+    return not any(word in source for word in (b"validat", b"schema", b"zod", b"joi"))
+
+
+def _is_optional(repo: Repo, binding: Binding) -> bool:
+    site, annotation = binding.site, binding.annotation
+    if isinstance(site, ir.Field):
+        annotation = site.value if isinstance(site.value, ir.TypeRef) else None
+    elif (
+        not isinstance(site, ir.Param)
+        or (site.default and not binding.keys)
+        or isinstance(binding.target.parent, ir.Op)
+    ):
+        return False
+    elif annotation and binding.keys:
+        fields = member_bindings(repo, resolve(repo, annotation), str(binding.keys[0]))
+        return len(binding.keys) == len(fields) == 1 and _is_optional(repo, fields[0])
+    return annotation is not None and annotation.name == "|" and any(arm.name == "undefined" for arm in annotation.args)
+
+
+def _is_tested(place: Node, values: Iterable[Node]) -> bool:
+    """Whether a condition or an assertion on the way to `place` mentions any of these values."""
+    parts = (node for value in values for node in value.find(ir.Node) if not isinstance(node.parent, ir.Member))
+    spellings = {dotted(node) for node in parts if isinstance(node, ir.Name | ir.Member)}
+    spellings |= {name.removesuffix(".length") for name in spellings}
+    tests = [test for test, _ in conditions_at(place)]
+    tests += [call for call in place.scope.find(ir.Call) if _ASSERTS.match(call.name) and always_before(call, place)]
+    mentioned = (node for test in tests for node in test.find(ir.Node) if isinstance(node, ir.Name | ir.Member))
+    return any(dotted(node) in spellings for node in mentioned)
+
+
+def vanishing_of(repo: Repo, query: Query) -> Vanishing | None:
+    """How the query can end up with no filter at all, though it is written with one."""
+    steps = [call for role, call in query.steps if role == "filter"]
+    if not query.conditions or not query.is_whole:
+        return None
+    skipped = [call for call in steps if call.scope is query.node.scope and not query.node.contains(call)]
+    if len(skipped) == len(steps) > 0 and (found := _when_all_skipped(query.steps[0].call, skipped, query.node)):
+        return found
+    return _all_of(_vanishing(repo, query, condition, 0) for condition in query.conditions)
+
+
+def _when_all_skipped(start: Node, additions: list[ir.Call] | list[Node], use: Node) -> Vanishing | None:
+    """Whether a path runs from `start` to `use` past every addition, with nothing that tests for it."""
+    if start.scope is not use.scope or any(
+        each.scope is not use.scope or each.statement is start.statement for each in additions
+    ):
+        return None
+    reach = reach_after(start, until=lambda step: any(map(step.contains, additions)))
+    if not any(step.contains(use) for step in reach.steps):
+        return None
+    holders = [each.enclosing(ir.If) or each.enclosing(ir.Loop) for each in additions]
+    tests = [holder.test or holder.source for holder in holders if isinstance(holder, ir.Loop)]
+    is_empty_list = bool(tests)
+    tests += [holder.test for holder in holders if isinstance(holder, ir.If)]
+    known = [test for test in tests if test]
+    assigned = [start.parent.target] if isinstance(start.parent, ir.Assign) else []
+    sources = [binding.target for test in known for binding in inputs_of(test) if is_empty_list]
+    if not known or _is_tested(use, [*known, *assigned, *sources]):
+        return None
+    names = " and ".join(map(quoted, known[:3]))
+    return Vanishing(
+        f"{names} {'is' if len(known) == 1 else 'are'} {'empty' if is_empty_list else 'falsy'}", is_empty_list
+    )
+
+
+def _all_of(parts: Iterable[Vanishing | None]) -> Vanishing | None:
+    found = []
+    for part in parts:
+        if part is None:
+            return None
+        found.append(part)
+    told = [part for part in found if part.how]
+    return Vanishing(
+        " and ".join(part.how for part in told[:3]), bool(told) and all(part.is_empty_list for part in told)
+    )
+
+
+def _vanishing(repo: Repo, query: Query, written: Node, depth: int) -> Vanishing | None:
+    node, traits = definition_of(repo, written), query.traits
+    if depth > _MAX_DEPTH:
+        return None
+
+    def each(parts: Iterable[Node]) -> Vanishing | None:
+        return _all_of(_vanishing(repo, query, part, depth + 1) for part in parts)
+
+    def is_dropped(connective: str | None) -> bool:
+        return traits.get("connectives", {}).get(connective) in traits.get("vanishes", ())
+
+    match node:
+        case ir.Op(operator="?:", operands=[test, _, otherwise]) if not _is_tested(query.node, [test]):
+            return each([otherwise]) and Vanishing(f"{quoted(test)} is falsy")
+        case ir.Op(operator="and", operands=[test, *_]) if not node.is_python and not _is_tested(query.node, [test]):
+            return Vanishing(f"{quoted(test)} is falsy")
+        case ir.Literal() if node.is_undefined:
+            return Vanishing("")
+        case ir.Field(value=ir.Spread(value=value)) | ir.Spread(value=value):
+            return each([value])
+        case ir.Field():
+            if is_dropped(node.key_node.name if isinstance(node.key_node, ir.Member) else node.key):
+                return each([node.value])
+            how = how_undefined(repo, node.value) if traits.get("undefined") == "vanishes" else None
+            return Vanishing(how) if how else None
+        case ir.Record() | ir.List():
+            inner, changes = each(node.fields if isinstance(node, ir.Record) else node.items), changes_to(node)
+            return _all_of([inner, _when_all_skipped(node, changes, query.node)]) if inner and changes else inner
+        case ir.Call() if is_dropped(node.name):
+            return each([*node.args, *node.keywords])
+        case ir.Call(name="map") | ir.Comprehension():
+            empty = possibly_empty(repo, node, query.node)
+            return empty and Vanishing(empty.how, is_empty_list=True)
+        case ir.Name() if len(bindings := reaching(node)) > 1 and (first := bindings[0].value):
+            return _all_of([each([first]), _when_all_skipped(first, [b.site for b in bindings[1:]], query.node)])
+    return None

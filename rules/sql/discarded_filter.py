@@ -1,0 +1,35 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, root_of, rule
+from bughunt.api.queries import Query, queries
+
+_NARROWING = frozenset({"filter", "order", "limit", "offset", "distinct", "join"})
+
+
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
+def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
+    """A query is narrowed, and the narrowed query is thrown away.
+
+    Why it breaks: Django, SQLAlchemy and Kysely return a new query from each step and leave the old one as it was.
+
+    Fires on: `query.filter(…)`, `order_by`, `limit` and the like as a statement of their own.
+
+    Quiet on: Knex, Drizzle and TypeORM builders, which change in place; a call that runs the query.
+    """
+    call, holder = query.node, root_of(query.node)
+    if query.is_run or not isinstance(call.parent, ir.Block) or not query.traits.get("is_lazy"):
+        return
+    if query.traits.get("changes_in_place") or query.steps[-1].role not in _NARROWING or query.kind != "select":
+        return
+    if not isinstance(holder, ir.Name) or (len(query.steps) == 1 and query.table is None and not call.keywords):
+        return  # Nothing shows that the receiver is a query.
+    condition = (
+        quoted(query.conditions[-1]) if query.steps[-1].role == "filter" and query.conditions else f"`{call.name}`"
+    )
+    yield Finding(
+        call,
+        bug=f"the result of `{holder.id}.{call.name}(…)` is discarded, so it changes nothing",
+        trigger=f"this line runs: rows of `{query.table or holder.id}` are used as if {condition} were not there",
+        remedy=f"keep the result: `{holder.id} = {holder.id}.{call.name}(…)`",
+        subject=f"{call.name} {query.filters[-1].column if query.filters else ''}",
+    )

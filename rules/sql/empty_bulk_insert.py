@@ -1,0 +1,28 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, possibly_empty, quoted, rule
+from bughunt.api.queries import ListSlot, list_slots
+
+
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=list_slots)
+def empty_bulk_insert(slot: ListSlot, repo: Repo) -> Iterator[Finding]:
+    """A multi-row insert is built from a list that can be empty.
+
+    Why it breaks: `VALUES` with no rows is a syntax error, and Drizzle throws before it sends anything.
+
+    Fires on: rows joined into raw `VALUES`, and a list given to Drizzle's or Kysely's `values`.
+
+    Quiet on: a guard on the list or its source; `bulk_create`, `bulkCreate`, `createMany` and `executemany`, which
+    accept an empty list.
+    """
+    if slot.keyword != "VALUES" or slot.query is None:
+        return
+    if empty := possibly_empty(repo, slot.value, slot.query.node):
+        name = quoted(empty.collection)
+        yield Finding(
+            slot.query.node,
+            bug=f"the rows inserted into `{slot.query.table}` come from {name}, with no emptiness check",
+            trigger=f"{empty.how}: {slot.failure or 'the statement ends at `VALUES` and is a syntax error'}",
+            remedy=f"skip the insert when {name} is empty",
+            subject=slot.query.table or "",
+        )

@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+
+from bughunt.api import (
+    MIGRATION_PATH,
+    Finding,
+    Iteration,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    ir,
+    iterations,
+    quoted,
+    rule,
+)
+from bughunt.api.queries import does_other_work, is_open_ended, is_per_item, queries_in
+
+_ONE_OFF = Pattern(
+    r"(^|/)(_?scripts?|seeds?|management|tools|bin|cli|contrib|testing)/|seed|backfill|(random|fake|sample|demo)_?data"
+)
+
+
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=iterations)
+def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
+    """A query is sent for each item of a collection (N+1).
+
+    Why it breaks: round trips grow with the data, so a list that is quick in development is slow in production.
+
+    Fires on: a loop, comprehension or `map` that reads with each item, directly or through helpers in any file, and
+    a loop that does nothing but send one statement per item.
+
+    Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; loops that do other work
+    for each item, such as saving or deleting through a model's hooks; migrations and one-off scripts.
+    """
+    path = iteration.node.module.path
+    if MIGRATION_PATH.search(path) or _ONE_OFF.search(path):
+        return
+    sent = queries_in(repo, iteration)
+    per_item = [effect for effect in sent if is_per_item(iteration, effect)]
+    if not per_item or not is_open_ended(repo, iteration):
+        return
+    if does_other_work(repo, iteration, sent):
+        # A write is still plain to batch when it is all that the loop does.
+        statements = (iteration.body.body if isinstance(iteration.body, ir.Function) else iteration.body).children()
+        per_item = [each for each in per_item if each.is_direct and len(statements) == len(sent) == 1]
+        if not per_item:
+            return
+    effect = min(per_item, key=lambda each: len(each.calls))
+    query, collection = effect.what, quoted(iteration.collection)
+    table = f"`{query.table}`"
+    through = "" if effect.is_direct else f" through `{effect.calls[0].name}`"
+    yield Finding(
+        effect.calls[0],
+        bug=f"{table} is {'written' if query.is_write else 'queried'}{through} once for each item of {collection}",
+        trigger=f"{collection} holds 500 items: {500 * len(per_item):,} round trips where {len(per_item)} would do",
+        remedy=f"send one statement for all of {collection}, with `IN`, `= ANY` or a join"
+        + ("" if query.is_write else ", and look each item up in its result"),
+        subject=query.table or "",
+        related=[] if effect.is_direct else [(query.node, "the query")],
+    )

@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+
+from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, rule
+from bughunt.api.queries import Query, queries, vanishing_of
+
+
+@rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=queries)
+def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
+    """Every condition of a query can be left out, so that it matches all rows.
+
+    Why it breaks: Prisma and TypeORM drop a key whose value is undefined, and most ORMs treat an empty `where`,
+    `and()`, `or()` or `Q()` as no filter.
+
+    Fires on: an update or delete whose conditions are all optional (critical); a lookup of one row by a key that can
+    be undefined, and a read whose only filter is built from a list that can be empty (high).
+
+    Quiet on: optional filters on a listing; one condition that is always there; a test of the values beforehand;
+    Prisma's unique lookups, and its `strictUndefinedChecks`, which throw instead.
+    """
+    is_write = query.kind in ("update", "delete")
+    if (
+        not query.steps
+        or query.has_step("unique")
+        or query.row
+        or not (query.is_run and (is_write or query.kind == "select"))
+    ):
+        return
+    vanishing = vanishing_of(repo, query)
+    if vanishing is None or not vanishing.how or MIGRATION_PATH.search(query.node.module.path):
+        return
+    is_lookup = query.rows in ("first", "one") and not query.order and query.traits.get("undefined") == "vanishes"
+    if not (is_write or is_lookup or vanishing.is_empty_list):
+        return
+    if query.library == "prisma" and any("strictUndefinedChecks" in repo.text(p) for p in repo.named("schema.prisma")):
+        return
+    table = f"`{query.table}`"
+    result = f"every row of {table} is {query.kind}d" if is_write else f"every row of {table} matches"
+    if is_lookup:
+        result = f"the first row of {table} is returned, whoever it belongs to"
+    yield Finding(
+        query.node,
+        bug=f"the whole filter of this {query.kind if is_write else 'read'} of {table} can vanish",
+        trigger=f"{vanishing.how}: {result}",
+        remedy=f"return or throw before the query when {vanishing.how}",
+        subject=f"{query.kind} {query.table}",
+        related=[(query.conditions[0], "the filter")],
+        severity=Severity.CRITICAL if is_write else Severity.HIGH,
+    )
