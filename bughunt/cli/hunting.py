@@ -5,27 +5,32 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 
+from bughunt.cli.configuration import Configuration, add_settings_arguments, baseline_for, configured
+from bughunt.cli.files import read_named
 from bughunt.cli.main import COULD_NOT_CHECK, complain
 from bughunt.cli.selection import Selection
 from bughunt.core.cache import Cache, user_folder
-from bughunt.core.vocabulary import Seam, Severity
-from bughunt.engine.catalogue import built_in_rules, narrowed
-from bughunt.engine.history import Delta, record_run
+from bughunt.core.settings import THRESHOLDS, Settings
+from bughunt.core.vocabulary import Seam
+from bughunt.engine.catalogue import narrowed
+from bughunt.engine.history import Delta, delta_from, record_run
 from bughunt.engine.hunt import Hunt
 from bughunt.engine.results import Examination, Outcome
+from bughunt.engine.saved import read_report
 from bughunt.reports.report import Report
 
-FORMATS = ("text", "json")
-_THRESHOLDS = {severity.label: severity for severity in reversed(Severity)}
+FORMATS = ("text", "json", "github", "sarif", "gitlab", "rdjson", "markdown")
 _FILES_WORTH_A_BAR = 100
 
 
 def add_hunt_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="text", help="by default text")
-    parser.add_argument("--fail-on", choices=[*_THRESHOLDS, "never"], default="high", help="by default high")
+    parser.add_argument(
+        "--fail-on", choices=THRESHOLDS, help="the least severity that gives exit code 1; by default high"
+    )
     parser.add_argument("--all", action="store_true", help="print every finding whole")
     parser.add_argument("--suggest", action="store_true", help="add a remedy to each finding")
     parser.add_argument("--rule", action="append", default=[], help="run only this rule; may be repeated")
@@ -39,23 +44,72 @@ def add_hunt_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
     parser.add_argument("--require-clean", action="store_true", help="exit 1 if the work tree has uncommitted changes")
+    parser.add_argument("--previous", metavar="REPORT", help="an earlier JSON report to count new and fixed against")
+    parser.add_argument("--baseline", metavar="FILE", help="known findings to leave out, not the repository's own")
+    parser.add_argument("--no-baseline", action="store_true", help="report the findings in the baseline too")
+    add_settings_arguments(parser)
 
 
-def hunt_and_report(selection: Selection, arguments: Namespace) -> int:
+def hunt_and_report(selection: Selection, arguments: Namespace, notes: Sequence[str] = ()) -> int:
+    configuration = configured(selection, arguments)
+    report = hunted(selection, configuration, arguments, notes)
+    sys.stdout.write(rendered(report, arguments.format))
+    return exit_code(report, configuration.settings, arguments)
+
+
+def rendered(report: Report, format_name: str) -> str:
+    return str(import_module(f"bughunt.reports.{format_name}").render(report))
+
+
+def hunted(
+    selection: Selection, configuration: Configuration, arguments: Namespace, notes: Sequence[str] = ()
+) -> Report:
     workspace, change, limits = selection
-    rules = narrowed(built_in_rules(), arguments.rule, arguments.seam)
+    rules = narrowed(configuration.rules, arguments.rule, arguments.seam)
+    settings = _enabling(configuration.settings, arguments.rule)
+    baseline = baseline_for(configuration, arguments)
+    previous = (
+        read_report(arguments.previous, read_named(arguments, arguments.previous)) if arguments.previous else None
+    )
     workspace.pin_tree_state()
-    may_store = not os.path.realpath(user_folder()).startswith(os.path.join(workspace.root, ""))
-    cache = Cache(enabled=may_store and not arguments.no_cache)
-    outcome = Hunt(change, rules, limits, cache=cache).run(_with_progress)
+    in_work_tree = os.path.realpath(user_folder()).startswith(os.path.join(workspace.root, ""))
+    cache = Cache(enabled=not in_work_tree and not arguments.no_cache, salt=_salt(settings))
+    outcome = Hunt(change, rules, limits, settings, cache, baseline).run(_with_progress)
     cache.trim()
-    delta = _delta(selection, outcome, arguments) if may_store and not outcome.crashes else None
-    report = Report(outcome, rules, change.head, workspace.check_tree(), delta, arguments.all, arguments.suggest)
-    sys.stdout.write(import_module(f"bughunt.reports.{arguments.format}").render(report))
-    return _exit_code(report, arguments)
+    delta = None
+    if previous is not None and not outcome.crashes:
+        # A file that has dropped out of a change is as the base has it, so what the change brought in is gone.
+        gone = {p for p in previous.values() if p in limits and (change.base or p not in change.head.files)}
+        delta = delta_from(previous, outcome, gone)
+    elif not in_work_tree and not outcome.crashes:
+        delta = _since_last_run(selection, outcome, arguments)
+    return Report(
+        outcome,
+        rules,
+        change.head,
+        workspace.check_tree(),
+        delta,
+        shows_all=arguments.all,
+        suggests=arguments.suggest,
+        has_previous=previous is not None,
+        notes=[*notes, *configuration.notes],
+    )
 
 
-def _delta(selection: Selection, outcome: Outcome, arguments: Namespace) -> Delta | None:
+def _enabling(settings: Settings, names: list[str]) -> Settings:
+    """A rule that is asked for by name runs, whatever the settings say."""
+    packages = {folder: _enabling(own, names) for folder, own in settings.packages.items()}
+    return settings._replace(disabled=settings.disabled.difference(names), packages=packages)
+
+
+def _salt(settings: Settings) -> str:
+    dialects = [
+        (folder, own.dialect, own.dialect_version) for folder, own in (("", settings), *settings.packages.items())
+    ]
+    return repr((dialects, dict(settings.models), dict(settings.seam_paths)))
+
+
+def _since_last_run(selection: Selection, outcome: Outcome, arguments: Namespace) -> Delta | None:
     workspace, change, _ = selection
     command = "diff" if change.base else "scan"
     return record_run(outcome, change.head, workspace.root, workspace.branch, command, *arguments.rule, *arguments.seam)
@@ -70,7 +124,7 @@ def _with_progress(examinations: Iterable[Examination], total: int) -> Iterable[
     return tqdm(examinations, total=total, unit=" files", leave=False, delay=0.5)
 
 
-def _exit_code(report: Report, arguments: Namespace) -> int:
+def exit_code(report: Report, settings: Settings, arguments: Namespace) -> int:
     outcome = report.outcome
     if outcome.crashes:
         more = f" (and {len(outcome.crashes) - 1} more)" if len(outcome.crashes) > 1 else ""
@@ -79,6 +133,6 @@ def _exit_code(report: Report, arguments: Namespace) -> int:
     if outcome.read_nothing:
         complain(f"no source file could be read. {outcome.skipped[0].path}: {outcome.skipped[0].reason}.")
         return COULD_NOT_CHECK
-    threshold = _THRESHOLDS.get(arguments.fail_on)
+    threshold = THRESHOLDS[arguments.fail_on or settings.fail_on]
     blocks = threshold is not None and any(finding.severity >= threshold for finding in outcome.findings)
     return int(blocks or (arguments.require_clean and report.tree is not None and not report.tree.clean))

@@ -23,6 +23,10 @@ COMMANDS = {
     "diff": "report the bugs that a change brings in",
     "scan": "report the bugs in whole files, new or not",
     "seams": "show which seams each changed file touches, and why",
+    "baseline": "print the present findings as a baseline, to be committed",
+    "pre-commit": "check what a git hook or the pre-commit framework is asking about",
+    "action": "check the change that a GitHub Actions event names",
+    "test": "run rules against their fixtures",
     "rules": "list the rules",
     "explain": "show one rule's documentation",
 }
@@ -66,7 +70,7 @@ def _dispatch(argv: list[str]) -> int:
     parser.add_argument("command", metavar="COMMAND", choices=COMMANDS, help="one of the commands below")
     parser.add_argument("rest", metavar="...", nargs=argparse.REMAINDER, help="see `bughunt COMMAND --help`")
     chosen = parser.parse_args(argv[:divide])
-    command = import_module(f"bughunt.cli.{chosen.command}")
+    command = import_module(f"bughunt.cli.{chosen.command.replace('-', '_')}")
     own_parser = _Parser(prog=f"bughunt {chosen.command}", description=COMMANDS[chosen.command], allow_abbrev=False)
     command.add_arguments(own_parser)
     shared = argparse.Namespace(folder=chosen.folder, after_dashes=argv[divide + 1 :])

@@ -3,16 +3,17 @@
 import json
 from argparse import ArgumentParser, Namespace
 
+from bughunt.cli.configuration import add_rules_argument, rules_for
 from bughunt.core.vocabulary import Seam
-from bughunt.engine.catalogue import built_in_rules
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--format", choices=("text", "json"), default="text", help="by default text")
+    add_rules_argument(parser)
 
 
 def run(arguments: Namespace) -> int:
-    rules = sorted(built_in_rules(), key=lambda rule: (list(Seam).index(rule.seam), rule.name))
+    rules = sorted(rules_for(arguments), key=lambda rule: (list(Seam).index(rule.seam), rule.name))
     if arguments.format == "json":
         listed = [{"rule": r.name, "seam": r.seam, "severity": r.severity.label, "summary": r.summary} for r in rules]
         print(json.dumps(listed, indent=2))

@@ -3,6 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
+from bughunt.cli.configuration import add_settings_arguments, configured
 from bughunt.cli.selection import add_change_arguments, selected_change
 from bughunt.core.errors import CouldNotCheck
 from bughunt.engine.hunt import Hunt
@@ -13,12 +14,13 @@ from bughunt.reports.terminal import printable, printable_path
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_change_arguments(parser)
+    add_settings_arguments(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text", help="by default text")
 
 
 def run(arguments: Namespace) -> int:
-    _, change, limits = selected_change(arguments)
-    outcome = Hunt(change, [], limits).run()
+    selection = selected_change(arguments)
+    outcome = Hunt(selection.change, [], selection.limits, configured(selection, arguments).settings).run()
     print(_as_json(outcome) if arguments.format == "json" else _as_text(outcome))
     if outcome.crashes or outcome.read_nothing:
         raise CouldNotCheck(outcome.crashes[0] if outcome.crashes else "no source file could be read.")

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from bughunt.api.declarations import Finding, Rule
 from bughunt.core.errors import CouldNotCheck, Unreadable
+from bughunt.core.settings import Settings
 from bughunt.core.vocabulary import Seam
 from bughunt.engine.identity import shape_of
 from bughunt.engine.results import Examination, Location, Related, Reported, Skipped
@@ -15,12 +16,14 @@ from bughunt.engine.seams import seams_of
 from bughunt.engine.suppressions import suppression_of
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import left_out_by_content
+from bughunt.snapshots.path_limits import PathLimits
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import symbol_of
 
 
 def examine(repo: Repo, path: str, rules: Sequence[Rule], *, maps_seams: bool) -> Examination:
-    if reason := left_out_by_content(path, repo.text(path)):
+    is_included = bool(repo.settings.include) and path in PathLimits(repo.settings.include)
+    if not is_included and (reason := left_out_by_content(path, repo.text(path))):
         return Examination(path, [], {}, [], left_out=reason)
     module = repo.load(path)
     if isinstance(module, Unreadable):
@@ -28,10 +31,11 @@ def examine(repo: Repo, path: str, rules: Sequence[Rule], *, maps_seams: bool) -
     findings: list[Reported] = []
     crashes: list[str] = []
     seams: dict[Seam, list[str]] = {}
-    for rule in rules:
+    settings = repo.settings.at(path)
+    for rule in (rule for rule in rules if rule.name not in settings.disabled):
         with contained(f"the rule {rule.name}", path, crashes):
             for subject in rule.subjects(repo, module):
-                findings += [reported(finding, rule, path) for finding in rule.check(subject, repo)]
+                findings += [reported(finding, rule, path, settings) for finding in rule.check(subject, repo)]
     if maps_seams:
         with contained("mapping seams", path, crashes):
             seams = seams_of(repo, module)
@@ -60,16 +64,16 @@ def location_of(node: ir.Node) -> Location:
     return Location(module.path, node.line, module.column_at(node.start), module.line_at(end), module.column_at(end))
 
 
-def reported(finding: Finding, rule: Rule, examined: str) -> Reported:
+def reported(finding: Finding, rule: Rule, examined: str, settings: Settings) -> Reported:
     places = (
         finding.node,
         *(node for node, _ in finding.related if node.module.path == examined != finding.node.module.path),
     )
-    reasons = (suppression_of(place, rule.name) for place in places)
+    comments = (suppression_of(place, rule.name) for place in places)
     return Reported(
         rule=rule.name,
         seam=rule.seam,
-        severity=finding.severity or rule.severity,
+        severity=settings.severities.get(rule.name) or finding.severity or rule.severity,
         location=location_of(finding.node),
         message=finding.bug,
         trigger=finding.trigger,
@@ -79,5 +83,5 @@ def reported(finding: Finding, rule: Rule, examined: str) -> Reported:
         subject=finding.subject,
         shape=shape_of(finding.node),
         examined=examined,
-        suppression=next((reason for reason in reasons if reason is not None), None),
+        suppression=next(filter(None, comments), None),
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bughunt.api.declarations import Rule
 from bughunt.core.pattern import Pattern
 from bughunt.engine.catalogue import rule_named
+from bughunt.engine.configuration import load_settings, reader_of
 from bughunt.engine.hunt import Hunt
 from bughunt.engine.results import Reported
 from bughunt.snapshots.change import Change
@@ -45,12 +46,17 @@ def expectations_in(snapshot: Snapshot) -> Iterator[Expectation]:
             yield from (Expectation(path, number, *groups) for groups in _EXPECTATION.regex.findall(line))
 
 
+def fires(case: Path, rule: Rule) -> bool:
+    return any(each.rule == rule.name for each in expectations_in(change_of(case).head))
+
+
 def faults_in(case: Path, rules: Sequence[Rule]) -> list[str]:
     """Missing and surplus findings of the rule that the case's folder is named for, and of any that it expects."""
     change = change_of(case)
     expected = list(expectations_in(change.head))
     chosen = {name: rule_named(name, rules) for name in (case.parent.name, *(each.rule for each in expected))}
-    outcome = Hunt(change, list(chosen.values())).run()
+    settings = load_settings(reader_of(change.head), change.head.files, rules)
+    outcome = Hunt(change, list(chosen.values()), settings=settings).run()
     faults = [*outcome.crashes, *(f"{each.path}: skipped: {each.reason}" for each in outcome.skipped)]
     faults += [f"{path}: left out as {reason}" for path, reason in outcome.left_out.items() if not outcome.seams]
     surplus = list(outcome.findings)

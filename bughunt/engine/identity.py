@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TypeVar
 
 from bughunt.core.cache import digest
 from bughunt.engine.results import Reported
+from bughunt.engine.saved import Accepted
 from bughunt.syntax import ir
 
-Key = Callable[[Reported, str], Hashable]
+Key = Callable[[Reported | Accepted, str], Hashable]
+F = TypeVar("F", Reported, Accepted)
 _SHAPE_NODES = 200
 
 # From the surest match to the loosest, so that an untouched finding is paired before a moved or edited one.
@@ -50,8 +53,8 @@ def fingerprinted(findings: Iterable[Reported]) -> list[Reported]:
 
 
 def subtract(
-    head: list[Reported], base: list[Reported], renamed_from: Mapping[str, str], *, across_files: bool
-) -> tuple[list[Reported], list[Reported]]:
+    head: list[F], base: list[F], renamed_from: Mapping[str, str], *, across_files: bool
+) -> tuple[list[F], list[F]]:
     """What is left of each side once equal findings are paired off. One that got worse is not equal."""
     for key in _SAME_FILE + _ANY_FILE if across_files else _SAME_FILE:
         waiting = defaultdict(list)

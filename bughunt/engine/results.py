@@ -22,6 +22,15 @@ class Related(NamedTuple):
     note: str
 
 
+class Suppression(NamedTuple):
+    """A `bughunt: ignore[rules] reason` comment."""
+
+    path: str
+    line: int
+    rules: tuple[str, ...]
+    reason: str
+
+
 class Reported(NamedTuple):
     rule: str
     seam: Seam
@@ -37,8 +46,7 @@ class Reported(NamedTuple):
     """The statement with its variables' names erased, by which a finding is followed through renames."""
     examined: str
     """The file whose examination raised it."""
-    suppression: str | None
-    """The reason given by the comment that silences it, which may be empty; None if nothing does."""
+    suppression: Suppression | None
     fingerprint: str = ""
 
     @property
@@ -81,6 +89,10 @@ class Outcome(NamedTuple):
     left_out: dict[str, str]
     """Tests, vendored, generated and minified files, with which of those each is."""
     crashes: list[str]
+    accepted: list[Reported]
+    """New, but in the baseline."""
+    added_suppressions: list[Suppression]
+    """Comments that the change adds, or puts in front of another finding."""
 
     @property
     def read_nothing(self) -> bool:

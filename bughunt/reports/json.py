@@ -5,20 +5,24 @@ from __future__ import annotations
 import json
 
 from bughunt.engine.results import Reported
+from bughunt.engine.saved import REPORT_VERSION
 from bughunt.reports.report import Report
-
-VERSION = 1
 
 
 def render(report: Report) -> str:
     outcome, tree = report.outcome, report.tree
     document = {
-        "version": VERSION,
+        "version": REPORT_VERSION,
         "compared": {"base": outcome.base, "head": outcome.head},
         "seams": outcome.paths_by_seam(),
         "findings": [finding_object(finding, suggests=report.suggests) for finding in outcome.findings],
         "skipped": [{"path": each.path, "reason": each.reason} for each in outcome.skipped],
         "left_out": [{"path": path, "reason": reason} for path, reason in outcome.left_out.items()],
+        "suppressed": len(outcome.suppressed),
+        "suppressions_added": [each._asdict() for each in outcome.added_suppressions],
+        "in_baseline": len(outcome.accepted),
+        "since_last_run": report.delta._asdict() if report.delta and report.has_previous else None,
+        "notes": report.notes,
         "errors": outcome.crashes,
         "tree": tree and {"clean": tree.clean, "unchanged": tree.unchanged},
     }

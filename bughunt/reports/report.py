@@ -20,3 +20,7 @@ class Report(NamedTuple):
     delta: Delta | None
     shows_all: bool = False
     suggests: bool = False
+    has_previous: bool = False
+    """Whether `delta` comes from --previous. Formats for programs show no other, so that a rerun repeats them."""
+    notes: Sequence[str] = ()
+    """Sentences on how the run was set up, where that bears on the verdict."""

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import NamedTuple
 
 from bughunt.core.naming import counted
 from bughunt.engine.history import Delta
-from bughunt.engine.results import Outcome
+from bughunt.engine.results import Outcome, Reported, Suppression
+from bughunt.reports.report import Report
 from bughunt.snapshots.sources import EMPTY, WORK_TREE
 from bughunt.snapshots.tree_state import TreeCheck
 
@@ -34,11 +36,49 @@ def verdict(outcome: Outcome) -> str:
     elif gaps:
         found = ""
     else:
-        found = "No bugs found." if outcome.seams else "No Python, TypeScript, JavaScript or SQL source to check."
+        found = (
+            f"No {'other ' if outcome.suppressed or outcome.accepted else ''}bugs found."
+            if outcome.seams
+            else "No Python, TypeScript, JavaScript or SQL source to check."
+        )
     incomplete = f"Incomplete: {' and '.join(gaps)}." if gaps else ""
     silenced = f"{len(outcome.suppressed)} suppressed." if outcome.suppressed else ""
+    accepted = f"{len(outcome.accepted)} in the baseline." if outcome.accepted else ""
     kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(Counter(outcome.left_out.values()).items()))
-    return " ".join(filter(None, (found, incomplete, silenced, kinds and f"Files left out: {kinds}.")))
+    return " ".join(filter(None, (found, incomplete, silenced, accepted, kinds and f"Files left out: {kinds}.")))
+
+
+def closing(report: Report) -> list[str]:
+    delta = [since_last_run(report.delta)] if report.delta else []
+    return [*report.notes, verdict(report.outcome), *delta, tree_check(report.tree)]
+
+
+def told(finding: Reported, *, suggests: bool) -> str:
+    """A whole finding as one text, for formats that have a single field for it."""
+    lines = [finding.message, f"trigger: {finding.trigger}"]
+    lines += [f"see {place.path}:{place.line}: {note}" for place, note in finding.related]
+    return "\n".join([*lines, *([f"remedy: {finding.remedy}"] if suggests else [])])
+
+
+def suppressing(comment: Suppression) -> str:
+    return f"ignore[{', '.join(comment.rules)}]: {comment.reason or 'no reason given'}"
+
+
+class Notice(NamedTuple):
+    """Not a bug, but something about a file that a reviewer must get to see in every format."""
+
+    kind: str
+    path: str
+    line: int
+    text: str
+
+
+def notices(outcome: Outcome) -> list[Notice]:
+    skipped = [Notice("skipped", each.path, 1, f"not fully checked: {each.reason}") for each in outcome.skipped]
+    return skipped + [
+        Notice("suppression-added", each.path, each.line, f"this change adds {suppressing(each)}")
+        for each in outcome.added_suppressions
+    ]
 
 
 def since_last_run(delta: Delta) -> str:

@@ -25,9 +25,10 @@ def render(report: Report) -> str:
     if outcome.skipped:
         lines += ["", colored("SKIPPED", attrs=["bold"])]
         lines += [f"  {printable_path(each.path)} — {printable(each.reason)}" for each in outcome.skipped]
-    lines += ["", sentences.verdict(outcome)]
-    lines += [sentences.since_last_run(report.delta)] if report.delta else []
-    return "\n".join([*lines, sentences.tree_check(report.tree), ""])
+    if added := outcome.added_suppressions:
+        lines += ["", colored("SUPPRESSIONS ADDED", attrs=["bold"])]
+        lines += [f"  {printable_path(c.path)}:{c.line} — {printable(sentences.suppressing(c))}" for c in added]
+    return "\n".join([*lines, "", *map(printable, sentences.closing(report)), ""])
 
 
 def _findings(report: Report) -> Iterator[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bughunt.core.errors import CouldNotCheck
 from bughunt.models.library import CallModel, Library, built_in, by_package, read_library
 from bughunt.resolve.imports import package_of
 from bughunt.resolve.manifests import depends_on
@@ -54,10 +53,7 @@ def libraries(repo: Repo, topic: str) -> list[Library]:
 
 @memoised
 def own_libraries(repo: Repo) -> list[Library]:
-    for path in repo.settings.models:
-        if path not in repo:
-            raise CouldNotCheck(f"the settings name the model {path}, which does not exist.")
-    return [read_library(path, repo.text(path)) for path in repo.settings.models]
+    return [read_library(path, text) for path, text in repo.settings.models.items()]
 
 
 @memoised

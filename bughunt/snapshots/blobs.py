@@ -15,7 +15,7 @@ from bughunt.core.limits import MAX_FILE_BYTES
 from bughunt.snapshots.git import Git
 
 TOO_LARGE = f"larger than {MAX_FILE_BYTES // 2**20} MiB"
-_ABSENT = "its content is not in this clone"
+ABSENT = "its content is not in this partial clone; run `git fetch --refetch --no-filter`"
 _PIPE_HOLDS_IDS = 50
 
 
@@ -41,7 +41,7 @@ class Blobs:
             blob = f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
             self._on_disk[blob] = path
             return blob
-        content = _disk_content(path)
+        content = disk_content(path)
         if isinstance(content, bytes):
             return self.add(content)
         self._known[path] = content
@@ -55,10 +55,14 @@ class Blobs:
             raise Unreadable(content)
         return content
 
+    def is_absent(self, blob: str) -> bool:
+        self.load([blob])
+        return self._known[blob] is ABSENT
+
     def load(self, blobs: Iterable[str]) -> None:
         """Reads many blobs in one exchange with git."""
         unread = [blob for blob in dict.fromkeys(blobs) if blob not in self._known]
-        self._known |= {blob: _disk_content(self._on_disk[blob]) for blob in unread if blob in self._on_disk}
+        self._known |= {blob: disk_content(self._on_disk[blob]) for blob in unread if blob in self._on_disk}
         wanted = [blob for blob in unread if blob not in self._on_disk]
         while wanted:
             wanted = wanted[self._exchange(wanted) :]
@@ -88,7 +92,7 @@ class Blobs:
             Thread(target=send, daemon=True).start()
         for count, blob in enumerate(blobs, 1):
             header = answers.readline().split()
-            self._known[blob] = _content(answers, int(header[2])) if len(header) == 3 else _ABSENT
+            self._known[blob] = _content(answers, int(header[2])) if len(header) == 3 else ABSENT
             if not header:
                 self.close()
                 return count
@@ -103,7 +107,7 @@ def _content(stream: IO[bytes], size: int) -> bytes | str:
     return TOO_LARGE
 
 
-def _disk_content(path: str) -> bytes | str:
+def disk_content(path: str) -> bytes | str:
     try:
         with open(path, "rb") as file:
             return file.read() if os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES else TOO_LARGE

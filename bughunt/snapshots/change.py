@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from posixpath import basename
 
@@ -11,11 +12,18 @@ from bughunt.snapshots.snapshot import Snapshot
 
 
 class Change:
-    """`base` is None in a scan, where every file counts as touched."""
+    """`base` is None in a scan, where every file counts as touched.
 
-    def __init__(self, base: Snapshot | None, head: Snapshot) -> None:
+    `merged` holds the other parents of a merge. `gaps` says, for files that are known only in part, why.
+    """
+
+    def __init__(
+        self, base: Snapshot | None, head: Snapshot, merged: Sequence[Snapshot] = (), gaps: dict[str, str] | None = None
+    ) -> None:
         self.base = base
         self.head = head
+        self.merged = merged
+        self.gaps = gaps or {}
         self._old = base.files if base else {}
 
     @cached_property

@@ -11,11 +11,13 @@ from bughunt.core.errors import CouldNotCheck
 _SETTINGS = {
     "core.fsmonitor": "false",
     "core.untrackedCache": "false",
+    "core.useReplaceRefs": "true",
     "core.warnAmbiguousRefs": "false",
     "gc.auto": "0",
-    "protocol.allow": "never",
+    "maintenance.auto": "false",
 }
-_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 # A hook sets these relative to the folder where it starts, and git runs elsewhere.
 _PATH_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")
 
@@ -55,9 +57,9 @@ class Job:
 class Git:
     """The repository around `folder`. `root` is its work tree, or None when it is bare."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, *, may_fetch: bool = False) -> None:
         self._folder = folder
-        self._environment = {**os.environ, **_ENVIRONMENT}
+        self._environment = {**os.environ, **_ENVIRONMENT, **({} if may_fetch else _OFFLINE)}
         for name in _PATH_VARIABLES:
             if os.environ.get(name):
                 self._environment[name] = os.path.abspath(os.environ[name])

@@ -11,9 +11,13 @@ from bughunt.core.errors import CouldNotCheck
 class PathLimits:
     """Files, folders or globs, relative to the root. None at all admits everything."""
 
-    def __init__(self, limits: Sequence[str] = ()) -> None:
+    def __init__(self, limits: Sequence[str] = (), *, typed: bool = True) -> None:
+        """`typed` is false for a list of files that a program made: none is a glob, or was chosen on purpose."""
         self.limits = frozenset(limits)
-        self._globs = [limit for limit in self.limits if "*" in limit or "?" in limit]
+        self._typed = typed
+        globs = [limit.replace("[", "[[]") for limit in self.limits if typed and ("*" in limit or "?" in limit)]
+        # `**/` may stand for no folder at all, and a glob that matches a folder takes in its files.
+        self._globs = {form + end for glob in globs for form in (glob, glob.replace("**/", "")) for end in ("", "/*")}
 
     def __contains__(self, path: str) -> bool:
         if not self.limits or any(fnmatchcase(path, glob) for glob in self._globs):
@@ -26,7 +30,7 @@ class PathLimits:
 
     def names(self, path: str) -> bool:
         """Whether the user named this very file."""
-        return path in self.limits
+        return self._typed and path in self.limits
 
     def require_matches(self, *trees: Collection[str]) -> None:
         """A mistyped path must not pass as clean."""

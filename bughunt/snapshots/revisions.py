@@ -28,7 +28,7 @@ def base_commit_of(git: Git, revision: str) -> str | None:
         return commit
     for suffix in _FIRST_PARENT:
         child = find_commit(git, revision.removesuffix(suffix)) if revision.endswith(suffix) else None
-        if child and not _recorded_parents(git, child):
+        if child and not recorded_parents(git, child):
             return None
     return commit_of(git, revision)
 
@@ -43,13 +43,13 @@ def merge_base(git: Git, one: str, other: str) -> str:
     return base
 
 
-def _recorded_parents(git: Git, commit: str) -> bool:
+def recorded_parents(git: Git, commit: str) -> list[str]:
     """Reads the commit itself, because a shallow clone makes its oldest commits look like first ones."""
     header = git.start("cat-file", "commit", commit).output().partition("\n\n")[0]
-    return "\nparent " in header
+    return [line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")]
 
 
 def _is_history_cut(git: Git, one: str, other: str, base: str) -> bool:
     """Whether either side reaches the clone's edge before `base`: a newer merge base could lie past it."""
     edges = git.start("rev-list", "--max-parents=0", one, other, f"^{base}").output().split()
-    return any(_recorded_parents(git, commit) for commit in edges)
+    return any(recorded_parents(git, commit) for commit in edges)

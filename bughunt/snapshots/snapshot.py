@@ -10,6 +10,13 @@ from bughunt.core.errors import Unreadable
 from bughunt.snapshots.blobs import Blobs
 
 
+def decoded(content: bytes) -> str:
+    """With no BOM and with LF line ends. Raises Unreadable."""
+    if b"\0" in content[:512]:
+        raise Unreadable("binary, or text that is not UTF-8")
+    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
 class Snapshot:
     """`files` maps each regular file's path to its blob id. Symlinks and submodules are not in it."""
 
@@ -38,10 +45,11 @@ class Snapshot:
 
     def text(self, path: str) -> str:
         """The file with no BOM and with LF line ends. Raises Unreadable."""
-        content = self.read(path)
-        if b"\0" in content[:512]:
-            raise Unreadable("binary, or text that is not UTF-8")
-        return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        return decoded(self.read(path))
+
+    def is_absent(self, path: str) -> bool:
+        """Whether a partial clone lacks the file's content."""
+        return self.blobs.is_absent(self.files[path])
 
     def preload(self, paths: Iterable[str]) -> None:
         self.blobs.load(self.files[path] for path in paths)

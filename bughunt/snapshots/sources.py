@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from bughunt.core.errors import CouldNotCheck
 from bughunt.snapshots.blobs import Blobs
 from bughunt.snapshots.git import Git, Job
 from bughunt.snapshots.kinds import is_code, is_vendored
@@ -13,6 +14,8 @@ from bughunt.snapshots.tree_state import TreeState
 WORK_TREE = "worktree"
 INDEX = "index"
 EMPTY = "empty"
+UNPATCHED = "unpatched"
+PATCHED = "patched"
 _REGULAR_FILE = "100"
 _NEVER_SOURCE = frozenset({".git", ".hg", ".tox", ".venv", "__pycache__", "node_modules", "site-packages"})
 
@@ -28,12 +31,18 @@ def commit_snapshots(git: Git, blobs: Blobs, *commits: str | None) -> list[Snaps
 
 def index_snapshot(git: Git, blobs: Blobs) -> Snapshot:
     git.work_tree()
-    return Snapshot(INDEX, _listed(git.start("ls-files", "--stage", "-z"), blob_field=1), blobs)
+    unmerged, listing = git.start("ls-files", "--unmerged", "-z"), git.start("ls-files", "--stage", "-z")
+    if conflicts := unmerged.records():
+        path = conflicts[0].partition("\t")[2]
+        raise CouldNotCheck(
+            f"{path} has an unresolved conflict, so it has no staged version. Resolve and `git add` it."
+        )
+    return Snapshot(INDEX, _listed(listing, blob_field=1), blobs)
 
 
 def work_tree_snapshot(git: Git, blobs: Blobs, state: TreeState) -> Snapshot:
     """The index, with every edited or untracked file read from disk."""
-    files = index_snapshot(git, blobs).files
+    files = _listed(git.start("ls-files", "--stage", "-z"), blob_field=1)
     for path in state.dirty_paths:
         files.pop(path, None)
         _add_from_disk(files, git.work_tree(), path, blobs)

@@ -38,6 +38,10 @@ class TreeState:
     def dirty_paths(self) -> list[str]:
         return [record[3:] for record in self._status.records()]
 
+    def fully_staged_paths(self) -> set[str]:
+        """Those with a staged change and no further one on disk."""
+        return {record[3:] for record in self._status.records() if record[1] == " "}
+
     @cached_property
     def signature(self) -> list[object]:
         """What is dirty and how. Reading it pins the moment."""

@@ -18,13 +18,13 @@ from bughunt.snapshots.tree_state import TreeCheck, TreeState
 class Workspace:
     """A work tree, a bare repository or, where `needs_git` is false, a plain folder."""
 
-    def __init__(self, folder: str, *, needs_git: bool) -> None:
+    def __init__(self, folder: str, *, needs_git: bool, may_fetch: bool = False) -> None:
         if not os.path.isdir(folder):
             raise CouldNotCheck(f"{folder} is not a folder.")
         self.folder = os.path.realpath(folder)
         self.git: Git | None = None
         try:
-            self.git = Git(self.folder)
+            self.git = Git(self.folder, may_fetch=may_fetch)
         except NotARepository:
             if needs_git:
                 raise
@@ -38,7 +38,7 @@ class Workspace:
         if revision is not None and ".." in revision:
             if staged:
                 raise CouldNotCheck("--staged compares the index with one revision, not with a range.")
-            return self._between(revision)
+            return self._of_range(revision)
         git.work_tree()
         head = revisions.find_commit(git, "HEAD")
         base = head if revision is None else revisions.base_commit_of(git, revision)
@@ -46,6 +46,11 @@ class Workspace:
             base = revisions.merge_base(git, base, head)
         [before] = sources.commit_snapshots(git, self.blobs, base)
         return Change(before, sources.index_snapshot(git, self.blobs) if staged else self.tree())
+
+    def between(self, base: str | None, head: str) -> Change:
+        """Both are commit ids. None stands for the empty tree."""
+        before, after = sources.commit_snapshots(self.repository(), self.blobs, base, head)
+        return Change(before, after)
 
     def tree(self, revision: str | None = None) -> Snapshot:
         """The files at `revision`, or as they are on disk."""
@@ -80,6 +85,9 @@ class Workspace:
         if self._state:
             _ = self._state.signature
 
+    def fully_staged_paths(self) -> set[str]:
+        return self._state.fully_staged_paths() if self._state else set()
+
     def check_tree(self) -> TreeCheck | None:
         return self._state.check() if self._state else None
 
@@ -87,12 +95,11 @@ class Workspace:
     def branch(self) -> str:
         return (self.git and self.git.ask("symbolic-ref", "--quiet", "HEAD")) or "HEAD"
 
-    def _between(self, span: str) -> Change:
+    def _of_range(self, span: str) -> Change:
         git = self.repository()
         from_merge_base = "..." in span
         left, _, right = span.partition("..." if from_merge_base else "..")
         base, head = revisions.base_commit_of(git, left or "HEAD"), revisions.commit_of(git, right or "HEAD")
         if base and from_merge_base:
             base = revisions.merge_base(git, base, head)
-        before, after = sources.commit_snapshots(git, self.blobs, base, head)
-        return Change(before, after)
+        return self.between(base, head)
