@@ -27,6 +27,7 @@ COMMANDS = {
     "pre-commit": "check what a git hook or the pre-commit framework is asking about",
     "action": "check the change that a GitHub Actions event names",
     "test": "run rules against their fixtures",
+    "schema": "print the database schema that the repository defines",
     "rules": "list the rules",
     "explain": "show one rule's documentation",
 }

@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from bughunt.cli.configuration import settings_of
 from bughunt.concepts.tables.table import Column, ForeignKey, Index, Table
 from bughunt.core.errors import CouldNotCheck
 from bughunt.core.naming import did_you_mean
@@ -26,7 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     workspace = Workspace(arguments.folder, needs_git=arguments.rev is not None)
-    repo = Repo(workspace.tree(arguments.rev))
+    tree = workspace.tree(arguments.rev)
+    repo = Repo(tree, settings_of(workspace, tree))
     tables = all_tables(repo, arguments.table)
     if arguments.table and not tables:
         nearest = did_you_mean(arguments.table, (table.name for table in all_tables(repo)))

@@ -17,10 +17,12 @@ class Language(StrEnum):
     """Anything else: a template, a manifest, a Prisma schema."""
 
 
+PAGE_SUFFIXES = frozenset({"vue", "svelte", "ejs", "html", "jinja", "jinja2", "j2"})
+"""Files whose inline scripts are read as JavaScript."""
 _LANGUAGES = {
     "py": Language.PYTHON,
     "sql": Language.SQL,
-    **dict.fromkeys(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"), Language.JAVASCRIPT),
+    **dict.fromkeys(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", *PAGE_SUFFIXES), Language.JAVASCRIPT),
 }
 _TEST_FOLDERS = frozenset(
     {"test", "tests", "__tests__", "__mocks__", "__fixtures__", "e2e", "fixtures", "testdata", "cypress", "spec"}
