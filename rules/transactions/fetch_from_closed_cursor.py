@@ -15,6 +15,7 @@ from bughunt.api import (
     reaching,
     rule,
     source_of,
+    string_of,
     unawaited,
 )
 from bughunt.api.queries import query_of
@@ -69,7 +70,8 @@ def _closed_by(repo: Repo, site: ir.Node, made: ir.Call, fetch: ir.Call) -> tupl
     )
     if commit is None:
         return None
-    if made.argument(None, "withhold") is None and isinstance(made.argument(0, "name"), ir.Literal | ir.Template):
+    name = made.argument(0, "name")
+    if made.argument(None, "withhold") is None and (string_of(name) or isinstance(name, ir.Template)):
         return commit, "the commit that closes its named cursor"
     query = query_of(repo, sent[-1])
     is_unread = query is not None and query.sql is not None and _RETURNING.search(query.sql.filled())

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import GROWS, Finding, Repo, Seam, Severity, always_before, ir, next_call, quoted, rule, variable_of
-from bughunt.api.transactions import Transaction, first_write_in, transactions
+from bughunt.api.transactions import Transaction, transactions, writing_calls_in
 
 _NOT_REPEATABLE = (GROWS - {"add"}) | {"pop", "popitem", "shift", "splice"}
 
@@ -33,7 +33,7 @@ def state_mutated_in_retry(transaction: Transaction, repo: Repo) -> Iterator[Fin
             use for use in reads if next_call(use) not in clears and not any(always_before(r, use) for r in resets)
         ]
         grown = [call for use in stale if (call := next_call(use)) and call.name in _NOT_REPEATABLE]
-        if stale and (changes := [*grown, *assigns]) and first_write_in(repo, transaction):
+        if stale and (changes := [*grown, *assigns]) and writing_calls_in(repo, transaction):
             yield Finding(
                 changes[0],
                 bug=f"`{variable.name}` is changed inside a transaction callback that is retried",

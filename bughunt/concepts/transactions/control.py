@@ -28,7 +28,8 @@ from bughunt.resolve.calls import libraries, model_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import string_of, user_of
+from bughunt.syntax.reach import catches_everything
+from bughunt.syntax.shapes import dotted, string_of, user_of
 
 TOPIC = "transactions"
 ENDINGS = ("commit", "rollback", "end")
@@ -36,7 +37,11 @@ _STATEMENT = Pattern(
     r"\s*(?:(?P<savepoint>rollback\s+to|savepoint)\s.*|(?P<commit>commit)|(?P<rollback>rollback)"
     r"|(?P<begin>begin|start\s+transaction))(?:\s+(?:transaction|work|immediate|exclusive|isolation\s.*))?[\s;]*"
 )
+_DATABASE_ERROR = Pattern(
+    r"Integrity|Violation|Database|DataError|Operational|Programming|psycopg|sqlite3|Postgres|SQLAlchemy"
+)
 _RUNS_TEXT = Pattern(r"query|exec|run|raw")
+_NOT_A_CONNECTION = Pattern(r"(^c|cur|cursor|^res|response|span|file|stream)$")
 
 
 def role_of(repo: Repo, call: ir.Call) -> str:
@@ -77,3 +82,20 @@ def _leaves_to(branch: ir.If, node: Node) -> bool:
 def trait_of(repo: Repo, library: str, key: str, default: Any = None) -> Any:
     """A key of the library's model in this topic. `library` is a model's name, such as a Query's."""
     return next((each.data.get(key, default) for each in libraries(repo, TOPIC) if each.name == library), default)
+
+
+@memoised
+def endings_in(repo: Repo, scope: ir.Scope) -> list[ir.Call]:
+    """Calls that may finish a transaction: commits, rollbacks, helpers named for them, and closing the connection."""
+    calls = scope.find(ir.Call, deep=True)
+    return [call for call in calls if role_of(repo, call) in ENDINGS or _is_named_as_ending(call)]
+
+
+def _is_named_as_ending(call: ir.Call) -> bool:
+    if call.name in ("close", "end", "destroy", "putconn", "remove"):
+        return not _NOT_A_CONNECTION.search(dotted(call.receiver))
+    return "rollback" in call.name.lower() or (call.name == "release" and bool(call.args))
+
+
+def catches_database_error(handler: ir.Catch) -> bool:
+    return catches_everything(handler) or any(_DATABASE_ERROR.search(each.text) for each in handler.types)

@@ -128,7 +128,7 @@ def _of_block(repo: Repo, block: ir.With) -> Transaction | None:
     if not isinstance(value, ir.Call):
         is_connection = not _CONNECTION_NAMES.isdisjoint(words(dotted(value))[-1:])
         return Transaction(value, block.body, "block", Manner(), value) if is_connection else None
-    manner = _manner_of(repo, value)
+    manner = None if "replica" in words(value.text) else _manner_of(repo, value)  # Writes go elsewhere.
     receiver = value.receiver if value.name in ("transaction", "begin") else None
     is_on_connection = receiver is not None and not _CONNECTION_NAMES.isdisjoint(words(dotted(receiver))[-1:])
     handle = receiver if is_on_connection else block.target or receiver

@@ -4,25 +4,78 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from bughunt.concepts.queries.clauses import clauses_of
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.transactions.control import role_of
+from bughunt.resolve.constants import call_options
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
+from bughunt.syntax.flow import can_follow
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted
 
 
 class Write(NamedTuple):
-    """`kind` is a Query's, or "save" for a row that may be new or not."""
+    """`kind` is a Query's. `row` is the object that is saved, and `made` the constructor call of a new one."""
 
     node: ir.Call
     kind: str
     table: str | None
     query: Query | None
+    row: Node | None = None
+    made: ir.Call | None = None
+
+    @property
+    def label(self) -> str:
+        """The table, or else the row's variable."""
+        return self.table or dotted(self.row or self.node.callee)
 
 
 @memoised
 def write_of(repo: Repo, call: ir.Call) -> Write | None:
     """Also a recogniser for `effects_of`."""
-    if query := query_of(repo, call):
-        return Write(call, query.kind, query.table, query) if query.is_write else None
-    return Write(call, "save", None, None) if role_of(repo, call) == "save" else None
+    query = query_of(repo, call)
+    if query and not query.is_write:
+        return None
+    if role_of(repo, call) != "save":
+        return Write(call, query.kind, query.table, query) if query else None
+    is_handed = call.args and not isinstance(call.args[0], ir.Record) and (call.name != "save" or not call.is_python)
+    row = call.args[0] if is_handed else call.receiver
+    if made := _constructor_of(row):
+        return Write(call, "insert", (query and query.table) or made.name, query, row, made)
+    return Write(call, query.kind if query else "update", query.table if query else None, query, row)
+
+
+@memoised
+def writes(repo: Repo, module: ir.Module) -> list[Write]:
+    return [write for call in module.find(ir.Call, deep=True) if (write := write_of(repo, call))]
+
+
+def _constructor_of(row: Node | None) -> ir.Call | None:
+    values = [binding.value for binding in reaching(row)] if isinstance(row, ir.Name) else [row]
+    calls = (value for value in values if isinstance(value, ir.Call))
+    return next((call for call in calls if call.is_new or (call.is_python and call.name[:1].isupper())), None)
+
+
+def values_of(repo: Repo, write: Write) -> dict[str, Node]:
+    """What it sets, by column. For a row's attribute, that is the whole assignment. Raw SQL is parsed for this."""
+    values = dict(clauses_of(repo, write.query).written) if write.query else {}
+    if write.made:
+        values |= call_options(repo, write.made).values
+    for assign in write.node.scope.find(ir.Assign) if write.row else ():
+        target = assign.target
+        is_on_row = isinstance(target, ir.Member) and dotted(target.base) == dotted(write.row)
+        if (
+            isinstance(target, ir.Member)
+            and is_on_row
+            and assign.end <= write.node.start
+            and can_follow(assign, write.node)
+        ):
+            values[target.name] = assign
+    return values
+
+
+def is_same_table(first: str | None, second: str | None) -> bool:
+    return bool(first and second and first.lower() == second.lower())

@@ -15,9 +15,12 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language
 from bughunt.syntax import ir
+from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted
 
 _MAX_USES = 12
+_ASKS_IF_OPEN = Pattern(r"in_atomic_block|in_?transaction")
 
 
 def named_function_at(node: Node) -> ir.Function | None:
@@ -51,25 +54,36 @@ def _may_be(repo: Repo, mention: Node, function: ir.Function) -> bool:
     )
 
 
-def may_be_covered(repo: Repo, node: Node, covers: Callable[[Repo, Node], bool], depth: int = CALL_DEPTH) -> bool:
-    """Whether `covers` holds at the node or at some call that leads to it. Callers that cannot be followed may."""
-    if covers(repo, node):
-        return True
-    function = named_function_at(node)
+def may_be_covered(
+    repo: Repo, node: Node, covers: Callable[[Repo, Node], bool], *, if_unknown: bool = True, depth: int = CALL_DEPTH
+) -> bool:
+    """Whether `covers` holds at the node or at some call that leads to it; `if_unknown` where the trail is lost."""
+    return covers(repo, node) or _is_covered_above(repo, named_function_at(node), covers, if_unknown, depth)
+
+
+@memoised
+def _is_covered_above(
+    repo: Repo, function: ir.Function | None, covers: Callable[[Repo, Node], bool], if_unknown: bool, depth: int
+) -> bool:
     if function is None:
         return False
-    uses = possible_uses(repo, function) if depth else None
+    uses = possible_uses(repo, function) if depth and not _is_called_by_framework(function) else None
     if uses is None:
-        return True
-    return any(
-        may_be_covered(repo, use, covers, depth - 1)
-        for use in uses
-        if not function.contains(use) or use.module is not function.module
+        return if_unknown
+    outside = (use for use in uses if named_function_at(use) is not function)
+    return any(may_be_covered(repo, use, covers, if_unknown=if_unknown, depth=depth - 1) for use in outside)
+
+
+def _is_called_by_framework(function: ir.Function) -> bool:
+    """A signal receiver, or a method that overrides its base's."""
+    is_receiver = any(dotted(each).startswith(("receiver", "event.listens_for")) for each in function.decorators)
+    return is_receiver or any(dotted(call.callee) == f"super().{function.name}" for call in function.find(ir.Call))
+
+
+def may_be_in_transaction(repo: Repo, node: Node, *, if_unknown: bool = True) -> bool:
+    return may_be_covered(repo, node, is_in_transaction, if_unknown=if_unknown) or has_transaction_per_request(
+        repo, node.module.language
     )
-
-
-def may_be_in_transaction(repo: Repo, node: Node) -> bool:
-    return may_be_covered(repo, node, is_in_transaction) or has_transaction_per_request(repo, node.module.language)
 
 
 def is_in_transaction(repo: Repo, node: Node) -> bool:
@@ -81,7 +95,8 @@ def is_in_transaction(repo: Repo, node: Node) -> bool:
         for param in function.params
         for name in param.target.find(ir.Name)
     )
-    return is_handed or bool(transaction_at(repo, node) or MIGRATION_PATH.search(node.module.path))
+    is_asserted = any(_ASKS_IF_OPEN.search(test.text) for test, _ in conditions_at(node))
+    return is_handed or is_asserted or bool(transaction_at(repo, node) or MIGRATION_PATH.search(node.module.path))
 
 
 @memoised

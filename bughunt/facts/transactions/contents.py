@@ -40,14 +40,17 @@ def footprint_of(repo: Repo, function: ir.Scope) -> Footprint:
 @memoised
 def calls_in(repo: Repo, transaction: Transaction) -> list[ir.Call]:
     """The calls that run in the transaction itself, and not in one nested in it."""
+    if transaction.form == "handed":
+        calls = calls_run_by(transaction.body)
+        return [call for call in calls if transaction.opener.end <= call.start and not transaction_at(repo, call)]
     return [call for call in calls_run_by(transaction.body) if transaction_at(repo, call) == transaction]
 
 
-def first_write_in(repo: Repo, transaction: Transaction) -> ir.Call | None:
-    """The call in the transaction's own code that writes, or failing that one whose helper does."""
-    calls = calls_in(repo, transaction)
-    direct = (call for call in calls if write_of(repo, call))
-    return next(direct, None) or next((call for call in calls if effects_of(repo, call, write_of)), None)
+@memoised
+def writing_calls_in(repo: Repo, transaction: Transaction) -> list[ir.Call]:
+    """The transaction's calls that write, and then those whose helpers do."""
+    calls = [call for call in calls_in(repo, transaction) if effects_of(repo, call, write_of)]
+    return sorted(calls, key=lambda call: write_of(repo, call) is None)
 
 
 def sent_by(repo: Repo, call: ir.Call) -> list[Effect[str]]:

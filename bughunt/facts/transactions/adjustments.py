@@ -1,0 +1,95 @@
+"""Updates that compute a column's new value, in memory, from the value that they read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.queries.clauses import clauses_of
+from bughunt.concepts.transactions.writes import Write, is_same_table, values_of, writes
+from bughunt.facts.transactions.reads import Read, reads_behind
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import reaching
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, string_of
+
+_VERSIONS = frozenset({"version", "revision", "lock_version", "updated_at", "updatedAt"})
+_MAX_STEPS = 4
+
+
+class Adjustment(NamedTuple):
+    node: Node
+    column: str
+    read: Read
+
+
+@memoised
+def adjustments(repo: Repo, module: ir.Module) -> list[Adjustment]:
+    found = [each for write in writes(repo, module) if write.kind != "insert" for each in _of_write(repo, write)]
+    for assign in module.find(ir.Assign, deep=True) if module.is_python else ():
+        # A session writes a loaded row back by itself.
+        if isinstance(assign.target, ir.Member) and (each := _adjusted(repo, assign.target.name, assign)):
+            found += [each] if each.read.query.library == "sqlalchemy" else []
+    return list({(each.node.scope, each.read): each for each in reversed(found)}.values())[::-1]
+
+
+def _of_write(repo: Repo, write: Write) -> Iterator[Adjustment]:
+    query = write.query
+    if (
+        query
+        and query.sql
+        and not any(any(operands_of(repo, value)) for each in query.params for value in _values_in(each))
+    ):
+        return  # Spares parsing the SQL.
+    for column, value in values_of(repo, write).items():
+        adjustment = _adjusted(repo, column, value)
+        if adjustment is None or (write.table and not is_same_table(adjustment.read.query.table, write.table)):
+            continue
+        compared = {each.column for each in clauses_of(repo, query).filters} if query else set()
+        if column not in compared and compared.isdisjoint(_VERSIONS):
+            yield adjustment if isinstance(value, ir.Assign) else adjustment._replace(node=write.node)
+
+
+def _values_in(argument: Node) -> list[Node]:
+    if isinstance(argument, ir.Record):
+        return [field.value for field in argument.fields]
+    return argument.items if isinstance(argument, ir.List) else [argument]
+
+
+def _adjusted(repo: Repo, column: str, value: Node) -> Adjustment | None:
+    for operand in operands_of(repo, value):
+        for read in reads_behind(repo, operand):
+            if read.query.rows != "count" and _is_column(operand, column, read):
+                return Adjustment(value, column, read)
+    return None
+
+
+def operands_of(repo: Repo, value: Node, steps: int = _MAX_STEPS) -> Iterator[Node]:
+    """The terms of the sum or difference that a value is, through variables and defaults; none if it is not one."""
+    if isinstance(value, ir.Assign) and value.value:
+        yield from [value.target] if value.operator in ("+=", "-=") else operands_of(repo, value.value, steps)
+    elif isinstance(value, ir.Name) and steps:
+        for binding in reaching(value)[-2:]:
+            if isinstance(binding.site, ir.Assign) and not binding.keys and binding.site.function:
+                yield from operands_of(repo, binding.site, steps - 1)
+    elif isinstance(value, ir.Op) and value.operator in ("+", "-"):
+        yield from value.operands
+        yield from (term for operand in value.operands for term in operands_of(repo, operand, 0))
+    elif isinstance(value, ir.Op) and value.operator in ("?:", "or", "??"):
+        yield from (term for operand in value.operands for term in operands_of(repo, operand, steps))
+
+
+def _is_column(operand: Node, column: str, read: Read, steps: int = _MAX_STEPS) -> bool:
+    """Whether the operand is that column of the row: by its name, or as the only thing that raw SQL selected."""
+    if read.query.sql is not None:
+        selected = read.query.sql.filled().lower().partition("from")[0]
+        if column.lower() in selected and "," not in selected:
+            return "max(" not in selected
+    names = [*(m.name for m in operand.find(ir.Member)), *(string_of(i.key) for i in operand.find(ir.Index))]
+    if column in names or dotted(operand) == column:
+        return True
+    sources = (each.value for name in operand.find(ir.Name) for each in reaching(name)[-1:]) if steps else ()
+    return any(
+        source and not source.contains(read.site) and _is_column(source, column, read, steps - 1) for source in sources
+    )

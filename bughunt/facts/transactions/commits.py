@@ -1,0 +1,140 @@
+"""Whether anything commits a write."""
+
+from __future__ import annotations
+
+from bughunt.concepts.routes.finder import route_of
+from bughunt.concepts.transactions.control import controls_in, role_of
+from bughunt.concepts.transactions.regions import transaction_at
+from bughunt.concepts.transactions.writes import Write, write_of
+from bughunt.core.limits import CALL_DEPTH
+from bughunt.core.pattern import Pattern
+from bughunt.facts.summaries import effects_of
+from bughunt.facts.transactions.callers import possible_uses
+from bughunt.resolve.calls import callee_of
+from bughunt.resolve.dataflow import source_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import origin_of
+from bughunt.resolve.variables import reaching, variable_of
+from bughunt.snapshots.kinds import MIGRATION_PATH, Language
+from bughunt.syntax import ir
+from bughunt.syntax.flow import can_follow
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, root_of, unawaited
+
+_MANUAL_COMMIT = Pattern(
+    r"(psycopg2?|a?i?o?sqlite3?|pymysql|MySQLdb|mysql\.connector)\.connect\(\)|psycopg2\.pool.*\.getconn\(\)"
+    r"|(sqlalchemy|sqlmodel)\..*(Session\(\)|sessionmaker\(\)\(\)|engine\(\)\.connect\(\))"
+)
+_AUTOCOMMIT = Pattern(r"autocommit(?!\s*=\s*False)|isolation_level")
+_END_OF_REQUEST = (
+    "after_request",
+    "teardown_request",
+    "teardown_appcontext",
+    "SQLALCHEMY_COMMIT_ON_TEARDOWN",
+    "middleware",
+)
+
+
+def discarded_at(repo: Repo, write: Write) -> Node | None:
+    """The last step before a write that nothing commits is thrown away; None if it is committed, or may be."""
+    node, function = write.node, write.node.function
+    if function is None or MIGRATION_PATH.search(node.module.path):
+        return None
+    if transaction := transaction_at(repo, node):
+        is_abandoned = transaction.form == "statements" and controls_in(repo, function, "rollback")
+        return node if is_abandoned and _is_last_uncommitted(repo, node) else None
+    handle = (write.query and write.query.handle) or node.receiver
+    if not node.is_python or handle is None:
+        return None
+    if opening := _opened_here(repo, handle):
+        return node if _is_last_uncommitted(repo, node) and not _may_autocommit(repo, opening) else None
+    is_request_session = dotted(handle).endswith("db.session") or _is_injected(handle)
+    if not is_request_session or not _is_last_uncommitted(repo, node):
+        return None
+    end = _request_end(repo, node, CALL_DEPTH - 1)
+    return end if end and not _commits_each_request(repo) else None
+
+
+def _is_commit(repo: Repo, call: ir.Call) -> bool | None:
+    return role_of(repo, call) in ("commit", "end") or "commit" in call.name.lower() or None
+
+
+def _is_last_uncommitted(repo: Repo, node: Node) -> bool:
+    """Only the last write of a function is reported, as one commit mends them all."""
+    later = _calls_after(node)
+    return not any(write_of(repo, call) and not call.contains(node) for call in later) and not _commits(repo, later)
+
+
+def _calls_after(node: Node) -> list[ir.Call]:
+    loop = node.enclosing(ir.Loop)
+    calls = (call for call in node.scope.find(ir.Call, deep=True) if call is not node and not node.contains(call))
+    return [
+        c
+        for c in calls
+        if (node.end <= c.end and can_follow(node, c)) or (loop and loop.contains(c) and "commit" in c.name)
+    ]
+
+
+def _commits(repo: Repo, calls: list[ir.Call]) -> bool:
+    return any(effects_of(repo, call, _is_commit) for call in calls)
+
+
+def _opened_here(repo: Repo, handle: Node) -> ir.Call | None:
+    """The call with which this function opens the connection behind a cursor or session, and keeps it to itself."""
+    root = root_of(handle)
+    bindings = reaching(root) if isinstance(root, ir.Name) else []
+    source = source_of(bindings[-1]) if bindings and bindings[-1].site.scope is handle.scope else None
+    opening, variable = unawaited(source) if source else None, variable_of(root)
+    if (
+        not isinstance(opening, ir.Call)
+        or variable is None
+        or any(not isinstance(u.parent, ir.Member | ir.Op | ir.If) for u in variable.uses)
+    ):
+        return None
+    if opening.name == "cursor" and opening.receiver:
+        return _opened_here(repo, opening.receiver)
+    return opening if _MANUAL_COMMIT.fullmatch(origin_of(repo, opening)) and not _is_shared(repo, opening) else None
+
+
+def _is_shared(repo: Repo, opening: ir.Call) -> bool:
+    """A helper that does more than return a new connection may hand out one that others commit."""
+    callee = callee_of(repo, opening)
+    return callee is not None and bool(callee.find(ir.If) or not callee.find(ir.Call))
+
+
+def _may_autocommit(repo: Repo, opening: ir.Call) -> bool:
+    callee = callee_of(repo, opening)
+    return any(_AUTOCOMMIT.search(each.module.text) for each in (opening, callee) if each)
+
+
+def _is_injected(handle: Node) -> bool:
+    variable = variable_of(handle)
+    site = variable.own[0].site if variable else None
+    return isinstance(site, ir.Param) and "Session" in site.text and "Depends(" in site.text
+
+
+def _request_end(repo: Repo, node: Node, depth: int) -> Node | None:
+    """A call in a route's handler that leads to the node, if no caller commits afterwards."""
+    function = node.function
+    if function is None or transaction_at(repo, node) or _commits(repo, _calls_after(node)):
+        return None
+    if route_of(repo, function):
+        return node
+    ends = [_request_end(repo, use, depth - 1) for use in possible_uses(repo, function) or ()] if depth else []
+    return ends[0] if ends and all(ends) else None
+
+
+@memoised
+def _commits_each_request(repo: Repo) -> bool:
+    for word in _END_OF_REQUEST:
+        for path in repo.mentioning(word, Language.PYTHON):
+            if "commit" in repo.text(path).lower() and (word.isupper() or _has_committing_hook(repo, path, word)):
+                return True
+    return False
+
+
+def _has_committing_hook(repo: Repo, path: str, word: str) -> bool:
+    module = repo.module(path)
+    functions = module.find(ir.Function, deep=True) if module else ()
+    hooks = (each for each in functions if word in each.name or any(word in mark.text for mark in each.decorators))
+    return any(controls_in(repo, hook, "commit") for hook in hooks)

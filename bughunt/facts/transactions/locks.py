@@ -1,0 +1,71 @@
+"""Whether two runs of some code can overlap between a read and the write that rests on it."""
+
+from __future__ import annotations
+
+from bughunt.concepts.queries.finder import query_of
+from bughunt.concepts.transactions.regions import transaction_at
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.facts.summaries import effects_of
+from bughunt.facts.transactions.callers import may_be_covered, named_function_at
+from bughunt.facts.transactions.reads import Read
+from bughunt.resolve.repo import Repo
+from bughunt.snapshots.kinds import MIGRATION_PATH
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, string_of
+
+_EXCLUDES = frozenset(
+    {"lock", "locks", "locked", "redlock", "mutex", "semaphore", "exclusive", "linearizer", "serializable"}
+)
+_ISOLATES = Pattern(r"serializable|repeatable.?read|begin\s+(immediate|exclusive)")
+_ONE_OFF_PATH = Pattern(
+    r"(^|/)(scripts?|bin|seeds?|seeders?|management|cli|examples?|contrib)/|seed|backfill|(^|/)setup\."
+)
+SQL_LOCK = Pattern(r"\bfor\s+(no\s+key\s+)?(update|share)\b|(\b|_)lock(\b|_)|serializable")
+
+
+def runs_alone(module: ir.Module) -> bool:
+    """A migration, seed or script, which nothing races with and which is simply run again if it fails."""
+    return bool(MIGRATION_PATH.search(module.path) or _ONE_OFF_PATH.search(module.path))
+
+
+def can_interleave(repo: Repo, read: Read, write: Node) -> bool:
+    """False under a lock or a strict isolation level, here or in a caller, and in JavaScript that never yields."""
+    if read.query.locks or write.function is None or runs_alone(write.module):
+        return False
+    if not write.is_python and not write.scope.find(ir.Await) and read.site.scope is write.scope:
+        return False
+    return not may_be_covered(repo, write, is_under_lock, if_unknown=False)
+
+
+def is_under_lock(repo: Repo, node: Node) -> bool:
+    """Whether the code before the node, in the functions around it, takes any lock or raises the isolation level."""
+    outermost = next((each for each in reversed([*node.ancestors()]) if isinstance(each, ir.Function)), None)
+    if outermost is None:
+        return False
+    calls = [call for call in outermost.find(ir.Call, deep=True) if call.start < node.start]
+    managers = [block.value for block in outermost.find(ir.With, deep=True) if block.contains(node)]
+    names = [*(call.callee for call in calls), *managers, *outermost.decorators]
+    if any(not _EXCLUDES.isdisjoint(words(dotted(name))) for name in names) or _sets_isolation(outermost):
+        return True
+    transaction = transaction_at(repo, node)
+    if transaction and transaction.manner.retries:
+        return True  # Retrying goes with an isolation level that refuses the second writer.
+    function = named_function_at(node) or outermost
+    earlier = (call for call in calls if function.contains(call) and not call.contains(node))
+    depth = 2 if transaction else 0
+    return any(effect.what.locks for call in earlier for effect in effects_of(repo, call, query_of, depth))
+
+
+def _sets_isolation(function: ir.Function) -> bool:
+    spelled = [
+        *(member.name for member in function.find(ir.Member, deep=True)),
+        *(string_of(literal) or "" for literal in function.find(ir.Literal, deep=True)),
+    ]
+    return any(_ISOLATES.search(text) for text in spelled)
+
+
+def is_only_a_rank(column: str) -> bool:
+    """A display position, where a tie does little harm."""
+    return words(column)[-1:] in (("order",), ("position",), ("index",), ("rank",), ("sort",), ("priority",))

@@ -1,0 +1,121 @@
+"""Two writes of one function that only make sense together."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bughunt.concepts.transactions.control import controls_in, trait_of
+from bughunt.concepts.transactions.regions import transaction_at
+from bughunt.concepts.transactions.writes import Write, is_same_table, values_of, write_of, writes
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.facts.summaries import Effect, calls_run_by, effects_of
+from bughunt.facts.transactions.callers import may_be_in_transaction
+from bughunt.facts.transactions.locks import runs_alone
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.flow import always_before, can_follow
+from bughunt.syntax.shapes import dotted
+
+_AUDIT = frozenset({"audit", "audits", "history", "ledger"})
+_PARTS = frozenset({"item", "items", "line", "lines", "member", "members", "membership", "memberships", "entries"})
+_MOVES_AMOUNT = Pattern(
+    r"""(balance|stock|quantity|qty|credits?|inventory|funds|points|seats)\w*["')\]}]*\s*([-+]|:\s*\{\s*(de|in)crement)"""
+)
+_WRITE_VERBS = frozenset({"create", "insert", "update", "upsert", "delete", "remove", "save", "set", "add"})
+_LOOK_BACK = 8
+
+
+class Pair(NamedTuple):
+    """`bond` is "audit", "transfer", "replace" or "parts"."""
+
+    first: Effect[Write]
+    second: Effect[Write]
+    bond: str
+
+
+@memoised
+def write_pairs(repo: Repo, module: ir.Module) -> list[Pair]:
+    """At most one for each function."""
+    scopes = dict.fromkeys(write.node.scope for write in writes(repo, module))
+    scopes |= dict.fromkeys(call.scope for call in module.find(ir.Call, deep=True) if _names_audit(call))
+    functions = (scope for scope in scopes if isinstance(scope, ir.Function) and not runs_alone(module))
+    return list(filter(None, (_pair_in(repo, function) for function in functions)))
+
+
+def _names_audit(call: ir.Call) -> bool:
+    return not _AUDIT.isdisjoint(words(dotted(call.callee)))
+
+
+def _pair_in(repo: Repo, function: ir.Function) -> Pair | None:
+    calls = [call for call in calls_run_by(function) if not call.enclosing(ir.Catch)]
+    depth = 1 if any(map(_names_audit, calls)) else 0
+    made = [each for call in calls for each in effects_of(repo, call, write_of, depth)[:1] if _is_certain(repo, each)]
+    for index, second in enumerate(made):
+        for first in reversed(made[max(0, index - _LOOK_BACK) : index]):
+            one, other = first.calls[0], second.calls[0]
+            if one.end <= other.start and can_follow(one, other) and (bond := _bond(first, second)):
+                return Pair(first, second, bond)
+    return None
+
+
+def _is_certain(repo: Repo, write: Effect[Write]) -> bool:
+    """A write that the function means to make: not a helper's own bookkeeping, and not the `save` of a file."""
+    if not write.is_direct:
+        return _is_audit(write.what) or not _WRITE_VERBS.isdisjoint(words(write.calls[0].name)[:1])
+    return bool(write.what.table or (write.what.row and values_of(repo, write.what)))
+
+
+def _bond(first: Effect[Write], second: Effect[Write]) -> str | None:
+    one, other = first.what, second.what
+    if _is_audit(one) != _is_audit(other):
+        is_next = first.calls[0].statement.parent is second.calls[0].statement.parent
+        return "audit" if is_next or (_is_audit(other) and always_before(first.calls[0], second.calls[0])) else None
+    if not (first.is_direct and second.is_direct and always_before(one.node, other.node)):
+        return None
+    if is_same_table(one.table, other.table) and (one.kind, other.kind) == ("delete", "insert"):
+        return "replace"
+    moves = [_moves_amount(one), _moves_amount(other)]
+    if all(moves) or (any(moves) and "insert" in (one.kind, other.kind)):
+        return "transfer"
+    parent, child = words(one.table or ""), words(other.table or "")
+    is_part = len(child) > 1 and child[-1] in _PARTS and child[0].rstrip("s") == "".join(parent).rstrip("s")
+    return "parts" if is_part and one.kind == other.kind == "insert" else None
+
+
+def _is_audit(write: Write) -> bool:
+    return write.kind == "insert" and not _AUDIT.isdisjoint(words(write.table or ""))
+
+
+def _moves_amount(write: Write) -> bool:
+    texts = [write.query.sql.filled() if write.query and write.query.sql else write.node.text]
+    assigns = write.node.scope.find(ir.Assign) if write.row else ()
+    texts += [each.text for each in assigns if dotted(each.target).startswith(dotted(write.row) + ".")]
+    return write.kind == "update" and any(_MOVES_AMOUNT.search(text) for text in texts)
+
+
+def is_committed_apart(repo: Repo, pair: Pair) -> bool:
+    one, other = pair.first.calls[0], pair.second.calls[0]
+    guarded = other.enclosing(ir.Try)
+    if guarded and guarded.handlers and not guarded.contains(one):
+        return False  # The second write is best effort, or its failure is made good.
+    if any(
+        one.end <= each.start < other.start and always_before(each, other)
+        for each in controls_in(repo, one.scope, "commit")
+    ):
+        return True
+    around = [transaction_at(repo, one), transaction_at(repo, other)]
+    if (
+        all(around)
+        or not (around[0] or _autocommits(repo, pair.first))
+        or (around[0] and around[0].body.contains(other))
+    ):
+        return False
+    return _autocommits(repo, pair.second) and not may_be_in_transaction(repo, other if not around[1] else one)
+
+
+def _autocommits(repo: Repo, write: Effect[Write]) -> bool:
+    query, call = write.what.query, write.calls[0]
+    if call.is_python:
+        return bool(trait_of(repo, query.library, "autocommits")) if query else write.call.name == "save"
+    return isinstance(call.parent, ir.Await | ir.Block | ir.Return)  # Otherwise it may be built for a batch.

@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, rule, variable_of
+from bughunt.api.queries import Query, queries
+from bughunt.api.transactions import is_detached, may_be_in_transaction, trait_of, transaction_at, transactions
+
+_ROW_LOCK = Pattern(r"\bfor\s+(no\s+key\s+)?(update|share)\b|xact_lock")
+_AUTOCOMMIT = Pattern(r"autocommit\s*=\s*True")
+
+
+@rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=queries)
+def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
+    """Rows are locked where no transaction is open.
+
+    Why it breaks: the lock ends with its own statement and protects nothing. Django raises instead, which is high.
+
+    Fires on: a locking read that is not given the transaction, or that no transaction surrounds in its function or
+    its callers, or that comes just before the function opens one.
+
+    Quiet on: an atomic caller; `ATOMIC_REQUESTS`; a lazy query that is evaluated inside the transaction; drivers that
+    begin a transaction by themselves; a single statement that locks and writes.
+    """
+    if not query.locks or query.kind != "select" or (query.sql and not _ROW_LOCK.search(query.sql.filled())):
+        return
+    run = _evaluation(query)
+    if run is None or not _is_outside(repo, query, run):
+        return
+    rows, raises = f"`{query.table}`" if query.table else "rows", query.library == "django"
+    yield Finding(
+        query.node,
+        bug=f"the lock on {rows} is taken outside any transaction",
+        trigger=f"call {place_of(run)} with no transaction open: Django raises TransactionManagementError"
+        if raises
+        else f"two calls of {place_of(run)} at once: the lock on {rows} ends with the SELECT, so both go on",
+        remedy="run it, and the writes that it protects, in "
+        + trait_of(repo, query.library, "open_with", "one transaction"),
+        subject=query.table or "",
+        severity=Severity.HIGH if raises else None,
+    )
+
+
+def _evaluation(query: Query) -> ir.Node | None:
+    if query.is_run:
+        return query.node
+    holder = query.node.parent
+    variable = variable_of(holder.target) if isinstance(holder, ir.Assign) else None
+    return next((use for use in variable.uses if isinstance(use.parent, ir.Loop)), None) if variable else None
+
+
+def _is_outside(repo: Repo, query: Query, run: ir.Node) -> bool:
+    if is_detached(repo, query):
+        return query.library == "sequelize" or not transaction_at(repo, run)
+    if run.function is None or transaction_at(repo, run):
+        return False
+    if trait_of(repo, query.library, "joins") != "ambient":
+        is_own = (variable := variable_of(query.handle or run)) and not isinstance(variable.own[0].site, ir.Param)
+        autocommits = not run.is_python or query.library == "asyncpg" or _AUTOCOMMIT.search(run.function.text)
+        return bool(query.sql and is_own and autocommits) and not may_be_in_transaction(repo, run)
+    opens_later = any(
+        each.opener.scope is run.scope and run.end <= each.opener.start for each in transactions(repo, run.module)
+    )
+    return not may_be_in_transaction(repo, run, if_unknown=not opens_later)

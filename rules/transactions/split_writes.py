@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule
+from bughunt.api.transactions import Pair, is_committed_apart, trait_of, write_pairs
+
+_OUTCOMES = {
+    "audit": "`{first}` is changed with no matching write to `{second}`",
+    "transfer": "the change to `{first}` stays without its other half in `{second}`",
+    "replace": "the old `{first}` rows are gone and no new ones exist",
+    "parts": "the new `{first}` row stays without its `{second}` rows",
+}
+
+
+@rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=write_pairs)
+def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
+    """Writes that belong together are committed one by one.
+
+    Why it breaks: a failure between them leaves the first without the second, for good.
+
+    Fires on: data and its audit record; the two sides of a transfer, or a sale and its stock; rows deleted and then
+    inserted again; a new row and its items. Either no transaction is open, or a commit lies between them.
+
+    Quiet on: unrelated writes; a transaction here, in a caller or around every request; a second write whose failure is
+    caught; migrations, seeds and scripts.
+    """
+    if is_committed_apart(repo, pair):
+        first, second = pair.first.what, pair.second.what
+        names = {"first": first.label, "second": second.label}
+        call = pair.second.calls[0]
+        library = second.query.library if second.query else ""
+        tables = f"to `{first.label}`" + ("" if first.label == second.label else f" and `{second.label}`")
+        yield Finding(
+            call,
+            bug=f"the writes {tables} in {place_of(call)} do not share a transaction",
+            trigger=f"the {second.kind} on line {call.line} fails: " + _OUTCOMES[pair.bond].format(**names),
+            remedy="make both in " + trait_of(repo, library, "open_with", "one transaction, with one commit"),
+            subject=f"{first.label} {second.label}",
+            related=[(pair.first.calls[0], "already committed")],
+        )
