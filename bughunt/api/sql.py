@@ -1,9 +1,52 @@
 """Parsed SQL: the statements in a file or behind a Query, and what their names and placeholders stand for."""
 
+from bughunt.concepts.queries.absence import fails_on_null, first_unguarded, is_dereferenced, none_source
 from bughunt.concepts.queries.bindings import Bound, bound_by, bound_value
 from bughunt.concepts.queries.blocks import Block, BlockReference, block_reference, block_users, blocks_in
 from bughunt.concepts.queries.clauses import Clauses, clauses_of
-from bughunt.concepts.queries.raw import sender_model
+from bughunt.concepts.queries.raw import block_named_by, sender_model
+from bughunt.concepts.queries.results import Piece, result_pieces
+from bughunt.concepts.queries.row_schemas import Demand, demand_of, fields_of, row_schema_of
+from bughunt.concepts.queries.splices import Splice, splices
 from bughunt.concepts.queries.statements import Statement, sql_statements, statement_of, statements_of
+from bughunt.facts.schema.catalogue import all_tables
+from bughunt.facts.sql.definitions import may_be_a_table, may_have_column
+from bughunt.facts.sql.fan_out import FanOut, fan_outs
+from bughunt.facts.sql.first_rows import FirstRow, can_match_nothing, first_row_of, holders_of
+from bughunt.facts.sql.keys import (
+    Link,
+    all_conditions,
+    always_matches,
+    equated_columns,
+    is_one_row,
+    key_lineage,
+    keys_between,
+    links_in,
+    multiplier_of,
+)
+from bughunt.facts.sql.names import (
+    Field,
+    Names,
+    field_of,
+    is_ever_null,
+    names_in,
+    output_names,
+    sees_current_schema,
+    source_of_column,
+    table_behind,
+)
+from bughunt.facts.sql.null_habits import holds_nulls
+from bughunt.facts.sql.nulls import (
+    NullCause,
+    can_be_missing,
+    is_single_aggregate,
+    null_cause,
+    rejection_of,
+    rejects_source,
+    source_read_by,
+)
+from bughunt.facts.sql.origins import Origin, text_origin
+from bughunt.facts.sql.rejections import Rejection, dialect_for, rejections_in
+from bughunt.facts.sql.top_rows import NullableTop, nullable_tops
 from bughunt.syntax.sql.model import COMPARISONS, Expr, Ordering, Output, Select, Source, conjuncts
 from bughunt.syntax.sql.placeholders import Placeholder, placeholders_in

@@ -7,15 +7,18 @@ from typing import NamedTuple
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.raw import sender_model
 from bughunt.concepts.queries.statements import Statement
+from bughunt.core.naming import words
 from bughunt.resolve.constants import Options, call_options, items_of, options_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
+from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import next_call
+from bughunt.syntax.shapes import dotted, next_call, string_of
 from bughunt.syntax.sql.model import Expr
 from bughunt.syntax.sql.placeholders import placeholders_in
 
+_CURSORS = frozenset({"cursor", "cur", "c", "txn"})
 _CARRIERS = ("values", "replacements", "bind", "params", "parameters", "vars", "args")
 
 
@@ -25,13 +28,18 @@ class Bound(NamedTuple):
     node: Node
     listed: list[Node] | None = None
     named: Options | None = None
+    is_certain: bool = True
+    """False when the client is unknown and the call passes nothing: values may be bound elsewhere."""
+    is_bare_text: bool = False
+    """Whether a Python cursor is given one string, or one value in parentheses, in place of a tuple."""
 
 
 @memoised
 def bound_by(repo: Repo, query: Query) -> Bound:
     call, model = query.node, sender_model(repo, query)
     style = model.get("binds", "packed") if model else "packed"
-    values = [each for each in query.params if not isinstance(each, ir.Function)]
+    passed = query.params[:-1] if model and model.get("validates") else query.params
+    values = [each for each in passed if not isinstance(each, ir.Function)]
     if call.name == "prepare":
         if (run := next_call(call)) is None:
             return Bound(call)
@@ -45,10 +53,29 @@ def bound_by(repo: Repo, query: Query) -> Bound:
     if style == "many" or "many" in call.name.lower()[-4:] or any(isinstance(each, ir.Spread) for each in values):
         return Bound(call)
     if not values:
-        return Bound(call, listed=[])
+        return Bound(call, listed=[], is_certain=model is not None or _is_cursor_call(call))
     if style == "spread" and (call.is_python or len(values) > 1):
         return Bound(values[0], listed=values)
+    if model is None and len(values) > 1:
+        return Bound(call)
+    if _is_cursor_call(call) and _is_single_value(repo, values[0]):
+        return Bound(values[0], is_bare_text=True)
     return _unpacked(repo, values[0], is_wrapped=model is None)
+
+
+def _is_cursor_call(call: ir.Call) -> bool:
+    return call.is_python and call.name == "execute" and not _CURSORS.isdisjoint(words(dotted(call.receiver))[-1:])
+
+
+def _is_single_value(repo: Repo, value: Node) -> bool:
+    definition = definition_of(repo, value)
+    if isinstance(definition, ir.Template) or string_of(definition):
+        return True
+    site = reaching(value)[0].site if isinstance(value, ir.Name) and len(reaching(value)) == 1 else None
+    if isinstance(site, ir.Param) and site.annotation:
+        return site.annotation.name in ("str", "int")
+    is_in_parentheses = value.module.source[value.start - 1 : value.start] == b"("
+    return is_in_parentheses and isinstance(definition, ir.Name | ir.Member) and not value.text.endswith("s")
 
 
 def _unpacked(repo: Repo, value: Node, *, is_wrapped: bool) -> Bound:
@@ -69,7 +96,7 @@ def bound_value(repo: Repo, query: Query, statement: Statement, expr: Expr) -> N
         return statement.hole_value(expr)
     if expr.op != "param" or statement.is_routine:
         return None
-    _, listed, named = bound_by(repo, query)
+    listed, named = bound_by(repo, query)[1:3]
     if expr.name and not expr.name.isdigit():
         return named.values.get(expr.name) if named else None
     earlier = [each for each in placeholders_in(statement.script) if each.start < statement.offset + expr.start]

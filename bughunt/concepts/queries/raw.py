@@ -1,7 +1,7 @@
 """Raw SQL. Real code wraps its client, so a call that is handed SQL is a query whatever its receiver.
 
-A driver's model adds what is known of it. Its `placeholders` lists the styles that it understands. A call with the
-role "send" takes SQL, and one with the role "call_routine" takes a stored function's name. Their keys:
+A driver's model adds what is known of it. It names its `dialect`, and the styles of `placeholders` that it knows.
+A call with the role "send" takes SQL, and one with the role "call_routine" takes a stored function's name. Their keys:
 
 - `rows`: as `Query.rows`.
 - `result`: what the call gives: "rows", a "row", a "value", a "result" with `.rows`, a "pair" that starts with the
@@ -18,7 +18,7 @@ from bughunt.concepts.queries.blocks import TOPIC, BlockReference, block_referen
 from bughunt.concepts.queries.query import Query
 from bughunt.core.naming import words
 from bughunt.models.library import CallModel
-from bughunt.resolve.calls import libraries, model_of
+from bughunt.resolve.calls import libraries, model_of, models_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.strings import Text, text_of
 from bughunt.resolve.values import definition_of
@@ -41,6 +41,8 @@ _ONLY_HANDLES_TEXT = frozenset(
     | {"with"}
 )
 _HOLDS_BLOCKS = frozenset({"sql", "queries", "query"})
+_SHOUTED = ("SELECT ", "INSERT INTO ", "UPDATE ", "DELETE FROM ")
+_TAKES_SUBQUERY = frozenset({"where", "select", "having", "order", "join", "extra", "subquery", "exists", "literal"})
 _SQL_KEYS = ("text", "sql", "query")
 _BUILDERS = frozenset({"text", "SQL", "sql", "raw", "literal"})
 
@@ -110,9 +112,19 @@ def _routine_call(call: ir.Call, model: CallModel) -> Query | None:
     return query
 
 
+def _driver_model(repo: Repo, call: ir.Call) -> CallModel | None:
+    return next((model for model in models_of(repo, call, TOPIC) if "placeholders" in model.library.data), None)
+
+
+@memoised
+def traits_of(repo: Repo, table: str, key: str) -> frozenset[str]:
+    """The names that the models list under one key of a table such as `[schemas]`."""
+    return frozenset(name for library in libraries(repo, TOPIC) for name in library.data.get(table, {}).get(key, ()))
+
+
 def sender_model(repo: Repo, query: Query) -> CallModel | None:
     """What the driver's model says of the call that sends a raw query."""
-    model = model_of(repo, query.node, TOPIC)
+    model = _driver_model(repo, query.node)
     if model and model.role == "send":
         return model
     reference = block_named_by(repo, query.node) if query.node.is_python else None
@@ -156,19 +168,24 @@ def _statement_in(repo: Repo, call: ir.Call, argument: Node) -> tuple[Text, Node
     is_written_here = isinstance(argument, ir.Literal | ir.Template | ir.Op)
     if not (is_written_here or _is_named_for_sql(call)):
         return None
-    if isinstance(argument, ir.Literal) and not (isinstance(argument.value, str) and looks_like_sql(argument.value)):
+    if isinstance(argument, ir.Literal) and not (isinstance(argument.value, str) and _is_sql(call, argument.value)):
         return None
     if isinstance(argument, ir.Template | ir.Op) and not _is_named_for_sql(call) and not _opens_like_sql(argument):
         return None
     source = sql_source(repo, argument)
     text = text_of(repo, source)
-    if not looks_like_sql(text.filled(HOLE)):
+    if not _is_sql(call, text.filled(HOLE)):
         return None
     is_shouted = text.filled().lstrip()[:4].isupper() and " " in text.filled().strip()
     is_query = _is_named_for_sql(call) or (
         is_shouted and _ONLY_HANDLES_TEXT.isdisjoint(words(call.name)) and not call.is_new
     )
     return (text, definition_of(repo, source)) if is_query else None
+
+
+def _is_sql(call: ir.Call, text: str) -> bool:
+    """What `execute` or `query` is given counts even when a slip has spoiled its form."""
+    return looks_like_sql(text) or (call.name in ("execute", "query") and text.lstrip().startswith(_SHOUTED))
 
 
 def _opens_like_sql(node: Node) -> bool:
@@ -205,6 +222,11 @@ def _is_named_for_sql(call: ir.Call) -> bool:
 
 def _is_handed_on(call: ir.Call) -> bool:
     """A builder such as `text(…)` is a query only where its result is awaited or dropped."""
+    name = words(call.name)
+    if call.name == "RawSQL" or (
+        not _TAKES_SUBQUERY.isdisjoint(name) and ("raw" in name or not _is_named_for_sql(call))
+    ):
+        return not isinstance(call.parent, ir.Await) or call.name != "select"  # A piece of an ORM's query.
     if call.name not in _BUILDERS or isinstance(call.parent, ir.Await | ir.Block | ir.Return):
         return False
     follower = next_call(call)
@@ -212,7 +234,7 @@ def _is_handed_on(call: ir.Call) -> bool:
 
 
 def _query(repo: Repo, call: ir.Call, text: Text, written_at: Node, params: list[Node]) -> Query:
-    sql, model = text.filled(HOLE), model_of(repo, call, TOPIC)
+    sql, model = text.filled(HOLE), _driver_model(repo, call)
     kind, table = kind_and_table(sql)
     query = Query(call, model.library.name if model else "", kind)
     query.table, query.handle, query.locks = table, call.receiver, takes_lock(sql)

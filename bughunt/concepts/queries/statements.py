@@ -8,16 +8,20 @@ from functools import cached_property
 from bughunt.concepts.queries.blocks import blocks_in
 from bughunt.concepts.queries.finder import queries
 from bughunt.concepts.queries.query import Query
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import place_of
 from bughunt.syntax.sql.model import Expr, Part, Select
 from bughunt.syntax.sql.outline import HOLE, without_noise
-from bughunt.syntax.sql.placeholders import expects_operand
 from bughunt.syntax.sql.routines import Embedded, embedded_queries
 from bughunt.syntax.sql.statements import statement_spans
 
+_OPEN_HOLE = Pattern(r"(?:^|[^=<>(\s'%])\s*\x01|\b(?:where|and|or|on|from|join|not)\s*\(\s*\x01")
+_IN_LAST_WHERE = Pattern(r"(?s).*\bwhere\b(?:(?!\bselect\b).)*\Z")
+_FROM = Pattern(r"\b(from|join)\b")
 _MAX_LENGTH = 100_000
 _QUOTE_LENGTH = 60
 
@@ -56,15 +60,31 @@ class Statement:
     def exprs(self) -> list[Expr]:
         return [expr for select in self.selects for expr in select.exprs]
 
+    @property
+    def is_certain(self) -> bool:
+        """False when some of its pieces are added only on some paths."""
+        return not (self.query and self.query.sql) or self.query.sql.is_certain
+
     @cached_property
     def is_whole(self) -> bool:
-        """False when a hole, or a piece that only some paths add, may stand for joins, conditions or clauses."""
-        if self.query and self.query.sql and not self.query.sql.is_certain:
-            return False
-        holes = [offset for offset, character in enumerate(self.text) if character == HOLE] if HOLE in self.text else []
-        return all(
-            expects_operand(self.text, offset) and self.text[:offset].rstrip()[-1:] in "=<>(" for offset in holes
+        """Whether it is certain, and its holes stand for values alone: not for joins, conditions or clauses."""
+        return self.is_certain and not _OPEN_HOLE.search(self.text)
+
+    @cached_property
+    def has_all_sources(self) -> bool:
+        """Whether no table can be missing: any hole that is more than a value follows the last FROM and WHERE."""
+        if self.query and self.query.node.is_tagged and not isinstance(self.query.node.parent, ir.Await | ir.Block):
+            return False  # It may become a subquery.
+        hole = _OPEN_HOLE.search(self.text)
+        return self.is_certain and (
+            hole is None
+            or bool(_IN_LAST_WHERE.match(self.text[: hole.end()]) and not _FROM.search(self.text[hole.end() :]))
         )
+
+    @property
+    def label(self) -> str:
+        """What to call it in a message."""
+        return f"`{self.name}`" if self.name else place_of(self.query.node) if self.query else "this statement"
 
     def at(self, part: Part | None) -> Node:
         """Where a part is written, for a finding to point at."""

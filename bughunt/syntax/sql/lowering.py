@@ -42,6 +42,7 @@ _OPS: dict[type, str] = {
     exp.If: "other",
     **dict.fromkeys((exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.DPipe), "arithmetic"),
 }
+_FUNCTIONS: dict[type, str] = {exp.JSONArrayAgg: "json_agg", exp.JSONObjectAgg: "json_object_agg"}
 _NEGATED = {"in": "not in", "is null": "is not null"}
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Insert, exp.Update, exp.Delete, exp.Values)
 _KEYWORD_VALUES = frozenset({"default", "current_user", "session_user", "current_role", "current_schema", "user"})
@@ -351,7 +352,9 @@ class _Lowering:
             expr.op, operands = "is not null" if tree.args.get("negate") else "is null", [tree.this]
         elif expr.op == "other" and isinstance(tree, exp.Func) and not isinstance(tree, exp.Binary | exp.If):
             expr.op = "call"
-            expr.name = (self.sql[expr.start : expr.end] if expr.start >= 0 else tree.sql_name()).lower()
+            expr.name = (
+                self.sql[expr.start : expr.end] if expr.start >= 0 else _FUNCTIONS.get(type(tree)) or tree.sql_name()
+            ).lower()
             if operands and isinstance(operands[0], exp.Order):
                 expr.order = self._order(operands[0], expr.select, expr.clause, ctes)
                 operands[0] = operands[0].this

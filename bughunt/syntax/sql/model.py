@@ -178,9 +178,20 @@ class Select:
         for inner in self.nested:
             yield from inner.walk()
 
+    @property
+    def visible_sources(self) -> list[Source]:
+        """Its own, then those of the levels around it."""
+        return [*self.sources, *(self.outer.visible_sources if self.outer else ())]
+
     def source_named(self, name: str) -> Source | None:
-        own = next((source for source in self.sources if source.name.lower() == name.lower()), None)
-        return own or (self.outer.source_named(name) if self.outer else None)
+        return next((source for source in self.visible_sources if source.name.lower() == name.lower()), None)
+
+    def output_at(self, key: str | int) -> Output | None:
+        """By name or by position."""
+        if isinstance(key, str):
+            return next((output for output in reversed(self.outputs) if output.name == key), None)
+        is_placed = 0 <= key < len(self.outputs) and not any(each.expr.op == "star" for each in self.outputs[: key + 1])
+        return self.outputs[key] if is_placed else None
 
     @property
     def conditions(self) -> list[Expr]:

@@ -1,0 +1,97 @@
+"""Follows a raw query's result through the code that reads it, down to its rows and their fields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.iterations import iteration_of
+from bughunt.concepts.queries.query import Query
+from bughunt.concepts.queries.raw import fetch_of, sender_model
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import reaching, variable_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import next_call, user_of
+
+Key = str | int
+_MAX_PIECES = 300
+
+
+class Piece(NamedTuple):
+    """An expression, or a destructuring target, that holds part of a result.
+
+    `shape` is one of the `result` values of a driver's model, "item" for a row that a loop has reached,
+    or "field", whose name or position is `key`.
+    """
+
+    node: Node
+    shape: str
+    key: Key = 0
+
+
+@memoised
+def result_pieces(repo: Repo, query: Query) -> list[Piece]:
+    call, model, fetch = query.node, sender_model(repo, query), fetch_of(repo, query.node)
+    shape = model.get("result", "") if model else "" if call.is_python else "result"
+    if fetch:
+        call, shape = fetch[0], fetch[1].get("result", "")
+    elif model and model.get("runs") and query.rows != "none":
+        shape = "row" if query.rows == "first" else "rows"
+    callback = call.args[-1] if call.args and not call.is_python else None
+    if isinstance(callback, ir.Function):
+        pieces = [Piece(param.target, shape) for param in callback.params[1:2]]
+    else:
+        pieces = [Piece(call, "field" if shape == "value" else shape)]
+    for piece in pieces if shape else ():
+        if len(pieces) < _MAX_PIECES:
+            pieces += _following(piece)
+    return pieces if shape else []
+
+
+def uses_of_binding(target: Node) -> list[ir.Name]:
+    """The reads of a variable that can only see the value that this target was given."""
+    variable = variable_of(target)
+    if variable is None or not any(binding.target is target for binding in variable.bindings):
+        return []
+    seen = ((use, [each for each in reaching(use) if not each.is_bare_declaration]) for use in variable.uses)
+    return [use for use, bindings in seen if [binding.target for binding in bindings] == [target]]
+
+
+def _following(piece: Piece) -> Iterator[Piece]:
+    node = piece.node
+    if isinstance(node, ir.Record):
+        yield from (part for field in node.fields for part in _part(piece, field.key, field.value))
+    elif isinstance(node, ir.List):
+        yield from (part for position, item in enumerate(node.items) for part in _part(piece, position, item))
+    elif uses := uses_of_binding(node):
+        yield from (piece._replace(node=use) for use in uses)
+    else:
+        yield from _taken_by_user(piece)
+
+
+def _taken_by_user(piece: Piece) -> Iterator[Piece]:
+    value, user = user_of(piece.node)
+    method = next_call(value)
+    iteration = iteration_of(method or user) if user and piece.shape in ("rows", "cursor") else None
+    if iteration and iteration.collection is value:
+        if isinstance(iteration.item, ir.Loop | ir.Param) and iteration.item.target and iteration.item is not value:
+            is_keys = isinstance(iteration.item, ir.Loop) and iteration.item.kind != "each"
+            yield from () if is_keys else [Piece(iteration.item.target, "item")]
+    elif isinstance(user, ir.Assign) and user.value is value and user.operator == "=":
+        yield piece._replace(node=user.target)
+    elif isinstance(user, ir.Member) and not method:
+        yield from _part(piece, user.name, user)
+    elif isinstance(user, ir.Index) and user.base is value and isinstance(user.key, ir.Literal):
+        yield from _part(piece, user.key.value, user)
+
+
+def _part(whole: Piece, key: object, node: Node) -> Iterator[Piece]:
+    if isinstance(node, ir.Spread | ir.Op) or not isinstance(key, Key):
+        return  # A rest element, or a target with a default.
+    if (whole.shape, key) in (("result", "rows"), ("pair", 0)):
+        yield Piece(node, "rows")
+    elif whole.shape == "rows" and isinstance(key, int):
+        yield Piece(node, "row")
+    elif whole.shape in ("row", "item"):
+        yield Piece(node, "field", key)

@@ -1,0 +1,37 @@
+"""A second look before a name is called unknown: the schema's readers can miss a definition that the text shows."""
+
+from __future__ import annotations
+
+import re
+
+from bughunt.core.pattern import Pattern
+from bughunt.facts.migrations.history import steps_on_table
+from bughunt.resolve.repo import Repo
+from bughunt.snapshots.kinds import Language
+from bughunt.syntax import ir
+
+
+def texts_naming(repo: Repo, name: str, language: Language) -> dict[str, str]:
+    """The SQL files, and the files in this language, that hold the name."""
+    paths = (path for each in dict.fromkeys((Language.SQL, language)) for path in repo.mentioning(name, each))
+    return {path: repo.text(path) for path in paths}
+
+
+def may_have_column(repo: Repo, table: str, column: str, module: ir.Module) -> bool:
+    """Whether some file seems to add the column, while no migration is known to remove it."""
+    steps = steps_on_table(repo, table, module.path)
+    if any(step.kind in ("drop_column", "rename_column") and step.name.lower() == column.lower() for step in steps):
+        return False
+    adds = Pattern(
+        rf"(?:alter\W*table|add_?column|\.table)\W+(?:\w+\W+){{0,3}}{re.escape(table)}\W"
+        rf"(?:(?!\btable\b\s|create|update|select)[\s\S]){{0,200}}?(?:\badd\b[\w\s]*|[\"']){re.escape(column)}\b"
+    )
+    return any(map(adds.search, texts_naming(repo, column, module.language).values()))
+
+
+def may_be_a_table(repo: Repo, name: str, module: ir.Module) -> bool:
+    """Whether some file seems to create it, or another file queries it too."""
+    spelled = rf"\W+(?:if not exists\W+)?(?:\w+\.)?{re.escape(name)}\b"
+    creates, reads = Pattern(rf"(?:table|view|rename\s+to|tablename_*){spelled}"), Pattern(rf"\b(?:from|join){spelled}")
+    texts = texts_naming(repo, name, module.language)
+    return any(creates.search(text) or (path != module.path and reads.search(text)) for path, text in texts.items())

@@ -1,0 +1,114 @@
+"""Who decides the text of a value that is formatted into SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.queries.absence import is_tested
+from bughunt.concepts.routes.inputs import client_input_in, client_values_in
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.facts.callers import callers_of
+from bughunt.resolve.calls import arguments_by_param, explicit_params
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.strings import text_of
+from bughunt.resolve.variables import Binding, reaching, variable_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+
+_TEXT_TYPE = Pattern(r"\b(str|string|any)\b")
+_KEEPS_TEXT = frozenset({"join", "lower", "upper", "strip", "trim", "toLowerCase", "toUpperCase", "str", "String"})
+_IS_SQL = frozenset(
+    {"sql", "clause", "clauses", "where", "condition", "conditions", "fragment", "placeholders", "expr"}
+)
+_IS_NAME = frozenset({"table", "column", "schema", "sequence"})
+_MAX_HOPS = 2
+
+
+class Origin(NamedTuple):
+    """`kind` is "client", "caller" (one passes a value of its own), or "unknown" (there are no callers to ask)."""
+
+    kind: str
+    node: Node
+
+
+def text_origin(repo: Repo, value: Node, is_data: bool, hops: int = _MAX_HOPS) -> Origin | None:
+    """None for text that the program itself chooses, for what cannot be text, and where it cannot be told."""
+    if client_values_in(repo, value):
+        sent = client_input_in(repo, value)
+        return Origin("client", sent) if sent else None
+    for binding in _parameters_in(value, 4) if hops else ():
+        param, function = binding.site, binding.site.function
+        assert isinstance(param, ir.Param) and function
+        is_data = is_data and _IS_NAME.isdisjoint(words(binding.target.text))
+        if not is_data and not _IS_SQL.isdisjoint(words(binding.target.text)):
+            continue
+        callers = callers_of(repo, function)
+        if callers == [] and hops == _MAX_HOPS and (is_data or function.owner is None):
+            return Origin("unknown", binding.target)
+        passed = [each for call in callers or () if (each := _argument(call, function, param, binding))]
+        origins = (text_origin(repo, each, is_data, hops - 1) for each in passed)
+        if origin := next((each for each in origins if each and each.kind == "client"), None):
+            return origin
+        if is_data and (callers is None or any(text_of(repo, each).holes for each in passed)):
+            return Origin("caller", binding.target)
+    return None
+
+
+def _argument(call: ir.Call, function: ir.Function, param: ir.Param, binding: Binding) -> Node | None:
+    argument = arguments_by_param(call, function).get(param)
+    return argument.get(str(binding.keys[0])) if binding.keys and isinstance(argument, ir.Record) else argument
+
+
+def _parameters_in(node: Node, depth: int) -> Iterator[Binding]:
+    """The parameters whose text the value holds unchanged and unchecked."""
+    if isinstance(node, ir.Call) and node.name in _KEEPS_TEXT:
+        for operand in filter(None, (node.receiver, *node.args)):
+            yield from _parameters_in(operand, depth)
+    elif isinstance(node, ir.Op) and node.operator in ("or", "??"):
+        yield from _parameters_in(node.operands[0], depth)
+    elif isinstance(node, ir.Name) and depth and not _is_checked(node):
+        for binding in reaching(node):
+            if binding.value:
+                yield from _parameters_in(binding.value, depth - 1)
+            elif _is_text_parameter(binding):
+                yield binding
+
+
+def _is_text_parameter(binding: Binding) -> bool:
+    param, function = binding.site, binding.site.function
+    if not isinstance(param, ir.Param) or not function or not function.name or param not in explicit_params(function):
+        return False
+    declared: Node | None = param.annotation
+    if param.annotation and binding.keys:
+        declared = next(
+            (field.value for field in param.annotation.fields if field.key == binding.keys[0]), param.annotation
+        )
+        if param.annotation.name != "{}":
+            return False
+    is_number = isinstance(param.default, ir.Literal) and isinstance(param.default.value, int | float)
+    return bool(_TEXT_TYPE.search(declared.text)) if declared else not is_number
+
+
+def _is_checked(name: ir.Name) -> bool:
+    """Whether earlier code looks into the value, which is more than asking if there is one."""
+    variable = variable_of(name)
+    earlier = (use for use in (variable.uses if variable else ()) if use.start < name.start)
+    return any(_is_inspection(use) for use in earlier)
+
+
+def _is_inspection(use: Node) -> bool:
+    user = use.parent
+    if isinstance(user, ir.Op):
+        is_against_null = any(isinstance(each, ir.Literal) and each.value is None for each in user.operands)
+        return user.operator in ("in", "not in", "==", "!=") and not is_against_null
+    if isinstance(user, ir.Member) and isinstance(user.parent, ir.Call):
+        return user.name.startswith("is") or user.name == "match"
+    is_check = isinstance(user, ir.Call) and words(user.name)[:1] in (
+        ("assert",),
+        ("validate",),
+        ("check",),
+        ("ensure",),
+    )
+    return is_check or (isinstance(user, ir.Call) and is_tested(user))

@@ -1,0 +1,59 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api.sql import (
+    Link,
+    Statement,
+    conjuncts,
+    is_ever_null,
+    keys_between,
+    links_in,
+    source_of_column,
+    sql_statements,
+)
+
+_JOIN = Pattern(r"\bjoin\b")
+_LEFT_JOIN = Pattern(r"\bleft\s+(outer\s+)?join\b")
+
+
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=sql_statements)
+def inner_join_on_nullable_key(statement: Statement, repo: Repo) -> Iterator[Finding]:
+    """An inner join on a nullable foreign key drops rows only to fetch a label for them.
+
+    Why it breaks: the rows whose key is NULL find no partner, so they vanish from the result without a word.
+
+    Fires on: a join that is used for nothing but output and order, where another statement of the same file LEFT JOINs
+    on the same key and so shows that it is NULL in practice.
+
+    Quiet on: a join that the statement filters by or joins further from, and one that the file always makes inner.
+    """
+    if not _JOIN.search(statement.text) or not _LEFT_JOIN.search(statement.node.module.source.decode(errors="replace")):
+        return
+    for key, parent, _ in _links_along_keys(repo, statement, "inner"):
+        select, joined = key.source.select, parent.source
+        uses = [each for each in statement.exprs if each.op in ("column", "star") and each.clause in ("where", "on")]
+        if select is not statement.root or sum(source_of_column(repo, statement, each) is joined for each in uses) != 1:
+            continue
+        if len([each for each in uses if each.name == key.column.name]) > 1 + (parent.column.name == key.column.name):
+            continue
+        siblings = (each for each in sql_statements(repo, statement.node.module) if _LEFT_JOIN.search(each.text))
+        outer = ((each, link) for each in siblings for link in _links_along_keys(repo, each, "left"))
+        example = next((each.at(link.right.source) for each, link in outer if link.left.column is key.column), None)
+        if example and is_ever_null(repo, statement, key):
+            yield Finding(
+                statement.at(joined),
+                bug=f"`{parent.table.name}` is inner-joined on `{key.label}`, which can be NULL",
+                trigger=f"a row of `{key.table.name}` has no `{key.column.name}`: it is silently left out",
+                remedy=f"LEFT JOIN `{parent.table.name}`, or state `{key.column.name} IS NOT NULL`",
+                subject=statement.subject(key.label),
+                related=[(example, "the same key is LEFT JOINed here")],
+            )
+
+
+def _links_along_keys(repo: Repo, statement: Statement, join: str) -> Iterator[Link]:
+    for link in (link for select in statement.selects for link in links_in(repo, statement, select)):
+        key, parent, place = link
+        is_key = any(each.columns == (key.column.name,) for each in keys_between(key.table, parent.table))
+        is_joined = parent.source.join == join and place in conjuncts(parent.source.on) and not key.source.is_optional
+        if is_key and is_joined and key.column.is_nullable:
+            yield link

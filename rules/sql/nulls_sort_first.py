@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, rule
+from bughunt.api.schema import dialect_of
+from bughunt.api.sql import NullableTop, nullable_tops
+
+
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=nullable_tops)
+def nulls_sort_first(top: NullableTop, repo: Repo) -> Iterator[Finding]:
+    """The top rows are picked by a descending sort on a column that can be NULL.
+
+    Why it breaks: PostgreSQL puts NULL above every value, so `DESC` gives the rows with no value first. The "latest" or
+    "best" row is then one that has no date or score.
+
+    Fires on: the first sort key under LIMIT, `first()`, DISTINCT ON, SELECT INTO or a rank that is compared, when it
+    comes from an outer join (high) or is a nullable column (medium).
+
+    Quiet on: `NULLS LAST`, an explicit `NULLS FIRST`, a filter on the column, a column that has a default or that every
+    insert fills, paged lists, SQLite and MySQL.
+    """
+    if dialect_of(repo, top.node.module.path) in ("sqlite", "mysql"):
+        return
+    yield Finding(
+        top.node,
+        bug=f"the top row is picked by `{top.column}` descending, and PostgreSQL sorts NULL first",
+        trigger=f"{top.when}: that row wins over every row that has a value",
+        remedy=f"sort `{top.column}` with NULLS LAST, or filter the NULLs out",
+        subject=top.subject,
+        related=[(top.join, "the outer join")] if top.join else [],
+        severity=None if top.join else Severity.MEDIUM,
+    )

@@ -1,0 +1,79 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, counted, did_you_mean, origin_of, place_of, quoted, rule
+from bughunt.api.queries import HOLE, Query, queries
+from bughunt.api.sql import Bound, bound_by, placeholders_in, sender_model
+
+Fault = tuple[str, str]
+_QUOTED = Pattern(r"'%*(%s|\?|\$\d+)%*'")
+
+
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
+def parameter_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
+    """The values that a call passes do not fit its SQL's placeholders.
+
+    Why it breaks: the driver or the database rejects the call every time it runs.
+
+    Fires on: too few or too many values; a named placeholder with no value; a placeholder inside quotes; a style that
+    the driver does not know; and, in Python, a lone string where a tuple is needed.
+
+    Quiet on: value lists and SQL that are built at run time, and surplus named values.
+    """
+    if query.sql is None or query.sql_node is None or not query.sql.is_certain or query.kind == "other":
+        return
+    sql, bound = query.sql.filled(HOLE), bound_by(repo, query)
+    if (
+        fault := _wrong_style(repo, query, sql) or _missing_name(sql, bound) or _wrong_count(repo, query, sql, bound)
+    ) is None:
+        return
+    yield Finding(
+        bound.node,
+        bug=fault[0],
+        trigger=f"any call of {place_of(query.node)} that gets here: the query on `{query.table}` is rejected",
+        remedy=fault[1],
+        subject=query.table or "",
+        related=[(query.sql_node, "the SQL")],
+    )
+
+
+def _wrong_style(repo: Repo, query: Query, sql: str) -> Fault | None:
+    model = sender_model(repo, query)
+    styles = (
+        model.library.data.get("placeholders") if model and model.on and origin_of(repo, query.node.callee) else None
+    )
+    used = [each.style for each in placeholders_in(sql)]
+    if model and styles and used and query.params and set(used).isdisjoint(styles):
+        return f"{model.library.name} does not know the placeholder `{used[0]}`", f"write it as `{styles[0]}`"
+    return None
+
+
+def _missing_name(sql: str, bound: Bound) -> Fault | None:
+    named = [each for each in placeholders_in(sql) if each.style in ("$name", ":name", "%(name)s")]
+    keys = {key.lstrip("$:@") for key in bound.named.values} if bound.named else set()
+    is_known = bound.named.is_complete if bound.named else bound.listed == [] and bound.is_certain
+    missing = next((each.name for each in named if each.name not in keys), None) if is_known else None
+    if missing is None:
+        return None
+    return (
+        f"no value is passed for the placeholder `{missing}`",
+        f"pass `{missing}`.{did_you_mean(missing, sorted(keys))}",
+    )
+
+
+def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | None:
+    marks = placeholders_in(sql)
+    if (
+        HOLE in sql
+        or any(each.style not in ("?", "%s", "$1") for each in marks)
+        or len({each.style for each in marks}) > 1
+    ):
+        return None
+    wanted = max((int(each.name) for each in marks if each.name), default=len(marks))
+    if bound.is_bare_text and wanted:
+        return f"{quoted(bound.node)} is one value, where a tuple of values is needed", f"pass `({bound.node.text},)`"
+    if bound.listed is None or len(bound.listed) == wanted or not bound.is_certain:
+        return None
+    if len(bound.listed) > wanted and (inside := _QUOTED.search(sql)):
+        return f"the placeholder in `{inside[0]}` is inside quotes", "leave it unquoted, and add any `%` to the value"
+    counts = f"the SQL has {counted(wanted, 'placeholder')}, but is given {counted(len(bound.listed), 'value')}"
+    return counts, "pass one value for each placeholder, in order"

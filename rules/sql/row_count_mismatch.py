@@ -1,0 +1,93 @@
+from collections.abc import Iterator
+
+from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, ir, place_of, quoted, reaching, rule, words
+from bughunt.api.queries import Query, queries
+from bughunt.api.schema import soft_delete_column, table_of
+from bughunt.api.sql import clauses_of, statement_of
+
+_TAKES_ANY = frozenset({"first", "latest", "earliest"})
+_RANDOM = frozenset({"token", "key", "uuid", "secret", "hash", "nonce"})
+
+
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=queries)
+def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
+    """A read that insists on one row can get several, or none.
+
+    Why it breaks: helpers such as `queryRow`, `.one()` and `.get()` throw unless the count is right.
+
+    Fires on: a one-row read of one table by one or two columns that no unique key covers, and an exactly-one read for
+    every integer in a range of ids.
+
+    Quiet on: unique keys, partial unique indexes, LIMIT 1, aggregates, random tokens, soft-deleted tables,
+    tables whose keys are not fully known, and code
+    that handles the error.
+    """
+    if query.rows not in ("one", "optional") or query.kind != "select" or query.node.enclosing(ir.Try):
+        return
+    if query.rows == "one" and (counter := _counter_in(repo, query)):
+        yield Finding(
+            query.node,
+            bug=f"exactly one row of `{query.table}` is demanded for every {quoted(counter)} in a range",
+            trigger=f"a row of `{query.table}` was deleted, or its id was skipped: the read throws and the loop stops",
+            remedy="use the read that allows for no row, and skip missing ids",
+            subject=f"{query.table} range",
+        )
+        return
+    if query.sql is None and not (query.node.is_python and _TAKES_ANY.isdisjoint(words(query.node.name))):
+        return
+    table, clauses = table_of(repo, query), clauses_of(repo, query)
+    if (
+        table is None
+        or not table.primary_key
+        or clauses.limit
+        or clauses.has_unread_filters
+        or not _is_plain(repo, query)
+    ):
+        return
+    columns = [each.column for each in clauses.filters if each.operator == "="]
+    if (mark := soft_delete_column(table)) and any(table.column(each.column) is mark for each in clauses.filters):
+        return  # Among rows that are only marked as deleted, code keeps names unique where an index cannot.
+    is_random = any(not _RANDOM.isdisjoint(words(column)) for column in columns)
+    if 0 < len(columns) <= 2 and not is_random and table.is_unique([each.column for each in clauses.filters]) is False:
+        listed = ", ".join(f"`{column}`" for column in columns)
+        yield Finding(
+            query.node,
+            bug=f"one row of `{table.name}` is expected for {listed}, which no unique key covers",
+            trigger=f"two rows of `{table.name}` share {listed}: {place_of(query.node)} throws",
+            remedy=f"add a unique constraint on {listed}, or order the rows and take the first",
+            subject=f"{table.name} {listed}",
+            related=[(clauses.filters[0].node, "the filter")],
+        )
+
+
+def _counter_in(repo: Repo, query: Query) -> ir.Node | None:
+    loop = query.node.enclosing(ir.Loop)
+    is_range = loop and (loop.kind == "count" or (isinstance(loop.source, ir.Call) and loop.source.name == "range"))
+    if loop is None or not is_range:
+        return None
+    values = (each.value for each in clauses_of(repo, query).filters if each.column in ("id", "pk"))
+    names = (value for value in values if isinstance(value, ir.Name))
+    sites = (loop, loop.step, loop.start_up)
+    return next(
+        (
+            name
+            for name in names
+            if any(each.site in sites or each.site.parent is loop.start_up for each in reaching(name))
+        ),
+        None,
+    )
+
+
+def _is_plain(repo: Repo, query: Query) -> bool:
+    if MIGRATION_PATH.search(query.node.module.path):
+        return False
+    if query.sql is None:
+        return query.is_whole and not query.has_step("join", "distinct", "aggregate", "group")
+    statement = statement_of(repo, query)
+    root = statement.root if statement else None
+    return bool(
+        root
+        and len(root.sources) == 1
+        and root.sources[0].table
+        and not (root.aggregates or root.group or root.is_distinct or root.distinct_on)
+    )

@@ -1,0 +1,35 @@
+from collections.abc import Iterator
+
+from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, place_of, quoted, rule
+from bughunt.api.sql import Splice, splices, text_origin
+
+
+@rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=splices)
+def sql_injection(splice: Splice, repo: Repo) -> Iterator[Finding]:
+    """A value from the request, or from a caller, is formatted into SQL.
+
+    Why it breaks: a quote in the value ends the string or the statement, and what follows runs as SQL.
+
+    Fires on: request text that reaches a query string or an ORM's escape hatch, directly or through a function's
+    parameter (critical); a text parameter that is formatted in as a value (high); and a parameter used as an
+    identifier, in a function that nothing in the repository calls yet (medium).
+
+    Quiet on: bound values, tagged templates, escaped values, numbers, values checked against a list, parameters that
+    every caller fills with a constant, and migrations.
+    """
+    call, value, position = splice
+    if MIGRATION_PATH.search(call.module.path) or (origin := text_origin(repo, value, position != "name")) is None:
+        return
+    payload = {"quoted": "x' OR '1'='1", "value": "0 OR 1=1", "name": "(SELECT …)"}[position]
+    sender = "a client sends" if origin.kind == "client" else f"{place_of(value)} is given"
+    yield Finding(
+        value if value.module is call.module else call,
+        bug=f"{quoted(value)} is formatted into SQL instead of {'checked' if position == 'name' else 'bound'}",
+        trigger=f"{sender} `{payload}` as {quoted(origin.node)}: it runs as SQL",
+        remedy=f"check {quoted(value)} against a fixed list of names"
+        if position == "name"
+        else f"put a placeholder in the SQL, and pass {quoted(value)} as a bound value",
+        subject=position,
+        related=[(call, "sent here"), (origin.node, "it comes from here")],
+        severity=None if origin.kind == "client" else Severity.MEDIUM if position == "name" else Severity.HIGH,
+    )

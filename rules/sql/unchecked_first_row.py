@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, user_of, words
+from bughunt.api.queries import query_of
+from bughunt.api.sql import can_match_nothing, first_row_of, first_unguarded, holders_of, is_dereferenced
+
+_READS = frozenset({"get", "find", "fetch", "load", "select", "lookup", "first", "latest", "last", "read", "query"})
+
+
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=ir.Call)
+def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
+    """The first row of a query is used with no check that there is one.
+
+    Why it breaks: when nothing matches, `first()`, `fetchone()`, `findFirst()` and `rows[0]` give None or undefined,
+    and taking a field from that throws.
+
+    Fires on: such a result that is dereferenced or unpacked before anything tests it, also when a helper returns it.
+
+    Quiet on: aggregates and plain INSERTs, which always give a row; a test of the row or of the row count; `?.` and
+    `!`; a call that may insist on the row, such as `authorize(user, row)`; and a handler for the resulting error.
+    """
+    query = query_of(repo, call)
+    if query is None and (_READS.isdisjoint(words(call.name)) or not _first_failing(holders_of(call))):
+        return
+    row = first_row_of(repo, call)
+    use = _first_failing(row.holders) if row else None
+    if row is None or use is None or not can_match_nothing(repo, row.query):
+        return
+    table = f"`{row.query.table}`" if row.query.table else "the query"
+    user = user_of(use)[1]
+    read = user if isinstance(user, ir.Member | ir.Index) else use
+    yield Finding(
+        use,
+        bug=f"{quoted(read)} uses the first row of {table} with no check that there is one",
+        trigger=f"no row of {table} matches in {place_of(row.query.node)}: "
+        + (
+            "the result is None, and this raises"
+            if call.is_python
+            else "there is no result, and this throws a TypeError"
+        ),
+        remedy="test the result before using it, and handle the missing row",
+        subject=row.query.table or "",
+        related=[(call, "the row is read here"), (row.query.node, "the query")][: 1 if query else 2],
+    )
+
+
+def _first_failing(holders: list[ir.Node]) -> ir.Node | None:
+    return first_unguarded(holders, filter(is_dereferenced, holders))

@@ -1,0 +1,85 @@
+import re
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, did_you_mean, rule
+from bughunt.api.schema import dialect_of
+from bughunt.api.sql import Expr, Statement, may_have_column, names_in, sql_statements, table_behind
+
+Fault = tuple[str, str, set[str]]
+_ROW_NAMES = ("excluded", "new", "old", "public", "inserted", "deleted")
+
+
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements)
+def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
+    """SQL names a column or an alias that does not exist.
+
+    Why it breaks: the database rejects the statement every time it runs.
+
+    Fires on: a qualifier that no FROM or JOIN declares, and a column that none of the statement's tables, CTEs and
+    subqueries has.
+
+    Quiet on: tables that the schema does not fully describe, statements with pieces chosen at run time, a routine's
+    variables, and columns in migrations, which ran against an earlier schema.
+    """
+    seen = set()
+    for column in (
+        (expr for expr in statement.exprs if expr.op in ("column", "star")) if statement.has_all_sources else ()
+    ):
+        fault = _unknown_alias(column) or _unknown_name(repo, statement, column)
+        if fault and fault[0] not in seen and not _is_being_changed(repo, statement, column):
+            seen.add(fault[0])
+            name, bug, known = fault
+            yield Finding(
+                statement.at(column),
+                bug=bug,
+                trigger=f"any run of {statement.label}: the database rejects `{column.label}`",
+                remedy=f"correct `{name}`, or join the table that has it.{did_you_mean(name, sorted(known))}",
+                subject=statement.subject(name),
+                related=[(statement.query.node, "sent here")] if statement.query else [],
+            )
+
+
+def _is_being_changed(repo: Repo, statement: Statement, column: Expr) -> bool:
+    """The file alters the column itself; or this change drops it, which the migration rules report."""
+    if Pattern(rf"\b(add|rename)\s+column\s+(if not exists\s+)?{re.escape(column.name)}\b").search(
+        statement.node.module.text
+    ):
+        return True
+    sources = [source for source in column.select.visible_sources if column.qualifier in ("", source.name)]
+    tables = (table_behind(repo.before, statement, source) for source in sources if repo.before)
+    is_edited = repo.change and statement.node.module.path in repo.change.touched
+    return not is_edited and any(table and table.column(column.name) for table in tables)
+
+
+def _unknown_alias(column: Expr) -> Fault | None:
+    alias = column.qualifier
+    if not alias or alias in _ROW_NAMES or column.select.source_named(alias) or column.clause == "target":
+        return None
+    known = {source.name for source in column.select.visible_sources}
+    return alias, f"`{column.label}` uses the alias `{alias}`, which no FROM or JOIN here declares", known
+
+
+def _unknown_name(repo: Repo, statement: Statement, column: Expr) -> Fault | None:
+    select, name = column.select, column.name
+    if column.op == "star" or select.kind == "union" or (not column.qualifier and select.source_named(name)):
+        return None
+    if column.clause == "target" or column.qualifier == "excluded":
+        sources = select.sources[:1] if select.kind == "insert" or not column.qualifier else []
+    else:
+        sources = (
+            list(filter(None, [select.source_named(column.qualifier)])) if column.qualifier else select.visible_sources
+        )
+    names = [names_in(repo, statement, source) for source in sources]
+    if not names or not all(each.lacks(name) for each in names):
+        return None
+    if not column.qualifier and column.clause != "target":
+        is_alias = any(output.name == name and output.expr is not column for output in select.outputs)
+        is_strict = dialect_of(repo, statement.node.module.path) == "postgres"
+        if (column.is_quoted and not is_strict) or (
+            is_alias and (column.clause in ("order", "group") or not is_strict)
+        ):
+            return None  # SQLite and MySQL read "text" as a string, and let more clauses name an output.
+    if any(source.table and may_have_column(repo, source.table, name, statement.node.module) for source in sources):
+        return None
+    tables = " or ".join(f"`{each}`" for each in dict.fromkeys(source.table or source.name for source in sources))
+    return name, f"there is no column `{name}` in {tables}", {known for each in names for known in each.known}

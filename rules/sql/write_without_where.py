@@ -1,0 +1,60 @@
+import re
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, rule, symbol_of, variable_of, words
+from bughunt.api.sql import Statement, sees_current_schema, sql_statements
+
+_WRITES = Pattern(r"\b(update|delete)\b")
+_MEANS_ALL = frozenset(
+    {"all", "every", "clear", "reset", "purge", "truncate", "wipe", "flush", "rebuild", "refresh", "populate", "seed"}
+    | {"clean", "cleanup", "teardown", "migrate", "backfill", "init", "setup", "regenerate", "drain", "empty", "do"}
+)
+_NOT_RECORDS = frozenset({"temp", "tmp", "cache", "staging", "settings", "stats", "status", "pos", "progress"})
+
+
+@rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=sql_statements)
+def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
+    """A raw UPDATE or DELETE has no WHERE.
+
+    Why it breaks: it changes or removes every row of the table.
+
+    Fires on: such a statement, when its function takes an id that it never uses, or when it sets bound values in, or
+    deletes from, a table with a plural name.
+
+    Quiet on: migrations; code whose name says that it means every row, such as `clear_all`; a table that the same code
+    refills; temporary tables and tables of one row; and SQL to which more may be added.
+    """
+    if not _WRITES.search(statement.text) or not statement.is_whole or not sees_current_schema(statement):
+        return
+    function = statement.query.node.function if statement.query else None
+    if not _MEANS_ALL.isdisjoint(
+        words(statement.name or (symbol_of(statement.query.node) if statement.query else "all"))
+    ):
+        return
+    for write in (select for select in statement.selects if select.kind in ("update", "delete")):
+        table = write.sources[0].table
+        if table is None or write.where or write.limit or any(source.on or source.using for source in write.sources):
+            continue
+        unused = next(filter(_is_unused_id, function.params), None) if function else None
+        sets_values = write.kind == "delete" or any(value.op in ("param", "hole") for value in write.written.values())
+        is_plural = table.endswith("s") and _NOT_RECORDS.isdisjoint(words(table))
+        if not (unused or (sets_values and is_plural)) or _is_refilled(repo, statement, table):
+            continue
+        yield Finding(
+            statement.at(write.sources[0]),
+            bug=f"the {write.kind.upper()} of `{table}` has no WHERE"
+            + (f", and `{unused.name}` is never used" if unused else ""),
+            trigger=f"`{table}` has more than one row when {statement.label} runs: all are {write.kind}d",
+            remedy=f"add a WHERE on `{unused.name}`" if unused else f"add a WHERE that picks the rows of `{table}`",
+            subject=statement.subject(table),
+        )
+
+
+def _is_unused_id(param: ir.Param) -> bool:
+    variable = variable_of(param.target)
+    return words(param.name)[-1:] in (("id",), ("ids",)) and variable is not None and not variable.uses
+
+
+def _is_refilled(repo: Repo, statement: Statement, table: str) -> bool:
+    scope = statement.query.node.scope if statement.query else statement.node.module
+    return bool(Pattern(rf"(?:insert\w*|create\s+temp)[^;]{{0,80}}\b{re.escape(table)}\b").search(scope.text))
