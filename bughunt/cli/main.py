@@ -74,8 +74,14 @@ def _dispatch(argv: list[str]) -> int:
     command = import_module(f"bughunt.cli.{chosen.command.replace('-', '_')}")
     own_parser = _Parser(prog=f"bughunt {chosen.command}", description=COMMANDS[chosen.command], allow_abbrev=False)
     command.add_arguments(own_parser)
-    shared = argparse.Namespace(folder=chosen.folder, after_dashes=argv[divide + 1 :])
-    return int(command.run(own_parser.parse_intermixed_args(chosen.rest, shared)))
+    # pre-commit appends file names with no `--` before them, and a name may start with a dash.
+    odd = [word for word in chosen.rest if chosen.command == "pre-commit" and _is_dashed_file(word)]
+    shared = argparse.Namespace(folder=chosen.folder, after_dashes=odd + argv[divide + 1 :])
+    return int(command.run(own_parser.parse_intermixed_args([w for w in chosen.rest if w not in odd], shared)))
+
+
+def _is_dashed_file(word: str) -> bool:
+    return word.startswith("-") and ("." in word or "/" in word) and os.path.isfile(word)
 
 
 def run() -> NoReturn:

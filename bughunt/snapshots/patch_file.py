@@ -47,7 +47,7 @@ def edits_in(name: str, text: str, locate: Locate) -> list[Edit]:
     sections = re.split(_SECTION, text if text.endswith("\n") else f"{text}\n")
     by_git = [section for section in sections if section.startswith(_GIT_HEADER)]
     try:
-        plain = [] if by_git else [_plain_edit(file, locate) for file in PatchSet(text) if file or file.is_binary_file]
+        plain = [] if by_git else [_plain_edit(file, locate) for file in _parsed(text) if file or file.is_binary_file]
         edits = [edit for section in by_git for edit in _git_edits(section, locate)]
     except UnidiffParseError as error:
         problem = str(error).strip()[:120]
@@ -57,12 +57,22 @@ def edits_in(name: str, text: str, locate: Locate) -> list[Edit]:
     return plain + edits
 
 
+def _parsed(text: str) -> list[PatchedFile]:
+    """unidiff passes over lines that a hunk's header does not count, and those would go unchecked."""
+    files, lines = list(PatchSet(text)), text.split("\n")
+    for hunk in (hunk for file in files for hunk in file):
+        last = max((line.diff_line_no or 0 for line in hunk), default=0)
+        if re.match(r"\+|-(?!-)", lines[last]):
+            raise UnidiffParseError(f"a hunk is longer than its header says, at `{lines[last]}`")
+    return files
+
+
 def _git_edits(section: str, locate: Locate) -> Iterator[Edit]:
     header, found, body = section.partition("\n--- ")
     fields = dict(re.findall(_HEADER_FIELD, header))
     if re.search(_LINK_OR_SUBMODULE, header):
         return
-    files = list(PatchSet(f"--- {body}")) if found else []
+    files = _parsed(f"--- {body}") if found else []
     is_binary = bool(re.search(_BINARY, header))
     is_new, is_deleted = "new file mode" in fields, "deleted file mode" in fields
     if not (files and files[0]) and (found or ("index" in fields and not (is_binary or is_new or is_deleted))):
