@@ -7,7 +7,7 @@ from bughunt.cli.hunting import add_hunt_arguments, hunt_and_report
 from bughunt.cli.selection import Selection
 from bughunt.core.naming import counted
 from bughunt.snapshots.hooks import hook_change
-from bughunt.snapshots.kinds import is_code
+from bughunt.snapshots.kinds import is_checked
 from bughunt.snapshots.path_limits import PathLimits
 from bughunt.snapshots.workspace import Workspace
 
@@ -27,6 +27,6 @@ def run(arguments: Namespace) -> int:
         return hunt_and_report(Selection(workspace, change, PathLimits()), arguments)
     # The framework applies the user's `files` and `exclude`, but it never passes deleted files.
     limits = PathLimits([*files, *change.removed] or [_NO_PATH], typed=False)
-    withheld = 0 if files else sum(map(is_code, change.touched))
+    withheld = 0 if files else sum(map(is_checked, change.touched))
     notes = [f"pre-commit's filters kept {counted(withheld, 'changed source file')} from being checked."]
     return hunt_and_report(Selection(workspace, change, limits), arguments, notes if withheld else ())

@@ -20,7 +20,7 @@ from bughunt.engine.suppressions import added_suppressions
 from bughunt.engine.workers import examine_all
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.change import Change
-from bughunt.snapshots.kinds import is_code, left_out_by_path
+from bughunt.snapshots.kinds import is_checked, left_out_by_path
 from bughunt.snapshots.path_limits import PathLimits
 from bughunt.snapshots.snapshot import Snapshot
 
@@ -50,8 +50,8 @@ class Hunt:
 
     def run(self, progress: Progress = lambda examinations, total: examinations) -> Outcome:
         touched = [path for path in self.change.touched if path in self.limits]
-        left_out = {path: reason for path in touched if is_code(path) and (reason := self._left_out(path))}
-        chosen = [path for path in touched if is_code(path) and path not in left_out]
+        left_out = {path: reason for path in touched if is_checked(path) and (reason := self._left_out(path))}
+        chosen = [path for path in touched if is_checked(path) and path not in left_out]
         paths = [*chosen, *self._dependents(touched, chosen)]
         self.change.head.preload(paths)
         examiner = partial(examine, self.head, rules=self.rules, maps_seams=True)
@@ -105,7 +105,7 @@ class Hunt:
     def _added_suppressions(self, chosen: list[str], silenced: list[Reported]) -> list[Suppression]:
         if self.base is None:
             return []
-        old_paths = [path for path in (*chosen, *self.change.removed) if is_code(path)]
+        old_paths = [path for path in (*chosen, *self.change.removed) if is_checked(path)]
         added = added_suppressions(self.base, old_paths, self.head, chosen)
         put_to_use = (finding.suppression for finding in not_at_base(silenced, self.head, self._examined))
         return sorted({*added, *filter(None, put_to_use)})
@@ -125,7 +125,7 @@ class Hunt:
 
     def _dependents(self, touched: list[str], chosen: list[str]) -> list[str]:
         """Other files whose findings the touched ones can alter."""
-        if self.base is None and sum(map(is_code, touched)) == sum(map(is_code, self.change.head.files)):
+        if self.base is None and sum(map(is_checked, touched)) == sum(map(is_checked, self.change.head.files)):
             return []
         found: set[str] = set()
         sources = [*touched, *(path for path in self.change.removed if path in self.limits)]

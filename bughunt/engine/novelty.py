@@ -11,7 +11,7 @@ from bughunt.engine.saved import Accepted, as_accepted
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.blobs import ABSENT
 from bughunt.snapshots.change import Change
-from bughunt.snapshots.kinds import is_code
+from bughunt.snapshots.kinds import is_checked
 
 Examine = Callable[[Repo, Iterable[str], list[Reported]], list[Reported]]
 """The findings in some files of a repository that are like the ones given: of the same rules, and as silent."""
@@ -30,7 +30,7 @@ def not_at_base(findings: list[Reported], head: Repo, examined: Examine) -> list
     findings, unpaired = subtract(findings, at_base, change.renamed_from, across_files=False)
     if not findings:
         return []
-    sources = {path for path in (*change.touched, *change.removed) if is_code(path)} - fired
+    sources = {path for path in (*change.touched, *change.removed) if is_checked(path)} - fired
     seen = {(finding.rule, finding.location) for finding in at_base}
     elsewhere = [old for old in examined(base, sources, findings) if (old.rule, old.location) not in seen]
     if elsewhere:

@@ -7,7 +7,7 @@ from functools import cached_property
 from posixpath import basename
 
 from bughunt.core.errors import Unreadable
-from bughunt.snapshots.kinds import is_code
+from bughunt.snapshots.kinds import is_checked
 from bughunt.snapshots.snapshot import Snapshot
 
 
@@ -55,7 +55,7 @@ class Change:
         return path if path in self._old else self.renamed_from.get(path)
 
     def _are_alike(self, old: str, new: str) -> bool:
-        if self.base is None or not is_code(new):
+        if self.base is None or not is_checked(new):
             return False
         try:
             before, after = set(self.base.text(old).splitlines()), set(self.head.text(new).splitlines())

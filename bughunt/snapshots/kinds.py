@@ -25,7 +25,19 @@ _LANGUAGES = {
     **dict.fromkeys(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", *PAGE_SUFFIXES), Language.JAVASCRIPT),
 }
 _TEST_FOLDERS = frozenset(
-    {"test", "tests", "__tests__", "__mocks__", "__fixtures__", "e2e", "fixtures", "testdata", "cypress", "spec"}
+    {
+        "test",
+        "tests",
+        "testing",
+        "__tests__",
+        "__mocks__",
+        "__fixtures__",
+        "e2e",
+        "fixtures",
+        "testdata",
+        "cypress",
+        "spec",
+    }
 )
 _TEST_FILE = Pattern(r"test_.*\.py|(.*_tests?|conftest|tests)\.py|.*[.-](test|spec|stories|cy)\.\w+")
 _VENDOR_FOLDERS = frozenset(
@@ -52,6 +64,11 @@ def language_of(path: str) -> Language:
 
 def is_code(path: str) -> bool:
     return language_of(path) is not Language.TEXT
+
+
+def is_checked(path: str) -> bool:
+    """Whether rules are run on it. Other text is only read as context."""
+    return is_code(path) or suffix_of(path) == "prisma"
 
 
 def is_test(path: str) -> bool:

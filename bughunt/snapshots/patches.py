@@ -12,7 +12,7 @@ from bughunt.snapshots.blobs import Blobs
 from bughunt.snapshots.change import Change
 from bughunt.snapshots.git import Git
 from bughunt.snapshots.hunks import applied, fragments
-from bughunt.snapshots.kinds import is_code
+from bughunt.snapshots.kinds import is_checked
 from bughunt.snapshots.patch_file import Edit, edits_in
 from bughunt.snapshots.revisions import find_commit
 from bughunt.snapshots.snapshot import Snapshot, decoded
@@ -48,7 +48,7 @@ def patch_change(workspace: Workspace, name: str, text: str, revision: str | Non
         old_text, new_text, gap = _versions(chain, context, git)
         if new and (gap or tree is None):
             gaps[new] = _NO_REPOSITORY if tree is None and gap != _NO_TEXT else gap
-        if not gap or is_code(new or old or ""):
+        if not gap or is_checked(new or old or ""):
             _record(before, old, old_text, vacated=new)
             _record(after, new, new_text, vacated=None if chain[0].is_copy else old)
     return Change(context.edited(before, UNPATCHED), context.edited(after, PATCHED), gaps=gaps)

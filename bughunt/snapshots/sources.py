@@ -7,7 +7,7 @@ import os
 from bughunt.core.errors import CouldNotCheck
 from bughunt.snapshots.blobs import Blobs
 from bughunt.snapshots.git import Git, Job
-from bughunt.snapshots.kinds import is_code, is_vendored
+from bughunt.snapshots.kinds import is_checked, is_vendored
 from bughunt.snapshots.snapshot import Snapshot
 from bughunt.snapshots.tree_state import TreeState
 
@@ -62,7 +62,7 @@ def folder_snapshot(root: str) -> Snapshot:
 def _add_from_disk(files: dict[str, str], root: str, path: str, blobs: Blobs) -> None:
     location = os.path.join(root, path)
     if os.path.isfile(location) and not os.path.islink(location):
-        files[path] = blobs.add_file(location, now=is_code(path) and not is_vendored(path))
+        files[path] = blobs.add_file(location, now=is_checked(path) and not is_vendored(path))
 
 
 def _listed(job: Job, blob_field: int) -> dict[str, str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-PAGE_SUFFIXES = frozenset({"vue", "svelte", "ejs", "html", "jinja", "jinja2", "j2"})
 _SCRIPT = rb"(?is)<script\b((?:[^<>]|<%.{0,200}?%>){0,1000}+)>(.*?)(?:</script|\Z)"
 _OTHER_TYPE = rb"(?i)\btype\s*=\s*[\"']?(?!module|(?:text|application)/javascript)\w"
 _TEMPLATE_TAG = rb"(?s)(<%[=-].{0,2000}?%>|\{\{[^{}\n]{0,500}\}\}\}?)|<%.{0,2000}?%>|\{%[^\n]{0,500}?%\}"

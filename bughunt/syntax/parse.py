@@ -6,9 +6,9 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
-from bughunt.snapshots.kinds import Language, language_of, suffix_of
+from bughunt.snapshots.kinds import PAGE_SUFFIXES, Language, language_of, suffix_of
 from bughunt.syntax.ir import Block, Literal, Module, Node
-from bughunt.syntax.pages import PAGE_SUFFIXES, scripts_only
+from bughunt.syntax.pages import scripts_only
 from bughunt.syntax.sql.statements import statement_spans
 
 if TYPE_CHECKING:

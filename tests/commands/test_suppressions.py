@@ -18,12 +18,12 @@ SILENCED = paged(comment=f"  # {MARK}")
         ),
         ("a.ts", f"export function page(db, n) {{\n  // {MARK}\n  return db.query('{QUERY} $1', [n]);\n}}\n"),
         ("a.js", f"export const page = (db, n) => db.query('{QUERY} $1', [n]); /* {MARK} */\n"),
-        ("a.sql", f"-- {MARK}\n{QUERY} $1;\n"),
+        ("a.sql", f"-- {MARK}\nSELECT id FROM orders\nWHERE paid_at = NULL;\n".replace(PAGING, "null-comparison")),
     ],
 )
 def test_a_comment_silences_its_statement_and_is_counted_and_listed(project, name, text):
     project.write({name: text})
-    report = project.report("diff", "--rule", PAGING)
+    report = project.report("diff", "--rule", PAGING, "--rule", "null-comparison")
     assert (report["findings"], report["suppressed"]) == ([], 1)
     assert [(each["path"], each["reason"]) for each in report["suppressions_added"]] == [(name, "a debug page")]
 
