@@ -1,5 +1,37 @@
 """Routes, their guards, and the values that their clients control."""
 
+from bughunt.concepts.routes.caller import caller_in, chain_from, feeding, hands_over_request, is_given_caller
+from bughunt.concepts.routes.csrf import csrf_exemption, csrf_protection
+from bughunt.concepts.routes.declared import applied_name
 from bughunt.concepts.routes.finder import route_around, route_of, routes
+from bughunt.concepts.routes.guards import (
+    Guard,
+    Level,
+    check_calls,
+    denies,
+    guards_in,
+    is_check,
+    is_question,
+    level_by_name,
+    wrapper_guards,
+)
+from bughunt.concepts.routes.headers import IdentityHeader, identity_headers
 from bughunt.concepts.routes.inputs import ClientValue, client_input_in, client_values_in
 from bughunt.concepts.routes.route import Route
+from bughunt.facts.routes.changes import action_branches, changes_in
+from bughunt.facts.routes.effective import (
+    full_path,
+    guards_of,
+    is_in_admin_area,
+    is_in_body,
+    is_open_by_design,
+    own_guards,
+    strongest,
+    unreached_guards,
+    unread_wrappers,
+    uses_tokens,
+)
+from bughunt.facts.routes.inherited import Mounting, guards_at, mountings_in
+from bughunt.facts.routes.objects import Reach, reaches_of, stems_from, ties_of, values_given, working_calls
+from bughunt.facts.routes.scoping import is_checked_by_wrapper, is_exempt, scoped_model, untied_id
+from bughunt.facts.routes.siblings import Habit, guard_of_read_alone, missing_guard, siblings_of

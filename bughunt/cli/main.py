@@ -28,6 +28,7 @@ COMMANDS = {
     "action": "check the change that a GitHub Actions event names",
     "test": "run rules against their fixtures",
     "schema": "print the database schema that the repository defines",
+    "routes": "print the routes, each with its guards",
     "rules": "list the rules",
     "explain": "show one rule's documentation",
 }

@@ -12,6 +12,8 @@ from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import explicit_params, libraries
 from bughunt.resolve.members import exported
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import lineage
+from bughunt.resolve.variables import variable_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -108,7 +110,7 @@ def _is_supplied(param: ir.Param) -> bool:
 def _method(repo: Repo, function: ir.Function, owner: ir.Class) -> Route | None:
     for framework, entry in entries(repo, function.home.language, "classes") if owner.bases else ():
         method, path = _handled_by(function.name, entry)
-        if not method or not any(re.search(entry["bases"], dotted(base)) for base in owner.bases):
+        if not method or not any(re.search(entry["bases"], name) for name in _base_names(repo, function, owner)):
             continue
         needed = entry.get("needs_parameter")
         names = [param.name.lstrip("_") for param in function.params] if needed else []
@@ -159,3 +161,13 @@ def file_routes(repo: Repo, module: ir.Module) -> Iterator[Route]:
                     route = Route(binding.site, handler, framework, method, match["route"] or "/")
                     route.wrappers, route.client_params = wrappers, handler.params[1:2] if method != "ANY" else ()
                     yield route
+
+
+def _base_names(repo: Repo, method: ir.Function, owner: ir.Class) -> Iterator[str]:
+    """Bases in other files are read only for a method that takes a request."""
+    yield from map(dotted, owner.bases)
+    variables = filter(None, map(variable_of, owner.bases))
+    is_local = any(isinstance(each.own[0].site, ir.Class) for each in variables)
+    if is_local or any(param.name in ("request", "req") for param in method.params):
+        for ancestor in lineage(repo, owner)[1:]:
+            yield from map(dotted, ancestor.bases) if isinstance(ancestor, ir.Class) else ()

@@ -58,6 +58,10 @@ def _http_route(repo: Repo, call: ir.Call, model: CallModel) -> Route | None:
     chain = call.args if declared else call.args[1:]
     if not chain:
         return None
+    answering = [
+        each for each in chain if isinstance(each, ir.Function) and len(each.params) == 2 and "next" not in each.text
+    ]
+    chain = chain[: chain.index(answering[0]) + 1] if answering else chain  # Nothing runs after it.
     handler, around = unwrapped(repo, chain[-1])
     if handler is None:
         return None

@@ -1,0 +1,337 @@
+"""Checks that turn a caller away, recognised by a model, by their name, or by what they do."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request
+from bughunt.concepts.routes.declared import applied_name, entries
+from bughunt.concepts.routes.finder import route_around
+from bughunt.core.errors import CouldNotCheck
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.calls import callee_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of
+from bughunt.resolve.variables import variable_of
+from bughunt.snapshots.kinds import Language
+from bughunt.syntax import ir
+from bughunt.syntax.flow import always_exits
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, is_discarded, is_null, quoted, root_of, string_of, unawaited
+
+
+class Level(IntEnum):
+    PUBLIC = 0
+    """Not a check, but a statement that none is wanted."""
+    LOGIN = 1
+    PERMISSION = 2
+    ADMIN = 3
+
+
+class Guard(NamedTuple):
+    name: str
+    node: Node
+    """The middleware, decorator, base class or call; for a check that is written out, its test."""
+    level: Level
+    is_inline: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"`{self.name}`"
+
+
+_SUBJECTS = (
+    (Level.ADMIN, Pattern(r"\b(admins?|administrator|superuser|superadmin|staff)\b")),
+    (
+        Level.PERMISSION,
+        Pattern(
+            r"\b(perms?|permissions?|permitted|authori[sz]e[dr]?|authori[sz]ation|authz|roles?|owner|owns|ownership"
+            r"|access(?! token| key| log)|acl|polic(y|ies)|member|membership|privileges?|rights|abilit(y|ies))\b"
+            r"|^(user )?(can|cannot|may)\b"
+        ),
+    ),
+    (
+        Level.LOGIN,
+        Pattern(
+            r"\b(login|logged in|signed in|authn?|authed|authenticated?|authentication|jwt|protect(ed)?|api key"
+            r"|bearer|current (active )?user)\b|^(require|verify|ensure|with|token) (user|session|token|required)$"
+        ),
+    ),
+)
+_ENFORCES = Pattern(
+    r"(require|assert|ensure|check|verify|enforce|must|authori[sz]e|authenticate|guard|validate)s?\b|.* or (raise"
+    r"|throw|403)$"
+)
+_ASKS = Pattern(r"(user |current user )?(is|has|can|cannot|may|owns)\b")
+_NO_GUARD = Pattern(
+    r"\b(csrf|rate|limit|limiter|throttle|log|logger|schema|body|cors|form|api bearer|api tags|serializer|error)\b"
+)
+_OPEN = Pattern(r"\b(public|optional|anonymous|unauthenticated|no auth)\b")
+_SAYS_OPEN = Pattern(r"optional\W+true|required\W+false")
+DENIAL = Pattern(
+    r"\b40[13]\b|_40[13]_|forbidden|unauthori[sz]ed|unauthenticated|permission_?(denied|error)|auth(entication"
+    r"|ori[sz]ation)?_?(error|failed)"
+    r"|not.?(authenticated|authori[sz]ed|logged.in|permitted)|(access|permission).?denied|redirect.{0,40}(login"
+    r"|sign.?in)"
+)
+_REFUSES = Pattern(r"abort|throw|close|disconnect|notFound|redirect|forbidden|unauthorized")
+_DEPTH = 2
+_LONGEST_DENIAL = 700
+_WHO = Pattern(r"(user|session|auth\w*)(_?id|\.id)?\W*(is None|=+ *(null|undefined))?$")
+_CHECK_NAME = Pattern(r"(?:require|assert|ensure|check|verify|enforce|authori[sz]e|authenticate|\bis|\bhas|\bcan)\w*\(")
+
+
+@memoised
+def _declared(repo: Repo, language: Language) -> dict[str, Level]:
+    levels: dict[str, Level] = {}
+    for model, entry in reversed(entries(repo, language, "guards")):
+        level = str(entry.get("level", "permission")).upper()
+        if level not in Level.__members__ or not isinstance(entry.get("names"), list):
+            raise CouldNotCheck(
+                f"each [[guards]] of the model {model} needs a list `names`, "
+                "and a `level` of public, login, permission or admin."
+            )
+        levels |= dict.fromkeys(entry["names"], Level[level])
+    return levels
+
+
+def _phrase(name: str) -> str:
+    return " ".join(words(name))
+
+
+def _level_named(phrase: str) -> Level | None:
+    level = next((level for level, subject in _SUBJECTS if subject.search(phrase)), None)
+    return Level.PERMISSION if level is Level.ADMIN and " or " in phrase else level
+
+
+@memoised
+def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
+    """What a middleware, decorator, dependency, mixin or base procedure checks."""
+    if isinstance(node, ir.Spread | ir.List):
+        listed = definition_of(repo, node.value) if isinstance(node, ir.Spread) else node
+        return (
+            [guard for each in listed.children() if each for guard in wrapper_guards(repo, each)]
+            if isinstance(listed, ir.List)
+            else []
+        )
+    if isinstance(node, ir.Field):
+        if (level := _declared(repo, node.module.language).get(applied_name(node.value))) is None:
+            level = Level.PERMISSION
+        return [Guard(quoted(node).strip("`"), node, level)]
+    name = _name_of(node)
+    if name.lower().endswith(("router", "routes")):
+        return []
+    if isinstance(node, ir.Call) and name in (
+        "Depends",
+        "Security",
+        "UseGuards",
+        "method_decorator",
+        "permission_classes",
+    ):
+        inner = [guard for each in node.args for guard in wrapper_guards(repo, each)]
+        is_guarding = name not in ("Depends", "method_decorator") and node.args
+        return inner or ([Guard(applied_name(node.args[0]), node, Level.PERMISSION)] if is_guarding else [])
+    level, phrase = _declared(repo, node.module.language).get(name), _phrase(name)
+    if level is None and not _NO_GUARD.search(phrase):
+        level = _level_named(phrase)
+        is_configured_open = isinstance(node, ir.Call) and level and _SAYS_OPEN.search(_settings_of(node))
+        if _OPEN.search(phrase) or is_configured_open:
+            level = Level.PUBLIC
+        elif level is None:
+            level = _level_of_wrapper(repo, node, _DEPTH)
+        elif level is Level.LOGIN and isinstance(node, ir.Call):
+            level = max(level, _level_named(_phrase(_settings_of(node))) or level)
+    return [] if level is None else [Guard(name or "middleware", node, level)]
+
+
+def _settings_of(call: ir.Call) -> str:
+    return " ".join(
+        each.text for each in (*call.args, *call.keywords) if isinstance(each, ir.Literal | ir.Record | ir.Field)
+    )
+
+
+def _level_of_wrapper(repo: Repo, node: Node, depth: int) -> Level | None:
+    definition = definition_of(repo, node.callee if isinstance(node, ir.Call) else node)
+    levels: list[Level | None] = []
+    if isinstance(definition, ir.Function):
+        functions = [definition, *definition.find(ir.Function, deep=True)]
+        levels += [_level_of_function(repo, each, 1) for each in functions]
+        if definition.is_python and depth:
+            injected = [call for param in definition.params for call in param.find(ir.Call) if call.args]
+            levels += [_level_of_wrapper(repo, call.args[0], depth - 1) for call in injected]
+    elif isinstance(definition, ir.Call | ir.List) and depth:
+        # A middleware that a factory made, a procedure built on another, or a list of middleware.
+        calls = definition.find(ir.Call)
+        parts = [
+            *(each for call in calls for each in (*call.args, call.receiver or call.callee)),
+            *(() if calls else definition.children()),
+        ]
+        for part in parts:
+            if isinstance(part, ir.Name | ir.Member | ir.Function):
+                levels.append(_level_named(_phrase(applied_name(part))) or _level_of_wrapper(repo, part, depth - 1))
+    return max(filter(None, levels), default=None)
+
+
+@memoised
+def guards_in(repo: Repo, function: ir.Function, depth: int) -> list[Guard]:
+    """The checks in a function's body, in source order. Helpers are read to `depth`; at 0, only those in its file."""
+    found = [guard for branch in function.find(ir.If, deep=True) if (guard := _tested(repo, branch))]
+    tests = [guard.node for guard in found]
+    for call in function.find(ir.Call, deep=True):
+        if (level := _enforced(repo, call, depth)) and not any(test.contains(call) for test in tests):
+            found.append(Guard(call.name, call, level))
+    own = [guard for guard in found if not _is_in_inner_route(repo, guard.node, function)]
+    return sorted(own, key=lambda guard: guard.node.start)
+
+
+def level_by_name(repo: Repo, call: ir.Call) -> Level | None:
+    """For a call that is declared to be a check, or is named like one."""
+    if (level := _declared(repo, call.module.language).get(call.name)) is not None:
+        return level or None
+    phrase = _phrase(call.name)
+    if (_ENFORCES.match(phrase) or _ASKS.match(phrase)) and not call.is_new and not _NO_GUARD.search(phrase):
+        return _level_named(phrase)
+    return None
+
+
+def is_question(call: ir.Call) -> bool:
+    """`has_access(…)` answers, where `require_access(…)` refuses."""
+    return bool(_ASKS.match(_phrase(call.name)))
+
+
+def is_check(repo: Repo, call: ir.Call) -> bool:
+    """Whether the call decides who may go on, by its name or because its callee refuses callers."""
+    if level := level_by_name(repo, call):
+        return level is not Level.LOGIN or not call.args or hands_over_request(call) or bool(caller_in(repo, call))
+    is_about_caller = _ENFORCES.match(_phrase(call.name)) and (hands_over_request(call) or caller_in(repo, call))
+    return bool(is_about_caller and _enforced(repo, call, 1))
+
+
+def _enforced(repo: Repo, call: ir.Call, depth: int) -> Level | None:
+    if level := level_by_name(repo, call):
+        return None if is_question(call) else level
+    if call.receiver and dotted(call.receiver).endswith("auth") and hands_over_request(call):
+        return Level.LOGIN
+    if depth < 0 or not (depth or _is_local(call) or (is_discarded(call) and _ENFORCES.match(_phrase(call.name)))):
+        return None
+    callee = callee_of(repo, call)
+    if callee is None or (callee.contains(call) and callee.module is call.module):
+        return None
+    return _level_of_function(repo, callee, depth - 1)
+
+
+def _is_local(call: ir.Call) -> bool:
+    if call.receiver:
+        return dotted(call.receiver) in ("self", "this", "cls")
+    variable = variable_of(call.callee)
+    return variable is not None and not isinstance(variable.own[0].site, ir.Import) and not variable.own[0].keys
+
+
+def denies(block: ir.Block | None) -> bool:
+    """Whether a branch answers 401 or 403, or in words to that effect."""
+    return block is not None and any(map(_is_denying, block.statements))
+
+
+def _leaves(block: ir.Block | None) -> bool:
+    last = unawaited(block.statements[-1]) if block and block.statements else None
+    return always_exits(block) or (isinstance(last, ir.Call) and bool(_REFUSES.fullmatch(last.name)))
+
+
+def _tested(repo: Repo, branch: ir.If) -> Guard | None:
+    test, is_denial = branch.test, _is_denial(branch)
+    if not is_denial and not _leaves(branch.then if _is_negative(test) else branch.otherwise):
+        return None
+    calls = [call for each in feeding(test) for call in each.find(ir.Call) if is_question(call) or test.contains(call)]
+    for call in calls:
+        if (level := level_by_name(repo, call)) and (is_denial or caller_in(repo, call) or hands_over_request(call)):
+            return Guard(call.name, test, level, True)
+    level, caller = _level_named(_phrase(test.text)), caller_in(repo, test)
+    is_login = caller is not None and _is_absence(test) and _is_identity(test, caller)
+    if is_denial and level is None:
+        is_about_rights = not is_login and (caller is not None or any(map(hands_over_request, calls)))
+        level = Level.PERMISSION if is_about_rights else Level.LOGIN
+    elif not is_denial:
+        level = (level or (Level.LOGIN if is_login else None)) if caller and _is_identity(test, caller) else None
+    if level is Level.ADMIN and isinstance(test, ir.Op) and test.operator == "and":
+        level = Level.PERMISSION  # Being an admin is only one way through.
+    return Guard(quoted(test).strip("`"), test, level, True) if level else None
+
+
+def _is_absence(test: Node) -> bool:
+    """`not user`, `!req.session.userId`, `user is None`, `"user" not in session`."""
+    parts = test.operands if isinstance(test, ir.Op) and test.operator == "or" else [test]
+    return all(
+        isinstance(each, ir.Op)
+        and (each.operator in ("not", "not in") or (each.operator == "==" and is_null(each.operands[-1])))
+        and _WHO.search(each.text)
+        for each in parts
+    )
+
+
+def _is_in_inner_route(repo: Repo, node: Node, function: ir.Function) -> bool:
+    route = route_around(repo, node) if node.scope is not function else None
+    return route is not None and route.handler is not function and function.contains(route.handler)
+
+
+def _is_denial(branch: ir.If) -> bool:
+    """One arm denies, or the permitted case returns and a denial follows."""
+    if denies(branch.then) or denies(branch.otherwise):
+        return True
+    rest = branch.parent.statements[-2:] if isinstance(branch.parent, ir.Block) else []
+    return rest[:1] == [branch] and always_exits(branch.then) and _is_denying(rest[-1])
+
+
+def _is_denying(statement: Node) -> bool:
+    is_simple = not isinstance(statement, ir.If | ir.Try | ir.Loop | ir.Switch | ir.With)
+    return is_simple and statement.end - statement.start < _LONGEST_DENIAL and bool(DENIAL.search(statement.text))
+
+
+def _is_identity(test: Node, caller: Node) -> bool:
+    """Whether the test is of the caller itself, and not of something that was looked up for the caller."""
+    lookups = (
+        call for each in feeding(test) for call in each.find(ir.Call) if call.contains(caller) and call is not caller
+    )
+    return test.contains(caller) or not any(call.args or call.keywords for call in lookups)
+
+
+def check_calls(repo: Repo, module: ir.Module) -> list[ir.Call]:
+    """The calls in a file that are checks by their name, or by what a callee named like one does."""
+    if not _CHECK_NAME.search(module.source.decode(errors="replace")) and not repo.settings.models:
+        return []
+    return [call for call in module.find(ir.Call, deep=True) if is_check(repo, call)]
+
+
+def _level_of_function(repo: Repo, function: ir.Function, depth: int) -> Level | None:
+    """An admin check on only some paths does not make the whole function one."""
+    guards = guards_in(repo, function, depth)
+    is_partial = (each.node.statement.enclosing(ir.If) is not None for each in guards)
+    levels = (
+        min(each.level, Level.PERMISSION) if partial else each.level
+        for each, partial in zip(guards, is_partial, strict=True)
+    )
+    return max(levels, default=None)
+
+
+def loaded_source(node: Node) -> str | None:
+    """What is loaded on the spot by `require("./x")` or `(await import("./x")).default`."""
+    start = root_of(node)
+    is_loader = isinstance(start, ir.Name) and start.id in ("require", "import")
+    return string_of(start.parent.argument(0)) if is_loader and isinstance(start.parent, ir.Call) else None
+
+
+def _name_of(node: Node) -> str:
+    if isinstance(node, ir.TypeRef | ir.Function):
+        return node.name
+    name, source = applied_name(node), loaded_source(node)
+    return source.rpartition("/")[2].partition(".")[0] if source and name in ("default", "require") else name
+
+
+def _is_negative(test: Node) -> bool:
+    """Whether it holds for a caller who lacks something. `if admin: return` is a short cut, and refuses nobody."""
+    if isinstance(test, ir.Op) and test.operator in ("and", "or"):
+        return any(map(_is_negative, test.operands))
+    if isinstance(test, ir.Op):
+        return test.operator in ("not", "!=", "not in") or (test.operator == "==" and is_null(test.operands[-1]))
+    return isinstance(test, ir.Call) and test.name == "cannot"

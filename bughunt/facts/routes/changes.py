@@ -1,0 +1,82 @@
+"""What a handler changes, and the branches into which an action's name divides it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.routes.inputs import client_values_in
+from bughunt.concepts.routes.route import Route
+from bughunt.concepts.transactions.writes import write_of
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.facts.routes.objects import working_calls
+from bughunt.facts.summaries import effects_of
+from bughunt.resolve.calls import callee_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, string_of
+
+_KINDS = {
+    **dict.fromkeys(("delete", "destroy", "remove", "purge", "revoke"), "delete"),
+    **dict.fromkeys(("update", "upsert", "archive", "cancel", "transfer", "approve", "regenerate"), "update"),
+    **dict.fromkeys(("create", "insert"), "insert"),
+    "save": "save",
+}
+_NOT_STORAGE = Pattern(
+    r"(.*\.)?(\w*cache|\w*cookies?|headers|searchParams|params|kwargs|context|ctx|data|res|response|resp|session|os"
+    r"|fs|crypto|\w*hash\w*)(\(\))?"
+)
+
+
+class Change(NamedTuple):
+    """`kind` is "insert", "update", "upsert", "delete" or "save"."""
+
+    call: ir.Call
+    kind: str
+
+
+class Branch(NamedTuple):
+    action: str
+    test: Node
+    body: ir.Block
+
+
+@memoised
+def changes_in(repo: Repo, handler: ir.Function) -> list[Change]:
+    """The handler's own calls that write stored data: by their queries or, where those are out of sight, by name."""
+    return [Change(call, kind) for call in working_calls(repo, handler) if (kind := _kind_of(repo, call))]
+
+
+def _kind_of(repo: Repo, call: ir.Call) -> str | None:
+    named = _KINDS.get(next(iter(words(call.name)), ""))
+    writes = [effect.what.kind for each in call.find(ir.Call) for effect in effects_of(repo, each, write_of, 2)]
+    if writes:
+        return named or writes[0]
+    receiver = dotted(call.receiver) if call.receiver else ""
+    if named is None or (_NOT_STORAGE.fullmatch(receiver) and not receiver.endswith("db.session")):
+        return None
+    if call.name in _KINDS and call.args and receiver.isidentifier() and receiver.islower() and receiver != "db":
+        return named if not call.is_python and isinstance(call.parent, ir.Await) else None  # Else a dict, list or Map.
+    return named if named != "insert" or call.name in _KINDS or callee_of(repo, call) is None else None
+
+
+def action_branches(repo: Repo, route: Route) -> list[Branch]:
+    """The arms of the handler's largest choice between names that the client sends, such as `body.action`."""
+    by_selector: dict[tuple[str, ...], list[Branch]] = {}
+    for selector, branch in _arms(route.handler):
+        for value in client_values_in(repo, selector)[:1]:
+            by_selector.setdefault(value.keys, []).append(branch)
+    return max(by_selector.values(), key=len, default=[])
+
+
+def _arms(handler: ir.Function) -> Iterator[tuple[Node, Branch]]:
+    for branch in handler.find(ir.If):
+        test = branch.test
+        if isinstance(test, ir.Op) and test.operator == "==" and (action := string_of(test.operands[-1])):
+            yield test.operands[0], Branch(action, test, branch.then)
+    for switch in handler.find(ir.Switch):
+        for case in switch.cases:
+            if case.test and case.body.statements and (action := case.test.text.strip("'\"")):
+                yield switch.subject, Branch(action, case.test, case.body)

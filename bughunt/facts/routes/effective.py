@@ -1,0 +1,122 @@
+"""A route's guards, from all the places that can give it one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from bughunt.concepts.routes.declared import applied_name
+from bughunt.concepts.routes.guards import Guard, Level, guards_in, wrapper_guards
+from bughunt.concepts.routes.route import Route
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.facts.routes.inherited import joined, mount_of, router_guards
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of
+from bughunt.syntax import ir
+from bughunt.syntax.shapes import dotted
+
+_OPEN_BY_DESIGN = Pattern(
+    r"\b(log ?(in|out|on)|sign ?(in|up|out)|register|registration|(forgot|reset|recover) password|password (reset"
+    r"|policy)"
+    r"|forgot|setup"
+    r"|health\w*|ping$|ready\w*|livez?|liveness|version$|metrics$|^status$|webhooks?|hooks?|callback|oauth\d?|oidc"
+    r"|saml|sso|public"
+    r"|verify|confirm email|activate account|(un)?subscribe|(with|by|submit) token|well known|robots|favicon|sitemap"
+    r"|manifest|openapi|swagger|^docs$|static"
+    r"|^(home|about|contact|pricing|terms|privacy|landing|index|root|token|refresh|authenticate|auth|auth config"
+    r"|(dis)?connect)$|refresh token|token refresh|accept invit\w+|status page$)\b"
+)
+_SECRET_IN_PATH = Pattern(r"[:<{\[]\w*(token|secret|signature)")
+_VERIFIES_SENDER = Pattern(r"signature|hmac|construct_?event|compare_digest|timingSafeEqual|captcha")
+_HARMLESS = Pattern(
+    r"async|wrap|catch|json|body|pars|upload|multer|limit|cache|cors|valid|method|csrf|atomic|transaction|trace|api"
+    r"|http|db|session|require_(get|post)"
+)
+_SIGN_IN_FILE = Pattern(r"(^|/)(auth|authentication|login|public|health|webhooks?)(\.\w+)+$")
+_ADMIN_AREA = Pattern(r"(?<![a-z])admin")
+_TOKEN = Pattern(r"bearer|jwt|(?<!csrf)(?<!csrf_)token|api.?key|authorization\W|oauth|basic.?auth")
+_CLASS_SUFFIX = Pattern(r"(Rest|API)?(Servlet|Resource|View|Handler|Controller)$")
+
+
+def strongest(guards: Iterable[Guard]) -> Level:
+    return max((guard.level for guard in guards), default=Level.PUBLIC)
+
+
+@memoised
+def own_guards(repo: Repo, route: Route) -> list[Guard]:
+    """Those in plain sight: on the route, on its router or class, and in its body."""
+    wrapping = [guard for each in route.wrappers for guard in wrapper_guards(repo, each)]
+    body = [
+        guard
+        for guard in guards_in(repo, route.handler, 0)
+        if route.method != "CONNECT" or guard.node.scope is route.handler
+    ]
+    return [*router_guards(repo, route), *wrapping, *body]
+
+
+@memoised
+def guards_of(repo: Repo, route: Route) -> list[Guard]:
+    """Every guard, with those of mounts in other files and of the helpers that it calls. Ask only about a suspect."""
+    found = [*mount_of(repo, route).guards, *own_guards(repo, route), *guards_in(repo, route.handler, 2)]
+    return list({guard.node: guard for guard in found}.values())
+
+
+def full_path(repo: Repo, route: Route) -> str:
+    prefix = mount_of(repo, route).prefix
+    return joined(prefix, route.path or "") if prefix else route.name
+
+
+def is_open_by_design(repo: Repo, route: Route) -> bool:
+    """Marked public, named like a login, health check or webhook, or authenticated by a secret or a signature."""
+    guards, handler = own_guards(repo, route), route.handler
+    if any(guard.level is Level.PUBLIC for guard in guards):
+        return True
+    classes = [handler.owner.name, *map(applied_name, handler.owner.bases)] if handler.owner else []
+    names = [route.path or "", *(_CLASS_SUFFIX.regex.sub("", name) for name in classes)]
+    names += [handler.name] if handler.is_python and not (route.is_write and handler.name == "index") else []
+    if any(_OPEN_BY_DESIGN.search(" ".join(words(name))) for name in names):
+        return True
+    is_front_page = route.path == "/" and route.is_read and route.router is not None and dotted(route.router) == "app"
+    if not guards and (is_front_page or _SIGN_IN_FILE.search(handler.module.path)):
+        return True
+    return bool(_SECRET_IN_PATH.search(route.path or "") or _VERIFIES_SENDER.search(handler.text))
+
+
+def unread_wrappers(repo: Repo, route: Route) -> set[str]:
+    """Middleware and decorators from outside the repository, any of which may be a guard."""
+    unread = set()
+    for wrapper in (each for each in route.wrappers if isinstance(each, ir.Name | ir.Member | ir.Call)):
+        source: ir.Node = wrapper
+        if isinstance(wrapper, ir.Call):
+            source = wrapper.args[0] if wrapper.name == "Depends" and wrapper.args else wrapper.callee
+        name = applied_name(source)
+        is_known = _HARMLESS.search(name) or wrapper_guards(repo, wrapper)
+        if not is_known and not isinstance(definition_of(repo, source), ir.Function):
+            unread.add(name)
+    return unread
+
+
+def is_in_admin_area(route: Route) -> bool:
+    router = dotted(route.router) if route.router else ""
+    return bool(_ADMIN_AREA.search(f"{route.node.module.path} {route.path or ''} {router}"))
+
+
+def uses_tokens(repo: Repo, route: Route) -> bool:
+    """Whether the caller is known by a token, which no browser attaches by itself as it does a cookie."""
+    texts = [route.handler.text, *(each.text for each in route.wrappers if not each.contains(route.handler))]
+    return any(_TOKEN.search(text) for text in (*texts, *(guard.name for guard in own_guards(repo, route))))
+
+
+def unreached_guards(repo: Repo, route: Route) -> list[Guard]:
+    """Those above a Python route's decorator, or listed after the handler: they look attached, and never run."""
+    handler, node = route.handler, route.node
+    outside: list[ir.Node] = []
+    if handler.is_python and route.router and not isinstance(route.router, ir.Class):
+        outside = [each for each in handler.decorators if each.start < node.start]
+    elif isinstance(node, ir.Call) and handler.parent is node:
+        outside = [each for each in node.args if each.start >= handler.end]
+    return [guard for each in outside for guard in wrapper_guards(repo, each) if guard.level]
+
+
+def is_in_body(route: Route, guard: Guard) -> bool:
+    return guard.node.module is route.handler.module and route.handler.body.contains(guard.node)

@@ -1,0 +1,260 @@
+"""The guards and path prefix that a route gets from its router, its class, and the places where it is mounted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.routes.declared import applied_name, entries, guard_keywords
+from bughunt.concepts.routes.guards import Guard, Level, guards_in, loaded_source, wrapper_guards
+from bughunt.concepts.routes.registered import path_text
+from bughunt.concepts.routes.route import Route
+from bughunt.resolve.imports import imported_path
+from bughunt.resolve.members import declared_members
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of, lineage
+from bughunt.snapshots.kinds import Language
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, string_of
+
+_MAX_MOUNT_DEPTH = 4
+_MAX_MOUNTING_FILES = 12
+
+
+class Mount(NamedTuple):
+    prefix: str = ""
+    guards: tuple[Guard, ...] = ()
+
+
+def _names(repo: Repo, language: Language, key: str) -> list[str]:
+    return [name for _, name in entries(repo, language, key)]
+
+
+def router_guards(repo: Repo, route: Route) -> list[Guard]:
+    """Those that its own file, or its class's bases, put before it."""
+    if isinstance(route.router, ir.Class):
+        return _class_guards(repo, route.router)
+    if route.router is None or isinstance(route.router, ir.Record):
+        return []
+    if route.is_socket:
+        uses = [call for call in route.node.module.find(ir.Call, deep=True) if call.name == "use" and call.args]
+        around = [each for each in route.node.ancestors() if isinstance(each, ir.Function)]
+        connecting = [g for each in around[:1] for g in guards_in(repo, each, 0) if g.node.scope is each]
+        return [*(guard for call in uses for guard in wrapper_guards(repo, call.args[-1])), *connecting]
+    return _guards_on(repo, route.router, route.node, route.path or "")
+
+
+def _guards_on(repo: Repo, router: Node, place: Node, path: str) -> list[Guard]:
+    """What a router applies to the route or mount at `place`."""
+    if place.is_python:
+        return _python_router_guards(repo, definition_of(repo, router), dotted(router), place.module)
+    earlier = (call for call in _uses_in(repo, place.module).get(dotted(router), ()) if call.end <= place.start)
+    middleware = (each for call in earlier for each in _middleware_for(repo, call, path))
+    return [guard for each in middleware for guard in wrapper_guards(repo, each)]
+
+
+def _is_router(repo: Repo, node: Node) -> bool:
+    if isinstance(node, ir.Call) and node.name in ("routes", "allowedMethods", "mount"):
+        return True
+    created = definition_of(repo, node)
+    return isinstance(created, ir.Call) and created.name in ("Router", "express", "Hono")
+
+
+@memoised
+def _uses_in(repo: Repo, module: ir.Module) -> dict[str, list[ir.Call]]:
+    uses: dict[str, list[ir.Call]] = {}
+    for call in module.find(ir.Call, deep=True):
+        if call.name in ("use", "addHook") and call.receiver and call.args:
+            uses.setdefault(dotted(call.receiver), []).append(call)
+    return uses
+
+
+@memoised
+def _class_guards(repo: Repo, owner: ir.Class) -> list[Guard]:
+    language, found = owner.module.language, []
+    fields = {name for _, entry in entries(repo, language, "classes") for name in entry.get("guard_fields", ())}
+    hooks = set(_names(repo, language, "class_hooks"))
+    for ancestor in (each for each in lineage(repo, owner) if isinstance(each, ir.Class)):
+        mixins = [base for base in ancestor.bases if applied_name(base).endswith("Mixin")]
+        found += [guard for each in (*ancestor.decorators, *mixins) for guard in wrapper_guards(repo, each)]
+        members = {name: bindings[-1] for name, bindings in declared_members(ancestor).items()}
+        if "Meta" in members and isinstance(meta := members["Meta"].site, ir.Class):
+            members |= {name: bindings[-1] for name, bindings in declared_members(meta).items()}
+        for name in sorted(fields.intersection(members)):
+            fields.remove(name)  # The nearest class's value hides the others.
+            found += _field_guards(repo, name, members[name].value)
+        for name in sorted(hooks.intersection(members)):
+            if isinstance(hook := members[name].site, ir.Function):
+                found += [guard for each in hook.decorators for guard in wrapper_guards(repo, each)]
+                own = [Guard(name, hook, Level.PERMISSION)] if "permission" in name and ancestor is owner else []
+                found += own or ([] if "permission" in name else guards_in(repo, hook, 0))
+    return found
+
+
+def _field_guards(repo: Repo, name: str, value: Node | None) -> Iterator[Guard]:
+    for item in value.items if isinstance(value, ir.List) else filter(None, [value]):
+        guards = wrapper_guards(repo, item)
+        yield from guards or ([Guard(item.text, item, Level.PERMISSION)] if "permission" in name else [])
+
+
+def mount_of(repo: Repo, route: Route) -> Mount:
+    """What other files add. It searches the repository, so ask only about a real suspect."""
+    if route.framework == "next":
+        return _next_middleware(repo, route.node.module.path)
+    if route.is_socket or route.framework in ("trpc", "graphene"):
+        return Mount()
+    if route.router is not None and not isinstance(route.router, ir.Class):
+        return _mount(repo, definition_of(repo, route.router), 0)
+    target = route.router or route.handler
+    prefix, guards = _mount(repo, target, 0) if target.is_python else Mount()
+    for decorator in target.decorators:
+        if isinstance(decorator, ir.Call) and decorator.name == "Controller":
+            prefix = "/" + (path_text(repo, decorator.argument(0)) or "")
+    return Mount(prefix, (*_global_guards(repo, route.framework, target.module.language), *guards))
+
+
+@memoised
+def _mount(repo: Repo, target: Node, depth: int) -> Mount:
+    """`target` is the call that creates a router, or a view's class or function."""
+    own = _prefix_keyword(repo, target) if isinstance(target, ir.Call) else ""
+    for call, mounted in _mountings(repo, target) if depth < _MAX_MOUNT_DEPTH else ():
+        outer = _mount(repo, definition_of(repo, call.receiver), depth + 1) if call.receiver else Mount()
+        prefix = joined(outer.prefix, _prefix_at(repo, call, mounted), own)
+        return Mount(prefix, (*outer.guards, *guards_at(repo, call, mounted)))
+    return Mount(own)
+
+
+def _prefix_keyword(repo: Repo, call: ir.Call) -> str:
+    options = call.args[0] if call.args and isinstance(call.args[0], ir.Record) else None
+    node = call.argument(None, "prefix") or call.argument(None, "url_prefix") or (options and options.get("prefix"))
+    return path_text(repo, node) or ""
+
+
+def joined(*parts: str) -> str:
+    pieces = [part.strip("/") for part in parts if part.strip("/")]
+    return "/" + "/".join(pieces) if any(parts) else ""
+
+
+def _mountings(repo: Repo, target: Node) -> Iterator[tuple[ir.Call, Node]]:
+    home = target.module
+    folder, _, file = home.path.rpartition("/")
+    stem = file.partition(".")[0]
+    word = folder.rpartition("/")[2] if stem in ("index", "__init__") else stem
+    word = target.name if isinstance(target, ir.Class | ir.Function) else word
+    mounting = [f"{name}(" for name in _names(repo, home.language, "mounts")]
+    paths = [path for path in repo.mentioning(word, home.language) if path != home.path] if word else []
+    paths = [path for path in paths if any(name in repo.text(path) for name in mounting)]
+    paths.sort(key=lambda path: not home.path.startswith(path.rpartition("/")[0]))
+    for module in filter(None, [home, *map(repo.module, paths[:_MAX_MOUNTING_FILES])]):
+        for call, argument, source in _mounted_in(repo, module):
+            if source is None and isinstance(target, ir.Class | ir.Function) and applied_name(argument) != word:
+                continue
+            if source == home.path or (source is None and definition_of(repo, argument) is target):
+                yield call, argument
+
+
+@memoised
+def _mounted_in(repo: Repo, module: ir.Module) -> list[tuple[ir.Call, Node, str | None]]:
+    """Each mounting call with what it may mount, and the file that this comes from if it is loaded on the spot."""
+    names = [name for name in _names(repo, module.language, "mounts") if f"{name}(".encode() in module.source]
+    if not names:
+        return []
+    found: list[tuple[ir.Call, Node, str | None]] = []
+    for call in (each for each in module.find(ir.Call, deep=True) if each.name in names):
+        pending = list(call.args)
+        for node in pending:
+            if source := loaded_source(node):
+                found.append((call, node, imported_path(repo, module, source) or ""))
+            elif isinstance(node, ir.List):
+                pending += node.items
+            elif isinstance(node, ir.Call):
+                pending += [node.receiver] if node.receiver and node.name in ("routes", "as_view") else node.args
+            elif isinstance(node, ir.Name | ir.Member):
+                found.append((call, node, None))
+    return found
+
+
+def _next_middleware(repo: Repo, path: str) -> Mount:
+    files = [each for name in ("middleware.ts", "middleware.js") for each in repo.named(name)]
+    modules = [repo.module(each) for each in files if path.startswith(each.rpartition("/")[0])]
+    functions = [function for module in modules if module for function in module.find(ir.Function)]
+    return Mount("", tuple(guard for function in functions for guard in guards_in(repo, function, 0)))
+
+
+@memoised
+def _global_guards(repo: Repo, framework: str, language: Language) -> list[Guard]:
+    """A setting that makes every route of a framework ask for a login."""
+    found = []
+    for marker in (marker for model, marker in entries(repo, language, "global_guards") if model == framework):
+        for module in filter(None, map(repo.module, repo.mentioning(marker, language)[:1])):
+            start = module.source.find(marker.encode())
+            if b"AllowAny" not in module.source:
+                found.append(Guard(marker, module.spot(start, start + len(marker)), Level.LOGIN))
+    return found
+
+
+@memoised
+def _python_router_guards(repo: Repo, created: Node, spelled: str, module: ir.Module) -> list[Guard]:
+    wrappers = guard_keywords(created) if isinstance(created, ir.Call) else []
+    hooks = {f"{spelled}.{hook}" for hook in _names(repo, module.language, "hooks")}
+    hooked = [each for each in module.find(ir.Function) if not hooks.isdisjoint(map(dotted, each.decorators))]
+    wrappers += [decorator for each in hooked for decorator in each.decorators if dotted(decorator) not in hooks]
+    wrapping = [guard for each in wrappers for guard in wrapper_guards(repo, each)]
+    return [*wrapping, *(guard for each in hooked for guard in guards_in(repo, each, 1))]
+
+
+def _middleware_for(repo: Repo, use: ir.Call, path: str) -> list[Node]:
+    """What one `use` runs before a path. A router that it mounts guards only its own routes."""
+    first = use.args[0]
+    prefixes = [string_of(each) for each in (first.items if isinstance(first, ir.List) else [first])]
+    is_prefixed = any(prefixes) or isinstance(first, ir.Template | ir.Opaque | ir.Literal)
+    if is_prefixed and use.name == "use" and not any(_is_under(path, prefix) for prefix in prefixes if prefix):
+        return []
+    listed = [item for each in use.args[is_prefixed:] for item in (each.items if isinstance(each, ir.List) else [each])]
+    return [each for each in listed if not _is_router(repo, each)]
+
+
+def _is_under(path: str, prefix: str) -> bool:
+    wanted, given = ([part for part in each.split("/") if part.strip("*")] for each in (prefix, path))
+    return len(wanted) <= len(given) and all(a == b or a[0] == b[0] == ":" for a, b in zip(wanted, given, strict=False))
+
+
+def _wrappers_at(call: ir.Call, mounted: Node) -> list[Node]:
+    """What a mounting call puts before, or around, the thing that it mounts."""
+    holders = [each for each in mounted.ancestors() if call.contains(each) and each is not call]
+    listed = [*call.args, *(item for each in holders if isinstance(each, ir.List) for item in each.items)]
+    before = [each for each in listed if each.end <= mounted.start and not isinstance(each, ir.Literal | ir.Template)]
+    around = [each for each in holders if isinstance(each, ir.Call) and each.receiver is None]
+    return [*guard_keywords(call), *before, *around]
+
+
+class Mounting(NamedTuple):
+    """One call that puts a router or view, `mounted`, under a written path."""
+
+    call: ir.Call
+    mounted: Node
+    source: str | None
+    """The file that it is loaded from on the spot."""
+
+
+def mountings_in(repo: Repo, module: ir.Module) -> list[Mounting]:
+    last = {call: Mounting(call, node, source) for call, node, source in _mounted_in(repo, module)}
+    return [
+        each
+        for call, each in last.items()
+        if (string_of(call.args[0]) or "").strip("^").count("/") or call.name == "include_router"
+    ]
+
+
+def guards_at(repo: Repo, call: ir.Call, mounted: Node) -> list[Guard]:
+    """What the mounting file itself puts before the thing that it mounts."""
+    own = [guard for each in _wrappers_at(call, mounted) for guard in wrapper_guards(repo, each)]
+    return [*(_guards_on(repo, call.receiver, call, _prefix_at(repo, call, mounted)) if call.receiver else ()), *own]
+
+
+def _prefix_at(repo: Repo, call: ir.Call, mounted: Node) -> str:
+    others = (
+        each for each in call.args if not each.contains(mounted) and (each.is_python or not isinstance(each, ir.Call))
+    )
+    return next(filter(None, (path_text(repo, each) for each in others)), "") or _prefix_keyword(repo, call)

@@ -1,0 +1,180 @@
+"""The objects that a route reaches by its client's ids, and whether each is tied to the caller."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bughunt.concepts.queries.finder import query_of
+from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request, is_given_caller
+from bughunt.concepts.routes.guards import Guard, Level, guards_in
+from bughunt.concepts.routes.inputs import ClientValue, client_values_in
+from bughunt.concepts.routes.route import Route
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, quoted, string_of
+
+_ID_WORDS = frozenset({"id", "ids", "pk", "uuid", "slug"})
+_INCIDENTAL = Pattern(
+    r"(.*\.)?(console|log|logger|logging|res|response|reply|socket|ws|io|span|metrics|analytics"
+    r"|messages)\.\w+(\(\)\.\w+)*"
+    r"|(.*\.)?(debug|print|audit\w*|\w*record_?event|track\w*|log_?\w*|flash|abort|redirect|reverse|url_for|next"
+    r"|callback|cb|jsonify|render\w*"
+    r"|\w*(?-i:Error|Exception|Response)(?<!OrError)(\.\w+)?|len|isinstance|isNaN|isArray|is_?valid\w*|test|json"
+    r"|assert(Uuid|Present))"
+)
+_VISIBILITY = Pattern(
+    r"\bpublic\s*=\s*(1|true)|is_?\w*public|visible_?(to|for)|accessible|(public|published)\W{1,3}true|for_user"
+    r"|\.restrict\("
+)
+_CONSTRUCTS = Pattern(r"(.*\.)?(?-i:[A-Z])\w*")
+_NOT_OBJECTS = frozenset(
+    {"txn", "transaction", "request", "trace", "correlation", "client", "device", "external", "url", "idempotency"}
+)
+_CONTAINERS = frozenset(
+    {"params", "body", "query", "input", "args", "form", "json", "data", "payload", "request", "kwargs", "values"}
+)
+_STORES = Pattern(r"(update|create|save|insert|upsert)\w*")
+_TYPE_TEST = Pattern(
+    r"is_?(undefined|null|nil|empty|string|uuid|number|integer|nan|array|valid\w*)|set_?(tag|attribute)"
+)
+
+
+class Reach(NamedTuple):
+    """One id of a request, and what a route does with it."""
+
+    value: ClientValue
+    subject: str
+    """What it is the id of, alike across routes: "order" for `orderId`, `order_id` and `/orders/:id`."""
+    uses: list[ir.Call]
+    """The calls that are given it, in source order."""
+
+    @property
+    def key(self) -> str:
+        return self.value.key
+
+
+class Ties(NamedTuple):
+    scopes: list[Guard]
+    """Calls that take both the id and the caller."""
+    checks: list[Guard]
+    """Checks of the id, or of what was fetched by it."""
+    is_handed_on: bool
+    """Whether code out of sight gets both the object and the caller, and so may check."""
+
+
+@memoised
+def reaches_of(repo: Repo, route: Route) -> list[Reach]:
+    found: dict[tuple[str, ...], Reach] = {}
+    for call in working_calls(repo, route.handler):
+        for value in values_given(repo, call):
+            *stem, last = words(value.key) or ("",)
+            if last in _ID_WORDS and "".join(stem) not in _NOT_OBJECTS:
+                if value.keys not in found:
+                    found[value.keys] = Reach(value, "".join(stem) or _subject(repo, route, value, call), [])
+                if call not in found[value.keys].uses:
+                    found[value.keys].uses.append(call)
+    return list(found.values())
+
+
+@memoised
+def values_given(repo: Repo, call: ir.Call) -> list[ClientValue]:
+    """The client's values among the arguments of a call, of its chain, and of the calls nested in them."""
+    parts: list[Node] = [each for inner in call.find(ir.Call) for each in (*inner.args, *inner.keywords)]
+    parts += [each for op in call.find(ir.Op) if op.operator == "==" for each in op.operands]
+    return [value for part in parts if not isinstance(part, ir.Function) for value in client_values_in(repo, part)]
+
+
+def _subject(repo: Repo, route: Route, value: ClientValue, call: ir.Call) -> str:
+    """What a bare `id` is the id of: by the path, the table, the model, or what holds it."""
+    segments = [each for each in (route.path or "").split("/") if each]
+    names = [segments[at - 1] for at, each in enumerate(segments) if at and each[0] in ":<{[" and value.key in each]
+    names += [query.table for each in call.find(ir.Call) if (query := query_of(repo, each)) and query.table]
+    names += [name.id for name in call.find(ir.Name) if name.id[0].isupper() and not name.id.isupper()]
+    names += [key for key in value.keys[-2:-1] if key.lower() not in _CONTAINERS]
+    names += [first] if (first := string_of(call.argument(0))) and first.isidentifier() else []
+    if names:
+        return "".join(words(names[0])).removesuffix("s")
+    return f"{route.node.module.path}:{route.name if route.is_socket else ''}"
+
+
+def stems_from(repo: Repo, node: Node, reach: Reach) -> bool:
+    """Whether an expression holds the id, or something that was fetched by it."""
+    for source in feeding(node):
+        if any(
+            source.contains(use) or (use.contains(source) and source is node and isinstance(node, ir.Call))
+            for use in reach.uses
+        ):
+            return True
+    parts = [node, *(each for op in node.find(ir.Op) for each in op.operands)]
+    values = [value for part in parts for value in client_values_in(repo, part)]
+    values += [value for call in node.find(ir.Call) for value in values_given(repo, call)]
+    return any(reach.value.keys[: len(value.keys)] == value.keys for value in values)
+
+
+def ties_of(repo: Repo, route: Route, reach: Reach, depth: int = 0) -> Ties:
+    """`depth` is how far to read helpers for checks."""
+    scoped = [use for use in reach.uses if caller_in(repo, use) or _VISIBILITY.search(use.text)]
+    scopes = [Guard(_scope_name(repo, use), use, Level.PERMISSION) for use in scoped]
+    is_handed_on = any(
+        is_given_caller(repo, call) and stems_from(repo, call, reach) and not _only_stores(call)
+        for call in working_calls(repo, route.handler)
+    )
+    return Ties(scopes, _checks_of(repo, route, reach, depth), is_handed_on or _is_under_checked_id(repo, route, reach))
+
+
+def _scope_name(repo: Repo, use: ir.Call) -> str:
+    caller, visibility = caller_in(repo, use), _VISIBILITY.search(use.text)
+    return quoted(caller).strip("`") if caller else visibility[0] if visibility else ""
+
+
+@memoised
+def _comparisons(repo: Repo, handler: ir.Function) -> list[Guard]:
+    """Comparisons with the caller, whatever follows from them: `order.user_id != me.id`, `allowed.has(id)`."""
+    ops = [op for op in handler.find(ir.Op, deep=True) if op.operator in ("==", "!=", "in", "not in")]
+    ops = [
+        op for op in ops if not op.enclosing(ir.Call) and not any(isinstance(each, ir.Literal) for each in op.operands)
+    ]
+    calls = [
+        call
+        for each in handler.find(ir.If, deep=True)
+        for call in each.test.find(ir.Call)
+        if call.args or call.keywords
+    ]
+    return [
+        *(Guard(quoted(op).strip("`"), op, Level.PERMISSION, True) for op in ops if caller_in(repo, op)),
+        *(Guard(call.name, call, Level.PERMISSION, True) for call in calls if is_given_caller(repo, call)),
+    ]
+
+
+@memoised
+def working_calls(repo: Repo, handler: ir.Function) -> list[ir.Call]:
+    """The outermost calls that do something with their arguments, other than convert, test, log or send them."""
+    found: list[ir.Call] = []
+    for call in sorted(handler.find(ir.Call, deep=True), key=lambda each: (each.start, -each.end)):
+        is_nested = any(outer.scope is call.scope and outer.contains(call) for outer in found[-8:])
+        is_incidental = _INCIDENTAL.fullmatch(dotted(call.callee)) or _TYPE_TEST.fullmatch(call.name)
+        if not is_nested and not is_incidental and not client_values_in(repo, call):
+            found.append(call)
+    return found
+
+
+def _checks_of(repo: Repo, route: Route, reach: Reach, depth: int) -> list[Guard]:
+    guards = [each for each in guards_in(repo, route.handler, depth) if each.level > Level.LOGIN or not each.is_inline]
+    checks = (each for each in (*guards, *_comparisons(repo, route.handler)) if stems_from(repo, each.node, reach))
+    return list({guard.node: guard for guard in reversed(list(checks))}.values())[::-1]
+
+
+def _is_under_checked_id(repo: Repo, route: Route, reach: Reach) -> bool:
+    """`Task.get(id=task_id, project_id=project_id)`, where the project is checked."""
+    first = reach.uses[0]
+    others = (other for other in reaches_of(repo, route) if other is not reach and stems_from(repo, first, other))
+    return not _STORES.fullmatch(first.name) and any(_checks_of(repo, route, other, 0) for other in others)
+
+
+def _only_stores(call: ir.Call) -> bool:
+    """A call that is given the caller only as part of what it keeps: `session.add(Favorite(user=me))`."""
+    is_keeping = call.name in ("add", "save", "commit", "push", "append") or _CONSTRUCTS.fullmatch(dotted(call.callee))
+    return bool(is_keeping) and not hands_over_request(call)

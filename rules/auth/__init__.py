@@ -1,0 +1,15 @@
+"""Requests that reach data or actions which their caller has no right to."""
+
+from bughunt.api import Pattern, Seam, SeamProfile
+from bughunt.api.routes import check_calls, identity_headers, mountings_in, routes
+
+PROFILE = SeamProfile(
+    Seam.AUTH,
+    contains={
+        "routes": routes,
+        "mounted routers": mountings_in,
+        "permission checks": check_calls,
+        "identity headers": identity_headers,
+    },
+    path_hint=Pattern(r"auth[nz]?\b|authenticat|authori[sz]|permission|polic(y|ies)|middleware|guard"),
+)

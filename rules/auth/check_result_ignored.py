@@ -1,0 +1,77 @@
+import re
+from collections.abc import Iterator
+
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    callee_of,
+    dotted,
+    ir,
+    is_discarded,
+    place_of,
+    rule,
+)
+from bughunt.api.asynchrony import is_pending
+from bughunt.api.routes import (
+    check_calls,
+    denies,
+    is_given_caller,
+    is_question,
+    level_by_name,
+)
+
+_STOPS = Pattern(
+    r"abort|\w*throw\w*|raise\w*|\w+_or_40\d|assert\w*|invariant|redirect|notFound|forbidden|unauthorized|reject"
+)
+_ASKING = Pattern(r"(is|has|can)[_A-Z]", re.NOFLAG)
+
+
+@rule(seam=Seam.AUTH, severity=Severity.CRITICAL, on=check_calls)
+def check_result_ignored(call: ir.Call, repo: Repo) -> Iterator[Finding]:
+    """A permission check answers yes or no, and the answer is thrown away.
+
+    Why it breaks: the check refuses nobody by itself, so the code after it runs for every caller.
+
+    Fires on: a check used as a statement, when its function returns a verdict or a refusal and never raises, or when
+    it is a library's question, such as `has_perm`.
+
+    Quiet on: a check that raises, aborts or answers the request itself; middleware that is handed `next`.
+    """
+    if not is_discarded(call) or (isinstance(call.parent, ir.Block) and is_pending(repo, call)):
+        return
+    if any(isinstance(each, ir.Function) or dotted(each) in ("next", "callback", "cb") for each in call.args):
+        return
+    callee = callee_of(repo, call)
+    if not (_only_answers(repo, callee) if callee else is_question(call) and _is_about_caller(repo, call)):
+        return
+    yield Finding(
+        call,
+        bug=f"the answer of `{dotted(call.callee)}` is ignored, and it raises nothing",
+        trigger=f"a caller for whom `{call.name}` says no reaches {place_of(call)}, which carries on",
+        remedy=f"test what `{call.name}` returns, and stop the request when it refuses",
+        subject=call.name,
+        related=[(callee, "it only returns")] if callee else [],
+    )
+
+
+def _is_about_caller(repo: Repo, call: ir.Call) -> bool:
+    """The rule builders of policy libraries are also called `can`, but are given no caller."""
+    return is_given_caller(repo, call) and call.name not in ("can", "cannot")
+
+
+def _only_answers(repo: Repo, function: ir.Function) -> bool:
+    answers = [each.value for each in function.find(ir.Return) if each.value]
+    if not answers or function.find(ir.Raise, deep=True) or function.decorators:
+        return False
+    calls = function.find(ir.Call, deep=True)
+    if any(_STOPS.fullmatch(call.name) or (is_discarded(call) and level_by_name(repo, call)) for call in calls):
+        return False
+    if any(callee.find(ir.Raise) for call in calls if (callee := callee_of(repo, call))):
+        return False
+    is_verdict = any(
+        isinstance(each, ir.Op) or (isinstance(each, ir.Literal) and each.value is False) for each in answers
+    )
+    return is_verdict or any(denies(each.then) for each in function.find(ir.If)) or bool(_ASKING.match(function.name))

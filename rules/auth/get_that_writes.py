@@ -1,0 +1,68 @@
+from collections.abc import Iterator
+
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    conditions_at,
+    dotted,
+    rule,
+    words,
+)
+from bughunt.api.routes import (
+    Route,
+    changes_in,
+    client_values_in,
+    is_open_by_design,
+    reaches_of,
+    routes,
+    stems_from,
+    uses_tokens,
+)
+
+_COMMAND = Pattern(
+    r"\b(delete|remove|destroy|update|change|set|transfer|approve|cancel|promote|grant|revoke|ban|disable|enable"
+    r"|archive|toggle|publish)\b"
+)
+_ASKS_METHOD = Pattern(r"\.method\b|\.POST\b|is_valid\(|validate_on_submit|\.body\b|\.form\b")
+_PARAMETER = Pattern(r"[:<{\[][^/]*")
+_DELETES = Pattern(r"delete|destroy")
+
+
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
+def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
+    """A GET request deletes or changes data.
+
+    Why it breaks: CSRF protection skips GET, and browsers send it, with cookies, for any link, image or prefetch.
+
+    Fires on: a GET route, or a view that never looks at the method, that deletes what its client names, or that is
+    named for a change (`/delete`, `approve_order`) and makes one.
+
+    Quiet on: counters, logs and caches kept while reading; confirmation links and callbacks that carry a secret;
+    routes authenticated by a token.
+    """
+    handler = route.handler
+    answers_get = route.method == "ANY" or "GET" in route.method.split(",")
+    if not (route.method == "GET" or (answers_get and not _ASKS_METHOD.search(handler.text))):
+        return
+    plain_path = _PARAMETER.regex.sub("", route.path or "")
+    is_command = _COMMAND.search(" ".join(words(f"{plain_path} {handler.name}")))
+    if not (is_command or _DELETES.search(handler.text)) or is_open_by_design(repo, route) or uses_tokens(repo, route):
+        return
+    for call, kind in changes_in(repo, handler):
+        is_chosen = any(stems_from(repo, call, reach) for reach in reaches_of(repo, route))
+        is_upkeep = any(holds and not client_values_in(repo, test) for test, holds in conditions_at(call))
+        if (is_command and kind != "insert") or (kind == "delete" and is_chosen and not is_upkeep):
+            verb = "deletes" if kind == "delete" else "changes"
+            yield Finding(
+                call,
+                bug=f"{route.label} answers GET, and `{dotted(call.callee)}` {verb} data",
+                trigger=f"a logged-in user follows another site's link to {route.label}, or the browser prefetches it: "
+                f"`{call.name}` runs with no CSRF check",
+                remedy=f"accept only POST or DELETE for {route.label}, and submit it from a form",
+                subject=route.label,
+                related=[(route.node, "the route")],
+            )
+            return

@@ -1,0 +1,130 @@
+from collections.abc import Iterator
+
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    definition_of,
+    dotted,
+    ir,
+    rule,
+)
+from bughunt.api.routes import (
+    Guard,
+    Level,
+    Route,
+    guard_of_read_alone,
+    guards_at,
+    guards_of,
+    is_given_caller,
+    is_open_by_design,
+    missing_guard,
+    mountings_in,
+    own_guards,
+    routes,
+    strongest,
+    unreached_guards,
+    unread_wrappers,
+    untied_id,
+    working_calls,
+)
+
+
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Module)
+def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
+    """The change takes a guard off a route and puts nothing in its place.
+
+    Why it breaks: callers whom the guard turned away now reach the handler, and no test of the happy path notices.
+
+    Fires on: a route, or a mounted router, whose strongest check among its middleware, decorators, class and
+    helpers is weaker than before the change. Routes that lose the same guard share one finding.
+
+    Quiet on: a check that moved to a mount or a helper, or gave way to another or to a lookup scoped to the caller;
+    a route that is now marked public.
+    """
+    before = repo.before
+    is_routing = routes(repo, module) or mountings_in(repo, module)
+    old_module = before.module(module.path) if before and is_routing else None
+    if before and old_module:
+        yield from _off_routes(repo, module, before, old_module)
+        yield from _off_mounts(repo, module, before, old_module)
+
+
+def _off_routes(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:
+    earlier = {_key(each): each for each in routes(before, old_module)}
+    losers: dict[ir.Node, list[tuple[Route, Guard]]] = {}
+    for route in routes(repo, module):
+        old = earlier.get(_key(route))
+        guard = max(own_guards(before, old), key=lambda each: each.level, default=None) if old else None
+        if (
+            old
+            and guard
+            and strongest(own_guards(repo, route)) < guard.level
+            and _is_lost(repo, route, before, old, guard)
+        ):
+            losers.setdefault(guard.node, []).append((route, guard))
+    for (route, guard), *others in losers.values():
+        yield Finding(
+            route.node,
+            bug=f"{route.label}{f' and {len(others)} more' if others else ''} lost the guard {guard.label}",
+            trigger=f"a caller whom {guard.label} used to turn away sends {route.label}, and the handler runs",
+            remedy=f"restore {guard.label}, or mark the route as public if it is meant to be",
+            subject=f"{route.label} {guard.name}",
+            related=[(each.node, "also unguarded now") for each, _ in others[:3]],
+        )
+
+
+def _key(route: Route) -> tuple[str, str, str]:
+    return route.method, route.name, route.handler.owner.name if route.handler.owner else ""
+
+
+def _is_lost(repo: Repo, route: Route, before: Repo, old: Route, guard: Guard) -> bool:
+    if missing_guard(repo, route) or guard_of_read_alone(repo, route) or untied_id(repo, route):
+        return False  # Reported with the siblings as evidence.
+    if is_open_by_design(repo, route) or unread_wrappers(repo, route) - unread_wrappers(before, old):
+        return False
+    kept = {each.name for each in guards_of(before, old)} - {guard.name}
+    guards = guards_of(repo, route)
+    if (
+        any(each.name not in kept and each.level >= min(guard.level, Level.PERMISSION) for each in guards)
+        or strongest(guards) >= guard.level
+    ):
+        return False
+    if unreached_guards(repo, route):
+        return False  # Misplaced, not removed.
+    known = {dotted(call.callee) for call in working_calls(before, old.handler) if is_given_caller(before, call)}
+    fresh = [
+        call
+        for call in working_calls(repo, route.handler)
+        if is_given_caller(repo, call) and dotted(call.callee) not in known
+    ]
+    return not (fresh and guard.level is Level.PERMISSION)
+
+
+def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:
+    earlier = {each.mounted.text: each for each in mountings_in(before, old_module)}
+    reported = set()
+    for call, mounted, source in mountings_in(repo, module):
+        old = earlier.get(mounted.text)
+        guard = (
+            max(guards_at(before, old.call, old.mounted), key=lambda each: each.level, default=None) if old else None
+        )
+        if guard is None or guard.node in reported or strongest(guards_at(repo, call, mounted)) >= guard.level:
+            continue
+        home = repo.module(source) if source else definition_of(repo, mounted).module
+        inside = (
+            [each for each in routes(repo, home) if not is_open_by_design(repo, each)]
+            if home and home is not module
+            else []
+        )
+        if exposed := next((each for each in inside if strongest(guards_of(repo, each)) < guard.level), None):
+            reported.add(guard.node)
+            yield Finding(
+                call,
+                bug=f"`{mounted.text}` is now mounted without {guard.label}",
+                trigger=f"a caller whom {guard.label} used to turn away sends {exposed.label}, and the handler runs",
+                remedy=f"restore {guard.label} on the mount",
+                subject=f"{mounted.text} {guard.name}",
+                related=[(exposed.node, "unguarded now")],
+            )

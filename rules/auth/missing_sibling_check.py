@@ -1,0 +1,37 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, rule
+from bughunt.api.routes import Level, Route, missing_guard, own_guards, routes
+
+
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
+def missing_sibling_check(route: Route, repo: Repo) -> Iterator[Finding]:
+    """A route lacks the login, permission or admin check that its siblings make.
+
+    Why it breaks: where each handler must ask for its own check, the one that forgets is open to callers whom
+    all the others turn away.
+
+    Fires on: a route, procedure or socket event with no check as strong as the one that at least two siblings,
+    and four in five of them, make. Siblings share a router, a socket or a base class.
+
+    Quiet on: a route that a mount, base class or helper guards; login, health, setup and webhook routes, and those
+    marked public; open reads beside guarded writes; a route that serves only the caller's own data.
+    """
+    habit = missing_guard(repo, route)
+    if habit is None:
+        return
+    is_anonymous = not own_guards(repo, route)
+    lacking = "is not an admin" if habit.guard.level is Level.ADMIN else f"would fail {habit.guard.label}"
+    who = (
+        "a client that has not logged in"
+        if is_anonymous and habit.guard.level is Level.LOGIN
+        else f"a caller who {lacking}"
+    )
+    yield Finding(
+        route.node,
+        bug=f"{route.label} lacks a check that {habit.claim('beside it', 'make')}: {habit.guard.label}",
+        trigger=f"{who} {'emits' if route.is_socket else 'requests'} {route.label}, and the handler runs",
+        remedy=f"guard it with {habit.guard.label}, as {habit.keepers[0][0].label} is",
+        subject=route.label,
+        related=habit.evidence,
+    )

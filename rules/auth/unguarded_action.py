@@ -1,0 +1,66 @@
+from collections.abc import Iterator
+
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    always_before,
+    ir,
+    rule,
+)
+from bughunt.api.routes import (
+    Guard,
+    Level,
+    Route,
+    action_branches,
+    changes_in,
+    guards_in,
+    is_check,
+    routes,
+)
+
+
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
+def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
+    """One action of a handler lacks the check that its other actions make.
+
+    Why it breaks: the client picks the branch, so a branch without the check is open to everyone whom the route admits.
+
+    Fires on: a branch on a name from the request, such as `body.action`, that changes data with no check, where
+    at least two other branches, and four in five of those that change data, have one.
+
+    Quiet on: a branch that only reads, that calls a helper which checks, or that follows the same check made above.
+    """
+    branches = [] if route.is_read else action_branches(repo, route)
+    if len(branches) < 3:
+        return
+    plain = [each for each in guards_in(repo, route.handler, 0) if each.is_inline or _is_named(repo, each)]
+    checked = {each: guard for each in branches for guard in reversed(plain) if each.body.contains(guard.node)}
+    names = [guard.name for guard in checked.values()]
+    usual = max(checked.values(), key=lambda guard: names.count(guard.name), default=None)
+    if usual is None or names.count(usual.name) < 2:
+        return
+    guards, changes = guards_in(repo, route.handler, 2), changes_in(repo, route.handler)
+    enough = [guard.node for guard in guards if guard.level >= min(usual.level, Level.PERMISSION)]
+    unchecked = [
+        each
+        for each in branches
+        if any(each.body.contains(change.call) for change in changes)
+        and not any(each.body.contains(node) or always_before(node, each.body) for node in enough)
+    ]
+    for branch in unchecked if len(unchecked) == 1 or len(checked) >= 4 * len(unchecked) else ():
+        yield Finding(
+            branch.test,
+            bug=f"the action `{branch.action}` of {route.label} has no check, "
+            f"where {len(checked)} of its other actions have one, such as {usual.label}",
+            trigger=f"a caller who would fail {usual.label} sends the action `{branch.action}`, and the change is made",
+            remedy=f"check {usual.label} in this branch too, or once above all the branches",
+            subject=f"{route.label} {branch.action}",
+            related=[(guard.node, f"`{each.action}` checks here") for each, guard in checked.items()][:3],
+        )
+
+
+def _is_named(repo: Repo, guard: Guard) -> bool:
+    """A helper that does an action's work and may refuse on the way shows no habit."""
+    return isinstance(guard.node, ir.Call) and is_check(repo, guard.node)

@@ -1,0 +1,54 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, rule
+from bughunt.api.routes import Route, routes, scoped_model, untied_id
+
+
+@rule(seam=Seam.AUTH, severity=Severity.CRITICAL, on=routes)
+def unscoped_object_lookup(route: Route, repo: Repo) -> Iterator[Finding]:
+    """An object is fetched or changed by a client's id, and nothing ties it to the caller.
+
+    Why it breaks: being logged in says who the caller is, not whose object the id names. Anyone can send
+    another user's or tenant's id.
+
+    Fires on: an id from the request that reaches a call with no owner, tenant or access check, where most other
+    routes that take the same id, in the file or near it, scope or check it; or a bare lookup in a table that
+    every other query nearby narrows to an owner.
+
+    Quiet on: a lookup that an ownership comparison or an `authorize` call follows; an id that a scoped lookup took
+    too; admin routes; objects that no route scopes; open reads of what only owners may change.
+    """
+    found = untied_id(repo, route)
+    if found is None:
+        yield from _against_other_queries(repo, route)
+        return
+    reach, habit, basis = found
+    use = reach.uses[0]
+    fault = "with no access check" if basis == "access" else "with nothing that ties it to the caller"
+    taken = "an id" if basis == "any" else "this id"
+    whose = "an object that the caller may not use" if basis == "access" else "another user's or tenant's object"
+    yield Finding(
+        use,
+        bug=f"{route.label} passes the client's `{reach.key}` to `{dotted(use.callee)}` {fault}; "
+        f"{habit.claim(f'that take {taken}', 'check')} it, as with {habit.guard.label}",
+        trigger=f"send {route.label} the `{reach.key}` of {whose}: it is {'returned' if route.is_read else 'acted on'}",
+        remedy=f"check `{reach.key}` before using it, as {habit.keepers[0][0].label} does with {habit.guard.label}",
+        subject=f"{route.label} {reach.key}",
+        related=[*((each, f"`{reach.key}` is used here too") for each in reach.uses[1:][-1:]), *habit.evidence],
+        severity=Severity.CRITICAL if basis == "subject" else Severity.HIGH,
+    )
+
+
+def _against_other_queries(repo: Repo, route: Route) -> Iterator[Finding]:
+    if found := scoped_model(repo, route):
+        reach, table, filters = found
+        yield Finding(
+            reach.uses[0],
+            bug=f"{route.label} reaches `{table}` by the client's `{reach.key}` alone; "
+            f"the other {len(filters)} queries on it filter by `{filters[0].column}`",
+            trigger=f"send {route.label} the `{reach.key}` of a `{table}` row with another `{filters[0].column}`",
+            remedy=f"filter by the caller's `{filters[0].column}` too",
+            subject=f"{route.label} {reach.key}",
+            related=[(each.node, "scoped here") for each in filters[:3]],
+            severity=Severity.HIGH,
+        )

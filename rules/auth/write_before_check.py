@@ -1,0 +1,104 @@
+from collections.abc import Iterator
+
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    can_follow,
+    dotted,
+    ir,
+    rule,
+)
+from bughunt.api.routes import (
+    Guard,
+    Level,
+    Reach,
+    Route,
+    changes_in,
+    guards_in,
+    is_checked_by_wrapper,
+    is_exempt,
+    is_given_caller,
+    is_in_body,
+    own_guards,
+    reaches_of,
+    routes,
+    stems_from,
+    strongest,
+    ties_of,
+    working_calls,
+)
+from bughunt.api.transactions import transaction_at
+
+_BOOKKEEPING = Pattern(r"limit|throttle|attempt|metric|statistic|visit|cache")
+
+
+@rule(seam=Seam.AUTH, severity=Severity.CRITICAL, on=routes)
+def write_before_check(route: Route, repo: Repo) -> Iterator[Finding]:
+    """An object is changed before the check of who may change it.
+
+    Why it breaks: the check still refuses the request, but the write has happened and stays.
+
+    Fires on: a write by a client's id, or to the object fetched by it, that comes before the first check or
+    caller-scoped lookup of that id; any write before the handler's only login or admin check.
+
+    Quiet on: a write in a transaction, which the refusal rolls back; a write that is itself scoped to the caller.
+    """
+    for gate, reach in _first_checks(repo, route):
+        early = [change for change in changes_in(repo, route.handler) if change.call.end <= gate.node.start]
+        for call, kind in early:
+            if (
+                kind == "insert"
+                or _BOOKKEEPING.search(dotted(call.callee))
+                or not can_follow(call, gate.node)
+                or is_given_caller(repo, call)
+            ):
+                continue
+            if reach and (not stems_from(repo, call, reach) or _is_checked_earlier(repo, route, reach, call)):
+                continue
+            if (transaction := transaction_at(repo, call)) and transaction_at(repo, gate.node) == transaction:
+                continue
+            target = f" someone else's `{reach.key}`" if reach else ""
+            check = f"`{dotted(gate.node.callee)}`" if isinstance(gate.node, ir.Call) else gate.label
+            yield Finding(
+                call,
+                bug=f"`{dotted(call.callee)}` writes before {check} checks the caller",
+                trigger=f"a caller with no right sends {route.label}{target}: it is refused, but the write stays",
+                remedy=f"move the check above `{dotted(call.callee)}`",
+                subject=f"{route.label} {call.name}",
+                related=[(gate.node, "the check")],
+            )
+            return
+
+
+def _first_checks(repo: Repo, route: Route) -> Iterator[tuple[Guard, Reach | None]]:
+    """The handler's first check of the caller, and its first of each id, where some other work comes before."""
+    inner = [each for each in own_guards(repo, route) if is_in_body(route, each)]
+    outer = strongest(each for each in own_guards(repo, route) if each not in inner)
+    for guard in inner[:1]:
+        is_after_work = any(call.end <= guard.node.start for call in working_calls(repo, route.handler))
+        is_plain = guard.level is not Level.PERMISSION or not guard.is_inline
+        if guard.level > outer and is_after_work and is_plain and _always_runs(route, guard):
+            yield guard, None
+    for reach in reaches_of(repo, route):
+        ties = ties_of(repo, route, reach)
+        scopes = [
+            each for each in ties.scopes if outer <= Level.LOGIN and not route.is_read and _always_runs(route, each)
+        ]
+        first = min([*ties.checks, *scopes], key=lambda guard: guard.node.start, default=None)
+        is_late = first is not None and reach.uses[0].end <= first.node.start
+        if first and is_late and not is_checked_by_wrapper(repo, route, reach) and not is_exempt(repo, route):
+            yield first, reach
+
+
+def _always_runs(route: Route, guard: Guard) -> bool:
+    branch = guard.node.statement.enclosing(ir.If)
+    return branch is None and guard.node.scope is route.handler
+
+
+def _is_checked_earlier(repo: Repo, route: Route, reach: Reach, write: ir.Call) -> bool:
+    ties = ties_of(repo, route, reach, 2)
+    permissions = (each for each in guards_in(repo, route.handler, 0) if each.level > Level.LOGIN)
+    return any(each.node.start <= write.start for each in (*ties.checks, *ties.scopes, *permissions))

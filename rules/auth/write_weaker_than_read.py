@@ -1,0 +1,65 @@
+from collections.abc import Iterator
+
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    ir,
+    rule,
+)
+from bughunt.api.routes import (
+    Level,
+    Route,
+    action_branches,
+    changes_in,
+    guard_of_read_alone,
+    is_in_admin_area,
+    is_in_body,
+    reaches_of,
+    routes,
+    ties_of,
+)
+
+_ADDS = Pattern(r"create|insert|add|append|push|record|submit|send|register")
+
+
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
+def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
+    """A write lacks the guard of the read on the same path.
+
+    Why it breaks: the page or record is hidden from a caller who can still change it, since the write is a request
+    of its own and needs no visit to the page.
+
+    Fires on: a POST, PUT, PATCH or DELETE with nothing in place of a check that the GET of the same path, or of
+    the same resource class, always makes.
+
+    Quiet on: a write with a different check of its own; a POST that only adds to a list which few may read, such
+    as feedback or sign-ups; a write that is scoped to the caller's own rows.
+    """
+    found = guard_of_read_alone(repo, route)
+    if found is None:
+        return
+    read, guard = found
+    if guard.level > Level.LOGIN and _only_submits(repo, route):
+        return
+    if guard.level is Level.PERMISSION and is_in_body(read, guard) and reaches_of(repo, read):
+        ties = [ties_of(repo, route, reach) for reach in reaches_of(repo, route)]
+        if not ties or any(each.scopes or each.checks or each.is_handed_on for each in ties):
+            return  # The read checks an object, which the write ties to the caller in its own way.
+    yield Finding(
+        route.node,
+        bug=f"{read.label} demands {guard.label}, but {route.label} does not",
+        trigger=f"a caller whom {guard.label} keeps from reading sends {route.label} directly, and the change is made",
+        remedy=f"guard {route.label} with {guard.label} too, or with something stricter",
+        subject=route.label,
+        related=[(guard.node, "the read's guard")],
+    )
+
+
+def _only_submits(repo: Repo, route: Route) -> bool:
+    if route.method != "POST" or is_in_admin_area(route) or reaches_of(repo, route) or action_branches(repo, route):
+        return False
+    is_adding = any(_ADDS.match(call.name) for call in route.handler.find(ir.Call, deep=True))
+    return is_adding and all(change.kind in ("insert", "save") for change in changes_in(repo, route.handler))

@@ -1,0 +1,119 @@
+import json
+
+import pytest
+from project import repo_of
+
+from bughunt.api.routes import full_path, guards_of, routes
+
+APP = {
+    "app.js": """\
+        const notes = require("./notes");
+        const app = express();
+        app.get("/health", (req, res) => res.send("ok"));
+        app.use("/notes", requireAuth, notes);
+        """,
+    "notes.js": """\
+        const router = express.Router();
+        router.get("/:id", (req, res) => res.json(load(req.params.id)));
+        router.delete("/:id", requireOwner, (req, res) => res.json(drop(req.params.id)));
+        module.exports = router;
+        """,
+}
+
+
+def table(files):
+    repo = repo_of(files)
+    found = [route for path in files for route in routes(repo, repo.module(path))]
+    return [(r.method, full_path(repo, r), [guard.name for guard in guards_of(repo, r)]) for r in found]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            {"a.js": "router.route('/a').get(auth, (q, s) => 1).post((q, s) => 2)"},
+            [("GET", "/a", ["auth"]), ("POST", "/a", [])],
+        ),
+        ({"a.js": "axios.get('/a', (r) => r); cache.get('k', () => 1)"}, []),
+        (
+            {
+                "a.ts": "import Router from 'koa-router'; const r = new Router({ prefix: '/v1' }); r.use(auth()); r.del('/a', (ctx) => 1)"
+            },
+            [("DELETE", "/v1/a", ["auth"])],
+        ),
+        (
+            {
+                "a.ts": """
+                const member = t.procedure.use(({ ctx, next }) => { if (!ctx.me) throw new TRPCError({ code: 'UNAUTHORIZED' }) });
+                const teamProcedure = member.use(logging);
+                export const r = router({ list: teamProcedure.query(() => 1) });
+                """
+            },
+            [("QUERY", "list", ["teamProcedure"])],
+        ),
+        (
+            {"pages/api/users/index.ts": "export default withAuth((req, res) => 1)"},
+            [("ANY", "/api/users", ["withAuth"])],
+        ),
+        (
+            {"a.ts": "@Controller('cats') @UseGuards(AuthGuard) class C { @Get(':id') one() {} }"},
+            [("GET", "/cats/:id", ["AuthGuard"])],
+        ),
+        (
+            {
+                "items.py": "router = APIRouter(prefix='/items')\n@router.get('/{id}')\ndef one(id): ...",
+                "main.py": "import items\napp.include_router(items.router, prefix='/v1', dependencies=[Depends(verify_token)])",
+            },
+            [("GET", "/v1/items/{id}", ["verify_token"])],
+        ),
+        (
+            {
+                "a.py": "class Base(Resource):\n decorators = [login_required]\n"
+                "class ItemResource(Base):\n def get(self): ...\napi.add_resource(ItemResource, '/item')"
+            },
+            [("GET", "/item", ["login_required"])],
+        ),
+        (
+            {"a.py": "class V(ModelViewSet):\n permission_classes = [IsAdminUser]\n def destroy(self, request): ..."},
+            [("DELETE", "V.destroy", ["IsAdminUser"])],
+        ),
+        (
+            {"a.py": "@view_config(route_name='edit', request_method='POST', permission='edit')\ndef e(request): ..."},
+            [("POST", "edit", ["permission='edit'"])],
+        ),
+        (
+            {"a.py": "class Q(ObjectType):\n @login_required\n def resolve_me(root, info): ..."},
+            [("QUERY", "me", ["login_required"])],
+        ),
+        ({"a.py": "@sio.on('say')\ndef say(sid, text): ..."}, [("EVENT", "say", [])]),
+        ({"a.py": "@mock.patch('a.b')\ndef f(): ...\n@patch('/x')\ndef g(): ..."}, []),
+    ],
+)
+def test_route_table(files, expected):
+    assert table(files) == expected
+
+
+def test_the_command_prints_guards_from_mounts(project):
+    project.commit(APP)
+    assert [" ".join(line.split()) for line in project.run("routes").stdout.splitlines()] == [
+        "GET /health app.js:3 public",
+        "GET /notes/:id notes.js:2 requireAuth (login)",
+        "DELETE /notes/:id notes.js:3 requireAuth (login), requireOwner (permission)",
+        "3 routes.",
+    ]
+
+
+def test_the_command_reads_a_revision_as_json(project):
+    project.commit(APP)
+    project.commit({"notes.js": "module.exports = {};"})
+    found = json.loads(project.run("routes", "--rev", "HEAD~1", "--format", "json", "notes.js").stdout)["routes"]
+    assert [each["method"] for each in found] == ["GET", "DELETE"]
+    assert found[0]["guards"] == [{"name": "requireAuth", "level": "login", "path": "app.js", "line": 4}]
+
+
+def test_a_guard_of_unknown_level_is_refused(project):
+    model = 'topic = "routes"\nlanguage = "javascript"\n[[guards]]\nnames = ["gate"]\nlevel = "boss"\n'
+    project.commit(APP | {"bughunt.toml": 'models = ["guards.toml"]', "guards.toml": model})
+    done = project.run("routes")
+    assert done.returncode == 2
+    assert "`level` of public, login, permission or admin" in done.stderr
