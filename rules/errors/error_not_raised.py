@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, rule, words
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_null, place_of, rule, words
 from bughunt.api.failures import builds_error, builds_response, occasion_of
 
 _MAKES_ERRORS = frozenset(
@@ -53,7 +53,8 @@ def _gives_results(repo: Repo, function: ir.Function) -> bool:
         return False
     values = [each.value for each in function.find(ir.Return) if each.value]
     errors = [each for each in values if isinstance(each, ir.Call) and builds_error(repo, each)]
-    results = [each for each in values if each not in errors and not isinstance(each, ir.Literal)]
+    results = [each for each in values if each not in errors and (each.is_python or not isinstance(each, ir.Literal))]
+    results = [each for each in results if not is_null(each)]
     return (
         bool(function.find(ir.Raise))
         or bool(results)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, is_discarded, place_of, quoted, rule
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import Handler, handlers, stake_in, stake_of, success_after
 from bughunt.api.routes import route_around
@@ -28,13 +28,17 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
     reaction, node, whole = handler.reaction, handler.node, handler.whole
     if reaction == "handles" or not handler.is_broad or whole.enclosing(ir.Catch) or handler.is_in_finally:
         return
+    if handler.is_on_promise and (reaction == "logs" or not is_discarded(node)):
+        return  # The error is logged on purpose, or replaced by a value that the code goes on to test.
     success = success_after(handler.resumes_at)
     if success is None and (reaction == "logs" or runs_in_browser(repo, node.module)):
         return
     stake = stake_in(repo, handler.guarded)
     if stake is None or (reaction != "partial" and (handler.is_explained or _EXCUSED.search(handler.comments))):
         return
-    if stake.kind != "write" and (reaction == "logs" or handler.has_fallback):
+    if stake.kind != "write" and (reaction == "logs" or handler.has_fallback or handler.is_on_promise):
+        return
+    if stake.kind == "other" and not success:
         return
     if stake.kind != "read" and handler.guarded.find(ir.Return) and node.find(ir.Return) and not success:
         return  # The empty result tells the caller.
@@ -58,4 +62,4 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
 
 def _does_other_work(repo: Repo, attempt: ir.Node) -> bool:
     others = (call for call in attempt.scope.find(ir.Call) if call.end <= attempt.start)
-    return any((stake := stake_of(repo, call)) and stake.kind != "read" for call in others)
+    return any((stake := stake_of(repo, call)) and stake.kind in ("write", "work") for call in others)

@@ -19,7 +19,7 @@ def try_around_callback(registration: Registration, repo: Repo) -> Iterator[Find
     read inside the `try`.
     """
     call, guard = registration.call, guarding_try(registration.call)
-    step = escaping_step(repo, registration.callback) if is_guarded_in_vain(registration) else None
+    step = escaping_step(repo, registration) if is_guarded_in_vain(registration) else None
     if step is None or guard is None:
         return
     yield Finding(

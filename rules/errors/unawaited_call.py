@@ -1,8 +1,10 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, model_of, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, model_of, place_of, quoted, rule, words
 from bughunt.api.asynchrony import Dropped, dropped_calls
 from bughunt.api.failures import can_reject, guarding_try, is_best_effort, is_script, survives_rejections
+
+_ANNOUNCEMENTS = (("fire",), ("emit",), ("announce",), ("log",), ("track",), ("capture",))
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=dropped_calls)
@@ -49,7 +51,7 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
 
 def _is_left_running_on_purpose(repo: Repo, call: ir.Call) -> bool:
     function = call.function
-    if function is None or is_script(call.module):
+    if function is None or is_script(call.module) or words(call.name)[:1] in _ANNOUNCEMENTS:
         return True
     is_background = not function.is_async or is_best_effort(call)
     return is_background and model_of(repo, call, "asynchrony") is None and survives_rejections(repo)

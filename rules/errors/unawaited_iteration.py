@@ -3,6 +3,13 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, quoted, rule
 from bughunt.api.asynchrony import Batch, batches, is_relied_on
 
+_FATES = {
+    "dropped": "dropped",
+    "nested": "wrapped in another list",
+    "awaited": "awaited as a plain list",
+    "used": "taken for their results",
+}
+
 
 @rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=batches)
 def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
@@ -26,8 +33,8 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
         trigger = f"an item of {items} fails the test: {place} treats it as passing"
         remedy = f"await the results first with {together}, then test them"
     else:
-        how = {"nested": "are wrapped in another list", "awaited": "are awaited as a plain list"}
-        bug = f"the async calls of `{batch.verb}` over {items} {how.get(batch.fate, 'are dropped')}, so nothing waits"
+        calls = f"the async calls of `{batch.verb}` over {items}" if batch.verb else f"the async calls in {items}"
+        bug = f"{calls} are {_FATES[batch.fate]}, so nothing waits for them"
         effect = "runs none of them" if node.is_python else "goes on before they finish, and a failure is unhandled"
         trigger = f"{items} has an item: {place} {effect}"
         remedy = f"use {together}, or a `for` loop that awaits each item"

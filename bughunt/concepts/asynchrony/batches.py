@@ -16,12 +16,13 @@ from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import reach_after
+from bughunt.syntax.shapes import next_call
 
 _TESTS = frozenset({"filter", "find", "some", "every"})
 
 
 class Batch(NamedTuple):
-    """`fate` is "dropped", "awaited" (as a plain list), "nested" (in the list that is waited for) or "tested"."""
+    """`fate` is "dropped", "awaited" (as a plain list), "nested" (in the list waited for), "used" or "tested"."""
 
     node: Node
     verb: str
@@ -34,6 +35,10 @@ def batches(repo: Repo, module: ir.Module) -> Iterator[Batch]:
     for each in module.find(ir.Comprehension, deep=True):
         if (fate := _fate(repo, each)) and each.loop.source and is_pending(repo, each.element):
             yield Batch(each, "for", each.loop.source, None, fate)
+    for inner in module.find(ir.List, deep=True):
+        is_held = isinstance(inner.parent, ir.Call if inner.is_python else ir.List) and inner.items
+        if is_held and _fate(repo, inner) == "nested" and is_pending(repo, inner.items[0]):
+            yield Batch(inner, "", inner, None, "nested")
     for iteration in iterations(repo, module):
         call = iteration.node
         if not isinstance(call, ir.Call) or not (call.is_python or call.receiver is iteration.collection):
@@ -66,9 +71,17 @@ def _fate(repo: Repo, promises: Node) -> str | None:
     if isinstance(parent, ir.Assign) and is_local and (variable := variable_of(parent.target)):
         fates = {_fate(repo, use) for use in variable.uses} or {"dropped"}
         return fates.pop() if len(fates) == 1 and variable.scope is promises.scope else None
-    holder = parent if promises.is_python else parent.parent if isinstance(parent, ir.List) else None
+    if (follower := next_call(promises)) and follower.name in ("filter", "join") and not promises.is_python:
+        return "used" if follower.name == "join" or isinstance(follower.argument(0), ir.Function) else None
+    outer = promises if promises.is_python else parent if isinstance(parent, ir.List) else _map_returning(promises)
+    holder = outer.parent if outer else None
     model = model_of(repo, holder, TOPIC) if isinstance(holder, ir.Call) else None
     return "nested" if model and model.role == "combines" else None
+
+
+def _map_returning(value: Node) -> Node | None:
+    call = value.function.parent if value.function and isinstance(value.parent, ir.Return) else None
+    return call if isinstance(call, ir.Call) and call.name == "map" else None
 
 
 def is_relied_on(repo: Repo, batch: Batch) -> bool:

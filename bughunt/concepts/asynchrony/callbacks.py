@@ -30,7 +30,9 @@ class Registration(NamedTuple):
     def is_waited_on(self) -> bool:
         """Whether a client or a caller is left hanging when the callback fails."""
         names = {param.name for param in self.callback.params}
-        return takes_error_first(self.callback) or not names.isdisjoint(("callback", "ack", "cb", "res", "ws"))
+        return takes_error_first(self.callback) or not names.isdisjoint(
+            ("callback", "ack", "cb", "res", "ws", "resolve")
+        )
 
 
 def takes_error_first(function: ir.Function) -> bool:
@@ -56,6 +58,9 @@ def _made(repo: Repo, call: ir.Call) -> Iterator[Registration]:
             is_named = isinstance(argument, ir.Name | ir.Member)
             if isinstance(callback := resolve(repo, argument) if is_named else argument, ir.Function):
                 yield Registration(call, callback, when, model.get("catches", False))
+    elif call.is_new and call.name == "Promise":
+        if isinstance(executor := call.args[0], ir.Function) and executor.is_async:
+            yield Registration(call, executor, "the executor runs", False)
     elif isinstance(call.parent, ir.Block) and not call.is_python:
         last = call.args[-1]
         if isinstance(last, ir.Function) and len(last.params) > 1 and takes_error_first(last):

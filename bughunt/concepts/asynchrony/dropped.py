@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.concepts.asynchrony.pending import TOPIC, is_pending
+from bughunt.concepts.asynchrony.callbacks import takes_error_first
+from bughunt.concepts.asynchrony.pending import CALLBACK_NAMES, PROMISE_METHODS, TOPIC, is_known_pending, is_pending
 from bughunt.concepts.browser import runs_in_browser
+from bughunt.concepts.failures.stakes import stake_of
 from bughunt.concepts.queries.finder import query_of
 from bughunt.resolve.calls import callee_of, model_of
 from bughunt.resolve.repo import Repo
@@ -34,6 +36,8 @@ def dropped_calls(repo: Repo, module: ir.Module) -> Iterator[Dropped]:
             continue
         model = model_of(repo, call, TOPIC)
         if is_pending(repo, call):
+            if not call.is_python and _is_done_otherwise(repo, call):
+                continue
             is_lazy = call.is_python or bool(model and model.get("is_lazy"))
             if not (call.is_python and model and model.role == "combines"):
                 yield Dropped(call, is_lazy)
@@ -48,10 +52,18 @@ def _is_dropped(call: ir.Call) -> bool:
     if isinstance(parent, ir.Op) and parent.operator == "void":
         guard = call.enclosing(ir.Try)
         return guard is not None and bool(guard.handlers) and guard.body.contains(call)
-    if isinstance(parent, ir.Assign) and parent.value is call and call.function:
+    if isinstance(parent, ir.Assign) and parent.value is call and call.function and dotted(parent.target) != "_":
         variable = variable_of(parent.target)
         return variable is not None and variable.scope is call.scope and not variable.uses
     return isinstance(parent, ir.Block)
+
+
+def _is_done_otherwise(repo: Repo, call: ir.Call) -> bool:
+    """Whether the call reports through a callback, or may not be async at all and changes no data."""
+    last = call.args[-1] if call.args and call.name not in PROMISE_METHODS else None
+    if dotted(last) in CALLBACK_NAMES or (isinstance(last, ir.Function) and takes_error_first(last)):
+        return True
+    return not is_known_pending(repo, call) and not ((stake := stake_of(repo, call)) and stake.kind == "write")
 
 
 def _gives_deferred(repo: Repo, call: ir.Call) -> bool:

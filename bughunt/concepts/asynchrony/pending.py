@@ -12,8 +12,10 @@ from functools import cache
 
 from bughunt.concepts.asynchrony.annotations import is_awaitable_type, is_declared_async
 from bughunt.concepts.asynchrony.imported_methods import async_method_named
+from bughunt.core.naming import words
 from bughunt.models.library import CallModel
 from bughunt.resolve.calls import model_of
+from bughunt.resolve.imports import imported_path
 from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
 from bughunt.resolve.values import External, resolve
 from bughunt.resolve.variables import reaching, variable_of
@@ -23,7 +25,7 @@ from bughunt.syntax.shapes import dotted, root_of
 
 TOPIC = "asynchrony"
 PROMISE_METHODS = frozenset({"then", "catch", "finally"})
-_CALLBACK_NAMES = frozenset({"callback", "cb", "done", "next"})
+CALLBACK_NAMES = frozenset({"callback", "cb", "done", "next"})
 _KEEPS_COROUTINE = frozenset({"staticmethod", "classmethod", "abstractmethod", "override", "final", "retry"})
 _SYNCHRONOUS_METHODS = frozenset(
     {"push", "append", "extend", "includes", "startsWith", "endsWith", "startswith", "endswith", "forEach", "map"}
@@ -52,12 +54,34 @@ def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
         return not call.is_python and (call.name != "catch" or is_pending(repo, call.receiver))
     if (model := model_of(repo, call, TOPIC)) and model.role in ("pending", "combines"):
         return not _has_completion_callback(call, model)
+    if _is_plainly_synchronous(repo, call):
+        return False
     if async_callee(repo, call):
         return True
     callee = resolve(repo, call.callee)
     if callee is not None and not isinstance(callee, External):
         return False
     return is_declared_async(repo, call.callee) or _is_awaited_elsewhere(call)
+
+
+def _is_plainly_synchronous(repo: Repo, call: ir.Call) -> bool:
+    """What can be told without parsing the callee's file, which most calls would otherwise cost."""
+    if not call.is_python:
+        return words(call.name)[:1] == ("use",)  # A React hook.
+    variable = variable_of(root_of(call))
+    site = variable.own[0].site if variable else None
+    if not isinstance(site, ir.Import):
+        return call.receiver is not None and b"async " not in call.module.source
+    path = imported_path(repo, call.module, site.source) if call.receiver is None else None
+    text = repo.text(path) if path else ""
+    is_defined = f"def {site.member}(" in text or f"class {site.member}" in text
+    return is_defined and not any(mark in text for mark in (f"async def {site.member}(", "Awaitable", "Coroutine"))
+
+
+def is_known_pending(repo: Repo, call: ir.Call) -> bool:
+    """Whether a model or a declaration says so. Code also awaits synchronous calls, so habit alone is weaker."""
+    is_chain = call.name in PROMISE_METHODS
+    return is_chain or bool(model_of(repo, call, TOPIC) or async_callee(repo, call)) or not _is_awaited_elsewhere(call)
 
 
 @memoised
@@ -111,7 +135,7 @@ def _has_completion_callback(call: ir.Call, model: CallModel) -> bool:
 def _ends_with_callback(call: ir.Call) -> bool:
     last = call.args[-1] if call.args else None
     if isinstance(last, ir.Name):
-        return last.id in _CALLBACK_NAMES or any(isinstance(b.value or b.site, ir.Function) for b in reaching(last))
+        return last.id in CALLBACK_NAMES or any(isinstance(b.value or b.site, ir.Function) for b in reaching(last))
     return isinstance(last, ir.Function | ir.Spread)
 
 

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 
 _MAX_FILES = 30
+_ASYNC_DECLARATION = Pattern(r"\basync (?:def |function )?(\w+) ?[(<]|\b(\w+) ?[=:] ?async\b")
 
 
 def callers_of_newly_async(repo: Repo, path: str) -> Iterator[str]:
     """Files that name a function of `path` which was synchronous before the change."""
     before = repo.before
-    if before is None or "async" not in repo.text(path) or not (old := before.module(path)):
-        return
-    new = repo.module(path)
-    was_synchronous = _names(old, is_async=False) - _names(old, is_async=True)
-    for name in sorted(_names(new, is_async=True) & was_synchronous) if new else ():
-        paths = repo.mentioning(name, old.language)
-        yield from paths if len(paths) <= _MAX_FILES else ()
+    added = _async_names(repo.text(path)) - _async_names(before.text(path)) if before and path in before else ()
+    for name in sorted(added):
+        old = before.module(path) if before and name in before.text(path) else None
+        if old and any(function.name == name and not function.is_async for function in old.find(ir.Function)):
+            paths = repo.mentioning(name, old.language)
+            yield from paths if len(paths) <= _MAX_FILES else ()
 
 
-def _names(module: ir.Module, *, is_async: bool) -> set[str]:
-    return {function.name for function in module.find(ir.Function) if function.name and function.is_async == is_async}
+def _async_names(text: str) -> set[str]:
+    found = _ASYNC_DECLARATION.regex.findall(text) if "async" in text else ()
+    return {declared or assigned for declared, assigned in found}

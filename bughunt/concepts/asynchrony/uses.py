@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bughunt.concepts.asynchrony.annotations import is_awaitable_type
 from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, is_pending
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.resolve.calls import arguments_by_param, callee_of
@@ -34,7 +35,7 @@ class Use(NamedTuple):
 
 def misused_promises(repo: Repo, module: ir.Module) -> Iterator[Use]:
     for call in module.find(ir.Call, deep=True):
-        if isinstance(call.parent, ir.Await | ir.Block | ir.Return) or call.is_new or call.name[:1].isupper():
+        if isinstance(call.parent, ir.Await | ir.Block) or call.is_new or call.name[:1].isupper():
             continue
         if (found := _settled_use(call)) and is_pending(repo, call):
             yield Use(call, *found)
@@ -120,10 +121,16 @@ def _is_worked_on(node: Node) -> bool:
         case ir.Spread():
             return True
         case ir.Field():
-            return isinstance(parent.parent, ir.Record) and _is_argument_of_value_taker(parent.parent)
-    return _is_argument_of_value_taker(node)
+            return isinstance(parent.parent, ir.Record) and _is_sent_off(parent.parent)
+    return _is_sent_off(node)
 
 
-def _is_argument_of_value_taker(node: Node) -> bool:
+def _is_sent_off(node: Node) -> bool:
+    """Serialised or converted; or returned by a coroutine, which unlike a promise does not unwrap it."""
+    if isinstance(node.parent, ir.Return):
+        function = node.function
+        if function is None or not (node.is_python and function.is_async) or node.enclosing(ir.Try):
+            return False
+        return function.returns is None or not is_awaitable_type(function.returns)
     call = node.parent
     return isinstance(call, ir.Call) and node in call.args[:1] and dotted(call.callee) in _TAKES_VALUES

@@ -10,7 +10,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, is_null, unawaited, user_of
+from bughunt.syntax.shapes import dotted, is_null, unawaited
 
 _BROAD = Pattern(
     r"(.*\.)?((Base)?Exception|(Database|SQLAlchemy|DBAPI|Operational|Postgres|DB)Error|RequestException)"
@@ -21,8 +21,9 @@ _LOGGING = frozenset(
 )
 _TIDYING = frozenset({"rollback", "close", "release", "end"})
 _WORDS_OF_A_REASON = 4
+_ONE_CLASS = Pattern(r"instanceof (?!Error\b)|isinstance\((?!\w+, Exception\))|\.(code|errno|status)\b")
 _CONFESSION = Pattern(r"\b(bug|swallow|todo|fixme|oops|silent|lost|hid|nobody|never know)")
-_COMMENT = Pattern(r"(?:^|\s)(?:#|//|/\*)(?! ?(?:expect:|noqa|pylint|nosec|eslint|type:|pragma))(.*)")
+_COMMENT = Pattern(r"(?:^|\s)(?:#|//|/\*)(?! ?(?:expect:|noqa|pylint|nosec|eslint|type:|pragma))(.*?)(?:\*/|$)")
 
 
 class Handler(NamedTuple):
@@ -36,8 +37,11 @@ class Handler(NamedTuple):
 
     @property
     def is_broad(self) -> bool:
-        """Whether it takes failures that nobody singled out: everything, or all of one driver's."""
-        return not self.types or any(_BROAD.fullmatch(dotted(caught)) for caught in self.types)
+        return is_broad(self.types)
+
+    @property
+    def is_on_promise(self) -> bool:
+        return isinstance(self.node, ir.Call) and self.node.name == "catch"
 
     @property
     def whole(self) -> Node:
@@ -98,12 +102,16 @@ def handlers(repo: Repo, module: ir.Module) -> list[Handler]:
         if isinstance(block.value, ir.Call) and block.value.name == "suppress" and block.value.args:
             found.append(Handler(block.value, block.body, [], block.value.args, "?"))
     for call in module.find(ir.Call, deep=True) if b".catch(" in module.source else ():
-        callback, (waited, user) = call.argument(0), user_of(call)
-        is_step = waited is not call and isinstance(user, ir.Block)
-        if call.name == "catch" and call.receiver and isinstance(callback, ir.Function) and is_step:
+        callback = call.argument(0)
+        if call.name == "catch" and call.receiver and isinstance(callback, ir.Function):
             steps = [s.value if isinstance(s, ir.Return) and s.value else s for s in callback.body.statements]
             found.append(Handler(call, call.receiver, steps, [], callback.params[0].name if callback.params else "?"))
     return found
+
+
+def is_broad(types: list[Node]) -> bool:
+    """Whether a handler of these types takes failures that nobody singled out: everything, or all of one driver's."""
+    return not types or any(_BROAD.fullmatch(dotted(caught)) for caught in types)
 
 
 def _comments(node: Node, lines_above: int = 0) -> str:
@@ -139,7 +147,7 @@ def _singles_out(statement: Node, error: str) -> bool:
     if not isinstance(statement, ir.If) or not any(name.id == error for name in statement.test.find(ir.Name)):
         return False
     is_match = not any(op.operator in ("not", "!=", "not in") for op in statement.test.find(ir.Op))
-    is_narrow = statement.test.find(ir.Literal) or not statement.test.text.endswith((" Error", " Exception)"))
+    is_narrow = statement.test.find(ir.Literal) or _ONE_CLASS.search(statement.test.text)
     rest = statement.otherwise.statements if statement.otherwise else []
     is_chosen = any(isinstance(first, ir.Raise) for first in statement.then.statements[:1])
     return is_match and bool(is_narrow) and not is_chosen and all(_singles_out(each, error) for each in rest)

@@ -29,11 +29,13 @@ def is_guarded_in_vain(registration: Registration) -> bool:
     return all(is_logging(each) or each.name in _STARTERS or each.name == call.name for each in others)
 
 
-def escaping_step(repo: Repo, callback: ir.Function) -> Node | None:
-    """What can fail in the callback, whether by a rejection or at once, outside the callback's own handlers."""
+def escaping_step(repo: Repo, registration: Registration) -> Node | None:
+    """What can fail in the callback outside its own handlers. Setting a timer cannot fail, so there any call counts."""
+    callback, is_timer = registration.callback, "timer" in registration.when
     if step := failing_step(repo, callback):
         return step
-    return next((call for call in callback.find(ir.Call) if not is_contained(call) and _throws(repo, call)), None)
+    calls = (call for call in callback.find(ir.Call) if not is_contained(call) and not is_logging(call))
+    return next((call for call in calls if _throws(repo, call) or (is_timer and call.receiver is None)), None)
 
 
 def _throws(repo: Repo, call: ir.Call) -> bool:

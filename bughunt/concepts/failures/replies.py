@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.asynchrony.callbacks import takes_error_first
 from bughunt.concepts.browser import runs_in_browser
+from bughunt.concepts.failures.handlers import handlers
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.throwing import always_throws
 from bughunt.resolve.calls import arguments_by_param, callee_of, libraries
@@ -19,7 +20,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, always_exits
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import reach_after
-from bughunt.syntax.shapes import is_null, next_call
+from bughunt.syntax.shapes import dotted, is_null, next_call, quoted, root_of
 
 _CALLBACKS = frozenset({"callback", "cb", "done"})
 
@@ -67,7 +68,21 @@ def _debt(repo: Repo, function: ir.Function) -> Debt | None:
     replies = [reply for use in mentions if (reply := _reply(repo, use))]
     if kind == "callback" and not any(reply.is_error or is_null(reply.call.argument(0)) for reply in replies):
         return None  # A listener or a visitor, which need not be called exactly once.
-    return Debt(function, kind, channels[0].name, mentions, replies) if replies else None
+    return Debt(function, kind, channels[0].name, _with_helpers(function, mentions), replies) if replies else None
+
+
+def _with_helpers(owner: ir.Function, mentions: list[ir.Name]) -> list[ir.Name]:
+    """Adds the uses of each local function that holds a mention, since calling it can answer."""
+    found, seen = list(mentions), {owner}
+    for mention in found:
+        for helper in mention.ancestors():
+            if helper in seen:
+                break
+            if isinstance(helper, ir.Function):
+                seen.add(helper)
+                variable = variable_named(helper.name, helper)
+                found += variable.uses if variable and owner.contains(variable.region) else ()
+    return found
 
 
 @memoised
@@ -115,17 +130,31 @@ def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
 
     for function in _carriers(debt):
         exits = reach_after(function, until=answers).exits
-        silent = [each for each in exits if isinstance(each, ir.Return) and (not each.value or is_null(each.value))]
-        handlers = [
+        silent = [each for each in exits if isinstance(each, ir.Return) and _is_no_answer(each.value, debt)]
+        catches = [
             handler
             for handler in function.find(ir.Catch)
             if handler.parent
             and not any(always_before(use, handler.parent) for use in debt.mentions)
             and function in reach_after(handler.body, until=answers).exits
         ]
-        yield from ((end, occasion_of(end)) for end in (*silent, *handlers))
-        if function in exits and not handlers and (branch := _silent_branch(function.body, debt)):
+        yield from ((end, occasion_of(end)) for end in (*silent, *catches))
+        if function in exits and not catches and (branch := _silent_branch(function.body, debt)):
             yield branch
+    yield from _silent_rejections(repo, debt)
+
+
+def _silent_rejections(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
+    """`load().then(respond).catch(log)`, where the chain holds every answer there is."""
+    for handler in handlers(repo, debt.function.module) if debt.kind == "response" else ():
+        is_silent = handler.is_on_promise and handler.reaction in ("nothing", "logs")
+        if is_silent and handler.node.function is debt.function and all(map(handler.guarded.contains, debt.mentions)):
+            yield handler.node, f"{quoted(handler.guarded)} rejects"
+
+
+def _is_no_answer(value: Node | None, debt: Debt) -> bool:
+    """Nothing, or the response itself with only its status set."""
+    return value is None or is_null(value) or (isinstance(value, ir.Call) and dotted(root_of(value)) == debt.channel)
 
 
 def _silent_branch(block: ir.Block, debt: Debt) -> tuple[Node, str] | None:

@@ -9,20 +9,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.concepts.failures.handlers import Handler, handlers, is_logging
+from bughunt.concepts.failures.handlers import Handler, handlers, is_broad, is_logging
 from bughunt.concepts.failures.throwing import always_throws
+from bughunt.concepts.outside.calls import outside_call
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of, model_of
 from bughunt.resolve.constants import call_options
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
-from bughunt.syntax.flow import conditions_at, is_endless
+from bughunt.syntax.flow import breaks_of, conditions_at, is_endless
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, is_null, unawaited
 
 _PAUSES = frozenset({"sleep", "delay", "wait", "backoff", "pause", "timeout"})
 _LASTING_FAILURE = Pattern(r"connect|timeout|http|request|url|network|unavailable|smtp|oserror|ioerror|api|ratelimit")
+_STATUS = Pattern(r"\.ok\b|\.status(_code)? *(===?|<) *[2-5]0\d")
 _ATTEMPTS = Pattern(r"attempt|retr|tries")
 
 
@@ -36,11 +38,13 @@ class Retry(NamedTuple):
 
 
 def retries(repo: Repo, module: ir.Module) -> Iterator[Retry]:
+    for loop in module.find(ir.Loop, deep=True):
+        if (loop.source is None or dotted(loop.source) == "range()") and (retry := _by_loop(repo, loop)):
+            yield retry
     for handler in handlers(repo, module):
-        is_lasting = handler.is_broad or any(_LASTING_FAILURE.search(each.text) for each in handler.types)
         calls = [call for call in handler.guarded.find(ir.Call) if not is_logging(call)]
-        if is_lasting and calls and isinstance(handler.node, ir.Catch):
-            yield from _by_loop(repo, handler, calls[0]) or _by_recursion(repo, handler, calls[0])
+        if calls and (handler.is_broad or any(_LASTING_FAILURE.search(each.text) for each in handler.types)):
+            yield from _by_recursion(repo, handler, calls[0])
     for call in module.find(ir.Call, deep=True) if b"retr" in module.source else ():
         if model := model_of(repo, call, "retries"):
             options, key = call_options(repo, call), str(model.get("stop"))
@@ -48,45 +52,47 @@ def retries(repo: Repo, module: ir.Module) -> Iterator[Retry]:
             yield Retry(call, None, not is_open, pauses=True)
 
 
-def _by_loop(repo: Repo, handler: Handler, attempt: ir.Call) -> list[Retry]:
-    whole, loop = handler.whole, handler.node.enclosing(ir.Loop)
-    if loop is None or whole.parent is not loop.body or not isinstance(whole, ir.Try):
-        return []
-    exits = [*loop.body.find(ir.Return), *loop.body.find(ir.Raise), *_breaks(loop)]
-    flags = [a for a in whole.body.find(ir.Assign) if loop.test and dotted(a.target) in loop.test.text.split()]
-    on_success = [each for each in (*exits, *flags) if whole.body.contains(each) or _is_in(whole.otherwise, each)]
-    if not any(isinstance(each, ir.Return | ir.Jump | ir.Assign) and _ends(whole, each) for each in on_success):
-        return []  # A worker's or a poller's loop, which goes round on success too.
-    if any(isinstance(step, ir.Return | ir.Raise) or step in exits for step in handler.statements):
-        return []
+def _by_loop(repo: Repo, loop: ir.Loop) -> Retry | None:
+    attempt = next((each for each in loop.body.statements if isinstance(each, ir.Try) and each.handlers), None)
+    exits: list[Node] = [*loop.body.find(ir.Return), *loop.body.find(ir.Raise), *breaks_of(loop)]
+    flags = [each for each in loop.body.find(ir.Assign) if loop.test and _is_flag(each, loop.test)]
     header = " ".join(part.text for part in (loop.target, loop.source, loop.test) if part)
     is_counted = bool(_ATTEMPTS.search(header)) or dotted(loop.source) == "range()"
-    if not (is_counted or is_endless(loop) or flags):
-        return []
-    gives_up = len(exits) > len([each for each in on_success if each in exits]) or _may_give_up(repo, handler)
-    is_tested = any(not whole.contains(each) for each in loop.body.find(ir.If)) or any(whole.body.find(ir.Raise))
-    is_compound = isinstance(loop.test, ir.Op) and loop.test.operator != "not" and not is_null(loop.test.operands[-1])
-    return [Retry(loop, attempt, is_counted or gives_up or is_tested or is_compound, _pauses(repo, loop))]
+    on_success = [each for each in (*exits, *flags) if _follows_success(each, loop, attempt)]
+    if not on_success or not (is_counted or is_endless(loop) or flags):
+        return None  # A worker's or a poller's loop goes round on success too.
+    calls = [call for call in (attempt.body if attempt else loop.body).find(ir.Call) if not is_logging(call)]
+    repeated = next((call for call in calls if outside_call(repo, call)), calls[0] if calls and attempt else None)
+    going_on = [each for each in attempt.handlers if _goes_round(each, exits)] if attempt else []
+    if repeated is None or (attempt and not going_on) or repeated.name == "input":
+        return None
+    gives_up = any(each not in on_success for each in exits) or any(_may_give_up(repo, each) for each in going_on)
+    is_compound = isinstance(loop.test, ir.Op) and loop.test.operator in ("and", "<", "<=", ">", ">=")
+    return Retry(loop, repeated, is_counted or gives_up or is_compound, _pauses(repo, loop))
 
 
-def _breaks(loop: ir.Loop) -> list[ir.Jump]:
-    return [jump for jump in loop.body.find(ir.Jump) if jump.kind == "break"]
+def _is_flag(assign: ir.Assign, test: Node) -> bool:
+    return assign.operator == "=" and any(name.id == dotted(assign.target) for name in test.find(ir.Name))
 
 
-def _is_in(block: Node | None, node: Node) -> bool:
-    return block is not None and block.contains(node)
+def _follows_success(step: Node, loop: ir.Loop, attempt: ir.Try | None) -> bool:
+    """Whether the step ends the loop when the attempt has worked, on no condition but the response's status."""
+    holders = [node for node in step.ancestors() if loop.body.contains(node) and node is not loop]
+    tests = [node.test for node in holders if isinstance(node, ir.If)]
+    if isinstance(step, ir.Raise) or any(isinstance(node, ir.Catch | ir.Loop) for node in holders):
+        return False
+    if tests:
+        return all(_STATUS.search(test.text) for test in tests)
+    return attempt is not None and step.start > attempt.start
 
 
-def _ends(attempt: ir.Try, step: Node) -> bool:
-    """Whether success leads to the step with no further condition."""
-    holder = step.parent
-    while holder is not None and isinstance(holder.parent, ir.With):
-        holder = holder.parent.parent
-    return holder in (attempt.body, attempt.otherwise)
+def _goes_round(handler: ir.Catch, exits: list[Node]) -> bool:
+    is_lasting = is_broad(handler.types) or any(_LASTING_FAILURE.search(each.text) for each in handler.types)
+    return is_lasting and not any(step in exits for step in handler.body.statements)
 
 
-def _may_give_up(repo: Repo, handler: Handler) -> bool:
-    calls = [call for call in handler.node.find(ir.Call) if not is_logging(call) and not _is_pause(call)]
+def _may_give_up(repo: Repo, handler: Node) -> bool:
+    calls = [call for call in handler.find(ir.Call) if not is_logging(call) and not _is_pause(call)]
     return any(always_throws(repo, call) or ((f := callee_of(repo, call)) and f.find(ir.Raise)) for call in calls)
 
 
@@ -104,7 +110,9 @@ def _by_recursion(repo: Repo, handler: Handler, attempt: ir.Call) -> list[Retry]
                 isinstance(each, ir.Name) for each in (*again.args, *(f.value for f in again.keywords))
             )
             is_tested = any(function.contains(condition.test) for condition in conditions_at(again))
-            is_bounded = is_tested or (is_changed and not _ATTEMPTS.search(again.text)) or _may_give_up(repo, handler)
+            is_bounded = (
+                is_tested or (is_changed and not _ATTEMPTS.search(again.text)) or _may_give_up(repo, handler.node)
+            )
             return [Retry(again, attempt, is_bounded, _pauses(repo, function.body))]
     return []
 

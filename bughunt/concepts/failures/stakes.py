@@ -13,12 +13,13 @@ from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, is_discarded, symbol_of
+from bughunt.syntax.shapes import dotted, is_discarded, symbol_of, user_of
 
 _CHANGES = frozenset(
     {"save", "insert", "upsert", "commit", "charge", "refund", "transfer", "pay", "persist", "store", "upload"}
     | {"create", "update", "delete", "write", "enqueue", "process", "submit", "apply", "cancel", "sync", "import"}
 )
+_FETCHES = frozenset({"fetch", "query", "send", "call", "execute", "download"})
 _ALSO_COMPUTES = frozenset({"create", "update", "process", "import", "apply"})
 _BEST_EFFORT = frozenset(
     {"close", "cleanup", "clean", "dispose", "disconnect", "destroy", "kill", "terminate", "shutdown", "stop", "quit"}
@@ -52,7 +53,7 @@ _PROBES = frozenset(
 
 
 class Stake(NamedTuple):
-    """`kind` is "write" (data changes), "read" (a query's rows) or "work" (any other step done for its effect)."""
+    """`kind` is "write" (data changes), "read" (a query's rows), "work" (a step done for its effect) or "other"."""
 
     kind: str
     call: ir.Call
@@ -66,7 +67,7 @@ def stake_in(repo: Repo, guarded: Node) -> Stake | None:
     stakes = [stake for call in calls if (stake := stake_of(repo, call))]
     if isinstance(guarded, ir.Block) and len(guarded.statements) > _FOCUSED:
         stakes = [stake for stake in stakes if stake.kind == "write"]
-    return min(stakes, key=lambda stake: ("write", "read", "work").index(stake.kind), default=None)
+    return min(stakes, key=lambda stake: ("write", "read", "work", "other").index(stake.kind), default=None)
 
 
 def stake_of(repo: Repo, call: ir.Call) -> Stake | None:
@@ -86,7 +87,11 @@ def stake_of(repo: Repo, call: ir.Call) -> Stake | None:
     variable = variable_of(call.callee)
     is_handed_in = variable is not None and isinstance(variable.own[0].site, ir.Loop | ir.Param)
     is_work = is_discarded(call) and (is_awaited or call.is_python or call.receiver is None)
-    return Stake("work", call) if is_work and name[0] not in _PROBES and not is_handed_in else None
+    if name[0] in _PROBES or is_handed_in:
+        return None
+    is_remote = name[0] in _FETCHES and len(name) > 1
+    is_kept = isinstance(user_of(call)[1], ir.Assign) and not call.name[:1].isupper()
+    return Stake("work", call) if is_work or is_remote else Stake("other", call) if is_kept else None
 
 
 def is_best_effort(call: ir.Call) -> bool:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from bughunt.concepts.asynchrony.pending import TOPIC, async_callee, is_pending
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.naming import words
 from bughunt.resolve.calls import callee_of, model_of
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import definition_of
+from bughunt.resolve.values import definition_of, resolve
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, ends_process
 from bughunt.syntax.ir import Node
@@ -79,17 +77,17 @@ def can_reject(repo: Repo, promise: Node, depth: int = CALL_DEPTH) -> bool:
     model = model_of(repo, call, TOPIC)
     if model and model.role == "combines":
         listed = call.argument(0)
-        return call.name != "allSettled" and any(can_reject(repo, each, depth) for each in _combined(listed))
+        return call.name != "allSettled" and _any_can_reject(repo, listed, depth)
     if model:
         return not model.get("never_rejects")
     return _PAUSES.isdisjoint(words(call.name)) and callee_of(repo, call) is None
 
 
-def _combined(listed: Node | None) -> Iterator[Node]:
+def _any_can_reject(repo: Repo, listed: Node | None, depth: int) -> bool:
     if isinstance(listed, ir.List):
-        yield from listed.items
-    elif isinstance(listed, ir.Call) and isinstance(callback := listed.argument(0), ir.Function):
-        yield from (step.value for step in _waits_in(callback) if step.value)
+        return any(can_reject(repo, each, depth) for each in listed.items)
+    callback = resolve(repo, listed.args[0]) if isinstance(listed, ir.Call) and listed.args else None
+    return isinstance(callback, ir.Function) and depth > 0 and failing_step(repo, callback, depth - 1) is not None
 
 
 def _waits_in(function: ir.Function) -> list[ir.Await | ir.Return]:

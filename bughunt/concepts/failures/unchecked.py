@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.concepts.failures.handlers import Handler
+from bughunt.concepts.failures.handlers import is_broad
 from bughunt.concepts.failures.throwing import always_throws, is_contained
 from bughunt.concepts.failures.unset import is_dereferenced
 from bughunt.resolve.calls import callee_of
@@ -59,7 +59,7 @@ def empty_handler(repo: Repo, function: ir.Function) -> ir.Catch | None:
     if function.decorators or function.is_generator:
         return None
     for handler in function.find(ir.Catch):
-        if Handler(handler, handler, [], handler.types, "").is_broad:
+        if is_broad(handler.types):
             exits = reach_after(handler.body, until=lambda step: always_throws(repo, step)).exits
             if exits and all(each is function or _returns_nothing(each) for each in exits):
                 return handler

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.concepts.failures.handlers import Handler
+from bughunt.concepts.failures.handlers import is_broad
 from bughunt.concepts.failures.throwing import always_throws
+from bughunt.concepts.outside.calls import outside_call
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import Binding, Variable, variable_of
 from bughunt.syntax import ir
@@ -14,6 +16,7 @@ from bughunt.syntax.flow import always_exits, conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, is_null
 
+_NO_CONTACT = Pattern(r"connect|timeout|urlerror|oserror|ioerror|filenotfound")
 _CANNOT_FAIL = frozenset({"time", "monotonic", "now", "set", "dict", "list", "str", "getLogger", "perf_counter"})
 
 
@@ -169,8 +172,11 @@ class _Paths:
         if not before:
             return None
         if isinstance(part, ir.Catch):
-            is_broad = Handler(part, attempt.body, [], part.types, "").is_broad
-            if not is_broad and attempt.body.statements[-1].end > end:
+            is_first_contact = any(_NO_CONTACT.search(each.text) for each in part.types) and any(
+                target.statement.contains(call) and (call.name in ("connect", "open") or outside_call(self.repo, call))
+                for call in before
+            )
+            if not (is_broad(part.types) or is_first_contact) and attempt.body.statements[-1].end > end:
                 return None  # A narrow handler may be meant for a later step alone.
             if any(h.start < part.start for h in attempt.handlers) and attempt.body.statements[-1].end > end:
                 return None

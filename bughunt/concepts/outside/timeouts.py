@@ -10,7 +10,7 @@ from bughunt.resolve.values import definition_of
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, is_null
+from bughunt.syntax.shapes import is_null, root_of
 
 _PATIENCE_SECONDS = 60
 _DEADLINE_WORDS = frozenset({"timeout", "race", "deadline"})
@@ -45,7 +45,7 @@ def _client_lacks(repo: Repo, receiver: Node, keys: list[str]) -> bool:
     if isinstance(site, ir.With):
         client = site.value
     if not isinstance(client, ir.Call):
-        return isinstance(site, ir.Import) or dotted(receiver) == "urllib.request"
+        return isinstance(root := root_of(receiver), ir.Name) and _is_library(root)
     if client.name in ("require", "publish"):
         return True
     options = call_options(repo, client) if client.is_python else options_of(repo, client.argument(0))
@@ -55,6 +55,11 @@ def _client_lacks(repo: Repo, receiver: Node, keys: list[str]) -> bool:
         and options.lacks(*keys)
         and not is_adjusted
     )
+
+
+def _is_library(name: ir.Name) -> bool:
+    variable = variable_of(name)
+    return name.id != "this" and (variable is None or isinstance(variable.own[0].site, ir.Import))
 
 
 def _has_deadline_around(call: ir.Call) -> bool:
