@@ -42,6 +42,8 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
         return
     if stake.kind != "read" and handler.guarded.find(ir.Return) and node.find(ir.Return) and not success:
         return  # The empty result tells the caller.
+    if handler.is_on_promise and not success and len(node.scope.find(ir.Await)) > 1:
+        return  # One step of several is singled out as dispensable.
     if reaction == "logs" and (whole.enclosing(ir.Loop) or _does_other_work(repo, whole)):
         return  # What succeeded is the other work.
     if (route := route_around(repo, node)) and route.is_socket:

@@ -53,8 +53,13 @@ def batches(repo: Repo, module: ir.Module) -> Iterator[Batch]:
         elif call.name not in ("map", "flatMap") or not (fate := _fate(repo, call)):
             continue
         callback = resolve(repo, iteration.body)
-        if isinstance(callback, ir.Function) and is_async(repo, callback):
+        if isinstance(callback, ir.Function) and is_async(repo, callback) and (fate != "nested" or _waits(callback)):
             yield Batch(call, call.name, iteration.collection, callback, fate)
+
+
+def _waits(callback: ir.Function) -> bool:
+    """An async function with no `await` and no result has done all its work by the time it returns."""
+    return bool(callback.find(ir.Await)) or any(each.value for each in callback.find(ir.Return))
 
 
 def _is_written_async(callback: Node) -> bool:
@@ -91,6 +96,5 @@ def is_relied_on(repo: Repo, batch: Batch) -> bool:
         return True
     if not runs_in_browser(repo, batch.node.module) and failing_step(repo, callback):
         return True
-    waits = callback.find(ir.Await) or not callback.is_async
     is_followed = bool(reach_after(batch.node, until=lambda step: False).steps)
-    return bool(waits) and is_followed and function is not None and function.is_async
+    return _waits(callback) and is_followed and function is not None and function.is_async

@@ -54,10 +54,11 @@ def _made(repo: Repo, call: ir.Call) -> Iterator[Registration]:
     if model and model.role == "registers":
         event = string_of(call.argument(0))
         when = str(model.get("when")).replace("the event", f"`{event}`" if event else "the event")
+        is_ending = (event or "").startswith("SIG")  # The process is on its way out anyway.
         for argument in (*call.args, *(field.value for field in call.keywords)):
             is_named = isinstance(argument, ir.Name | ir.Member)
             if isinstance(callback := resolve(repo, argument) if is_named else argument, ir.Function):
-                yield Registration(call, callback, when, model.get("catches", False))
+                yield Registration(call, callback, when, model.get("catches", False) or is_ending)
     elif call.is_new and call.name == "Promise":
         if isinstance(executor := call.args[0], ir.Function) and executor.is_async:
             yield Registration(call, executor, "the executor runs", False)

@@ -34,7 +34,11 @@ def escaping_step(repo: Repo, registration: Registration) -> Node | None:
     callback, is_timer = registration.callback, "timer" in registration.when
     if step := failing_step(repo, callback):
         return step
-    calls = (call for call in callback.find(ir.Call) if not is_contained(call) and not is_logging(call))
+    calls = (
+        call
+        for call in callback.find(ir.Call)
+        if not (is_contained(call) or call.enclosing(ir.Catch) or is_logging(call))
+    )
     return next((call for call in calls if _throws(repo, call) or (is_timer and call.receiver is None)), None)
 
 

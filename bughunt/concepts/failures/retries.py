@@ -24,7 +24,7 @@ from bughunt.syntax.shapes import dotted, is_null, unawaited
 
 _PAUSES = frozenset({"sleep", "delay", "wait", "backoff", "pause", "timeout"})
 _LASTING_FAILURE = Pattern(r"connect|timeout|http|request|url|network|unavailable|smtp|oserror|ioerror|api|ratelimit")
-_STATUS = Pattern(r"\.ok\b|\.status(_code)? *(===?|<) *[2-5]0\d")
+_STATUS = Pattern(r"\w+\.(ok\b|status(_code)? *(===?|<) *[2-5]0\d)")
 _ATTEMPTS = Pattern(r"attempt|retr|tries")
 
 
@@ -72,7 +72,13 @@ def _by_loop(repo: Repo, loop: ir.Loop) -> Retry | None:
 
 
 def _is_flag(assign: ir.Assign, test: Node) -> bool:
-    return assign.operator == "=" and any(name.id == dotted(assign.target) for name in test.find(ir.Name))
+    """`done = True` under `while not done`, or any result under `while result is None`."""
+    if not any(name.id == dotted(assign.target) for name in test.find(ir.Name)):
+        return False
+    awaits_value = isinstance(test, ir.Op) and (
+        test.operator == "not" or (test.operator == "==" and is_null(test.operands[1]))
+    )
+    return assign.operator == "=" and (awaits_value or isinstance(assign.value, ir.Literal))
 
 
 def _follows_success(step: Node, loop: ir.Loop, attempt: ir.Try | None) -> bool:
@@ -82,7 +88,7 @@ def _follows_success(step: Node, loop: ir.Loop, attempt: ir.Try | None) -> bool:
     if isinstance(step, ir.Raise) or any(isinstance(node, ir.Catch | ir.Loop) for node in holders):
         return False
     if tests:
-        return all(_STATUS.search(test.text) for test in tests)
+        return all(_STATUS.match(test.text) for test in tests)
     return attempt is not None and step.start > attempt.start
 
 

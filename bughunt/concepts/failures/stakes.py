@@ -89,7 +89,7 @@ def stake_of(repo: Repo, call: ir.Call) -> Stake | None:
     is_work = is_discarded(call) and (is_awaited or call.is_python or call.receiver is None)
     if name[0] in _PROBES or is_handed_in:
         return None
-    is_remote = name[0] in _FETCHES and len(name) > 1
+    is_remote = name[0] in _FETCHES and len(name) > 1 and isinstance(user_of(call)[1], ir.Return)
     is_kept = isinstance(user_of(call)[1], ir.Assign) and not call.name[:1].isupper()
     return Stake("work", call) if is_work or is_remote else Stake("other", call) if is_kept else None
 

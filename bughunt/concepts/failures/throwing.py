@@ -67,6 +67,10 @@ def can_reject(repo: Repo, promise: Node, depth: int = CALL_DEPTH) -> bool:
         return False
     if call.name == "catch" or (call.name == "then" and len(call.args) > 1):
         return False
+    if call.name == "finally" and any(
+        ends_process(each) for last in call.args for each in last.find(ir.Call, deep=True)
+    ):
+        return False
     if call.name in ("then", "finally") and call.receiver:
         return can_reject(repo, call.receiver, depth)
     if call.is_new:
