@@ -16,6 +16,8 @@ SCHEMA = """
     CREATE TABLE accounts (id int PRIMARY KEY, balance int CHECK (balance < 1000));
     CREATE TABLE orders (number int, email text);
     CREATE TABLE audit_log (note text NOT NULL);
+    CREATE TABLE coupons AS SELECT 1 AS id, false AS used;
+    CREATE TABLE admins AS SELECT generate_series(1, 2) AS id;
     INSERT INTO accounts VALUES (1, 100);
 """
 LOCK = 'cur.execute("SELECT id FROM accounts WHERE id = 1 FOR UPDATE")'
@@ -91,6 +93,25 @@ RACES = {
         """,
         "SELECT balance",
         "SELECT balance >= 0 FROM accounts",
+    ),
+    "racy-claim": (
+        """
+        cur.execute("SELECT used FROM coupons WHERE id = 1")
+        if not cur.fetchone()[0]:
+            cur.execute("UPDATE coupons SET used = true WHERE id = 1")
+            cur.execute("INSERT INTO orders (number) VALUES (1)")
+        """,
+        "SELECT used",
+        "SELECT count(*) = 1 FROM orders",
+    ),
+    "racy-last-one-check": (
+        """
+        cur.execute("SELECT count(*) FROM admins")
+        if cur.fetchone()[0] > 1:
+            cur.execute("DELETE FROM admins WHERE id = (SELECT min(id) FROM admins)")
+        """,
+        "FROM admins",
+        "SELECT count(*) = 1 FROM admins",
     ),
     "max-plus-one": (
         """

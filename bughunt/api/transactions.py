@@ -3,7 +3,14 @@
 from bughunt.concepts.effects.outside import outside_effect_of
 from bughunt.concepts.resources.exits import exits_skipping, way_out
 from bughunt.concepts.resources.holdings import Holding, holdings
-from bughunt.concepts.transactions.control import catches_database_error, controls_in, endings_in, role_of, trait_of
+from bughunt.concepts.transactions.control import (
+    autocommits,
+    catches_database_error,
+    controls_in,
+    endings_in,
+    role_of,
+    trait_of,
+)
 from bughunt.concepts.transactions.regions import Transaction, transaction_at, transactions
 from bughunt.concepts.transactions.writes import Write, is_same_table, values_of, write_of, writes
 from bughunt.facts.transactions.adjustments import Adjustment, adjustments, operands_of
@@ -14,9 +21,10 @@ from bughunt.facts.transactions.callers import (
     named_function_at,
     possible_uses,
 )
-from bughunt.facts.transactions.commits import discarded_at
+from bughunt.facts.transactions.commits import discarded_at, opened_here
 from bughunt.facts.transactions.contents import Footprint, calls_in, footprint_of, sent_by, writing_calls_in
-from bughunt.facts.transactions.joining import is_detached, is_pool, joins_ambiently, transactions_in_use
+from bughunt.facts.transactions.guards import GuardedWrite, compared_by, guarded_writes
+from bughunt.facts.transactions.joining import is_detached, is_pool, is_shared, joins_ambiently, transactions_in_use
 from bughunt.facts.transactions.locks import SQL_LOCK, can_interleave, is_only_a_rank, is_under_lock, runs_alone
 from bughunt.facts.transactions.pairs import Pair, is_committed_apart, write_pairs
 from bughunt.facts.transactions.reads import Check, Read, checks_before, reads_behind

@@ -3,24 +3,15 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, rule
 from bughunt.api.schema import table_of
 from bughunt.api.sql import clauses_of
-from bughunt.api.transactions import (
-    Check,
-    Write,
-    can_interleave,
-    checks_before,
-    is_same_table,
-    transaction_at,
-    values_of,
-    writes,
-)
+from bughunt.api.transactions import Check, GuardedWrite, can_interleave, guarded_writes, transaction_at, values_of
 
 _HANDLES_DUPLICATE = Pattern(
     r"IntegrityError|UniqueViolation|UniqueConstraint|P2002|23505|ER_DUP|ignore_conflicts|skipDuplicates"
 )
 
 
-@rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=writes)
-def check_then_insert(write: Write, repo: Repo) -> Iterator[Finding]:
+@rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes)
+def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     """A row is inserted because a look-up did not find it.
 
     Why it breaks: two requests both find nothing, and both insert. A transaction alone does not prevent that.
@@ -31,34 +22,37 @@ def check_then_insert(write: Write, repo: Repo) -> Iterator[Finding]:
     Quiet on: a lock or strict isolation; an upsert; a handler for the duplicate; a check that merely words the refusal
     that a unique constraint would also give; a look-up by `id`, or in a save hook; migrations, seeds and scripts.
     """
-    if write.kind != "insert" or _HANDLES_DUPLICATE.search(write.node.scope.text):
+    call, write, check = guarded
+    if write.kind != "insert" or check.found != "nothing" or not guarded.is_on_table_read:
         return
-    for check in checks_before(repo, write.node):
-        read = check.read.query
-        if check.found != "nothing" or not is_same_table(read.table, write.table):
-            continue
-        filters, written = clauses_of(repo, read).filters, values_of(repo, write)
-        key = [each.column for each in filters if each.operator == "=" and not is_null(each.value)]
-        is_whole_key = all(each.operator in ("=", "is null") for each in filters) and "id" not in key
-        key = [column for column in key if not written or _bare(column) in map(_bare, written)] if is_whole_key else []
-        if not key or ((around := transaction_at(repo, write.node)) and around.form == "hook"):
-            continue
-        table = table_of(repo, read)
-        is_unique = table.is_unique(key, partly=True) if table else False
-        if (is_unique is not False and _refuses(check)) or not can_interleave(repo, check.read, write.node):
-            continue
+    if any(_HANDLES_DUPLICATE.search(each.scope.text) for each in (call, write.node)) or not (
+        key := _key(repo, guarded)
+    ):
+        return
+    table, around = table_of(repo, check.read.query), transaction_at(repo, call)
+    is_unique = table.is_unique(key, partly=True) if table else False
+    if (is_unique is not False and _refuses(check)) or (around and around.form == "hook"):
+        return
+    if can_interleave(repo, check.read, call):
         columns = ", ".join(f"`{column}`" for column in key)
         outcome = "the second insert breaks the unique key" if is_unique else "both insert it"
         yield Finding(
-            write.node,
-            bug=f"a `{write.table}` row is inserted because a look-up found none, with no lock or conflict clause",
-            trigger=f"two calls of {place_of(write.node)} with the same {columns}: both find no row, then {outcome}",
-            remedy=("" if is_unique else f"make {columns} unique, and ")
-            + "upsert, or catch the duplicate and read again",
-            subject=write.table or "",
+            call,
+            bug=f"a row of `{write.table}` is inserted because a look-up found none, with no lock or conflict clause",
+            trigger=f"two calls of {place_of(call)} with the same {columns}: both find no row, then {outcome}",
+            remedy=("" if is_unique else f"make {columns} unique, and ") + "upsert, or catch the duplicate",
+            subject=write.label,
             related=[(check.read.site, "the look-up")],
         )
-        return
+
+
+def _key(repo: Repo, guarded: GuardedWrite) -> list[str]:
+    """The columns that the look-up tests and the insert sets. An `id` belongs to one caller, so it is no such key."""
+    filters, written = clauses_of(repo, guarded.check.read.query).filters, values_of(repo, guarded.write)
+    key = [each.column for each in filters if each.operator == "=" and not is_null(each.value)]
+    if "id" in key or any(each.operator not in ("=", "is null") for each in filters):
+        return []
+    return [column for column in key if not written or _bare(column) in map(_bare, written)]
 
 
 def _bare(column: str) -> str:

@@ -30,7 +30,9 @@ def failed_transaction_continued(transaction: Transaction, repo: Repo) -> Iterat
     """
     if transaction.form == "hook" or not transaction.body.find(ir.Catch):
         return
-    sent = [call for call in calls_in(repo, transaction) if query_of(repo, call) or write_of(repo, call)]
+    sent = [
+        call for call in calls_in(repo, transaction) if query_of(repo, call) or write_of(repo, call) or _is_flush(call)
+    ]
     for guarded in transaction.body.find(ir.Try):
         failing = next((call for call in sent if guarded.body.contains(call) and _can_abort(repo, call)), None)
         handler = next((each for each in guarded.handlers if _swallows(repo, each)), None)
@@ -63,9 +65,15 @@ def failed_transaction_continued(transaction: Transaction, repo: Repo) -> Iterat
             )
 
 
+def _is_flush(call: ir.Call) -> bool:
+    return call.name == "flush" and dotted(call.receiver).endswith(("session", "db"))
+
+
 def _can_abort(repo: Repo, call: ir.Call) -> bool:
     write = write_of(repo, call)
-    if write is None or write.kind == "upsert" or (write.query and is_detached(repo, write.query)):
+    if write is None:
+        return _is_flush(call)
+    if write.kind == "upsert" or (write.query and is_detached(repo, write.query)):
         return False
     is_buffered = call.name in ("add", "add_all", "merge")  # A session sends nothing until it is flushed.
     return not is_buffered and (write.kind == "insert" or call.is_python or bool(write.query and write.query.sql))

@@ -1,11 +1,17 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, rule, variable_of
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, place_of, root_of, rule, variable_of
 from bughunt.api.queries import Query, queries
-from bughunt.api.transactions import is_detached, may_be_in_transaction, trait_of, transaction_at, transactions
+from bughunt.api.transactions import (
+    autocommits,
+    is_detached,
+    may_be_in_transaction,
+    trait_of,
+    transaction_at,
+    transactions,
+)
 
 _ROW_LOCK = Pattern(r"\bfor\s+(no\s+key\s+)?(update|share)\b|xact_lock")
-_AUTOCOMMIT = Pattern(r"autocommit\s*=\s*True")
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=queries)
@@ -53,9 +59,10 @@ def _is_outside(repo: Repo, query: Query, run: ir.Node) -> bool:
     if run.function is None or transaction_at(repo, run):
         return False
     if trait_of(repo, query.library, "joins") != "ambient":
-        is_own = (variable := variable_of(query.handle or run)) and not isinstance(variable.own[0].site, ir.Param)
-        autocommits = not run.is_python or query.library == "asyncpg" or _AUTOCOMMIT.search(run.function.text)
-        return bool(query.sql and is_own and autocommits) and not may_be_in_transaction(repo, run)
+        variable = variable_of(root_of(query.handle)) if query.handle else None
+        is_handed = variable is not None and isinstance(variable.own[0].site, ir.Param)
+        is_own = query.sql is not None and not is_handed and not dotted(query.handle).startswith("this.")
+        return is_own and autocommits(repo, query) and not may_be_in_transaction(repo, run)
     opens_later = any(
         each.opener.scope is run.scope and run.end <= each.opener.start for each in transactions(repo, run.module)
     )

@@ -11,7 +11,7 @@ def lost_update(adjustment: Adjustment, repo: Repo) -> Iterator[Finding]:
     Why it breaks: two requests read the same value, and the second write erases the first one's change. A transaction
     alone does not prevent that.
 
-    Fires on: an update whose new value adds to or subtracts from the value that the function read from that column.
+    Fires on: an update whose new value adds to, subtracts from or extends what the function read from that column.
 
     Quiet on: `SET n = n + 1`, `F("n") + 1` and `increment`; a locked read; strict isolation; an update that compares
     the old value or a version; migrations, seeds and scripts.

@@ -25,13 +25,14 @@ def missing_rollback(transaction: Transaction, repo: Repo) -> Iterator[Finding]:
     "current transaction is aborted".
 
     Fires on: a way out between `BEGIN` and `COMMIT` with no rollback; in Python, writes and a commit on a connection
-    that outlives the function, where the handler around them, or the lack of one, leaves out the rollback.
+    that outlives the function, where the handler around them, or the lack of one, leaves out the rollback. With no
+    handler and a connection that was handed in, it is low.
 
     Quiet on: `with` and callback transactions; a connection that is closed on that path; a caller that rolls back; a
     function that only begins, for others to finish; a session that ends with its request.
     """
     opener = transaction.opener
-    if not isinstance(opener, ir.Call) or opener.function is None or runs_alone(opener.module):
+    if not isinstance(opener, ir.Call) or opener.function is None or runs_alone(repo, opener.module):
         return
     endings = endings_in(repo, opener.scope)
     if transaction.form == "statements" and endings and not is_pool(repo, opener.receiver):
@@ -47,6 +48,7 @@ def missing_rollback(transaction: Transaction, repo: Repo) -> Iterator[Finding]:
             trigger=f"{how}: the transaction stays open, and the next user of the connection inherits it",
             remedy=f"roll `{connection}` back in a handler around the whole transaction, and before each early return",
             subject=opener.name,
+            severity=Severity.LOW if _is_left_to_caller(transaction) else None,
         )
 
 
@@ -63,8 +65,16 @@ def _implicit_failure(repo: Repo, transaction: Transaction, commit: ir.Call) -> 
     if last.query and last.query.sql:
         is_per_request = dotted(commit).startswith(("g.", "request."))
         return failure if not is_per_request and (handlers or len(written) > 1) else None
-    goes_on = any(not _raises(handler) for handler in handlers) and not route_around(repo, commit)
+    is_entry = commit.function is not None and commit.function.owner is None and bool(commit.function.decorators)
+    ends_soon = (is_entry or route_around(repo, commit)) and not commit.enclosing(ir.Loop)
+    goes_on = any(not _raises(handler) for handler in handlers) and not ends_soon
     return f"{failure} and the handler carries on" if goes_on else None
+
+
+def _is_left_to_caller(transaction: Transaction) -> bool:
+    variable = variable_of(transaction.handle) if transaction.handle else None
+    is_handed = variable is not None and isinstance(variable.own[0].site, ir.Param)
+    return transaction.form == "implicit" and is_handed and not transaction.body.find(ir.Catch)
 
 
 def _raises(handler: ir.Catch) -> bool:

@@ -7,8 +7,11 @@ from bughunt.api.transactions import (
     calls_in,
     is_detached,
     is_same_table,
+    is_shared,
     joins_ambiently,
+    opened_here,
     transactions_in_use,
+    writing_calls_in,
 )
 
 
@@ -20,13 +23,14 @@ def query_escapes_transaction(transaction: Transaction, repo: Repo) -> Iterator[
     connection, or for the transaction's own lock, while the first is held.
 
     Fires on: the global client or the pool used in place of the handle, and a Sequelize call with no `transaction`,
-    directly or in a helper. A write to a table that the transaction has locked is high. A read counts in the
-    transaction's own callback, or where the transaction has written that table.
+    directly or in a helper; a Python helper that writes through a connection of its own. A write to a table that the
+    transaction has locked is high. A read counts in the transaction's own callback, or where the transaction has
+    written that table.
 
     Quiet on: projects whose queries join ambiently (AsyncLocalStorage, CLS, Django); a service built on the handle;
     work in a `catch`, which is meant to outlive the rollback; a call that is not waited for.
     """
-    if transaction.manner.joins == "ambient" or transaction.form in ("implicit", "hook"):
+    if transaction.manner.joins == "ambient" or transaction.form == "hook":
         return
     joined: list[Query] = []
     for call in calls_in(repo, transaction):
@@ -55,9 +59,14 @@ def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> boo
     if dotted(query.handle).startswith("this.") and not all(dotted(each).startswith("this.") for each in effect.calls):
         return False  # Another object's client, which may have been built on the transaction.
     if effect.is_direct and handle and transaction.form == "callback" and isinstance(opener, ir.Call):
-        is_outer_client = query.handle is not None and dotted(query.handle) == dotted(opener.receiver) != dotted(handle)
+        is_outer_client = query.handle is not None and dotted(query.handle) != dotted(handle)
+        is_outer_client &= dotted(query.handle) == dotted(opener.receiver) or bool(
+            query.sql and is_shared(query.handle)
+        )
         if is_outer_client and not any(name.id == dotted(handle) for name in query.node.find(ir.Name)):
             return not joins_ambiently(repo, query.library, opener.module.language)
+    if query.node.is_python and query.handle and not effect.is_direct and opened_here(repo, query.handle):
+        return query.is_write and any(each.end <= effect.calls[0].start for each in writing_calls_in(repo, transaction))
     return is_detached(repo, query)
 
 

@@ -5,7 +5,7 @@ from bughunt.api.transactions import SqlRace, is_only_a_rank, sql_races
 
 _STORIES = {
     "insert": (
-        "a `{table}` row is inserted because none was found, with no lock or conflict clause",
+        "a row of `{table}` is inserted because none was found, with no lock or conflict clause",
         "with the same {column}: both find no row, then both insert",
         "make {column} unique, and add ON CONFLICT",
     ),

@@ -11,7 +11,7 @@ def uncommitted_write(write: Write, repo: Repo) -> Iterator[Finding]:
     Why it breaks: Python's drivers and sessions begin a transaction by themselves, and discard it when they close.
 
     Fires on: a write through a connection or session that its function opens, or a request's session, with no commit
-    after it there or in the handlers that call it; a `BEGIN` whose function rolls back but never commits.
+    after it there or in the handlers that call it; a `BEGIN` whose function rolls back or releases but never commits.
 
     Quiet on: autocommit; `with conn:` and `begin()` blocks; a connection that is handed in or passed on; a project
     that commits when each request ends.

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, rule
-from bughunt.api.transactions import Holding, exits_skipping, holdings, way_out
+from bughunt.api.transactions import Holding, exits_skipping, holdings, runs_alone, way_out
 
 _OUTCOMES = {
     "lock": "the lock stays held, and the next caller waits for it",
@@ -20,7 +20,7 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
     that Python closes when it is collected is low unless the function does close it on some path.
 
     Quiet on: `finally` and `with`; a connection that is returned, stored or handed to a helper that closes it; a path
-    on which the lock was refused; a script's `main`, whose process ends anyway.
+    on which the lock was refused; a script or a `main`, whose process ends anyway.
     """
     taken, holder = holding.node, holding.holder
     if holding.what != "lock" and place_of(taken) == "`main`":
@@ -29,7 +29,7 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
         exits: list[ir.Node] = [] if holding.releases else [holder.scope]
     else:
         exits = exits_skipping(repo, taken, holding.releases, holder)
-    if not exits:
+    if not exits or runs_alone(repo, taken.module):
         return
     exit = next((each for each in exits if isinstance(each, ir.Return | ir.Raise)), exits[0])
     how = way_out(exit) if holding.releases else f"any call of {place_of(taken)}"

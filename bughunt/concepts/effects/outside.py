@@ -1,7 +1,7 @@
 """Jobs, mail, webhooks and events.
 
 A role of the topic "effects" is the thing sent: "job", "mail", "webhook", "socket event" or "message".
-An HTTP request is a webhook when its address or its function says so.
+An HTTP request is a webhook when its address or its function says so, or when it is a POST whose answer is dropped.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from bughunt.core.naming import words
 from bughunt.resolve.calls import callee_of, model_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
-from bughunt.syntax.shapes import dotted, symbol_of
+from bughunt.syntax.shapes import dotted, is_discarded, symbol_of
 
 TOPIC = "effects"
 _SENDS = frozenset({"send", "trigger", "dispatch", "enqueue", "queue", "deliver", "fire", "publish"})
@@ -34,7 +34,8 @@ def outside_effect_of(repo: Repo, call: ir.Call) -> str | None:
         return None if _is_own(repo, call) else model.role
     if (request := outside_call(repo, call)) and request.kind == "http":
         said = words(symbol_of(call)) + words(request.url.text[:200] if request.url else "")
-        return "webhook" if request.changes_something and not _HOOK_WORDS.isdisjoint(said) else None
+        is_notice = not _HOOK_WORDS.isdisjoint(said) or (request.verb == "post" and is_discarded(call))
+        return "webhook" if request.changes_something and is_notice else None
     name = words(call.name)
     if call.is_new or not name or name[0] not in _SENDS:
         return None

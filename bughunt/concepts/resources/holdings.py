@@ -2,7 +2,8 @@
 
 A role of the topic "resources" is the thing taken: "connection", "pooled connection" or "lock". `release` lists the
 methods that give it back. `holder = "receiver"` says that the call's receiver holds it, not its result.
-`is_collected` says that it is closed anyway once nothing refers to it.
+`is_collected` says that it is closed anyway once nothing refers to it. `needs_release` counts the call only where
+its function releases the result on some path.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from bughunt.resolve.calls import callee_of, model_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import Variable, variable_of
 from bughunt.syntax import ir
+from bughunt.syntax.flow import always_exits
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, next_call, root_of, string_of, user_of
 
@@ -58,8 +60,17 @@ def _lock(repo: Repo, call: ir.Call) -> Holding | None:
     else:
         return None
     releases = [each for each in releases if call.end <= each.start]
-    holder = _result_holder(call) or call.receiver
-    return Holding(call, "lock", holder, releases, releases[0].name) if releases else None
+    if all(_is_aside(each, call) for each in releases):
+        return None
+    return Holding(call, "lock", _result_holder(call) or call.receiver, releases, releases[0].name)
+
+
+def _is_aside(release: ir.Call, take: ir.Call) -> bool:
+    """A release in a returned callback or on the way to an early exit: the main path keeps the lock on purpose."""
+    if release.function is not None and release.function is not take.function:
+        return isinstance(release.function.parent, ir.Return)
+    branch = release.enclosing(ir.If)
+    return branch is not None and not branch.contains(take) and always_exits(release.statement.parent)
 
 
 def _takes(call: ir.Call) -> list[ir.Call]:
@@ -91,7 +102,7 @@ def _connection(repo: Repo, call: ir.Call) -> Holding | None:
         return None
     methods = model.get("release", ["close"])
     releases = [release for use in variable.uses if (release := _release_through(repo, use, methods))]
-    if any(_is_handed_over(use) for use in variable.uses):
+    if any(_is_handed_over(use) for use in variable.uses) or (model.get("needs_release") and not releases):
         return None
     return Holding(call, model.role, holder, releases, methods[0], model.get("is_collected", False))
 

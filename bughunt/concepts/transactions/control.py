@@ -23,6 +23,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import libraries, model_of
 from bughunt.resolve.repo import Repo, memoised
@@ -40,6 +41,7 @@ _STATEMENT = Pattern(
 _DATABASE_ERROR = Pattern(
     r"Integrity|Violation|Database|DataError|Operational|Programming|psycopg|sqlite3|Postgres|SQLAlchemy"
 )
+_SWITCHES_ON = Pattern(r"autocommit\s*=\s*True")
 _RUNS_TEXT = Pattern(r"query|exec|run|raw")
 _NOT_A_CONNECTION = Pattern(r"(^c|cur|cursor|^res|response|span|file|stream)$")
 
@@ -99,3 +101,11 @@ def _is_named_as_ending(call: ir.Call) -> bool:
 
 def catches_database_error(handler: ir.Catch) -> bool:
     return catches_everything(handler) or any(_DATABASE_ERROR.search(each.text) for each in handler.types)
+
+
+def autocommits(repo: Repo, query: Query) -> bool:
+    """Whether the query is committed at once when no transaction is open. An awaited `$1` marks asyncpg."""
+    node = query.node
+    is_asyncpg = isinstance(node.parent, ir.Await) and query.sql is not None and "$1" in query.sql.filled()
+    is_switched_on = node.function is not None and _SWITCHES_ON.search(node.function.text)
+    return bool(not node.is_python or is_asyncpg or is_switched_on or trait_of(repo, query.library, "autocommits"))

@@ -16,6 +16,9 @@ from bughunt.syntax.flow import can_follow
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
 
+WRITE_VERBS = frozenset({"create", "insert", "update", "upsert", "delete", "destroy", "remove", "save", "add"})
+"""How the name of a helper that writes begins."""
+
 
 class Write(NamedTuple):
     """`kind` is a Query's. `row` is the object that is saved, and `made` the constructor call of a new one."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.concepts.queries.clauses import clauses_of
 from bughunt.concepts.transactions.writes import Write, is_same_table, values_of, writes
+from bughunt.core.pattern import Pattern
+from bughunt.facts.transactions.guards import compared_by
 from bughunt.facts.transactions.reads import Read, reads_behind
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import reaching
@@ -15,6 +16,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of
 
 _VERSIONS = frozenset({"version", "revision", "lock_version", "updated_at", "updatedAt"})
+_SELECTED = Pattern(r"(?s)^\s*select\s(.*?)\bfrom\b.*")
 _MAX_STEPS = 4
 
 
@@ -46,7 +48,7 @@ def _of_write(repo: Repo, write: Write) -> Iterator[Adjustment]:
         adjustment = _adjusted(repo, column, value)
         if adjustment is None or (write.table and not is_same_table(adjustment.read.query.table, write.table)):
             continue
-        compared = {each.column for each in clauses_of(repo, query).filters} if query else set()
+        compared = compared_by(repo, write)
         if column not in compared and compared.isdisjoint(_VERSIONS):
             yield adjustment if isinstance(value, ir.Assign) else adjustment._replace(node=write.node)
 
@@ -60,13 +62,13 @@ def _values_in(argument: Node) -> list[Node]:
 def _adjusted(repo: Repo, column: str, value: Node) -> Adjustment | None:
     for operand in operands_of(repo, value):
         for read in reads_behind(repo, operand):
-            if read.query.rows != "count" and _is_column(operand, column, read):
+            if _is_column(operand, column, read):
                 return Adjustment(value, column, read)
     return None
 
 
 def operands_of(repo: Repo, value: Node, steps: int = _MAX_STEPS) -> Iterator[Node]:
-    """The terms of the sum or difference that a value is, through variables and defaults; none if it is not one."""
+    """The terms of a sum, difference or extended list, through variables and defaults; none for any other value."""
     if isinstance(value, ir.Assign) and value.value:
         yield from [value.target] if value.operator in ("+=", "-=") else operands_of(repo, value.value, steps)
     elif isinstance(value, ir.Name) and steps:
@@ -76,16 +78,23 @@ def operands_of(repo: Repo, value: Node, steps: int = _MAX_STEPS) -> Iterator[No
     elif isinstance(value, ir.Op) and value.operator in ("+", "-"):
         yield from value.operands
         yield from (term for operand in value.operands for term in operands_of(repo, operand, 0))
+    elif isinstance(value, ir.List):
+        yield from (item.value for item in value.items if isinstance(item, ir.Spread))
     elif isinstance(value, ir.Op) and value.operator in ("?:", "or", "??"):
         yield from (term for operand in value.operands for term in operands_of(repo, operand, steps))
 
 
 def _is_column(operand: Node, column: str, read: Read, steps: int = _MAX_STEPS) -> bool:
-    """Whether the operand is that column of the row: by its name, or as the only thing that raw SQL selected."""
-    if read.query.sql is not None:
-        selected = read.query.sql.filled().lower().partition("from")[0]
-        if column.lower() in selected and "," not in selected:
-            return "max(" not in selected
+    """Whether the operand is that column of the row: by its name, or by its place in what raw SQL selected."""
+    selected = [item.strip(' "`\n') for item in _SELECTED.regex.sub(r"\1", read.text.lower()).split(",")]
+    if read.query.sql is not None and column.lower() in selected:
+        bindings = reaching(operand) if isinstance(operand, ir.Name) else ()
+        places = [
+            *(index.key.text for index in operand.find(ir.Index)),
+            *(str(key) for b in bindings for key in b.keys),
+        ]
+        if len(selected) == 1 or str(selected.index(column.lower())) in places[:1]:
+            return True
     names = [*(m.name for m in operand.find(ir.Member)), *(string_of(i.key) for i in operand.find(ir.Index))]
     if column in names or dotted(operand) == column:
         return True

@@ -12,6 +12,7 @@ from bughunt.facts.summaries import effects_of
 from bughunt.facts.transactions.callers import possible_uses
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.dataflow import source_of
+from bughunt.resolve.manifests import version_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import origin_of
 from bughunt.resolve.variables import reaching, variable_of
@@ -25,6 +26,7 @@ _MANUAL_COMMIT = Pattern(
     r"(psycopg2?|a?i?o?sqlite3?|pymysql|MySQLdb|mysql\.connector)\.connect\(\)|psycopg2\.pool.*\.getconn\(\)"
     r"|(sqlalchemy|sqlmodel)\..*(Session\(\)|sessionmaker\(\)\(\)|engine\(\)\.connect\(\))"
 )
+_FACTORY = Pattern(r"(get_(db_)?conn(ection)?|Session(Local)?|engine\.connect)\(\)")
 _AUTOCOMMIT = Pattern(r"autocommit(?!\s*=\s*False)|isolation_level")
 _END_OF_REQUEST = (
     "after_request",
@@ -41,12 +43,14 @@ def discarded_at(repo: Repo, write: Write) -> Node | None:
     if function is None or MIGRATION_PATH.search(node.module.path):
         return None
     if transaction := transaction_at(repo, node):
-        is_abandoned = transaction.form == "statements" and controls_in(repo, function, "rollback")
+        is_abandoned = transaction.form == "statements" and (
+            controls_in(repo, function, "rollback") or any(call.name == "release" for call in function.find(ir.Call))
+        )
         return node if is_abandoned and _is_last_uncommitted(repo, node) else None
     handle = (write.query and write.query.handle) or node.receiver
     if not node.is_python or handle is None:
         return None
-    if opening := _opened_here(repo, handle):
+    if opening := opened_here(repo, handle):
         return node if _is_last_uncommitted(repo, node) and not _may_autocommit(repo, opening) else None
     is_request_session = dotted(handle).endswith("db.session") or _is_injected(handle)
     if not is_request_session or not _is_last_uncommitted(repo, node):
@@ -79,7 +83,7 @@ def _commits(repo: Repo, calls: list[ir.Call]) -> bool:
     return any(effects_of(repo, call, _is_commit) for call in calls)
 
 
-def _opened_here(repo: Repo, handle: Node) -> ir.Call | None:
+def opened_here(repo: Repo, handle: Node) -> ir.Call | None:
     """The call with which this function opens the connection behind a cursor or session, and keeps it to itself."""
     root = root_of(handle)
     bindings = reaching(root) if isinstance(root, ir.Name) else []
@@ -92,8 +96,12 @@ def _opened_here(repo: Repo, handle: Node) -> ir.Call | None:
     ):
         return None
     if opening.name == "cursor" and opening.receiver:
-        return _opened_here(repo, opening.receiver)
-    return opening if _MANUAL_COMMIT.fullmatch(origin_of(repo, opening)) and not _is_shared(repo, opening) else None
+        return opened_here(repo, opening.receiver)
+    origin = origin_of(repo, opening)
+    is_manual = _MANUAL_COMMIT.fullmatch(origin) or (
+        origin.count(".") < 2 and _FACTORY.fullmatch(dotted(opening)) and origin
+    )
+    return opening if is_manual and not _is_shared(repo, opening) else None
 
 
 def _is_shared(repo: Repo, opening: ir.Call) -> bool:
@@ -103,7 +111,9 @@ def _is_shared(repo: Repo, opening: ir.Call) -> bool:
 
 
 def _may_autocommit(repo: Repo, opening: ir.Call) -> bool:
-    callee = callee_of(repo, opening)
+    callee, sqlalchemy = callee_of(repo, opening), version_of(repo, "sqlalchemy", opening.module.path)
+    if dotted(opening).endswith("engine.connect()") and sqlalchemy and sqlalchemy < (2,):
+        return True
     return any(_AUTOCOMMIT.search(each.module.text) for each in (opening, callee) if each)
 
 

@@ -28,15 +28,15 @@ def is_detached(repo: Repo, query: Query) -> bool:
         return False  # The fallback of a helper whose transaction is optional.
     joins = trait_of(repo, query.library, "joins")
     if query.sql is not None and joins != "ambient":
-        is_own = is_pool(repo, query.handle) or (_is_shared(query.handle) and query.node.name.startswith("$"))
+        is_own = is_pool(repo, query.handle) or (is_shared(query.handle) and query.node.name.startswith("$"))
     elif joins == "option":
         is_own = query.handle is None and query.is_whole
     else:
-        is_own = joins == "handle" and not query.node.is_python and _is_shared(query.handle)
+        is_own = joins == "handle" and not query.node.is_python and is_shared(query.handle)
     return is_own and not joins_ambiently(repo, query.library, query.node.module.language)
 
 
-def _is_shared(handle: Node | None) -> bool:
+def is_shared(handle: Node | None) -> bool:
     """A client that belongs to the module or to the object, and not one that was handed in or derived here."""
     root = root_of(handle) if handle else None
     if not isinstance(root, ir.Name) or not HANDLE_NAMES.isdisjoint(words(dotted(handle))) or "(" in dotted(handle):

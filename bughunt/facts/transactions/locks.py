@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.failures.process import is_script
+from bughunt.concepts.migrations.migration import is_migration
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.transactions.regions import transaction_at
 from bughunt.core.naming import words
@@ -19,20 +21,19 @@ _EXCLUDES = frozenset(
     {"lock", "locks", "locked", "redlock", "mutex", "semaphore", "exclusive", "linearizer", "serializable"}
 )
 _ISOLATES = Pattern(r"serializable|repeatable.?read|begin\s+(immediate|exclusive)")
-_ONE_OFF_PATH = Pattern(
-    r"(^|/)(scripts?|bin|seeds?|seeders?|management|cli|examples?|contrib)/|seed|backfill|(^|/)setup\."
-)
+_ONE_OFF_PATH = Pattern(r"seed|backfill|(^|/)(cli|manage)\.\w+$")
 SQL_LOCK = Pattern(r"\bfor\s+(no\s+key\s+)?(update|share)\b|(\b|_)lock(\b|_)|serializable")
 
 
-def runs_alone(module: ir.Module) -> bool:
+def runs_alone(repo: Repo, module: ir.Module) -> bool:
     """A migration, seed or script, which nothing races with and which is simply run again if it fails."""
-    return bool(MIGRATION_PATH.search(module.path) or _ONE_OFF_PATH.search(module.path))
+    is_placed = MIGRATION_PATH.search(module.path) or _ONE_OFF_PATH.search(module.path) or is_script(module)
+    return bool(is_placed) or is_migration(repo, module.path)
 
 
 def can_interleave(repo: Repo, read: Read, write: Node) -> bool:
     """False under a lock or a strict isolation level, here or in a caller, and in JavaScript that never yields."""
-    if read.query.locks or write.function is None or runs_alone(write.module):
+    if read.query.locks or write.function is None or runs_alone(repo, write.module):
         return False
     if not write.is_python and not write.scope.find(ir.Await) and read.site.scope is write.scope:
         return False

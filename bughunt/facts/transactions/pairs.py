@@ -4,25 +4,26 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from bughunt.concepts.transactions.control import controls_in, trait_of
+from bughunt.concepts.transactions.control import autocommits, controls_in, role_of
 from bughunt.concepts.transactions.regions import transaction_at
-from bughunt.concepts.transactions.writes import Write, is_same_table, values_of, write_of, writes
+from bughunt.concepts.transactions.writes import WRITE_VERBS, Write, is_same_table, values_of, write_of, writes
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.summaries import Effect, calls_run_by, effects_of
 from bughunt.facts.transactions.callers import may_be_in_transaction
 from bughunt.facts.transactions.locks import runs_alone
+from bughunt.facts.transactions.reads import reads_behind
+from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, can_follow
-from bughunt.syntax.shapes import dotted
+from bughunt.syntax.shapes import dotted, is_discarded
 
 _AUDIT = frozenset({"audit", "audits", "history", "ledger"})
 _PARTS = frozenset({"item", "items", "line", "lines", "member", "members", "membership", "memberships", "entries"})
 _MOVES_AMOUNT = Pattern(
     r"""(balance|stock|quantity|qty|credits?|inventory|funds|points|seats)\w*["')\]}]*\s*([-+]|:\s*\{\s*(de|in)crement)"""
 )
-_WRITE_VERBS = frozenset({"create", "insert", "update", "upsert", "delete", "remove", "save", "set", "add"})
 _LOOK_BACK = 8
 
 
@@ -39,7 +40,7 @@ def write_pairs(repo: Repo, module: ir.Module) -> list[Pair]:
     """At most one for each function."""
     scopes = dict.fromkeys(write.node.scope for write in writes(repo, module))
     scopes |= dict.fromkeys(call.scope for call in module.find(ir.Call, deep=True) if _names_audit(call))
-    functions = (scope for scope in scopes if isinstance(scope, ir.Function) and not runs_alone(module))
+    functions = (scope for scope in scopes if isinstance(scope, ir.Function))
     return list(filter(None, (_pair_in(repo, function) for function in functions)))
 
 
@@ -49,8 +50,8 @@ def _names_audit(call: ir.Call) -> bool:
 
 def _pair_in(repo: Repo, function: ir.Function) -> Pair | None:
     calls = [call for call in calls_run_by(function) if not call.enclosing(ir.Catch)]
-    depth = 1 if any(map(_names_audit, calls)) else 0
-    made = [each for call in calls for each in effects_of(repo, call, write_of, depth)[:1] if _is_certain(repo, each)]
+    is_audited = any(map(_names_audit, calls))
+    made = list(filter(None, (_write_by(repo, call, is_audited) for call in calls)))
     for index, second in enumerate(made):
         for first in reversed(made[max(0, index - _LOOK_BACK) : index]):
             one, other = first.calls[0], second.calls[0]
@@ -59,10 +60,25 @@ def _pair_in(repo: Repo, function: ir.Function) -> Pair | None:
     return None
 
 
+def _write_by(repo: Repo, call: ir.Call, is_audited: bool) -> Effect[Write] | None:
+    """Helpers, and the rows that a session's commit writes back, matter only next to an audit record."""
+    if effects := effects_of(repo, call, write_of, int(is_audited)):
+        return effects[0] if _is_certain(repo, effects[0]) else None
+    is_recorder = (
+        call.receiver is None and _names_audit(call) and words(call.name)[0] in WRITE_VERBS | {"record", "write"}
+    )
+    if is_recorder and is_discarded(call) and not callee_of(repo, call):
+        return Effect(Write(call, "insert", call.name, None), (call,))
+    assigns = call.scope.find(ir.Assign) if is_audited and role_of(repo, call) == "commit" else ()
+    changed = (each.target for each in assigns if isinstance(each.target, ir.Member) and always_before(each, call))
+    read = next((read for target in changed for read in reads_behind(repo, target)), None)
+    return Effect(Write(call, "update", read.query.table, None), (call,)) if read else None
+
+
 def _is_certain(repo: Repo, write: Effect[Write]) -> bool:
     """A write that the function means to make: not a helper's own bookkeeping, and not the `save` of a file."""
     if not write.is_direct:
-        return _is_audit(write.what) or not _WRITE_VERBS.isdisjoint(words(write.calls[0].name)[:1])
+        return _is_audit(write.what) or not WRITE_VERBS.isdisjoint(words(write.calls[0].name)[:1])
     return bool(write.what.table or (write.what.row and values_of(repo, write.what)))
 
 
@@ -96,11 +112,13 @@ def _moves_amount(write: Write) -> bool:
 
 def is_committed_apart(repo: Repo, pair: Pair) -> bool:
     one, other = pair.first.calls[0], pair.second.calls[0]
+    if runs_alone(repo, one.module):
+        return False
     guarded = other.enclosing(ir.Try)
     if guarded and guarded.handlers and not guarded.contains(one):
         return False  # The second write is best effort, or its failure is made good.
     if any(
-        one.end <= each.start < other.start and always_before(each, other)
+        one.start <= each.start < other.start and always_before(each, other)
         for each in controls_in(repo, one.scope, "commit")
     ):
         return True
@@ -117,5 +135,5 @@ def is_committed_apart(repo: Repo, pair: Pair) -> bool:
 def _autocommits(repo: Repo, write: Effect[Write]) -> bool:
     query, call = write.what.query, write.calls[0]
     if call.is_python:
-        return bool(trait_of(repo, query.library, "autocommits")) if query else write.call.name == "save"
+        return autocommits(repo, query) if query else write.call.name == "save" or write.call.receiver is None
     return isinstance(call.parent, ir.Await | ir.Block | ir.Return)  # Otherwise it may be built for a batch.

@@ -47,6 +47,11 @@ class Check(NamedTuple):
 
 def reads_behind(repo: Repo, value: Node) -> list[Read]:
     """The selects whose results make up the value, through variables, arithmetic, fetches and look-up helpers."""
+    return [read for read in _behind(repo, value) if read.query.kind == "select"]
+
+
+def _behind(repo: Repo, value: Node) -> list[Read]:
+    """With updates too, whose count of rows tells whether a row exists."""
     return _reads(repo, value) or []
 
 
@@ -54,6 +59,8 @@ def reads_behind(repo: Repo, value: Node) -> list[Read]:
 def _reads(repo: Repo, value: Node) -> list[Read] | None:
     if isinstance(value, ir.Call):
         return _of_call(repo, value)
+    if isinstance(value, ir.Member) and value.name == "rowcount":
+        return _last_sent(repo, value.base)
     if isinstance(value, ir.Name):
         bindings = (each for each in reaching(value)[-3:] if each.site.function)
         parts = [each.site if _is_augmented(each.site) else source_of(each) for each in bindings]
@@ -63,7 +70,7 @@ def _reads(repo: Repo, value: Node) -> list[Read] | None:
         parts = list(value.children())
     else:
         return []
-    return list(dict.fromkeys(read for part in parts if part for read in reads_behind(repo, part)))
+    return list(dict.fromkeys(read for part in parts if part for read in _behind(repo, part)))
 
 
 def _is_augmented(site: Node) -> bool:
@@ -72,14 +79,9 @@ def _is_augmented(site: Node) -> bool:
 
 def _of_call(repo: Repo, call: ir.Call) -> list[Read]:
     if query := query_of(repo, call):
-        return [Read(query, call)] if query.kind == "select" else []
+        return [Read(query, call)] if query.kind in ("select", "update") else []
     if call.name in _FETCHES and isinstance(call.receiver, ir.Name | ir.Member):
-        cursor = dotted(call.receiver)
-        calls = reversed(call.scope.find(ir.Call))
-        sent = next(
-            (c for c in calls if c.name == "execute" and dotted(c.receiver) == cursor and always_before(c, call)), None
-        )
-        return reads_behind(repo, sent or call.receiver)
+        return _last_sent(repo, call.receiver)
     if call.receiver and (reads := reads_behind(repo, call.receiver)) and not root_of(call).text[:1].isupper():
         return reads if call.name in _CONVERSIONS | _FETCHES or isinstance(call.receiver, ir.Call) else []
     if call.name in _CONVERSIONS and call.receiver is None and call.args:
@@ -89,10 +91,20 @@ def _of_call(repo: Repo, call: ir.Call) -> list[Read]:
     return [Read(read.query, call) for result in results[-1:] for read in reads_behind(repo, result)]
 
 
+def _last_sent(repo: Repo, cursor: Node) -> list[Read]:
+    calls = (call for call in reversed(cursor.scope.find(ir.Call)) if call.name == "execute")
+    sent = next(
+        (call for call in calls if dotted(call.receiver) == dotted(cursor) and always_before(call, cursor)), None
+    )
+    return _behind(repo, sent or cursor)
+
+
 def checks_before(repo: Repo, node: ir.Call) -> Iterator[Check]:
     """The reads whose outcome decided that the node runs."""
     for test, holds in conditions_at(node):
-        yield from (Check(read, test, _outcome(test, holds)) for read in reads_behind(repo, test))
+        found = _outcome(test, holds)
+        reads = _behind(repo, test) if found == "nothing" else reads_behind(repo, test)
+        yield from (Check(read, test, found) for read in reads)
     handler = node.enclosing(ir.Catch)
     if handler and isinstance(handler.parent, ir.Try) and any(_is_not_found(each) for each in handler.types):
         for call in handler.parent.body.find(ir.Call):

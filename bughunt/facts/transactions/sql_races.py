@@ -43,8 +43,12 @@ def sql_races(repo: Repo, module: ir.Module) -> list[SqlRace]:
     for _, group in groupby(sql_statements(repo, module), key=lambda statement: statement.node):
         statements = list(group)
         first, script = statements[0], without_noise(statements[0].script)
-        is_stored = first.is_routine and first.name != "do" and first.name != "DO"
-        if SQL_LOCK.search(script) or "unique_violation" in script.lower() or (runs_alone(module) and not is_stored):
+        is_stored = first.is_routine and first.name != "DO"
+        if (
+            SQL_LOCK.search(script)
+            or "unique_violation" in script.lower()
+            or (not is_stored and runs_alone(repo, module))
+        ):
             continue
         found = [*_numbering(statements), *(_in_routine(statements, script) if is_stored else ())]
         races += found if found and not _is_locked_by_caller(repo, first) else []

@@ -1,0 +1,56 @@
+"""Writes that run only because a test on an earlier read came out one way."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bughunt.concepts.queries.clauses import clauses_of
+from bughunt.concepts.transactions.writes import WRITE_VERBS, Write, is_same_table, write_of
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.facts.summaries import effects_of
+from bughunt.facts.transactions.reads import Check, checks_before
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+
+_COUNTS = Pattern(r"count|\bsum\b|\blen\(|\.length\b")
+
+
+class GuardedWrite(NamedTuple):
+    """`call` is the write itself, or the helper that makes it."""
+
+    call: ir.Call
+    write: Write
+    check: Check
+
+    @property
+    def is_on_table_read(self) -> bool:
+        return is_same_table(self.check.read.query.table, self.write.table)
+
+    @property
+    def tested(self) -> str:
+        """The test, with the raw SQL behind it, whose columns the test may know only by position."""
+        read = self.check.read
+        return f"{self.check.test.text} {read.text if read.query.sql else read.query.node.name}"
+
+    @property
+    def is_on_a_count(self) -> bool:
+        return bool(_COUNTS.search(self.tested))
+
+
+@memoised
+def guarded_writes(repo: Repo, module: ir.Module) -> list[GuardedWrite]:
+    """For each call and check, the write to the table that was read, or else the call's first."""
+    found = []
+    for call in module.find(ir.Call, deep=True):
+        if write_of(repo, call) or not WRITE_VERBS.isdisjoint(words(call.name)[:1]):
+            for check in dict.fromkeys(checks_before(repo, call)):
+                below = [GuardedWrite(call, effect.what, check) for effect in effects_of(repo, call, write_of, 2)]
+                found += sorted(below, key=lambda each: not each.is_on_table_read)[:1]
+    return list({(each.call, each.check.read, each.check.found): each for each in found}.values())
+
+
+def compared_by(repo: Repo, write: Write) -> set[str]:
+    """The columns in a write's own conditions, which the database tests again under the row's lock."""
+    filters = clauses_of(repo, write.query).filters if write.query else ()
+    return {each.column.partition("__")[0] for each in filters}
