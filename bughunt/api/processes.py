@@ -1,4 +1,32 @@
 """Child processes and task queues, and the JSON that crosses to them."""
 
 from bughunt.concepts.handles import LISTENS, Handle, field_mentions, handle_of, handler_of
+from bughunt.concepts.payloads.codec import ROW, Encoding, encodings, json_role, uncarried_in
+from bughunt.concepts.payloads.shapes import Read, forms_of, json_type_of, keys_read, keys_written, type_needed_by
+from bughunt.concepts.processes.channels import (
+    STDERR,
+    STDOUT,
+    Output,
+    feeders_of,
+    outputs_of,
+    picks_lines,
+    reads_to_the_end,
+    received_by_child,
+    received_by_host,
+    redirects_output,
+    streams_of,
+)
+from bughunt.concepts.processes.shell import shell_parts
 from bughunt.concepts.processes.spawns import Spawn, piped_streams, shell_text_of, spawn_of, spawns
+from bughunt.concepts.processes.tasks import (
+    Enqueue,
+    enqueue_of,
+    enqueues,
+    is_json_job,
+    task_arguments,
+    task_decorator,
+    task_of,
+    task_params,
+)
+from bughunt.facts.processes.links import Exchange, exchanges, hosts_of, is_child_program, other_sides, script_of
+from bughunt.facts.processes.serving import is_tooling, served_by

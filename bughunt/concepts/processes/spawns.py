@@ -20,6 +20,7 @@ from bughunt.resolve.constants import Options, call_options, constant_of, items_
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.strings import text_of
 from bughunt.resolve.values import definition_of, origin_of
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, quoted, string_of
@@ -50,6 +51,17 @@ class Spawn(NamedTuple):
     @property
     def callback(self) -> ir.Function | None:
         return next((each for each in self.call.args if isinstance(each, ir.Function)), None)
+
+    @property
+    def region(self) -> Node:
+        """The code that manages the child: its class if the child is kept in a field, or else its function."""
+        holder = self.call.statement
+        owner = self.call.enclosing(ir.Class, across_functions=True)
+        if owner and (self.call.scope.text if isinstance(holder, ir.Assign) else "").count("this."):
+            return owner
+        is_shared = isinstance(holder, ir.Assign) and (variable := variable_of(holder.target)) and variable.scope
+        functions = [each for each in self.call.ancestors() if isinstance(each, ir.Function)]
+        return functions[-1] if functions and is_shared is not self.call.module else self.call.module
 
     def child(self, repo: Repo) -> Handle:
         """What is done with the process, or with its result."""

@@ -1,0 +1,123 @@
+"""Jobs put on a queue, and the functions that run them. The topic of the models is `queues`.
+
+Roles: `call_task` (`task.delay(…)`; `packed` when the arguments come as a list and a dict), `pass_task` (the task is
+the first argument, and `own_options` are the queue's), `add_job`, `process` (the queue's method that takes a handler)
+and `worker` (takes the queue's name and a handler). `carries` is as for the topic `json`. A library lists its
+`task_decorators`, and `pickles` when its jobs are not JSON.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bughunt.models.library import CallModel
+from bughunt.resolve.calls import explicit_params, libraries, model_of
+from bughunt.resolve.constants import constant_of, items_of, options_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of, resolve
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted
+
+_TOPIC = "queues"
+
+
+class Enqueue(NamedTuple):
+    """`target` is the task or the queue as written. Unless `is_complete`, more arguments may be passed."""
+
+    call: ir.Call
+    model: CallModel
+    target: Node
+    args: list[Node]
+    keywords: dict[str, Node]
+    is_complete: bool = True
+
+
+class Consumer(NamedTuple):
+    """A JavaScript handler of the jobs of one queue, which is known by its name or else by its declaration."""
+
+    call: ir.Call
+    queue: Node | str
+    handler: ir.Function
+
+
+@memoised
+def enqueues(repo: Repo, module: ir.Module) -> list[Enqueue]:
+    return [job for call in module.find(ir.Call, deep=True) if (job := enqueue_of(repo, call))]
+
+
+def enqueue_of(repo: Repo, call: ir.Call) -> Enqueue | None:
+    model = model_of(repo, call, _TOPIC)
+    if model is None or call.receiver is None or model.role in ("process", "worker"):
+        return None
+    if model.role == "add_job":
+        is_named = len(call.args) > 1 and not isinstance(definition_of(repo, call.args[0]), ir.Record)
+        return Enqueue(call, model, call.receiver, call.args[is_named:][:1], {})
+    if model.get("packed"):
+        listed, named = call.argument(0, "args"), options_of(repo, call.argument(1, "kwargs"))
+        args = items_of(repo, listed) if listed else []
+        is_complete = args is not None and named.is_complete and all(field.key for field in call.keywords)
+        return Enqueue(call, model, call.receiver, args or [], named.values, is_complete)
+    target, *args = call.args or [call] if model.role == "pass_task" else [call.receiver, *call.args]
+    keywords = {f.key: f.value for f in call.keywords if f.key and f.key not in model.get("own_options", ())}
+    is_spread = any(isinstance(each, ir.Spread) for each in args) or not all(field.key for field in call.keywords)
+    return Enqueue(call, model, target, args, keywords, not is_spread and not {"args", "kwargs"} & keywords.keys())
+
+
+def task_decorator(repo: Repo, function: ir.Function) -> Node | None:
+    names = (name for library in libraries(repo, _TOPIC) for name in library.data.get("task_decorators", ()))
+    by_name = {dotted(each).removesuffix("()").rpartition(".")[2]: each for each in function.decorators}
+    return next((by_name[name] for name in names if name in by_name), None) if by_name else None
+
+
+def task_of(repo: Repo, job: Enqueue) -> ir.Function | None:
+    task = definition_of(repo, job.target) if job.call.is_python else None
+    if not isinstance(task, ir.Function):
+        return None
+    return task if job.model.role == "pass_task" or task_decorator(repo, task) else None
+
+
+def task_params(repo: Repo, task: ir.Function) -> list[ir.Param]:
+    """The parameters that the enqueuer fills: a bound task gets itself first."""
+    decorator = task_decorator(repo, task)
+    is_bound = isinstance(decorator, ir.Call) and constant_of(repo, decorator.argument(None, "bind")) is True
+    return explicit_params(task)[is_bound:]
+
+
+def task_arguments(repo: Repo, job: Enqueue, task: ir.Function) -> dict[ir.Param, Node]:
+    params = task_params(repo, task)
+    positional = [param for param in params if param.kind == "positional"]
+    plain = [] if any(isinstance(each, ir.Spread) for each in job.args) else job.args
+    named = {param: job.keywords[param.name] for param in params if param.name in job.keywords}
+    return dict(zip(positional, plain, strict=False)) | named
+
+
+def is_json_job(repo: Repo, job: Enqueue) -> bool:
+    """Whether the job's arguments travel as JSON."""
+    if not job.call.is_python:
+        return True
+    task = task_of(repo, job)
+    decorator = task_decorator(repo, task) if task else None
+    if decorator is None or job.model.library.data.get("pickles") or "serializer" in decorator.text + job.call.text:
+        return False
+    return dotted(decorator).removesuffix("()").rpartition(".")[2] in job.model.library.data["task_decorators"]
+
+
+def queue_identity(repo: Repo, queue: Node) -> Node | str:
+    made = definition_of(repo, queue)
+    name = constant_of(repo, made.argument(0)) if isinstance(made, ir.Call) else None
+    return name if isinstance(name, str) else made
+
+
+@memoised
+def consumers(repo: Repo, module: ir.Module) -> list[Consumer]:
+    found = []
+    for call in () if module.is_python else module.find(ir.Call, deep=True):
+        model = model_of(repo, call, _TOPIC)
+        if model is None or model.role not in ("process", "worker") or not call.args:
+            continue
+        handler = resolve(repo, call.args[-1] if model.role == "process" else call.args[:2][-1])
+        name = queue_identity(repo, call.receiver) if call.receiver else constant_of(repo, call.args[0])
+        if isinstance(handler, ir.Function) and isinstance(name, str | Node):
+            found.append(Consumer(call, name, handler))
+    return found

@@ -1,0 +1,178 @@
+"""Which script a spawn runs, which function a job runs, and what the two sides say to each other."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from bughunt.concepts.handles import Handle, handle_of
+from bughunt.concepts.processes.channels import outputs_of, received_by_child, received_by_host, sent_by_host
+from bughunt.concepts.processes.spawns import Spawn, spawns
+from bughunt.concepts.processes.tasks import (
+    Enqueue,
+    consumers,
+    enqueues,
+    queue_identity,
+    task_arguments,
+    task_decorator,
+    task_of,
+)
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.constants import constant_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of
+from bughunt.snapshots.kinds import Language, language_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import string_of
+
+_SCRIPT = Pattern(r"[\w./-]*[\w-]\.(py|[cm]?[jt]s)\b")
+_SPEAKS = Pattern(r"\bstdin\b|\b(sys|process)\.(stdout|argv|send)\b|\b(print|console\.log)\(\s*json\.|open\(3\b")
+_WORKS = Pattern(r"^\s*@[\w.]*(task|actor|job)\b|\bjob\.data\b|new Worker\b", re.MULTILINE)
+_ENQUEUES = Pattern(r"\.(delay|apply_async|send|enqueue|add)\(")
+_SPAWNS = Pattern(r"subprocess|spawn|exec|fork")
+_MAX_FILES = 40
+
+
+class Exchange(NamedTuple):
+    """One direction of a boundary: the values that `writer` may send, and what `reader` does with one.
+
+    A reader that `is_shared`, such as a task, may get other forms of the message from other writers.
+    """
+
+    written: list[Node]
+    message: Handle
+    writer: str
+    reader: str
+    is_reply: bool = False
+    is_shared: bool = False
+
+
+def script_of(repo: Repo, spawn: Spawn) -> ir.Module | None:
+    """The repository's own file that the spawn runs."""
+    texts = [text for argument in spawn.argv[:6] for text in _strings_in(repo, argument)]
+    for flag, name in pairwise(word for text in texts for word in text.split()):
+        if flag == "-m" and name.replace(".", "_").isidentifier():
+            texts.append(name.replace(".", "/") + ".py")
+    written = next(filter(None, map(_SCRIPT.search, texts)), None)
+    if written is None:
+        return None
+    name = posixpath.basename(written[0])
+    paths = repo.named(name) or repo.named(name.removesuffix(".js") + ".ts")
+    host = spawn.call.module.path
+    beside = posixpath.normpath(posixpath.join(posixpath.dirname(host), written[0].lstrip("/")))
+    if len(paths) > 1:
+        paths = [beside] if beside in paths else [p for p in paths if f"/{p}".endswith("/" + written[0].lstrip("./"))]
+    return repo.module(paths[0]) if len(paths) == 1 and paths[0] != host else None
+
+
+def _strings_in(repo: Repo, node: Node, depth: int = 0) -> Iterator[str]:
+    value = definition_of(repo, node) if isinstance(node, ir.Name | ir.Member) else node
+    if text := string_of(value):
+        yield text
+    elif depth < 5 and not isinstance(value, ir.Scope | ir.Class | ir.Member):
+        for part in value.parts if isinstance(value, ir.Template) else filter(None, value.children()):
+            yield from [part] if isinstance(part, str) else _strings_in(repo, part, depth + 1)
+
+
+@memoised
+def exchanges(repo: Repo, module: ir.Module) -> list[Exchange]:
+    """Those that the file starts, as a host or as an enqueuer."""
+    with_children = [each for spawn in spawns(repo, module) for each in _with_child(repo, spawn)]
+    return with_children + [each for job in enqueues(repo, module) for each in _with_worker(repo, job)]
+
+
+def _with_child(repo: Repo, spawn: Spawn) -> Iterator[Exchange]:
+    script = script_of(repo, spawn)
+    if script is None:
+        return
+    host, child = (f"`{posixpath.basename(each.path)}`" for each in (spawn.call.module, script))
+    if (sent := sent_by_host(repo, spawn)) and (requests := received_by_child(repo, script)):
+        yield Exchange(sent, handle_of(repo, *requests), host, child)
+    received = received_by_host(repo, spawn)
+    for channel in sorted({message.channel for message in received}):
+        outputs = [each for each in outputs_of(repo, script) if each.channel == channel]
+        relayed = [each.call for each in outputs if each.value is None and not each.is_log]
+        if replies := [each.value for each in outputs if each.value]:
+            message = handle_of(repo, *(each.node for each in received if each.channel == channel))
+            yield Exchange([*replies, *relayed], message, child, host, is_reply=True)
+
+
+def _with_worker(repo: Repo, job: Enqueue) -> Iterator[Exchange]:
+    enqueuer = f"`{posixpath.basename(job.call.module.path)}`"
+    if job.call.is_python:
+        has_record = any(
+            isinstance(definition_of(repo, each), ir.Record) for each in (*job.args, *job.keywords.values())
+        )
+        task = task_of(repo, job) if has_record else None
+        for param, value in task_arguments(repo, job, task).items() if task else ():
+            if task and isinstance(definition_of(repo, value), ir.Record):
+                yield Exchange([value], handle_of(repo, param.target), enqueuer, f"`{task.name}`", False, True)
+        return
+    queue = queue_identity(repo, job.target)
+    words = [queue] if isinstance(queue, str) else []
+    paths = _files_naming(repo, [*words, job.target.text.rpartition(".")[2]], Language.JAVASCRIPT) if job.args else []
+    modules = filter(None, (repo.module(path) for path in paths if _may_consume(repo.text(path))))
+    handlers = [each.handler for module in modules for each in consumers(repo, module) if each.queue == queue]
+    if len(handlers) == 1 and handlers[0].params:
+        taken = handle_of(repo, handlers[0].params[0].target)
+        if not taken.escapes and not taken.parts("name"):
+            worker = f"the worker in `{posixpath.basename(handlers[0].module.path)}`"
+            yield Exchange(job.args, handle_of(repo, *taken.parts("data")), enqueuer, worker, False, True)
+
+
+def _may_consume(text: str) -> bool:
+    return ".process(" in text or "Worker" in text
+
+
+def _files_naming(repo: Repo, words: list[str], language: Language) -> list[str]:
+    found = (repo.mentioning(word, language) for word in words)
+    return sorted({path for paths in found if len(paths) <= _MAX_FILES for path in paths})
+
+
+def is_child_program(repo: Repo, module: ir.Module) -> bool:
+    """Whether the file answers another program: it reads JSON and writes JSON, or a host parses what it writes."""
+    if not _SPEAKS.search(repo.text(module.path)) or not (outputs := outputs_of(repo, module)):
+        return False
+    is_conversing = any(each.value for each in outputs) and received_by_child(repo, module)
+    return bool(is_conversing or hosts_of(repo, module.path))
+
+
+@memoised
+def hosts_of(repo: Repo, path: str) -> list[str]:
+    """The files that spawn the script."""
+    stem = posixpath.splitext(posixpath.basename(path))[0]
+    names = [posixpath.basename(path), f"{stem}.js" if path.endswith(".ts") else f'{stem}"']
+    paths = [*_files_naming(repo, names, Language.PYTHON), *_files_naming(repo, names, Language.JAVASCRIPT)]
+    hosts = filter(None, (repo.module(each) for each in paths if _SPAWNS.search(repo.text(each))))
+    script = repo.module(path)
+    return [host.path for host in hosts if script and any(script_of(repo, s) is script for s in spawns(repo, host))]
+
+
+def other_sides(repo: Repo, path: str) -> Iterator[str]:
+    """The hosts that run a changed script, and the enqueuers of its changed tasks."""
+    old = repo.before.text(path) if repo.before else ""
+    text, language = repo.text(path) + old, language_of(path)
+    if language not in (Language.PYTHON, Language.JAVASCRIPT):
+        return
+    if _SPEAKS.search(text):
+        yield from hosts_of(repo, path)
+    if _WORKS.search(text) and (module := repo.module(path)):
+        tasks = [f.name for f in module.find(ir.Function) if task_decorator(repo, f) and f.text not in old]
+        queues = [each for each in consumers(repo, module) if each.handler.text not in old]
+        names = [each.queue if isinstance(each.queue, str) else each.call.callee.text.split(".")[-2] for each in queues]
+        declarers = _files_naming(repo, names, language)
+        names += [name for each in declarers for name in _queue_variables(repo, each, names)]
+        for user in _files_naming(repo, [*tasks, *names], language):
+            if _ENQUEUES.search(repo.text(user)):
+                yield user
+
+
+def _queue_variables(repo: Repo, path: str, names: list[str]) -> Iterator[str]:
+    module = repo.module(path)
+    for assign in module.find(ir.Assign) if module else ():
+        if isinstance(assign.value, ir.Call) and constant_of(repo, assign.value.argument(0)) in names:
+            yield assign.target.text

@@ -1,0 +1,65 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_discarded, place_of, rule
+from bughunt.api.processes import Spawn, handle_of, handler_of, is_tooling, served_by, spawns
+
+_STATUS = ("returncode", "check_returncode", "status", "exitCode", "error", "stderr", "poll")
+
+
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=spawns)
+def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
+    """A child's exit status is never looked at, so its failure comes back as success.
+
+    Why it breaks: a child that crashes or is killed leaves empty or partial output, which the host passes on as the
+    result.
+
+    Fires on: output that is used with no `check=True` and no read of the status; a `close` or `exit` listener that
+    resolves whatever the code; an `exec` callback that never uses its error; a served command whose status is dropped.
+
+    Quiet on: an explicit `check=False`, a result that goes to other code, a host that reads standard error instead,
+    and build scripts.
+    """
+    if spawn.model.role == "remote" or is_tooling(spawn.call.module) or not spawn.options.lacks("check"):
+        return
+    if place := _blind_listener(spawn, repo) or _blind_use(spawn, repo):
+        yield Finding(
+            place,
+            bug=f"the exit status of {spawn.label} is never checked",
+            trigger=f"{spawn.label} crashes or is killed: {place_of(spawn.call)} carries on as if it had succeeded",
+            remedy="pass `check=True`, or test `returncode` before using the output"
+            if spawn.call.is_python
+            else "fail unless the exit code is 0",
+            subject=spawn.label,
+        )
+
+
+def _blind_listener(spawn: Spawn, repo: Repo) -> ir.Node | None:
+    child = spawn.child(repo)
+    if spawn.callback:
+        used = [bool(handle_of(repo, param.target).mentions[1:]) for param in spawn.callback.params]
+        return spawn.call if used[1:2] == [True] and not used[0] and not any(used[2:]) else None
+    ends = [(each, handler_of(repo, each)) for each in child.listeners("close", "exit")]
+    if child.parts("exitCode") or any(not handler or _tests_code(handler, repo) for _, handler in ends):
+        return None
+    for listener, handler in ends:
+        if handler and any(call.name in ("resolve", "json", "send") and call.args for call in handler.find(ir.Call)):
+            return None if handler.find(ir.If) or (child.calls("kill") and not handler.find(ir.Call)[1:]) else listener
+        if handler and not child.calls("kill") and [call.name for call in handler.find(ir.Call)] == ["resolve"]:
+            return listener
+    return None
+
+
+def _tests_code(handler: ir.Function, repo: Repo) -> bool:
+    uses = (use for param in handler.params for use in handle_of(repo, param.target).mentions[1:])
+    return any("log" not in dotted(use.enclosing(ir.Call)).lower() for use in uses)
+
+
+def _blind_use(spawn: Spawn, repo: Repo) -> ir.Node | None:
+    child = spawn.child(repo)
+    if spawn.is_emitter or spawn.model.get("raises") or child.escapes or child.parts(*_STATUS):
+        return None
+    if any(not is_discarded(call) for call in child.calls("wait")):
+        return None
+    if child.calls("communicate") or (spawn.waits and child.parts("stdout")):
+        return spawn.call
+    return spawn.call if spawn.waits and is_discarded(spawn.call) and served_by(repo, spawn.call) else None

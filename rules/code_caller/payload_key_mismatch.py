@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, conditions_at, did_you_mean, rule
+from bughunt.api.processes import Exchange, exchanges, keys_read, keys_written
+
+_FAILURE_KEYS = ("error", "err", "errors", "exception", "traceback")
+_VERDICT_KEYS = ("ok", "success", "status", "type")
+
+
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=exchanges)
+def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
+    """One side of a process or queue boundary reads a JSON key that the other never writes, or ignores one it does.
+
+    Why it breaks: no type checker sees across the boundary, so a renamed key arrives as a KeyError, `undefined` or a
+    silent default. An `error` key that nobody reads turns a failure into a success.
+
+    Fires on: a host and the script that it runs, in either language, and an enqueuer and its task or worker.
+    Changing either side is caught.
+
+    Quiet on: messages built or passed on by code that cannot be followed, an optional key with no near twin, and
+    extra keys in a reply.
+    """
+    written, (reads, is_all_read) = keys_written(repo, exchange.written), keys_read(exchange.message)
+    unread = [key for key in written.values if key not in {read.key for read in reads}]
+    explained = set()
+    for key in dict.fromkeys(read.key for read in reads if written.is_complete and read.key not in written.values):
+        same = [read for read in reads if read.key == key]
+        hint = did_you_mean(key, unread)
+        is_needed = not any(read.is_optional for read in same) and not (
+            exchange.is_shared and conditions_at(same[0].node)
+        )
+        if hint or is_needed:
+            twin = next((each for each in unread if f"`{each}`" in hint), next(iter(unread or written.values)))
+            explained.add(twin)
+            outcome = "raises a KeyError" if same[0].node.is_python and is_needed else "gets no value"
+            yield Finding(
+                same[0].node,
+                bug=f"{exchange.reader} reads `{key}`, which {exchange.writer} never writes",
+                trigger=f"any message from {exchange.writer}, which has {_listed(list(written.values))}: "
+                f"the read {outcome}",
+                remedy=f"use one spelling on both sides, or write `{key}`.{hint}",
+                subject=key,
+                related=[(written.values[twin][0], f"writes `{twin}`")],
+            )
+    for key in (each for each in unread if each not in explained and reads and is_all_read):
+        is_failure = key in _FAILURE_KEYS and not any(read.key in _VERDICT_KEYS for read in reads)
+        if is_failure if exchange.is_reply else not exchange.is_shared:
+            yield Finding(
+                written.values[key][0],
+                bug=f"{exchange.writer} writes `{key}`, which {exchange.reader} never reads",
+                trigger=f"{exchange.writer} replies with `{key}`: {exchange.reader} takes the failure for a result"
+                if exchange.is_reply
+                else f"give `{key}` any value: {exchange.reader} reads only {_listed([r.key for r in reads])}",
+                remedy=f"read `{key}` in {exchange.reader}",
+                subject=key,
+                related=[(reads[0].node, "reads the message")],
+                severity=None if exchange.is_reply else Severity.MEDIUM,
+            )
+
+
+def _listed(keys: list[str]) -> str:
+    return ", ".join(f"`{key}`" for key in list(dict.fromkeys(keys))[:4])

@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    callee_of,
+    conditions_at,
+    depends_on_site,
+    dotted,
+    ir,
+    resolve,
+    rule,
+    string_of,
+)
+from bughunt.api.processes import Spawn, handler_of, is_tooling, spawns, streams_of
+
+_REPLIES = ("data", "message", "line")
+_SETTLES = Pattern(r"resolve|reject|callback|\bcb\b|pending|settle|fail|\bdone\b|finish|waiting|abort|throw|next")
+
+
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=spawns)
+def pending_call_never_settled(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
+    """A caller waits for a child's reply, and is not told when the child dies.
+
+    Why it breaks: only the reply settles the promise, so a crash before the reply leaves its caller waiting for ever.
+
+    Fires on: a promise or stored callback that the child's output settles, where no `exit` or `close` listener
+    settles it and no timer does; a `close` listener that resolves on success and does nothing otherwise.
+
+    Quiet on: a listener for the child's end that rejects or calls back, and a call with its own timeout.
+    """
+    child = spawn.child(repo)
+    timers = [each for each in spawn.region.find(ir.Call, deep=True) if each.name in ("setTimeout", "race")]
+    if not spawn.is_emitter or child.escapes or "Promise" not in spawn.region.text or is_tooling(spawn.call.module):
+        return
+    if any(each.name == "race" or _settles(each.args[0], repo) for each in timers if each.args):
+        return
+    stdout = streams_of(repo, child, "stdout")
+    ends = [*child.listeners("exit", "close", "disconnect"), *stdout.listeners("end", "close")]
+    ends += [each for each in spawn.region.find(ir.Call, deep=True) if string_of(each.argument(0)) == "close"]
+    replies = [call for call in spawn.region.find(ir.Call, deep=True) if string_of(call.argument(0)) in _REPLIES]
+    handlers = [(each, handler_of(repo, each)) for each in ends]
+    if any(handler is None for _, handler in handlers):
+        return
+    settling = [(each, handler) for each, handler in handlers if handler and _settles(handler, repo)]
+    place = next((each for each, handler in settling if _only_on_success(handler)), None)
+    if not settling and any(_settles(each.args[-1], repo) for each in replies):
+        place = ends[0] if ends else spawn.call
+    if place:
+        yield Finding(
+            place,
+            bug=f"nothing settles the waiting call when {spawn.label} dies",
+            trigger=f"{spawn.label} crashes before it replies: the caller's promise stays pending for ever",
+            remedy="on `close`, reject every call that is still waiting",
+            subject=spawn.label,
+        )
+
+
+def _settles(action: ir.Node, repo: Repo, depth: int = 2) -> bool:
+    function = resolve(repo, action)
+    if not isinstance(function, ir.Function):
+        return bool(_SETTLES.search(dotted(action)))
+    calls = function.find(ir.Call, deep=True)
+    if any(_SETTLES.search(dotted(call.callee)) and call.name not in ("clear", "delete") for call in calls):
+        return True
+    return depth > 0 and any(_settles(callee, repo, depth - 1) for call in calls if (callee := callee_of(repo, call)))
+
+
+def _only_on_success(handler: ir.Function) -> bool:
+    calls = [call for call in handler.find(ir.Call, deep=True) if "log" not in dotted(call.callee).lower()]
+    settlers = [call for call in calls if _SETTLES.search(dotted(call.callee))]
+    if len(settlers) != 1 or settlers[0].name != "resolve" or handler.find(ir.Raise) or not handler.params:
+        return False
+    return any(depends_on_site(test, handler.params[0]) for test, _ in conditions_at(settlers[0]))

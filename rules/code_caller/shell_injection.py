@@ -1,0 +1,35 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, rule
+from bughunt.api.processes import shell_parts, spawns
+from bughunt.api.routes import client_input_in, routes
+
+
+@rule(seam=Seam.CODE_CALLER, severity=Severity.CRITICAL, on=ir.Module)
+def shell_injection(module: ir.Module, repo: Repo) -> Iterator[Finding]:
+    """Text from a request becomes part of a shell command.
+
+    Why it breaks: the shell reads `;`, `|` and `$(…)` in that text as commands, and runs them with the server's rights.
+
+    Fires on: a request's or message's text in the command of `shell=True`, `os.system`, `exec`, `sh -c` or an SSH
+    command, directly or through one helper.
+
+    Quiet on: an argument list with no shell, quoted or validated text, numbers, and the server's own values.
+    """
+    seen = set()
+    for call in module.find(ir.Call, deep=True) if routes(repo, module) or spawns(repo, module) else ():
+        given = (*call.args, *call.keywords)
+        is_suspect = any(client_input_in(repo, each) for each in given if not isinstance(each, ir.Function))
+        for part in shell_parts(repo, call) if is_suspect else ():
+            source = client_input_in(repo, part)
+            if source is None or source in seen:
+                continue
+            seen.add(source)
+            yield Finding(
+                part if part.module is module else call,
+                bug=f"{quoted(part)} comes from the request and is put into a shell command",
+                trigger=f"send `$(id)` as {quoted(source)}: the shell runs it",
+                remedy="pass the program and its arguments as a list with no shell, or quote or validate the value",
+                subject=dotted(part),
+                related=[(call, "run here"), (source, "read from the request here")],
+            )

@@ -1,0 +1,95 @@
+from collections.abc import Iterator
+
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    arguments_by_param,
+    callee_of,
+    dotted,
+    ir,
+    memoised,
+    place_of,
+    quoted,
+    rule,
+    words,
+)
+from bughunt.api.processes import enqueue_of, task_arguments, task_of
+
+_CALLED = Pattern(r"\b(\w+)\s*(?:=\s*(?:async\s*)?)?\(")
+
+
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Call)
+def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
+    """Two arguments are each named like the other's parameter.
+
+    Why it breaks: both values often have one type, so nothing complains, and the callee acts on the wrong one.
+
+    Fires on: a call or a queued job that passes `b, a` to the repository's own function of `(a, b)`.
+
+    Quiet on: symmetric pairs such as `a` and `b` or `left` and `right`, a function that calls itself, and a call
+    beside another that passes them straight.
+    """
+    job = enqueue_of(repo, call)
+    names = {argument: _name(argument) for argument in (job.args if job else call.args)}
+    if sum(len(name) > 1 for name in names.values()) < 2 or _is_unchanged(call, repo):
+        return
+    callee = task_of(repo, job) if job else callee_of(repo, call)
+    if callee is None or (callee.module is call.module and callee.contains(call)):
+        return
+    bound = task_arguments(repo, job, callee) if job else arguments_by_param(call, callee)
+    given = {_plain(param.name): names.get(argument, "") for param, argument in bound.items()}
+    for param, argument in bound.items():
+        expected, actual = _plain(param.name), names.get(argument, "")
+        if actual == expected or given.get(actual) != expected or _is_symmetric(param.name, argument.text):
+            continue
+        twins = [each for each in call.scope.find(ir.Call) if each is not call and each.name == call.name]
+        if any([_name(a) for a in each.args if _name(a) in (expected, actual)] == [expected, actual] for each in twins):
+            return
+        other = next(value for each, value in bound.items() if _plain(each.name) == actual)
+        yield Finding(
+            call,
+            bug=f"{quoted(argument)} and {quoted(other)} are in each other's places in the call of `{callee.name}`",
+            trigger=f"{place_of(call)} makes this call: `{callee.name}` gets {quoted(argument)} as its `{param.name}`",
+            remedy=f"pass {quoted(other)} before {quoted(argument)}",
+            subject=callee.name,
+            related=[(param, "the parameters")],
+        )
+        return
+
+
+def _plain(name: str) -> str:
+    return "".join(words(name))
+
+
+def _name(argument: ir.Node) -> str:
+    if isinstance(argument, ir.Member):
+        return _plain(
+            dotted(argument.base).rpartition(".")[2] * (argument.name in ("id", "pk"))
+            + " "
+            + argument.name.replace("pk", "id")
+        )
+    return _plain(argument.id) if isinstance(argument, ir.Name) else ""
+
+
+def _is_symmetric(first: str, second: str) -> bool:
+    difference = set(words(first)) ^ set(words(second))
+    return all(len(word) == 1 or word in ("left", "right", "lhs", "rhs", "first", "second") for word in difference)
+
+
+def _is_unchanged(call: ir.Call, repo: Repo) -> bool:
+    """An old call of another file's unchanged function cannot be a new finding, so that file need not be parsed."""
+    if repo.before is None or call.text not in repo.before.text(call.module.path):
+        return False
+    return (dotted(call.receiver) if enqueue_of(repo, call) else call.name).rpartition(".")[2] not in _redefined(repo)
+
+
+@memoised
+def _redefined(repo: Repo) -> set[str]:
+    paths = repo.change.touched if repo.change else []
+    lines = (
+        set(repo.text(path).split("\n")) - set(repo.before.text(path).split("\n")) for path in paths if repo.before
+    )
+    return {name for each in lines for name in _CALLED.regex.findall("\n".join(each))}
