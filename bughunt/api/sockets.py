@@ -1,6 +1,7 @@
 """Socket events, rooms and connections."""
 
 from bughunt.concepts.handles import LISTENS, Handle, handle_of, handler_of
+from bughunt.concepts.sockets.connections import Connection, Subscriber, connections, subscribers
 from bughunt.concepts.sockets.events import (
     CLIENT,
     SERVER,
@@ -15,3 +16,15 @@ from bughunt.concepts.sockets.events import (
     room_choices,
     side_of,
 )
+from bughunt.concepts.sockets.rooms import BARE_ID, UNKNOWN, can_match, room_names
+from bughunt.facts.sockets.links import (
+    all_traffic,
+    emits_of,
+    far_side,
+    files_quoting,
+    is_unknown_to,
+    joined_rooms,
+    listeners_for,
+    socket_peers,
+)
+from bughunt.resolve.constants import changes_to

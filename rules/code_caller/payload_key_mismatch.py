@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, conditions_at, did_you_mean, rule
+from bughunt.api import Finding, Repo, Seam, Severity, conditions_at, did_you_mean, rule, words
 from bughunt.api.processes import Exchange, exchanges, keys_read, keys_written
 
 _FAILURE_KEYS = ("error", "err", "errors", "exception", "traceback")
@@ -25,12 +25,14 @@ def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
     explained = set()
     for key in dict.fromkeys(read.key for read in reads if written.is_complete and read.key not in written.values):
         same = [read for read in reads if read.key == key]
-        hint = did_you_mean(key, unread)
+        is_expected = exchange.is_reply and key not in _FAILURE_KEYS
+        near = [each for each in unread if is_expected or set(words(each)) & set(words(key))]
+        hint = did_you_mean(key, near)
         is_needed = not any(read.is_optional for read in same) and not (
             exchange.is_shared and conditions_at(same[0].node)
         )
-        if hint or is_needed:
-            twin = next((each for each in unread if f"`{each}`" in hint), next(iter(unread or written.values)))
+        if near or is_needed:
+            twin = next((each for each in unread if f"`{each}`" in hint), next(iter(near or unread or written.values)))
             explained.add(twin)
             outcome = "raises a KeyError" if same[0].node.is_python and is_needed else "gets no value"
             yield Finding(

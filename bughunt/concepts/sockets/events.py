@@ -27,6 +27,7 @@ _CLIENT_PATH = Pattern(
     r"\.(vue|svelte|ejs|html?|jinja|j2|[jt]sx)$|(^|/)(client|public|static|frontend|assets|browser)\b"
 )
 _SERVER_TEXT = Pattern(r"""["']connection["']|\.(handshake|broadcast)\b|ocket\.join\(|\.(to|in)\(|module\.exports""")
+_EVERYONE = Pattern(r"(.*\.)?(io|socketio|getIO\(\)|nsp|namespace|sockets|broadcast|of\(\))")
 _CLIENT_TEXT = Pattern(r"\bio(\.connect)?\(|\bwindow\.|\buseEffect\(")
 
 
@@ -39,6 +40,16 @@ class Emit(NamedTuple):
     payload: list[Node]
     ack: Node | None
     is_group: bool = False
+
+    @property
+    def is_broadcast(self) -> bool:
+        """Whether a server that makes this call reaches every client."""
+        receiver = dotted(self.call.receiver)
+        if self.rooms or self.is_group:
+            return False
+        if self.call.is_python:
+            return bool(self.call.receiver) or "broadcast=True" in self.call.text
+        return bool(_EVERYONE.fullmatch(receiver.removesuffix(".volatile")))
 
     @property
     def awaits_ack(self) -> bool:

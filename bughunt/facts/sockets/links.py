@@ -1,0 +1,126 @@
+"""The other side's listeners and emits for an event, and the rooms that anyone joins."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from bughunt.concepts.sockets.events import (
+    CLIENT,
+    MENTIONS_SOCKETS,
+    SERVER,
+    Emit,
+    Listener,
+    Traffic,
+    is_reserved,
+    side_of,
+    traffic_of,
+)
+from bughunt.concepts.sockets.rooms import room_names
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.snapshots.kinds import Language, language_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+
+_LANGUAGES = (Language.JAVASCRIPT, Language.PYTHON)
+_WORDS = ("socket", "io", "sio", "socketio", "emit", "group_add", "group_send", "join_room")
+_TRAFFIC = Pattern(
+    r"(socket(\(\))?|\bs?io|socketio)\s*[?!]?\.(on|once|onAny|emit\w*|join|event|to|in|of)\b|group_(add|send)|_room\("
+    r"|\.(to|in|of)\(.*\)\s*\.emit|flask_socketio"
+)
+_MAX_FILES = 150
+
+
+def far_side(repo: Repo, node: Node) -> str | None:
+    return {SERVER: CLIENT, CLIENT: SERVER}.get(side_of(repo, node.module) or "")
+
+
+@memoised
+def files_quoting(repo: Repo, text: str) -> list[str]:
+    """The files that hold the text as a whole string, or as the name of a Python function."""
+    quoted = re.compile(rf"""["'`]{re.escape(text)}["'`]|def {re.escape(text)}\(""")
+    paths = (path for language in _LANGUAGES for path in repo.mentioning(text, language))
+    return [path for path in paths if quoted.search(repo.text(path))]
+
+
+def _merged(repo: Repo, paths: list[str], side: str | None) -> Traffic:
+    """Files that could be on either side are included."""
+    merged = Traffic([], [], [])
+    for module in filter(None, map(repo.module, paths)):
+        if side is None or side_of(repo, module) in (side, None):
+            own = traffic_of(repo, module)
+            merged.emits.extend(own.emits)
+            merged.listeners.extend(own.listeners)
+            merged.joins.extend(own.joins)
+    return merged
+
+
+@memoised
+def _naming(repo: Repo, event: str, side: str | None) -> Traffic:
+    return _merged(
+        repo, [path for path in files_quoting(repo, event) if MENTIONS_SOCKETS.search(repo.text(path))], side
+    )
+
+
+def listeners_for(repo: Repo, emit: Emit) -> list[Listener]:
+    """The far side's listeners that spell the event out."""
+    found = _naming(repo, emit.event, far_side(repo, emit.call)).listeners if emit.event else []
+    return [listener for listener in found if listener.event == emit.event]
+
+
+def emits_of(repo: Repo, event: str, side: str | None) -> list[Emit]:
+    return [emit for emit in _naming(repo, event, side).emits if emit.event == event]
+
+
+@memoised
+def all_traffic(repo: Repo, side: str | None) -> Traffic | None:
+    """Every emit, listener and join of one side; None if too many files would need reading."""
+    named = {path for language in _LANGUAGES for word in _WORDS for path in repo.mentioning(word, language)}
+    paths = sorted(path for path in named if _TRAFFIC.search(repo.text(path)))
+    return _merged(repo, paths, side) if len(paths) <= _MAX_FILES else None
+
+
+def is_unknown_to(repo: Repo, event: str, side: str) -> bool:
+    """Whether no file of that side so much as quotes the event's name."""
+    modules = filter(None, map(repo.module, files_quoting(repo, event)))
+    return not is_reserved(repo, event) and all(_is_apart(repo, module, event, side) for module in modules)
+
+
+def _is_apart(repo: Repo, module: ir.Module, event: str, side: str) -> bool:
+    own = traffic_of(repo, module)
+    if own.emits or own.listeners:
+        is_named = any(each.event == event for group in (own.emits, own.listeners) for each in group)
+        return not is_named or side_of(repo, module) not in (side, None)
+    return not MENTIONS_SOCKETS.search(repo.text(module.path))
+
+
+@memoised
+def joined_rooms(repo: Repo) -> dict[str, Node] | None:
+    traffic = all_traffic(repo, None)
+    return traffic and {name: join.call for join in traffic.joins for name in room_names(repo, join.room)}
+
+
+def socket_peers(repo: Repo, path: str) -> Iterator[str]:
+    """The files that name an event or a room whose use the change alters."""
+    if repo.before is None or language_of(path) not in _LANGUAGES:
+        return
+    if _TRAFFIC.search(repo.text(path) + repo.before.text(path)) or "Consumer" in repo.before.text(path):
+        for name in sorted({name for name, _ in _uses(repo, path) ^ _uses(repo.before, path) if name}):
+            paths = (each for language in _LANGUAGES for each in repo.mentioning(name, language))
+            quoted = re.compile(rf"""["'`]{re.escape(name)}|def {re.escape(name)}\(""")
+            yield from (each for each in paths if _TRAFFIC.search(text := repo.text(each)) and quoted.search(text))
+
+
+def _uses(repo: Repo, path: str) -> set[tuple[str | None, str]]:
+    module = repo.module(path)
+    if module is None:
+        return set()
+    emits, listeners, joins = traffic_of(repo, module)
+    methods = module.find(ir.Function) if module.is_python and b"Consumer" in module.source else ()
+    return {
+        *((each.event, each.call.text) for each in emits),
+        *((each.event, (each.handler or each.node).text) for each in listeners),
+        *((name.partition("?")[0].rstrip("*"), name) for each in joins for name in room_names(repo, each.room)),
+        *((name, "") for each in methods for name in (each.name, each.name.replace("_", "."))),
+    }

@@ -1,0 +1,34 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, ir, quoted, rule
+from bughunt.api.sockets import Listener, all_traffic, far_side, is_unknown_to, listeners, side_of
+
+
+@rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=listeners)
+def event_never_sent(listener: Listener, repo: Repo) -> Iterator[Finding]:
+    """A listener waits for an event that the other side never sends.
+
+    Why it breaks: whatever the listener does, such as leaving a room or refreshing a view, never happens.
+
+    Fires on: an event whose name the other side never uses, when that side is in the repository and sends others.
+
+    Quiet on: an other side with computed event names, the library's own events, and a renamed event, which
+    `event-never-heard` reports.
+    """
+    event, side, near = listener.event, far_side(repo, listener.node), side_of(repo, listener.node.module)
+    traffic = all_traffic(repo, side) if event and side and is_unknown_to(repo, event, side) else None
+    sent = [each.event for each in traffic.emits if not each.is_group] if traffic else []
+    if not event or not near or not sent or None in sent or event in sent:
+        return
+    strays = [each for each in sent if each and is_unknown_to(repo, each, near)]
+    if did_you_mean(event, strays) or (strays and len(set(sent)) <= 3):
+        return
+    steps = listener.handler.find(ir.Call) if listener.handler else ()
+    yield Finding(
+        listener.node,
+        bug=f"the {side} never sends `{event}`",
+        trigger=f"do on the {side} what `{event}` stands for: {quoted(steps[0]) if steps else 'this handler'} "
+        "never runs",
+        remedy=f"emit `{event}` from the {side}, or remove the listener",
+        subject=event,
+    )

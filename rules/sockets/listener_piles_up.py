@@ -1,0 +1,87 @@
+from collections.abc import Iterator
+
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    dotted,
+    ir,
+    place_of,
+    quoted,
+    root_of,
+    rule,
+    string_of,
+    variable_of,
+)
+from bughunt.api.processes import is_tooling
+from bughunt.api.routes import route_of
+from bughunt.api.sockets import connections, listeners
+
+_REMOVES = frozenset({"off", "removeListener", "removeAllListeners", "removeEventListener"})
+_RUNS_ONCE = Pattern(r"init|start|setup|listen|main|boot|connect|stop|close|shutdown|open")
+
+
+@rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=ir.Call)
+def listener_piles_up(call: ir.Call, repo: Repo) -> Iterator[Finding]:
+    """A listener is added to a long-lived emitter for each connection or call, and never removed.
+
+    Why it breaks: each one keeps its connection's memory, and every event is then handled once more than before.
+
+    Fires on: `on` for an emitter from outside a connection handler, a route or a per-call promise; a client's `on`
+    inside its `connect` listener; an effect that adds a socket listener and returns no clean-up.
+
+    Quiet on: an emitter that is made there, `once`, a guard against adding it twice, and a file that removes it.
+    """
+    event, emitter = call.argument(0), call.receiver
+    if call.name not in ("on", "addListener") or call.is_python or not (event and emitter and call.function):
+        return
+    root = root_of(emitter)
+    if "()" in dotted(emitter) or not isinstance(root, ir.Name) or len(call.args) != 2:
+        return
+    variable = variable_of(root)
+    for function in (each for each in call.ancestors() if isinstance(each, ir.Function)):
+        if variable and any(function.contains(binding.target) for binding in variable.bindings):
+            return
+        if occasion := _repetition(function, call, repo):
+            removals = [each for each in call.module.find(ir.Call, deep=True) if each.name in _REMOVES]
+            is_removed = any(
+                dotted(each.receiver) == dotted(emitter) and (not each.args or each.args[0].text == event.text)
+                for each in removals
+            )
+            is_guarded = any(isinstance(each, ir.If) and function.contains(each) for each in call.ancestors())
+            if not is_removed and not (is_guarded and "effect" not in occasion):
+                yield Finding(
+                    call,
+                    bug=f"each {occasion} adds another {quoted(event)} listener to {quoted(emitter)}, and none "
+                    "is removed",
+                    trigger=f"the second {occasion}: {quoted(event)} is handled twice, and the first listener's "
+                    "memory is never freed",
+                    remedy=f"remove it with `{dotted(emitter)}.off(…)` when the {occasion} ends, or add it once "
+                    "outside",
+                    subject=f"{dotted(emitter)} {string_of(event)}",
+                )
+            return
+
+
+def _repetition(function: ir.Function, call: ir.Call, repo: Repo) -> str | None:
+    """What runs the function again and again, if anything."""
+    holder, own = function.parent, listeners(repo, call.module)
+    is_socket = any(each.node is call for each in own)
+    if any(each.handler is function for each in connections(repo, call.module)):
+        return "connection"
+    if is_socket and any(each.handler is function and each.event in ("connect", "reconnect") for each in own):
+        is_once = isinstance(holder, ir.Call) and holder.name == "once"
+        return None if is_once else "reconnect"
+    if isinstance(holder, ir.Call) and holder.name == "useEffect":
+        return "run of the effect" if is_socket and not any(each.value for each in function.find(ir.Return)) else None
+    if dotted(call.receiver).startswith(("this", "process.std")):
+        return None
+    if route := route_of(repo, function):
+        return None if route.is_socket else "request"
+    outer, variable = function.function, variable_of(root_of(call))
+    is_shared = variable is not None and variable.scope is call.module and len(variable.bindings) == 1
+    if isinstance(holder, ir.Call) and holder.name == "Promise" and is_shared and outer and outer.params:
+        return None if _RUNS_ONCE.search(outer.name) or is_tooling(call.module) else f"call of {place_of(outer)}"
+    return None

@@ -1,0 +1,32 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
+from bughunt.api.failures import handlers
+from bughunt.api.sockets import Subscriber, subscribers
+
+_BEST_EFFORT = frozenset({"parse", "loads", "close", "kill", "end", "send", "toString", "decode", "terminate"})
+
+
+@rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=subscribers)
+def subscriber_error_swallowed(subscriber: Subscriber, repo: Repo) -> Iterator[Finding]:
+    """A handler of socket events or published messages catches every error and tells nobody.
+
+    Why it breaks: there is no response to fail, so the sender believes the work done and the logs show nothing.
+
+    Fires on: a catch-all that neither logs, acknowledges nor raises, around the handler's work.
+
+    Quiet on: a catch around parsing or closing alone, a narrow catch, and one whose comment gives a reason.
+    """
+    for handler in handlers(repo, subscriber.body.module):
+        if not subscriber.body.contains(handler.node) or not handler.is_broad or handler.reaction != "nothing":
+            continue
+        work = [call for call in handler.guarded.find(ir.Call) if call.name not in _BEST_EFFORT]
+        if work and not (handler.is_explained or handler.has_fallback or handler.is_in_finally):
+            step = next((call for call in work if isinstance(call.parent, ir.Await)), work[-1])
+            yield Finding(
+                handler.node,
+                bug=f"the handler of {subscriber.label} swallows every error",
+                trigger=f"{quoted(step)} fails: the message is dropped, and neither the sender nor the log hears of it",
+                remedy="log the error" + ", and report it to the client" * subscriber.is_remote,
+                subject=subscriber.label,
+            )
