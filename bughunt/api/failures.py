@@ -6,7 +6,7 @@ from bughunt.concepts.failures.handlers import Handler, handlers, is_logging, is
 from bughunt.concepts.failures.late import escaping_step, is_guarded_in_vain
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.process import is_script, survives_rejections
-from bughunt.concepts.failures.replies import Debt, Reply, debts, is_request_handler, unanswered_exits
+from bughunt.concepts.failures.replies import Debt, Reply, debts, unanswered_exits
 from bughunt.concepts.failures.retries import Retry, retries
 from bughunt.concepts.failures.stakes import is_best_effort, stake_in, stake_of
 from bughunt.concepts.failures.success import success_after

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
 from bughunt.api.asynchrony import Use, misused_promises
+from bughunt.api.routes import is_check
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=misused_promises)
@@ -18,6 +19,9 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
     tested for being set.
     """
     call, node = use.source, use.node
+    is_compared = isinstance(node.parent, ir.Op) and node.parent.operator in ("==", "!=")
+    if use.kind == "condition" and not is_compared and is_check(repo, call):
+        return  # The auth seam reports it, as critical.
     callee, kind = f"`{dotted(call.callee)}`", "coroutine" if call.is_python else "promise"
     if use.kind == "condition":
         trigger = f"{callee} would give a falsy result: {place_of(call)} goes on as if it were truthy"

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, model_of, place_of, quoted, rule, words
 from bughunt.api.asynchrony import Dropped, dropped_calls
 from bughunt.api.failures import can_reject, guarding_try, is_best_effort, is_script, survives_rejections
+from bughunt.api.routes import is_check
 
 _ANNOUNCEMENTS = (("fire",), ("emit",), ("announce",), ("log",), ("track",), ("capture",))
 
@@ -22,6 +23,8 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     unless a `try` is plainly meant for the call.
     """
     call = dropped.call
+    if isinstance(call.parent, ir.Block) and is_check(repo, call):
+        return  # The auth seam reports it, as critical.
     callee, place, guard = f"`{dotted(call.callee)}`", place_of(call), guarding_try(call)
     severity = Severity.HIGH if dropped.never_runs else None
     if dropped.never_runs:

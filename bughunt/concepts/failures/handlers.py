@@ -101,12 +101,16 @@ def handlers(repo: Repo, module: ir.Module) -> list[Handler]:
     for block in module.find(ir.With, deep=True):
         if isinstance(block.value, ir.Call) and block.value.name == "suppress" and block.value.args:
             found.append(Handler(block.value, block.body, [], block.value.args, "?"))
-    for call in module.find(ir.Call, deep=True) if b".catch(" in module.source else ():
-        callback = call.argument(0)
-        if call.name == "catch" and call.receiver and isinstance(callback, ir.Function):
-            steps = [s.value if isinstance(s, ir.Return) and s.value else s for s in callback.body.statements]
-            found.append(Handler(call, call.receiver, steps, [], callback.params[0].name if callback.params else "?"))
-    return found
+    calls = module.find(ir.Call, deep=True) if b".catch(" in module.source else ()
+    return [*found, *filter(None, map(promise_handler, calls))]
+
+
+def promise_handler(call: ir.Call) -> Handler | None:
+    callback = call.argument(0)
+    if call.name != "catch" or call.receiver is None or not isinstance(callback, ir.Function):
+        return None
+    steps = [each.value if isinstance(each, ir.Return) and each.value else each for each in callback.body.statements]
+    return Handler(call, call.receiver, steps, [], callback.params[0].name if callback.params else "?")
 
 
 def is_broad(types: list[Node]) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.asynchrony.callbacks import takes_error_first
 from bughunt.concepts.browser import runs_in_browser
-from bughunt.concepts.failures.handlers import handlers
+from bughunt.concepts.failures.handlers import promise_handler
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.throwing import always_throws
 from bughunt.resolve.calls import arguments_by_param, callee_of, libraries
@@ -23,6 +23,9 @@ from bughunt.syntax.reach import reach_after
 from bughunt.syntax.shapes import dotted, is_null, next_call, quoted, root_of
 
 _CALLBACKS = frozenset({"callback", "cb", "done"})
+_MAX_USES = 400
+_MAX_HANDLERS = 50
+"""The paths from each reply and each handler are followed, so the work grows with the square of these."""
 
 
 class Reply(NamedTuple):
@@ -40,7 +43,7 @@ class Debt(NamedTuple):
     replies: list[Reply]
 
 
-def is_request_handler(function: ir.Function) -> bool:
+def _is_request_handler(function: ir.Function) -> bool:
     """Whether it has Node's signature, `(req, res)` with or without `next`."""
     names = [param.name.lstrip("_") for param in function.params]
     is_pair = len(names) in (2, 3) and names[0] in ("req", "request", "") and names[1] in ("res", "response")
@@ -55,7 +58,7 @@ def debts(repo: Repo, module: ir.Module) -> list[Debt]:
 
 def _debt(repo: Repo, function: ir.Function) -> Debt | None:
     params, parent = function.params, function.parent
-    if is_request_handler(function):
+    if _is_request_handler(function):
         kind, channels = "response", params[1:]
     elif params and isinstance(parent, ir.Call) and parent.is_new and parent.name == "Promise":
         kind, channels = "promise", params
@@ -64,6 +67,8 @@ def _debt(repo: Repo, function: ir.Function) -> Debt | None:
     else:
         return None
     uses = [use for param in channels if (variable := variable_of(param.target)) for use in variable.uses]
+    if len(uses) > _MAX_USES or len(function.find(ir.Catch)) > _MAX_HANDLERS:
+        return None
     mentions = [use for use in uses if not _only_prepares(repo, use)]
     replies = [reply for use in mentions if (reply := _reply(repo, use))]
     if kind == "callback" and not any(reply.is_error or is_null(reply.call.argument(0)) for reply in replies):
@@ -141,15 +146,15 @@ def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
         yield from ((end, occasion_of(end)) for end in (*silent, *catches))
         if function in exits and not catches and (branch := _silent_branch(function.body, debt)):
             yield branch
-    yield from _silent_rejections(repo, debt)
+    yield from _silent_rejections(debt)
 
 
-def _silent_rejections(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
+def _silent_rejections(debt: Debt) -> Iterator[tuple[Node, str]]:
     """`load().then(respond).catch(log)`, where the chain holds every answer there is."""
-    for handler in handlers(repo, debt.function.module) if debt.kind == "response" else ():
-        is_silent = handler.is_on_promise and handler.reaction in ("nothing", "logs")
-        if is_silent and handler.node.function is debt.function and all(map(handler.guarded.contains, debt.mentions)):
-            yield handler.node, f"{quoted(handler.guarded)} rejects"
+    for call in debt.function.find(ir.Call) if debt.kind == "response" else ():
+        handler = promise_handler(call)
+        if handler and handler.reaction in ("nothing", "logs") and all(map(handler.guarded.contains, debt.mentions)):
+            yield call, f"{quoted(handler.guarded)} rejects"
 
 
 def _is_no_answer(value: Node | None, debt: Debt) -> bool:
@@ -188,7 +193,7 @@ def _carriers(debt: Debt) -> Iterator[ir.Function]:
     if not (is_helper and debt.kind == "response"):
         yield debt.function
     for function in debt.function.find(ir.Function, deep=True):
-        inside = [use for use in debt.mentions if function.contains(use)]
-        is_answered = any(r.call.end <= function.start and always_before(r.call, function) for r in debt.replies)
-        if inside and takes_error_first(function) and not is_answered:
+        if not (takes_error_first(function) and any(map(function.contains, debt.mentions))):
+            continue
+        if not any(each.call.end <= function.start and always_before(each.call, function) for each in debt.replies):
             yield function

@@ -16,6 +16,7 @@ from bughunt.syntax.flow import always_exits, conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, is_null
 
+_MAX_VARIABLES = 200
 _NO_CONTACT = Pattern(r"connect|timeout|urlerror|oserror|ioerror|filenotfound")
 _CANNOT_FAIL = frozenset({"time", "monotonic", "now", "set", "dict", "list", "str", "getLogger", "perf_counter"})
 
@@ -33,11 +34,9 @@ class Unset(NamedTuple):
 def unset_uses(repo: Repo, module: ir.Module) -> Iterator[Unset]:
     """The first such use of each variable. One that starts as null counts only where it is dereferenced."""
     for function in module.find(ir.Function, deep=True):
-        if len(function.find(ir.If)) + len(function.find(ir.Try)) == 0:
-            continue
         guarded = (a for a in function.find(ir.Assign) if a.parent is not function.body)
         targets = (name for assign in guarded for name in _plain_names(assign.target))
-        for variable in dict.fromkeys(map(variable_of, targets)):
+        for variable in list(dict.fromkeys(map(variable_of, targets)))[:_MAX_VARIABLES]:
             if variable and variable.scope is function and (found := _first_unset(repo, variable)):
                 yield found
 
