@@ -27,4 +27,3 @@ from bughunt.facts.sockets.links import (
     listeners_for,
     socket_peers,
 )
-from bughunt.resolve.constants import changes_to

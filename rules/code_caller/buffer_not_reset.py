@@ -1,6 +1,19 @@
 from collections.abc import Iterator
 
-from bughunt.api import GROWS, Finding, Pattern, Repo, Seam, Severity, dotted, ir, mutation_through, next_call, rule
+from bughunt.api import (
+    GROWS,
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    dotted,
+    ir,
+    mutation_through,
+    next_call,
+    rule,
+    words,
+)
 from bughunt.api.processes import feeders_of, spawns, streams_of
 
 _BUFFER = Pattern(r"out|buf|stdout|stderr|chunks|response|reply")
@@ -14,7 +27,8 @@ def buffer_not_reset(owner: ir.Class, repo: Repo) -> Iterator[Finding]:
     the field grows without bound.
 
     Fires on: a field that is appended to and read but never assigned again, when it is filled beside a field that is
-    emptied for each call, or is filled from a child that serves many calls.
+    emptied for each call, or is filled from a child that serves many calls; a field that only some replies set, and
+    that is left out where its namesakes are emptied.
 
     Quiet on: a field that any method assigns, clears or cuts, and a child that serves one call.
     """
@@ -26,6 +40,7 @@ def buffer_not_reset(owner: ir.Class, repo: Repo) -> Iterator[Finding]:
             fields.setdefault(member.name, []).append(member)
     growths = {name: [step for each in uses if (step := _growth(each))] for name, uses in fields.items()}
     resets = {name: [each for each in uses if _is_reset(each)] for name, uses in fields.items()}
+    yield from _stale(owner, fields, resets)
     for name, grown in growths.items():
         is_read = any(not _growth(each) and not _is_set(each) for each in fields[name])
         if not grown or resets[name] or not is_read:
@@ -42,6 +57,41 @@ def buffer_not_reset(owner: ir.Class, repo: Repo) -> Iterator[Finding]:
                 subject=name,
                 related=[(grown[0], "grows here")] if twins else (),
             )
+
+
+def _stale(
+    owner: ir.Class, fields: dict[str, list[ir.Member]], resets: dict[str, list[ir.Member]]
+) -> Iterator[Finding]:
+    """A field that only some replies set, left out where the others of its family are emptied."""
+    for name, sets in resets.items():
+        if (
+            not sets
+            or len(sets) == len(fields[name])
+            or not all(each.enclosing(ir.If) and not _empties(each) for each in sets)
+        ):
+            continue
+        family = [
+            each
+            for other in resets.values()
+            for each in other
+            if words(each.name)[0] == words(name)[0] and _empties(each)
+        ]
+        together = [each for each in family if each.statement.parent is family[0].statement.parent]
+        if len({each.name for each in together}) >= 2:
+            yield Finding(
+                together[-1],
+                bug=f"`{name}` is not emptied for each call, unlike `{together[0].name}` and `{together[-1].name}`",
+                trigger=f"one reply sets `{name}` and the next does not: that call on the `{owner.name}` gets "
+                "the earlier output",
+                remedy=f"empty `{name}` here too",
+                subject=name,
+                related=[(sets[0], "set only here")],
+            )
+
+
+def _empties(field: ir.Member) -> bool:
+    value = field.parent.value if isinstance(field.parent, ir.Assign) else None
+    return value is not None and value.text.lstrip("b") in ("''", '""', "[]", "null", "None")
 
 
 def _growth(field: ir.Member) -> ir.Node | None:

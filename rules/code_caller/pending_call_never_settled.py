@@ -18,7 +18,9 @@ from bughunt.api import (
 from bughunt.api.processes import Spawn, handler_of, is_tooling, spawns, streams_of
 
 _REPLIES = ("data", "message", "line")
-_SETTLES = Pattern(r"resolve|reject|callback|\bcb\b|pending|settle|fail|\bdone\b|finish|waiting|abort|throw|next")
+_SETTLES = Pattern(
+    r"resolve|reject|callback|\bcb\b|pending|settle|fail|\bdone\b|finish|waiting|abort|throw|next|\bexit\b|fatal"
+)
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=spawns)
@@ -34,7 +36,12 @@ def pending_call_never_settled(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     """
     child = spawn.child(repo)
     timers = [each for each in spawn.region.find(ir.Call, deep=True) if each.name in ("setTimeout", "race")]
-    if not spawn.is_emitter or child.escapes or "Promise" not in spawn.region.text or is_tooling(spawn.call.module):
+    if (
+        not spawn.is_emitter
+        or child.escapes
+        or "Promise" not in spawn.region.statement.text
+        or is_tooling(spawn.call.module)
+    ):
         return
     if any(each.name == "race" or _settles(each.args[0], repo) for each in timers if each.args):
         return

@@ -22,13 +22,13 @@ def shell_injection(module: ir.Module, repo: Repo) -> Iterator[Finding]:
         is_suspect = any(client_input_in(repo, each) for each in given if not isinstance(each, ir.Function))
         for part in shell_parts(repo, call) if is_suspect else ():
             source = client_input_in(repo, part)
-            if source is None or source in seen:
+            if source is None or dotted(part) in seen:
                 continue
-            seen.add(source)
+            seen.add(dotted(part))
             yield Finding(
                 part if part.module is module else call,
                 bug=f"{quoted(part)} comes from the request and is put into a shell command",
-                trigger=f"send `$(id)` as {quoted(source)}: the shell runs it",
+                trigger=f"send `$(id)` as {quoted(part if source.text.endswith('url') else source)}: the shell runs it",
                 remedy="pass the program and its arguments as a list with no shell, or quote or validate the value",
                 subject=dotted(part),
                 related=[(call, "run here"), (source, "read from the request here")],

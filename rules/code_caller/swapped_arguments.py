@@ -29,8 +29,8 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a call or a queued job that passes `b, a` to the repository's own function of `(a, b)`.
 
-    Quiet on: symmetric pairs such as `a` and `b` or `left` and `right`, a function that calls itself, and a call
-    beside another that passes them straight.
+    Quiet on: symmetric pairs such as `a` and `b` or `left` and `right`, a function that calls itself or its mirror
+    image, and a call beside another that passes them straight.
     """
     job = enqueue_of(repo, call)
     names = {argument: _name(argument) for argument in (job.args if job else call.args)}
@@ -40,6 +40,8 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     if callee is None or (callee.module is call.module and callee.contains(call)):
         return
     bound = task_arguments(repo, job, callee) if job else arguments_by_param(call, callee)
+    if _is_mirror(call, callee):
+        return
     given = {_plain(param.name): names.get(argument, "") for param, argument in bound.items()}
     for param, argument in bound.items():
         expected, actual = _plain(param.name), names.get(argument, "")
@@ -93,3 +95,14 @@ def _redefined(repo: Repo) -> set[str]:
         set(repo.text(path).split("\n")) - set(repo.before.text(path).split("\n")) for path in paths if repo.before
     )
     return {name for each in lines for name in _CALLED.regex.findall("\n".join(each))}
+
+
+def _is_mirror(call: ir.Call, callee: ir.Function) -> bool:
+    """A function whose whole body is its twin's call with two values exchanged, as `removed` is to `added`."""
+    wrapper = call.function
+    if wrapper is None or [each for each in wrapper.body.statements if not isinstance(each, ir.Literal)] != [
+        call.parent
+    ]:
+        return False
+    is_twin = wrapper.module is callee.module and bool(set(words(wrapper.name)) & set(words(callee.name)))
+    return is_twin and [param.name for param in wrapper.params] == [param.name for param in callee.params]

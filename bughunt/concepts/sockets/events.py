@@ -6,10 +6,13 @@ its handler in `type`. A library's `reserved` lists the events that it raises it
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.handles import handler_of
+from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import explicit_params, imported_packages, libraries, model_of
 from bughunt.resolve.constants import options_of
@@ -23,12 +26,11 @@ from bughunt.syntax.shapes import dotted
 SERVER, CLIENT = "server", "client"
 _TOPIC = "sockets"
 MENTIONS_SOCKETS = Pattern(r"socket|\bs?io\b|group_(send|add)|_room\b|\.to\(")
-_CLIENT_PATH = Pattern(
-    r"\.(vue|svelte|ejs|html?|jinja|j2|[jt]sx)$|(^|/)(client|public|static|frontend|assets|browser)\b"
-)
-_SERVER_TEXT = Pattern(r"""["']connection["']|\.(handshake|broadcast)\b|ocket\.join\(|\.(to|in)\(|module\.exports""")
+_PAGE_PATH = Pattern(r"\.(vue|svelte|ejs|html?|jinja2?|j2|[jt]sx)$")
+_SERVER_PATH = Pattern(r"(^|/)(server|backend|api)\b")
+_SERVER_TEXT = Pattern(r"""["']connection["']|\.(handshake|broadcast)\b|ocket\.join\(|\.(to|in)\(.*\)\s*\.emit""")
 _EVERYONE = Pattern(r"(.*\.)?(io|socketio|getIO\(\)|nsp|namespace|sockets|broadcast|of\(\))")
-_CLIENT_TEXT = Pattern(r"\bio(\.connect)?\(|\bwindow\.|\buseEffect\(")
+_CLIENT_TEXT = Pattern(r"(?<![\w.])io(\.connect)?\(|\bwindow\.\w|\buseEffect\(", re.NOFLAG)
 
 
 class Emit(NamedTuple):
@@ -171,9 +173,16 @@ def side_of(repo: Repo, module: ir.Module) -> str | None:
         return CLIENT if "socketio.Client" in text or "socketio.AsyncClient" in text else SERVER
     if ("socket.io" in packages) != ("socket.io-client" in packages):
         return SERVER if "socket.io" in packages else CLIENT
-    is_client = bool(_CLIENT_PATH.search(module.path) or _CLIENT_TEXT.search(text))
-    is_server = bool(_SERVER_TEXT.search(text)) and not _CLIENT_PATH.search(module.path)
-    return None if is_client == is_server else CLIENT if is_client else SERVER
+    if _PAGE_PATH.search(module.path):
+        return CLIENT
+    is_client, is_server = bool(_CLIENT_TEXT.search(text)), bool(_SERVER_TEXT.search(text))
+    if is_client or is_server:
+        return None if is_client and is_server else CLIENT if is_client else SERVER
+    if _SERVER_PATH.search(module.path):
+        return SERVER
+    if runs_in_browser(repo, module) or "client" in words(module.path):
+        return CLIENT
+    return SERVER if "module.exports" in text else None
 
 
 def payload_params(listener: Listener) -> list[ir.Param]:

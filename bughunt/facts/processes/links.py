@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from bughunt.concepts.failures.process import is_script
 from bughunt.concepts.handles import Handle, handle_of
 from bughunt.concepts.processes.channels import outputs_of, received_by_child, received_by_host, sent_by_host
 from bughunt.concepts.processes.spawns import Spawn, spawns
@@ -137,7 +138,7 @@ def is_child_program(repo: Repo, module: ir.Module) -> bool:
     """Whether the file answers another program: it reads JSON and writes JSON, or a host parses what it writes."""
     if not _SPEAKS.search(repo.text(module.path)) or not (outputs := outputs_of(repo, module)):
         return False
-    is_conversing = any(each.value for each in outputs) and received_by_child(repo, module)
+    is_conversing = any(each.value for each in outputs) and received_by_child(repo, module) and not is_script(module)
     return bool(is_conversing or hosts_of(repo, module.path))
 
 
