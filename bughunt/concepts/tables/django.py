@@ -92,8 +92,8 @@ def _add_field(repo: Repo, table: Table, name: str, member: Node, call: ir.Call)
     if kind is None:
         return
     options = call_options(repo, call)
-    if call.name == "GenericForeignKey":
-        table.relations[name] = Relation(name, "", False, member, is_lazy=True)
+    if "Generic" in call.name and kind == "one":
+        table.relations[name] = Relation(name, "", False, member, is_lazy=call.name == "GenericForeignKey")
         return
     is_plain = options.is_complete and origin_of(repo, call.callee).startswith(("django.", "models."))
     is_nullable = flag(repo, options.values.get("null"), False if is_plain else None)

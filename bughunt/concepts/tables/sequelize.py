@@ -136,6 +136,9 @@ def _table(repo: Repo, node: Node, name: str, fields: _Attributes, options: Opti
             attribute := text_value(repo, values.get(stamp)) or stamp
         ):
             table.add(Column(spelled(attribute), attribute, "date", False, True, node))
+    for stamp in ("createdAt", "updatedAt"):
+        if flag(repo, values.get(stamp), True) is False:
+            table.columns.pop(spelled(stamp), None)
     if has_timestamps and flag(repo, values.get("paranoid"), bool(mark)):
         mark = mark or text_value(repo, values.get("deletedAt")) or "deletedAt"
         if not table.column(mark):
@@ -153,7 +156,8 @@ def _table(repo: Repo, node: Node, name: str, fields: _Attributes, options: Opti
 def _add_column(repo: Repo, table: Table, name: str, attribute: str, node: Node, field: Mapping[str, Node]) -> None:
     is_primary = flag(repo, field.get("primaryKey")) is not False
     # A model that says nothing of nulls leaves that to the migrations.
-    is_nullable = False if is_primary else flag(repo, field.get("allowNull"), None)
+    allows = field.get("allowNull")
+    is_nullable = False if is_primary else last_name(allows) == "AllowNull" or flag(repo, allows, None)
     has_default = "defaultValue" in field or "autoIncrement" in field
     is_unique = flag(repo, field.get("unique")) is not False and not text_value(repo, field.get("unique"))
     column = Column(name, attribute, last_name(field.get("type")).lower(), is_nullable, has_default, node)

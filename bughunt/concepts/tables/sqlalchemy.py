@@ -108,9 +108,8 @@ def _add_column(
         types.append(annotation.args[0].name)
     is_nullable = False if is_primary else flag(repo, options.get("nullable"), implied)
     has_default = is_primary or any(key in options for key in vocabulary(repo, "sqlalchemy")["defaults"])
-    is_deferred = bool(flag(repo, options.get("deferred"))) or (
-        isinstance(call.parent, ir.Call) and call.parent.name == "deferred"
-    )
+    is_wrapped = isinstance(member, ir.Assign) and last_name(member.value) == "deferred"
+    is_deferred = is_wrapped or bool(flag(repo, options.get("deferred")))
     table.add(
         Column(
             name, attribute or name, types[0].lower() if types else "", is_nullable, has_default, member, is_deferred

@@ -19,8 +19,8 @@ _SAMPLED_FILES = 12
 @memoised
 def dialect_of(repo: Repo, path: str) -> str | None:
     """One of "postgres", "sqlite" and "mysql"; None if unknown, or if the project runs on several."""
-    if repo.settings.dialect:
-        return repo.settings.dialect
+    if stated := repo.settings.at(path).dialect:
+        return stated
     found = _named_by_path(repo, path) or _imported(repo, path) or _of_package(repo, package_root(repo, path))
     return next(iter(found)) if len(found) == 1 else None
 

@@ -17,6 +17,7 @@ _CREATES = Pattern(
     r"""create\s+(?:\w+\s+){0,3}?(?:table|view)\s+(?:if\s+not\s+exists\s+)?(?:["`]?\w+["`]?\.)?["`\[]?(\w+)"""
 )
 _DEFINES = Pattern(r"\s*(?:--.*\s*)*(?:create|alter|drop|begin|pragma)\s")
+_ADDS_KEY = Pattern(r"create\s+(unique\s+)?index|add\s+(constraint|primary|unique|foreign)")
 _SMALL_PROJECT = 100
 
 
@@ -32,7 +33,23 @@ def dumped_steps(repo: Repo, name: str, path: str) -> list[MigrationStep]:
     )
     if best is None or (module := repo.module(best)) is None:
         return []
-    return _steps_by_table(repo, module).get(name.lower(), [])
+    steps = _steps_by_table(repo, module).get(name.lower(), [])
+    if len({step.sql for step in steps if step.kind == "create_table"}) > 1:  # One name, in two namespaces.
+        steps = [*steps, steps[0]._replace(kind="unread")]
+    beside = filter(None, map(repo.module, _key_files(repo, best.rpartition("/")[0]))) if is_sql(best) else ()
+    added = (step for each in beside for step in _steps_by_table(repo, each).get(name.lower(), ()))
+    return [*steps, *(step for step in added if step.kind == "add_key")]
+
+
+@memoised
+def _key_files(repo: Repo, folder: str) -> list[str]:
+    """SQL files beside a dump that add keys and indexes, and create no table."""
+    paths = (path for path in repo.paths(Language.SQL) if path.rpartition("/")[0] == folder)
+    return [
+        path
+        for path in paths
+        if not _created_in(repo, path) and _ADDS_KEY.search(repo.text(path)) and not is_migration(repo, path)
+    ]
 
 
 @memoised

@@ -22,8 +22,9 @@ def folded(steps: Iterable[MigrationStep]) -> Table | None:
         )
         if step.kind in ("create_table", "create_view"):
             if not is_repeated:
+                is_out_of_order = table is not None and not is_created
                 table, is_created = Table(step.table, step.node), True
-                table.is_complete = step.kind == "create_table"
+                table.is_complete = step.kind == "create_table" and not is_out_of_order
         elif step.kind == "drop_table" and "conditional" not in step.traits:
             table, is_created = None, False
         elif table:

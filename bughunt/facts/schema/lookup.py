@@ -11,6 +11,8 @@ from bughunt.facts.schema.packages import nearest, package_root
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
 
+SQL_BUILDERS = ("knex", "kysely")
+"""They name tables and columns as SQL does."""
 # Their migrations are generated from the models, and so add nothing to them.
 _MODEL_FIRST = ("django", "prisma", "drizzle")
 _DELETED_MARKS = ("deleted at", "deleted on", "date deleted", "is deleted", "deleted", "soft deleted", "discarded at")
@@ -38,7 +40,7 @@ def model_of_query(repo: Repo, query: Query) -> Table | None:
     if query.sql is not None:
         return None
     table = table_of_model(repo, query.model) if query.model else None
-    is_by_name = query.table and query.library not in ("knex", "kysely")
+    is_by_name = query.table and query.library not in SQL_BUILDERS
     return table or (model_named(repo, query.table, query.node.module.path) if query.table and is_by_name else None)
 
 

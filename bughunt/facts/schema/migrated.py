@@ -12,6 +12,8 @@ from bughunt.facts.schema.packages import package_root
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
+_OTHER_DIALECTS = (".sqlite", ".mysql")
+
 
 def migrated_table(repo: Repo, name: str, path: str) -> Table | None:
     """The table after every migration; None if they do not know it, or have dropped or renamed it."""
@@ -38,6 +40,11 @@ def table_before(repo: Repo, name: str, migration_path: str) -> Table | None:
 
 
 def _played(repo: Repo, name: str, path: str, steps: list[MigrationStep], series: list[str]) -> Table | None:
+    if any(step.kind == "rename_table" and step.node.module.path.endswith(_OTHER_DIALECTS) for step in steps):
+        # SQLite's way of rebuilding a table under a passing name is not the table's history.
+        naming = (each for each in series if each in paths_naming(repo, home_of(each), name))
+        shared = steps_of(repo, (each for each in naming if not each.endswith(_OTHER_DIALECTS)))
+        steps = [step for step in shared if step.table.lower() == name.lower()] or steps
     is_created = any(step.kind in ("create_table", "create_view") for step in steps)
     if not is_created or _release_of(steps[0]):
         dump = dumped_steps(repo, name, path) or dumped_steps(repo, steps[0].table, path)
@@ -48,15 +55,21 @@ def _played(repo: Repo, name: str, path: str, steps: list[MigrationStep], series
             steps = [*dump, *steps]
     # Where a history has a file for each database, one line of it is played.
     if any(step.node.module.path.endswith(".postgres") for step in steps):
-        steps = [step for step in steps if not step.node.module.path.endswith((".sqlite", ".mysql"))]
+        steps = [step for step in steps if not step.node.module.path.endswith(_OTHER_DIALECTS)]
     table = folded(steps)
     if table is None or table.name.lower() != name.lower():
         return None
-    born = table.node.module.path
-    first = next((step.node.module.path for step in steps if step.node.module.path in series), None)
-    since = series[series.index(born if born in series else first) :] if first else []
-    naming = [each for each in since if each in paths_naming(repo, home_of(each), name)]
-    table.is_complete &= not any(step.kind == "unread" and not step.table for step in steps_of(repo, naming))
+    # Nothing says in which order two folders that both create the table run.
+    table.is_complete &= (
+        len(
+            {
+                home_of(step.node.module.path)
+                for step in steps
+                if step.kind == "create_table" and step.node.module.path in series
+            }
+        )
+        < 2
+    )
     table.foreign_keys = [key for each in table.foreign_keys if (key := _retargeted(repo, each, series))]
     return table
 

@@ -15,6 +15,7 @@ from bughunt.resolve.calls import libraries
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import Instance, definition_of, resolve
+from bughunt.resolve.variables import top_level
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language, language_of
 from bughunt.snapshots.search import WordSearch
 from bughunt.syntax import ir
@@ -48,6 +49,10 @@ def model_named(repo: Repo, name: str, path: str) -> Table | None:
         return table
     if language not in _CODE:
         return None
+    here = repo.module(path)
+    variable = top_level(here, name) if here else None
+    if variable and variable.uses and (imported := table_of_model(repo, variable.uses[0])):
+        return imported
     for modules in modules_mentioning(repo, name, language, path):
         tables = (
             table_declared_by(repo, each)
@@ -93,12 +98,23 @@ def _could_name(stem: str, model: str) -> bool:
     return bool(model) and stem.endswith(model.lower().removesuffix("s").removesuffix("y").removesuffix("e") or "?")
 
 
+@memoised
+def models_in(repo: Repo, module: ir.Module) -> list[Table]:
+    if module.path.endswith(".prisma"):
+        return (
+            [_prisma(repo, block) for block in prisma_models(module).values()]
+            if module.path in prisma_files(repo)
+            else []
+        )
+    candidates = candidates_in(repo, module) if module.language in _CODE and _declares(repo, module.path) else []
+    return [table for each in candidates if (table := table_declared_by(repo, each))]
+
+
 def all_models(repo: Repo) -> list[Table]:
-    tables: list[Table | None] = [_prisma(repo, block) for models in prisma_schemas(repo) for block in models.values()]
-    for language in _CODE:
-        for module in filter(None, map(repo.module, _declaring(repo, repo.paths(language)))):
-            tables += [table_declared_by(repo, each) for each in candidates_in(repo, module)]
-    return [table for table in tables if table and table.name]
+    paths = [*prisma_files(repo), *(path for language in _CODE for path in _declaring(repo, repo.paths(language)))]
+    return [
+        table for module in filter(None, map(repo.module, paths)) for table in models_in(repo, module) if table.name
+    ]
 
 
 def modules_mentioning(repo: Repo, word: str, language: Language, path: str) -> Iterator[list[ir.Module]]:

@@ -1,0 +1,114 @@
+"""Where a model and the migrations disagree in a way that makes its queries fail."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from bughunt.concepts.migrations.folders import migration_folders
+from bughunt.concepts.tables.django import app_of
+from bughunt.concepts.tables.reading import class_value
+from bughunt.concepts.tables.table import Column, Table
+from bughunt.facts.migrations.history import paths_naming
+from bughunt.facts.schema.migrated import migrated_table
+from bughunt.facts.schema.models import models_in, models_of_table
+from bughunt.facts.schema.packages import package_root
+from bughunt.resolve.repo import Repo
+from bughunt.syntax import ir
+
+_PEERS = 8
+
+
+class Drift(NamedTuple):
+    kind: Literal["table", "added", "removed", "nullable"]
+    column: Column | None
+
+
+def changed_models(repo: Repo, module: ir.Module) -> list[Table]:
+    """In a diff, the file's models whose columns differ from the base's; in a scan, all of them."""
+    models = [table for table in models_in(repo, module) if table.name and not _is_unmanaged(repo, table)]
+    old_path = repo.change.old_path(module.path) if repo.change and models else None
+    old = repo.before.module(old_path) if repo.before and old_path else None
+    shapes = [_shape(table) for table in models_in(repo.before, old)] if repo.before and old else []
+    return [table for table in models if _shape(table) not in shapes]
+
+
+def _shape(table: Table) -> object:
+    return table.name, {column.name: column.is_nullable for column in table.columns.values()}
+
+
+def _is_unmanaged(repo: Repo, table: Table) -> bool:
+    meta = class_value(repo, table.node, "Meta") if isinstance(table.node, ir.Class) else None
+    is_view = table.node.module.source[max(table.node.start - 5, 0) : table.node.start] == b"view "
+    return is_view or (isinstance(meta, ir.Class) and any(class_value(repo, meta, key) for key in ("managed", "proxy")))
+
+
+def drift_of(repo: Repo, model: Table) -> list[Drift]:
+    """Empty for a table that two files declare, as one of them may be unused."""
+    drifts = list(_differences(repo, model))
+    twins = models_of_table(repo, model.name, package_root(repo, model.node.module.path)) if drifts else []
+    roots = [package_root(repo, each.node.module.path) for each in twins if each.node.module is not model.node.module]
+    return [] if model.library != "django" and package_root(repo, model.node.module.path) in roots else drifts
+
+
+def _differences(repo: Repo, model: Table) -> Iterator[Drift]:
+    path = model.node.module.path
+    stored = migrated_table(repo, model.name, path) if migration_folders(repo) else None
+    if stored is None:
+        yield from [Drift("table", None)] if _has_migrated_peers(repo, model) else []
+        return
+    if not stored.is_complete or stored.is_open or (model.is_open and model.library == "django"):
+        return
+    by_letters = {_letters(name): column for name, column in stored.columns.items()}
+    for column in model.columns.values():
+        found = by_letters.get(_letters(column.name))
+        if found is None and column.node is not model.node and _is_stored(model, column):
+            yield Drift("added", column)
+        elif (
+            found
+            and column.is_nullable
+            and found.is_nullable is False
+            and not (found.has_default or column.has_default)
+        ):
+            yield Drift("nullable", column)
+    declared = set(map(_letters, model.columns))
+    for name, column in by_letters.items() if model.is_complete and not model.is_open else ():
+        if name not in declared and column.is_nullable is False and not column.has_default:
+            yield Drift("removed", column)
+
+
+def _letters(name: str) -> str:
+    """An ORM's naming setting may turn `createdAt` into `created_at`, and a link's column may end in `_id`."""
+    return name.lower().removesuffix("_id").removesuffix("_id").replace("_", "").removesuffix("id")
+
+
+def _is_stored(model: Table, column: Column) -> bool:
+    """A Django field of a class that is not Django's own may have no column."""
+    return model.library != "django" or column.is_nullable is not None
+
+
+def _has_migrated_peers(repo: Repo, model: Table) -> bool:
+    """Whether no migration so much as names the table, though they make the others that are declared beside it."""
+    module, homes = model.node.module, list(migration_folders(repo))
+    if not homes or any(
+        paths_naming(repo, home, name) for home in homes for name in (model.name, model.model or model.name)
+    ):
+        return False
+    if model.library == "django":
+        return any(home.split("/")[-2:-1] == [app_of(module.path)] for home in homes)
+    folder = module.path.rpartition("/")[0]
+    siblings = (
+        repo.module(path)
+        for path in repo.paths(module.language)
+        if path.rpartition("/")[0] == folder and path.endswith(module.path[-3:])
+    )
+    peers = (
+        table
+        for each in (module, *siblings)
+        if each
+        for table in models_in(repo, each)
+        if table is not model and table.name
+    )
+    stored = [migrated_table(repo, peer.name, module.path) for peer in islice(peers, _PEERS)]
+    return 2 * sum(bool(table and table.is_complete) for table in stored) > len(stored)

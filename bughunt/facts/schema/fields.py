@@ -1,0 +1,75 @@
+"""The fields that an ORM query names, and whether its model has them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bughunt.concepts.queries.query import Query
+from bughunt.concepts.tables.reading import class_value, snake_case
+from bughunt.concepts.tables.table import Table
+from bughunt.facts.schema.lookup import SQL_BUILDERS
+from bughunt.facts.schema.relations import relation_of
+from bughunt.resolve.repo import Repo
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import string_of
+
+
+def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
+    """The names in filters, orders, column lists and written values that must belong to the query's own table."""
+    named = [(each.column, each.node) for each in query.filters]
+    named += [(each.column, each.node) for each in query.order if each.column]
+    if query.library != "sequelize":  # It drops a written key that the model lacks.
+        named += [(name, value.parent or value) for name, value in query.written.items()]
+    if query.library == "django":
+        lists = (step.call for step in query.steps if step.role in ("select", "defer"))
+        named += [(name, each) for call in lists for each in call.args if (name := string_of(each))]
+    is_joined = query.has_step("join") and query.library != "django"
+    for name, node in () if is_joined else named:
+        first = name.partition("__")[0].partition(".")[0]
+        owners = [each.base for each in node.find(ir.Member) if each.name == first]
+        is_own = isinstance(node, ir.Field | ir.Literal) or all(
+            each.text.endswith(query.table or "?") for each in owners
+        )
+        if first.isidentifier() and not first.startswith("_") and is_own:
+            yield first, node
+
+
+def is_unknown_field(repo: Repo, table: Table, query: Query, name: str) -> bool:
+    """True only if it is no column, relation, compound key, attribute of the model or name that the query makes up."""
+    if table.column(name) or name in table.relations or not table.is_complete:
+        return False
+    if not table.model and (query.library not in SQL_BUILDERS or table.column(snake_case(name))):
+        return False  # The name is a model's or a naming plug-in's, and not the column's.
+    if table.is_open and (table.library not in ("sequelize", "typeorm", "drizzle") or name.lower().endswith("id")):
+        return False
+    member = class_value(repo, table.node, name) if isinstance(table.node, ir.Class) else None
+    # Django cannot filter on a property or a method.
+    if member and (table.library != "django" or not isinstance(member, ir.Function) or query.is_write):
+        return False
+    if table.library == "prisma" and (f'"{name}"' in table.node.text or all(map(table.column, name.split("_")))):
+        return False
+    makers = [step.call for step in query.steps if step.role in ("annotate", "select", "group", "other")]
+    if any(name in each.text for call in makers for each in (*call.args, *call.keywords) if not _is_plain(each, name)):
+        return False
+    if any(name in query.options[key].text for key in ("attributes", "extras") if key in query.options):
+        return False
+    return not relation_of(repo, table, name) and not _is_given_elsewhere(repo, table, name)
+
+
+def _is_plain(argument: Node, name: str) -> bool:
+    return (string_of(argument) or "").partition("__")[0] == name
+
+
+def _is_given_elsewhere(repo: Repo, table: Table, name: str) -> bool:
+    """A relation that cannot be followed, or an annotation on `Count("x")`, may still supply it."""
+    if table.library not in ("django", "sqlalchemy"):
+        return False
+    language = table.node.module.language
+    signs = (
+        f"{key}={quote}{name}{quote}" for key in ("related_name", "related_query_name", "backref") for quote in "\"'"
+    )
+    if any(repo.mentioning(sign, language) for sign in signs):
+        return True
+    classes = (f"class {name}(".lower() in repo.text(path).lower() for path in repo.mentioning(table.model, language))
+    return any(classes)

@@ -1,0 +1,152 @@
+"""Places that go through a query's rows, and the attributes that are loaded row by row there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from bughunt.concepts.iterations import iterations
+from bughunt.concepts.queries.query import Query
+from bughunt.concepts.tables.reading import class_value
+from bughunt.concepts.tables.table import Table
+from bughunt.facts.schema.relations import relation_of
+from bughunt.facts.schema.rows import (
+    Read,
+    item_uses,
+    modules_calling,
+    offered_queries,
+    query_behind,
+    reads_in,
+    reads_of,
+    serialised_reads,
+)
+from bughunt.resolve.calls import explicit_params
+from bughunt.resolve.members import declared_members
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import resolve
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import is_discarded, next_call, string_of
+
+
+class RowPass(NamedTuple):
+    """One pass over the rows of `query`. `reads` gives what is read from each, once their table is known."""
+
+    query: Query
+    node: Node
+    reads: Callable[[Table], Iterable[Read]]
+
+
+def row_passes(repo: Repo, module: ir.Module) -> list[RowPass]:
+    """One for each query that is wholly in sight, however often its rows are gone through."""
+    by_query: dict[Node, list[RowPass]] = {}
+    afar = (
+        each
+        for method, _ in offered_queries(repo, module)
+        for caller in modules_calling(repo, method)
+        for each in (_passes(repo, caller) if caller is not module else ())
+        if (start := each.query.steps[0].call).module is module and method.contains(start)
+    )
+    for each in (*_passes(repo, module), *afar):
+        if each.query.is_whole:
+            by_query.setdefault(each.query.steps[0].call, []).append(each)
+    return [passes[0]._replace(reads=partial(_all_reads, passes)) for passes in by_query.values()]
+
+
+def _all_reads(passes: list[RowPass], table: Table) -> Iterator[Read]:
+    return (read for each in passes for read in each.reads(table))
+
+
+@memoised
+def _passes(repo: Repo, module: ir.Module) -> list[RowPass]:
+    return list(_found_passes(repo, module))
+
+
+def _found_passes(repo: Repo, module: ir.Module) -> Iterator[RowPass]:
+    """Loops, serialisers of many rows, list views, and paginators that are handed a function for each row."""
+    for iteration in iterations(repo, module):
+        if query := query_behind(repo, iteration.collection):
+            uses = item_uses(iteration)
+            if iteration.item is None:
+                yield from _handed(repo, query, iteration.body, iteration.node)
+            elif not any(map(_is_worked_on, uses)):
+                yield RowPass(query, iteration.node, partial(reads_of, repo, holders=uses))
+    for call in module.find(ir.Call, deep=True) if module.is_python else ():
+        is_many, is_paged = call.argument(None, "many"), "paginat" in call.name.lower()
+        if call.args and (is_many or is_paged) and (query := query_behind(repo, call.args[0])):
+            for each in [call.callee] if is_many else [*call.args[1:], *(field.value for field in call.keywords)]:
+                yield from _handed(repo, query, each, call)
+    for view in module.find(ir.Class) if b"serializer_class" in module.source else ():
+        members, bases = declared_members(view), " ".join(base.text for base in view.bases)
+        if "queryset" in members and re.search("List|ViewSet", bases) and not _builds_queryset(repo, view):
+            rows, serialiser = class_value(repo, view, "queryset"), class_value(repo, view, "serializer_class")
+            if rows and serialiser and (query := query_behind(repo, rows)):
+                yield from _handed(repo, query, serialiser, rows)
+
+
+def _is_worked_on(row: Node) -> bool:
+    """A loop that saves each row, or queries through its methods, sends queries for each one in any case."""
+    call = next_call(row)
+    return call is not None and (is_discarded(call) or next_call(call) is not None)
+
+
+def _builds_queryset(repo: Repo, view: ir.Class) -> bool:
+    return any(class_value(repo, view, name) for name in ("get_queryset", "list", "filter_queryset"))
+
+
+def _handed(repo: Repo, query: Query, reader: Node, entry: Node) -> Iterator[RowPass]:
+    value = resolve(repo, reader)
+    if isinstance(value, ir.Class):
+        yield RowPass(query, entry, partial(serialised_reads, repo, serialiser=value, entry=entry))
+    elif isinstance(value, ir.Function) and (params := explicit_params(value)):
+        yield RowPass(query, entry, partial(reads_in, repo, param=params[0], entry=entry))
+
+
+def lazy_attribute(repo: Repo, table: Table, query: Query, read: Read) -> str | None:
+    """The relation or deferred column that this read sends a query for."""
+    name, follower = read.name, next_call(read.node)
+    if table.library == "sequelize":
+        getters = {f"get{each[:1].upper()}{each[1:]}": each for each in table.relations}
+        return getters.get(name)
+    asked = " ".join(step.call.text.rpartition(step.call.name)[2] for step in query.steps if step.role == "eager")
+    if "relations" in query.options or _asks_for_all(query) or re.search(rf"\b{re.escape(name)}(\b|__)", asked):
+        return None
+    column = table.column(name)
+    if column and name not in table.relations:
+        return (
+            name
+            if column.name not in table.primary_key and (column.is_deferred or _is_left_out(query, name, asked))
+            else None
+        )
+    relation = relation_of(repo, table, name)
+    if relation is None or not relation.is_lazy or _is_pinned(table, query, name):
+        return None
+    if relation.is_many and table.library == "django" and isinstance(read.node, ir.Member):
+        # A related manager sends nothing by itself.
+        return name if follower and follower.name == "all" else None
+    return name
+
+
+def _asks_for_all(query: Query) -> bool:
+    """An eager step with no arguments, or with ones that are chosen elsewhere."""
+    calls = [step.call for step in query.steps if step.role == "eager"]
+    return any(not call.args or not all(isinstance(each, ir.Literal | ir.Call) for each in call.args) for call in calls)
+
+
+def _is_pinned(table: Table, query: Query, relation: str) -> bool:
+    """SQLAlchemy loads the one row that all of them refer to only once."""
+    pinned = (each.column for each in query.filters if each.operator == "=" and each.is_required)
+    return table.library == "sqlalchemy" and any(column in (relation, f"{relation}_id") for column in pinned)
+
+
+def _is_left_out(query: Query, name: str, asked: str) -> bool:
+    for call in (step.call for step in query.steps if step.role == "defer"):
+        names = [string_of(each) for each in call.args]
+        is_listed = any(
+            (each or "").partition("__")[0].removesuffix("_id") == name.removesuffix("_id") for each in names
+        )
+        if None not in names and is_listed != (call.name == "only"):
+            return True
+    return bool(re.search(r"[(,]\s*load_only\(", asked))

@@ -1,0 +1,43 @@
+from collections.abc import Iterator
+
+from bughunt.api import MIGRATION_PATH, Finding, Pattern, Repo, Seam, Severity, ir, place_of, rule
+from bughunt.api.schema import RowPass, gives_models, has_own_manager, lazy_attribute, model_of_query, row_passes
+
+_ONE_OFF = Pattern(r"(^|/)(scripts?|seeds?|management|tools|bin|cli)/|seed|backfill")
+
+
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=row_passes)
+def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
+    """A relation or a deferred column is loaded separately for each row of a query (N+1).
+
+    Why it breaks: the read looks like a plain attribute, but sends a query each time, so a long list is slow.
+
+    Fires on: a loop, a serialiser or a paginator's callback that reads a lazy relation or a column left out by `only`,
+    `defer` or `deferred`, directly or through helpers and the model's own properties.
+
+    Quiet on: relations that the query or the model loads eagerly, a foreign key's own column, reads on an error path,
+    loops that save each row, queries that are partly out of sight, migrations and one-off scripts.
+    """
+    query, path = rows.query, rows.node.module.path
+    if MIGRATION_PATH.search(path) or _ONE_OFF.search(path) or not gives_models(query):
+        return
+    table = model_of_query(repo, query)
+    if table is None or query.rows != "many":
+        return
+    for read in rows.reads(table):
+        is_rare = read.node.enclosing(ir.Catch) or read.node.enclosing(ir.Raise)
+        name = None if is_rare else lazy_attribute(repo, table, query, read)
+        if name and not has_own_manager(repo, table, query):
+            is_column = name not in table.relations and table.column(name)
+            yield Finding(
+                read.entry,
+                bug=f"`{table.model}.{name}` is loaded with a query of its own for each row",
+                trigger=f"{place_of(rows.node)} gets 500 rows of `{table.name}`: up to 500 more queries follow",
+                remedy=f"stop deferring `{name}` in this query" if is_column else f"load `{name}` eagerly in the query",
+                subject=f"{table.model}.{name}",
+                related=[
+                    (query.steps[0].call, "the rows come from here"),
+                    *([] if read.node is read.entry else [(read.node, "read here")]),
+                ],
+            )
+            return

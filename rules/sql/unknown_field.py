@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+
+from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, did_you_mean, place_of, rule
+from bughunt.api.queries import Query, queries
+from bughunt.api.schema import fields_named, has_own_manager, is_unknown_field, model_of_query, table_of
+
+
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
+def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
+    """An ORM query names a field that its model or table does not have.
+
+    Why it breaks: the ORM or the database rejects the query every time it runs.
+
+    Fires on: such a name in a filter, an order, a column list or the values of a write.
+
+    Quiet on: relations in either direction, annotations and aliases, models that are only partly known, queries that
+    begin out of sight or join other tables, and migrations, which see an earlier schema.
+    """
+    if (
+        query.sql
+        or query.row
+        or MIGRATION_PATH.search(query.node.module.path)
+        or any(not step.role and step is not query.steps[-1] and step.call.name != "all" for step in query.steps)
+    ):
+        return
+    named = [(name, node) for name, node in fields_named(query) if node.module is query.node.module]
+    model = model_of_query(repo, query) if named else None
+    if not named or (model and all(model.column(name) or name in model.relations for name, _ in named)):
+        return
+    table = table_of(repo, query)
+    for name, node in dict(reversed(named)).items() if table else ():
+        if table and is_unknown_field(repo, table, query, name) and not has_own_manager(repo, table, query):
+            owner, known = table.model or table.name, [column.attribute for column in table.columns.values()]
+            yield Finding(
+                node,
+                bug=f"`{owner}` has no field `{name}`",
+                trigger=f"any run of {place_of(node)}: the query on `{name}` is rejected",
+                remedy=f"correct `{name}`, or add it to `{owner}`.{did_you_mean(name, [*known, *table.relations])}",
+                subject=f"{owner}.{name}",
+                related=[(table.node, f"`{owner}` is defined here")],
+            )
