@@ -13,6 +13,7 @@ from bughunt.resolve.calls import (
     callee_of,
     explicit_params,
     imported_packages,
+    libraries,
     model_of,
     uses_library,
 )

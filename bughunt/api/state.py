@@ -1,0 +1,20 @@
+"""State that outlives a call: shared containers, caches, generators, amounts and what a page shows."""
+
+from bughunt.concepts.state.amounts import MONEY, SCORES, inexact_step, names_in, uses_exact_numbers
+from bughunt.concepts.state.caches import Memo, invalidation_of, is_cache, memoised_callee, memos
+from bughunt.concepts.state.client_queries import Keyed, client_queries, refreshes_in
+from bughunt.concepts.state.progress import StatusChange, mentions_running, status_changes
+from bughunt.concepts.state.roles import calls_in_role, state_role
+from bughunt.concepts.state.shared_values import (
+    Leak,
+    aliased_changes,
+    carries_input,
+    changes_through,
+    changes_to_result,
+    is_container,
+    is_kept_on_purpose,
+    is_returned_whole,
+    module_containers,
+    sets_up,
+)
+from bughunt.facts.state.surfaces import Surface, broad_refreshes, narrow_updates, stale_surfaces

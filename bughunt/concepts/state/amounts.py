@@ -1,0 +1,66 @@
+"""Scores and money, known by their names."""
+
+from __future__ import annotations
+
+from bughunt.core.naming import words
+from bughunt.resolve.dataflow import source_of
+from bughunt.resolve.variables import reaching
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted
+
+MONEY = frozenset(
+    {"price", "amount", "balance", "cost", "fee", "subtotal", "tax", "dollars", "paid", "refund", "credit", "credits"}
+)
+SCORES = frozenset({"score", "points", "grade", "marks", "weight", "weights"})
+_EXACT_TYPES = ("Decimal", "Fraction", "Money", "BigNumber", "Big(")
+_MAX_DEPTH = 4
+
+
+def names_in(node: Node) -> set[str]:
+    parts = (part for part in node.find(ir.Node) if isinstance(part, ir.Name | ir.Member | ir.Index))
+    return {word for part in parts for word in words(dotted(part).rpartition(".")[2])}
+
+
+def uses_exact_numbers(module: ir.Module) -> bool:
+    return any(name.encode() in module.source for name in _EXACT_TYPES)
+
+
+def inexact_step(node: Node, depth: int = 0) -> Node | None:
+    """The sum or product of floats that a value comes from. A single division rounds once, and is not one."""
+    if depth > _MAX_DEPTH:
+        return None
+    if isinstance(node, ir.Name):
+        for binding in reaching(node):
+            site, source = binding.site, source_of(binding)
+            if isinstance(site, ir.Assign) and source and not binding.keys:
+                found = (
+                    site
+                    if site.operator in ("+=", "-=", "*=") and is_float(source)
+                    else inexact_step(source, depth + 1)
+                )
+                if found:
+                    return found
+        return None
+    if isinstance(node, ir.Op) and node.operator in ("+", "-", "*"):
+        return node if any(map(is_float, node.operands)) else None
+    if isinstance(node, ir.Call) and node.name in ("sum", "reduce"):
+        return node if any(is_float(part) for part in node.find(ir.Node, deep=True) if part is not node) else None
+    return None
+
+
+def is_float(node: Node, depth: int = 0) -> bool:
+    match node:
+        case ir.Literal(value=float(number)):
+            return not (number * 1024).is_integer()  # Halves and quarters are exact.
+        case ir.Call(name="float" | "parseFloat") | ir.Op(operator="/"):
+            return True
+        case ir.Op(operator="+" | "-" | "*") if depth < _MAX_DEPTH:
+            return any(is_float(operand, depth + 1) for operand in node.operands)
+        case ir.Name() if depth < _MAX_DEPTH:
+            return any(
+                "float" in (binding.annotation.text if binding.annotation else "")
+                or (binding.value and is_float(binding.value, depth + 1))
+                for binding in reaching(node)
+            )
+    return False

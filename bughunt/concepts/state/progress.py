@@ -1,0 +1,54 @@
+"""Places that record a piece of work as running, and later as finished."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.queries.finder import query_of
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.repo import Repo
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, string_of
+
+_RUNNING = Pattern(r"running|processing|in[_-]?progress|grading|syncing|building|deploying|importing")
+_STATUS = Pattern(r"(status|state)$")
+_SQL_STATUS = Pattern(r"\bset\b[^;]*?\b\w*(?:status|state)\"?\s*=\s*'(\w+)'")
+_SETTER = Pattern(r"(set|update|mark|change)\w*(status|state)")
+
+
+class StatusChange(NamedTuple):
+    node: Node
+    value: str
+
+    @property
+    def is_running(self) -> bool:
+        return bool(_RUNNING.fullmatch(self.value))
+
+
+def status_changes(repo: Repo, function: ir.Function) -> list[StatusChange]:
+    """In source order. `value` is "" when it is chosen at run time."""
+    return sorted(_changes(repo, function), key=lambda change: change.node.start)
+
+
+def mentions_running(function: ir.Function) -> bool:
+    return bool(_RUNNING.search(function.text))
+
+
+def _changes(repo: Repo, function: ir.Function) -> Iterator[StatusChange]:
+    for assign in function.find(ir.Assign):
+        if assign.value and not isinstance(assign.target, ir.Name) and _STATUS.search(dotted(assign.target)):
+            yield StatusChange(assign, _word(assign.value))
+    for call in function.find(ir.Call):
+        query = query_of(repo, call)
+        if query and query.kind == "update":
+            values = [_word(value) for column, value in query.written.items() if _STATUS.search(column)]
+            values += _SQL_STATUS.regex.findall(query.sql.filled()) if query.sql else []
+            yield from (StatusChange(call, value) for value in values[:1])
+        elif _SETTER.match(call.name) and call.args:
+            yield StatusChange(call, next(filter(None, map(_word, reversed(call.args))), ""))
+
+
+def _word(value: Node) -> str:
+    return string_of(value) or (value.name.lower() if isinstance(value, ir.Member) and value.name[:1].isupper() else "")

@@ -1,0 +1,23 @@
+"""The calls that the state models know."""
+
+from __future__ import annotations
+
+from bughunt.resolve.calls import model_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+
+TOPIC = "state"
+
+
+def state_role(repo: Repo, call: ir.Call) -> str:
+    model = model_of(repo, call, TOPIC)
+    return model.role if model else ""
+
+
+def calls_in_role(repo: Repo, within: ir.Node, *roles: str) -> list[ir.Call]:
+    return [call for call, role in _modelled(repo, within.module) if role in roles and within.contains(call)]
+
+
+@memoised
+def _modelled(repo: Repo, module: ir.Module) -> list[tuple[ir.Call, str]]:
+    return [(call, role) for call in module.find(ir.Call, deep=True) if (role := state_role(repo, call))]

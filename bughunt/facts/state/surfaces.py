@@ -1,0 +1,189 @@
+"""The parts of a page that show some data, in JSX components and in HTML, Jinja and EJS templates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.state.client_queries import client_queries, refreshes_in
+from bughunt.concepts.state.roles import calls_in_role
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.repo import Repo
+from bughunt.snapshots.kinds import Language, suffix_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, string_of
+
+_MAX_FILES = 12
+_TEMPLATES = frozenset({"html", "ejs", "jinja", "jinja2", "j2", "vue", "svelte"})
+_TAG = Pattern(r"<(/?)([a-z][\w-]*)((?:[^<>]|<%.{0,200}?%>){0,1000}+)>")
+_MARK = Pattern(r"""\b(id|class)\s*=\s*["']([^"']*)""")
+_PRINTED = Pattern(r"(?:\{\{|<%[=-]?|\{%|\$\{)([^}%]{1,200})")
+_VOID_TAGS = frozenset({"br", "hr", "img", "input", "link", "meta"})
+_DOM_CONTENT = frozenset({"innerHTML", "outerHTML", "textContent", "innerText"})
+_PLAIN_WORDS = frozenset(
+    {
+        "for",
+        "in",
+        "if",
+        "else",
+        "endfor",
+        "endif",
+        "each",
+        "of",
+        "const",
+        "let",
+        "var",
+        "function",
+        "length",
+        "id",
+        "name",
+    }
+    | {
+        "js",
+        "main",
+        "panel",
+        "list",
+        "item",
+        "data",
+        "handle",
+        "on",
+        "set",
+        "get",
+        "save",
+        "update",
+        "submit",
+        "add",
+        "delete",
+    }
+    | {"click", "props", "map", "locals", "url", "text", "value", "title", "user", "csrf", "token", "form", "container"}
+)
+
+
+class Surface(NamedTuple):
+    name: str
+    node: Node
+
+
+def narrow_updates(repo: Repo, function: ir.Function) -> list[Node]:
+    """Swaps of one element, state setters, and invalidations of one key."""
+    swaps = [
+        a
+        for a in function.find(ir.Assign, deep=True)
+        if isinstance(a.target, ir.Member) and a.target.name in _DOM_CONTENT
+    ]
+    calls = [
+        c
+        for c in function.find(ir.Call, deep=True)
+        if _is_state_setter(c) or c.name in ("html", "json", "jsonify", "JsonResponse")
+    ]
+    keyed = [each.node for each in refreshes_in(repo, function) if each.key]
+    return [*swaps, *keyed, *calls_in_role(repo, function, "narrow_update"), *(c for c in calls if not _is_reading(c))]
+
+
+def _is_state_setter(call: ir.Call) -> bool:
+    name = words(call.name)
+    is_chrome = not {"loading", "error", "open", "timeout", "interval", "saving", "submitting", "show"}.isdisjoint(name)
+    return call.receiver is None and len(name) > 1 and name[0] == "set" and not is_chrome
+
+
+def _is_reading(call: ir.Call) -> bool:
+    return not call.args and not call.keywords
+
+
+def broad_refreshes(repo: Repo, function: ir.Function) -> list[Node]:
+    navigations = [
+        a for a in function.find(ir.Assign, deep=True) if dotted(a.target).endswith(("location", "location.href"))
+    ]
+    everything = [each.node for each in refreshes_in(repo, function) if not each.key and not each.node.args]
+    refetches = [
+        call for call in function.find(ir.Call, deep=True) if words(call.name)[:1] in (("refetch",), ("reload",))
+    ]
+    return [*calls_in_role(repo, function, "broad_refresh"), *navigations, *everything, *refetches]
+
+
+def stale_surfaces(repo: Repo, function: ir.Function, updates: list[Node]) -> list[Surface]:
+    """What shows the same data as the updates do, and is touched by none of them."""
+    found = [
+        *_other_queries(repo, function),
+        *_other_components(repo, function, updates),
+        *_other_elements(repo, function),
+    ]
+    return list({surface.name: surface for surface in found}.values())
+
+
+def _subject_words(*names: str) -> set[str]:
+    return {
+        word.removesuffix("s") for name in names for word in words(name) if word not in _PLAIN_WORDS and len(word) > 2
+    }
+
+
+def _other_queries(repo: Repo, function: ir.Function) -> Iterator[Surface]:
+    refreshed = [each for each in refreshes_in(repo, function) if each.key]
+    subject = _subject_words(*(each.key[0] for each in refreshed))
+    paths = repo.mentioning("useQuery", Language.JAVASCRIPT) if subject else []
+    related = [path for path in paths if any(word in repo.text(path).lower() for word in subject)]
+    for module in filter(None, map(repo.module, related[:_MAX_FILES])):
+        for query in client_queries(repo, module):
+            if subject & _subject_words(query.key[0]) and not any(each.covers(query) for each in refreshed):
+                yield Surface(f"the query `{query.label}`", query.node)
+
+
+def _other_components(repo: Repo, function: ir.Function, updates: list[Node]) -> Iterator[Surface]:
+    """Where a component updates only its own state, the elements beside it that are given the same data."""
+    component = next(
+        (f for f in (function, *function.ancestors()) if isinstance(f, ir.Function) and f.name[:1].isupper()), None
+    )
+    setters = [each.name for each in updates if isinstance(each, ir.Call) and _is_state_setter(each)]
+    is_lifted = component is None or any(name in " ".join(p.text for p in component.params) for name in setters)
+    if component is None or is_lifted or not setters:
+        return
+    subject = _subject_words(*setters, component.name)
+    for module in filter(None, map(repo.module, repo.mentioning(component.name, Language.JAVASCRIPT)[:_MAX_FILES])):
+        elements = module.find(ir.Element, deep=True)
+        for page in {element.scope: None for element in elements if dotted(element.tag) == component.name}:
+            for element in page.find(ir.Element):
+                tag = dotted(element.tag)
+                shown = [field.value.text for field in element.fields] + [
+                    c.text for c in element.content if not isinstance(c, ir.Element)
+                ]
+                is_around = any(dotted(inner.tag) == component.name for inner in element.find(ir.Element))
+                if not is_around and subject & _subject_words(*shown, tag if tag[:1].isupper() else ""):
+                    yield Surface(f"`<{tag}>`", element)
+
+
+def _other_elements(repo: Repo, function: ir.Function) -> Iterator[Surface]:
+    """Where a script swaps elements of a template, the other marked elements that print the same variables."""
+    lookups = (
+        c
+        for c in function.find(ir.Call, deep=True)
+        if c.name in ("querySelector", "getElementById", "$", "querySelectorAll")
+    )
+    targets = {text.lstrip("#.") for call in lookups if (text := string_of(call.argument(0)))}
+    paths = {path: None for target in sorted(targets) for path in repo.mentioning(target, Language.JAVASCRIPT)}
+    for module in filter(None, map(repo.module, list(paths)[:_MAX_FILES])):
+        if suffix_of(module.path) not in _TEMPLATES and b"html`" not in module.source:
+            continue
+        text = module.source.decode("latin-1")  # One character a byte, so offsets are the module's.
+        regions = list(_marked_regions(text))
+        swapped = [(start, end) for marks, start, end in regions if targets.intersection(marks)]
+        subject = _subject_words(*(name for start, end in swapped for name in _PRINTED.regex.findall(text, start, end)))
+        for marks, start, end in regions:
+            is_apart = all(end <= low or high <= start for low, high in swapped)
+            if is_apart and subject & _subject_words(*_PRINTED.regex.findall(text, start, end)):
+                swapped.append((start, end))
+                yield Surface(f"`{marks[0]}`", module.spot(start, end))
+
+
+def _marked_regions(text: str) -> Iterator[tuple[list[str], int, int]]:
+    """Each element that has an id or a class, innermost first."""
+    opened: list[tuple[str, list[str], int]] = []
+    for tag in _TAG.regex.finditer(text):
+        if not tag[1] and tag[2] not in _VOID_TAGS:
+            marks = sorted(_MARK.regex.findall(tag[3]), key=lambda mark: mark[0] != "id")
+            opened.append((tag[2], [name for _, names in marks for name in names.split()], tag.start()))
+        elif tag[1] and opened and opened[-1][0] == tag[2]:
+            _, names, start = opened.pop()
+            if names:
+                yield names, start, tag.end()

@@ -1,0 +1,67 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, conditions_at, ir, place_of, quoted, rule, words
+from bughunt.api.failures import is_logging, retries
+from bughunt.api.queries import query_of
+from bughunt.api.state import MONEY, SCORES, state_role
+from bughunt.api.transactions import transaction_at
+
+_RETRIED = Pattern(r"retry|retries|backoff|acks_late")
+_IDEMPOTENT = Pattern(r"idempoten|already|dedup|once|processed")
+_INCREMENT = Pattern(r"\bset\s+\"?(\w+)\"?\s*=\s*\"?\1\"?\s*[-+]")
+
+
+def _retried_regions(repo: Repo, module: ir.Module) -> Iterator[ir.Node]:
+    yield from (each.attempt.enclosing(ir.Try) or each.node for each in retries(repo, module) if each.attempt)
+    for function in module.find(ir.Function, deep=True) if b"retr" in module.source.lower() else ():
+        wrappers = [*function.decorators, *([function.parent.callee] if isinstance(function.parent, ir.Call) else [])]
+        if any(_RETRIED.search(each.text) for each in wrappers):
+            yield function
+
+
+def _applies_amount(repo: Repo, call: ir.Call) -> bool:
+    if state_role(repo, call) == "charge" or words(call.name)[:1] == ("charge",):
+        return True
+    query = query_of(repo, call)
+    if query is None or query.kind != "update" or transaction_at(repo, call):
+        return False
+    columns = (
+        _INCREMENT.regex.findall(query.sql.filled())
+        if query.sql
+        else [column for column, value in query.written.items() if column in value.text or "crement" in value.text]
+    )
+    return any((MONEY | SCORES).intersection(words(column)) for column in columns) and len(query.filters) <= 1
+
+
+@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=_retried_regions)
+def applied_twice_on_retry(region: ir.Node, repo: Repo) -> Iterator[Finding]:
+    """A charge or a grade is applied inside code that is retried.
+
+    Why it breaks: a timeout after the charge went through, or a failure in a later step, runs it again.
+
+    Fires on: a payment with no idempotency key, or an increment of a balance or score that other work follows, in a
+    retry loop or a retried task.
+
+    Quiet on: an idempotency key or a test for work already done; an increment in a transaction.
+    """
+    scope = region if isinstance(region, ir.Function) else region.scope
+    calls = list(
+        region.find(ir.Call)
+        if isinstance(region, ir.Function) or not isinstance(region, ir.Try)
+        else region.body.find(ir.Call)
+    )
+    for call in calls if not _IDEMPOTENT.search(scope.text) else ():
+        later = [each for each in calls if each.start >= call.end and not is_logging(each) and each.name != "commit"]
+        if _applies_amount(repo, call) and (later or query_of(repo, call) is None) and not _is_guarded(call, region):
+            cause = f"{quoted(later[0].callee)} fails after it" if later else "it times out after going through"
+            yield Finding(
+                call,
+                bug=f"{quoted(call.callee)} is retried with nothing to tell a repeat from the first time",
+                trigger=f"{cause}: {place_of(call)} tries again and the amount is applied twice",
+                remedy="pass an idempotency key, or record that it was applied and test that first",
+                subject=call.name,
+            )
+
+
+def _is_guarded(call: ir.Call, region: ir.Node) -> bool:
+    return any(region.contains(test) for test, _ in conditions_at(call))

@@ -1,0 +1,66 @@
+from collections.abc import Iterator
+
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    definition_of,
+    dotted,
+    inputs_of,
+    ir,
+    place_of,
+    quoted,
+    reaching,
+    rule,
+    unawaited,
+    words,
+)
+from bughunt.api.state import Memo, memos
+
+_NAMES_THE_VALUE = frozenset({"hash", "token"})
+_NOT_AN_INPUT = frozenset(
+    {"self", "cls", "db", "conn", "connection", "cursor", "session", "client", "tx", "txn", "transaction", "ctx"}
+    | {"context", "logger", "log", "options", "opts", "config", "timeout", "ttl", "force", "callback", "fn", "func"}
+    | {"loader", "default", "factory", "value", "data", "request", "req", "args", "kwargs", "signal", "info"}
+)
+
+
+@rule(seam=Seam.STATE, severity=Severity.HIGH, on=memos)
+def cache_key_omits_input(memo: Memo, repo: Repo) -> Iterator[Finding]:
+    """A cached value depends on a parameter that its key leaves out.
+
+    Why it breaks: the first caller's value is served to callers with another value of that parameter.
+
+    Fires on: a function that builds its own key, and computes the cached value from a parameter that the key ignores.
+
+    Quiet on: connections, options and other means to the value; a key that the caller supplies; parameters that the
+    key is derived from.
+    """
+    function = memo.node.function
+    if memo.key is None or function is None or not memo.is_named_a_cache:
+        return
+    in_key = [b.site for b in inputs_of(memo.key) if isinstance(b.site, ir.Param) and b.site.scope is function]
+    if any(_NAMES_THE_VALUE.issuperset(words(param.name)) or "key" in words(param.name) for param in in_key):
+        return  # The caller vouches that this names the value.
+    for param in _params_handed_to(unawaited(definition_of(repo, memo.value))):
+        if param.scope is function and param not in in_key and _NOT_AN_INPUT.isdisjoint(words(param.name)):
+            yield Finding(
+                memo.node,
+                bug=f"the value cached in {quoted(memo.container)} depends on `{param.name}`, which its key leaves out",
+                trigger=f"call {place_of(function)} twice, changing only `{param.name}`: "
+                "the second call gets the first one's result",
+                remedy=f"add `{param.name}` to the key",
+                subject=dotted(memo.container),
+                related=[(definition_of(repo, memo.key), "the key")],
+            )
+            return
+
+
+def _params_handed_to(computation: ir.Node) -> Iterator[ir.Param]:
+    """Parameters that are plain arguments of a call, or of the calls that it is chained to."""
+    for name in computation.find(ir.Name) if isinstance(computation, ir.Call) else ():
+        call, bindings = name.enclosing(ir.Call), reaching(name)
+        is_plain = call and call.start == computation.start and not isinstance(name.parent, ir.Member)
+        if is_plain and len(bindings) == 1 and isinstance(bindings[0].site, ir.Param) and bindings[0].site.name:
+            yield bindings[0].site

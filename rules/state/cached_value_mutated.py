@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Instance, Repo, Seam, Severity, ir, place_of, quoted, resolve, rule
+from bughunt.api.state import changes_to_result, is_kept_on_purpose, memoised_callee
+
+
+@rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Call)
+def cached_value_mutated(call: ir.Call, repo: Repo) -> Iterator[Finding]:
+    """The result of a memoised function is changed in place.
+
+    Why it breaks: the cache holds that very object, so every later caller gets the changed one.
+
+    Fires on: `append`, `update`, `pop`, item assignment and the like on what an `lru_cache`, `cache`, `cached` or
+    `memoize` function returns.
+
+    Quiet on: a copy; a cached client or other object with methods of its own; a getter that exists to share a
+    container.
+    """
+    for _, change in changes_to_result(call):
+        callee = memoised_callee(repo, call)
+        if callee is None or is_kept_on_purpose(callee.name):
+            return
+        results = [each.value for each in callee.find(ir.Return) if each.value]
+        is_shared_store = all(isinstance(each, ir.List | ir.Record) and not each.children() for each in results)
+        value = resolve(repo, call)
+        is_object = isinstance(value, Instance) or (
+            isinstance(change, ir.Assign) and isinstance(change.target, ir.Member) and call.is_python
+        )
+        if is_shared_store or is_object or (isinstance(change, ir.Call) and change.name in ("set", "delete")):
+            return
+        yield Finding(
+            change,
+            bug=f"{quoted(change)} changes the value that the cached `{call.name}` returned",
+            trigger=f"run {place_of(call)}, then call `{call.name}` with the same arguments: "
+            "it returns the changed value",
+            remedy=f"copy the result of `{call.name}` before changing it",
+            subject=call.name,
+            related=[(call, "the cached value")],
+        )
+        return

@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, ir, is_null, quoted, rule, string_of
+from bughunt.api.state import MONEY, SCORES, inexact_step, names_in, uses_exact_numbers
+
+
+@rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Op)
+def exact_float_comparison(comparison: ir.Op, repo: Repo) -> Iterator[Finding]:
+    """A score or an amount that is added up in floats is compared exactly.
+
+    Why it breaks: ten times 0.1 adds up to 0.9999999999999999, so full marks or a settled balance is missed.
+
+    Fires on: `==` or `!=` on a sum or product of floats whose names speak of scores or money.
+
+    Quiet on: rounding first; a comparison of a sum with zero; integers, Decimal and Fraction; a single division.
+    """
+    if comparison.operator not in ("==", "!=") or any(
+        is_null(side) or string_of(side) is not None for side in comparison.operands
+    ):
+        return
+    step = next(filter(None, map(inexact_step, comparison.operands)), None)
+    if (
+        step is None
+        or (MONEY | SCORES).isdisjoint(names_in(comparison) | names_in(step))
+        or uses_exact_numbers(comparison.module)
+    ):
+        return
+    is_zero = any(isinstance(side, ir.Literal) and side.value == 0 for side in comparison.operands)
+    if is_zero and not (isinstance(step, ir.Op | ir.Assign) and step.operator.startswith("-")):
+        return
+    yield Finding(
+        comparison,
+        bug=f"{quoted(comparison)} compares floats exactly",
+        trigger=f"{quoted(step)} meets values such as 0.1 and 0.2: "
+        "the result is off in its last digit and the test goes the wrong way",
+        remedy="compare within a tolerance, or count in whole units",
+        subject=comparison.operator,
+        related=[] if comparison.contains(step) else [(step, "computed in floats")],
+    )

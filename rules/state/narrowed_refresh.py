@@ -1,0 +1,51 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule, symbol_of
+from bughunt.api.state import broad_refreshes, narrow_updates, stale_surfaces
+
+_NAMED = 4
+_HAD_ONE = Pattern(r"reload|location|redirect|refetch|refresh|invalidate")
+
+
+@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=ir.Module)
+def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
+    """A change swaps a broad refresh for a narrow update, and other parts of the page go stale.
+
+    Why it breaks: a reload, redirect or refetch also refreshed every other panel, count and list of the same data.
+
+    Fires on: a function that loses its broad refresh and gains a narrow update. Medium when other queries, JSX
+    elements or template elements show the same data; low when none is found.
+
+    Quiet on: a function that still refreshes broadly; a scan, which has no change to look at.
+    """
+    old_path = repo.change.old_path(module.path) if repo.change else None
+    old_module = (
+        repo.before.module(old_path)
+        if repo.before and old_path and _HAD_ONE.search(repo.before.text(old_path))
+        else None
+    )
+    if old_module is None or repo.before is None:
+        return
+    olds = {symbol_of(f): f for f in reversed(old_module.find(ir.Function, deep=True))}
+    reported: list[ir.Node] = []
+    for function in reversed({symbol_of(f): f for f in reversed(module.find(ir.Function, deep=True))}.values()):
+        old = olds.get(symbol_of(function))
+        if old is None or old.text == function.text or not (removed := broad_refreshes(repo.before, old)):
+            continue
+        had = {each.text for each in narrow_updates(repo.before, old)}
+        updates = [each for each in narrow_updates(repo, function) if each.text not in had]
+        if not updates or broad_refreshes(repo, function) or updates[0] in reported:
+            continue
+        reported.append(updates[0])
+        stale = stale_surfaces(repo, function, updates)
+        names = ", ".join(surface.name for surface in stale[:_NAMED]) or "whatever else shows this data"
+        yield Finding(
+            updates[0],
+            bug=f"{quoted(removed[0])} became a narrow update, which does not refresh {names}",
+            trigger=f"run {place_of(updates[0])} and stay on the page: "
+            f"{stale[0].name if stale else 'any other view of it'} keeps the old data",
+            remedy=f"update {names} too, or keep {quoted(removed[0])}",
+            subject="refresh",
+            related=[(surface.node, f"{surface.name} is no longer refreshed") for surface in stale],
+            severity=Severity.MEDIUM if stale else Severity.LOW,
+        )

@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, ir, model_of, place_of, quoted, rule, variable_of, words
+from bughunt.api.state import calls_in_role
+
+
+@rule(seam=Seam.STATE, severity=Severity.HIGH, on=lambda repo, module: calls_in_role(repo, module, "draw"))
+def seed_ignored(draw: ir.Call, repo: Repo) -> Iterator[Finding]:
+    """A function is given a seed, and draws from the global generator all the same.
+
+    Why it breaks: the same seed gives different results, so a variant or shuffle cannot be reproduced.
+
+    Fires on: a global draw where the seed parameter is unused, or only makes a generator that this draw bypasses.
+
+    Quiet on: seeding the global generator first; a draw that picks the seed when none was given.
+    """
+    functions = [each for each in draw.ancestors() if isinstance(each, ir.Function)]
+    param = next((p for each in functions for p in each.params if words(p.name)[-1:] in (("seed",), ("rng",))), None)
+    variable = variable_of(param.target) if param else None
+    if param is None or variable is None or len(variable.bindings) > 1 or calls_in_role(repo, param.scope, "seed"):
+        return
+    if any(not isinstance(use.parent, ir.Call | ir.Member) or use.statement is draw.statement for use in variable.uses):
+        return  # The seed is tested or passed along in some other way.
+    if any(isinstance(use.parent, ir.Call) and not isinstance(use.parent.parent, ir.Assign) for use in variable.uses):
+        return  # A helper may seed the global generator with it.
+    if calls_in_role(repo, param.scope, "draw")[0] is draw and (model := model_of(repo, draw, "state")):
+        yield Finding(
+            draw,
+            bug=f"{quoted(draw.callee)} draws from the global generator and ignores `{param.name}`",
+            trigger=f"call {place_of(param)} twice with the same `{param.name}`: the results differ",
+            remedy=f"draw from {model.get('own_generator')}",
+            subject=param.name,
+        )

@@ -1,0 +1,61 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, callers_of, ir, place_of, quoted, rule, user_of
+from bughunt.api.asynchrony import runs_in_browser
+from bughunt.api.failures import is_contained, is_logging
+from bughunt.api.queries import query_of
+from bughunt.api.state import mentions_running, status_changes
+from bughunt.api.transactions import transaction_at
+
+
+@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=ir.Function)
+def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
+    """Work is recorded as running, and nothing records its failure.
+
+    Why it breaks: after an error the row says "running" for ever, so it is never retried and users wait on it.
+
+    Fires on: a stored status set to running, then a call that can fail, then the final status, with no handler or
+    `finally` that sets one.
+
+    Quiet on: a transaction that rolls the status back; a caller with a handler; a status that is only in memory.
+    """
+    changes = status_changes(repo, function) if mentions_running(function) else []
+    start = next((change for change in changes if change.is_running), None)
+    ends = [change for change in changes if start and not change.is_running and change.node.start > start.node.start]
+    if start is None or not ends or any(_is_on_error_path(end.node) for end in ends):
+        return
+    between = [call for call in function.find(ir.Call) if start.node.end <= call.start < ends[-1].node.statement.start]
+    is_stored = isinstance(start.node, ir.Call) or any(call.name in ("save", "commit") for call in between[:2])
+    work = [call for call in between if _can_fail(repo, call) and not any(c.node.contains(call) for c in changes)]
+    if not is_stored or not work or runs_in_browser(repo, function.module):
+        return
+    attempt = work[0].enclosing(ir.Try)
+    if attempt and any(not is_logging(call) for handler in attempt.handlers for call in handler.find(ir.Call)):
+        return  # A helper may record the failure.
+    is_committed = any(call.name == "commit" for call in between)
+    if (transaction_at(repo, start.node) and not is_committed) or any(
+        c.enclosing(ir.Try) for c in callers_of(repo, function) or ()
+    ):
+        return
+    yield Finding(
+        start.node,
+        bug=f"the status is set to `{start.value}`, and nothing resets it if {quoted(work[0].callee)} fails",
+        trigger=f"{quoted(work[0].callee)} raises: "
+        f"{place_of(function)} ends and the status stays `{start.value}` for good",
+        remedy=f"set a failed status in a handler around {quoted(work[0].callee)}",
+        subject=start.value,
+        related=[(work[0], "can fail"), (ends[-1].node, "reached only on success")],
+    )
+
+
+def _is_on_error_path(node: ir.Node) -> bool:
+    attempts = (each for each in node.ancestors() if isinstance(each, ir.Try))
+    return any(not attempt.body.contains(node) for attempt in attempts)
+
+
+def _can_fail(repo: Repo, call: ir.Call) -> bool:
+    is_work = (
+        isinstance(call.parent, ir.Await) if not call.is_python else isinstance(user_of(call)[1], ir.Assign | ir.Block)
+    )
+    is_bookkeeping = call.name in ("save", "commit", "now", "time", "add", "flush", "cursor", "len") or is_logging(call)
+    return is_work and not is_bookkeeping and not is_contained(call) and query_of(repo, call) is None
