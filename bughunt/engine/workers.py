@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
+from math import ceil
 
 from bughunt.core.errors import CouldNotCheck
 from bughunt.engine.results import Examination
@@ -12,6 +13,7 @@ from bughunt.engine.results import Examination
 Examiner = Callable[[str], Examination]
 _FILES_WORTH_FORKING = 24
 _MOST_WORKERS = 4  # Each holds its own copy of the files that it reads.
+_FILES_PER_WORKER = 300  # A worker keeps all that it has parsed, so memory is bounded by replacing it.
 _examiner: Examiner
 
 
@@ -19,16 +21,22 @@ def examine_all(examiner: Examiner, paths: Sequence[str]) -> Iterator[Examinatio
     """In the order of `paths`. Workers are forked, so they start with all that is already loaded."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, _MOST_WORKERS)
-    if len(paths) < _FILES_WORTH_FORKING or workers < 2 or not hasattr(os, "fork"):
+    if len(paths) < (_FILES_WORTH_FORKING if workers > 1 else _FILES_PER_WORKER) or not hasattr(os, "fork"):
         yield from map(examiner, paths)
         return
+    size = ceil(len(paths) / ceil(len(paths) / (workers * _FILES_PER_WORKER)))
+    for start in range(0, len(paths), size):
+        yield from _in_workers(examiner, paths[start : start + size], workers)
+
+
+def _in_workers(examiner: Examiner, paths: Sequence[str], workers: int) -> Iterator[Examination]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from multiprocessing import get_context
 
     pool = ProcessPoolExecutor(workers, get_context("fork"), _start, (examiner,))
     try:
         # Neighbours share imports, so each worker takes a run of them.
-        yield from pool.map(_examine, paths, chunksize=max(1, len(paths) // (workers * 16)))
+        yield from pool.map(_examine, paths, chunksize=max(1, len(paths) // (workers * 6)))
     except BrokenExecutor:
         raise CouldNotCheck("a worker process was killed, most likely for lack of memory. Name fewer paths.") from None
     finally:
