@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from bughunt.cli.configuration import Configuration, add_settings_arguments, baseline_for, configured
@@ -13,14 +14,17 @@ from bughunt.cli.files import read_named
 from bughunt.cli.main import COULD_NOT_CHECK, complain
 from bughunt.cli.selection import Selection
 from bughunt.core.cache import Cache, user_folder
+from bughunt.core.errors import Unreadable
 from bughunt.core.settings import THRESHOLDS, Settings
 from bughunt.core.vocabulary import Seam
 from bughunt.engine.catalogue import narrowed
 from bughunt.engine.history import Delta, delta_from, record_run
-from bughunt.engine.hunt import Hunt
+from bughunt.engine.hunt import EXCLUDED, Hunt
 from bughunt.engine.results import Examination, Outcome
 from bughunt.engine.saved import read_report
 from bughunt.reports.report import Report
+from bughunt.snapshots.change import Change
+from bughunt.snapshots.kinds import left_out_by_content, left_out_by_path
 
 FORMATS = ("text", "json", "github", "sarif", "gitlab", "rdjson", "markdown")
 _FILES_WORTH_A_BAR = 100
@@ -92,8 +96,18 @@ def hunted(
         shows_all=arguments.all,
         suggests=arguments.suggest,
         has_previous=previous is not None,
-        notes=[*notes, *configuration.notes],
+        notes=[*notes, *configuration.notes, *_newly_left_out(outcome, change)],
     )
+
+
+def _newly_left_out(outcome: Outcome, change: Change) -> Iterator[str]:
+    """A banner or a move could take a file out of sight as surely as a suppression does."""
+    for path, reason in outcome.left_out.items():
+        old = change.old_path(path)
+        if change.base and old and not left_out_by_path(old) and reason != EXCLUDED:
+            with suppress(Unreadable):
+                if not left_out_by_content(old, change.base.text(old)):
+                    yield f"After this change {path} counts as {reason} code, which is not checked."
 
 
 def _enabling(settings: Settings, names: list[str]) -> Settings:
@@ -110,9 +124,10 @@ def _salt(settings: Settings) -> str:
 
 
 def _since_last_run(selection: Selection, outcome: Outcome, arguments: Namespace) -> Delta | None:
-    workspace, change, _ = selection
-    command = "diff" if change.base else "scan"
-    return record_run(outcome, change.head, workspace.root, workspace.branch, command, *arguments.rule, *arguments.seam)
+    workspace, change, limits = selection
+    source = f"diff {getattr(arguments, 'patch', None)} {getattr(arguments, 'pr', None)}" if change.base else "scan"
+    scope = (*sorted(limits.limits if limits.typed else ()), *arguments.rule, *arguments.seam)
+    return record_run(outcome, change.head, workspace.root, workspace.branch, source, *scope)
 
 
 def _with_progress(examinations: Iterable[Examination], total: int) -> Iterable[Examination]:

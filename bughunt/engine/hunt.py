@@ -25,7 +25,7 @@ from bughunt.snapshots.path_limits import PathLimits
 from bughunt.snapshots.snapshot import Snapshot
 
 Progress = Callable[[Iterable[Examination], int], Iterable[Examination]]
-_EXCLUDED = "excluded"
+EXCLUDED = "excluded"
 
 
 class Hunt:
@@ -52,13 +52,14 @@ class Hunt:
         touched = [path for path in self.change.touched if path in self.limits]
         left_out = {path: reason for path in touched if is_checked(path) and (reason := self._left_out(path))}
         chosen = [path for path in touched if is_checked(path) and path not in left_out]
+        self.change.head.preload(chosen)
         paths = [*chosen, *self._dependents(touched, chosen)]
         self.change.head.preload(paths)
         examiner = partial(examine, self.head, rules=self.rules, maps_seams=True)
         examinations = list(progress(examine_all(examiner, paths), len(paths)))
         own = [self._with_gap(each) for each in examinations[: len(chosen)]]
         at_head = fingerprinted(
-            each for each in self._findings_of(examinations) if self._left_out(each.path) != _EXCLUDED
+            each for each in self._findings_of(examinations) if self._left_out(each.path) != EXCLUDED
         )
         audible = [finding for finding in at_head if finding.suppression is None]
         silenced = [finding for finding in at_head if finding.suppression is not None]
@@ -92,7 +93,7 @@ class Hunt:
         if self.base is None and self.limits.names(path):
             return None
         if self._excluded.limits and path in self._excluded:
-            return _EXCLUDED
+            return EXCLUDED
         return None if self._included.limits and path in self._included else left_out_by_path(path)
 
     def _with_gap(self, examination: Examination) -> Examination:
@@ -125,11 +126,13 @@ class Hunt:
 
     def _dependents(self, touched: list[str], chosen: list[str]) -> list[str]:
         """Other files whose findings the touched ones can alter."""
+        if not self.rules:
+            return []
         if self.base is None and sum(map(is_checked, touched)) == sum(map(is_checked, self.change.head.files)):
             return []
         found: set[str] = set()
         sources = [*touched, *(path for path in self.change.removed if path in self.limits)]
-        for path in (path for path in sources if not self._left_out(path)):
+        for path in (path for path in sources if is_checked(path) and not self._left_out(path)):
             for profile in seam_profiles():
                 if profile.dependents:
                     with contained(f"finding what depends on a change to the {profile.seam} seam", path, self._crashes):

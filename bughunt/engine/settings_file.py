@@ -13,11 +13,12 @@ from bughunt.core.errors import CouldNotCheck
 from bughunt.core.naming import did_you_mean
 from bughunt.core.settings import THRESHOLDS, Settings
 from bughunt.core.vocabulary import Seam, Severity
-from bughunt.models.library import read_library, topics
+from bughunt.models.library import built_in, read_library, topics
 
 VERSION = 1
 _ROOT_KEYS = ("fail-on", "baseline")
 _KEYS = ("version", "exclude", "include", "models", "rules", "seams", "seam-paths", "sql", *_ROOT_KEYS)
+_MODEL_KEYS = ("topic", "language", "packages", "seams", "calls")
 _SWITCH = ("on", "off")
 _DIALECTS = {"postgres": "postgres", "postgresql": "postgres", "sqlite": "sqlite", "mysql": "mysql", "mariadb": "mysql"}
 
@@ -100,7 +101,14 @@ class SettingsFile:
             self._reject(f"the model {path} does not exist.")
         library = read_library(path, text)
         self._choice(f"topic in {path}", library.topic, topics(), exact=True)
+        peers = built_in(library.topic)
+        roles = sorted({call.role for peer in peers for call in peer.calls})
+        for key in library.data:
+            self._choice(
+                f"key in {path}", key, sorted({*_MODEL_KEYS, *(k for peer in peers for k in peer.data)}), exact=True
+            )
         for call in library.calls:
+            self._choice(f"role in {path}", call.role, roles, exact=True)
             lists = [call.methods, call.get("on", []), call.get("written", [])]
             if not all(isinstance(each, list) for each in lists) or not (call.on or call.written):
                 self._reject(f"each [[calls]] in {path} needs the list `methods`, and the list `on` or `written`.")

@@ -14,7 +14,7 @@ class PathLimits:
     def __init__(self, limits: Sequence[str] = (), *, typed: bool = True) -> None:
         """`typed` is false for a list of files that a program made: none is a glob, or was chosen on purpose."""
         self.limits = frozenset(limits)
-        self._typed = typed
+        self.typed = typed
         globs = [limit.replace("[", "[[]") for limit in self.limits if typed and ("*" in limit or "?" in limit)]
         # `**/` may stand for no folder at all, and a glob that matches a folder takes in its files.
         self._globs = {form + end for glob in globs for form in (glob, glob.replace("**/", "")) for end in ("", "/*")}
@@ -30,7 +30,7 @@ class PathLimits:
 
     def names(self, path: str) -> bool:
         """Whether the user named this very file."""
-        return self._typed and path in self.limits
+        return self.typed and path in self.limits
 
     def require_matches(self, *trees: Collection[str]) -> None:
         """A mistyped path must not pass as clean."""

@@ -38,6 +38,10 @@ def test_without_git(project):
     assert_could_not_check(project.run("diff", PATH=""), "git is not installed")
 
 
+def test_a_repository_of_another_user(project):
+    assert_could_not_check(project.run("diff", GIT_TEST_ASSUME_DIFFERENT_OWNER="1"), "safe.directory")
+
+
 def test_unrelated_histories(project):
     project.commit({"a.py": FINE})
     project.git("checkout", "-q", "--orphan", "other")

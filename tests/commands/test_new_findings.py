@@ -79,6 +79,23 @@ def test_tests_and_foreign_code_are_left_out_but_generated_migrations_are_not(pr
     assert paths_in(project.found("scan", "tests/a.py")) == ["tests/a.py"]
 
 
+def test_a_change_that_takes_a_file_out_of_sight_says_so(project):
+    project.commit({"a.py": FINE, "b.py": paged(), "made.py": "# @generated\n"})
+    project.write(
+        {"a.py": "# @generated\n" + paged(), "b.py": None, "vendor/b.py": paged(), "made.py": "# @generated\n\n"}
+    )
+    assert sorted(project.report("diff")["notes"]) == [
+        f"After this change {path} counts as {kind} code, which is not checked."
+        for path, kind in (("a.py", "generated"), ("vendor/b.py", "vendored"))
+    ]
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_line_ends_do_not_matter(project, line_end):
+    project.write({"a.py": ("# Orders.\n" + paged()).replace("\n", line_end).encode()})
+    assert project.found("diff") == [(PAGING, "a.py", 3)]
+
+
 def test_many_files_give_the_same_report_with_and_without_the_cache(project):
     project.write({f"shop/m{number:02}.py": paged(f"t{number}") for number in range(40)})
     first, second, uncached = project.report("diff"), project.report("diff"), project.report("diff", "--no-cache")

@@ -82,6 +82,18 @@ def test_each_package_has_its_own_dialect(project):
     assert paths_in(project.found("diff")) == ["api/a.py"], "SQLite accepts IN ()"
 
 
+def test_each_package_has_its_own_schema(project):
+    for package, column in (("billing", "total"), ("search", "words")):
+        project.write(
+            {
+                f"{package}/pyproject.toml": f'[project]\nname = "{package}"\n',
+                f"{package}/migrations/001_orders.sql": f"CREATE TABLE orders (id int PRIMARY KEY, {column} int);\n",
+                f"{package}/app.py": 'def totals(db):\n    return db.execute("SELECT total FROM orders").fetchall()\n',
+            }
+        )
+    assert paths_in(project.found("diff", "--rule", "unknown-column")) == ["search/app.py"]
+
+
 def test_seam_paths_make_a_folder_migrations(project):
     project.write({"rollout/001.sql": "CREATE TABLE carts (id int PRIMARY KEY);\n"})
     assert project.found("diff", "--seam", "migrations") == []
@@ -124,7 +136,9 @@ def test_a_model_that_the_change_adds_reaches_the_rules_at_head_and_at_base(proj
     [
         (("effects", "efects"), "Did you mean `effects`?"),
         (('["whoosh"]', '"whoosh"'), "the list `methods`"),
-        (("role", "rôle"), "pigeon.toml"),
+        (("role", "kind"), "pigeon.toml"),
+        (("mail", "email"), "Did you mean `mail`?"),
+        (("[[calls]]", "[[call]]"), "Did you mean `calls`?"),
     ],
 )
 def test_a_mistake_in_a_model_is_an_error(project, mistake, phrase):

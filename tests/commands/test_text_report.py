@@ -3,10 +3,11 @@ import pty
 import re
 import subprocess
 import sys
+import termios
 
 import pytest
-from project import BUGHUNT
-from sources import FINE, ORDERED, PAGING, listed, paged
+from project import BUGHUNT, Project
+from sources import CRASHING_RULE, FINE, ORDERED, PAGING, listed, paged
 
 
 def test_findings_are_grouped_worst_first_and_the_tree_check_is_last(project):
@@ -77,12 +78,30 @@ def test_colour_on_a_terminal(project, environment, is_coloured):
     assert (b"\x1b[" in shown) is is_coloured
 
 
+def test_a_long_scan_shows_its_progress_on_a_terminal(project, tmp_path):
+    Project(tmp_path).write(
+        {"own/slow.py": CRASHING_RULE.replace('raise KeyError("oops")', "return __import__('time').sleep(0.03) or []")}
+    )
+    project.write({f"m{number}.py": FINE for number in range(100)})
+    reader, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    done = subprocess.run(
+        [*BUGHUNT, "scan", "--rules", "../own"], cwd=project.root, stdout=subprocess.PIPE, stderr=terminal
+    )
+    os.close(terminal)
+    assert b"/100" in os.read(reader, 10_000)
+    assert b"/100" not in done.stdout
+    os.close(reader)
+
+
 def test_one_sentence_tells_the_change_since_the_last_run_on_this_branch(project):
     project.commit({"README": ""})
     project.write({"a.py": paged(), "b.py": paged("users")})
     assert "Since" not in project.run("diff").stdout
     project.write({"a.py": ORDERED, "c.py": paged("carts")})
     assert "Since the last run: 1 new, 1 still open, 1 fixed." in project.run("diff").stdout
+    project.run("diff", "--", "b.py")
+    assert "0 new, 2 still open" in project.run("diff").stdout, "a narrower run is remembered apart"
     project.commit({})
     assert "0 new, 0 still open, 0 fixed." in project.run("diff").stdout, "committing a bug does not fix it"
     project.git("checkout", "-q", "-b", "other")
