@@ -11,8 +11,8 @@ def always_true_filter(statement: Statement, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: the statement reads or changes all the rows that the filter was written to keep out.
 
-    Fires on: a column compared with itself; `x <> 1 OR x <> 2`; `x = 1 OR 2`; and `x IN (SELECT x FROM t)` where `t`
-    has no `x`, so that the name means the outer row's own column.
+    Fires on: a column compared with itself; `x <> 1 OR x <> 2`; `x = 1 OR 2`; `OR 1 = 1`; and `x IN (SELECT x FROM t)`
+    where `t` has no `x`, so that the name means the outer row's own column.
 
     Quiet on: `1 = 1` and `TRUE`, which start generated filters.
     """
@@ -43,6 +43,11 @@ def _why_always_true(repo: Repo, statement: Statement, test: Expr) -> tuple[str,
             (each for each in test.args if each.op == "literal" and each.name.isdigit() and int(each.name)), None
         ):
             return f"`{bare.name}` stands alone after OR", "list the alternatives with IN"
+        if any(
+            each.name == "true" or (each.op == "=" and [side.name for side in each.args] == ["1", "1"])
+            for each in test.args
+        ):
+            return "one of its alternatives is a constant", "remove that alternative, or start the list with `1 = 0`"
         unequal = [
             each.args
             for each in test.args

@@ -14,8 +14,8 @@ def and_or_precedence(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Why it breaks: AND binds tighter, so `a AND b OR c` means `(a AND b) OR c`. Rows that match `c` skip `a`, which is
     often the owner, tenant or state filter.
 
-    Fires on: an OR whose two neighbours test the same column, or compare the same value, while only one of them has
-    further conditions ANDed to it on other columns.
+    Fires on: a lone test joined by OR to a run of ANDs on other columns. It is high when the OR's two neighbours test
+    the same thing, or an id filter is escaped, and else medium.
 
     Quiet on: parentheses on either reading, ranges, the `a > x OR a = x AND …` of cursor paging,
     and alternatives that each repeat the shared condition.
@@ -31,7 +31,8 @@ def and_or_precedence(statement: Statement, repo: Repo) -> Iterator[Finding]:
             escaped = next((each for each in rest if _operands(each) and not _operands(each) & _operands(lone)), None)
             is_cursor = lone.op in ("<", ">") and near.op == "="
             is_range = is_cursor or any(_operands(each) & _operands(near) for each in rest)
-            if escaped and not is_range and (_operands(near) & _operands(lone) or _is_scope(escaped)):
+            if escaped and not is_range:
+                is_plain = _operands(near) & _operands(lone) or _is_scope(escaped)
                 yield Finding(
                     statement.at(lone),
                     bug=f"{statement.quoted(lone)} is joined by OR with no parentheses, so it escapes "
@@ -40,6 +41,7 @@ def and_or_precedence(statement: Statement, repo: Repo) -> Iterator[Finding]:
                     f"it is included",
                     remedy="put parentheses around the alternatives",
                     subject=statement.subject(*sorted(_operands(lone))),
+                    severity=None if is_plain else Severity.MEDIUM,
                 )
                 break
 

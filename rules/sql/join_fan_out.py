@@ -1,27 +1,53 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.sql import FanOut, fan_outs
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api.sql import Expr, Select, Source, Statement, multiplier_of, source_of_column, sql_statements
+
+_SUSPECT = Pattern(r"(?s)\b(sum|count)\s*\(.*\bjoin\b|\bjoin\b.*\boffset\b")
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=fan_outs)
-def join_fan_out(fan_out: FanOut, repo: Repo) -> Iterator[Finding]:
-    """A join repeats the rows that a sum adds up or a page is cut from.
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements)
+def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
+    """A join in raw SQL repeats the rows that a sum adds up or a page is cut from.
 
     Why it breaks: each row appears once for every match on the many side. A total counts it that many times, and a page
     holds fewer distinct rows than its size.
 
-    Fires on: a SUM beside a join to many rows, also in one Django `aggregate` or `annotate`; counts of two separate
-    to-many joins; and a page that selects nothing from the many side, with no DISTINCT or GROUP BY.
+    Fires on: a SUM of a table's column beside a join to many rows; counts of two separate to-many joins; and a page
+    that selects nothing from the many side, with no DISTINCT or GROUP BY.
 
     Quiet on: joins on a unique key, DISTINCT aggregates, sums that also use the many side, and groups by the many side.
     """
-    node, repeated, many, under, join, subject = fan_out
-    yield Finding(
-        node,
-        bug=f"the join of `{many}` repeats `{repeated}` under {under}",
-        trigger=f"one row matches two of `{many}`: `{repeated}` is counted twice",
-        remedy=f"aggregate `{many}` in a subquery, or test for it with EXISTS",
-        subject=f"{subject} {repeated} {many}",
-        related=[(join, "the join, or the read that it spoils")],
-    )
+    for select in statement.selects if _SUSPECT.search(statement.text) and statement.is_whole else ():
+        grouped = [column for key in select.group or () for column in select.meaning_of(key).columns()]
+        for place, source, under in _repeatable(repo, statement, select) if len(select.sources) > 1 else ():
+            many = multiplier_of(repo, statement, source)
+            if many and not any(source_of_column(repo, statement, column) is many for column in grouped):
+                yield Finding(
+                    statement.at(place),
+                    bug=f"the join of `{many.table}` repeats the rows of `{source.table}` under {under}",
+                    trigger=f"a row of `{source.table}` matches two of `{many.table}`: it is counted twice",
+                    remedy=f"aggregate `{many.table}` in a subquery, or test for it with EXISTS",
+                    subject=statement.subject(source.name, many.name),
+                    related=[(statement.at(many), "the join to many rows")],
+                )
+                break
+
+
+def _repeatable(repo: Repo, statement: Statement, select: Select) -> Iterator[tuple[Expr, Source, str]]:
+    def only_source(exprs: list[Expr]) -> Source | None:
+        read = {
+            source_of_column(repo, statement, e) for expr in exprs for e in expr.walk() if e.op in ("column", "star")
+        }
+        source = read.pop() if len(read) == 1 else None
+        return source if source and source.table and source.select is select else None
+
+    calls = [call for call in select.aggregates if not call.is_distinct and call.name in ("sum", "count")]
+    sources = {call: only_source([call]) for call in calls}
+    counts_several = len({source for source in sources.values() if source}) > 1
+    for call, source in sources.items():
+        if source and (call.name != "count" or counts_several):
+            yield call, source, statement.quoted(call)
+    is_plain = not (select.is_distinct or select.distinct_on or select.aggregates or select.group)
+    if select.offset and is_plain and (source := only_source([output.expr for output in select.outputs])):
+        yield select.offset, source, "LIMIT and OFFSET"

@@ -33,7 +33,7 @@ def malformed_sql(statement: Statement, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: SQL that bughunt merely cannot parse, and strings that are built differently on different paths.
     """
-    if not statement.is_certain:
+    if not statement.is_certain or "{" in statement.text:
         return
     text = _QUOTED_NAME.regex.sub(lambda name: "n" * len(name[0]), statement.text)
     found = [(match.span(), fault) for pattern, fault in _SLIPS if (match := pattern.search(text))]

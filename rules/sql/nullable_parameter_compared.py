@@ -23,7 +23,7 @@ def nullable_parameter_compared(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     for statement in statements_of(repo, query):
         handled = {each.args[0].uncast.name for each in statement.exprs if each.op in ("is null", "is not null")}
-        for test in (each for select in statement.selects for each in conjuncts(select.where) if each.op == "="):
+        for test in (each for select in statement.selects[:1] for each in conjuncts(select.where) if each.op == "="):
             column, parameter = sorted((side.uncast for side in test.args), key=lambda side: side.op != "column")
             value = bound_value(repo, query, statement, parameter)
             source = none_source(value) if value else None

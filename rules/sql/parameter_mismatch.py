@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, counted, did_you_mean, origin_of, place_of, quoted, rule
-from bughunt.api.queries import HOLE, Query, queries
+from bughunt.api.queries import HOLE, Query, queries, without_noise
 from bughunt.api.sql import Bound, bound_by, placeholders_in, sender_model
 
 Fault = tuple[str, str]
@@ -64,6 +64,7 @@ def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | No
     marks = placeholders_in(sql)
     if (
         HOLE in sql
+        or "{" in without_noise(sql)
         or any(each.style not in ("?", "%s", "$1") for each in marks)
         or len({each.style for each in marks}) > 1
     ):

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, user_of, words
 from bughunt.api.queries import query_of
-from bughunt.api.sql import can_match_nothing, first_row_of, first_unguarded, holders_of, is_dereferenced
+from bughunt.api.sql import can_match_nothing, first_row_of, first_unguarded, holders_of, is_dereferenced, is_item_taken
 
 _READS = frozenset({"get", "find", "fetch", "load", "select", "lookup", "first", "latest", "last", "read", "query"})
 
@@ -33,11 +33,7 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         use,
         bug=f"{quoted(read)} uses the first row of {table} with no check that there is one",
         trigger=f"no row of {table} matches in {place_of(row.query.node)}: "
-        + (
-            "the result is None, and this raises"
-            if call.is_python
-            else "there is no result, and this throws a TypeError"
-        ),
+        + ("there is no row, and this raises" if call.is_python else "there is no result, and this throws a TypeError"),
         remedy="test the result before using it, and handle the missing row",
         subject=row.query.table or "",
         related=[(call, "the row is read here"), (row.query.node, "the query")][: 1 if query else 2],
@@ -45,4 +41,4 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
 
 def _first_failing(holders: list[ir.Node]) -> ir.Node | None:
-    return first_unguarded(holders, filter(is_dereferenced, holders))
+    return first_unguarded(holders, (each for each in holders if is_dereferenced(each) or is_item_taken(each)))

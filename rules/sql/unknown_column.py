@@ -18,25 +18,25 @@ def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Fires on: a qualifier that no FROM or JOIN declares, and a column that none of the statement's tables, CTEs and
     subqueries has.
 
-    Quiet on: tables that the schema does not fully describe, statements with pieces chosen at run time, a routine's
-    variables, and columns in migrations, which ran against an earlier schema.
+    Quiet on: tables that the schema does not fully describe, statements with pieces chosen at run time or with several
+    unknown columns, a routine's variables, and columns in migrations, which ran against an earlier schema.
     """
-    seen = set()
-    for column in (
-        (expr for expr in statement.exprs if expr.op in ("column", "star")) if statement.has_all_sources else ()
-    ):
-        fault = _unknown_alias(column) or _unknown_name(repo, statement, column)
-        if fault and fault[0] not in seen and not _is_being_changed(repo, statement, column):
-            seen.add(fault[0])
-            name, bug, known = fault
-            yield Finding(
-                statement.at(column),
-                bug=bug,
-                trigger=f"any run of {statement.label}: the database rejects `{column.label}`",
-                remedy=f"correct `{name}`, or join the table that has it.{did_you_mean(name, sorted(known))}",
-                subject=statement.subject(name),
-                related=[(statement.query.node, "sent here")] if statement.query else [],
-            )
+    columns = [expr for expr in statement.exprs if expr.op in ("column", "star")] if statement.has_all_sources else []
+    faults = {column: fault for column in columns if (fault := _unknown_alias(statement, column))}
+    unknown = {column: fault for column in columns if (fault := _unknown_name(repo, statement, column))}
+    if len({fault[0] for fault in unknown.values()}) == 1:  # More than one suggests another database's table.
+        faults |= {column: fault for column, fault in unknown.items() if not _is_being_changed(repo, statement, column)}
+    for column, (name, bug, known) in {
+        fault[0]: (column, fault) for column, fault in reversed(faults.items())
+    }.values():
+        yield Finding(
+            statement.at(column),
+            bug=bug,
+            trigger=f"any run of {statement.label}: the database rejects `{column.label}`",
+            remedy=f"correct `{name}`, or join the table that has it.{did_you_mean(name, sorted(known))}",
+            subject=statement.subject(name),
+            related=[(statement.query.node, "sent here")] if statement.query else [],
+        )
 
 
 def _is_being_changed(repo: Repo, statement: Statement, column: Expr) -> bool:
@@ -51,10 +51,12 @@ def _is_being_changed(repo: Repo, statement: Statement, column: Expr) -> bool:
     return not is_edited and any(table and table.column(column.name) for table in tables)
 
 
-def _unknown_alias(column: Expr) -> Fault | None:
+def _unknown_alias(statement: Statement, column: Expr) -> Fault | None:
     alias = column.qualifier
     if not alias or alias in _ROW_NAMES or column.select.source_named(alias) or column.clause == "target":
         return None
+    if any(select.output_at(alias) for select in statement.selects):
+        return None  # Some databases read `value.field` from a column.
     known = {source.name for source in column.select.visible_sources}
     return alias, f"`{column.label}` uses the alias `{alias}`, which no FROM or JOIN here declares", known
 
@@ -75,7 +77,7 @@ def _unknown_name(repo: Repo, statement: Statement, column: Expr) -> Fault | Non
     if not column.qualifier and column.clause != "target":
         is_alias = any(output.name == name and output.expr is not column for output in select.outputs)
         is_strict = dialect_of(repo, statement.node.module.path) == "postgres"
-        if (column.is_quoted and not is_strict) or (
+        if (column.is_quoted and not (is_strict and name.isidentifier())) or (
             is_alias and (column.clause in ("order", "group") or not is_strict)
         ):
             return None  # SQLite and MySQL read "text" as a string, and let more clauses name an output.

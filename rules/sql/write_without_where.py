@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, rule, symbol_of, variable_of, words
-from bughunt.api.sql import Statement, sees_current_schema, sql_statements
+from bughunt.api.sql import Statement, placeholders_in, sees_current_schema, sql_statements
 
 _WRITES = Pattern(r"\b(update|delete)\b")
 _MEANS_ALL = frozenset(
@@ -18,8 +18,7 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: it changes or removes every row of the table.
 
-    Fires on: such a statement, when its function takes an id that it never uses, or when it sets bound values in, or
-    deletes from, a table with a plural name.
+    Fires on: such a statement, when its function takes an id that it never uses, or when its table has a plural name.
 
     Quiet on: migrations; code whose name says that it means every row, such as `clear_all`; a table that the same code
     refills; temporary tables and tables of one row; and SQL to which more may be added.
@@ -36,9 +35,9 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
         if table is None or write.where or write.limit or any(source.on or source.using for source in write.sources):
             continue
         unused = next(filter(_is_unused_id, function.params), None) if function else None
-        sets_values = write.kind == "delete" or any(value.op in ("param", "hole") for value in write.written.values())
+
         is_plural = table.endswith("s") and _NOT_RECORDS.isdisjoint(words(table))
-        if not (unused or (sets_values and is_plural)) or _is_refilled(repo, statement, table):
+        if not (unused or is_plural) or _is_refilled(repo, statement, table):
             continue
         yield Finding(
             statement.at(write.sources[0]),
@@ -47,6 +46,7 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
             trigger=f"`{table}` has more than one row when {statement.label} runs: all are {write.kind}d",
             remedy=f"add a WHERE on `{unused.name}`" if unused else f"add a WHERE that picks the rows of `{table}`",
             subject=statement.subject(table),
+            severity=None if unused or write.kind == "delete" or placeholders_in(statement.text) else Severity.HIGH,
         )
 
 

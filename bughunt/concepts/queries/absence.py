@@ -29,6 +29,11 @@ def is_dereferenced(node: Node) -> bool:
     return b"!" not in node.module.source[value.end : value.end + 2] and not _expects_failure(node)
 
 
+def is_item_taken(node: Node) -> bool:
+    """Python's `rows[0]` raises by itself, where JavaScript's gives undefined."""
+    return node.is_python and isinstance(node, ir.Index) and not _expects_failure(node)
+
+
 def fails_on_null(node: Node) -> bool:
     """Whether the value is dereferenced or, in Python, computed with."""
     user = user_of(node)[1]
@@ -100,7 +105,7 @@ def none_source(node: Node) -> Node | None:
     for binding in reaching(node):
         site, annotation = binding.site, binding.annotation
         is_optional = annotation and not binding.keys and any(map(_names_none, (annotation, *annotation.args)))
-        if isinstance(site, ir.Param) and (is_optional or is_null(site.default)):
+        if is_null(binding.value) or (isinstance(site, ir.Param) and (is_optional or is_null(site.default))):
             return site
     return None
 

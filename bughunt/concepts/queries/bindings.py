@@ -53,7 +53,8 @@ def bound_by(repo: Repo, query: Query) -> Bound:
     if style == "many" or "many" in call.name.lower()[-4:] or any(isinstance(each, ir.Spread) for each in values):
         return Bound(call)
     if not values:
-        return Bound(call, listed=[], is_certain=model is not None or _is_cursor_call(call))
+        is_sent_as_it_is = call.name == "query" and not call.is_python and isinstance(call.parent, ir.Await)
+        return Bound(call, listed=[], is_certain=bool(model) or _is_cursor_call(call) or is_sent_as_it_is)
     if style == "spread" and (call.is_python or len(values) > 1):
         return Bound(values[0], listed=values)
     if model is None and len(values) > 1:
@@ -82,7 +83,9 @@ def _unpacked(repo: Repo, value: Node, *, is_wrapped: bool) -> Bound:
     definition = definition_of(repo, value)
     if isinstance(definition, ir.List):
         return Bound(value, listed=items_of(repo, value))
-    if not isinstance(definition, ir.Record) and not (isinstance(definition, ir.Call) and definition.name == "dict"):
+    if not isinstance(definition, ir.Record) and not (
+        isinstance(definition, ir.Call) and dotted(definition.callee) == "dict"
+    ):
         return Bound(value)
     named = options_of(repo, value)
     carrier = next((named.values[key] for key in _CARRIERS[:3] if key in named.values), None)

@@ -1,4 +1,4 @@
-"""Follows a raw query's result through the code that reads it, down to its rows and their fields."""
+"""Follows a query's result through the code that reads it, down to its rows and their fields."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import next_call, user_of
+from bughunt.syntax.shapes import dotted, next_call, user_of
 
 Key = str | int
 _MAX_PIECES = 300
@@ -32,21 +32,45 @@ class Piece(NamedTuple):
 
 @memoised
 def result_pieces(repo: Repo, query: Query) -> list[Piece]:
-    call, model, fetch = query.node, sender_model(repo, query), fetch_of(repo, query.node)
-    shape = model.get("result", "") if model else "" if call.is_python else "result"
-    if fetch:
-        call, shape = fetch[0], fetch[1].get("result", "")
-    elif model and model.get("runs") and query.rows != "none":
-        shape = "row" if query.rows == "first" else "rows"
-    callback = call.args[-1] if call.args and not call.is_python else None
-    if isinstance(callback, ir.Function):
-        pieces = [Piece(param.target, shape) for param in callback.params[1:2]]
-    else:
-        pieces = [Piece(call, "field" if shape == "value" else shape)]
-    for piece in pieces if shape else ():
+    pieces = [piece for piece in _whole_results(repo, query) if piece.shape]
+    for piece in pieces:
         if len(pieces) < _MAX_PIECES:
             pieces += _following(piece)
-    return pieces if shape else []
+    return pieces
+
+
+def _whole_results(repo: Repo, query: Query) -> Iterator[Piece]:
+    call = query.node
+    if query.sql is None:
+        user = user_of(call)[1]
+        wants_one = query.limit or (isinstance(user, ir.Assign) and isinstance(user.target, ir.List))
+        yield Piece(call, "rows" if query.rows == "many" and query.is_run and wants_one else "")
+        return
+    if fetch := fetch_of(repo, call):
+        yield Piece(fetch[0], fetch[1].get("result", ""))
+        return
+    shape, callback = _shape_of(repo, query), call.args[-1] if call.args else None
+    if isinstance(callback, ir.Function) and not call.is_python:
+        yield from (Piece(param.target, shape) for param in callback.params[1:2])
+        return
+    yield Piece(call, "field" if shape == "value" else shape)
+    block = call.statement.parent
+    if shape == "cursor" and isinstance(block, ir.Block):
+        following = block.statements[block.statements.index(call.statement) + 1 :][:1]
+        sources = (loop.source for each in following for loop in each.find(ir.Loop)[:1])
+        yield from (Piece(source, shape) for source in sources if source and dotted(source) == dotted(call.receiver))
+
+
+def _shape_of(repo: Repo, query: Query) -> str:
+    """By the driver's model; failing that, by what most drivers of the language give."""
+    call, model = query.node, sender_model(repo, query)
+    if model and model.get("runs"):
+        return {"first": "row", "many": "rows"}.get(query.rows, "")
+    if model:
+        return str(model.get("result", ""))
+    if call.is_python:
+        return "cursor" if call.name == "execute" else ""
+    return "rows" if call.is_tagged or call.name.startswith("$") else "result"
 
 
 def uses_of_binding(target: Node) -> list[ir.Name]:
@@ -89,7 +113,8 @@ def _taken_by_user(piece: Piece) -> Iterator[Piece]:
 def _part(whole: Piece, key: object, node: Node) -> Iterator[Piece]:
     if isinstance(node, ir.Spread | ir.Op) or not isinstance(key, Key):
         return  # A rest element, or a target with a default.
-    if (whole.shape, key) in (("result", "rows"), ("pair", 0)):
+    is_pair = whole.shape == "pair" or (whole.shape == "result" and dotted(node) == "rows")
+    if (whole.shape, key) == ("result", "rows") or (is_pair and key == 0):
         yield Piece(node, "rows")
     elif whole.shape == "rows" and isinstance(key, int):
         yield Piece(node, "row")

@@ -90,6 +90,14 @@ def _alternatives(node: Node) -> list[Node]:
         return list(filter(None, values)) if len(values) > 1 and all(values) else []
     if isinstance(node, ir.Call) and node.name == "join":
         listed = node.argument(0) if node.is_python else node.receiver
+        if isinstance(listed, ir.Comprehension):
+            return [listed.element]
+        if (
+            isinstance(listed, ir.Call)
+            and listed.name == "map"
+            and isinstance(mapper := listed.argument(0), ir.Function)
+        ):
+            return [each.value for each in mapper.find(ir.Return) if each.value]
         bindings = reaching(listed) if isinstance(listed, ir.Name) else []
         if len(bindings) == 1 and isinstance(start := bindings[0].value, ir.List):
             return [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 
 from bughunt.concepts.queries.blocks import blocks_in
 from bughunt.concepts.queries.finder import queries
@@ -46,8 +47,8 @@ class Statement:
     @cached_property
     def root(self) -> Select | None:
         """None if it cannot be read, which does not make it invalid."""
-        if len(self.text) > _MAX_LENGTH:
-            return None
+        if len(self.text) > _MAX_LENGTH or "{" in self.text:
+            return None  # Braces are some template language's, and would be misread as a record.
         from bughunt.syntax.sql.lowering import lowered
 
         return lowered(self._found.text, self._found.variables)
@@ -107,7 +108,8 @@ class Statement:
     def quoted(self, part: Part) -> str:
         """A part's text in backticks, for a message."""
         text = " ".join(self._found.text[part.start : part.end].replace(HOLE, "…").split())
-        text = "(" * (text.count(")") - text.count("(")) + text + ")" * (text.count("(") - text.count(")"))
+        text = "(" * -min(accumulate(((each == "(") - (each == ")") for each in text), initial=0)) + text
+        text += ")" * (text.count("(") - text.count(")"))
         if isinstance(part, Expr) and part.op.startswith("is "):
             text += f" {part.op.upper()}"
         return f"`{text if len(text) <= _QUOTE_LENGTH else text[: _QUOTE_LENGTH - 1] + '…'}`"

@@ -29,6 +29,15 @@ def may_have_column(repo: Repo, table: str, column: str, module: ir.Module) -> b
     return any(map(adds.search, texts_naming(repo, column, module.language).values()))
 
 
+def may_be_unique(repo: Repo, table: str, columns: list[str], module: ir.Module) -> bool:
+    """Whether some file seems to make the columns unique, while no migration is known to drop a key of the table."""
+    if any(step.kind == "drop_key" for step in steps_on_table(repo, table, module.path)):
+        return False
+    listed = r"\W+".join(map(re.escape, columns))
+    creates = Pattern(rf"\bunique\s+index\b[^;(]*\b{re.escape(table)}\b[^;(]*\(\W*{listed}\W*\)")
+    return any(map(creates.search, texts_naming(repo, table, module.language).values()))
+
+
 def may_be_a_table(repo: Repo, name: str, module: ir.Module) -> bool:
     """Whether some file seems to create it, or another file queries it too."""
     spelled = rf"\W+(?:if not exists\W+)?(?:\w+\.)?{re.escape(name)}\b"

@@ -24,7 +24,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, user_of
 
 _TELLING_WORDS = 5
-_COUNTED = Pattern(r"\.(a?exists|a?count|sum|max|min|avg)\(")
+_COUNTED = Pattern(r"\b(a?exists|a?count|sum|max|min|avg)\(")
 _SIZES = ("length", "rowCount", "rowcount")
 
 
@@ -90,8 +90,10 @@ def _is_returned(holders: list[Node]) -> bool:
 
 
 def _own_holders(repo: Repo, query: Query) -> list[Node]:
-    if query.sql is None:
-        return holders_of(query.node) if query.rows in ("first", "optional") and query.kind == "select" else []
+    if query.sql is None and query.kind != "select":
+        return []
+    if query.sql is None and query.rows in ("first", "optional"):
+        return holders_of(query.node)
     if query.rows in ("one", "none") or query.kind == "other":
         return []
     pieces = result_pieces(repo, query)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 from bughunt.concepts.queries.statements import Statement
 from bughunt.concepts.tables.table import Column, Table
+from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.lookup import table_named
 from bughunt.facts.sql.null_habits import holds_nulls
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.snapshots.kinds import MIGRATION_PATH
+from bughunt.snapshots.kinds import MIGRATION_PATH, Language
+from bughunt.syntax.ir import Module
 from bughunt.syntax.sql.model import Expr, Select, Source
 
+_ALTERS = Pattern(r"\balter\s+table\s[^;]*\b(drop|rename)\b")
 _DEFAULT_NAMESPACES = ("", "public", "main")
 _SYSTEM_COLUMNS = frozenset({"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "oid", "rowid", "_rowid_", "docid"})
 
@@ -40,7 +44,13 @@ class Field(NamedTuple):
 
 def sees_current_schema(statement: Statement) -> bool:
     """A migration's statements ran against an earlier schema."""
-    return not MIGRATION_PATH.search(statement.node.module.path)
+    return not _changes_schema(statement.node.module)
+
+
+@cache
+def _changes_schema(module: Module) -> bool:
+    is_script = module.language is Language.SQL and _ALTERS.search(module.text)
+    return bool(is_script or MIGRATION_PATH.search(module.path))
 
 
 def table_behind(repo: Repo, statement: Statement, source: Source) -> Table | None:
@@ -52,7 +62,7 @@ def table_behind(repo: Repo, statement: Statement, source: Source) -> Table | No
 @memoised
 def names_in(repo: Repo, statement: Statement, source: Source) -> Names:
     if table := table_behind(repo, statement, source):
-        names = Names(frozenset(name.lower() for name in table.columns), table.is_complete)
+        names = Names(frozenset(name.lower() for name in table.columns), table.is_complete and not table.is_open)
     else:
         names = output_names(repo, statement, source.query) if source.query else Names(frozenset(), False)
     return Names(names.known | {name.lower() for name in source.renamed}, names.is_complete)

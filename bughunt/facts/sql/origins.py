@@ -5,24 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bughunt.concepts.iterations import iteration_of
 from bughunt.concepts.queries.absence import is_tested
 from bughunt.concepts.routes.inputs import client_input_in, client_values_in
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.facts.callers import callers_of
+from bughunt.facts.callers import callers_of, mentions_in
 from bughunt.resolve.calls import arguments_by_param, explicit_params
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.strings import text_of
 from bughunt.resolve.variables import Binding, reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import string_of
 
 _TEXT_TYPE = Pattern(r"\b(str|string|any)\b")
 _KEEPS_TEXT = frozenset({"join", "lower", "upper", "strip", "trim", "toLowerCase", "toUpperCase", "str", "String"})
 _IS_SQL = frozenset(
-    {"sql", "clause", "clauses", "where", "condition", "conditions", "fragment", "placeholders", "expr"}
+    {"sql", "clause", "clauses", "where", "condition", "conditions", "fragment", "placeholders", "expr", "query"}
 )
 _IS_NAME = frozenset({"table", "column", "schema", "sequence"})
+_IS_NUMBER = frozenset({"limit", "offset", "count", "size", "year", "month", "days", "ts", "timestamp", "n"})
 _MAX_HOPS = 2
 
 
@@ -45,15 +48,24 @@ def text_origin(repo: Repo, value: Node, is_data: bool, hops: int = _MAX_HOPS) -
         if not is_data and not _IS_SQL.isdisjoint(words(binding.target.text)):
             continue
         callers = callers_of(repo, function)
-        if callers == [] and hops == _MAX_HOPS and (is_data or function.owner is None):
+        is_number = not _IS_NUMBER.isdisjoint(words(binding.target.text)[-1:]) and param.annotation is None
+        if callers == [] and hops == _MAX_HOPS and not is_number and (is_data or _is_new(repo, function)):
             return Origin("unknown", binding.target)
         passed = [each for call in callers or () if (each := _argument(call, function, param, binding))]
         origins = (text_origin(repo, each, is_data, hops - 1) for each in passed)
         if origin := next((each for each in origins if each and each.kind == "client"), None):
             return origin
-        if is_data and (callers is None or any(text_of(repo, each).holes for each in passed)):
+        if is_data and not is_number and (callers is None or any(text_of(repo, each).holes for each in passed)):
             return Origin("caller", binding.target)
     return None
+
+
+def _is_new(repo: Repo, function: ir.Function) -> bool:
+    """Whether nothing else has its name, so that no caller can have been missed."""
+    module = function.module
+    return not any(mentions_in(module, function.name)) and set(repo.mentioning(function.name, module.language)) <= {
+        module.path
+    }
 
 
 def _argument(call: ir.Call, function: ir.Function, param: ir.Param, binding: Binding) -> Node | None:
@@ -72,8 +84,22 @@ def _parameters_in(node: Node, depth: int) -> Iterator[Binding]:
         for binding in reaching(node):
             if binding.value:
                 yield from _parameters_in(binding.value, depth - 1)
+            elif collection := _collection_behind(binding):
+                yield from _parameters_in(collection, depth - 1)
             elif _is_text_parameter(binding):
                 yield binding
+    elif isinstance(node, ir.Index | ir.Member) and isinstance(node.base, ir.Name) and not _is_checked(node.base):
+        key = node.name if isinstance(node, ir.Member) else string_of(node.key)
+        for binding in (each._replace(keys=(key,)) for each in reaching(node.base) if key and not each.keys):
+            if (binding.annotation or isinstance(node, ir.Index)) and _is_text_parameter(binding):
+                yield binding
+
+
+def _collection_behind(binding: Binding) -> Node | None:
+    """What a loop's variable, or the parameter of a callback such as `map`'s, is an item of."""
+    site = binding.site
+    iteration = iteration_of(site.scope.parent if isinstance(site, ir.Param) and site.scope.parent else site)
+    return iteration.collection if iteration and iteration.item is site else None
 
 
 def _is_text_parameter(binding: Binding) -> bool:

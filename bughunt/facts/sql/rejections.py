@@ -9,6 +9,7 @@ from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.raw import sender_model
 from bughunt.concepts.queries.statements import Statement
 from bughunt.facts.schema.dialect import dialect_of
+from bughunt.facts.sql.definitions import may_be_unique
 from bughunt.facts.sql.names import source_of_column, table_behind
 from bughunt.facts.sql.nulls import can_be_missing
 from bughunt.resolve.repo import Repo
@@ -92,7 +93,8 @@ def _on_postgres(repo: Repo, statement: Statement, select: Select) -> Iterator[R
             yield Rejection(source, fault, f"name the rows to lock: `FOR UPDATE OF {select.sources[0].name}`")
     if select.conflict_keys and all(key.op == "column" for key in select.conflict_keys):
         table, names = table_behind(repo, statement, select.sources[0]), [key.name for key in select.conflict_keys]
-        if table and table.indexes and table.is_unique(names) is False:
+        is_loose = table and table.indexes and table.is_unique(names) is False
+        if table and is_loose and not may_be_unique(repo, table.name, names, statement.node.module):
             fault = f"`{table.name}` has no unique index on ({', '.join(names)}) for ON CONFLICT"
             yield Rejection(
                 select.conflict_keys[0], fault, "add the unique index, or name the columns of one that exists"

@@ -17,5 +17,5 @@ def parse_statement(sql: str, dialect: str) -> exp.Expr | None:
     """None if sqlglot cannot read it. The tree is shared: copy it before changing it."""
     try:
         return sqlglot.parse_one(sql, dialect=dialect)
-    except SqlglotError:
+    except (SqlglotError, TypeError):  # The compiled parser raises TypeError on an operator with no operand.
         return None
