@@ -157,3 +157,18 @@ def test_each_package_has_its_own_versions():
         (2, 3),
         None,
     ]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.js": "exports.go = () => 1; probe(exports.go())"},
+        {"a.js": "module.exports = { go() {} }; probe(module.exports.go())"},
+        {"model/monitor.js": "class Monitor { go() {} }", "a.js": "for (const monitor of all) probe(monitor.go())"},
+        {
+            "a.py": "class S:\n  def go(self): pass\nclass D:\n  s: 'S'\n  def __init__(self, s):\n    self.s = s.made()\nprobe(D().s.go())"
+        },
+    ],
+)
+def test_callee(files):
+    assert callee_of(*probed(files)).name == "go"

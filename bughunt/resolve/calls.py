@@ -9,7 +9,7 @@ from bughunt.models.library import CallModel, Library, built_in, by_package, rea
 from bughunt.resolve.imports import package_of
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import member_of, origin_of, resolve
+from bughunt.resolve.values import Instance, member_of, origin_of, resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
@@ -20,9 +20,22 @@ from bughunt.syntax.shapes import dotted, string_of
 def callee_of(repo: Repo, call: ir.Call) -> ir.Function | None:
     """The repository's own function that the call runs; for a class, its constructor."""
     callee = resolve(repo, call.callee)
+    if callee is None and isinstance(call.receiver, ir.Name) and resolve(repo, call.receiver) is None:
+        callee = member_of(repo, _namesake(repo, call.receiver.id, call.module.path.rpartition(".")[2]), call.name)
     if isinstance(callee, ir.Class):
         callee = member_of(repo, callee, "__init__" if callee.is_python else "constructor")
     return callee if isinstance(callee, ir.Function) else None
+
+
+@memoised
+def _namesake(repo: Repo, variable: str, suffix: str) -> Instance | None:
+    """Untyped JavaScript's `monitor` is taken for a `Monitor`, if just one file of that name defines such a class."""
+    paths = (
+        repo.named(f"{variable}.{suffix}") + repo.named(f"{variable.capitalize()}.{suffix}") if suffix == "js" else []
+    )
+    module = repo.module(paths[0]) if len(paths) == 1 else None
+    classes = [each for each in module.find(ir.Class) if each.name.lower() == variable.lower()] if module else []
+    return Instance(classes[0]) if classes else None
 
 
 def explicit_params(function: ir.Function) -> list[ir.Param]:

@@ -65,7 +65,7 @@ def _options(repo: Repo, node: Node) -> Options | None:
     match definition:
         case ir.Record():
             values, is_complete = _merged(repo, definition.fields)
-        case ir.Call(name="dict", args=[]):
+        case ir.Call(name="dict", args=[], receiver=None):
             values, is_complete = _merged(repo, list(definition.keywords))
         case ir.Op(operator="?:" | "and"):
             arms = [options_of(repo, operand) for operand in definition.operands[1:]]

@@ -130,6 +130,8 @@ def resolve(repo: Repo, node: Node) -> Value | None:
     match node:
         case ir.Name():
             return _name(repo, node)
+        case ir.Member(base=ir.Name(id="module"), name="exports") if not node.is_python:
+            return node.module
         case ir.Member():
             return member_of(repo, resolve(repo, node.base), node.name)
         case ir.Call():
@@ -195,6 +197,8 @@ def _name(repo: Repo, name: ir.Name) -> Value | None:
         variable = variable_of(name)
         declared = [each for each in variable.own[:1] if each.annotation] if variable else []
         return _bound(repo, bindings) or _bound(repo, declared)
+    if name.id == "exports" and not name.is_python:
+        return name.module
     return None if name.id in SELF_NAMES else External(name.id)
 
 
@@ -229,7 +233,9 @@ def _instance_of(kind: Value | None) -> Value | None:
 
 
 def _bound(repo: Repo, bindings: list[Binding]) -> Value | None:
-    """The newest binding that says something, such as the `connect()` after `conn = None`."""
+    """A declared type, else the newest binding that says something, such as the `connect()` after `conn = None`."""
+    if len(bindings) > 1 and bindings[0].is_bare_declaration and (declared := _value_of(repo, bindings[0])):
+        return declared
     telling = [binding for binding in bindings if binding.annotation or not is_null(binding.value)]
     return _first(_value_of(repo, binding) for binding in reversed(telling[-_CANDIDATES:]))
 
@@ -347,7 +353,8 @@ def _typed(repo: Repo, annotation: ir.TypeRef) -> Value | None:
         return _result_of(repo, function) if isinstance(function, ir.Function) else _instance_of(function)
     kind = named_at(repo, name, annotation)
     if isinstance(kind, External) and kind.name.endswith(")"):
-        return kind  # An alias, which already stands for a value of the type.
+        # An alias already stands for a value of the type; a type variable says nothing.
+        return None if kind.name.startswith("typing") else kind
     return None if isinstance(kind, ir.Function | ir.Module | ir.Record) else _instance_of(kind)
 
 

@@ -2,8 +2,9 @@
 
 In a model of the `queries` topic, a `[[calls]]` entry of role "start" can begin a chain, "row" acts on a loaded row,
 and "send" runs a chain that it is handed. An entry may ask for more evidence: `followed_by` (the next method),
-`argument` ("string", "name" or "model", of the call that names the table), `receiver = "model"`, `needs_arguments`
-and `needs_option`. `is_partial` says that the receiver may already be a query. `managers` are attributes on which
+`argument` ("string", "name" or "model", of the call that names the table), `receiver = "model"`, `needs_arguments`,
+`needs_no_arguments`, `needs_option` and `needs_text` (anywhere in the file).
+`is_partial` says that the receiver may already be a query. `managers` are attributes on which
 any method begins a chain. `[steps]` gives each method's meaning; see `orm`.
 """
 
@@ -152,8 +153,17 @@ def _has_evidence(repo: Repo, call: ir.Call, model: CallModel) -> bool:
         return False
     if model.get("receiver") == "model" and not is_model_name(call.receiver):
         return False
+    if model.get("needs_no_arguments") and call.args:
+        return False
+    if model.get("needs_text") and not _holds_any(repo, call.module, tuple(model.get("needs_text", ()))):
+        return False
     keys = model.get("needs_option")
     return not keys or any(key in call_options(repo, call).values for key in keys)
+
+
+@memoised
+def _holds_any(repo: Repo, module: ir.Module, texts: tuple[str, ...]) -> bool:
+    return any(text.encode() in module.source for text in texts)
 
 
 def _chain_of_variable(repo: Repo, name: ir.Name) -> Chain | None:
