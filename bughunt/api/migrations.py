@@ -1,7 +1,48 @@
 """Migrations, their steps and their history."""
 
-from bughunt.concepts.migrations.folders import migration_folders, series_in
-from bughunt.concepts.migrations.migration import Migration, is_migration, migration_at, migrations
+from bughunt.concepts.migrations.folders import is_sql, migration_folders, series_in
+from bughunt.concepts.migrations.migration import (
+    Migration,
+    PlacedStep,
+    database_steps,
+    is_migration,
+    migration_at,
+    migrations,
+    up_file_of,
+)
 from bughunt.concepts.migrations.sql_steps import steps_in_sql_file
-from bughunt.facts.migrations.history import steps_before, steps_on_table
+from bughunt.facts.migrations.branches import fork_of, heads_left_by
+from bughunt.facts.migrations.duplicates import duplicate_risk
+from bughunt.facts.migrations.edits import edit_to
+from bughunt.facts.migrations.existing import (
+    column_story,
+    is_filled_by_script,
+    is_new_file,
+    is_new_table,
+    may_hold_rows,
+    names,
+    rows_were_prepared,
+    steps_until,
+    table_at,
+    unreleased_steps,
+)
+from bughunt.facts.migrations.future import is_missing_at, is_restored, steps_after
+from bughunt.facts.migrations.habits import Habit, habit_of, is_guarded, is_young, recent_migrations, runs_once
+from bughunt.facts.migrations.history import (
+    paths_after,
+    paths_before,
+    paths_naming,
+    steps_before,
+    steps_of,
+    steps_on_table,
+)
+from bughunt.facts.migrations.live_models import data_migrations, live_model_uses
+from bughunt.facts.migrations.locks import worst_lock
+from bughunt.facts.migrations.nulls import null_source
+from bughunt.facts.migrations.reruns import rerun_outcome, stopping_step
+from bughunt.facts.migrations.reversals import down_habit, irreversible_operations
+from bughunt.facts.migrations.rewrites import rewrite_cause
+from bughunt.facts.migrations.seeds import conflicting_key, seeded_values
+from bughunt.facts.migrations.stamps import overtaken_by
+from bughunt.facts.migrations.users import uses_of
 from bughunt.syntax.sql.ddl_steps import ColumnSpec, KeySpec, MigrationStep

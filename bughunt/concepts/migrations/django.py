@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 
 from bughunt.concepts.migrations.definitions import Arguments, names_in
-from bughunt.concepts.migrations.folders import home_of, series_in
+from bughunt.concepts.migrations.folders import home_of, python_texts
 from bughunt.concepts.migrations.operations import Operation, Steps
+from bughunt.concepts.migrations.parents import app_of
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.constants import items_of
 from bughunt.resolve.repo import Repo, memoised
@@ -23,10 +23,6 @@ _OWN_TABLE = Pattern(
 _LINK = Pattern(r"""["'](\w+)["'],\s*(?:field=)?[\w.]*?(?:ForeignKey|OneToOneField)\(""", re.NOFLAG)
 
 
-def app_of(home: str) -> str:
-    return posixpath.basename(posixpath.dirname(home)) or "app"
-
-
 def setting_of(module: ir.Module, name: str) -> Node | None:
     """An attribute of the file's Migration class."""
     for definition in module.find(ir.Class):
@@ -39,7 +35,7 @@ def setting_of(module: ir.Module, name: str) -> Node | None:
 @memoised
 def own_tables(repo: Repo, home: str) -> dict[str, str]:
     """The models, in lower case, that choose their table's name. The last choice stands for all time."""
-    texts = (text for text in _texts(repo, home) if "db_table" in text or "AlterModelTable" in text)
+    texts = (text for text in python_texts(repo, home).values() if "db_table" in text or "AlterModelTable" in text)
     return {
         (each[1] or each[3]).lower(): each[2] or each[4] for text in texts for each in _OWN_TABLE.regex.finditer(text)
     }
@@ -48,15 +44,8 @@ def own_tables(repo: Repo, home: str) -> dict[str, str]:
 @memoised
 def _is_link(repo: Repo, home: str, field: str) -> bool:
     """Whether a field of this name is a foreign key, whose column ends in `_id`."""
-    texts = (text for text in _texts(repo, home) if f'"{field}"' in text or f"'{field}'" in text)
+    texts = (text for text in python_texts(repo, home).values() if f'"{field}"' in text or f"'{field}'" in text)
     return any(field in _LINK.regex.findall(text) for text in texts)
-
-
-@memoised
-def _texts(repo: Repo, home: str) -> list[str]:
-    paths = [path for path in series_in(repo, home) if path.endswith(".py")]
-    repo.snapshot.preload(paths)
-    return [repo.text(path) for path in paths]
 
 
 class DjangoOperation(Operation):

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections import defaultdict
-from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
 
+from bughunt.concepts.migrations.parents import Graph, parents_by_path
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import is_code, left_out_by_path
@@ -18,16 +16,6 @@ _SCRIPT_NAME = Pattern(r"(?:[vu]\d[\d._]*__.*|patch[-_\d].*|(?:.*[-_])?migrat(?:
 _DIALECT_SUFFIX = Pattern(r"\.sql\.(?:postgres|sqlite|mysql)$")
 _DOWN_NAME = Pattern(r"(?:^|[-_./])(?:down|undo|rollback|revert)\.sql$|(?:^|/)U\d[\d._]*__[^/]*\.sql$")
 _DIGITS = Pattern(r"(\d+)")
-_REVISION = Pattern(r"""^revision\b[^=\n]*=\s*["']([^"']+)""", re.MULTILINE)
-_PARENTS = Pattern(r"^down_revision\b[^=\n]*=\s*([(\[][^)\]]*|[^\n#]*)", re.MULTILINE)
-_QUOTED = Pattern(r"""["']([^"']+)["']""")
-
-
-class Revision(NamedTuple):
-    """A link of a chain in which each migration names its parents, as Alembic's do."""
-
-    id: str
-    parents: list[str]
 
 
 def is_sql(path: str) -> bool:
@@ -86,26 +74,32 @@ def files_in(repo: Repo, home: str) -> list[str]:
 def series_in(repo: Repo, home: str) -> list[str]:
     """The up migrations of a folder, in the order in which they run."""
     paths = [path for path in files_in(repo, home) if not is_down_file(path)]
-    if not any(revision_of(repo, path) for path in paths[:3] if path.endswith(".py")):
-        return paths
+    graph = parents_in(repo, home)
+    ordered: dict[str, None] = {}
+    pending, entered = paths[::-1], set()
+    while pending:  # Parents first, and otherwise by name.
+        path = pending.pop()
+        if path in entered:
+            ordered[path] = None
+        else:
+            entered.add(path)
+            pending += [path, *(parent for parent in graph.get(path, ()) if parent and parent not in entered)]
+    return list(ordered)
+
+
+@memoised
+def parents_in(repo: Repo, home: str) -> Graph:
+    return parents_by_path(python_texts(repo, home), home)
+
+
+@memoised
+def python_texts(repo: Repo, home: str) -> dict[str, str]:
+    paths = [path for path in files_in(repo, home) if path.endswith(".py")]
     repo.snapshot.preload(paths)
-    revisions = {path: revision for path in paths if (revision := revision_of(repo, path))}
-    by_id = {revision.id: path for path, revision in revisions.items()}
-    graph = {path: [by_id[each] for each in revision.parents if each in by_id] for path, revision in revisions.items()}
-    try:
-        return list(TopologicalSorter(graph).static_order())
-    except CycleError:
-        return paths
+    return {path: repo.text(path) for path in paths}
 
 
 def stamp_of(path: str) -> list[str]:
     """Sorts `9_a` before `10_a`, and `V1__a` before `V1.1__a`."""
     parts = _DIGITS.regex.split(path.replace("__", " "))
     return [part.zfill(20) if part.isdigit() else part for part in parts]
-
-
-@memoised
-def revision_of(repo: Repo, path: str) -> Revision | None:
-    text = repo.text(path)
-    own, parents = _REVISION.search(text), _PARENTS.search(text)
-    return Revision(own[1], _QUOTED.regex.findall(parents[1])) if own and parents else None

@@ -3,25 +3,42 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from functools import cached_property
+from itertools import takewhile
 
 from bughunt.concepts.migrations.code_steps import direction_function, steps_in_code
-from bughunt.concepts.migrations.folders import files_in, home_of, is_down_file, is_placed_as_migration, is_sql
+from bughunt.concepts.migrations.folders import (
+    files_in,
+    home_of,
+    is_down_file,
+    is_placed_as_migration,
+    is_sql,
+    series_in,
+)
 from bughunt.concepts.migrations.runners import NO_RUNNER, Runner, runner_by_file, runner_by_surroundings
 from bughunt.concepts.migrations.sql_steps import steps_in_sql_file
 from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Seam
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of
 from bughunt.snapshots.kinds import Language, language_of
+from bughunt.snapshots.path_limits import PathLimits
 from bughunt.syntax import ir
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
-_CHEAP_SIGNS = ("igration", "def upgrade", "function up", "exports.up", "const up", "up(", "up:", "up (")
+_CHEAP_SIGNS = Pattern(r"Migration(?:\(|Interface)|def upgrade|up(?<!\wup) ?[(:=]", re.NOFLAG)
+_SCRIPT_PATH = Pattern(r"(^|/)(migrations?/|(\w+[-_])?migrat(e|ion))[^/]*$")
+_DDL = Pattern(r"""["'`]\s*(alter|create|drop)\s+(unique\s+)?(table|index)\s""")
+_NEAR_STEPS = 1000
 _NAMED_BLOCK = Pattern(r"(?:^|\n)--\s*(?:BLOCK\b|name:)")
 _DOWN_MARKER = Pattern(
     r"(?:^|\n)[ \t]*--[ \t]*(?:migrate:|\+goose |\+migrate |-+ ?)?(?:down(?: migration)?|!downs)\b[^\n]{0,20}(?=\n|$)"
 )
 _DIRECTION = Pattern(r"(?:^|[-_.])(?:up|do|down|undo|rollback|revert)$")
 _NUMBERED_SCRIPT = Pattern(r"\d+[-_].*\.sql")
+
+PlacedStep = tuple["Migration", MigrationStep]
 
 
 class Migration:
@@ -53,7 +70,7 @@ class Migration:
         if self._down_starts < self.module.end:
             return self.module.spot(self._down_starts + 1, self.module.end)
         twins = (path for path in files_in(self.repo, self.home) if is_down_file(path))
-        twin = next((path for path in twins if undone_by(path) == undone_by(self.path)), None)
+        twin = next((path for path in twins if _stem(path) == _stem(self.path)), None)
         return self.repo.module(twin) if twin else None
 
     @cached_property
@@ -70,12 +87,74 @@ class Migration:
         return bool(self.runner.finds("opt_out", self.text))
 
     @cached_property
+    def database_steps(self) -> list[MigrationStep]:
+        """The steps that reach the database."""
+        return [step for step in self.steps if "state_only" not in step.traits]
+
+    @property
+    def changes_structure(self) -> bool:
+        """Adding an enum value does not count, as no statement can take it back."""
+        return any(step.changes_structure and step.kind != "add_enum_value" for step in self.steps)
+
+    @property
+    def is_stamped(self) -> bool:
+        """Whether its name or its parent settles when it runs."""
+        return self.name.lstrip("vV")[:1].isdigit() or bool(self.runner.fact("fork"))
+
+    @property
+    def has_ordered_steps(self) -> bool:
+        """False for code whose runner is not known, as neither is the order in which its functions are called."""
+        return bool(self.runner.name) or is_sql(self.path)
+
+    @cached_property
+    def created_tables(self) -> frozenset[str]:
+        return frozenset(step.table for step in self.steps if step.kind == "create_table")
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {id(step): place for place, step in enumerate(self.database_steps)}
+
+    def before(self, step: MigrationStep) -> list[MigrationStep]:
+        """The nearest steps before one of `database_steps`."""
+        place = self._places[id(step)]
+        return self.database_steps[max(0, place - _NEAR_STEPS) : place]
+
+    def after(self, step: MigrationStep) -> list[MigrationStep]:
+        place = self._places[id(step)] + 1
+        return self.database_steps[place : place + _NEAR_STEPS]
+
+    def in_transaction(self, step: MigrationStep) -> bool | None:
+        """None when the file opens none itself and its runner is not known."""
+        if "autocommit" in step.traits:
+            return False
+        if mark := next((each for each in reversed(self.before(step)) if each.kind in ("begin", "commit")), None):
+            return mark.kind == "begin"
+        manner = self.runner.transaction
+        if self.opts_out:
+            manner = self.runner.fact("opted_out") if is_sql(self.path) else ""
+        if manner == "implicit":
+            return len(self.module.body.statements) > 1
+        return manner in ("each", "all") if self.runner.transaction else None
+
+    def rest_of_transaction(self, step: MigrationStep) -> list[MigrationStep]:
+        """The later steps that run before the step is committed."""
+        if not self.in_transaction(step):
+            return []
+        return list(takewhile(lambda each: each.kind != "commit" and "autocommit" not in each.traits, self.after(step)))
+
+    def code_of(self, script: MigrationStep) -> ir.Node:
+        """The function that a "script" step is handed, or else the step's own call."""
+        given = script.node.argument(0, "code") if isinstance(script.node, ir.Call) else None
+        code = definition_of(self.repo, given) if given else None
+        return code if isinstance(code, ir.Function) else script.node
+
+    @cached_property
     def _down_starts(self) -> int:
         marker = _DOWN_MARKER.search(self.text)
         return len(self.text[: marker.start()].encode()) if marker else self.module.end
 
 
-def undone_by(path: str) -> str:
+def _stem(path: str) -> str:
     """What the names of an up file and its down file have in common."""
     folder, name = posixpath.split(path.lower())
     stem = _DIRECTION.regex.sub("", name.removesuffix(".sql"))
@@ -92,7 +171,12 @@ def migration_at(repo: Repo, path: str) -> Migration | None:
 
 def is_migration(repo: Repo, path: str) -> bool:
     """Also true of a down file, and of the SQL or helpers kept among the migrations under a stamp."""
-    return is_placed_as_migration(path) or _runner_of(repo, path) is not None
+    return _is_placed(repo, path) or _runner_of(repo, path) is not None
+
+
+def _is_placed(repo: Repo, path: str) -> bool:
+    listed = repo.settings.seam_paths.get(Seam.MIGRATIONS)
+    return is_placed_as_migration(path) or bool(listed and path in PathLimits(listed))
 
 
 def migrations(repo: Repo, module: ir.Module) -> list[Migration]:
@@ -100,14 +184,26 @@ def migrations(repo: Repo, module: ir.Module) -> list[Migration]:
     return [migration] if migration else []
 
 
+def up_file_of(repo: Repo, path: str) -> list[str]:
+    """For a down file, even a removed one, the migration that it undoes."""
+    paths = series_in(repo, home_of(path)) if is_down_file(path) else []
+    return [each for each in paths if _stem(each) == _stem(path)]
+
+
+def database_steps(repo: Repo, module: ir.Module) -> list[PlacedStep]:
+    """A finder of each up step, with its migration."""
+    return [(migration, step) for migration in migrations(repo, module) for step in migration.database_steps]
+
+
 @memoised
 def _runner_of(repo: Repo, path: str) -> Runner | None:
-    text, is_placed = repo.text(path), is_placed_as_migration(path)
+    text, is_placed = repo.text(path), _is_placed(repo, path)
     if not is_sql(path):
-        if not is_placed and not any(sign in text for sign in _CHEAP_SIGNS):
+        # A script such as `migrate.py` is a migration only if it holds DDL.
+        is_placed = is_placed or bool(_SCRIPT_PATH.search(path) and _DDL.search(text))
+        if not is_placed and not _CHEAP_SIGNS.search(text):
             return None
-        runner = runner_by_file(repo, path)
-        return runner or (is_placed and _surrounding(repo, path, language_of(path))) or None
+        return runner_by_file(repo, path) or (_surrounding(repo, path, language_of(path)) if is_placed else None)
     if is_down_file(path) or _NAMED_BLOCK.search(text):
         return None
     if runner := runner_by_file(repo, path):

@@ -10,8 +10,13 @@ Keys of a model of the topic `migrations`; the patterns are regular expressions:
 - `transaction`: "each" migration has its own, "all" pending ones share one, there is "none", or a file sent as one
   string gets an "implicit" one. Left out when it is not known. `[since]` gives other values from a `version` on.
 - `opt_out`: a pattern for the text of a file that runs with no transaction; `opting_out` says how to write that.
+  `opted_out` is the `transaction` of such a SQL file, where that is not "none".
+- `whole_rows`: the members of an application's model that use all of its columns.
+- `baseline`: a pattern for a migration that runs only on a new database.
+- `generated_names`: a pattern for the key names that the runner makes up.
 - `up` and `down`: the names of the two functions. `infers_down`: whether the runner can do with no `down`.
 - `skips_older`: a migration stamped before the last applied one is "skipped" or "refused".
+- `fork`: for a runner that orders by parent, the command that two heads stop, its error, and the command that merges.
 - `checksums`: whether an edit to an applied file stops the runner.
 - `concurrently`: how to build an index without a lock.
 - `autocommit`: a pattern for a `with` that leaves the transaction. `joins_by`: the option a call needs to be in it.

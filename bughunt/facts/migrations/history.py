@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterable, Sequence
 
-from bughunt.concepts.migrations.django import app_of, own_tables
-from bughunt.concepts.migrations.folders import migration_folders, series_in
+from bughunt.concepts.migrations.django import own_tables
+from bughunt.concepts.migrations.folders import is_sql, migration_folders, series_in
 from bughunt.concepts.migrations.migration import Migration, migration_at
-from bughunt.resolve.manifests import folders_above
+from bughunt.concepts.migrations.parents import app_of
+from bughunt.facts.schema.packages import package_root
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax.sql.ddl_steps import MigrationStep
-
-_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "manage.py", "requirements.txt")
 
 
 def steps_on_table(repo: Repo, table: str, path: str) -> list[MigrationStep]:
@@ -25,8 +23,10 @@ def steps_on_table(repo: Repo, table: str, path: str) -> list[MigrationStep]:
     found = {home: steps for home in migration_folders(repo) if (steps := steps_in_series(repo, home, table))}
     if not found:
         return []
-    nearest = max(found, key=lambda home: (_shared_depth(_package_of(repo, home), path), len(found[home])))
-    series = [steps for home, steps in found.items() if _package_of(repo, home) == _package_of(repo, nearest)]
+    nearest = max(found, key=lambda home: (_shared_depth(package_root(repo, home + "/"), path), len(found[home])))
+    series = [
+        steps for home, steps in found.items() if package_root(repo, home + "/") == package_root(repo, nearest + "/")
+    ]
     series.sort(key=lambda steps: not any(step.kind == "create_table" for step in steps))
     return [step for steps in series for step in steps]
 
@@ -36,14 +36,14 @@ def steps_in_series(repo: Repo, home: str, table: str) -> list[MigrationStep]:
     return _lineage(repo, home, series_in(repo, home), table)
 
 
-def steps_before(migration: Migration, table: str, word: str = "") -> list[MigrationStep]:
-    """The table's steps in the earlier migrations of the series; with a `word`, only in those that hold it."""
-    return _steps_before(migration.repo, migration, table, word)
+def steps_before(migration: Migration, table: str) -> list[MigrationStep]:
+    """The table's steps in the earlier migrations of the series."""
+    return _steps_before(migration.repo, migration, table)
 
 
 @memoised
-def _steps_before(repo: Repo, migration: Migration, table: str, word: str) -> list[MigrationStep]:
-    return _lineage(repo, migration.home, paths_before(migration), table, word)
+def _steps_before(repo: Repo, migration: Migration, table: str) -> list[MigrationStep]:
+    return _lineage(repo, migration.home, paths_before(migration), table)
 
 
 def paths_before(migration: Migration) -> list[str]:
@@ -63,7 +63,7 @@ def steps_of(repo: Repo, paths: Iterable[str]) -> list[MigrationStep]:
 @memoised
 def paths_naming(repo: Repo, home: str, name: str) -> frozenset[str]:
     """The files of a series that hold the name, in any letter case. Django's name a table by its model."""
-    name, app, texts = name.lower(), app_of(home).lower() + "_", _texts(repo, home)
+    name, app, texts = name.lower(), app_of(home).lower() + "_", lowered_texts(repo, home)
     chosen = (model for model, table in own_tables(repo, home).items() if table.lower() == name)
     model = next(chosen, name.removeprefix(app) if name.startswith(app) else "")
     holders = [path for path, text in texts.items() if name in text or (model and model in text)]
@@ -75,21 +75,22 @@ def paths_naming(repo: Repo, home: str, name: str) -> frozenset[str]:
 
 
 @memoised
-def _texts(repo: Repo, home: str) -> dict[str, str]:
+def lowered_texts(repo: Repo, home: str) -> dict[str, str]:
     paths = series_in(repo, home)
     repo.snapshot.preload(paths)
     return {path: repo.text(path).lower() for path in paths}
 
 
-def _lineage(repo: Repo, home: str, paths: Sequence[str], table: str, word: str = "") -> list[MigrationStep]:
+def _lineage(repo: Repo, home: str, paths: Sequence[str], table: str) -> list[MigrationStep]:
     """Walks back in time, taking the table's earlier name at each rename."""
     name, steps = table.lower(), []
-    wanted = paths_naming(repo, home, word) if word else None
+    if paths and not paths[-1][len(home) :].lstrip("/vV")[:1].isdigit() and is_sql(paths[-1]):
+        # Unstamped files run in an order that is kept elsewhere, but a table is made before it is changed.
+        naming = [path for path in paths if path in paths_naming(repo, home, name)]
+        paths = sorted(naming, key=lambda path: not any(each.kind == "create_table" for each in steps_of(repo, [path])))
     for position in reversed(range(len(paths))):
         path = paths[position]
         if path not in paths_naming(repo, home, name):
-            continue
-        if wanted is not None and path not in wanted and "rename" not in _texts(repo, home)[path]:
             continue
         for order, step in reversed(list(enumerate(steps_of(repo, [path])))):
             if step.kind == "rename_table" and step.new_name.lower() == name:
@@ -108,7 +109,7 @@ def _index_steps(
     """DROP INDEX and ALTER INDEX do not name the table."""
     found = []
     for position, path in enumerate(paths) if names else ():
-        text = _texts(repo, home)[path]
+        text = lowered_texts(repo, home)[path]
         if path in _dropping_indexes(repo, home) and any(name.lower() in text for name in names):
             for order, step in enumerate(steps_of(repo, [path])):
                 if step.kind in ("drop_key", "rename_key") and not step.table and step.name in names:
@@ -120,13 +121,9 @@ def _index_steps(
 @memoised
 def _dropping_indexes(repo: Repo, home: str) -> frozenset[str]:
     pattern = re.compile(r"drop[\s_]*index|alter\s+index")
-    return frozenset(path for path, text in _texts(repo, home).items() if "index" in text and pattern.search(text))
-
-
-@memoised
-def _package_of(repo: Repo, home: str) -> str:
-    above = folders_above(home + "/")
-    return next((each for each in above if any(posixpath.join(each, name) in repo for name in _MANIFESTS)), "")
+    return frozenset(
+        path for path, text in lowered_texts(repo, home).items() if "index" in text and pattern.search(text)
+    )
 
 
 def _shared_depth(package: str, path: str) -> int:

@@ -100,3 +100,40 @@ class MigrationStep(NamedTuple):
     @property
     def changes_rows(self) -> bool:
         return self.kind in ("insert", "update", "delete", "script")
+
+    @property
+    def changes_structure(self) -> bool:
+        return not self.changes_rows and self.kind not in ("begin", "commit", "other", "unread", "validate_key")
+
+    @property
+    def target(self) -> str:
+        """What it works on: `users.email`, `users (email)`, `users` or the name of a key or type."""
+        if self.key and self.key.columns:
+            return f"{self.table} ({', '.join(self.key.columns)})"
+        if self.kind.endswith(("_key", "_type", "_value")) and self.kind != "set_type":
+            return self.name or self.table
+        return ".".join(filter(None, (self.table, self.name)))
+
+    @property
+    def action(self) -> str:
+        """As the subject of a sentence: "adding `users.email`"."""
+        verb = _VERBS.get(self.kind) or _VERBS.get(self.kind.partition("_")[0], "changing")
+        if self.key and self.kind == "add_key":
+            noun = {"unique": "unique key"}.get(self.key.kind, self.key.kind)
+            return f"adding the {noun} {'on ' * bool(self.key.columns)}`{self.target}`"
+        return f"{verb} `{self.target}`" if self.target else "a later statement"
+
+
+_VERBS = {
+    "create": "creating",
+    "add": "adding",
+    "drop": "dropping",
+    "rename": "renaming",
+    "validate": "validating",
+    "insert": "inserting into",
+    "update": "updating",
+    "delete": "deleting from",
+    "set_not_null": "requiring",
+    "drop_not_null": "changing",
+    "add_enum_value": "adding a value to",
+}

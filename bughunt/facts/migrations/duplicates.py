@@ -1,0 +1,128 @@
+"""Whether the rows that a new unique key meets can hold duplicates."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bughunt.concepts.migrations.migration import Migration
+from bughunt.core.pattern import Pattern
+from bughunt.facts.migrations.existing import (
+    column_story,
+    is_new_table,
+    may_hold_rows,
+    names,
+    rows_were_prepared,
+    steps_until,
+    unreleased_steps,
+)
+from bughunt.facts.migrations.habits import is_young
+from bughunt.facts.migrations.history import paths_before
+from bughunt.facts.schema.folding import folded
+from bughunt.facts.schema.lookup import soft_delete_column
+from bughunt.facts.schema.migrated import table_before
+from bughunt.syntax.ir import Node
+from bughunt.syntax.sql.ddl_steps import KeySpec, MigrationStep
+
+_PLAIN_COPY = Pattern(r"""(?s)\s*insert\s+into\b[^;]*?\bselect\s++(?!distinct)[^;]*?\bfrom\s+["`]?(\w+)["`]?\s*""")
+_CONSTANT = Pattern(r"""(['"]).*\1|[\d.]+|true|false""")
+_RECENT = 8
+
+
+class DuplicateRisk(NamedTuple):
+    table: str
+    rows: str
+    """Which rows, as the subject of a sentence."""
+    related: list[tuple[Node, str]]
+    """The evidence that such rows are normal; empty when they are merely allowed."""
+
+
+def duplicate_risk(migration: Migration, step: MigrationStep, key: KeySpec) -> DuplicateRisk | None:
+    columns = {name.lower() for name in key.columns}
+    if not columns or "id" in columns:
+        return None
+    if is_new_table(migration, step):
+        return _in_copied_rows(migration, step, columns)
+    if not may_hold_rows(migration, step):
+        return None
+    history = steps_until(migration, step)
+    words = " ".join([*columns, key.condition])
+    added = [
+        each for each in unreleased_steps(migration, step) if each.kind == "add_column" and names(words, each.name)
+    ]
+    if any(not (each.column and _CONSTANT.fullmatch(each.column.default or "")) for each in added):
+        return None
+    if rows_were_prepared(
+        migration, step, [each.name for each in history if each.column and names(words, each.name)] or columns
+    ):
+        return None
+    if {each.name.lower() for each in added} == columns and not key.condition:
+        return DuplicateRisk(
+            step.table, f"any two rows of `{step.table}`", [(added[0].node, "every row gets this default")]
+        )
+    return _by_history(migration, step, key, history)
+
+
+def _by_history(
+    migration: Migration, step: MigrationStep, key: KeySpec, history: list[MigrationStep]
+) -> DuplicateRisk | None:
+    columns = {name.lower() for name in key.columns}
+    # Keys that this very migration drops have held until now.
+    released = folded(
+        each for each in history if each.node.module is not migration.module or not each.kind.startswith("drop")
+    )
+    old = [each for each in released.indexes if each.is_unique] if released else []
+    conditions = {each.node: each.key.condition for each in history if each.key}
+    for index in old:
+        own = {name.lower() for name in index.columns}
+        if own - {""} <= columns and (
+            not index.is_partial or names(key.condition, _first_word(conditions[index.node]))
+        ):
+            return None
+    if any(_is_never_repeated(migration, column_story(history, name)) for name in columns):
+        return None
+    is_known = any(each.kind == "create_table" for each in history)
+    if not (released and released.is_complete) if "restated" in step.traits else not (is_known or is_young(migration)):
+        return None
+    rows = f"two rows of `{step.table}`"
+    for index in old:
+        if index.is_partial and columns == {name.lower() for name in index.columns}:
+            return DuplicateRisk(step.table, rows, [(index.node, f"unique only where {conditions[index.node]}")])
+        if columns < {name.lower() for name in index.columns}:
+            return DuplicateRisk(step.table, rows, [(index.node, f"the key has been ({', '.join(index.columns)})")])
+    mark = soft_delete_column(released) if released and not key.condition else None
+    if mark and mark.name.lower() not in columns:
+        rows = f"a soft-deleted and a live row of `{step.table}`"
+        return DuplicateRisk(step.table, rows, [(mark.node, "deleted rows stay in the table")])
+    return DuplicateRisk(step.table, rows, [])
+
+
+def _first_word(condition: str) -> str:
+    return "".join(each if each.isalnum() or each == "_" else " " for each in condition + " ?_").split()[0]
+
+
+def _is_never_repeated(migration: Migration, story: list[MigrationStep]) -> bool:
+    """A random or serial column, one that a backfill has given values, or one too new to have many."""
+    column = story[0].column if story and story[0].kind == "add_column" else None
+    if column is None:
+        return False
+    is_recent = not is_young(migration) and story[0].node.module.path in paths_before(migration)[-_RECENT:]
+    if is_recent and column.default is None and "inline" not in story[0].traits:
+        return True
+    is_filled = any(each.kind == "update" and names(each.sql, column.name) for each in story)
+    return (
+        column.is_generated or is_filled or any(word in (column.default or "").lower() for word in ("uuid", "random"))
+    )
+
+
+def _in_copied_rows(migration: Migration, step: MigrationStep, columns: set[str]) -> DuplicateRisk | None:
+    """A table is rebuilt with a narrower key than the one that its rows were written under."""
+    inserts = (each for each in migration.database_steps if each.kind == "insert" and each.table == step.table)
+    for insert in inserts:
+        copy = _PLAIN_COPY.fullmatch(insert.sql)
+        source = table_before(migration.repo, copy[1], migration.path) if copy else None
+        keys = [each for each in source.indexes if each.is_unique] if source else []
+        if source and not any(set(each.columns) <= columns for each in keys):
+            for wider in (each for each in keys if columns < set(each.columns)):
+                note = f"the key of the copied rows is ({', '.join(wider.columns)})"
+                return DuplicateRisk(source.name, f"two rows of `{source.name}`", [(wider.node, note)])
+    return None

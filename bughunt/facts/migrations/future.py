@@ -1,0 +1,59 @@
+"""What later steps do to a step's table."""
+
+from __future__ import annotations
+
+from bughunt.concepts.migrations.migration import Migration
+from bughunt.facts.migrations.existing import names, steps_until
+from bughunt.facts.migrations.habits import is_young
+from bughunt.facts.migrations.history import lowered_texts, paths_after, paths_before, paths_naming, steps_of
+from bughunt.facts.schema.dumps import dumped_steps
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax.sql.ddl_steps import MigrationStep
+
+
+def steps_after(migration: Migration, step: MigrationStep) -> list[MigrationStep]:
+    """The later steps on the table of that name, or that give a table that name."""
+    own = [each for each in migration.after(step) if _concerns(each, step.table)]
+    return own + _in_later_files(migration.repo, migration, step.table)
+
+
+@memoised
+def _in_later_files(repo: Repo, migration: Migration, table: str) -> list[MigrationStep]:
+    later = [path for path in paths_after(migration) if path in paths_naming(repo, migration.home, table)]
+    return [each for each in steps_of(repo, later) if _concerns(each, table) and "state_only" not in each.traits]
+
+
+def _concerns(step: MigrationStep, table: str) -> bool:
+    return step.table == table or (step.kind == "rename_table" and step.new_name == table)
+
+
+def is_restored(migration: Migration, step: MigrationStep) -> bool:
+    """Whether what a step drops or renames may come back under its old name."""
+    for later in steps_after(migration, step):
+        is_table_back = later.kind in ("create_table", "create_view", "unread") or later.new_name == step.table
+        is_column_back = step.name == (later.name if later.kind == "add_column" else later.new_name) != ""
+        if is_column_back or (is_table_back and (not step.name or later.kind != "create_table")):
+            return True
+    return False
+
+
+def is_missing_at(migration: Migration, step: MigrationStep, maker: MigrationStep) -> bool:
+    """Whether the table or column that `maker` makes later certainly does not exist when the step runs."""
+    repo, word = migration.repo, (maker.name or maker.table).lower().removesuffix("_id")
+    is_ordered = migration.is_stamped or maker.node.module is migration.module
+    if not (is_ordered and migration.has_ordered_steps) or ("guarded" in maker.traits and not is_young(migration)):
+        return False
+    between = steps_after(migration, step)
+    between = between[: next(place for place, each in enumerate(between) if each is maker)]
+    gone = ("drop_table", "rename_table", "unread")
+    if any(each.kind in gone or (each.kind.endswith("_column") and each.name == maker.name != "") for each in between):
+        return False
+    history = steps_until(migration, step)
+    if maker.kind == "create_table":
+        texts = lowered_texts(repo, migration.home)
+        is_known = any(each.kind in ("create_table", "rename_table", "unread") for each in history)
+        is_known = is_known or any(names(texts[path], word) for path in paths_before(migration))
+        return not is_known and (is_young(migration) or not dumped_steps(repo, step.table, migration.path))
+    makers = (each for each in history if each.kind in ("add_column", "rename_column"))
+    is_made = any(maker.name.lower() in (each.name.lower(), each.new_name.lower()) for each in makers)
+    return not is_made and not any(each.kind == "unread" for each in history)

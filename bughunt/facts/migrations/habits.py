@@ -1,0 +1,87 @@
+"""What a project's earlier migrations usually do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from bughunt.concepts.migrations.folders import migration_folders, series_in
+from bughunt.concepts.migrations.migration import Migration, migration_at
+from bughunt.facts.migrations.history import paths_before, steps_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.snapshots.kinds import Language
+from bughunt.syntax.ir import Node
+from bughunt.syntax.sql.ddl_steps import MigrationStep
+
+_RECENT_FILES = 40
+_LEDGERS = ("schema_migrations", "applied_migrations", "schema_version", "migration_history", "user_version")
+_SETTLED_HISTORY = 10
+_UNREPEATABLE = 6
+
+
+class Habit(NamedTuple):
+    """The places that keep to a practice, oldest first, out of `total` that could."""
+
+    followers: list[Node]
+    total: int
+
+    def holds(self, at_least: int) -> bool:
+        """Whether four in five do."""
+        return len(self.followers) >= at_least and 5 * len(self.followers) >= 4 * self.total
+
+    @property
+    def share(self) -> str:
+        return f"{len(self.followers)} of the last {self.total}"
+
+    @property
+    def example(self) -> list[tuple[Node, str]]:
+        return [(node, "the project's usual way") for node in self.followers[-1:]]
+
+
+@memoised
+def recent_migrations(repo: Repo, migration: Migration) -> list[Migration]:
+    paths = paths_before(migration)[-_RECENT_FILES:]
+    repo.snapshot.preload(paths)
+    return [each for path in paths if (each := migration_at(repo, path))]
+
+
+def is_young(migration: Migration) -> bool:
+    """Whether the project has too few migrations to show what it never does."""
+    return sum(map(len, migration_folders(migration.repo).values())) < _SETTLED_HISTORY
+
+
+def habit_of(
+    migration: Migration,
+    is_comparable: Callable[[Migration, MigrationStep], object],
+    follows: Callable[[MigrationStep], object],
+) -> Habit:
+    """Among the recent migrations' steps. In a long history a migration has one vote, however many steps it has."""
+    votes: list[list[MigrationStep]] = []
+    for earlier in recent_migrations(migration.repo, migration):
+        steps = [step for step in earlier.database_steps if is_comparable(earlier, step)]
+        votes += [[step] for step in steps] if is_young(migration) else [steps] * bool(steps)
+    return Habit([steps[0].node for steps in votes if all(map(follows, steps))], len(votes))
+
+
+def runs_once(migration: Migration) -> bool:
+    """Whether something evidently records which migrations have run.
+
+    A home-made runner shows by its ledger, or by a long history that could not be played twice.
+    """
+    if migration.runner.name:
+        return True
+    steps = steps_of(migration.repo, series_in(migration.repo, migration.home)[-_RECENT_FILES:])
+    unguarded = {
+        step.node.module for step in steps if step.kind in ("create_table", "add_column") and not is_guarded(step)
+    }
+    return len(unguarded) >= _UNREPEATABLE or _keeps_ledger(migration.repo)
+
+
+@memoised
+def _keeps_ledger(repo: Repo) -> bool:
+    languages = (Language.SQL, Language.PYTHON, Language.JAVASCRIPT)
+    return any(repo.mentioning(ledger, language) for language in languages for ledger in _LEDGERS)
+
+
+def is_guarded(step: MigrationStep) -> bool:
+    return "guarded" in step.traits or "inline" in step.traits

@@ -1,0 +1,114 @@
+"""Where a data migration leans on the application's models as they are today."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.concepts.migrations.folders import home_of, migration_folders
+from bughunt.concepts.migrations.migration import is_migration, migration_at
+from bughunt.concepts.migrations.runners import TOPIC
+from bughunt.concepts.queries.finder import queries
+from bughunt.concepts.queries.query import Query
+from bughunt.core.pattern import Pattern
+from bughunt.facts.migrations.history import paths_naming
+from bughunt.resolve.calls import libraries
+from bughunt.resolve.imports import imported_path
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import definition_of
+from bughunt.resolve.variables import variable_of
+from bughunt.snapshots.kinds import Language
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, root_of
+
+_MODEL_SOURCE = Pattern(r"(^|[./@])(models?|entit(y|ies))([./]|$)")
+_STAMPED = Pattern(r"\d{8}")
+_NAMES_ITS_COLUMNS = Pattern(r"\b(values|values_list|only|with_entities|load_only)\(|\b(attributes|select):")
+
+
+class LiveUse(NamedTuple):
+    node: Node
+    model: str
+    source: Node
+    """The import."""
+    is_row_schema: bool = False
+
+
+def data_migrations(repo: Repo, module: ir.Module) -> list[ir.Module]:
+    """The file, if it is a migration in code or a script that shares a migration's stamped name."""
+    if module.language is Language.SQL:
+        return []
+    if migration_at(repo, module.path):
+        return [module]
+    stem = posixpath.basename(module.path).partition(".")[0]
+    if not _STAMPED.match(stem) or is_migration(repo, module.path):
+        return []
+    folders = migration_folders(repo)
+    is_launched = any(f"/{stem}." in path for paths in folders.values() for path in paths)
+    return [module] if is_launched or any(paths_naming(repo, home, stem) for home in folders) else []
+
+
+def live_model_uses(repo: Repo, module: ir.Module) -> Iterator[LiveUse]:
+    """Reads of whole rows through an imported model or row schema."""
+    entries = {
+        name
+        for library in libraries(repo, TOPIC)
+        if library.language is module.language
+        for name in library.data.get("whole_rows", ())
+    }
+    for member in module.find(ir.Member, deep=True):
+        model = dotted(member.base).replace(".unscoped()", "").rpartition(".")[2] if member.name in entries else ""
+        if model[:1].isupper() and not _names_its_columns(member) and (source := _model_import(repo, member.base)):
+            yield LiveUse(member, model, source)
+    for query in queries(repo, module):
+        if query.sql is not None:
+            yield from _row_schemas(repo, query)
+        elif query.model and _reads_whole_rows(query) and (source := _model_import(repo, query.model)):
+            yield LiveUse(query.node, dotted(query.model).rpartition(".")[2], source)
+
+
+def _names_its_columns(entry: Node) -> bool:
+    while isinstance(entry.parent, ir.Member) or (isinstance(entry.parent, ir.Call) and entry.parent.callee is entry):
+        entry = entry.parent
+    return bool(_NAMES_ITS_COLUMNS.search(entry.text))
+
+
+def _reads_whole_rows(query: Query) -> bool:
+    """For a model that is an argument, as in `session.query(User)`; `session.query(User.id)` reads one column."""
+    model = query.model
+    is_argument = model is not None and isinstance(model.parent, ir.Call) and model in model.parent.args
+    is_class = is_argument and dotted(model).rpartition(".")[2][:1].isupper() and query.library != "drizzle"
+    return is_class and query.kind == "select" and query.rows != "count" and not _names_its_columns(query.node)
+
+
+def _row_schemas(repo: Repo, query: Query) -> Iterator[LiveUse]:
+    """A whole table's validator, such as `z.object({…})`, handed to a query."""
+    for argument in query.params:
+        source = _import_of(argument) if isinstance(argument, ir.Name) else None
+        definition = definition_of(repo, argument) if source else None
+        is_record = isinstance(definition, ir.Call) and definition.name in ("object", "strictObject")
+        if source and definition and is_record and home_of(definition.module.path) != home_of(query.node.module.path):
+            yield LiveUse(argument, argument.text, source, is_row_schema=True)
+
+
+def _import_of(node: Node) -> Node | None:
+    root = root_of(node)
+    variable = variable_of(root) if isinstance(root, ir.Name) else None
+    sites = [binding.site for binding in variable.own] if variable else []
+    is_import = len(sites) == 1 and (isinstance(sites[0], ir.Import) or "require(" in sites[0].text)
+    return sites[0] if is_import else None
+
+
+def _model_import(repo: Repo, model: Node) -> Node | None:
+    """The import that brings in a model from the application, and not from a copy kept among the migrations."""
+    site = _import_of(model)
+    if site is None:
+        return None
+    source = site.source if isinstance(site, ir.Import) else site.text.partition("require(")[2].strip("\"'`); ")
+    written = f"{source}.{site.member}" if isinstance(site, ir.Import) and site.member else source
+    path = imported_path(repo, model.module, source)
+    if source.startswith("django.") or "migrat" in (path or source).lower():
+        return None
+    return site if _MODEL_SOURCE.search(written) or isinstance(definition_of(repo, model), ir.Class) else None

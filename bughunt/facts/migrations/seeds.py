@@ -1,0 +1,54 @@
+"""Rows that a migration inserts by value."""
+
+from __future__ import annotations
+
+from bughunt.concepts.migrations.migration import Migration
+from bughunt.core.pattern import Pattern
+from bughunt.facts.migrations.existing import is_new_table, steps_until
+from bughunt.facts.schema.folding import folded
+from bughunt.syntax import ir
+from bughunt.syntax.sql.ddl_steps import MigrationStep
+from bughunt.syntax.sql.ddl_tokens import NotUnderstood, tokenised
+
+_FIXED_VALUE = Pattern(r"(?:'(?:[^']|'')*'|\d+)(?:::\w+)?")
+
+
+def seeded_values(step: MigrationStep) -> dict[str, str]:
+    """The fixed values of an insert's first row, by column."""
+    if step.kind != "insert":
+        return {}
+    if not step.sql:
+        rows = step.node.find(ir.Record)[:1]
+        return {
+            each.key: each.value.text
+            for row in rows
+            for each in row.fields
+            if each.key and isinstance(each.value, ir.Literal)
+        }
+    tokens = tokenised(step.sql)
+    tokens.text(until=("(",))
+    try:
+        columns = [part.name() for part in tokens.group().split()]
+    except NotUnderstood:
+        return {}
+    values = [part.text() for part in tokens.group().split()] if tokens.take("VALUES") else []
+    return {name: value for name, value in zip(columns, values, strict=False) if _FIXED_VALUE.fullmatch(value)}
+
+
+def conflicting_key(migration: Migration, step: MigrationStep) -> dict[str, str]:
+    """The unique key, with its values, that a seed row may share with a row that the application has written."""
+    if step.kind != "insert" or "guarded" in step.traits or not (values := seeded_values(step)):
+        return {}
+    is_cleared = any(each.kind == "delete" and each.table == step.table for each in migration.before(step))
+    if is_cleared or is_new_table(migration, step):
+        return {}
+    history = steps_until(migration, step)
+    seeders = {each.node.module for each in history if each.kind == "insert" and "guarded" not in each.traits}
+    if len(seeders - {migration.module}) > 1:
+        return {}  # A table that migrations keep filling is theirs alone.
+    table = folded(history)
+    keys = (
+        [index.columns for index in table.indexes if index.is_unique and not index.is_partial] if table else [("id",)]
+    )
+    key = next((key for key in keys if key and all(name in values for name in key)), ())
+    return {name: values[name] for name in key}

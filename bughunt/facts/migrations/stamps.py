@@ -1,0 +1,40 @@
+"""A new migration's place among those that were merged before it."""
+
+from __future__ import annotations
+
+from bughunt.concepts.migrations.folders import series_in, stamp_of
+from bughunt.concepts.migrations.migration import Migration
+from bughunt.core.pattern import Pattern
+from bughunt.facts.migrations.existing import is_new_file
+from bughunt.resolve.manifests import json_file
+from bughunt.resolve.repo import Repo, memoised
+
+_STAMP = Pattern(r"v?\d+(?:[-._T]\d+)*(?![a-z])")
+
+
+def overtaken_by(migration: Migration) -> list[str]:
+    """For a migration that the change adds: the base's migrations that are stamped no earlier, oldest first."""
+    repo, own = migration.repo, _stamp(migration.repo, migration.home, migration.path)
+    if repo.before is None or not is_new_file(repo, migration.path) or not own:
+        return []
+    merged = [
+        (_stamp(repo, migration.home, path), path) for path in series_in(repo.before, migration.home) if path in repo
+    ]
+    refuses_twins = bool(migration.runner.fact("skips_older"))
+    return [path for stamp, path in sorted(merged) if stamp > own or (stamp == own and refuses_twins)]
+
+
+def _stamp(repo: Repo, home: str, path: str) -> list[str]:
+    """Drizzle goes by the time in its journal, and other runners by the start of the name."""
+    name = path[len(home) :].lstrip("/")
+    if entries := _journal(repo, home):
+        return stamp_of(entries[name]) if name in entries else []
+    stamp = _STAMP.match(name)
+    return stamp_of(stamp[0]) if stamp else []
+
+
+@memoised
+def _journal(repo: Repo, home: str) -> dict[str, str]:
+    entries = json_file(repo, f"{home}/meta/_journal.json".lstrip("/")).get("entries")
+    listed = [each for each in entries if isinstance(each, dict)] if isinstance(entries, list) else []
+    return {f"{each.get('tag')}.sql": str(each.get("when")) for each in listed}

@@ -1,0 +1,28 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, rule
+from bughunt.api.migrations import PlacedStep, conflicting_key, database_steps
+
+
+@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=database_steps)
+def conflicting_seed_insert(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
+    """A migration inserts a fixed row that may be there already.
+
+    Why it breaks: the application, an administrator or a seed script may have made the row first. The unique key
+    then fails the migration on that database alone.
+
+    Fires on: an insert of fixed values for a whole unique key, into a table from an earlier migration.
+
+    Quiet on: `ON CONFLICT`, `WHERE NOT EXISTS`, an existence test or a delete before it, a table from the same
+    change, and a table that the project's migrations routinely fill.
+    """
+    migration, step = placed
+    if key := conflicting_key(migration, step):
+        row = " and ".join(f"`{column} = {value[:40]}`" for column, value in key.items())
+        yield Finding(
+            step.node,
+            bug=f"an insert with no conflict clause gives `{step.table}` a fixed `{', '.join(key)}`, which is unique",
+            trigger=f"migrate a database that already has a row with {row}: the migration fails",
+            remedy="skip the row when it exists, as with `ON CONFLICT DO NOTHING`",
+            subject=f"{step.table} {row}",
+        )

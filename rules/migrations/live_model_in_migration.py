@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, ir, rule
+from bughunt.api.migrations import data_migrations, live_model_uses
+
+
+@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=data_migrations)
+def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
+    """A data migration reads rows through the application's current model.
+
+    Why it breaks: the migration runs against the schema of its own day, but the model is today's. Once the model
+    gains a column, every new or long-neglected database fails here.
+
+    Fires on: a query for whole rows through an imported Django, SQLAlchemy, Sequelize or TypeORM model, or with the
+    application's row schema, in a migration or in a script that one launches.
+
+    Quiet on: `apps.get_model`, a model declared in the migration, a query that names its columns, imported enums and
+    field types, and tasks that run after all migrations.
+    """
+    uses = list(live_model_uses(repo, module))
+    if not uses or "post_migrate" in repo.text(module.path):
+        return
+    use = uses[0]
+    failure = "the schema rejects the older rows" if use.is_row_schema else "the query asks for a column not yet added"
+    is_django = "RunPython" in repo.text(module.path)
+    yield Finding(
+        use.node,
+        bug=f"the migration reads rows through the application's current `{use.model}`",
+        trigger=f"add a column to `{use.model}`, then upgrade a database from before this migration: {failure}",
+        remedy=f'use `apps.get_model(…, "{use.model}")`' if is_django else "name only the columns that it needs, here",
+        subject=use.model,
+        related=[(use.source, "imported here")],
+    )

@@ -1,0 +1,78 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api.migrations import (
+    Migration,
+    MigrationStep,
+    habit_of,
+    is_guarded,
+    is_young,
+    migrations,
+    rerun_outcome,
+    runs_once,
+    stopping_step,
+)
+from bughunt.api.schema import dialect_of
+
+_HAS_GUARD_SYNTAX = Pattern(r"(create|drop)_table|(add|drop)_column|drop_key|add_enum_value|drop_type")
+
+
+@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
+def non_idempotent_migration(migration: Migration, repo: Repo) -> Iterator[Finding]:
+    """A migration that may have to run again cannot.
+
+    Why it breaks: a second run fails on what the first one did, or does it twice, and the deploy is stuck until
+    someone repairs the database by hand.
+
+    Fires on: the first statement with no guard, when no run-once runner is evident; when the migration runs outside
+    a transaction and a later statement can fail; when four in five of the project's recent comparable statements
+    guard themselves; or when it drops a key by a generated name that differs between databases.
+
+    Quiet on: runners that apply each file once in a transaction, `IF NOT EXISTS`, a `DROP … IF EXISTS` just before,
+    and statements under an existence test.
+    """
+    for step in migration.database_steps:
+        if (outcome := rerun_outcome(migration, step)) and (occasion := _occasion(migration, step, outcome)):
+            yield Finding(
+                step.node,
+                bug=f"{step.action} has no guard, so the migration cannot run twice",
+                trigger=occasion,
+                remedy=_remedy(migration, step),
+                subject=f"{step.kind} {step.target}",
+            )
+            return
+
+
+def _occasion(migration: Migration, step: MigrationStep, outcome: str) -> str:
+    if not runs_once(migration):
+        return f"no run-once runner is evident: applying `{migration.name}` a second time {outcome}"
+    if stopper := stopping_step(migration, step):
+        setting = "it runs outside a transaction" if migration.runner.name else "no transaction is evident"
+        return f"{setting}: if {stopper.action} fails, this step stays applied and the retry {outcome}"
+    if _takes_guard(step) and "concurrent" not in step.traits:
+        habit = habit_of(migration, lambda _, each: _takes_guard(each) and _form(each) == _form(step), is_guarded)
+        if habit.holds(at_least=3 if is_young(migration) else 5):
+            return f"{habit.share} such statements guard themselves; running `{migration.name}` again {outcome}"
+    is_generated = step.kind == "drop_key" and step.sql and migration.runner.finds("generated_names", step.name)
+    if is_generated and step.table and not step.name.startswith(step.table[:10]):
+        return f"the name was generated before `{step.table}` was renamed: where it was generated after, the drop fails"
+    return ""
+
+
+def _takes_guard(step: MigrationStep) -> bool:
+    return bool(step.sql and (_HAS_GUARD_SYNTAX.fullmatch(step.kind) or "index" in step.traits))
+
+
+def _form(step: MigrationStep) -> tuple[str, bool, bool, bool]:
+    return step.kind, "index" in step.traits, "inline" in step.traits, "concurrent" in step.traits
+
+
+def _remedy(migration: Migration, step: MigrationStep) -> str:
+    if step.changes_rows:
+        return f"limit it to the rows of `{step.table}` that still need it, with `WHERE` or `ON CONFLICT DO NOTHING`"
+    if "concurrent" in step.traits:
+        return "build each index in a migration of its own"
+    is_portable = step.kind.endswith("_table") or dialect_of(migration.repo, migration.path) in (None, "postgres")
+    if is_portable and _takes_guard(step):
+        return f"write `IF {'' if step.kind.startswith('drop') else 'NOT '}EXISTS`"
+    return f"test for `{step.target}` first, or run the migration once in a transaction"

@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, rule
+from bughunt.api.migrations import Migration, MigrationStep, may_hold_rows, migrations, null_source
+
+
+@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
+def not_null_without_backfill(migration: Migration, repo: Repo) -> Iterator[Finding]:
+    """A column becomes NOT NULL, and nothing has filled its NULLs.
+
+    Why it breaks: the database checks every row, and one NULL fails the migration. A default set at the same time
+    applies only to later rows.
+
+    Fires on: a nullable column made required with no earlier update, delete, script or check constraint that
+    concerns it. Medium when the column has been there from the table's start, as the application may always set it.
+
+    Quiet on: a backfill in this migration or an earlier one, a column that was added with a default, a table from
+    the same change, and Django's `AlterField` with a default, which fills the rows itself.
+    """
+    reported = set()
+    for step in migration.database_steps:
+        is_suspect = _requires(step) and step.table not in reported and may_hold_rows(migration, step)
+        if is_suspect and (source := null_source(migration, step, step.name)):
+            is_added_later = source.kind == "add_column" and "inline" not in source.traits
+            row = f"older than `{step.name}`" if is_added_later else f"saved with no `{step.name}`"
+            reported.add(step.table)
+            yield Finding(
+                step.node,
+                bug=f"`{step.target}` becomes NOT NULL, and no step fills or removes its NULLs",
+                trigger=f"migrate a database with a `{step.table}` row {row}: the migration fails",
+                remedy=f"first update or delete the rows of `{step.table}` where `{step.name}` IS NULL",
+                subject=step.target,
+                related=[] if source is step else [(source.node, "nullable from here")],
+                severity=Severity.HIGH if is_added_later or source is step else Severity.MEDIUM,
+            )
+
+
+def _requires(step: MigrationStep) -> bool:
+    if step.kind == "redefine_column" and step.column:
+        return step.column.is_nullable is False and not step.column.fills_rows
+    return step.kind == "set_not_null"
