@@ -5,5 +5,9 @@ MAX_NESTING = 400
 """Levels of syntax tree; a chained call such as `.where(x)` is two."""
 CALL_DEPTH = 3
 """How many helpers deep a function summary looks."""
-PYTHON_STACK = 20_000
+MAX_SQL_NESTING = 60
+"""Levels of parentheses in one statement. The parser is compiled, and overflows the C stack some way past this."""
+MAX_CHAIN = 200
+"""Variables, imports and returns followed to find one value."""
+PYTHON_STACK = 6_000
 """Interpreter frames that the walkers may need for input within the limits above."""

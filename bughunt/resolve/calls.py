@@ -9,7 +9,7 @@ from bughunt.models.library import CallModel, Library, built_in, by_package, rea
 from bughunt.resolve.imports import package_of
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import Instance, member_of, origin_of, resolve
+from bughunt.resolve.values import External, Instance, member_of, origin_of, resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
@@ -20,7 +20,8 @@ from bughunt.syntax.shapes import dotted, string_of
 def callee_of(repo: Repo, call: ir.Call) -> ir.Function | None:
     """The repository's own function that the call runs; for a class, its constructor."""
     callee = resolve(repo, call.callee)
-    if callee is None and isinstance(call.receiver, ir.Name) and resolve(repo, call.receiver) is None:
+    is_unknown = callee is None or (isinstance(callee, External) and callee.name.endswith(f"[].{call.name}"))
+    if is_unknown and isinstance(call.receiver, ir.Name):
         callee = member_of(repo, _namesake(repo, call.receiver.id, call.module.path.rpartition(".")[2]), call.name)
     if isinstance(callee, ir.Class):
         callee = member_of(repo, callee, "__init__" if callee.is_python else "constructor")

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 from bughunt.core.cache import Cache
 from bughunt.core.errors import Unreadable
+from bughunt.core.limits import MAX_CHAIN
 from bughunt.core.settings import Settings
 from bughunt.snapshots.change import Change
 from bughunt.snapshots.kinds import Language, language_of, left_out_by_path
@@ -131,6 +132,8 @@ def memoised_cyclic(question: F) -> F:
         key, open_questions = (question, arguments), repo.open_questions
         if key in open_questions:
             repo.cycle_floor = min(repo.cycle_floor, open_questions[key])
+            return None
+        if len(open_questions) > MAX_CHAIN:
             return None
         depth = open_questions[key] = len(open_questions)
         outer_floor, repo.cycle_floor = repo.cycle_floor, _NO_CYCLE

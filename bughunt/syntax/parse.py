@@ -6,9 +6,11 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
+from bughunt.core.limits import MAX_SQL_NESTING
 from bughunt.snapshots.kinds import PAGE_SUFFIXES, Language, language_of, suffix_of
 from bughunt.syntax.ir import Block, Literal, Module, Node
 from bughunt.syntax.pages import scripts_only
+from bughunt.syntax.sql.nesting import is_nested_too_deeply
 from bughunt.syntax.sql.statements import statement_spans
 
 if TYPE_CHECKING:
@@ -116,6 +118,8 @@ def _without_tag_types(source: bytes) -> bytes:
 def _statement(module: Module, start: int, end: int) -> Node:
     literal = Literal(module.source[start:end].decode(errors="replace"))
     literal.start, literal.end = start, end
+    if is_nested_too_deeply(str(literal.value)):
+        module.problem = f"nested more than {MAX_SQL_NESTING} levels deep at line {module.line_at(start)}"
     return literal
 
 
