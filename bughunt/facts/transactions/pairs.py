@@ -65,7 +65,7 @@ def _write_by(repo: Repo, call: ir.Call, is_audited: bool) -> Effect[Write] | No
     if effects := effects_of(repo, call, write_of, int(is_audited)):
         return effects[0] if _is_certain(repo, effects[0]) else None
     is_recorder = (
-        call.receiver is None and _names_audit(call) and words(call.name)[0] in WRITE_VERBS | {"record", "write"}
+        type(call.callee) is ir.Name and _names_audit(call) and words(call.name)[0] in WRITE_VERBS | {"record", "write"}
     )
     if is_recorder and is_discarded(call) and not callee_of(repo, call):
         return Effect(Write(call, "insert", call.name, None), (call,))
