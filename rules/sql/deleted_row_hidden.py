@@ -26,7 +26,7 @@ def deleted_row_hidden(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     source = query.node.module.source
     table = model_of_query(repo, query) if b"elete" in source or b"estore" in source else None
-    if table and table.hides_deleted and not _has_own_scope(query, table) and (purpose := _purpose(query, table)):
+    if table and table.hides_deleted and (purpose := _purpose(query, table)) and not _has_own_scope(query, table):
         yield Finding(
             query.node,
             bug=f"a deleted `{table.model}` is looked for through the scope that hides deleted rows",

@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
-from bughunt.api import MIGRATION_PATH, Finding, Pattern, Repo, Seam, Severity, ir, place_of, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, rule
+from bughunt.api.migrations import is_migration
 from bughunt.api.schema import RowPass, gives_models, has_own_manager, lazy_attribute, model_of_query, row_passes
 
-_ONE_OFF = Pattern(r"(^|/)(scripts?|seeds?|management|tools|bin|cli)/|seed|backfill")
+_ONE_OFF = Pattern(r"(^|/)(scripts?|seeds?|management|tools|bin|cli)[/.]|seed|backfill")
 
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=row_passes)
@@ -19,7 +20,7 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
     loops that save each row, queries that are partly out of sight, migrations and one-off scripts.
     """
     query, path = rows.query, rows.node.module.path
-    if MIGRATION_PATH.search(path) or _ONE_OFF.search(path) or not gives_models(query):
+    if is_migration(repo, path) or _ONE_OFF.search(path) or not gives_models(query):
         return
     table = model_of_query(repo, query)
     if table is None or query.rows != "many":

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, ir, iterations, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, ir, iterations, place_of, quoted, rule
+from bughunt.api.migrations import is_migration
 from bughunt.api.queries import Query, queries
 from bughunt.api.schema import gives_models, has_own_manager, item_uses, model_of_query, query_behind
 from bughunt.api.sql import fails_on_null, first_unguarded, holders_of
@@ -35,7 +36,7 @@ def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
     table = model_of_query(repo, query) if failing and gives_models(query) and not query.has_unread_filters else None
     if (
         table is None
-        or MIGRATION_PATH.search(query.node.module.path)
+        or is_migration(repo, query.node.module.path)
         or query.has_step("join")
         or has_own_manager(repo, table, query)
     ):
@@ -49,7 +50,9 @@ def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
         return
     for name in dict.fromkeys(member.name for member in failing):
         column, relation = table.column(name), table.relations.get(name)
-        is_nullable = relation.is_optional if relation else column and column.is_nullable and not column.has_default
+        is_nullable = (
+            relation.is_optional if relation else column and table.means_null(column) and not column.has_default
+        )
         uses = [member for member in members if member.name in (name, f"{name}_id", f"{name}Id")]
         is_set = any(
             isinstance(use.parent, ir.Assign) and use.parent.target is use and use.parent.operator == "="

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, did_you_mean, place_of, rule
+from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, place_of, rule
+from bughunt.api.migrations import is_migration
 from bughunt.api.queries import Query, queries
 from bughunt.api.schema import fields_named, has_own_manager, is_unknown_field, model_of_query, table_of
 
@@ -19,7 +20,7 @@ def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
     if (
         query.sql
         or query.row
-        or MIGRATION_PATH.search(query.node.module.path)
+        or is_migration(repo, query.node.module.path)
         or any(not step.role and step is not query.steps[-1] and step.call.name != "all" for step in query.steps)
     ):
         return

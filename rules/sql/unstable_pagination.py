@@ -48,7 +48,7 @@ def unstable_pagination(paged: Query | Statement | Table, repo: Repo) -> Iterato
         ):
             yield _finding(paged.order[0].node, table.name if table else paged.table, names, related)
         elif len(names) == 1 and (column := _chosen_column(paged.order[0].node)):
-            yield _finding(column, table.name if table else paged.table, [column.text], related)
+            yield _finding(column, table.name if table else paged.table, [f"[{column.text}]"], related)
         elif (
             table
             and not paged.has_step("order")
@@ -90,7 +90,10 @@ def _in_sql(repo: Repo, statement: Statement) -> Iterator[Finding]:
         keys = [key.expr for key in select.order]
         is_paged = select.offset and not _is(select.offset, "0") and not _is(select.limit, "1")
         if is_paged and tied_keys(repo, statement, select, keys):
-            names = [key.name if key.op == "column" else statement.quoted(key).strip("`") for key in keys]
+            names = [
+                key.name if key.op == "column" else statement.quoted(key).strip("`")
+                for key in map(select.meaning_of, keys)
+            ]
             finding = _finding(statement.at(keys[0]), select.sources[0].table, names, [])
             yield finding._replace(subject=statement.subject(finding.subject))
 

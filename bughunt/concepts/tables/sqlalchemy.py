@@ -39,6 +39,10 @@ def sqlalchemy_table(repo: Repo, model: ir.Class) -> Table | None:
     table.model, table.library = model.name, "sqlalchemy"
     known = vocabulary(repo, "sqlalchemy")
     table.is_complete = set(bases).issubset(known["plain_bases"])
+    # A subclass of a mapped class has its columns spread over both tables, or shares the one with its siblings.
+    table.is_open = any(
+        isinstance(class_value(repo, each, "__tablename__"), ir.Literal) for each in own_classes(repo, model)[1:]
+    )
     relations = []
     for name, member in members_of(own_classes(repo, model)).items():
         call = _declaring_call(repo, member)
@@ -142,7 +146,8 @@ def _add_relation(
         ),
         None,
     )
-    is_many = key is None and "remote_side" not in options
+    is_plural = name == plural(name)
+    is_many = "remote_side" not in options and (key is None or (is_plural and not table.column(f"{name}_id")))
     if annotation:
         is_many = any(f"{kind}[" in annotation.text for kind in known["many_types"])
     is_many = "secondary" in options or bool(flag(repo, options.get("uselist"), is_many))
@@ -152,7 +157,7 @@ def _add_relation(
     leads_to_many = "secondary" in options or (
         not is_many and not (isinstance(back, ir.Call) and back.argument(None, "uselist"))
     )
-    is_optional = not is_many and bool(key and key.is_nullable)
+    is_optional = not is_many and bool(key and table.means_null(key))
     table.relations[name] = Relation(name, other, is_many, member, is_lazy, is_optional, reverse, leads_to_many, target)
 
 

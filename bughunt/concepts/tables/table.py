@@ -126,6 +126,13 @@ class Table:
             return self.column(name[:-3])
         return exact or next((column for column in columns if column.name.lower() == lowered), None)
 
+    def means_null(self, column: Column) -> bool:
+        """Whether the column is nullable by the model's own word. In SQLAlchemy it is often so by omission."""
+        is_stated = self.library != "sqlalchemy" or any(
+            word in column.node.text for word in ("nullable", "Optional", "None")
+        )
+        return bool(column.is_nullable) and is_stated
+
     def lacks(self, name: str) -> bool:
         """Whether the table certainly has no such column."""
         return self.is_complete and not self.is_open and self.column(name) is None

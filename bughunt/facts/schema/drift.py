@@ -58,7 +58,7 @@ def _differences(repo: Repo, model: Table) -> Iterator[Drift]:
     if stored is None:
         yield from [Drift("table", None)] if _has_migrated_peers(repo, model) else []
         return
-    if not stored.is_complete or stored.is_open or (model.is_open and model.library == "django"):
+    if not stored.is_complete or stored.is_open or (model.is_open and model.node.is_python):
         return
     by_letters = {_letters(name): column for name, column in stored.columns.items()}
     for column in model.columns.values():
@@ -67,7 +67,7 @@ def _differences(repo: Repo, model: Table) -> Iterator[Drift]:
             yield Drift("added", column)
         elif (
             found
-            and column.is_nullable
+            and model.means_null(column)
             and found.is_nullable is False
             and not (found.has_default or column.has_default)
         ):

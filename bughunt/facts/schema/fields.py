@@ -18,7 +18,7 @@ from bughunt.syntax.shapes import string_of
 def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
     """The names in filters, orders, column lists and written values that must belong to the query's own table."""
     named = [(each.column, each.node) for each in query.filters]
-    named += [(each.column, each.node) for each in query.order if each.column]
+    named += [(each.column, each.node) for each in query.order if each.column and not _is_in_path(each.node)]
     if query.library != "sequelize":  # It drops a written key that the model lacks.
         named += [(name, value.parent or value) for name, value in query.written.items()]
     if query.library == "django":
@@ -33,6 +33,16 @@ def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
         )
         if first.isidentifier() and not first.startswith("_") and is_own:
             yield first, node
+
+
+def _is_in_path(key: Node) -> bool:
+    """Sequelize sorts by an included model's column with `[Model, "column", "ASC"]`."""
+    path = key.parent
+    return (
+        isinstance(path, ir.List)
+        and isinstance(path.parent, ir.List)
+        and (len(path.items) > 2 or path.items[0] is not key or not string_of(key))
+    )
 
 
 def is_unknown_field(repo: Repo, table: Table, query: Query, name: str) -> bool:

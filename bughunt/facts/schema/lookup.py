@@ -10,6 +10,7 @@ from bughunt.facts.schema.models import model_named, models_of_table, table_of_m
 from bughunt.facts.schema.packages import nearest, package_root
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import variable_of
 
 SQL_BUILDERS = ("knex", "kysely")
 """They name tables and columns as SQL does."""
@@ -40,7 +41,9 @@ def model_of_query(repo: Repo, query: Query) -> Table | None:
     if query.sql is not None:
         return None
     table = table_of_model(repo, query.model) if query.model else None
-    is_by_name = query.table and query.library not in SQL_BUILDERS
+    variable = variable_of(query.model) if query.model else None
+    is_local = variable is not None and variable.scope is query.node.function and variable.name != "cls"
+    is_by_name = query.library not in SQL_BUILDERS and not (is_local and query.node.is_python)
     return table or (model_named(repo, query.table, query.node.module.path) if query.table and is_by_name else None)
 
 
@@ -49,7 +52,8 @@ def table_of(repo: Repo, query: Query) -> Table | None:
     """The query's main table, by its model or its SQL name."""
     if model := model_of_query(repo, query):
         return with_migrations(repo, model)
-    return table_named(repo, query.table, query.node.module.path) if query.table else None
+    is_sql_name = query.sql is not None or query.library != "django"
+    return table_named(repo, query.table, query.node.module.path) if query.table and is_sql_name else None
 
 
 @memoised

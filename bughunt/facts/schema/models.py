@@ -53,7 +53,8 @@ def model_named(repo: Repo, name: str, path: str) -> Table | None:
     variable = top_level(here, name) if here else None
     if variable and variable.uses and (imported := table_of_model(repo, variable.uses[0])):
         return imported
-    for modules in modules_mentioning(repo, name, language, path):
+    declaration = f"class {name}" if language is Language.PYTHON else name
+    for modules in modules_mentioning(repo, declaration, language, path):
         tables = (
             table_declared_by(repo, each)
             for module in modules
@@ -117,11 +118,20 @@ def all_models(repo: Repo) -> list[Table]:
     ]
 
 
-def modules_mentioning(repo: Repo, word: str, language: Language, path: str) -> Iterator[list[ir.Module]]:
-    """Files that hold models and the word, in rounds of rising cost: `path`, the likely places, then everywhere."""
+def modules_mentioning(
+    repo: Repo, word: str, language: Language, path: str, part: str = ""
+) -> Iterator[list[ir.Module]]:
+    """Files that hold models and the word, in rounds of rising cost: `path`, the likely places, then everywhere.
+
+    They must also hold `part`, in any letter case.
+    """
 
     def parsed(paths: list[str]) -> list[ir.Module]:
-        return list(filter(None, map(repo.module, _declaring(repo, paths))))
+        return list(
+            filter(
+                None, map(repo.module, _declaring(repo, [each for each in paths if part in repo.text(each).lower()]))
+            )
+        )
 
     yield parsed([path])
     yield parsed(_likely_search(repo, language).paths_with(word))

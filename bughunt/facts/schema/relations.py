@@ -23,17 +23,13 @@ def relation_of(repo: Repo, table: Table, name: str) -> Relation | None:
     """A relation that the model declares, or that another gives it with `related_name`, `backref` or by default."""
     if name in table.relations or table.library not in ("django", "sqlalchemy") or table.column(name):
         return table.relations.get(name)
-    stem, targets = (
-        name.removesuffix("_set").encode(),
-        (table.model, *(_SWAPPABLE_USER if "User" in table.model else ())),
-    )
+    stem = name.removesuffix("_set").lower()
+    targets = (table.model, *(_SWAPPABLE_USER if "User" in table.model else ()))
     for word in targets:
-        for modules in modules_mentioning(repo, word, table.node.module.language, table.node.module.path):
+        for modules in modules_mentioning(repo, word, table.node.module.language, table.node.module.path, stem):
             for module in modules:
                 for each in candidates_in(repo, module):
-                    other = (
-                        table_declared_by(repo, each) if stem in module.source[each.start : each.end].lower() else None
-                    )
+                    other = table_declared_by(repo, each) if stem in each.text.lower() else None
                     for relation in other.relations.values() if other and other.name else ():
                         if other and relation.target in targets and relation.reverse in (name, f"{name}_set"):
                             return _reversed(relation, name, other)

@@ -10,7 +10,7 @@ from bughunt.concepts.queries.finder import queries
 from bughunt.concepts.queries.statements import sql_statements
 from bughunt.concepts.tables.table import Column, Table
 from bughunt.core.naming import words
-from bughunt.facts.schema.lookup import model_of_query, soft_delete_column, table_of
+from bughunt.facts.schema.lookup import SQL_BUILDERS, model_of_query, soft_delete_column, table_of
 from bughunt.facts.schema.rows import has_own_manager
 from bughunt.facts.sql.keys import equated_columns
 from bughunt.facts.sql.names import table_behind
@@ -47,7 +47,7 @@ def _orm_reads(repo: Repo, module: ir.Module) -> Iterator[SoftRead]:
     for query in queries(repo, module) if module.language is not Language.SQL else ():
         if query.sql or query.kind != "select" or query.row or not query.table:
             continue
-        table = model_of_query(repo, query) or table_of(repo, query)
+        table = table_of(repo, query) if query.library in SQL_BUILDERS else model_of_query(repo, query)
         mark = soft_delete_column(table) if table and not table.hides_deleted else None
         if table and mark and not has_own_manager(repo, table, query):
             tests_mark = any(
