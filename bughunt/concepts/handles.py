@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 from bughunt.resolve.calls import arguments_by_param, callee_of
@@ -113,15 +114,26 @@ def _readers(target: Node) -> list[Node] | None:
         return []
     if isinstance(target, ir.Op):
         return [target.operands[0]]
-    if variable := variable_of(target):
-        return list(variable.uses)
-    return list(field_mentions(target)) or None
+    if fields := field_mentions(target):
+        return list(fields)
+    variable = variable_of(target)
+    return list(variable.uses) if variable else None
 
 
 def field_mentions(field: Node) -> list[ir.Member]:
-    """Every mention in its class of a field written as `self.name` or `this.name`."""
+    """Every `self.name` or `this.name` in the class, given one of them or the field's declaration."""
     owner = field.enclosing(ir.Class, across_functions=True)
-    if owner is None or not isinstance(field, ir.Member) or dotted(field.base) not in SELF_NAMES:
+    is_declared = isinstance(field, ir.Name) and owner is not None and field.statement.parent is owner.body
+    is_used = isinstance(field, ir.Member) and dotted(field.base) in SELF_NAMES
+    if owner is None or not (is_used or (is_declared and _is_target(field) and not isinstance(field.parent, ir.Param))):
         return []
-    members = field.module.find(ir.Member, deep=True)
-    return [m for m in members if m.name == field.name and owner.contains(m) and dotted(m.base) in SELF_NAMES]
+    return _fields(owner).get(dotted(field).rpartition(".")[2], [])
+
+
+@cache
+def _fields(owner: ir.Class) -> dict[str, list[ir.Member]]:
+    fields: dict[str, list[ir.Member]] = {}
+    for member in owner.find(ir.Member, deep=True):
+        if isinstance(member.base, ir.Name) and member.base.id in SELF_NAMES:
+            fields.setdefault(member.name, []).append(member)
+    return fields

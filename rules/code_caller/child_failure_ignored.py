@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_discarded, place_of, rule
+from bughunt.api import Finding, Repo, Seam, Severity, conditions_at, dotted, ir, is_discarded, place_of, rule
+from bughunt.api.failures import is_logging
 from bughunt.api.processes import Spawn, handle_of, handler_of, is_tooling, served_by, spawns
 
 _STATUS = ("returncode", "check_returncode", "status", "exitCode", "error", "stderr", "poll")
@@ -41,17 +42,25 @@ def _blind_listener(spawn: Spawn, repo: Repo) -> ir.Node | None:
     ends = [(each, handler_of(repo, each)) for each in child.listeners("close", "exit")]
     if child.parts("exitCode") or any(not handler or _tests_code(handler, repo) for _, handler in ends):
         return None
-    for listener, handler in ends:
-        if handler and any(call.name in ("resolve", "json", "send") and call.args for call in handler.find(ir.Call)):
-            return None if handler.find(ir.If) or (child.calls("kill") and not handler.find(ir.Call)[1:]) else listener
-        if handler and not child.calls("kill") and [call.name for call in handler.find(ir.Call)] == ["resolve"]:
-            return listener
+    for listener, handler in ends if not child.calls("kill") else ():
+        answers = (
+            [call for call in handler.find(ir.Call) if call.name in ("resolve", "json", "send")] if handler else []
+        )
+        if handler and answers and not any(handler.contains(test) for test, _ in conditions_at(answers[0])):
+            return None if answers[0].name == "send" and "res" not in dotted(answers[0].receiver) else listener
     return None
 
 
 def _tests_code(handler: ir.Function, repo: Repo) -> bool:
     uses = (use for param in handler.params for use in handle_of(repo, param.target).mentions[1:])
-    return any("log" not in dotted(use.enclosing(ir.Call)).lower() for use in uses)
+    return not all(map(_is_only_logged, uses))
+
+
+def _is_only_logged(use: ir.Node) -> bool:
+    step = use.statement
+    if isinstance(step, ir.If):
+        return step.otherwise is None and all(map(is_logging, step.then.statements))
+    return is_logging(step)
 
 
 def _blind_use(spawn: Spawn, repo: Repo) -> ir.Node | None:

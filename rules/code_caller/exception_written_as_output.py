@@ -1,17 +1,15 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, depends_on_site, ir, options_of, reaching, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, depends_on_site, dotted, ir, options_of, reaching, rule
 from bughunt.api.failures import occasion_of
-from bughunt.api.processes import STDERR, forms_of, is_child_program, outputs_of
+from bughunt.api.processes import STDERR, forms_of, is_child_program, outputs_of, spawn_of
 
+_FINE = ("true", '"ok"', "'ok'", '"success"', "'success'")
+_AS_TEXT = ("str", "repr", "String", "format", "format_exc", "toString", "dict")
 _FAILURE = Pattern(r"err|fail|exception|traceback|success|status|\bok\b|stack|message|reason|detail|valid|gradable")
 
 
-def _catches(repo: Repo, module: ir.Module) -> list[ir.Catch]:
-    return list(module.find(ir.Catch, deep=True)) if is_child_program(repo, module) else []
-
-
-@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=_catches)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Catch)
 def exception_written_as_output(handler: ir.Catch, repo: Repo) -> Iterator[Finding]:
     """A child catches an exception and writes it where its result belongs.
 
@@ -19,31 +17,41 @@ def exception_written_as_output(handler: ir.Catch, repo: Repo) -> Iterator[Findi
     result.
 
     Fires on: a program that answers on its output, whose handler puts the exception into a reply with no failure
-    key, or into the variable that holds the result.
+    key, or into the variable that holds the result; a function that does so after running a child or others' code.
 
     Quiet on: a reply with a key such as `error` or `ok`, a write to standard error, and a handler that raises or
     exits with a failure.
     """
     if handler.body.find(ir.Raise) or "exit" in handler.body.text.lower().replace("exit(0)", ""):
         return
-    outputs = [each for each in outputs_of(repo, handler.module) if each.channel != STDERR]
     assigned = {assign.target.text for assign in handler.body.find(ir.Assign)}
-    for output in outputs if not any(map(_FAILURE.search, assigned)) else ():
-        if output.value is None and (output.is_log or any(each.value for each in outputs)):
-            continue
-        for form in forms_of(repo, output.value or output.call.args[0]):
-            keys = options_of(repo, form).values
-            if not any(map(_FAILURE.search, keys)) and (error := _exception_in(form, handler)):
-                place = next((f"`{key}`" for key, value in keys.items() if _exception_in(value, handler)), "its output")
-                yield Finding(
-                    error,
-                    bug=f"the exception is written into {place} like an ordinary result",
-                    trigger=f"{occasion_of(handler)}: the host sees a normal reply, and takes the "
-                    "error's text for the result",
-                    remedy="reply with an `error` key that the host checks, or exit with a non-zero status",
-                    subject=place,
-                )
-                return
+    for form in _results(handler, repo) if not any(map(_FAILURE.search, assigned)) else ():
+        keys = options_of(repo, form).values
+        is_marked = any(_FAILURE.search(key) and value.text.lower() not in _FINE for key, value in keys.items())
+        is_wrapped = isinstance(form, ir.List) or (isinstance(form, ir.Call) and form.name not in _AS_TEXT)
+        if not (is_marked or is_wrapped) and (error := _exception_in(form, handler)):
+            place = next((f"`{key}`" for key, value in keys.items() if _exception_in(value, handler)), "the output")
+            yield Finding(
+                error,
+                bug=f"the exception is written into {place} like an ordinary result",
+                trigger=f"{occasion_of(handler)}: the caller sees a normal reply, and takes the error's text "
+                "for the result",
+                remedy="reply with an `error` key that the caller checks, or let the failure through",
+                subject=place,
+            )
+            return
+
+
+def _results(handler: ir.Catch, repo: Repo) -> list[ir.Node]:
+    """A child program's replies, or what a function returns after it has tried to run other code."""
+    guarded = handler.parent.body.find(ir.Call) if isinstance(handler.parent, ir.Try) else ()
+    runs_code = any(dotted(call.callee) in ("exec", "eval") or spawn_of(repo, call) for call in guarded)
+    results = [each.value for each in handler.scope.find(ir.Return) if each.value] if runs_code else []
+    if is_child_program(repo, handler.module):
+        outputs = [each for each in outputs_of(repo, handler.module) if each.channel != STDERR]
+        replies = [each.value for each in outputs if each.value]
+        results += replies or [each.call.args[0] for each in outputs if not each.is_log]
+    return [form for result in results for form in forms_of(repo, result)]
 
 
 def _exception_in(value: ir.Node, handler: ir.Catch) -> ir.Node | None:

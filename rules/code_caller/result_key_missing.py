@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, rule
+from bughunt.api import Finding, Repo, Seam, Severity, call_options, constant_of, ir, options_of, rule
 from bughunt.api.processes import json_type_of
 
 _VERDICTS = ("ok", "success", "status")
@@ -21,36 +21,49 @@ def result_key_missing(family: list[ir.Function], repo: Repo) -> Iterator[Findin
 
     Why it breaks: a caller that treats the methods alike reads the key from each, and fails or misreads this one.
 
-    Fires on: methods of one class, or functions of one file, that return records marked `ok`, `success` or `status`,
-    where at least two others all have a flag, or three others all have any key, that one lacks.
+    Fires on: methods of one class, or functions of one file with results marked `ok`, `success` or `status`, where at
+    least two others all have a flag, or three others all have any key, that one lacks.
 
     Quiet on: failure results, records with spread keys, and a declared return type that a checker holds them to.
     """
-    results = {each: found for each in family if (found := _successes(each))}
-    for function, records in results.items() if len(results) >= 3 else ():
-        others = [record for sibling, found in results.items() if sibling is not function for record in found]
-        shared = [field.key for field in others[0].fields if field.key and all(each.get(field.key) for each in others)]
+    results = {each: found for each in family if (found := _successes(each, repo))}
+    for function, own in results.items() if len(results) >= 3 else ():
+        own_keys = {key for keys in own.values() for key in keys}
+        siblings = [
+            each
+            for each, found in results.items()
+            if each is not function and any(own_keys & {*k} for k in found.values())
+        ]
+        others = [pair for sibling in siblings for pair in results[sibling].items()]
+        shared = [key for key in others[0][1] if all(key in keys for _, keys in others)] if siblings[1:] else []
         for key in shared if function.is_python or function.returns is None else ():
-            is_flag = all(json_type_of(repo, each.get(key) or each) == "boolean" for each in others[:1])
-            lacking = [record for record in records if record.get(key) is None]
-            if key in (*_VERDICTS, "data", "message", "msg") or not lacking or len(results) < (3 if is_flag else 4):
+            is_flag = any(json_type_of(repo, keys[key]) == "boolean" for _, keys in others)
+            lacking = [node for node, keys in own.items() if key not in keys and not keys.keys().isdisjoint(shared)]
+            is_habit = is_flag or (len(siblings) >= 3 and not {*shared}.isdisjoint(_VERDICTS))
+            if key in (*_VERDICTS, "data", "message", "msg") or not lacking or not is_habit:
                 continue
-            sibling = next(each for each in results if each is not function)
             yield Finding(
                 lacking[0],
-                bug=f"`{function.name}` returns a success without `{key}`, "
-                f"which its {len(results) - 1} siblings all have",
-                trigger=f"read `{key}` from the result of `{function.name}`, as for `{sibling.name}`: it is not there",
+                bug=f"`{function.name}` returns a success without `{key}`, which its {len(siblings)} siblings all have",
+                trigger=f"read `{key}` from the result of `{function.name}`, as for `{siblings[0].name}`: it is "
+                "not there",
                 remedy=f"add `{key}` to this result",
                 subject=key,
-                related=[(others[0], f"has `{key}`")],
+                related=[(others[0][0], f"has `{key}`")],
             )
 
 
-def _successes(function: ir.Function) -> list[ir.Record]:
-    records = [each.value for each in function.find(ir.Return) if isinstance(each.value, ir.Record)]
-    return [each for each in records if each.is_complete and any(_is_success(each.get(key)) for key in _VERDICTS)]
-
-
-def _is_success(verdict: ir.Node | None) -> bool:
-    return isinstance(verdict, ir.Literal) and verdict.value in _SUCCESSES
+def _successes(function: ir.Function, repo: Repo) -> dict[ir.Node, dict[str, ir.Node]]:
+    """A method's record needs no verdict to count, so long as it holds no error."""
+    found: dict[ir.Node, dict[str, ir.Node]] = {}
+    for value in (each.value for each in function.find(ir.Return)):
+        is_built = (
+            isinstance(value, ir.Call) and not value.args and (value.name == "dict" or value.name.endswith("Result"))
+        )
+        if value and (is_built or isinstance(value, ir.Record)):
+            keys, is_complete = call_options(repo, value) if isinstance(value, ir.Call) else options_of(repo, value)
+            verdicts = [constant_of(repo, keys[key]) for key in _VERDICTS if key in keys]
+            is_success = verdicts[0] in _SUCCESSES if verdicts else function.owner and "error" not in keys
+            if is_complete and is_success:
+                found[value] = keys
+    return found

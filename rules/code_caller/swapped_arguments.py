@@ -14,10 +14,12 @@ from bughunt.api import (
     place_of,
     quoted,
     rule,
+    symbol_of,
     words,
 )
 from bughunt.api.processes import enqueue_of, task_arguments, task_of
 
+_REVERSING = frozenset({"rev", "reverse", "reversed", "inverse", "invert", "swap", "flip", "undo", "desc", "backward"})
 _CALLED = Pattern(r"\b(\w+)\s*(?:=\s*(?:async\s*)?)?\(")
 
 
@@ -40,7 +42,7 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     if callee is None or (callee.module is call.module and callee.contains(call)):
         return
     bound = task_arguments(repo, job, callee) if job else arguments_by_param(call, callee)
-    if _is_mirror(call, callee):
+    if _is_mirror(call, callee) or not _REVERSING.isdisjoint(words(symbol_of(call))):
         return
     given = {_plain(param.name): names.get(argument, "") for param, argument in bound.items()}
     for param, argument in bound.items():

@@ -13,7 +13,7 @@ def undrained_pipe(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Fires on: a piped stream that is never read, or read only after `wait()` or after the other stream has ended.
 
     Quiet on: `communicate`, `subprocess.run`, ignored or inherited streams, a stream handed to other code, and a
-    Node child of which only one stream is read, unless it is the repository's own script and writes to the other.
+    Node child whose standard error alone is read.
     """
     child, piped = spawn.child(repo), piped_streams(repo, spawn)
     if spawn.model.role == "remote" or (spawn.waits and spawn.model.get("gives") != "status"):
@@ -31,7 +31,7 @@ def undrained_pipe(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
             is_stuck = any(all(_is_before(each, use) for use in uses) for each in blockers)
         else:
             is_stuck = bool(waits or any(each.mentions for each in streams.values())) and not uses
-        if is_stuck:
+        if is_stuck and (spawn.call.is_python or name == "stderr" or not streams_of(repo, child, "stderr").mentions):
             yield Finding(
                 spawn.call,
                 bug=f"`{name}` of {spawn.label} is a pipe that is not read while the host waits",

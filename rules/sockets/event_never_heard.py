@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Language, Repo, Seam, Severity, did_you_mean, place_of, rule
+from bughunt.api import Finding, Language, Repo, Seam, Severity, did_you_mean, ir, place_of, rule
 from bughunt.api.sockets import (
     Emit,
     all_traffic,
@@ -24,7 +24,8 @@ def event_never_heard(emit: Emit, repo: Repo) -> Iterator[Finding]:
     Fires on: an event whose name the other side never uses, when that side is in the repository. Changing either side
     is caught.
 
-    Quiet on: an other side with `onAny` or computed event names, and the library's own events.
+    Quiet on: an other side with `onAny` or computed event names, the library's own events, a last word before a
+    disconnect, and a file none of whose many events is heard.
     """
     if not emit.event:
         return
@@ -48,6 +49,11 @@ def event_never_heard(emit: Emit, repo: Repo) -> Iterator[Finding]:
     own = {event: node for event, node in heard.items() if event and not is_reserved(repo, event)}
     if not own or {None, "*", emit.event} & heard.keys() or repo.mentioning("onAny", Language.JAVASCRIPT):
         return
+    sent = {each.event for each in emits(repo, emit.call.module)}
+    block = emit.call.statement.parent
+    is_farewell = block is not None and any(call.name == "disconnect" for call in block.find(ir.Call))
+    if is_farewell or (len(sent) > 3 and sent.isdisjoint(own)):
+        return  # The file talks to a client that lives elsewhere.
     idle = [event for event in own if not emits_of(repo, event, None)]
     hint = did_you_mean(emit.event, idle)
     twins = [event for event in idle if f"`{event}`" in hint] or idle[:1]

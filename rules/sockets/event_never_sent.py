@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, ir, quoted, rule
-from bughunt.api.sockets import Listener, all_traffic, far_side, is_unknown_to, listeners, side_of
+from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, ir, quoted, rule, words
+from bughunt.api.sockets import SERVER, Listener, all_traffic, emits_of, far_side, is_unknown_to, listeners, side_of
 
 
 @rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=listeners)
@@ -11,6 +11,7 @@ def event_never_sent(listener: Listener, repo: Repo) -> Iterator[Finding]:
     Why it breaks: whatever the listener does, such as leaving a room or refreshing a view, never happens.
 
     Fires on: an event whose name the other side never uses, when that side is in the repository and sends others.
+    A server's listener counts only if the change removes the emit, or the client has a function named for the event.
 
     Quiet on: an other side with computed event names, the library's own events, and a renamed event, which
     `event-never-heard` reports.
@@ -23,12 +24,21 @@ def event_never_sent(listener: Listener, repo: Repo) -> Iterator[Finding]:
     strays = [each for each in sent if each and is_unknown_to(repo, each, near)]
     if did_you_mean(event, strays) or (strays and len(set(sent)) <= 3):
         return
+    senders = dict.fromkeys(each.call.module for each in traffic.emits) if traffic else {}
+    namesakes = [
+        each for module in senders for each in module.find(ir.Function, deep=True) if words(each.name) == words(event)
+    ]
+    removed = emits_of(repo.before, event, side) if repo.before else []
+    if near == SERVER and not (namesakes or removed):
+        return  # An unused handler is an API, or dead code.
     steps = listener.handler.find(ir.Call) if listener.handler else ()
     yield Finding(
         listener.node,
         bug=f"the {side} never sends `{event}`",
-        trigger=f"do on the {side} what `{event}` stands for: {quoted(steps[0]) if steps else 'this handler'} "
+        trigger=f"{f'`{namesakes[0].name}` runs' if namesakes else f'`{event}` happens'} on the {side}: "
+        f"{quoted(steps[0]) if steps else 'this handler'} "
         "never runs",
         remedy=f"emit `{event}` from the {side}, or remove the listener",
         subject=event,
+        related=[(each.spot(each.start, each.start + 1), "does not send it") for each in namesakes[:1]],
     )

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Language, Pattern, Repo, Seam, Severity, callee_of, conditions_at, ir, quoted, rule
-from bughunt.api.sockets import CLIENT, Emit, emits, joins, listeners, listeners_for, side_of
+from bughunt.api.sockets import CLIENT, Emit, all_traffic, emits, joins, listeners, listeners_for, side_of
 
 _JOINS = Pattern(r"(?<!un)subscribe|join|enter")
 _RECOVERS = Pattern(r"reconnection\W+false|location\.reload")
@@ -15,7 +15,7 @@ def join_lost_on_reconnect(emit: Emit, repo: Repo) -> Iterator[Finding]:
     more updates.
 
     Fires on: a joining event that is sent while the page or effect is set up, or from `once("connect")`, and that no
-    `connect` listener sends again.
+    `connect` listener sends again; any joining event in a client with no such listener.
 
     Quiet on: an emit in a socket listener or in a function that one calls, code that depends on a connected flag,
     and connection state recovery.
@@ -35,7 +35,9 @@ def join_lost_on_reconnect(emit: Emit, repo: Repo) -> Iterator[Finding]:
         calls = [callee for call in body.find(ir.Call, deep=True) if is_reconnect and (callee := callee_of(repo, call))]
         if body.contains(emit.call) or (is_reconnect and any(n in e.text for n in names for e in (body, *calls))):
             return
-    if not is_set_up or any("connected" in test.text.lower() for test, _ in conditions_at(emit.call)):
+    if not (is_set_up or (_JOINS.search(emit.event) and _never_reconnects(repo))) or any(
+        "connected" in test.text.lower() for test, _ in conditions_at(emit.call)
+    ):
         return
     heard = listeners_for(repo, emit)
     found = [
@@ -53,3 +55,8 @@ def join_lost_on_reconnect(emit: Emit, repo: Repo) -> Iterator[Finding]:
             subject=emit.event,
             related=[(each.call, "joins the room") for each in found[:1]],
         )
+
+
+def _never_reconnects(repo: Repo) -> bool:
+    traffic = all_traffic(repo, CLIENT)
+    return traffic is not None and not any(each.event in ("connect", "reconnect", None) for each in traffic.listeners)

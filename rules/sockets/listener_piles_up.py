@@ -8,6 +8,7 @@ from bughunt.api import (
     Severity,
     dotted,
     ir,
+    is_discarded,
     place_of,
     quoted,
     root_of,
@@ -19,7 +20,7 @@ from bughunt.api.processes import is_tooling
 from bughunt.api.routes import route_of
 from bughunt.api.sockets import connections, listeners
 
-_REMOVES = frozenset({"off", "removeListener", "removeAllListeners", "removeEventListener"})
+_REMOVES = frozenset({"off", "removeListener", "removeAllListeners", "removeEventListener", "unsubscribe"})
 _RUNS_ONCE = Pattern(r"init|start|setup|listen|main|boot|connect|stop|close|shutdown|open")
 
 
@@ -35,10 +36,19 @@ def listener_piles_up(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Quiet on: an emitter that is made there, `once`, a guard against adding it twice, and a file that removes it.
     """
     event, emitter = call.argument(0), call.receiver
-    if call.name not in ("on", "addListener") or call.is_python or not (event and emitter and call.function):
+    if (
+        call.name not in ("on", "addListener", "subscribe")
+        or call.is_python
+        or not (event and emitter and call.function)
+    ):
         return
     root = root_of(emitter)
-    if "()" in dotted(emitter) or not isinstance(root, ir.Name) or len(call.args) != 2:
+    if (
+        "()" in dotted(emitter)
+        or not isinstance(root, ir.Name)
+        or len(call.args) != 2
+        or (call.name == "subscribe" and not is_discarded(call))
+    ):
         return
     variable = variable_of(root)
     for function in (each for each in call.ancestors() if isinstance(each, ir.Function)):
@@ -52,13 +62,15 @@ def listener_piles_up(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             )
             is_guarded = any(isinstance(each, ir.If) and function.contains(each) for each in call.ancestors())
             if not is_removed and not (is_guarded and "effect" not in occasion):
+                undo = "unsubscribe" if call.name == "subscribe" else "off"
                 yield Finding(
                     call,
                     bug=f"each {occasion} adds another {quoted(event)} listener to {quoted(emitter)}, and none "
                     "is removed",
                     trigger=f"the second {occasion}: {quoted(event)} is handled twice, and the first listener's "
                     "memory is never freed",
-                    remedy=f"remove it with `{dotted(emitter)}.off(…)` when the {occasion} ends, or add it once "
+                    remedy=f"remove it with "
+                    f"`{dotted(emitter)}.{undo}(…)` when the {occasion} ends, or add it once "
                     "outside",
                     subject=f"{dotted(emitter)} {string_of(event)}",
                 )

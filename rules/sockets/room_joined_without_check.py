@@ -23,6 +23,7 @@ from bughunt.api.sockets import Join, joins, listeners, payload_params, room_nam
 
 _CHECKS = Pattern(r"authori[sz]|assert|ensure|verify|require|check|can[A-Z_]|permi|access|member|owner|_or_404|OrThrow")
 _LOGIN_ONLY = Pattern(r"log(ged)?_?in|authenticat|isinstance|isInteger|ensureProps")
+_PUBLIC = frozenset({"chat", "room", "topic", "channel", "lobby", "game", "public", "ticker", "symbol", "feed"})
 _ADDRESS = Pattern(r"handshake\.(auth|query)|url_route|request\.args")
 
 
@@ -46,7 +47,9 @@ def room_joined_without_check(join: Join, repo: Repo) -> Iterator[Finding]:
     has_middleware = any(call.name == "use" and "next(new" in call.text for call in module.find(ir.Call, deep=True))
     addresses = [each for each in feeders if _ADDRESS.search(dotted(each)) and not isinstance(each, ir.Await)]
     names = [word for each in feeders for word in words(each.text) if not isinstance(each, ir.Function)]
-    if not (is_sent or (addresses and not has_middleware)) or not {"id", "pk"} & {*names}:
+    kinds = words(room_names(repo, join.room)[0])
+    is_private = not {"id", "pk"}.isdisjoint(names) or (bool(kinds) and _PUBLIC.isdisjoint(kinds))
+    if not (is_sent or (addresses and not has_middleware)) or not is_private:
         return
     outermost = [each for each in join.call.ancestors() if isinstance(each, ir.Function)]
     handler = around[-1].handler if is_sent else outermost[-1] if outermost else None

@@ -23,6 +23,8 @@ from bughunt.syntax.shapes import dotted, root_of, string_of, unawaited
 
 ROW = "database row"
 _TOPIC = "json"
+_NUMPY = "NumPy value"
+_KEPT_BY_ARITHMETIC = ("datetime", "Decimal", "BigInt", _NUMPY)
 _MAX_DEPTH = 6
 
 
@@ -110,13 +112,19 @@ def _kind_of(repo: Repo, value: Node) -> str | None:
     if isinstance(value, ir.Op) and value.operator in ("+", "-", "*"):
         kinds = (_kind_of(repo, definition_of(repo, operand)) for operand in value.operands[:4])
         is_text = any(isinstance(each, ir.Template) or string_of(each) is not None for each in value.operands)
-        return None if is_text else next((kind for kind in kinds if kind in ("datetime", "Decimal", "BigInt")), None)
+        return None if is_text else next((kind for kind in kinds if kind in _KEPT_BY_ARITHMETIC), None)
     if isinstance(value, ir.Call):
         if value.name == "float" and (string_of(value.argument(0)) or "").lower().lstrip("-") in ("nan", "inf"):
             return "NaN"
+        if value.name in ("sum", "max", "min", "prod") and _reduces_integers(repo, value):
+            return _NUMPY
         model = model_of(repo, value, _TOPIC)
         if model and model.role == "row":
             return None if ".values" in dotted(value.receiver) else ROW
+    sites = [binding.site for binding in reaching(value)] if isinstance(value, ir.Name) else []
+    if sites[1:] and all(isinstance(site, ir.Assign) and site.operator in ("+=", "-=") for site in sites[1:]):
+        start = sites[0].value if isinstance(sites[0], ir.Assign) else None
+        return _kind_of(repo, start) if isinstance(start, ir.Call) else None
     if not isinstance(value, ir.Call | ir.Name | ir.Member) or _is_ambiguous(value):
         return None
     known = resolve(repo, value)
@@ -124,6 +132,22 @@ def _kind_of(repo: Repo, value: Node) -> str | None:
         bases = [base.name for base in lineage(repo, known.of) if isinstance(base, External)]
         return ROW if any(name.endswith(("models.Model", "().Model", "DeclarativeBase")) for name in bases) else None
     return _makers(repo, value.module.language).get(known.name) if isinstance(known, External) else None
+
+
+def _reduces_integers(repo: Repo, call: ir.Call) -> bool:
+    """The sum of an integer array is NumPy's `int64`, where that of floats is a `float`."""
+    array = definition_of(repo, call.args[0] if call.args else call.receiver or call)
+    is_mask = isinstance(array, ir.Op) and array.operator in ("==", "!=", "<", ">", "<=", ">=")
+    array = definition_of(repo, array.operands[0]) if isinstance(array, ir.Op) and is_mask else array
+    if array is call or not isinstance(array, ir.Call) or _kind_of(repo, array) != _NUMPY:
+        return False
+    is_written_out = not array.keywords and not any(each.find(ir.Name) for each in array.args)
+    is_whole = (
+        is_written_out
+        and array.name in ("array", "arange")
+        and all(type(e.value) is int for e in array.find(ir.Literal))
+    )
+    return is_mask or is_whole
 
 
 def _is_ambiguous(value: Node) -> bool:

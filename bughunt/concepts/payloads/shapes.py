@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from bughunt.concepts.handles import Handle, handle_of
-from bughunt.resolve.calls import callee_of
+from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.constants import options_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of, member_bindings, resolve
-from bughunt.resolve.variables import reaching
+from bughunt.resolve.variables import Binding, reaching
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.ir import Node
@@ -27,6 +27,7 @@ _METHOD_NEEDS = {
     **dict.fromkeys(("map", "forEach", "filter", "reduce", "append", "push"), "list"),
     **dict.fromkeys(("items", "get", "keys"), "object"),
 }
+_MAX_DEPTH = 4
 _ANNOTATED = {"number": "number", "string": "string", "boolean": "boolean", "Array": "list"}
 
 
@@ -63,16 +64,28 @@ def keys_written(repo: Repo, messages: Iterable[Node]) -> Written:
 
 
 def forms_of(repo: Repo, message: Node, depth: int = 0) -> list[Node]:
-    """The expressions that a message can be: each assignment of its variable, and each return of its helper."""
+    """The expressions that a message can be: each value of its variable or parameter, and each return of its helper."""
     value = unawaited(definition_of(repo, unawaited(message)))
     options: list[Node | None] = []
-    if isinstance(value, ir.Name) and depth < 3:
-        options = [binding.value for binding in reaching(value) if not binding.is_bare_declaration]
-    elif isinstance(value, ir.Call) and depth < 3 and (callee := callee_of(repo, value)):
+    if isinstance(value, ir.Name) and depth < _MAX_DEPTH:
+        bindings = [binding for binding in reaching(value) if not binding.is_bare_declaration]
+        options = [option for binding in bindings for option in _given(repo, binding)]
+    elif isinstance(value, ir.Call) and depth < _MAX_DEPTH and (callee := callee_of(repo, value)):
         options = [each.value for each in callee.find(ir.Return)]
     if not options or None in options:
         return [value]
     return [form for option in filter(None, options) for form in forms_of(repo, option, depth + 1)]
+
+
+def _given(repo: Repo, binding: Binding) -> list[Node | None]:
+    """What a binding sets; for a parameter, what the calls in its own file pass."""
+    param, function = binding.site, binding.site.function
+    if not isinstance(param, ir.Param) or function is None or binding.keys:
+        return [binding.value]
+    named = (call for call in function.module.find(ir.Call, deep=True) if call.name == function.name)
+    return [arguments_by_param(call, function).get(param) for call in named if callee_of(repo, call) is function] or [
+        None
+    ]
 
 
 def keys_read(message: Handle) -> Reads:

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from bughunt.concepts.handles import Handle, handle_of
+from bughunt.concepts.handles import Handle, field_mentions, handle_of
 from bughunt.core.pattern import Pattern
 from bughunt.models.library import CallModel
 from bughunt.resolve.calls import libraries, model_of
@@ -57,7 +57,10 @@ class Spawn(NamedTuple):
         """The code that manages the child: its class if the child is kept in a field, or else its function."""
         holder = self.call.statement
         owner = self.call.enclosing(ir.Class, across_functions=True)
-        if owner and (self.call.scope.text if isinstance(holder, ir.Assign) else "").count("this."):
+        kept = (
+            field_mentions(each.target) for each in self.call.scope.find(ir.Assign) if owner and owner.contains(each)
+        )
+        if owner and any(kept):
             return owner
         is_shared = isinstance(holder, ir.Assign) and (variable := variable_of(holder.target)) and variable.scope
         functions = [each for each in self.call.ancestors() if isinstance(each, ir.Function)]

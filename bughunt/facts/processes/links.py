@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -31,8 +30,9 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import string_of
 
 _SCRIPT = Pattern(r"[\w./-]*[\w-]\.(py|[cm]?[jt]s)\b")
-_SPEAKS = Pattern(r"\bstdin\b|\b(sys|process)\.(stdout|argv|send)\b|\b(print|console\.log)\(\s*json\.|open\(3\b")
-_WORKS = Pattern(r"^\s*@[\w.]*(task|actor|job)\b|\bjob\.data\b|new Worker\b", re.MULTILINE)
+_STREAM_WORDS = ("sys.stdin", "process.stdin", "process.send(", "readFileSync(0", "open(3", "writeSync(3")
+_OUTPUT_WORDS = ("print(", "sys.stdout", "process.stdout", "console.log(JSON")
+_WORK_WORDS = ("task", "actor", "@job", "job.data", "new Worker")
 _ENQUEUES = Pattern(r"\.(delay|apply_async|send|enqueue|add)\(")
 _SPAWNS = Pattern(r"subprocess|spawn|exec|fork")
 _MAX_FILES = 40
@@ -134,9 +134,14 @@ def _files_naming(repo: Repo, words: list[str], language: Language) -> list[str]
     return sorted({path for paths in found if len(paths) <= _MAX_FILES for path in paths})
 
 
+def _may_speak(text: str) -> bool:
+    writes_json = ("json.dump" in text or "JSON.stringify" in text) and any(word in text for word in _OUTPUT_WORDS)
+    return writes_json or any(word in text for word in _STREAM_WORDS)
+
+
 def is_child_program(repo: Repo, module: ir.Module) -> bool:
     """Whether the file answers another program: it reads JSON and writes JSON, or a host parses what it writes."""
-    if not _SPEAKS.search(repo.text(module.path)) or not (outputs := outputs_of(repo, module)):
+    if not _may_speak(repo.text(module.path)) or not (outputs := outputs_of(repo, module)):
         return False
     is_conversing = any(each.value for each in outputs) and received_by_child(repo, module) and not is_script(module)
     return bool(is_conversing or hosts_of(repo, module.path))
@@ -155,13 +160,13 @@ def hosts_of(repo: Repo, path: str) -> list[str]:
 
 def other_sides(repo: Repo, path: str) -> Iterator[str]:
     """The hosts that run a changed script, and the enqueuers of its changed tasks."""
-    old = repo.before.text(path) if repo.before else ""
-    text, language = repo.text(path) + old, language_of(path)
+    language = language_of(path)
     if language not in (Language.PYTHON, Language.JAVASCRIPT):
         return
-    if _SPEAKS.search(text):
+    text, old = repo.text(path), repo.before.text(path) if repo.before else ""
+    if _may_speak(text):
         yield from hosts_of(repo, path)
-    if _WORKS.search(text) and (module := repo.module(path)):
+    if any(word in text for word in _WORK_WORDS) and (module := repo.module(path)):
         tasks = [f.name for f in module.find(ir.Function) if task_decorator(repo, f) and f.text not in old]
         queues = [each for each in consumers(repo, module) if each.handler.text not in old]
         names = [each.queue if isinstance(each.queue, str) else each.call.callee.text.split(".")[-2] for each in queues]

@@ -14,9 +14,25 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
 _BUILD_PATH = Pattern(
-    r"(^|/)(ci|docker|benchmarks?|devtools|migrations?)/|(^|/)((nox|fab|gulp)file|build\w*|cli|.*\.config)\.\w+$"
+    r"(^|/)(ci|install|command-line|docker|benchmarks?|devtools|migrations?)/|(^|/)((nox|fab|gulp)file|build\w*|cli|.*\.config)\.\w+$"
 )
-_SERVING_WORDS = frozenset({"handle", "handler", "worker", "job", "task", "monitor", "consumer", "grade", "grader"})
+_SERVING_WORDS = frozenset(
+    {
+        "handle",
+        "handler",
+        "worker",
+        "job",
+        "task",
+        "monitor",
+        "consumer",
+        "grade",
+        "grader",
+        "executor",
+        "sandbox",
+        "caller",
+        "views",
+    }
+)
 
 
 def is_tooling(module: ir.Module) -> bool:
@@ -36,7 +52,10 @@ def served_by(repo: Repo, node: Node, depth: int = CALL_DEPTH) -> str | None:
     if not named or is_tooling(node.module):
         return None
     owner = named[-1].owner.name if named[-1].owner else ""
-    if not _SERVING_WORDS.isdisjoint(words(f"{owner} {named[-1].name} {node.module.path.rpartition('/')[2]}")):
+    takes_request = any(param.name in ("req", "request", "job") for param in named[-1].params)
+    if takes_request or not _SERVING_WORDS.isdisjoint(
+        words(f"{owner} {named[-1].name} {node.module.path.rpartition('/')[2]}")
+    ):
         return f"`{named[-1].name}`"
     callers = (callers_of(repo, named[-1]) or [])[:10] if depth else []
     return next(filter(None, (served_by(repo, call, depth - 1) for call in callers)), None)
