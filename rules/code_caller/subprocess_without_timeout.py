@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, rule
-from bughunt.api.processes import Spawn, served_by, spawns
+from bughunt.api.processes import Spawn, is_child_program, served_by, spawns
 
 _DEADLINE = Pattern(r"timeout|time_limit|wait_for|deadline|kill|terminate")
 
@@ -16,7 +16,7 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     whose end is awaited with no timer, in code that a route, a task or a worker reaches.
 
     Quiet on: build scripts and start-up code, a child that is not waited for, and a function that sets its own
-    deadline or kills the child.
+    deadline or kills the child, and a program that is itself a child, whose host sets the limit.
     """
     function, child = spawn.call.function, spawn.child(repo)
     if function is None or spawn.model.role == "remote" or not spawn.options.lacks("timeout", "signal"):
@@ -30,7 +30,7 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     has_deadline = any(map(_DEADLINE.search, [*limiters, *(each.text for each in (*outermost.decorators, *waits))]))
     if has_deadline or child.calls("kill", "terminate") or (not spawn.waits and child.escapes):
         return
-    if waiter := served_by(repo, spawn.call):
+    if not is_child_program(repo, spawn.call.module) and (waiter := served_by(repo, spawn.call)):
         has_option = spawn.model.get("timeout", True)
         yield Finding(
             spawn.call,

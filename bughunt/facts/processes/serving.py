@@ -30,7 +30,6 @@ _SERVING_WORDS = frozenset(
         "executor",
         "sandbox",
         "caller",
-        "views",
     }
 )
 
