@@ -38,6 +38,8 @@ class Bound(NamedTuple):
 def bound_by(repo: Repo, query: Query) -> Bound:
     call, model = query.node, sender_model(repo, query)
     style = model.get("binds", "packed") if model else "packed"
+    if model is None and call.is_python and query.sql and "$1" in query.sql.filled() and len(query.params) > 1:
+        style = "spread"  # Python's one driver with `$1` placeholders takes its values so.
     passed = query.params[:-1] if model and model.get("validates") else query.params
     values = [each for each in passed if not isinstance(each, ir.Function)]
     if call.name == "prepare":

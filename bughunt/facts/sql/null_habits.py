@@ -19,7 +19,10 @@ _HABIT = 5
 
 @memoised
 def holds_nulls(repo: Repo, table: Table, column: Column, language: Language) -> bool:
-    """True for a nullable column with no default, unless every insert that the repository shows fills it."""
+    """True for a nullable column with no default, unless every insert that the repository shows fills it.
+
+    A foreign key is judged instead by how the repository joins on it.
+    """
     if not column.is_nullable or column.has_default:
         return False
     if table.model:
@@ -29,19 +32,21 @@ def holds_nulls(repo: Repo, table: Table, column: Column, language: Language) ->
     if not is_key and _ADDED_LATER.match(declaration.text) and not _BACKFILL.search(declaration.module.text):
         return True
     texts = [text for path, text in texts_naming(repo, table.name, language).items() if not MIGRATION_PATH.search(path)]
-    name = Pattern(rf"\b{re.escape(column.name)}\b")
+    if is_key:
+        return not _is_mostly_inner_joined(texts, _qualified(texts, table.name, column.name))
     inserts = [insert for text in texts for insert in _inserts(text, table.name)]
-    if not inserts or not all(map(name.search, inserts)):
-        return not (is_key and _is_mostly_inner_joined(texts, column.name))
-    tested = Pattern(rf"\.{re.escape(column.name)}\s+is\s+(not\s+)?null\b")
-    return is_key and any(map(tested.search, texts))
+    return not inserts or not all(map(Pattern(rf"\b{re.escape(column.name)}\b").search, inserts))
 
 
-def _is_mostly_inner_joined(texts: list[str], column: str) -> bool:
-    """A key that is filled in just after the insert shows itself by how seldom anyone LEFT JOINs on it."""
-    join = Pattern(
-        rf"(left\s+(?:outer\s+)?)?join\s[^()=]{{1,80}}\bon\b[\s(]*(?:[\w.]+\s*=\s*)?\w+\.{re.escape(column)}\b"
-    )
+def _qualified(texts: list[str], table: str, column: str) -> str:
+    """A pattern for the column under its table's name, or under any alias that the table is given."""
+    aliased = Pattern(rf"\b{re.escape(table)}\s+(?:as\s+)?(\w+)")
+    aliases = sorted({re.escape(table), *(alias for text in texts for alias in aliased.regex.findall(text))})
+    return rf"\b(?:{'|'.join(aliases)})\.{re.escape(column)}\b"
+
+
+def _is_mostly_inner_joined(texts: list[str], qualified: str) -> bool:
+    join = Pattern(rf"(left\s+(?:outer\s+)?)?join\s[^()=]{{1,80}}\bon\b[\s(]*(?:[\w.]+\s*=\s*)?{qualified}")
     outer = [bool(side) for text in texts for side in join.regex.findall(text)]
     return outer.count(False) >= max(_HABIT, 2 * outer.count(True))
 

@@ -151,6 +151,8 @@ class _Lowering:
             [] if select.kind == "select" else [tree.this.this if isinstance(tree.this, exp.Schema) else tree.this]
         )
         items = [*written, *([get("from_").this] if get("from_") else ()), *(get("using") or ()), *(get("joins") or ())]
+        if get("joins") and not (written or get("from_")):
+            raise _Unsupported
         joined = list(self._flattened(items))
         for item, join in joined:
             select.sources.append(

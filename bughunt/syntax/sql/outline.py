@@ -9,7 +9,7 @@ from bughunt.core.pattern import Pattern
 
 HOLE = "\x01"
 """Stands in SQL text for an expression of the host language."""
-_NAME = r"""[\w."`\[\]\x01]+"""
+_NAME = r"""(?:"[^"\n]+"|[\w.`\[\]\x01])+"""
 _STATEMENT = Pattern(
     rf"""[\s(]*(?:
         select\s.{{0,5000}}?\bfrom\s+(?:\(|{_NAME}(?:\s+(?:as\s+)?\w+)?\s*(?:$|[,;()\x01]
