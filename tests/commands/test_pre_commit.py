@@ -84,17 +84,14 @@ def test_a_finding_that_does_not_block_is_shown(hooked):
 
 
 def test_a_commit_that_only_deletes_is_checked(hooked):
-    unchecked_commit(
-        hooked,
-        {
-            "migrations/001_carts.sql": "CREATE TABLE carts (id int PRIMARY KEY);\n",
-            "migrations/002_total.sql": "ALTER TABLE carts ADD COLUMN total int;\n",
-            "shop.py": 'def total(db, id):\n    return db.execute("SELECT total FROM carts WHERE id = %s", [id]).fetchall()\n',
-        },
+    server = "const io = require('socket.io')(3000);\nio.on('connection', (socket) => socket.on('EVENT', () => {}));\n"
+    client = (
+        "import { io } from 'socket.io-client';\nconst socket = io();\nsocket.emit('chat');\nsocket.emit('vote');\n"
     )
-    hooked.git("rm", "-q", "migrations/002_total.sql")
-    expected = hooked.run("diff", "--staged").stdout.splitlines()[:-2]
-    assert "\n".join(expected) in shell(hooked, "git commit -m change")[2]
+    unchecked_commit(
+        hooked, {"client.js": client, **{f"{name}.js": server.replace("EVENT", name) for name in ("chat", "vote")}}
+    )
+    assert "event-never-heard" in expect(hooked, "git rm -q chat.js && git commit -m change", 0, "client.js")
 
 
 def test_a_linked_worktree(hooked, tmp_path):
