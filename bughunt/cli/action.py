@@ -55,7 +55,7 @@ def _check(arguments: Namespace) -> int:
     _summarise(rendered(report._replace(shows_all=True), "markdown"))
     for format_name, file in (("sarif", arguments.sarif_file), ("json", arguments.json_file)):
         if file:
-            _write(located(arguments, file), "w", rendered(report, format_name))
+            _write(os.path.join(arguments.folder, file), "w", rendered(report, format_name))
     return exit_code(report, configuration.settings, arguments)
 
 

@@ -38,6 +38,10 @@ def add_settings_arguments(parser: ArgumentParser) -> None:
 
 
 def rules_for(arguments: Namespace, root: str | None = None) -> list[Rule]:
+    for folder in arguments.rules:
+        if os.path.exists(folder) and not os.path.samefile(folder, located(arguments, folder)):
+            # Guessing could run code from the repository under review.
+            raise CouldNotCheck(f"--rules {folder} exists both here and in {arguments.folder}. Give its full path.")
     return all_rules([located(arguments, folder) for folder in arguments.rules], root)
 
 

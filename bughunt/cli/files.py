@@ -8,8 +8,9 @@ from bughunt.snapshots.snapshot import decoded
 
 
 def located(arguments: Namespace, name: str) -> str:
-    """As with git, a relative name starts from the folder given to -C."""
-    return os.path.join(arguments.folder, name)
+    """A file to read. A relative name starts from the folder given to -C, as with git, or else from the shell's."""
+    location = os.path.join(arguments.folder, name)
+    return name if os.path.exists(name) and not os.path.exists(location) else location
 
 
 def read_named(arguments: Namespace, name: str) -> str:

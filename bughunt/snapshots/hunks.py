@@ -46,7 +46,7 @@ def applied(text: str, series: Sequence[Sequence[Hunk]], *, backwards: bool) -> 
 
 
 def _texts(lines: list[Line]) -> list[str]:
-    return [line.value.removesuffix("\n") for line in lines]
+    return [line.value.removesuffix("\n").removeprefix("\ufeff") for line in lines]
 
 
 def _nearest(lines: list[str], wanted: list[str], first: int, expected: int) -> int | None:

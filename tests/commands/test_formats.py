@@ -131,3 +131,10 @@ def test_markdown_fits_a_comment_and_counts_the_rest(project):
     assert len(shown.encode()) < 65_536
     assert "`z.py`" in shown
     assert shown.count("\n- `a.py:") + int(re.search(r"(\d+) entries did not fit", shown)[1]) == 400
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_file_name_that_is_not_utf_8(project, name):
+    project.write({"caf\udce9.py": paged()})
+    done = project.run("diff", "--format", name)
+    assert (done.returncode, "caf" in done.stdout) == (0, True), done.stderr

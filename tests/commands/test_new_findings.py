@@ -96,6 +96,11 @@ def test_line_ends_do_not_matter(project, line_end):
     assert project.found("diff") == [(PAGING, "a.py", 3)]
 
 
+def test_a_change_too_large_for_githubs_api_is_checked_whole(project):
+    project.write({f"m{number:03}.py": paged(f"t{number}") + "x = 1\n" * 15 for number in range(1300)})
+    assert len(project.found("diff", "--rule", PAGING)) == 1300
+
+
 def test_many_files_give_the_same_report_with_and_without_the_cache(project):
     project.write({f"shop/m{number:02}.py": paged(f"t{number}") for number in range(40)})
     first, second, uncached = project.report("diff"), project.report("diff"), project.report("diff", "--no-cache")

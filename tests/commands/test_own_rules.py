@@ -71,6 +71,13 @@ def test_rules_never_load_from_the_repository_under_review(guided):
     assert guided.found("diff", "--", "pay.py", PYTHONPATH=distribution(guided)) == []
 
 
+def test_with_dash_c_the_repository_cannot_stand_in_for_your_folder_of_rules(guided, tmp_path):
+    outside = Project(tmp_path)
+    outside.write(dict.fromkeys(("mine/a.py", "checks/a.py"), FILES["checks/charge_without_key.py"]))
+    assert RULE in outside.run("-C", "project", "diff", "--rules", "mine").stdout
+    assert_could_not_check(outside.run("-C", "project", "diff", "--rules", "checks"), "full path")
+
+
 @pytest.mark.parametrize(
     ("files", "phrase"),
     [

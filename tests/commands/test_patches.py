@@ -75,6 +75,15 @@ def test_a_backup_copy_in_a_plain_folder(tmp_path):
     assert ([(f["rule"], f["path"]) for f in report["findings"]], report["skipped"]) == ([(EMPTY_LIST, "a.py")], [])
 
 
+def test_a_file_with_a_bom_and_crlf(project, tmp_path):
+    before, after = (b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode() for text in (ORDERED, paged()))
+    project.commit({"a.py": before})
+    project.write({"a.py": after})
+    (tmp_path / "a.patch").write_bytes(output_of(project, "git diff"))
+    report = project.report("diff", "--patch", "../a.patch")
+    assert (len(report["findings"]), report["skipped"]) == (1, [])
+
+
 def test_a_tree_that_has_drifted(changed):
     patch = changed.git("diff", "HEAD~1", "--", "shop")
     changed.write({"shop/a b.py": FINE + FILLER + ORDERED})
