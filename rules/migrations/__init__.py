@@ -1,11 +1,15 @@
 """Migrations that fail, lock or break the code around them."""
 
 from bughunt.api import Pattern, Seam, SeamProfile
-from bughunt.api.migrations import heads_left_by, migrations, up_file_of
+from bughunt.api.migrations import heads_left_by, migrations, up_file_of, users_of_lost_columns
 
 PROFILE = SeamProfile(
     Seam.MIGRATIONS,
     contains={"migrations": migrations},
     path_hint=Pattern(r"(^|/)(migrations?|alembic)/"),
-    dependents=lambda repo, path: [*up_file_of(repo, path), *heads_left_by(repo, path)],
+    dependents=lambda repo, path: [
+        *up_file_of(repo, path),
+        *heads_left_by(repo, path),
+        *users_of_lost_columns(repo, path),
+    ],
 )

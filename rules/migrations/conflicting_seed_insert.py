@@ -1,11 +1,12 @@
 from collections.abc import Iterator
+from itertools import islice
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import PlacedStep, conflicting_key, database_steps
+from bughunt.api.migrations import Migration, conflicting_key, migrations
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=database_steps)
-def conflicting_seed_insert(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
+@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
+def conflicting_seed_insert(migration: Migration, repo: Repo) -> Iterator[Finding]:
     """A migration inserts a fixed row that may be there already.
 
     Why it breaks: the application, an administrator or a seed script may have made the row first. The unique key
@@ -16,8 +17,8 @@ def conflicting_seed_insert(placed: PlacedStep, repo: Repo) -> Iterator[Finding]
     Quiet on: `ON CONFLICT`, `WHERE NOT EXISTS`, an existence test or a delete before it, a table from the same
     change, and a table that the project's migrations routinely fill.
     """
-    migration, step = placed
-    if key := conflicting_key(migration, step):
+    seeds = ((step, key) for step in migration.database_steps if (key := conflicting_key(migration, step)))
+    for step, key in islice(seeds, 1):
         row = " and ".join(f"`{column} = {value[:40]}`" for column, value in key.items())
         yield Finding(
             step.node,

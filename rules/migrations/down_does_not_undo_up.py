@@ -54,7 +54,7 @@ def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]
 
 def _lasts(step: MigrationStep, steps: list[MigrationStep]) -> bool:
     """Whether no other step of the same direction takes it back, or swaps something in under its name."""
-    is_lasting = step.kind in _UNDONE_BY and step.traits.isdisjoint(("inline", "temporary", "conditional"))
+    is_lasting = step.kind in _UNDONE_BY and step.traits.isdisjoint(("inline", "temporary", "conditional", "view"))
     return is_lasting and not any(each is not step and _may_undo(each, step) for each in steps)
 
 

@@ -9,13 +9,13 @@ _RECENT = 20
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=database_steps)
 def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
-    """A column or table is dropped or renamed while a query still uses it.
+    """A column or table is dropped or renamed while code still uses it.
 
     Why it breaks: the query fails as soon as the migration has run. It is often in a file that the change does not
     touch, so the review does not show it.
 
-    Fires on: a drop or rename whose old name is still in raw SQL, a named block, a SQL function or a query builder's
-    chain, anywhere in the repository.
+    Fires on: a drop or rename whose old name is still in a model, raw SQL, a named block, a SQL function, or the
+    filter or order of an ORM query, anywhere in the repository.
 
     Quiet on: a name that a later step brings back, uses in other migrations and in tests, and a column whose table
     the statement does not settle.
@@ -25,13 +25,13 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
         return
     if len(paths_after(migration)) > _RECENT or is_restored(migration, step):
         return
-    uses = list(islice(dict.fromkeys(uses_of(repo, step.table, step.name)), 3))
+    uses = list(islice(dict.fromkeys(uses_of(repo, step.table, step.name, migration.path)), 3))
     if uses:
         fate = f"renamed to `{step.new_name}`" if step.new_name else "dropped"
         yield Finding(
             step.node,
             bug=f"`{step.target}` is {fate}, but `{uses[0].module.path}` still uses it",
-            trigger=f"run the query at {uses[0].module.path}:{uses[0].line} after this migration: "
+            trigger=f"after this migration, run a query that goes through {uses[0].module.path}:{uses[0].line}: "
             f"`{step.name or step.table}` does not exist",
             remedy=f"stop using `{step.target}` in one release, and remove it in the next",
             subject=step.target,

@@ -88,6 +88,8 @@ class _Walk:
             return
         if call.name in self.operations and self.runner.finds("receiver", dotted(call.receiver)):
             yield from self.operation(call)
+        elif call.name == "bind" and isinstance(call.receiver, ir.Member) and call.receiver.name in self.operations:
+            yield from self.operation(call, call.receiver.name)  # `db.addColumn.bind(db, …)`, for `async.series`.
         elif call.name in ("transaction", "begin", "startTransaction") and call.receiver:
             yield MigrationStep("begin", call)
         elif (query := query_of(self.repo, call)) and query.sql and query.sql_node:
@@ -120,8 +122,9 @@ class _Walk:
         step = MigrationStep("insert", call, table)
         return step.having("guarded") if following and following.name == "onConflict" else step
 
-    def operation(self, call: ir.Call) -> Steps:
-        kind, *roles = self.operations[call.name]
+    def operation(self, call: ir.Call, bound: str = "") -> Steps:
+        kind, *roles = self.operations[bound or call.name]
+        roles = ["this", *roles] if bound else roles
         table = self._batch_table(call)
         roles = [role for role in roles if not (table and role.startswith("table"))]
         arguments = Arguments(self.repo, self.runner).take_call(call, roles)

@@ -10,6 +10,8 @@ from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import is_code, left_out_by_path
 
+OTHER_STORE = Pattern(r"clickhouse|bigquery|snowflake|cassandra|duckdb")
+"""Paths for databases whose DDL means something else."""
 _FOLDER = Pattern(r"(?:\w+[-_.])?migrat(?:ions?|e)(?:[-_]\w+)?|alembic|drizzle|deltas?|evolutions")
 _STAMPED = Pattern(r"[vu]?\d|.*\d{8}")
 _SCRIPT_NAME = Pattern(r"(?:[vu]\d[\d._]*__.*|patch[-_\d].*|(?:.*[-_])?migrat(?:ion|e)s?(?:[-_].*)?)\.sql")
@@ -34,7 +36,7 @@ def home_of(path: str) -> str:
 
 
 def is_placed_as_migration(path: str) -> bool:
-    if not (is_code(path) or is_sql(path)):
+    if not (is_code(path) or is_sql(path)) or OTHER_STORE.search(path):
         return False
     home = home_of(path)
     folders, name = home.split("/"), posixpath.basename(path)

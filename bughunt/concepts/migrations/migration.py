@@ -9,6 +9,7 @@ from itertools import takewhile
 
 from bughunt.concepts.migrations.code_steps import direction_function, steps_in_code
 from bughunt.concepts.migrations.folders import (
+    OTHER_STORE,
     files_in,
     home_of,
     is_down_file,
@@ -204,7 +205,7 @@ def _runner_of(repo: Repo, path: str) -> Runner | None:
         if not is_placed and not _CHEAP_SIGNS.search(text):
             return None
         return runner_by_file(repo, path) or (_surrounding(repo, path, language_of(path)) if is_placed else None)
-    if is_down_file(path) or _NAMED_BLOCK.search(text):
+    if is_down_file(path) or OTHER_STORE.search(path) or _NAMED_BLOCK.search(text):
         return None
     if runner := runner_by_file(repo, path):
         return runner

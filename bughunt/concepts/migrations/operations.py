@@ -85,6 +85,8 @@ class Operation:
         arguments = self.arguments
         listed = [*arguments.rest, *arguments.items("members")]
         for item in (definition_of(arguments.repo, item) for item in listed):
+            if isinstance(item, ir.Record) and isinstance(wrapped := item.get("columns"), ir.Record):
+                item = wrapped  # db-migrate's `{ columns: {…}, ifNotExists: true }`.
             if isinstance(item, ir.Record) and not isinstance(item.parent, ir.List):
                 for field in item.fields:
                     yield from self.column_steps(field.key or "", self.spec(field.value), field)

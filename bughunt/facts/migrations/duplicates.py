@@ -25,6 +25,7 @@ from bughunt.syntax.sql.ddl_steps import KeySpec, MigrationStep
 
 _PLAIN_COPY = Pattern(r"""(?s)\s*insert\s+into\b[^;]*?\bselect\s++(?!distinct)[^;]*?\bfrom\s+["`]?(\w+)["`]?\s*""")
 _CONSTANT = Pattern(r"""(['"]).*\1|[\d.]+|true|false""")
+_RANDOM = Pattern(r"uuid|random|token")
 _RECENT = 8
 
 
@@ -83,14 +84,21 @@ def _by_history(
     is_known = any(each.kind == "create_table" for each in history)
     if not (released and released.is_complete) if "restated" in step.traits else not (is_known or is_young(migration)):
         return None
+    deletes = " ".join(each.sql for each in history if each.kind == "delete")
     rows = f"two rows of `{step.table}`"
     for index in old:
-        if index.is_partial and columns == {name.lower() for name in index.columns}:
-            return DuplicateRisk(step.table, rows, [(index.node, f"unique only where {conditions[index.node]}")])
-        if columns < {name.lower() for name in index.columns}:
-            return DuplicateRisk(step.table, rows, [(index.node, f"the key has been ({', '.join(index.columns)})")])
+        extra = {name.lower() for name in index.columns} - columns
+        if index.is_partial and not extra and len(index.columns) == len(columns):
+            is_cleared = names(deletes, _first_word(conditions[index.node]))
+            note = f"unique only where {conditions[index.node]}"
+        elif len(index.columns) - len(extra) == len(columns):
+            is_cleared = any(names(deletes, name) for name in extra if name)
+            note = f"the key has been ({', '.join(index.columns)})"
+        else:
+            continue
+        return None if is_cleared else DuplicateRisk(step.table, rows, [(index.node, note)])
     mark = soft_delete_column(released) if released and not key.condition else None
-    if mark and mark.name.lower() not in columns:
+    if mark and mark.name.lower() not in columns and not names(deletes, mark.name):
         rows = f"a soft-deleted and a live row of `{step.table}`"
         return DuplicateRisk(step.table, rows, [(mark.node, "deleted rows stay in the table")])
     return DuplicateRisk(step.table, rows, [])
@@ -109,9 +117,8 @@ def _is_never_repeated(migration: Migration, story: list[MigrationStep]) -> bool
     if is_recent and column.default is None and "inline" not in story[0].traits:
         return True
     is_filled = any(each.kind == "update" and names(each.sql, column.name) for each in story)
-    return (
-        column.is_generated or is_filled or any(word in (column.default or "").lower() for word in ("uuid", "random"))
-    )
+    default = column.default or (story[0].node.text.partition("default")[2] if column.fills_rows else "")
+    return column.is_generated or is_filled or bool(_RANDOM.search(default))
 
 
 def _in_copied_rows(migration: Migration, step: MigrationStep, columns: set[str]) -> DuplicateRisk | None:

@@ -98,8 +98,6 @@ def rows_were_prepared(migration: Migration, step: MigrationStep, columns: Itera
     def prepares(earlier: MigrationStep) -> bool:
         if earlier.kind in ("script", "unread"):
             return earlier.table in ("", step.table)
-        if earlier.kind == "delete" and earlier.table == step.table and step.key:
-            return True
         is_clean_up = earlier.changes_rows and names(earlier.sql or earlier.table, step.table)
         return is_clean_up and (not earlier.sql or any(name in earlier.sql.lower() for name in wanted))
 

@@ -3,34 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
-from bughunt.concepts.migrations.migration import is_migration
+from bughunt.concepts.migrations.folders import OTHER_STORE, is_placed_as_migration
+from bughunt.concepts.migrations.migration import is_migration, migration_at
 from bughunt.concepts.queries.finder import queries
+from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.statements import Statement, sql_statements
 from bughunt.facts.migrations.existing import names
+from bughunt.facts.migrations.history import steps_of
+from bughunt.facts.schema.lookup import model_of_query
+from bughunt.facts.schema.models import models_of_table
+from bughunt.facts.schema.packages import package_root
+from bughunt.facts.schema.relations import relation_of
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.sql.model import Expr, Select
 
+_LANGUAGES = (Language.SQL, Language.PYTHON, Language.JAVASCRIPT)
 _MAX_FILES = 40
 
 
-def uses_of(repo: Repo, table: str, column: str = "") -> Iterator[Node]:
-    """With no `column`, the uses of the table itself. Migrations are left out: they run in their own time."""
-    for language in (Language.SQL, Language.PYTHON, Language.JAVASCRIPT):
-        paths = [path for path in repo.mentioning(column or table, language) if not MIGRATION_PATH.search(path)]
-        paths = [path for path in paths if _may_query(repo.text(path), table) and not is_migration(repo, path)]
-        for module in filter(None, map(repo.module, paths[:_MAX_FILES])):
-            for statement in sql_statements(repo, module):
-                if names(statement.text, table) and names(statement.text, column or table):
-                    yield from _in_statement(statement, table.lower(), column.lower())
-            yield from _in_builders(repo, module, table, column)
+def uses_of(repo: Repo, table: str, column: str, path: str) -> Iterator[Node]:
+    """Its model in the package of `path`, and then the queries. With no `column`, the uses of the table itself."""
+    models = models_of_table(repo, table, package_root(repo, path))
+    fields = [each for model in models for each in model.columns.values() if each.name.lower() == column.lower()]
+    declared = [each.node for each in fields] if column else [model.node for model in models]
+    yield from declared[:1]
+    attribute = column.removesuffix("_id") if any(model.library == "django" for model in models) else column
+    owners = [table, *(model.model for model in models if column and not declared)]
+    for module in _modules_naming(repo, attribute or table, owners):
+        for statement in sql_statements(repo, module):
+            if names(statement.text, table) and names(statement.text, column or table):
+                yield from _in_statement(statement, table.lower(), column.lower())
+        for query in (each for each in queries(repo, module) if each.sql is None):
+            yield from _in_chain(repo, query, table, column, attribute)
 
 
-def _may_query(text: str, table: str) -> bool:
-    return table in text and names(text, table)
+def files_naming(repo: Repo, word: str, owners: list[str]) -> list[str]:
+    """The application's files with the word and one of its owners. A migration runs in its own time."""
+    mentioning = (path for language in _LANGUAGES for path in repo.mentioning(word, language))
+    paths = (path for path in mentioning if not MIGRATION_PATH.search(path) and not OTHER_STORE.search(path))
+    owned = (path for path in paths if any(names(repo.text(path), owner) for owner in owners))
+    return list(islice((path for path in owned if not is_migration(repo, path)), _MAX_FILES))
+
+
+def _modules_naming(repo: Repo, word: str, owners: list[str]) -> Iterator[ir.Module]:
+    return filter(None, map(repo.module, files_naming(repo, word, owners)))
 
 
 def _in_statement(statement: Statement, table: str, column: str) -> Iterator[Node]:
@@ -54,11 +75,33 @@ def _table_of(column: Expr, select: Select) -> str:
     return (source.table or "").lower() if source else ""
 
 
-def _in_builders(repo: Repo, module: ir.Module, table: str, column: str) -> Iterator[Node]:
-    """A query builder with no model names both in strings."""
-    for query in queries(repo, module):
-        if query.sql is None and query.table == table and query.library in ("knex", "kysely"):
+def _in_chain(repo: Repo, query: Query, table: str, column: str, attribute: str) -> Iterator[Node]:
+    if query.library in ("knex", "kysely"):
+        # A builder with no model names both in strings.
+        if query.table == table and not (column and "join" in query.node.text.lower()):
             strings = (each for each in query.node.find(ir.Literal) if each.value in (column, f"{table}.{column}"))
             keys = (each for each in query.node.find(ir.Field) if each.key == column)
-            is_alone = "join" not in query.node.text.lower()
-            yield from [query.node] if not column else [*strings, *keys] * is_alone
+            yield from [*strings, *keys] if column else [query.node]
+        return
+    named = {each.column: each.node for each in query.order} | {each.column: each.node for each in query.filters}
+    named.update(query.written.items())
+    model = model_of_query(repo, query) if attribute in named and not query.has_step("annotate") else None
+    if model and model.name == table and model.lacks(attribute) and not relation_of(repo, model, attribute):
+        yield named[attribute]
+
+
+def users_of_lost_columns(repo: Repo, path: str) -> list[str]:
+    """For a migration that is edited or removed, the files that name a column which it no longer adds."""
+    old = migration_at(repo.before, path) if repo.before and is_placed_as_migration(path) else None
+    if old is None or (repo.change and path in repo.change.renamed_from.values()):
+        return []
+    kept = {step.target for step in steps_of(repo, [path])}
+    lost = [step for step in old.steps if step.kind == "add_column" and step.target not in kept]
+    return [user for step in lost[:_MAX_FILES] for user in files_naming(repo, step.name, [step.table])]
+
+
+def is_dropped_by_change(repo: Repo, table: str, column: str) -> bool:
+    """Whether a migration that the change touches drops or renames the column, which has a finding of its own."""
+    touched = [path for path in repo.change.touched if is_placed_as_migration(path)] if repo.change else []
+    gone = (step for step in steps_of(repo, touched) if step.kind in ("drop_column", "rename_column"))
+    return any(step.target.lower() == f"{table}.{column}".lower() for step in gone)

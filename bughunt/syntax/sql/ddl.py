@@ -256,7 +256,7 @@ class _Reader:
                 yield self.step("drop_type", guarded, name=name)
             else:
                 self.table = name
-                yield self.step("drop_table", guarded)
+                yield self.step("drop_table", guarded, None if what == "TABLE" else "view")
 
 
 def shifted(locate: Locator, offset: int) -> Locator:

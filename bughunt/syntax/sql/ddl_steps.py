@@ -41,6 +41,7 @@ Trait = Literal[
     "inline",  # Part of the `create_table` or `add_column` before it.
     "restated",  # A key that is part of a whole new definition, so it may be there already.
     "index",  # The key is an index, not a constraint.
+    "view",  # The table that is dropped is a view.
     "concurrent",
     "not_valid",
     "temporary",
