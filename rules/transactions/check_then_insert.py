@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, rule
+from bughunt.api.migrations import migration_folders
 from bughunt.api.schema import table_of
 from bughunt.api.sql import clauses_of
 from bughunt.api.transactions import Check, GuardedWrite, can_interleave, guarded_writes, transaction_at, values_of
@@ -30,10 +31,12 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     ):
         return
     table, around = table_of(repo, check.read.query), transaction_at(repo, call)
-    is_unique = table.is_unique(key, partly=True) if table else False
-    if (is_unique is not False and _refuses(check)) or (around and around.form == "hook"):
+    is_unique = table.is_unique(key, partly=True) if table else None if migration_folders(repo) else False
+    has_key = table is not None and any(each.is_unique and not each.is_primary for each in table.indexes)
+    may_be_unique = is_unique is not False or (has_key and write.node is not call)  # A helper may derive the key.
+    if (may_be_unique and _refuses(check)) or (around and around.form == "hook"):
         return
-    if can_interleave(repo, check.read, call):
+    if can_interleave(repo, check.read, call, if_unknown=write.node is call):
         columns = ", ".join(f"`{column}`" for column in key)
         outcome = "the second insert breaks the unique key" if is_unique else "both insert it"
         yield Finding(

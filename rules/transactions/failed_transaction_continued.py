@@ -90,7 +90,7 @@ def _swallows(repo: Repo, handler: ir.Catch) -> bool:
 
 def _survives(repo: Repo, transaction: Transaction, failing: ir.Call) -> bool:
     library, source = transaction.manner.library, failing.module.source
-    if library == "django":
+    if trait_of(repo, library, "polices_blocks"):
         return b"savepoint_rollback" in source
     is_forgiving = (
         b"sqlite" in source or b"mysql" in source or dialect_of(repo, failing.module.path) in ("sqlite", "mysql")

@@ -31,7 +31,7 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
     run = _evaluation(query)
     if run is None or not _is_outside(repo, query, run):
         return
-    rows, raises = f"`{query.table}`" if query.table else "rows", query.library == "django"
+    rows, raises = f"`{query.table}`" if query.table else "rows", trait_of(repo, query.library, "polices_blocks")
     yield Finding(
         query.node,
         bug=f"the lock on {rows} is taken outside any transaction",
@@ -55,7 +55,7 @@ def _evaluation(query: Query) -> ir.Node | None:
 
 def _is_outside(repo: Repo, query: Query, run: ir.Node) -> bool:
     if is_detached(repo, query):
-        return query.library == "sequelize" or not transaction_at(repo, run)
+        return trait_of(repo, query.library, "joins") == "option" or not transaction_at(repo, run)
     if run.function is None or transaction_at(repo, run):
         return False
     if trait_of(repo, query.library, "joins") != "ambient":

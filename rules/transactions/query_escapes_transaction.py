@@ -10,6 +10,7 @@ from bughunt.api.transactions import (
     is_shared,
     joins_ambiently,
     opened_here,
+    trait_of,
     transactions_in_use,
     writing_calls_in,
 )
@@ -54,7 +55,7 @@ def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> boo
     query, opener, handle = effect.what, transaction.opener, transaction.handle
     if not query.is_run or any(each.enclosing(ir.Catch) or _is_left_running(each) for each in effect.calls):
         return False
-    if query.locks and query.library == "sequelize":
+    if query.locks and trait_of(repo, query.library, "joins") == "option":
         return False  # Reported as a lock outside a transaction.
     if dotted(query.handle).startswith("this.") and not all(dotted(each).startswith("this.") for each in effect.calls):
         return False  # Another object's client, which may have been built on the transaction.

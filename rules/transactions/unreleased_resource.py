@@ -17,7 +17,8 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
     Why it breaks: each skipped release shrinks the pool or leaves the lock held, until everything waits.
 
     Fires on: a release that an early return or a failing call skips, and a connection that is never released. One
-    that Python closes when it is collected is low unless the function does close it on some path.
+    that Python closes when it is collected is low unless the function does close it on some path; so is a
+    SQLite connection that only an error leaves open.
 
     Quiet on: `finally` and `with`; a connection that is returned, stored or handed to a helper that closes it; a path
     on which the lock was refused; a script or a `main`, whose process ends anyway.
@@ -34,6 +35,7 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
     exit = next((each for each in exits if isinstance(each, ir.Return | ir.Raise)), exits[0])
     how = way_out(exit) if holding.releases else f"any call of {place_of(taken)}"
     outcome = "it stays open for as long as anything refers to it" if holding.is_collected else _OUTCOMES[holding.what]
+    is_minor = not holding.releases or (holding.what == "file connection" and not isinstance(exit, ir.Return))
     yield Finding(
         taken,
         bug=f"the {holding.what} from `{dotted(taken.callee)}` is "
@@ -42,5 +44,5 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
         remedy=f"call `{holding.release_name}` in a `finally` that begins right after `{taken.name}`",
         subject=taken.name,
         related=[(release, "released here only") for release in holding.releases[:1]],
-        severity=Severity.LOW if holding.is_collected and not holding.releases else None,
+        severity=Severity.LOW if holding.is_collected and is_minor else None,
     )

@@ -1,7 +1,7 @@
 """A connection or lock that a function takes, and the calls that give it back.
 
-A role of the topic "resources" is the thing taken: "connection", "pooled connection" or "lock". `release` lists the
-methods that give it back. `holder = "receiver"` says that the call's receiver holds it, not its result.
+A role of the topic "resources" is the thing taken: "connection", "pooled connection", "file connection" or "lock".
+`release` lists the methods that give it back. `holder = "receiver"`: the call's receiver holds it, not its result.
 `is_collected` says that it is closed anyway once nothing refers to it. `needs_release` counts the call only where
 its function releases the result on some path.
 """

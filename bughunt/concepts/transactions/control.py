@@ -14,6 +14,7 @@ Keys of a library:
 - `ambient_with`: words whose presence in the repository makes `joins` "ambient".
 - `everywhere`: settings that put every request in a transaction.
 - `autocommits`: a statement outside a transaction is committed at once.
+- `polices_blocks`: on any database, it raises for a lock outside a transaction or a query in a failed one.
 - `survives_errors`: a failed statement leaves the transaction usable.
 - `decorators`, `hooks`: the names of "scope" and "hook" functions that are used without a call.
 - `open_with`, `defer_with`, `lock_with`: its spelling of each remedy.

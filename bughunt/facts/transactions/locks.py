@@ -31,13 +31,16 @@ def runs_alone(repo: Repo, module: ir.Module) -> bool:
     return bool(is_placed) or is_migration(repo, module.path)
 
 
-def can_interleave(repo: Repo, read: Read, write: Node) -> bool:
-    """False under a lock or a strict isolation level, here or in a caller, and in JavaScript that never yields."""
+def can_interleave(repo: Repo, read: Read, write: Node, *, if_unknown: bool = True) -> bool:
+    """False under a lock or a strict isolation level, here or in a caller, and in JavaScript that never yields.
+
+    `if_unknown` is the answer where the callers cannot be followed.
+    """
     if read.query.locks or write.function is None or runs_alone(repo, write.module):
         return False
     if not write.is_python and not write.scope.find(ir.Await) and read.site.scope is write.scope:
         return False
-    return not may_be_covered(repo, write, is_under_lock, if_unknown=False)
+    return not may_be_covered(repo, write, is_under_lock, if_unknown=not if_unknown)
 
 
 def is_under_lock(repo: Repo, node: Node) -> bool:
