@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bughunt.models.library import CallModel
 from bughunt.resolve.calls import callee_of, libraries, model_of
 from bughunt.resolve.constants import changes_to
 from bughunt.resolve.repo import Repo, memoised
@@ -36,8 +37,15 @@ class Encoding(NamedTuple):
 
 
 def json_role(repo: Repo, node: Node | None) -> str | None:
-    model = model_of(repo, node, _TOPIC) if isinstance(node, ir.Call) and node.args else None
+    model = _coder(repo, node) if isinstance(node, ir.Call) and node.args else None
     return model.role if model else None
+
+
+def _coder(repo: Repo, call: ir.Call) -> CallModel | None:
+    """A receiver is resolved only if the call's spelling has to do with JSON."""
+    receiver = call.receiver
+    is_suspect = receiver is None or "json" in f"{call.name} {getattr(receiver, 'id', '')}".lower()
+    return model_of(repo, call, _TOPIC) if is_suspect else None
 
 
 @memoised
@@ -45,7 +53,7 @@ def encodings(repo: Repo, module: ir.Module) -> list[Encoding]:
     """The encoders that have not been given a converter of the caller's own."""
     found = list(_returned_through(repo, module))
     for call in module.find(ir.Call, deep=True):
-        model = model_of(repo, call, _TOPIC)
+        model = _coder(repo, call) if call.args or call.keywords else None
         if model is None or model.role not in ("encode", "respond"):
             continue
         has_replacer = not call.is_python and len(call.args) > 1 and not isinstance(call.args[1], ir.Literal)

@@ -10,6 +10,7 @@ streams are pipes by default).
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 from bughunt.concepts.handles import Handle, field_mentions, handle_of
@@ -26,6 +27,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, quoted, string_of
 
 _TOPIC = "processes"
+_SIGNS = (b"subprocess", b"child_process", b"spawn", b"os.system", b"os.popen", b"ssh", b"exec_command")
 _RUNNER_NAME = Pattern(r"exec|spawn|^(run|sh)(command|cmd|async)?$")
 _SHELL_FLAG = Pattern(r"-l?c|/c|-command")
 _SHELL = Pattern(r"(.*/)?((ba|z|da)?sh|cmd|powershell|pwsh)(\.exe)?|.*shell.*")
@@ -82,6 +84,8 @@ def spawns(repo: Repo, module: ir.Module) -> list[Spawn]:
 
 
 def spawn_of(repo: Repo, call: ir.Call) -> Spawn | None:
+    if call.receiver and not _may_spawn(call.module):
+        return None
     model = model_of(repo, call, _TOPIC) or _promisified(repo, call)
     command = call.argument(0, "args") if model else None
     if model is None or command is None:
@@ -94,6 +98,12 @@ def spawn_of(repo: Repo, call: ir.Call) -> Spawn | None:
         argv = [command, *(_listed(repo, rest.pop(0)) if has_list else ())]
         options = options_of(repo, rest[0] if rest else None)
     return Spawn(call, model, argv, options, _label(repo, argv[0]))
+
+
+@cache
+def _may_spawn(module: ir.Module) -> bool:
+    """Spares resolving every `.run` and `.exec` in a file that names no way to start a process."""
+    return any(word in module.source for word in _SIGNS)
 
 
 def _listed(repo: Repo, node: Node) -> list[Node]:

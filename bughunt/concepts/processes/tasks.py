@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from bughunt.core.pattern import Pattern
 from bughunt.models.library import CallModel
 from bughunt.resolve.calls import explicit_params, libraries, model_of
 from bughunt.resolve.constants import constant_of, items_of, options_of
@@ -20,6 +21,8 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
 
 _TOPIC = "queues"
+_EVERYDAY_METHODS = ("add", "send", "process")
+_QUEUE_NAME = Pattern(r"queue|task|job|actor")
 
 
 class Enqueue(NamedTuple):
@@ -46,8 +49,19 @@ def enqueues(repo: Repo, module: ir.Module) -> list[Enqueue]:
     return [job for call in module.find(ir.Call, deep=True) if (job := enqueue_of(repo, call))]
 
 
+def _queue_model(repo: Repo, call: ir.Call) -> CallModel | None:
+    """An everyday method name is looked into only on something named like a queue, or beside a queue's library."""
+    if (
+        call.name in _EVERYDAY_METHODS
+        and not _QUEUE_NAME.search(dotted(call.receiver))
+        and b"bull" not in call.module.source
+    ):
+        return None
+    return model_of(repo, call, _TOPIC)
+
+
 def enqueue_of(repo: Repo, call: ir.Call) -> Enqueue | None:
-    model = model_of(repo, call, _TOPIC)
+    model = _queue_model(repo, call)
     if model is None or call.receiver is None or model.role in ("process", "worker"):
         return None
     if model.role == "add_job":
@@ -113,7 +127,7 @@ def queue_identity(repo: Repo, queue: Node) -> Node | str:
 def consumers(repo: Repo, module: ir.Module) -> list[Consumer]:
     found = []
     for call in () if module.is_python else module.find(ir.Call, deep=True):
-        model = model_of(repo, call, _TOPIC)
+        model = _queue_model(repo, call)
         if model is None or model.role not in ("process", "worker") or not call.args:
             continue
         handler = resolve(repo, call.args[-1] if model.role == "process" else call.args[:2][-1])

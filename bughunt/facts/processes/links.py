@@ -32,9 +32,9 @@ from bughunt.syntax.shapes import string_of
 _SCRIPT = Pattern(r"[\w./-]*[\w-]\.(py|[cm]?[jt]s)\b")
 _STREAM_WORDS = ("sys.stdin", "process.stdin", "process.send(", "readFileSync(0", "open(3", "writeSync(3")
 _OUTPUT_WORDS = ("print(", "sys.stdout", "process.stdout", "console.log(JSON")
-_WORK_WORDS = ("task", "actor", "@job", "job.data", "new Worker")
+_WORK_WORDS = ("shared_task", ".task", "@task", "@actor", ".actor\n", ".actor(", "@job", "job.data", "new Worker")
 _ENQUEUES = Pattern(r"\.(delay|apply_async|send|enqueue|add)\(")
-_SPAWNS = Pattern(r"subprocess|spawn|exec|fork")
+_SPAWNS = Pattern(r"subprocess|child_process|\bspawn\(")
 _MAX_FILES = 40
 
 
