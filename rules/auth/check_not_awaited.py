@@ -11,7 +11,7 @@ from bughunt.api import (
     rule,
     variable_of,
 )
-from bughunt.api.asynchrony import is_pending
+from bughunt.api.asynchrony import is_pending, runs_in_browser
 from bughunt.api.routes import (
     check_calls,
 )
@@ -26,7 +26,7 @@ def check_not_awaited(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an async check that stands as a statement, or is tested, directly or through a variable, without `await`.
 
-    Quiet on: a check that is awaited later, returned, or passed on.
+    Quiet on: a check that is awaited later, returned, passed on, or given a callback; front-end code.
     """
     holder = call.parent
     variable = variable_of(holder.target) if isinstance(holder, ir.Assign) else None
@@ -34,6 +34,8 @@ def check_not_awaited(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         variable and variable.uses and len(variable.bindings) == 1 and all(map(_is_tested, variable.uses))
     )
     if not (is_tested or isinstance(holder, ir.Block)) or not is_pending(repo, call):
+        return
+    if runs_in_browser(repo, call.module) or any(isinstance(each, ir.Function) for each in call.args):
         return
     kind = "coroutine" if call.is_python else "promise"
     outcome = (

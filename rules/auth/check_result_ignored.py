@@ -12,7 +12,9 @@ from bughunt.api import (
     ir,
     is_discarded,
     place_of,
+    root_of,
     rule,
+    variable_of,
 )
 from bughunt.api.asynchrony import is_pending
 from bughunt.api.routes import (
@@ -58,8 +60,15 @@ def check_result_ignored(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
 
 def _is_about_caller(repo: Repo, call: ir.Call) -> bool:
-    """The rule builders of policy libraries are also called `can`, but are given no caller."""
-    return is_given_caller(repo, call) and call.name not in ("can", "cannot")
+    """For a callee out of sight. An imported `canEdit` may well throw, and a policy's rule builder is also `can`."""
+    variable = variable_of(root_of(call))
+    is_imported = variable is not None and variable.scope is call.module
+    return (
+        not is_imported
+        and isinstance(call.parent, ir.Block)
+        and is_given_caller(repo, call)
+        and call.name not in ("can", "cannot")
+    )
 
 
 def _only_answers(repo: Repo, function: ir.Function) -> bool:

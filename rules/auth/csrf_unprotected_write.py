@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import (
     Finding,
+    Pattern,
     Repo,
     Seam,
     Severity,
@@ -22,6 +23,8 @@ from bughunt.api.routes import (
     uses_tokens,
 )
 
+_SESSION = Pattern(r"user|session|login|permission|staff|admin|auth(?!ori)")
+
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
 def csrf_unprotected_write(route: Route, repo: Repo) -> Iterator[Finding]:
@@ -40,7 +43,8 @@ def csrf_unprotected_write(route: Route, repo: Repo) -> Iterator[Finding]:
     protected = [] if exemption else _siblings_protections(repo, route)
     if not (exemption or protected) or is_open_by_design(repo, route) or uses_tokens(repo, route):
         return
-    knows_caller = own_guards(repo, route) or caller_in(repo, route.handler.body)
+    signs = [caller_in(repo, route.handler.body), *(guard.node for guard in own_guards(repo, route))]
+    knows_caller = any(each and _SESSION.search(each.text) for each in signs)
     if not knows_caller or not (route.is_write or changes_in(repo, route.handler)):
         return
     if exemption:

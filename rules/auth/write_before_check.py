@@ -22,6 +22,7 @@ from bughunt.api.routes import (
     is_exempt,
     is_given_caller,
     is_in_body,
+    is_open_by_design,
     own_guards,
     reaches_of,
     routes,
@@ -77,7 +78,7 @@ def _first_checks(repo: Repo, route: Route) -> Iterator[tuple[Guard, Reach | Non
     """The handler's first check of the caller, and its first of each id, where some other work comes before."""
     inner = [each for each in own_guards(repo, route) if is_in_body(route, each)]
     outer = strongest(each for each in own_guards(repo, route) if each not in inner)
-    for guard in inner[:1]:
+    for guard in () if is_open_by_design(repo, route) else inner[:1]:
         is_after_work = any(call.end <= guard.node.start for call in working_calls(repo, route.handler))
         is_plain = guard.level is not Level.PERMISSION or not guard.is_inline
         if guard.level > outer and is_after_work and is_plain and _always_runs(route, guard):

@@ -10,7 +10,7 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted
+from bughunt.syntax.shapes import dotted, unawaited
 
 _CARRIER = r"(self\.|this\.)?(req|request|ctx|context|info|socket|ws|websocket|client|g|c|self|this|opts|event|locals)"
 _IDENTITY = (
@@ -35,6 +35,8 @@ _REQUEST = Pattern(
     r"(self\.|this\.)?(req|request|ctx|context|info|info\.context|socket|res|res\.locals|ctx\.context|c)"
 )
 _READS_CREDENTIAL = Pattern(r"(verify|decode|resolve|validate|get)_?\w*(token|jwt|api_?key)\w*")
+_INJECTS = Pattern(r"current|@(Auth|User|Get\w*User|Session)|Depends\(\w*(user|auth)")
+_CALLER_KEYS = frozenset({"auth", "user", "session"})
 
 
 def chain_from(name: Node) -> Node:
@@ -69,6 +71,9 @@ def _is_caller(repo: Repo, name: ir.Name, chain: Node) -> bool:
     spelled, variable = dotted(chain), variable_of(name)
     site, _, keys = variable.own[0] if variable else (None, None, ())
     if isinstance(site, ir.Assign) and site.value and keys:
+        source = unawaited(site.value)
+        if isinstance(source, ir.Call) and hands_over_request(source) and keys[0] in _CALLER_KEYS:
+            return True
         spelled = ".".join([dotted(site.value), *map(str, keys)])
     elif isinstance(site, ir.Param) and keys:
         spelled = ".".join(map(str, keys)) + spelled.removeprefix(name.id)
@@ -76,7 +81,7 @@ def _is_caller(repo: Repo, name: ir.Name, chain: Node) -> bool:
         return not _SERVICE.match(spelled)
     if isinstance(site, ir.Param):
         route = route_of(repo, site.function)
-        is_injected = bool(site.decorators or site.default or site.annotation) and "current" in site.text.lower()
+        is_injected = bool(site.decorators or site.default or site.annotation) and bool(_INJECTS.search(site.text))
         return (is_injected or bool(_CALLER_PARAM.fullmatch(name.id))) and not (route and site in route.client_params)
     is_imported = site is None or isinstance(site, ir.Import)
     return name.id == "session" and is_imported and (isinstance(name.parent, ir.Index) or spelled == "session.get")

@@ -141,11 +141,15 @@ def _view_function(repo: Repo, function: ir.Function) -> Route | None:
         signature = rf"def\s+{re.escape(function.name)}\(\s*{entry['first_parameter']}\b"
         if entry["first_parameter"].encode() not in module.source or not re.search(signature, function.text):
             continue
+        if len(re.findall(rf"(?<![\w.]){re.escape(function.name)}\(", module.text)) > 1:
+            continue  # Another view calls it.
         answers = (each.value.name for each in function.find(ir.Return) if isinstance(each.value, ir.Call))
         is_placed = function.decorators and re.search(entry["path"], module.path)
         if is_placed or any(re.search(entry["returns"], name) for name in answers):
-            methods = (entry["method_decorators"].get(applied_name(each)) for each in function.decorators)
-            route = Route(function, function, framework, next(filter(None, methods), "ANY"), None)
+            methods = [entry["method_decorators"].get(applied_name(each)) for each in function.decorators]
+            listed = (string_of(literal) for each in function.decorators for literal in each.find(ir.Literal))
+            methods += [each for each in listed if each in ("GET", "POST", "PUT", "PATCH", "DELETE")]
+            route = Route(function, function, framework, ",".join(filter(None, methods)) or "ANY", None)
             route.wrappers, route.client_params = function.decorators, _client_params(function, "all")
             return route
     return None

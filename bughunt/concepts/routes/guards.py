@@ -48,7 +48,9 @@ _SUBJECTS = (
         Level.PERMISSION,
         Pattern(
             r"\b(perms?|permissions?|permitted|authori[sz]e[dr]?|authori[sz]ation|authz|roles?|owner|owns|ownership"
-            r"|access(?! token| key| log)|acl|polic(y|ies)|member|membership|privileges?|rights|abilit(y|ies))\b"
+            r"|access(?! token| key| log)|acl"
+            r"|(?<!referrer )(?<!security )(?<!password )(?<!cache )(?<!retry )polic(y|ies)|member|membership"
+            r"|privileges?|(needs?|requires?|has|check) scopes?|rights|abilit(y|ies))\b"
             r"|^(user )?(can|cannot|may)\b"
         ),
     ),
@@ -211,7 +213,7 @@ def is_check(repo: Repo, call: ir.Call) -> bool:
 
 def _enforced(repo: Repo, call: ir.Call, depth: int) -> Level | None:
     if level := level_by_name(repo, call):
-        return None if is_question(call) else level
+        return None if is_question(call) or _SAYS_OPEN.search(_settings_of(call)) else level
     if call.receiver and dotted(call.receiver).endswith("auth") and hands_over_request(call):
         return Level.LOGIN
     if depth < 0 or not (depth or _is_local(call) or (is_discarded(call) and _ENFORCES.match(_phrase(call.name)))):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.concepts.routes.route import Route
 from bughunt.concepts.transactions.writes import write_of
@@ -28,6 +29,7 @@ _NOT_STORAGE = Pattern(
     r"(.*\.)?(\w*cache|\w*cookies?|headers|searchParams|params|kwargs|context|ctx|data|res|response|resp|session|os"
     r"|fs|crypto|\w*hash\w*)(\(\))?"
 )
+_READING_VERBS = frozenset({"get", "list", "test", "check", "search", "preview", "validate", "lookup", "info"})
 
 
 class Change(NamedTuple):
@@ -80,3 +82,17 @@ def _arms(handler: ir.Function) -> Iterator[tuple[Node, Branch]]:
         for case in switch.cases:
             if case.test and case.body.statements and (action := case.test.text.strip("'\"")):
                 yield switch.subject, Branch(action, case.test, case.body)
+
+
+@memoised
+def only_reads(repo: Repo, route: Route) -> bool:
+    """By its method or name, or because it queries and changes nothing, as a search sent by POST does."""
+    if route.is_read or route.is_socket:
+        return route.is_read
+    names = (route.handler.name, (route.path or "").rstrip("/").rpartition("/")[2].rpartition(".")[2])
+    if any(_READING_VERBS.intersection(words(name)[:1]) or "preview" in words(name) for name in names):
+        return True
+    if route.method in ("PUT", "PATCH", "DELETE") or changes_in(repo, route.handler):
+        return False
+    calls = working_calls(repo, route.handler)
+    return route.method == "ANY" or any(effects_of(repo, call, query_of, 2) for call in calls)

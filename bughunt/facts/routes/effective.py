@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from bughunt.concepts.routes.caller import caller_in
+from bughunt.concepts.routes.csrf import csrf_exemption
 from bughunt.concepts.routes.declared import applied_name
 from bughunt.concepts.routes.guards import Guard, Level, guards_in, wrapper_guards
 from bughunt.concepts.routes.route import Route
@@ -21,12 +23,14 @@ _OPEN_BY_DESIGN = Pattern(
     r"|forgot|setup"
     r"|health\w*|ping$|ready\w*|livez?|liveness|version$|metrics$|^status$|webhooks?|hooks?|callback|oauth\d?|oidc"
     r"|saml|sso|public"
-    r"|verify|confirm email|activate account|(un)?subscribe|(with|by|submit) token|well known|robots|favicon|sitemap"
+    r"|verify|confirm email|activate account|(un)?subscribe|(with|by|submit|get) token|well known|robots|favicon"
+    r"|sitemap"
     r"|manifest|openapi|swagger|^docs$|static"
-    r"|^(home|about|contact|pricing|terms|privacy|landing|index|root|token|refresh|authenticate|auth|auth config"
+    r"|^(home|about|contact|pricing|terms|privacy|landing|index|root|token|refresh|authenticate|authorize|auth"
+    r"|auth config"
     r"|(dis)?connect)$|refresh token|token refresh|accept invit\w+|status page$)\b"
 )
-_SECRET_IN_PATH = Pattern(r"[:<{\[]\w*(token|secret|signature)")
+_SECRET_IN_PATH = Pattern(r"[:<{\[]\w*(token|secret|signature|_key)")
 _VERIFIES_SENDER = Pattern(r"signature|hmac|construct_?event|compare_digest|timingSafeEqual|captcha")
 _HARMLESS = Pattern(
     r"async|wrap|catch|json|body|pars|upload|multer|limit|cache|cors|valid|method|csrf|atomic|transaction|trace|api"
@@ -36,6 +40,7 @@ _SIGN_IN_FILE = Pattern(r"(^|/)(auth|authentication|login|public|health|webhooks
 _ADMIN_AREA = Pattern(r"(?<![a-z])admin")
 _TOKEN = Pattern(r"bearer|jwt|(?<!csrf)(?<!csrf_)token|api.?key|authorization\W|oauth|basic.?auth")
 _CLASS_SUFFIX = Pattern(r"(Rest|API)?(Servlet|Resource|View|Handler|Controller)$")
+_COOKIE = Pattern(r"cookie|\.session\b")
 
 
 def strongest(guards: Iterable[Guard]) -> Level:
@@ -77,9 +82,11 @@ def is_open_by_design(repo: Repo, route: Route) -> bool:
     if any(_OPEN_BY_DESIGN.search(" ".join(words(name))) for name in names):
         return True
     is_front_page = route.path == "/" and route.is_read and route.router is not None and dotted(route.router) == "app"
-    if not guards and (is_front_page or _SIGN_IN_FILE.search(handler.module.path)):
+    is_callback = csrf_exemption(route) is not None and caller_in(repo, handler.body) is None
+    if not guards and (is_front_page or is_callback or _SIGN_IN_FILE.search(handler.module.path)):
         return True
-    return bool(_SECRET_IN_PATH.search(route.path or "") or _VERIFIES_SENDER.search(handler.text))
+    secrets = " ".join([route.path or "", *(f":{param.name}" for param in route.client_params if not guards)])
+    return bool(_SECRET_IN_PATH.search(secrets) or _VERIFIES_SENDER.search(handler.text))
 
 
 def unread_wrappers(repo: Repo, route: Route) -> set[str]:
@@ -103,8 +110,13 @@ def is_in_admin_area(route: Route) -> bool:
 
 def uses_tokens(repo: Repo, route: Route) -> bool:
     """Whether the caller is known by a token, which no browser attaches by itself as it does a cookie."""
-    texts = [route.handler.text, *(each.text for each in route.wrappers if not each.contains(route.handler))]
-    return any(_TOKEN.search(text) for text in (*texts, *(guard.name for guard in own_guards(repo, route))))
+    wrappers = [each for each in route.wrappers if not each.contains(route.handler)]
+    guards = [guard.node.callee if isinstance(guard.node, ir.Call) else guard.node for guard in own_guards(repo, route)]
+    definitions = [each for guard in guards if isinstance(each := definition_of(repo, guard), ir.Function)]
+    by_cookie = [each for each in definitions if _COOKIE.search(each.text)]
+    return any(
+        _TOKEN.search(each.text) for each in (route.handler, *wrappers, *guards, *definitions) if each not in by_cookie
+    )
 
 
 def unreached_guards(repo: Repo, route: Route) -> list[Guard]:

@@ -21,7 +21,7 @@ from bughunt.facts.routes.effective import (
     strongest,
     unread_wrappers,
 )
-from bughunt.facts.routes.objects import Reach, reaches_of, ties_of, values_given
+from bughunt.facts.routes.objects import Reach, reaches_of, stems_from, ties_of, values_given
 from bughunt.facts.routes.siblings import Habit, files_near, guard_of_read_alone, habit_among, missing_guard, neighbours
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
@@ -56,7 +56,11 @@ def _has_other_wrappers(repo: Repo, route: Route, habit: Habit) -> bool:
     """Whether it has a permission check, or a wrapper that may be one, of a kind that the keepers do without."""
 
     def kinds(each: Route) -> set[str]:
-        return {guard.name for guard in _outer_permissions(repo, each)} | unread_wrappers(repo, each)
+        inner = [guard for guard in own_guards(repo, each) if guard.level > Level.LOGIN and is_in_body(each, guard)]
+        of_role = (
+            guard for guard in inner if not any(stems_from(repo, guard.node, reach) for reach in reaches_of(repo, each))
+        )
+        return {guard.name for guard in (*_outer_permissions(repo, each), *of_role)} | unread_wrappers(repo, each)
 
     return bool(kinds(route).difference(*(kinds(each) for each, _ in habit.keepers)))
 

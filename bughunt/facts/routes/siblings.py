@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from bughunt.concepts.routes.caller import caller_in
 from bughunt.concepts.routes.finder import routes
-from bughunt.concepts.routes.guards import Guard, Level, level_by_name
+from bughunt.concepts.routes.guards import DENIAL, Guard, Level, level_by_name
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
+from bughunt.facts.routes.changes import only_reads
 from bughunt.facts.routes.effective import (
     guards_of,
     is_in_admin_area,
@@ -22,7 +23,7 @@ from bughunt.facts.routes.effective import (
     unreached_guards,
     unread_wrappers,
 )
-from bughunt.facts.routes.objects import reaches_of
+from bughunt.facts.routes.objects import reaches_of, working_calls
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, is_discarded
@@ -30,8 +31,11 @@ from bughunt.syntax.shapes import dotted, is_discarded
 _MAX_NEIGHBOURS = 12
 _MAX_FILES_READ = 150
 _FEW = 4
-_READING_VERBS = frozenset({"get", "list", "test", "check", "search", "preview"})
 _ABSTRACT = Pattern(r"^_|base|abstract|mixin$")
+_OFTEN_PUBLIC = Pattern(
+    r"\b(search|help|docs?|error|img|images?|avatars?|logo|icon|badges?|preview|feed|rss|embed|share[ds]?)\b"
+)
+_HAS_PARAMETER = Pattern(r"[:<{\[]")
 
 
 class Habit(NamedTuple):
@@ -121,34 +125,43 @@ def _peers_elsewhere(repo: Repo, route: Route) -> list[Route]:
 
 
 def _habit_at(repo: Repo, route: Route, peers: list[Route], level: Level) -> Habit | None:
-    if not route.is_read and sum(each.is_write for each in peers) >= 2:
-        peers = [each for each in peers if not each.is_read or strongest(own_guards(repo, each)) >= level]
-    if level is Level.PERMISSION and reaches_of(repo, route):
-        peers = [each for each in peers if reaches_of(repo, each) or strongest(own_guards(repo, each)) >= level]
-    best = ((each, max(own_guards(repo, each), key=lambda guard: guard.level, default=None)) for each in peers)
-    keepers = [(each, guard) for each, guard in best if guard and guard.level >= level]
-    if len(keepers) < 2 or len(keepers) < len(peers) * (0.8 if level is Level.LOGIN else 0.85):
+    keepers = [(each, guard) for each in peers if (guard := _settled_guard(repo, each, level))]
+    if len(keepers) < 2:
         return None
-    if route.is_read and not any(each.is_read for each, _ in keepers):
-        return None  # Open reads beside guarded writes are a design.
-    return habit_among(keepers, len(peers))
+    kept = {each for each, _ in keepers}
+    others = [each for each in peers if each not in kept]
+    if level is Level.PERMISSION and _names_object(repo, route):
+        others = [each for each in others if _names_object(repo, each)]
+    writers = [each for each in others if not each.is_read] if sum(not each.is_read for each in kept) >= 2 else others
+    if len(keepers) < len(writers) * (4 if level is Level.LOGIN else 6):
+        return None
+    if not only_reads(repo, route):
+        return habit_among(keepers, len(keepers) + len(writers))
+    # Open reads beside guarded writes, or beside other open reads, are a design.
+    is_alone = not others and any(not each.is_write for each in kept)
+    return habit_among(keepers, len(keepers)) if is_alone else None
 
 
 def _lacks(repo: Repo, route: Route, habit: Habit, level: Level) -> bool:
     if unread_wrappers(repo, route) - {name for each, _ in habit.keepers for name in unread_wrappers(repo, each)}:
         return False
-    if _adapts_to_caller(repo, route, level) or (own_guards(repo, route) and _needs_login_only(repo, route, habit)):
+    if _adapts_to_caller(repo, route, level) or _shows_nothing_private(repo, route):
+        return False
+    guards = guards_of(repo, route)
+    if strongest(guards) and level > Level.LOGIN and _needs_login_only(repo, route, habit):
         return False
     # A weaker guard that the siblings have as well cannot stand in for their check; one of the route's own can.
     shared = {guard.name for guard in guards_of(repo, habit.keepers[0][0])}
     needed = min(level, Level.PERMISSION)
-    return not any(guard.level >= (level if guard.name in shared else needed) for guard in guards_of(repo, route))
+    return not any(guard.level >= (level if guard.name in shared else needed) for guard in guards)
 
 
 def _adapts_to_caller(repo: Repo, route: Route, level: Level) -> bool:
-    """Whether it asks the siblings' question too, and answers with less instead of refusing."""
+    """Whether it asks the siblings' question in its own way, perhaps to answer with less instead of refusing."""
     handler = route.handler
     if any((level_by_name(repo, call) or Level.PUBLIC) >= level for call in handler.find(ir.Call, deep=True)):
+        return True
+    if level is Level.LOGIN and DENIAL.search(handler.text):
         return True
     tests = [each.test for each in handler.find(ir.If, deep=True)]
     tests += [op for op in handler.find(ir.Op, deep=True) if op.operator in ("?:", "not")]
@@ -157,17 +170,19 @@ def _adapts_to_caller(repo: Repo, route: Route, level: Level) -> bool:
 
 def _needs_login_only(repo: Repo, route: Route, habit: Habit) -> bool:
     """Whether a route that does ask for a login has a reason to ask for no more."""
-    if habit.guard.level is Level.ADMIN and is_in_admin_area(route):
+    is_for_admins, names_object = habit.guard.level is Level.ADMIN, _names_object(repo, route)
+    if is_for_admins and is_in_admin_area(route):
         return False
-    subjects = {reach.subject for reach in reaches_of(repo, route)}
     if strongest(own_guards(repo, route)) >= Level.PERMISSION:
         return True
-    if caller_in(repo, route.handler.body) and (habit.guard.level is Level.PERMISSION or not subjects):
+    if caller_in(repo, route.handler.body) and not (is_for_admins and names_object):
         return True  # It serves the caller's own data.
-    if reaches_of(repo, habit.keepers[0][0]) and is_in_body(*habit.keepers[0]):
-        checked = {reach.subject for each, _ in habit.keepers for reach in reaches_of(repo, each)}
-        return habit.guard.level is Level.PERMISSION and subjects.isdisjoint(checked)
-    return not subjects and (route.is_read or not _READING_VERBS.isdisjoint(words(route.name)[:1]))
+    if not names_object:
+        is_about_objects = all(_names_object(repo, each) for each, _ in habit.keepers)
+        return only_reads(repo, route) or (not is_for_admins and (is_about_objects or is_in_body(*habit.keepers[0])))
+    checked = {reach.subject for each, _ in habit.keepers for reach in reaches_of(repo, each)}
+    is_other_object = bool(checked) and checked.isdisjoint(reach.subject for reach in reaches_of(repo, route))
+    return not is_for_admins and is_other_object
 
 
 def matching_reads(repo: Repo, route: Route) -> list[Route]:
@@ -186,6 +201,7 @@ def guard_of_read_alone(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
         return None
     read, held = reads[0], {guard.name for guard in own_guards(repo, route)}
     lacking = [each for each in own_guards(repo, read) if each.level and each.name not in held and _is_firm(read, each)]
+    lacking = [each for each in lacking if not (each.is_inline and each.node.text in route.handler.text)]
     if not lacking or unread_wrappers(repo, route) - unread_wrappers(repo, read):
         return None
     guard = max(lacking, key=lambda each: each.level)
@@ -215,3 +231,28 @@ def _paths_near(repo: Repo, module: ir.Module) -> list[str]:
     near.sort(key=lambda path: (path.rpartition("/")[0] != folder, path.count("/")))
     repo.snapshot.preload(near[:_MAX_FILES_READ])
     return near[:_MAX_FILES_READ]
+
+
+def _settled_guard(repo: Repo, route: Route, level: Level) -> Guard | None:
+    """Its strongest guard of at least a level, but for one that applies only in some cases."""
+    guards = (each for each in own_guards(repo, route) if each.level >= level and not _is_occasional(route, each))
+    return max(guards, key=lambda guard: guard.level, default=None)
+
+
+def _is_occasional(route: Route, guard: Guard) -> bool:
+    return is_in_body(route, guard) and guard.node.statement.enclosing(ir.If) is not None and guard.is_inline
+
+
+def _names_object(repo: Repo, route: Route) -> bool:
+    return bool(_HAS_PARAMETER.search(route.path or "") or reaches_of(repo, route))
+
+
+def _shows_nothing_private(repo: Repo, route: Route) -> bool:
+    """A read of a kind that is often public, or a page that is only a template."""
+    if is_in_admin_area(route) or not only_reads(repo, route):
+        return False
+    handler = route.handler
+    name = " ".join(words(f"{route.name} {handler.name}"))
+    renders = [call for call in handler.find(ir.Call) if call.name.startswith("render")]
+    is_plain_page = bool(renders) and not working_calls(repo, handler) and not caller_in(repo, handler.body)
+    return is_plain_page or bool(_OFTEN_PUBLIC.search(name))
