@@ -3,7 +3,7 @@
 from bughunt.concepts.routes.caller import caller_in, chain_from, feeding, hands_over_request, is_given_caller
 from bughunt.concepts.routes.csrf import csrf_exemption, csrf_protection
 from bughunt.concepts.routes.declared import applied_name
-from bughunt.concepts.routes.finder import route_around, route_of, routes
+from bughunt.concepts.routes.finder import all_routes, route_around, route_of, routes
 from bughunt.concepts.routes.guards import (
     Guard,
     Level,
@@ -32,6 +32,7 @@ from bughunt.facts.routes.effective import (
     uses_tokens,
 )
 from bughunt.facts.routes.inherited import Mounting, guards_at, mountings_in
+from bughunt.facts.routes.lacking import guard_of_read_alone, missing_guard
 from bughunt.facts.routes.objects import Reach, reaches_of, stems_from, ties_of, values_given, working_calls
 from bughunt.facts.routes.scoping import is_checked_by_wrapper, is_exempt, scoped_model, untied_id
-from bughunt.facts.routes.siblings import Habit, guard_of_read_alone, missing_guard, siblings_of
+from bughunt.facts.routes.siblings import siblings_of

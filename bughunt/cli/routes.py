@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from bughunt.cli.configuration import settings_of
-from bughunt.concepts.routes.finder import routes
+from bughunt.concepts.routes.finder import all_routes
 from bughunt.concepts.routes.route import Route
 from bughunt.core.errors import Unreadable
 from bughunt.core.naming import counted
@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> int:
     for path in paths:
         module = repo.load(path)
         if not isinstance(module, Unreadable):
-            table += [_entry(repo, route) for route in routes(repo, module)]
+            table += [_entry(repo, route) for route in all_routes(repo, module)]
         if reason := str(module) if isinstance(module, Unreadable) else module.problem:
             skipped.append({"path": path, "reason": reason})
     if arguments.format == "json":

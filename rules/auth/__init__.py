@@ -1,12 +1,12 @@
 """Requests that reach data or actions which their caller has no right to."""
 
 from bughunt.api import Pattern, Seam, SeamProfile
-from bughunt.api.routes import check_calls, identity_headers, mountings_in, routes
+from bughunt.api.routes import all_routes, check_calls, identity_headers, mountings_in
 
 PROFILE = SeamProfile(
     Seam.AUTH,
     contains={
-        "routes": routes,
+        "routes": all_routes,
         "mounted routers": mountings_in,
         "permission checks": check_calls,
         "identity headers": identity_headers,

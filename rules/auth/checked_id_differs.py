@@ -108,7 +108,7 @@ def _beside_another(repo: Repo, route: Route, reach: Reach) -> tuple[ir.Call, st
             query_of(repo, each) for each in use.find(ir.Call)
         )
         checks = [each for each in ties_of(repo, route, other).checks if always_before(each.node, use)]
-        if checks and (is_child or (other.subject == reach.subject and other.key == reach.key)):
+        if checks and (is_child or (other.subject == reach.subject and other.key in (reach.key, "id"))):
             joints = [
                 *working_calls(repo, route.handler),
                 *(each.test for each in route.handler.find(ir.If, deep=True)),

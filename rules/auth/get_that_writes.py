@@ -8,12 +8,16 @@ from bughunt.api import (
     Severity,
     conditions_at,
     dotted,
+    ir,
     rule,
     words,
 )
+from bughunt.api.queries import query_of
 from bughunt.api.routes import (
     Route,
+    caller_in,
     changes_in,
+    client_input_in,
     client_values_in,
     is_open_by_design,
     reaches_of,
@@ -21,6 +25,7 @@ from bughunt.api.routes import (
     stems_from,
     uses_tokens,
 )
+from bughunt.api.sql import clauses_of
 
 _COMMAND = Pattern(
     r"\b(delete|remove|destroy|update|change|set|transfer|approve|cancel|promote|grant|revoke|ban|disable|enable"
@@ -28,7 +33,7 @@ _COMMAND = Pattern(
 )
 _ASKS_METHOD = Pattern(r"\.method\b|\.POST\b|is_valid\(|validate_on_submit|\.body\b|\.form\b")
 _PARAMETER = Pattern(r"[:<{\[][^/]*")
-_DELETES = Pattern(r"delete|destroy")
+_MAY_WRITE = Pattern(r"delete|destroy|update|\.save\(")
 
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
@@ -37,8 +42,8 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: CSRF protection skips GET, and browsers send it, with cookies, for any link, image or prefetch.
 
-    Fires on: a GET route, or a view that never looks at the method, that deletes what its client names, or that is
-    named for a change (`/delete`, `approve_order`) and makes one.
+    Fires on: a GET route, or a view that never looks at the method, that deletes what its client names or owns,
+    stores the client's text, or is named for a change (`/delete`, `approve_order`) and makes one.
 
     Quiet on: counters, logs and caches kept while reading; confirmation links and callbacks that carry a secret;
     routes authenticated by a token.
@@ -49,20 +54,36 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
         return
     plain_path = _PARAMETER.regex.sub("", route.path or "")
     is_command = _COMMAND.search(" ".join(words(f"{plain_path} {handler.name}")))
-    if not (is_command or _DELETES.search(handler.text)) or is_open_by_design(repo, route) or uses_tokens(repo, route):
+    if (
+        not (is_command or _MAY_WRITE.search(handler.text))
+        or is_open_by_design(repo, route)
+        or uses_tokens(repo, route)
+    ):
         return
     for call, kind in changes_in(repo, handler):
-        is_chosen = any(stems_from(repo, call, reach) for reach in reaches_of(repo, route))
+        is_harmful = (kind == "delete" and _is_aimed(repo, route, call)) or (
+            kind == "update" and _stores_input(repo, call)
+        )
         is_upkeep = any(holds and not client_values_in(repo, test) for test, holds in conditions_at(call))
-        if (is_command and kind != "insert") or (kind == "delete" and is_chosen and not is_upkeep):
+        if (is_command and kind != "insert") or (is_harmful and not is_upkeep):
             verb = "deletes" if kind == "delete" else "changes"
             yield Finding(
                 call,
                 bug=f"{route.label} answers GET, and `{dotted(call.callee)}` {verb} data",
-                trigger=f"a logged-in user follows another site's link to {route.label}, or the browser prefetches it: "
+                trigger=f"a logged-in user follows another site's link to {route.label}: "
                 f"`{call.name}` runs with no CSRF check",
                 remedy=f"accept only POST or DELETE for {route.label}, and submit it from a form",
                 subject=route.label,
                 related=[(route.node, "the route")],
             )
             return
+
+
+def _is_aimed(repo: Repo, route: Route, call: ir.Call) -> bool:
+    is_callers = query_of(repo, call) is not None and caller_in(repo, call) is not None
+    return is_callers or any(stems_from(repo, call, reach) for reach in reaches_of(repo, route))
+
+
+def _stores_input(repo: Repo, call: ir.Call) -> bool:
+    query = query_of(repo, call) if caller_in(repo, call) else None
+    return query is not None and any(client_input_in(repo, each) for each in clauses_of(repo, query).written.values())

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Iterator
 
 from bughunt.api import (
@@ -9,11 +10,13 @@ from bughunt.api import (
     dotted,
     ir,
     rule,
+    string_of,
 )
 from bughunt.api.routes import (
     Guard,
     Level,
     Route,
+    all_routes,
     guard_of_read_alone,
     guards_at,
     guards_of,
@@ -22,7 +25,6 @@ from bughunt.api.routes import (
     missing_guard,
     mountings_in,
     own_guards,
-    routes,
     strongest,
     unreached_guards,
     unread_wrappers,
@@ -44,7 +46,7 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     a route that is now marked public.
     """
     before = repo.before
-    is_routing = routes(repo, module) or mountings_in(repo, module)
+    is_routing = all_routes(repo, module) or mountings_in(repo, module)
     old_module = before.module(module.path) if before and is_routing else None
     if before and old_module:
         yield from _off_routes(repo, module, before, old_module)
@@ -52,9 +54,10 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
 
 def _off_routes(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:
-    earlier = {_key(each): each for each in routes(before, old_module)}
+    counts = Counter(map(_key, all_routes(before, old_module)))
+    earlier = {_key(each): each for each in all_routes(before, old_module) if counts[_key(each)] == 1}
     losers: dict[ir.Node, list[tuple[Route, Guard]]] = {}
-    for route in routes(repo, module):
+    for route in all_routes(repo, module):
         old = earlier.get(_key(route))
         guard = max(own_guards(before, old), key=lambda each: each.level, default=None) if old else None
         if (
@@ -82,7 +85,8 @@ def _key(route: Route) -> tuple[str, str, str]:
 def _is_lost(repo: Repo, route: Route, before: Repo, old: Route, guard: Guard) -> bool:
     if missing_guard(repo, route) or guard_of_read_alone(repo, route) or untied_id(repo, route):
         return False  # Reported with the siblings as evidence.
-    if is_open_by_design(repo, route) or unread_wrappers(repo, route) - unread_wrappers(before, old):
+    is_declared_open = is_open_by_design(repo, route) and route.framework != "trpc"  # There, public is the default.
+    if is_declared_open or unread_wrappers(repo, route) - unread_wrappers(before, old):
         return False
     kept = {each.name for each in guards_of(before, old)} - {guard.name}
     guards = guards_of(repo, route)
@@ -93,20 +97,17 @@ def _is_lost(repo: Repo, route: Route, before: Repo, old: Route, guard: Guard) -
         return False
     if unreached_guards(repo, route):
         return False  # Misplaced, not removed.
-    known = {dotted(call.callee) for call in working_calls(before, old.handler) if is_given_caller(before, call)}
-    fresh = [
-        call
-        for call in working_calls(repo, route.handler)
-        if is_given_caller(repo, call) and dotted(call.callee) not in known
-    ]
-    return not (fresh and guard.level is Level.PERMISSION)
+    return guard.level is Level.LOGIN or _caller_uses(repo, route) <= _caller_uses(before, old)
 
 
 def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:
-    earlier = {each.mounted.text: each for each in mountings_in(before, old_module)}
+    earlier = {
+        (string_of(each.call.args[0]), dotted(each.mounted), each.source): each
+        for each in mountings_in(before, old_module)
+    }
     reported = set()
     for call, mounted, source in mountings_in(repo, module):
-        old = earlier.get(mounted.text)
+        old = earlier.get((string_of(call.args[0]), dotted(mounted), source))
         guard = (
             max(guards_at(before, old.call, old.mounted), key=lambda each: each.level, default=None) if old else None
         )
@@ -114,7 +115,7 @@ def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Modu
             continue
         home = repo.module(source) if source else definition_of(repo, mounted).module
         inside = (
-            [each for each in routes(repo, home) if not is_open_by_design(repo, each)]
+            [each for each in all_routes(repo, home) if not is_open_by_design(repo, each)]
             if home and home is not module
             else []
         )
@@ -122,9 +123,14 @@ def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Modu
             reported.add(guard.node)
             yield Finding(
                 call,
-                bug=f"`{mounted.text}` is now mounted without {guard.label}",
+                bug=f"`{source or dotted(mounted)}` is now mounted without {guard.label}",
                 trigger=f"a caller whom {guard.label} used to turn away sends {exposed.label}, and the handler runs",
                 remedy=f"restore {guard.label} on the mount",
-                subject=f"{mounted.text} {guard.name}",
+                subject=f"{source or dotted(mounted)} {guard.name}",
                 related=[(exposed.node, "unguarded now")],
             )
+
+
+def _caller_uses(repo: Repo, route: Route) -> set[str]:
+    """The calls that are given the caller: a new one may scope what the guard used to refuse."""
+    return {"".join(call.text.split()) for call in working_calls(repo, route.handler) if is_given_caller(repo, call)}

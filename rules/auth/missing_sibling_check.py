@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.routes import Level, Route, missing_guard, own_guards, routes
+from bughunt.api.routes import Level, Route, all_routes, missing_guard, own_guards, strongest
 
 
-@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=all_routes)
 def missing_sibling_check(route: Route, repo: Repo) -> Iterator[Finding]:
     """A route lacks the login, permission or admin check that its siblings make.
 
@@ -20,7 +20,7 @@ def missing_sibling_check(route: Route, repo: Repo) -> Iterator[Finding]:
     habit = missing_guard(repo, route)
     if habit is None:
         return
-    is_anonymous = not own_guards(repo, route)
+    is_anonymous = not strongest(own_guards(repo, route))
     lacking = "is not an admin" if habit.guard.level is Level.ADMIN else f"would fail {habit.guard.label}"
     who = (
         "a client that has not logged in"

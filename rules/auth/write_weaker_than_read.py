@@ -13,19 +13,19 @@ from bughunt.api.routes import (
     Level,
     Route,
     action_branches,
+    all_routes,
     changes_in,
     guard_of_read_alone,
     is_in_admin_area,
     is_in_body,
     reaches_of,
-    routes,
     ties_of,
 )
 
 _ADDS = Pattern(r"create|insert|add|append|push|record|submit|send|register")
 
 
-@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=all_routes)
 def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
     """A write lacks the guard of the read on the same path.
 

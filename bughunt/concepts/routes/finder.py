@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.routes.declared import declared_routes, file_routes
+from bughunt.concepts.routes.declared import declared_routes, file_routes, generic_view
 from bughunt.concepts.routes.registered import registered_route
 from bughunt.concepts.routes.route import Route
 from bughunt.resolve.repo import Repo, memoised
@@ -13,15 +13,8 @@ from bughunt.syntax.ir import Node
 
 @memoised
 def routes(repo: Repo, module: ir.Module) -> list[Route]:
-    """The routes that the file registers, in source order."""
-    if module.language not in (Language.PYTHON, Language.JAVASCRIPT):
-        return []
-    functions = (each for each in module.find(ir.Function, deep=True) if isinstance(each.parent, ir.Block))
-    found = [route for function in functions for route in declared_routes(repo, function)]
-    if module.language is Language.JAVASCRIPT:
-        found += filter(None, (registered_route(repo, call) for call in module.find(ir.Call, deep=True)))
-        found += file_routes(repo, module)
-    return sorted(found, key=lambda route: route.node.end)
+    """The routes that the file registers and whose handlers can be read, in source order."""
+    return [route for route in all_routes(repo, module) if route.is_seen]
 
 
 def route_of(repo: Repo, function: ir.Function | None) -> Route | None:
@@ -38,3 +31,18 @@ def route_around(repo: Repo, node: Node) -> Route | None:
 @memoised
 def _by_handler(repo: Repo, module: ir.Module) -> dict[Node, Route]:
     return {route.handler: route for route in reversed(routes(repo, module))}
+
+
+@memoised
+def all_routes(repo: Repo, module: ir.Module) -> list[Route]:
+    """Those whose handlers are out of sight too."""
+    if module.language not in (Language.PYTHON, Language.JAVASCRIPT):
+        return []
+    functions = (each for each in module.find(ir.Function, deep=True) if isinstance(each.parent, ir.Block))
+    found = [route for function in functions for route in declared_routes(repo, function)]
+    if module.language is Language.JAVASCRIPT:
+        found += filter(None, (registered_route(repo, call) for call in module.find(ir.Call, deep=True)))
+        found += file_routes(repo, module)
+    served = {route.router for route in found}
+    found += filter(None, (generic_view(repo, each) for each in module.find(ir.Class) if each not in served))
+    return sorted(found, key=lambda route: route.node.end)

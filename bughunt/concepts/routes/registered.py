@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.routes.route import Route
+from bughunt.concepts.routes.route import Route, unseen_handler
 from bughunt.core.pattern import Pattern
 from bughunt.models.library import CallModel
 from bughunt.resolve.calls import model_of
@@ -63,10 +63,12 @@ def _http_route(repo: Repo, call: ir.Call, model: CallModel) -> Route | None:
     ]
     chain = chain[: chain.index(answering[0]) + 1] if answering else chain  # Nothing runs after it.
     handler, around = unwrapped(repo, chain[-1])
-    if handler is None:
+    path = path_text(repo, declared or call.args[0])
+    if handler is None and not (isinstance(chain[-1], ir.Name | ir.Member) and path and path.startswith("/")):
         return None
     method = {"all": "ANY", "del": "DELETE"}.get(call.name, call.name.upper())
-    route = Route(call, handler, model.library.name, method, path_text(repo, declared or call.args[0]))
+    route = Route(call, handler or unseen_handler(call, dotted(chain[-1])), model.library.name, method, path)
+    route.is_seen = handler is not None
     route.router, route.wrappers = router, [*chain[:-1], *around]
     return route
 

@@ -27,6 +27,8 @@ class Route:
         """The middleware, decorators, dependencies and base procedure that are named on this very route."""
         self.client_params: Sequence[ir.Param] = ()
         """The handler's parameters that the client fills."""
+        self.is_seen = True
+        """False when the handler is a stand-in: the real one is inherited from a package, or cannot be resolved."""
         self.schema: Node | None = None
         """What a procedure's input is parsed with."""
 
@@ -54,3 +56,12 @@ class Route:
         """For a message, in backticks: `POST /orders`, `orders.cancel`."""
         is_http = self.path and self.method not in ("ANY", "QUERY", "MUTATION", "SUBSCRIPTION", "EVENT", "CONNECT")
         return f"`{self.method} {self.path}`" if is_http else f"`{self.name}`"
+
+
+def unseen_handler(place: Node, name: str) -> ir.Function:
+    """An empty stand-in for a handler whose code is out of sight."""
+    body = ir.Block([])
+    handler = ir.Function(name, [], lambda: body)
+    body.start = body.end = handler.start = handler.end = place.start
+    handler.parent, handler.scope, handler.home = place, place.scope, place.module
+    return handler

@@ -95,4 +95,6 @@ def only_reads(repo: Repo, route: Route) -> bool:
     if route.method in ("PUT", "PATCH", "DELETE") or changes_in(repo, route.handler):
         return False
     calls = working_calls(repo, route.handler)
-    return route.method == "ANY" or any(effects_of(repo, call, query_of, 2) for call in calls)
+    return route.method == "ANY" or any(
+        effects_of(repo, each, query_of, 2) for call in calls for each in call.find(ir.Call)
+    )

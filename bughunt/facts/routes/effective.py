@@ -11,6 +11,7 @@ from bughunt.concepts.routes.guards import Guard, Level, guards_in, wrapper_guar
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
+from bughunt.facts.routes.changes import changes_in
 from bughunt.facts.routes.inherited import joined, mount_of, router_guards
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
@@ -71,12 +72,17 @@ def full_path(repo: Repo, route: Route) -> str:
     return joined(prefix, route.path or "") if prefix else route.name
 
 
+@memoised
 def is_open_by_design(repo: Repo, route: Route) -> bool:
     """Marked public, named like a login, health check or webhook, or authenticated by a secret or a signature."""
     guards, handler = own_guards(repo, route), route.handler
-    if any(guard.level is Level.PUBLIC for guard in guards):
+    if any(guard.level is Level.PUBLIC for guard in guards) and not _is_public_by_default(repo, route):
         return True
-    classes = [handler.owner.name, *map(applied_name, handler.owner.bases)] if handler.owner else []
+    owner = route.router if isinstance(route.router, ir.Class) else None
+    bases = (
+        [applied_name(base) for base in owner.bases if not wrapper_guards(repo, base)] if owner and not guards else []
+    )
+    classes = [owner.name, *bases] if owner else []
     names = [route.path or "", *(_CLASS_SUFFIX.regex.sub("", name) for name in classes)]
     names += [handler.name] if handler.is_python and not (route.is_write and handler.name == "index") else []
     if any(_OPEN_BY_DESIGN.search(" ".join(words(name))) for name in names):
@@ -89,6 +95,7 @@ def is_open_by_design(repo: Repo, route: Route) -> bool:
     return bool(_SECRET_IN_PATH.search(secrets) or _VERIFIES_SENDER.search(handler.text))
 
 
+@memoised
 def unread_wrappers(repo: Repo, route: Route) -> set[str]:
     """Middleware and decorators from outside the repository, any of which may be a guard."""
     unread = set()
@@ -125,10 +132,17 @@ def unreached_guards(repo: Repo, route: Route) -> list[Guard]:
     outside: list[ir.Node] = []
     if handler.is_python and route.router and not isinstance(route.router, ir.Class):
         outside = [each for each in handler.decorators if each.start < node.start]
-    elif isinstance(node, ir.Call) and handler.parent is node:
+    elif isinstance(node, ir.Call) and handler.parent is node and route.is_seen:
         outside = [each for each in node.args if each.start >= handler.end]
     return [guard for each in outside for guard in wrapper_guards(repo, each) if guard.level]
 
 
 def is_in_body(route: Route, guard: Guard) -> bool:
     return guard.node.module is route.handler.module and route.handler.body.contains(guard.node)
+
+
+def _is_public_by_default(repo: Repo, route: Route) -> bool:
+    """`publicProcedure` is what a procedure is until someone guards it: on an update or delete, it states no design."""
+    if route.framework != "trpc" or not route.is_write or _TOKEN.search(route.handler.text):
+        return False
+    return any(change.kind in ("update", "delete") for change in changes_in(repo, route.handler))

@@ -40,7 +40,7 @@ def router_guards(repo: Repo, route: Route) -> list[Guard]:
     if route.is_socket:
         uses = [call for call in route.node.module.find(ir.Call, deep=True) if call.name == "use" and call.args]
         around = [each for each in route.node.ancestors() if isinstance(each, ir.Function)]
-        connecting = [g for each in around[:1] for g in guards_in(repo, each, 0) if g.node.scope is each]
+        connecting = [g for each in around for g in guards_in(repo, each, 0) if g.node.scope is each]
         return [*(guard for call in uses for guard in wrapper_guards(repo, call.args[-1])), *connecting]
     return _guards_on(repo, route.router, route.node, route.path or "")
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from bughunt.concepts.queries.finder import queries, query_of
 from bughunt.concepts.queries.query import Filter
 from bughunt.concepts.routes.caller import caller_in, hands_over_request
-from bughunt.concepts.routes.finder import routes
 from bughunt.concepts.routes.guards import Guard, Level, guards_in
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
@@ -21,8 +20,9 @@ from bughunt.facts.routes.effective import (
     strongest,
     unread_wrappers,
 )
+from bughunt.facts.routes.lacking import guard_of_read_alone, missing_guard
 from bughunt.facts.routes.objects import Reach, reaches_of, stems_from, ties_of, values_given
-from bughunt.facts.routes.siblings import Habit, files_near, guard_of_read_alone, habit_among, missing_guard, neighbours
+from bughunt.facts.routes.siblings import Habit, file_mates, files_near, habit_among, neighbours
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 
@@ -92,7 +92,7 @@ def _habit(
 
 def _unscoped(repo: Repo, route: Route, reach: Reach) -> Untied | None:
     module, guards = route.node.module, own_guards(repo, route)
-    keepers, takers = _habit(repo, route, routes(repo, module), reach.subject)
+    keepers, takers = _habit(repo, route, file_mates(repo, route), reach.subject)
     if len(keepers) < max(2, len(takers) * 0.75):
         word = reach.key if len(words(reach.key)) > 1 else reach.subject[1:]
         near = neighbours(repo, module, word) if ":" not in word and (guards or not route.is_read) else []
@@ -119,9 +119,9 @@ def _unchecked(repo: Repo, route: Route, reach: Reach) -> Untied | None:
     """The tenant's scope is not enough where every sibling that fetches the object in the same way checks it too."""
     alike = [
         (each, [guard for guard in ties_of(repo, each, other).checks if guard.node is not other.uses[0]])
-        for each in routes(repo, route.node.module)
+        for each in file_mates(repo, route)
         for other in reaches_of(repo, each)
-        if each.handler is not route.handler and other.subject == reach.subject and _fetch_of(other) == _fetch_of(reach)
+        if other.subject == reach.subject and _fetch_of(other) == _fetch_of(reach)
     ]
     keepers = [(each, checks[0]) for each, checks in alike if checks and not checks[0].is_inline]
     return Untied(reach, habit_among(keepers, len(alike)), "access") if len(keepers) >= max(3, len(alike)) else None
@@ -131,6 +131,7 @@ def _fetch_of(reach: Reach) -> str:
     return "".join(reach.uses[0].text.split())
 
 
+@memoised
 def is_exempt(repo: Repo, route: Route) -> bool:
     """Admins may reach any object, and so may whoever holds its secret token."""
     if strongest(own_guards(repo, route)) is Level.ADMIN or is_in_admin_area(route) or is_open_by_design(repo, route):

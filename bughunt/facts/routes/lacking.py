@@ -1,0 +1,185 @@
+"""The guard that a route lacks, by the evidence of its siblings or of its matching read."""
+
+from __future__ import annotations
+
+from bughunt.concepts.routes.caller import caller_in
+from bughunt.concepts.routes.guards import DENIAL, Guard, Level, level_by_name
+from bughunt.concepts.routes.route import Route
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.facts.routes.changes import only_reads
+from bughunt.facts.routes.effective import (
+    guards_of,
+    is_in_admin_area,
+    is_in_body,
+    is_open_by_design,
+    own_guards,
+    strongest,
+    unreached_guards,
+    unread_wrappers,
+)
+from bughunt.facts.routes.objects import reaches_of, working_calls
+from bughunt.facts.routes.siblings import Habit, family_of, habit_among, matching_reads, neighbours, siblings_of
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.shapes import dotted, is_discarded
+
+_FEW = 4
+_ABSTRACT = Pattern(r"^_|base|abstract|mixin$")
+_OFTEN_PUBLIC = Pattern(
+    r"\b(search|help|docs?|error|img|images?|avatars?|logo|icon|badges?|preview|feed|rss|embed|share[ds]?)\b"
+)
+_HAS_PARAMETER = Pattern(r"[:<{\[]")
+
+
+@memoised
+def missing_guard(repo: Repo, route: Route) -> Habit | None:
+    """The check that nearly all of a route's siblings make, if the route has none as strong."""
+    held = strongest(own_guards(repo, route))
+    if held is Level.ADMIN or route.method == "CONNECT" or _is_field_resolver(route):
+        return None
+    if is_open_by_design(repo, route) or unreached_guards(repo, route):
+        return None
+    if isinstance(route.router, ir.Class) and _ABSTRACT.search(route.router.name):
+        return None
+    peers = siblings_of(repo, route)
+    if not held and len(peers) < _FEW:
+        peers = [*peers, *_peers_elsewhere(repo, route)]
+    peers = [each for each in peers if each.method != "CONNECT" and not is_open_by_design(repo, each)]
+    for level in (Level.ADMIN, Level.PERMISSION, Level.LOGIN):
+        habit = _habit_at(repo, route, peers, level) if level > held else None
+        if habit and _lacks(repo, route, habit, level):
+            return habit
+    return None
+
+
+def _peers_elsewhere(repo: Repo, route: Route) -> list[Route]:
+    """Events of one socket, and classes under one home-grown base, are spread over files that no mount tells apart."""
+    module = route.node.module
+    if route.method == "EVENT" and route.router and not module.is_python:
+        near = neighbours(repo, module, f"{dotted(route.router)}.on(")
+    elif route.framework in ("servlets", "controllers") and not siblings_of(repo, route):
+        folder = module.path.rpartition("/")[0]
+        near = neighbours(repo, module, family_of(route)[1])
+        near = [each for each in near if each.node.module.path.rpartition("/")[0] == folder]
+    else:
+        return []
+    return [each for each in near if family_of(each) == family_of(route)]
+
+
+def _habit_at(repo: Repo, route: Route, peers: list[Route], level: Level) -> Habit | None:
+    keepers = [(each, guard) for each in peers if (guard := _settled_guard(repo, each, level))]
+    if len(keepers) < 2:
+        return None
+    kept = {each for each, _ in keepers}
+    others = [each for each in peers if each not in kept]
+    if level is Level.PERMISSION and _names_object(repo, route):
+        others = [each for each in others if _names_object(repo, each)]
+    writers = [each for each in others if not each.is_read] if sum(not each.is_read for each in kept) >= 2 else others
+    if len(keepers) < len(writers) * (4 if level is Level.LOGIN else 6):
+        return None
+    if not only_reads(repo, route):
+        return habit_among(keepers, len(keepers) + len(writers))
+    # Open reads beside guarded writes, or beside other open reads, are a design.
+    is_alone = not others and any(not each.is_write for each in kept)
+    return habit_among(keepers, len(keepers)) if is_alone else None
+
+
+def _lacks(repo: Repo, route: Route, habit: Habit, level: Level) -> bool:
+    if unread_wrappers(repo, route) - {name for each, _ in habit.keepers for name in unread_wrappers(repo, each)}:
+        return False
+    if _adapts_to_caller(repo, route, level) or _shows_nothing_private(repo, route):
+        return False
+    if not route.is_seen and any(is_in_body(each, guard) for each, guard in habit.keepers):
+        return False  # Its handler may make the check as theirs do.
+    guards = guards_of(repo, route)
+    if strongest(guards) and level > Level.LOGIN and _needs_login_only(repo, route, habit):
+        return False
+    # A weaker guard that the siblings have as well cannot stand in for their check; one of the route's own can.
+    shared = {guard.name for guard in guards_of(repo, habit.keepers[0][0])}
+    needed = min(level, Level.PERMISSION)
+    return not any(guard.level >= (level if guard.name in shared else needed) for guard in guards)
+
+
+def _adapts_to_caller(repo: Repo, route: Route, level: Level) -> bool:
+    """Whether it asks the siblings' question in its own way, perhaps to answer with less instead of refusing."""
+    handler = route.handler
+    if any((level_by_name(repo, call) or Level.PUBLIC) >= level for call in handler.find(ir.Call, deep=True)):
+        return True
+    if level is Level.LOGIN and DENIAL.search(handler.text):
+        return True
+    tests = [each.test for each in handler.find(ir.If, deep=True)]
+    tests += [op for op in handler.find(ir.Op, deep=True) if op.operator in ("?:", "not")]
+    return level is Level.LOGIN and any((found := caller_in(repo, test)) and test.contains(found) for test in tests)
+
+
+def _needs_login_only(repo: Repo, route: Route, habit: Habit) -> bool:
+    """Whether a route that does ask for a login has a reason to ask for no more."""
+    is_for_admins, names_object = habit.guard.level is Level.ADMIN, _names_object(repo, route)
+    if is_for_admins and is_in_admin_area(route):
+        return False
+    if strongest(own_guards(repo, route)) >= Level.PERMISSION:
+        return True
+    if caller_in(repo, route.handler.body) and not (is_for_admins and names_object):
+        return True  # It serves the caller's own data.
+    if not names_object:
+        is_about_objects = all(_names_object(repo, each) for each, _ in habit.keepers)
+        return only_reads(repo, route) or (not is_for_admins and (is_about_objects or is_in_body(*habit.keepers[0])))
+    checked = {reach.subject for each, _ in habit.keepers for reach in reaches_of(repo, each)}
+    is_other_object = bool(checked) and checked.isdisjoint(reach.subject for reach in reaches_of(repo, route))
+    return not is_for_admins and is_other_object
+
+
+@memoised
+def _settled_guard(repo: Repo, route: Route, level: Level) -> Guard | None:
+    """Its strongest guard of at least a level, but for one that applies only in some cases."""
+    guards = (each for each in own_guards(repo, route) if each.level >= level and not _is_occasional(route, each))
+    return max(guards, key=lambda guard: guard.level, default=None)
+
+
+def _is_occasional(route: Route, guard: Guard) -> bool:
+    return is_in_body(route, guard) and guard.node.statement.enclosing(ir.If) is not None and guard.is_inline
+
+
+def _names_object(repo: Repo, route: Route) -> bool:
+    return bool(_HAS_PARAMETER.search(route.path or "") or reaches_of(repo, route))
+
+
+def _shows_nothing_private(repo: Repo, route: Route) -> bool:
+    """A read of a kind that is often public, or a page that is only a template."""
+    if is_in_admin_area(route) or not only_reads(repo, route):
+        return False
+    handler = route.handler
+    name = " ".join(words(f"{route.name} {handler.name}"))
+    renders = [call for call in handler.find(ir.Call) if call.name.startswith("render")]
+    is_plain_page = bool(renders) and not working_calls(repo, handler) and not caller_in(repo, handler.body)
+    return is_plain_page or bool(_OFTEN_PUBLIC.search(name))
+
+
+def _is_field_resolver(route: Route) -> bool:
+    """A field of a GraphQL type, which only a query that is already let in can reach."""
+    return route.is_read and route.framework == "graphene" and "Quer" not in family_of(route)[1]
+
+
+@memoised
+def guard_of_read_alone(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
+    """The matching read's guard, where a write has nothing in its place."""
+    reads = matching_reads(repo, route) if route.is_write else []
+    if not reads or unreached_guards(repo, route) or missing_guard(repo, route) or is_open_by_design(repo, route):
+        return None
+    read, held = reads[0], {guard.name for guard in own_guards(repo, route)}
+    lacking = [each for each in own_guards(repo, read) if each.level and each.name not in held and _is_firm(read, each)]
+    lacking = [each for each in lacking if not (each.is_inline and each.node.text in route.handler.text)]
+    lacking = [each for each in lacking if route.is_seen or not is_in_body(read, each)]
+    if not lacking or unread_wrappers(repo, route) - unread_wrappers(repo, read):
+        return None
+    guard = max(lacking, key=lambda each: each.level)
+    shared = {each.name for each in guards_of(repo, read)}
+    stand_ins = [each for each in guards_of(repo, route) if each.name not in shared or guard.level is Level.LOGIN]
+    return None if strongest(stand_ins) >= min(guard.level, Level.PERMISSION) else (read, guard)
+
+
+def _is_firm(route: Route, guard: Guard) -> bool:
+    """Whether it is a check of the caller that every request meets."""
+    is_always_run = guard.node.statement.parent is route.handler.body
+    return not is_in_body(route, guard) or (is_always_run and (guard.is_inline or is_discarded(guard.node)))
