@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Effect, Finding, Repo, Seam, Severity, dotted, effects_of, ir, is_discarded, rule
+from bughunt.api import Effect, Finding, Repo, Seam, Severity, dotted, effects_of, ir, rule
 from bughunt.api.queries import Query, query_of
 from bughunt.api.transactions import (
     Transaction,
@@ -48,7 +48,8 @@ def query_escapes_transaction(transaction: Transaction, repo: Repo) -> Iterator[
 
 def _is_left_running(call: ir.Call) -> bool:
     is_voided = isinstance(call.parent, ir.Op) and call.parent.operator == "void"
-    return is_voided or (not call.is_python and is_discarded(call) and not isinstance(call.parent, ir.Await))
+    cannot_wait = isinstance(call.parent, ir.Assign) and call.function is not None and not call.function.is_async
+    return is_voided or (not call.is_python and (cannot_wait or isinstance(call.parent, ir.Block)))
 
 
 def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> bool:

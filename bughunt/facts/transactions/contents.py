@@ -9,7 +9,7 @@ from bughunt.concepts.effects.outside import outside_effect_of
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.transactions.control import is_deferred
 from bughunt.concepts.transactions.regions import Transaction, transaction_at
-from bughunt.concepts.transactions.writes import write_of
+from bughunt.concepts.transactions.writes import Write, write_of
 from bughunt.facts.callers import MAX_FILES
 from bughunt.facts.summaries import Effect, calls_run_by, effects_in, effects_of
 from bughunt.resolve.repo import Repo, memoised
@@ -49,7 +49,12 @@ def calls_in(repo: Repo, transaction: Transaction) -> list[ir.Call]:
 @memoised
 def writing_calls_in(repo: Repo, transaction: Transaction) -> list[ir.Call]:
     """The transaction's calls that write, and then those whose helpers do."""
-    calls = [call for call in calls_in(repo, transaction) if effects_of(repo, call, write_of)]
+
+    def counts(write: Write) -> bool:
+        """A driver's or session's commit does not cover the `save` of an object of unknown kind."""
+        return transaction.form != "implicit" or write.query is not None or write.node.name != "save"
+
+    calls = [c for c in calls_in(repo, transaction) if any(counts(each.what) for each in effects_of(repo, c, write_of))]
     return sorted(calls, key=lambda call: write_of(repo, call) is None)
 
 
