@@ -36,6 +36,11 @@ def inner_join_on_nullable_key(statement: Statement, repo: Repo) -> Iterator[Fin
             continue
         if len([each for each in uses if each.name == key.column.name]) > 1 + (parent.column.name == key.column.name):
             continue
+        shown = (
+            column for output in select.outputs for column in output.expr.walk() if column.op in ("column", "star")
+        )
+        if all(source_of_column(repo, statement, column) is joined for column in shown):
+            continue  # The joined rows are what is asked for.
         siblings = (each for each in sql_statements(repo, statement.node.module) if _LEFT_JOIN.search(each.text))
         outer = ((each, link) for each in siblings for link in _links_along_keys(repo, each, "left"))
         example = next((each.at(link.right.source) for each, link in outer if link.left.column is key.column), None)

@@ -3,10 +3,13 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule
 from bughunt.api.queries import Query, queries
 from bughunt.api.sql import (
+    NullCause,
+    Statement,
     demand_of,
     fails_on_null,
     fields_of,
     first_unguarded,
+    is_one_row,
     null_cause,
     result_pieces,
     row_schema_of,
@@ -53,8 +56,14 @@ def null_read_as_value(query: Query, repo: Repo) -> Iterator[Finding]:
             remedy=f"allow for null in {quoted(reader)}, or give {name} a value with COALESCE",
             subject=statement.subject(output.name),
             related=[(statement.at(cause.source or cause.expr), "the NULL comes from here"), (query.node, "read here")],
-            severity=Severity.MEDIUM if cause.kind == "column" else None,
+            severity=Severity.MEDIUM if _rests_on_schema(repo, statement, cause) else None,
         )
+
+
+def _rests_on_schema(repo: Repo, statement: Statement, cause: NullCause) -> bool:
+    """Whether the NULL needs a nullable column or key to be empty, which the code may never allow."""
+    source = cause.source
+    return cause.kind == "column" or bool(source and is_one_row(repo, statement, source, frozenset(source.earlier)))
 
 
 def _demands(repo: Repo, query: Query) -> Iterator[tuple[str | int, ir.Node, bool]]:

@@ -2,8 +2,9 @@ import re
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, did_you_mean, rule
+from bughunt.api.migrations import is_dropped_by_change
 from bughunt.api.schema import dialect_of
-from bughunt.api.sql import Expr, Statement, may_have_column, names_in, sql_statements, table_behind
+from bughunt.api.sql import Expr, Statement, may_have_column, names_in, sql_statements
 
 Fault = tuple[str, str, set[str]]
 _ROW_NAMES = ("excluded", "new", "old", "public", "inserted", "deleted")
@@ -46,9 +47,7 @@ def _is_being_changed(repo: Repo, statement: Statement, column: Expr) -> bool:
     ):
         return True
     sources = [source for source in column.select.visible_sources if column.qualifier in ("", source.name)]
-    tables = (table_behind(repo.before, statement, source) for source in sources if repo.before)
-    is_edited = repo.change and statement.node.module.path in repo.change.touched
-    return not is_edited and any(table and table.column(column.name) for table in tables)
+    return any(source.table and is_dropped_by_change(repo, source.table, column.name) for source in sources)
 
 
 def _unknown_alias(statement: Statement, column: Expr) -> Fault | None:

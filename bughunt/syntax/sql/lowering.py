@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from bughunt.core.limits import MAX_NESTING
 from bughunt.syntax.sql.model import Expr, Ordering, Output, Part, Select, Source
 from bughunt.syntax.sql.outline import HOLE, without_noise
 from bughunt.syntax.sql.parser import parse_statement
@@ -58,11 +59,20 @@ def lowered(sql: str, variables: frozenset[str]) -> Select | None:
     lowering = _Lowering(sql, variables)
     for dialect in ("mysql",) if "`" in without_noise(sql) else ("postgres", "sqlite"):
         if isinstance(tree := parse_statement(lowering.text, dialect), _QUERIES):
+            if len(sql) > 2 * MAX_NESTING and _height(tree) > MAX_NESTING:
+                break  # A run of operators or unions nests with no parentheses.
             try:
                 return lowering.select(tree, "top", None, None, {})
             except _Unsupported:
                 break
     return None
+
+
+def _height(tree: Tree) -> int:
+    height, level = 0, [tree]
+    while level:
+        height, level = height + 1, [child for node in level for child in node.iter_expressions()]
+    return height
 
 
 def _cover(part: Part, pieces: Iterable[Part]) -> None:
