@@ -13,7 +13,7 @@ from bughunt.engine.results import Examination
 Examiner = Callable[[str], Examination]
 _FILES_WORTH_FORKING = 24
 _MOST_WORKERS = 4  # Each holds its own copy of the files that it reads.
-_FILES_PER_WORKER = 300  # A worker keeps all that it has parsed, so memory is bounded by replacing it.
+_FILES_PER_WORKER = 180  # A worker keeps all that it has parsed, so memory is bounded by replacing it.
 _examiner: Examiner
 
 
