@@ -6,7 +6,7 @@ from bughunt.facts.schema.dialect import dialect_of
 from bughunt.facts.schema.drift import Drift, changed_models, drift_of
 from bughunt.facts.schema.fan_out import inflated_aggregate, paged_by_callers, repeating_join
 from bughunt.facts.schema.fields import fields_named, is_unknown_field
-from bughunt.facts.schema.lazy_loads import RowPass, lazy_attribute, row_passes
+from bughunt.facts.schema.lazy_loads import RowPass, assumed_model, lazy_attribute, row_passes
 from bughunt.facts.schema.lookup import model_of_query, soft_delete_column, table_named, table_of, with_migrations
 from bughunt.facts.schema.migrated import migrated_table, table_before
 from bughunt.facts.schema.models import model_named, models_in, table_of_model

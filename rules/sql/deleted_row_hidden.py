@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, conditions_at, ir, is_null, quoted, rule, string_of, words
+from bughunt.api import Finding, Repo, Seam, Severity, conditions_at, ir, quoted, rule, string_of, words
 from bughunt.api.queries import Query, queries
 from bughunt.api.schema import Table, model_of_query
 
+_RANGES = ("<", "<=", ">", ">=", "lt", "lte", "gt", "gte", "between")
 _REMOVALS = ("destroy", "delete", "softDelete", "softRemove", "remove")
 
 
@@ -47,12 +48,11 @@ def _has_own_scope(query: Query, table: Table) -> bool:
 
 def _purpose(query: Query, table: Table) -> str | None:
     for each in query.filters:
-        is_set = (each.operator == "!=") == (each.value is None or is_null(each.value) or "IsNull" in each.value.text)
+        names_null = each.value is None or each.value.text in ("null", "IsNull()")
         if (
             each.column == table.deleted_mark
             and each.is_required
-            and is_set
-            and not (each.value and "null" in each.value.text.lower() and each.operator == "=")
+            and (each.operator == "!=" if names_null else each.operator in _RANGES)
         ):
             return f"a row matches {quoted(each.node)}"
     holder = query.node.statement

@@ -2,7 +2,15 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, rule
 from bughunt.api.migrations import is_migration
-from bughunt.api.schema import RowPass, gives_models, has_own_manager, lazy_attribute, model_of_query, row_passes
+from bughunt.api.schema import (
+    RowPass,
+    assumed_model,
+    gives_models,
+    has_own_manager,
+    lazy_attribute,
+    model_of_query,
+    row_passes,
+)
 
 _ONE_OFF = Pattern(r"(^|/)(scripts?|seeds?|management|tools|bin|cli)[/.]|seed|backfill")
 
@@ -22,7 +30,7 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
     query, path = rows.query, rows.node.module.path
     if is_migration(repo, path) or _ONE_OFF.search(path) or not gives_models(query):
         return
-    table = model_of_query(repo, query)
+    table = model_of_query(repo, query) or assumed_model(rows)
     if table is None or query.rows != "many":
         return
     for read in rows.reads(table):

@@ -10,7 +10,7 @@ from bughunt.concepts.migrations.folders import migration_folders
 from bughunt.concepts.tables.django import app_of
 from bughunt.concepts.tables.reading import class_value
 from bughunt.concepts.tables.table import Column, Table
-from bughunt.facts.migrations.history import paths_naming
+from bughunt.facts.migrations.history import paths_naming, steps_on_table
 from bughunt.facts.schema.migrated import migrated_table
 from bughunt.facts.schema.models import models_in, models_of_table
 from bughunt.facts.schema.packages import package_root
@@ -63,7 +63,12 @@ def _differences(repo: Repo, model: Table) -> Iterator[Drift]:
     by_letters = {_letters(name): column for name, column in stored.columns.items()}
     for column in model.columns.values():
         found = by_letters.get(_letters(column.name))
-        if found is None and column.node is not model.node and _is_stored(model, column):
+        if (
+            found is None
+            and column.node is not model.node
+            and _is_stored(model, column)
+            and not _is_being_dropped(repo, model, column)
+        ):
             yield Drift("added", column)
         elif (
             found
@@ -76,6 +81,13 @@ def _differences(repo: Repo, model: Table) -> Iterator[Drift]:
     for name, column in by_letters.items() if model.is_complete and not model.is_open else ():
         if name not in declared and column.is_nullable is False and not column.has_default:
             yield Drift("removed", column)
+
+
+def _is_being_dropped(repo: Repo, model: Table, column: Column) -> bool:
+    """Then the fault is in the migration that takes the column away."""
+    steps = steps_on_table(repo, model.name, model.node.module.path)
+    drops = (step for step in steps if step.kind in ("drop_column", "rename_column") and step.name == column.name)
+    return any(repo.change is None or step.node.module.path in repo.change.touched for step in drops)
 
 
 def _letters(name: str) -> str:

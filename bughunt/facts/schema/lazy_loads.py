@@ -10,7 +10,8 @@ from typing import NamedTuple
 from bughunt.concepts.iterations import iterations
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.tables.reading import class_value
-from bughunt.concepts.tables.table import Table
+from bughunt.concepts.tables.table import Relation, Table
+from bughunt.core.naming import words
 from bughunt.facts.schema.relations import relation_of
 from bughunt.facts.schema.rows import (
     Read,
@@ -29,6 +30,9 @@ from bughunt.resolve.values import resolve
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import is_discarded, next_call, string_of
+
+_ROW_FIELDS = frozenset({"name", "title", "email", "username", "first_name", "last_name", "slug", "price"})
+_FILE_WORDS = frozenset({"file", "image", "photo", "picture", "avatar", "logo", "attachment", "document", "cover"})
 
 
 class RowPass(NamedTuple):
@@ -102,6 +106,20 @@ def _handed(repo: Repo, query: Query, reader: Node, entry: Node) -> Iterator[Row
         yield RowPass(query, entry, partial(serialised_reads, repo, serialiser=value, entry=entry))
     elif isinstance(value, ir.Function) and (params := explicit_params(value)):
         yield RowPass(query, entry, partial(reads_in, repo, param=params[0], entry=entry))
+
+
+def assumed_model(rows: RowPass) -> Table | None:
+    """Stands in for a Django model that is not in the repository: `row.author.email` shows `author` to be a link."""
+    query = rows.query
+    if query.library != "django" or not query.table or not query.table[0].isupper():
+        return None
+    table = Table(query.table, query.node)
+    table.model, table.library = query.table, query.library
+    for name, node, _ in list(rows.reads(table)):
+        is_row = isinstance(node.parent, ir.Member) and node.parent.name in _ROW_FIELDS and not next_call(node)
+        if is_row and _FILE_WORDS.isdisjoint(words(name)):
+            table.relations[name] = Relation(name, "", False, node, is_lazy=True)
+    return table if table.relations else None
 
 
 def lazy_attribute(repo: Repo, table: Table, query: Query, read: Read) -> str | None:

@@ -72,7 +72,8 @@ def modules_calling(repo: Repo, method: ir.Function) -> list[ir.Module]:
 def gives_models(query: Query) -> bool:
     """False when it selects columns, or several models, and so gives tuples or records."""
     chosen = [step.call for step in query.steps if step.role == "select"]
-    return all(len(call.args) == 1 and call.args[0] is query.model for call in chosen)
+    lists = chosen[1:] if query.library == "typeorm" else chosen  # Its builder begins with an alias.
+    return all(len(call.args) == 1 and call.args[0] is query.model for call in lists)
 
 
 def has_own_manager(repo: Repo, table: Table, query: Query) -> bool:

@@ -10,6 +10,7 @@ from bughunt.concepts.queries.finder import queries
 from bughunt.concepts.queries.statements import sql_statements
 from bughunt.concepts.tables.table import Column, Table
 from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.lookup import SQL_BUILDERS, model_of_query, soft_delete_column, table_of
 from bughunt.facts.schema.rows import has_own_manager
 from bughunt.facts.sql.keys import equated_columns
@@ -21,6 +22,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import symbol_of
 
 _MAX_FILES = 40
+_TESTED_MARK = Pattern(r"\b(deleted_?at|is_?deleted)\W*(is null|null|none|false|__isnull)")
 _MEANS_ALL = frozenset({"deleted", "delete", "trash", "purge", "restore", "admin", "audit", "including", "any", "sync"})
 
 
@@ -48,6 +50,7 @@ def _orm_reads(repo: Repo, module: ir.Module) -> Iterator[SoftRead]:
         if query.sql or query.kind != "select" or query.row or not query.table:
             continue
         table = table_of(repo, query) if query.library in SQL_BUILDERS else model_of_query(repo, query)
+        table = table or _assumed(query.table, query.node)
         mark = soft_delete_column(table) if table and not table.hides_deleted else None
         if table and mark and not has_own_manager(repo, table, query):
             tests_mark = any(
@@ -66,6 +69,8 @@ def _raw_reads(repo: Repo, module: ir.Module) -> Iterator[SoftRead]:
         root = statement.root if statement.text.lstrip()[:6].lower() == "select" and statement.is_whole else None
         source = root.sources[0] if root and root.sources else None
         table = table_behind(repo, statement, source) if source else None
+        if root and source and source.table and len(root.sources) == 1:
+            table = table or _assumed(source.table, statement.node)
         if source and table and (mark := soft_delete_column(table)):
             tests_mark = mark.name.lower() in statement.script.lower()  # A comment that names it shows intent.
             fixed = frozenset(table.sql_names(equated_columns(repo, statement, source, frozenset())))
@@ -73,6 +78,19 @@ def _raw_reads(repo: Repo, module: ir.Module) -> Iterator[SoftRead]:
             if (fixed or len(source.select.sources) == 1) and (tests_mark or is_plain):
                 name = statement.name or symbol_of(statement.node)
                 yield SoftRead(statement.at(source), name, table, mark, fixed, tests_mark, source.table or "")
+
+
+def _assumed(name: str, place: Node) -> Table | None:
+    """Stands in for a table that no schema describes, in a file that tests a soft-delete mark."""
+    mark = (
+        _TESTED_MARK.search(place.module.source.decode(errors="replace")) if b"eleted" in place.module.source else None
+    )
+    if mark is None:
+        return None
+    table = Table(name, place)
+    table.is_complete = False
+    table.add(Column(mark[1], mark[1], "", None, False, place))
+    return table
 
 
 def other_reads(repo: Repo, read: SoftRead) -> list[SoftRead]:
@@ -97,4 +115,4 @@ def other_reads(repo: Repo, read: SoftRead) -> list[SoftRead]:
 def may_want_deleted(read: SoftRead) -> bool:
     """Whoever holds a row's key may well mean a deleted row, and a name such as `restore` says so."""
     is_named_so = not _MEANS_ALL.isdisjoint(words(f"{read.name} {read.node.module.path}"))
-    return is_named_so or read.table.is_unique(read.fixed) is True or "id" in read.fixed
+    return is_named_so or read.table.is_unique(read.fixed) is True or not read.fixed.isdisjoint(("id", "pk"))
