@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
-from bughunt.api.failures import handlers
+from bughunt.api.failures import handlers, stake_in
+from bughunt.api.routes import route_around
 from bughunt.api.sockets import Subscriber, subscribers
 
 _BEST_EFFORT = frozenset({"parse", "loads", "close", "kill", "end", "send", "toString", "decode", "terminate"})
@@ -20,6 +21,9 @@ def subscriber_error_swallowed(subscriber: Subscriber, repo: Repo) -> Iterator[F
     for handler in handlers(repo, subscriber.body.module):
         if not subscriber.body.contains(handler.node) or not handler.is_broad or handler.reaction != "nothing":
             continue
+        stake, route = stake_in(repo, handler.guarded), route_around(repo, handler.node)
+        if stake and stake.kind != "other" and not (route and route.is_socket):
+            continue  # `swallowed-exception` reports a lost write or read wherever it is.
         work = [call for call in handler.guarded.find(ir.Call) if call.name not in _BEST_EFFORT]
         if work and not (handler.is_explained or handler.has_fallback or handler.is_in_finally):
             step = next((call for call in work if isinstance(call.parent, ir.Await)), work[-1])
