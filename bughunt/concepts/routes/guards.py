@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request
@@ -82,7 +83,6 @@ _REFUSES = Pattern(r"abort|throw|close|disconnect|notFound|redirect|forbidden|un
 _DEPTH = 2
 _LONGEST_DENIAL = 700
 _WHO = Pattern(r"(user|session|auth\w*)(_?id|\.id)?\W*(is None|=+ *(null|undefined))?$")
-_CHECK_NAME = Pattern(r"(?:require|assert|ensure|check|verify|enforce|authori[sz]e|authenticate|\bis|\bhas|\bcan)\w*\(")
 
 
 @memoised
@@ -300,9 +300,9 @@ def _is_identity(test: Node, caller: Node) -> bool:
 
 def check_calls(repo: Repo, module: ir.Module) -> list[ir.Call]:
     """The calls in a file that are checks by their name, or by what a callee named like one does."""
-    if not _CHECK_NAME.search(module.source.decode(errors="replace")) and not repo.settings.models:
-        return []
-    return [call for call in module.find(ir.Call, deep=True) if is_check(repo, call)]
+    declared = _declared(repo, module.language)
+    calls = module.find(ir.Call, deep=True)
+    return [call for call in calls if (_may_check(call.name) or call.name in declared) and is_check(repo, call)]
 
 
 def _level_of_function(repo: Repo, function: ir.Function, depth: int) -> Level | None:
@@ -337,3 +337,8 @@ def _is_negative(test: Node) -> bool:
     if isinstance(test, ir.Op):
         return test.operator in ("not", "!=", "not in") or (test.operator == "==" and is_null(test.operands[-1]))
     return isinstance(test, ir.Call) and test.name == "cannot"
+
+
+@cache
+def _may_check(name: str) -> bool:
+    return bool(_ENFORCES.match(_phrase(name)) or _ASKS.match(_phrase(name)))
