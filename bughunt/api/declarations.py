@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from bughunt.core.pattern import Pattern
@@ -44,6 +45,11 @@ class Rule(NamedTuple):
         return self.documentation.partition("\n")[0]
 
 
+@cache
+def _nodes_of(kind: Any) -> Finder[Node]:
+    return lambda repo, module: [module] if kind is Module else module.find(kind, deep=True)
+
+
 def rule(
     *, seam: Seam, severity: Severity, on: type[T] | Finder[T]
 ) -> Callable[[Callable[[T, Repo], Iterable[Finding]]], Rule]:
@@ -52,12 +58,8 @@ def rule(
     `on` is an IR class, or a concept finder such as `queries`. The function is called once for each in a file.
     """
 
-    def nodes(repo: Repo, module: Module) -> Iterable[Any]:
-        assert isinstance(on, type) and issubclass(on, Node)
-        return [module] if issubclass(on, Module) else module.find(on, deep=True)
-
     def declare(check: Callable[[T, Repo], Iterable[Finding]]) -> Rule:
-        subjects: Finder[Any] = nodes if isinstance(on, type) else on
+        subjects: Finder[Any] = _nodes_of(on) if isinstance(on, type) else on
         return Rule(check.__name__.replace("_", "-"), seam, severity, check.__doc__ or "", subjects, check)
 
     return declare
@@ -72,3 +74,5 @@ class SeamProfile(NamedTuple):
     path_hint: Pattern | None = None
     dependents: Callable[[Repo, str], Iterable[str]] | None = None
     """Given a changed or removed path, the other files whose findings it can alter."""
+    is_local: bool = False
+    """Whether code bears on a function's findings only by naming it or being named by it. Diffs skip the rest."""

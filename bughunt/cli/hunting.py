@@ -18,7 +18,7 @@ from bughunt.core.errors import Unreadable
 from bughunt.core.settings import THRESHOLDS, Settings
 from bughunt.core.vocabulary import Seam
 from bughunt.engine.catalogue import narrowed
-from bughunt.engine.history import Delta, delta_from, record_run
+from bughunt.engine.history import LastRun, delta_from
 from bughunt.engine.hunt import EXCLUDED, Hunt
 from bughunt.engine.results import Examination, Outcome
 from bughunt.engine.saved import read_report
@@ -78,15 +78,17 @@ def hunted(
     workspace.pin_tree_state()
     in_work_tree = os.path.realpath(user_folder()).startswith(os.path.join(workspace.root, ""))
     cache = Cache(enabled=not in_work_tree and not arguments.no_cache, salt=_salt(settings))
-    outcome = Hunt(change, rules, limits, settings, cache, baseline).run(_with_progress)
+    last_run = None if in_work_tree or previous is not None else _last_run(selection, arguments)
+    earlier = (last_run.paths if last_run else previous or {}).values()
+    outcome = Hunt(change, rules, limits, settings, cache, baseline, earlier, finds_fixed=True).run(_with_progress)
     cache.trim()
     delta = None
     if previous is not None and not outcome.crashes:
         # A file that has dropped out of a change is as the base has it, so what the change brought in is gone.
         gone = {p for p in previous.values() if p in limits and (change.base or p not in change.head.files)}
         delta = delta_from(previous, outcome, gone)
-    elif not in_work_tree and not outcome.crashes:
-        delta = _since_last_run(selection, outcome, arguments)
+    elif last_run and not outcome.crashes:
+        delta = last_run.replace(outcome, change.head)
     return Report(
         outcome,
         rules,
@@ -123,11 +125,11 @@ def _salt(settings: Settings) -> str:
     return repr((dialects, dict(settings.models), dict(settings.seam_paths)))
 
 
-def _since_last_run(selection: Selection, outcome: Outcome, arguments: Namespace) -> Delta | None:
+def _last_run(selection: Selection, arguments: Namespace) -> LastRun:
     workspace, change, limits = selection
     source = f"diff {getattr(arguments, 'patch', None)} {getattr(arguments, 'pr', None)}" if change.base else "scan"
     scope = (*sorted(limits.limits if limits.typed else ()), *arguments.rule, *arguments.seam)
-    return record_run(outcome, change.head, workspace.root, workspace.branch, source, *scope)
+    return LastRun(workspace.root, workspace.branch, source, *scope)
 
 
 def _with_progress(examinations: Iterable[Examination], total: int) -> Iterable[Examination]:

@@ -10,6 +10,8 @@ from bughunt.api.declarations import Finding, Rule
 from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.core.settings import Settings
 from bughunt.core.vocabulary import Seam
+from bughunt.engine.catalogue import local_seams
+from bughunt.engine.focus import Focus
 from bughunt.engine.identity import shape_of
 from bughunt.engine.results import Examination, Location, Related, Reported, Skipped
 from bughunt.engine.seams import seams_of
@@ -21,7 +23,9 @@ from bughunt.syntax import ir
 from bughunt.syntax.shapes import symbol_of
 
 
-def examine(repo: Repo, path: str, rules: Sequence[Rule], *, maps_seams: bool) -> Examination:
+def examine(
+    repo: Repo, path: str, rules: Sequence[Rule], *, maps_seams: bool, focus: Focus | None = None
+) -> Examination:
     is_included = bool(repo.settings.include) and path in PathLimits(repo.settings.include)
     if not is_included and (reason := left_out_by_content(path, repo.text(path))):
         return Examination(path, [], {}, [], left_out=reason)
@@ -32,10 +36,19 @@ def examine(repo: Repo, path: str, rules: Sequence[Rule], *, maps_seams: bool) -
     crashes: list[str] = []
     seams: dict[Seam, list[str]] = {}
     settings = repo.settings.at(path)
+    found: dict[object, list[object]] = {}
+    near: dict[object, list[object]] = {}
     for rule in (rule for rule in rules if rule.name not in settings.disabled):
         with contained(f"the rule {rule.name}", path, crashes):
-            for subject in rule.subjects(repo, module):
-                findings += [reported(finding, rule, path, settings) for finding in rule.check(subject, repo)]
+            if rule.subjects not in found:
+                found[rule.subjects] = list(rule.subjects(repo, module))
+            subjects = found[rule.subjects]
+            if focus and rule.seam in local_seams():
+                if rule.subjects not in near:
+                    near[rule.subjects] = [each for each in subjects if focus.bears_on(each, module)]
+                subjects = near[rule.subjects]
+            check = rule.check
+            findings += [reported(finding, rule, path, settings) for each in subjects for finding in check(each, repo)]
     if maps_seams:
         with contained("mapping seams", path, crashes):
             seams = seams_of(repo, module)

@@ -35,19 +35,28 @@ def delta_from(previous: Mapping[str, str], outcome: Outcome, out_of_date: Colle
     return Delta(len(current) - still_open, still_open, fixed)
 
 
-def record_run(outcome: Outcome, head: Snapshot, *identity: str) -> Delta | None:
-    """Stores this run's findings and compares them with the last run's; None if there was none."""
-    folder = os.path.join(user_folder(), "runs")
-    path = os.path.join(folder, digest(*identity))
-    current = {finding.fingerprint: [finding.path, head.files.get(finding.path)] for finding in outcome.findings}
-    delta = None
-    with suppress(OSError, ValueError, TypeError, AttributeError), open(path, "rb") as file:
-        previous = json.load(file)
-        edited = {name for name, blob in previous.values() if head.files.get(name) != blob}
-        delta = delta_from({mark: name for mark, (name, _) in previous.items()}, outcome, edited)
-    with suppress(OSError):
-        write_atomically(path, json.dumps(current).encode())
-        if delta is None:
-            for old in sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime)[_RUNS_KEPT:]:
+class LastRun:
+    """`findings` has each one's path and blob id by its fingerprint; None if there was no run, or it cannot be read."""
+
+    def __init__(self, *identity: str) -> None:
+        self._path = os.path.join(user_folder(), "runs", digest(*identity))
+        self.findings: dict[str, tuple[str, str]] | None = None
+        with suppress(OSError, ValueError, TypeError, AttributeError), open(self._path, "rb") as file:
+            self.findings = {mark: (str(path), blob) for mark, (path, blob) in json.load(file).items()}
+
+    @property
+    def paths(self) -> dict[str, str]:
+        return {mark: path for mark, (path, _) in (self.findings or {}).items()}
+
+    def replace(self, outcome: Outcome, head: Snapshot) -> Delta | None:
+        """Stores this run's findings and compares them with the last run's."""
+        current = {finding.fingerprint: [finding.path, head.files.get(finding.path)] for finding in outcome.findings}
+        with suppress(OSError):
+            write_atomically(self._path, json.dumps(current).encode())
+            runs = os.scandir(os.path.dirname(self._path)) if self.findings is None else ()
+            for old in sorted(runs, key=lambda entry: -entry.stat().st_mtime)[_RUNS_KEPT:]:
                 os.remove(old.path)
-    return delta
+        if self.findings is None:
+            return None
+        edited = {path for path, blob in self.findings.values() if head.files.get(path) != blob}
+        return delta_from(self.paths, outcome, edited)

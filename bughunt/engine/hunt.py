@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
 from bughunt.api.declarations import Rule
@@ -12,13 +12,16 @@ from bughunt.core.limits import PYTHON_STACK
 from bughunt.core.settings import Settings
 from bughunt.engine.catalogue import seam_profiles
 from bughunt.engine.examine import contained, examine
-from bughunt.engine.identity import fingerprinted
+from bughunt.engine.focus import Focus
+from bughunt.engine.identity import fingerprinted, subtract
 from bughunt.engine.novelty import not_accepted, not_at_base
+from bughunt.engine.remembered import restored
 from bughunt.engine.results import Examination, Outcome, Related, Reported, Skipped, Suppression
 from bughunt.engine.saved import Accepted
 from bughunt.engine.suppressions import added_suppressions
-from bughunt.engine.workers import examine_all
+from bughunt.engine.workers import examine_all, in_background
 from bughunt.resolve.repo import Repo
+from bughunt.snapshots.blobs import ABSENT
 from bughunt.snapshots.change import Change
 from bughunt.snapshots.kinds import is_checked, left_out_by_path
 from bughunt.snapshots.path_limits import PathLimits
@@ -26,6 +29,9 @@ from bughunt.snapshots.snapshot import Snapshot
 
 Progress = Callable[[Iterable[Examination], int], Iterable[Examination]]
 EXCLUDED = "excluded"
+MOST_FILES_IN_A_FIX = 30
+"""Looking for what a change fixes doubles the work, so it is not done for a larger change."""
+_FILES_WORTH_CACHING = 50
 
 
 class Hunt:
@@ -37,7 +43,10 @@ class Hunt:
         settings: Settings | None = None,
         cache: Cache | None = None,
         baseline: Sequence[Accepted] = (),
+        whole: Collection[str] = (),
+        finds_fixed: bool = False,
     ) -> None:
+        """`whole` are files for which `known` must list every old finding, not only those near the change."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), PYTHON_STACK))
         self.change = change
         self.rules = rules
@@ -45,6 +54,8 @@ class Hunt:
         self.base = Repo(change.base, settings, cache) if change.base else None
         self.head = Repo(change.head, settings, cache, before=self.base)
         self._baseline = baseline
+        self._finds_fixed = finds_fixed
+        self._whole = {*whole, *(each.path for each in baseline)}
         self._excluded, self._included = PathLimits(self.head.settings.exclude), PathLimits(self.head.settings.include)
         self._crashes: list[str] = []
 
@@ -52,11 +63,9 @@ class Hunt:
         touched = [path for path in self.change.touched if path in self.limits]
         left_out = {path: reason for path in touched if is_checked(path) and (reason := self._left_out(path))}
         chosen = [path for path in touched if is_checked(path) and path not in left_out]
-        self.change.head.preload(chosen)
-        paths = [*chosen, *self._dependents(touched, chosen)]
-        self.change.head.preload(paths)
-        examiner = partial(examine, self.head, rules=self.rules, maps_seams=True)
-        examinations = list(progress(examine_all(examiner, paths), len(paths)))
+        focus = Focus(self.head, self._whole) if chosen and self.rules else None
+        at_base = self._start_on_base(chosen, focus)
+        examinations = self._at_head(touched, chosen, focus, progress)
         own = [self._with_gap(each) for each in examinations[: len(chosen)]]
         at_head = fingerprinted(
             each for each in self._findings_of(examinations) if self._left_out(each.path) != EXCLUDED
@@ -84,10 +93,47 @@ class Hunt:
             crashes=self._crashes,
             accepted=_without(new, wanted),
             added_suppressions=self._added_suppressions(chosen, silenced),
+            fixed=self._fixed(at_base(), at_head, own),
         )
         for parent in self.change.merged:
             outcome = self._also_new_to(parent, outcome)
         return outcome
+
+    def _at_head(
+        self, touched: list[str], chosen: list[str], focus: Focus | None, progress: Progress
+    ) -> list[Examination]:
+        """Those of `chosen`, then of the files that depend on them. A long scan by the built-in rules is cached."""
+        cache, settings = self.head.cache, self.head.settings
+        is_kept = cache.enabled and self.base is None and len(chosen) >= _FILES_WORTH_CACHING
+        is_kept = is_kept and all(rule.check.__module__.startswith("bughunt.rules.") for rule in self.rules)
+        key = (
+            (self.change.head.digest, _spelled(settings), *(rule.name for rule in self.rules), *chosen)
+            if is_kept
+            else ()
+        )
+        if key and (stored := cache.get("scan", *key)):
+            return [restored(each) for each in stored]
+        self.change.head.preload(chosen)
+        paths = [*chosen, *self._dependents(touched, chosen)]
+        self.change.head.preload(paths)
+        examiner = partial(examine, self.head, rules=self.rules, maps_seams=True, focus=focus)
+        examinations = list(progress(examine_all(examiner, paths), len(paths)))
+        if key and not any(each.crashes or (each.skipped and each.skipped.reason == ABSENT) for each in examinations):
+            cache.put(examinations, "scan", *key)
+        return examinations
+
+    def _start_on_base(self, chosen: list[str], focus: Focus | None) -> Callable[[], list[Examination]]:
+        """What the edited files had, from which `fixed` is worked out."""
+        edited = [path for path in chosen if self.base and path in self.base] if self._finds_fixed else []
+        if self.base is None or len(edited) > MOST_FILES_IN_A_FIX:
+            return list
+        return in_background(partial(examine, self.base, rules=self.rules, maps_seams=False, focus=focus), edited)
+
+    def _fixed(self, at_base: list[Examination], at_head: list[Reported], own: list[Examination]) -> list[Reported]:
+        unchecked = {each.path for each in own if each.skipped or each.left_out}
+        olds = fingerprinted(old for old in self._findings_of(at_base) if old.examined not in unchecked)
+        gone = [old for old in olds if old.suppression is None]
+        return subtract(gone, at_head, {}, across_files=True)[0]
 
     def _left_out(self, path: str) -> str | None:
         if self.base is None and self.limits.names(path):
@@ -175,3 +221,9 @@ class Hunt:
 def _without(findings: list[Reported], others: list[Reported]) -> list[Reported]:
     marks = {finding.fingerprint for finding in others}
     return [finding for finding in findings if finding.fingerprint not in marks]
+
+
+def _spelled(settings: Settings) -> str:
+    """The same from run to run, which a set's own order is not."""
+    packages = {folder: _spelled(own) for folder, own in settings.packages.items()}
+    return repr((settings._replace(disabled=frozenset(), packages={}), sorted(settings.disabled), packages))

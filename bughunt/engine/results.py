@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bughunt.core.vocabulary import Seam, Severity
@@ -93,6 +94,8 @@ class Outcome(NamedTuple):
     """New, but in the baseline."""
     added_suppressions: list[Suppression]
     """Comments that the change adds, or puts in front of another finding."""
+    fixed: Sequence[Reported] = ()
+    """Findings that the change removes, located in the base's files."""
 
     @property
     def read_nothing(self) -> bool:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from math import ceil
 
 from bughunt.core.errors import CouldNotCheck
+from bughunt.engine.remembered import restored
 from bughunt.engine.results import Examination
 
 Examiner = Callable[[str], Examination]
@@ -27,6 +29,34 @@ def examine_all(examiner: Examiner, paths: Sequence[str]) -> Iterator[Examinatio
     size = ceil(len(paths) / ceil(len(paths) / (workers * _FILES_PER_WORKER)))
     for start in range(0, len(paths), size):
         yield from _in_workers(examiner, paths[start : start + size], workers)
+
+
+def in_background(examiner: Examiner, paths: Sequence[str]) -> Callable[[], list[Examination]]:
+    """Starts on another core at once. The result waits for those examinations that found something, or crashed."""
+
+    def telling() -> list[Examination]:
+        return [each for each in map(examiner, paths) if each.findings or each.crashes]
+
+    if not paths or not hasattr(os, "fork"):
+        return telling
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            with open(writing, "w") as pipe:
+                json.dump(telling(), pipe)
+            os._exit(0)
+        finally:
+            os._exit(1)
+    os.close(writing)
+
+    def wait() -> list[Examination]:
+        with open(reading, "rb") as pipe:
+            answer = pipe.read()
+        has_failed = os.waitpid(child, 0)[1] != 0
+        return telling() if has_failed else [restored(each) for each in json.loads(answer)]
+
+    return wait
 
 
 def _in_workers(examiner: Examiner, paths: Sequence[str], workers: int) -> Iterator[Examination]:

@@ -16,6 +16,10 @@ _IS_WORD_BYTE = [byte > 127 or chr(byte).isalnum() or byte == ord("_") for byte 
 _SPLIT_WORDS = bytes(byte if _IS_WORD_BYTE[byte] else ord(" ") for byte in range(256))
 
 
+def words_in(content: bytes) -> set[bytes]:
+    return set(content.translate(_SPLIT_WORDS).split())
+
+
 class WordSearch:
     def __init__(self, snapshot: Snapshot, paths: Sequence[str]) -> None:
         snapshot.preload(paths)
@@ -50,6 +54,6 @@ class WordSearch:
         if self._index is None and self._searches > _SEARCHES_BEFORE_INDEXING:
             self._index = defaultdict(list)
             for path, content in self._contents.items():
-                for found in set(content.translate(_SPLIT_WORDS).split()):
+                for found in words_in(content):
                     self._index[found].append(path)
         return None if self._index is None else self._index.get(word, [])

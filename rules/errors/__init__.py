@@ -10,4 +10,5 @@ PROFILE = SeamProfile(
         "awaits": lambda repo, module: module.find(ir.Await, deep=True),
     },
     dependents=callers_of_newly_async,
+    is_local=True,
 )

@@ -9,4 +9,5 @@ PROFILE = SeamProfile(
     contains={"queries": queries, "SQL statements": sql_statements},
     path_hint=Pattern(r"\.sql$"),
     dependents=block_users,
+    is_local=True,
 )

@@ -7,4 +7,5 @@ PROFILE = SeamProfile(
     Seam.STATE,
     contains={"caches": memos, "module-level containers": module_containers},
     path_hint=Pattern(r"cache|grading|billing|payment"),
+    is_local=True,
 )

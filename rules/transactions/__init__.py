@@ -3,4 +3,8 @@
 from bughunt.api import Seam, SeamProfile
 from bughunt.api.transactions import holdings, transactions
 
-PROFILE = SeamProfile(Seam.TRANSACTIONS, contains={"transactions": transactions, "connections or locks": holdings})
+PROFILE = SeamProfile(
+    Seam.TRANSACTIONS,
+    contains={"transactions": transactions, "connections or locks": holdings},
+    is_local=True,
+)

@@ -18,7 +18,10 @@ from bughunt.models.library import CallModel, Library
 from bughunt.resolve.calls import arguments_by_param, callee_of, libraries, models_of
 from bughunt.resolve.constants import call_options
 from bughunt.resolve.dataflow import source_of
+from bughunt.resolve.imports import package_of
+from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
+from bughunt.resolve.values import origin_of
 from bughunt.resolve.variables import reaching, variable_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
@@ -151,7 +154,7 @@ def _has_evidence(repo: Repo, call: ir.Call, model: CallModel) -> bool:
     }
     if not is_fitting[model.get("argument")] or len(call.args) < model.get("needs_arguments", 0):
         return False
-    if model.get("receiver") == "model" and not is_model_name(call.receiver):
+    if model.get("receiver") == "model" and not _may_be_model(repo, call.receiver):
         return False
     if model.get("needs_no_arguments") and call.args:
         return False
@@ -159,6 +162,16 @@ def _has_evidence(repo: Repo, call: ir.Call, model: CallModel) -> bool:
         return False
     keys = model.get("needs_option")
     return not keys or any(key in call_options(repo, call).values for key in keys)
+
+
+def _may_be_model(repo: Repo, receiver: Node | None) -> bool:
+    """Not a class from a package, nor a built-in such as `Object`."""
+    if receiver is None or not is_model_name(receiver) or dotted(receiver) == "Object":
+        return False
+    origin = origin_of(repo, receiver)
+    return "()" in origin or not depends_on(
+        repo, package_of(origin.partition(".")[0], Language.JAVASCRIPT), receiver.module.path
+    )
 
 
 @memoised
