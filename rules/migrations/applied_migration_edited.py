@@ -3,6 +3,8 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Repo, Seam, Severity, rule
 from bughunt.api.migrations import Migration, edit_to, is_young, migrations, paths_after
 
+_SETTLED = 5
+
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
 def applied_migration_edited(migration: Migration, repo: Repo) -> Iterator[Finding]:
@@ -11,8 +13,8 @@ def applied_migration_edited(migration: Migration, repo: Repo) -> Iterator[Findi
     Why it breaks: a database that has applied the migration never runs it again, so it misses the edit and drifts
     from every new database. Runners that keep checksums refuse to go on.
 
-    Fires on: a table, column, key or seed row that an existing migration now makes differently. Medium for the
-    newest migration of a long history, which may not have been deployed yet.
+    Fires on: a table, column, key or seed row that an existing migration now makes differently. Low for the five
+    newest migrations of a long history, which may not have been deployed yet.
 
     Quiet on: layout, comments, guards, CONCURRENTLY, the down step, backfills and clean-ups, a step that only moves
     to another migration, and an edit that a new migration in the same change makes up for.
@@ -29,5 +31,5 @@ def applied_migration_edited(migration: Migration, repo: Repo) -> Iterator[Findi
         trigger=f"deploy to a database that has already applied `{migration.name}`: {outcome}",
         remedy=f"restore the file, and change `{step.target}` in a new migration",
         subject=step.target,
-        severity=Severity.HIGH if paths_after(migration) or is_young(migration) else Severity.MEDIUM,
+        severity=Severity.HIGH if len(paths_after(migration)) >= _SETTLED or is_young(migration) else Severity.LOW,
     )

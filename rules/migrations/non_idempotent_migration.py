@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, memoised, rule
 from bughunt.api.migrations import (
+    Habit,
     Migration,
     MigrationStep,
     habit_of,
@@ -50,7 +51,7 @@ def _occasion(migration: Migration, step: MigrationStep, outcome: str) -> str:
         setting = "it runs outside a transaction" if migration.runner.name else "no transaction is evident"
         return f"{setting}: if {stopper.action} fails, this step stays applied and the retry {outcome}"
     if _takes_guard(step) and "concurrent" not in step.traits:
-        habit = habit_of(migration, lambda _, each: _takes_guard(each) and _form(each) == _form(step), is_guarded)
+        habit = _habit(migration.repo, migration, _form(step))
         if habit.holds(at_least=3 if is_young(migration) else 5):
             return f"{habit.share} such statements guard themselves; running `{migration.name}` again {outcome}"
     is_generated = step.kind == "drop_key" and step.sql and migration.runner.finds("generated_names", step.name)
@@ -61,6 +62,11 @@ def _occasion(migration: Migration, step: MigrationStep, outcome: str) -> str:
 
 def _takes_guard(step: MigrationStep) -> bool:
     return bool(step.sql and (_HAS_GUARD_SYNTAX.fullmatch(step.kind) or "index" in step.traits))
+
+
+@memoised
+def _habit(repo: Repo, migration: Migration, form: tuple[str, bool, bool, bool]) -> Habit:
+    return habit_of(migration, lambda _, step: _form(step) == form and _takes_guard(step), is_guarded)
 
 
 def _form(step: MigrationStep) -> tuple[str, bool, bool, bool]:

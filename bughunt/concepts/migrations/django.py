@@ -79,9 +79,11 @@ class DjangoOperation(Operation):
         for step in super().column_steps(stored, spec, node):
             if step.column:
                 # Django gives the existing rows of a text field that may be blank an empty string.
-                is_blank = bool(spec.flag("blank")) and step.column.type.startswith(("varchar", "text"))
-                is_own_kind = spec.type not in spec.runner.facts["types"] and not is_link
-                fills_rows = step.column.fills_rows or is_blank or (is_own_kind and bool(spec.flag("blank")))
+                is_text = (
+                    step.column.type.startswith(("varchar", "text")) or spec.type not in spec.runner.facts["types"]
+                )
+                is_blank = bool(spec.flag("blank")) and is_text and not (is_link or step.column.is_nullable)
+                fills_rows = step.column.fills_rows or is_blank
                 step = step._replace(column=step.column._replace(fills_rows=fills_rows))
             yield step._replace(key=step.key._replace(columns=(stored,))) if step.key else step
         if is_unique:

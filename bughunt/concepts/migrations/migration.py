@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from functools import cached_property
-from itertools import takewhile
+from itertools import groupby, islice, takewhile
 
 from bughunt.concepts.migrations.code_steps import direction_function, steps_in_code
 from bughunt.concepts.migrations.folders import (
@@ -28,13 +27,15 @@ from bughunt.snapshots.path_limits import PathLimits
 from bughunt.syntax import ir
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
-_CHEAP_SIGNS = Pattern(r"Migration(?:\(|Interface)|def upgrade|up(?<!\wup) ?[(:=]", re.NOFLAG)
+_CHEAP_SIGNS = ("class Migration(", "MigrationInterface", "def upgrade", "exports.up", " up(", " up:", " up =", " up (")
 _SCRIPT_PATH = Pattern(r"(^|/)(migrations?/|(\w+[-_])?migrat(e|ion))[^/]*$")
 _DDL = Pattern(r"""["'`]\s*(alter|create|drop)\s+(unique\s+)?(table|index)\s""")
 _NEAR_STEPS = 1000
+_INSERTS = 5
 _NAMED_BLOCK = Pattern(r"(?:^|\n)--\s*(?:BLOCK\b|name:)")
 _DOWN_MARKER = Pattern(
-    r"(?:^|\n)[ \t]*--[ \t]*(?:migrate:|\+goose |\+migrate |-+ ?)?(?:down(?: migration)?|!downs)\b[^\n]{0,20}(?=\n|$)"
+    r"(?:^|\n)[ \t]*--[ \t]*(?:migrate:|\+goose |\+migrate |-+ ?)?"
+    r"(?:down(?: migration)?|!downs)(?: \w+:\w+)?[ \t-]*(?=\n|$)"
 )
 _DIRECTION = Pattern(r"(?:^|[-_.])(?:up|do|down|undo|rollback|revert)$")
 _NUMBERED_SCRIPT = Pattern(r"\d+[-_].*\.sql")
@@ -89,8 +90,10 @@ class Migration:
 
     @cached_property
     def database_steps(self) -> list[MigrationStep]:
-        """The steps that reach the database."""
-        return [step for step in self.steps if "state_only" not in step.traits]
+        """The steps that reach the database. A run of inserts into one table is known by its first few."""
+        steps = (step for step in self.steps if "state_only" not in step.traits)
+        runs = groupby(steps, key=lambda step: step.table if step.kind == "insert" else None)
+        return [step for table, run in runs for step in (run if table is None else islice(run, _INSERTS))]
 
     @property
     def changes_structure(self) -> bool:
@@ -120,6 +123,23 @@ class Migration:
         place = self._places[id(step)]
         return self.database_steps[max(0, place - _NEAR_STEPS) : place]
 
+    def before_on(self, step: MigrationStep, table: str) -> list[MigrationStep]:
+        """Of the steps before, at least those that concern the table."""
+        if self._places_by_table is None:
+            return self.before(step)
+        places = sorted({*self._places_by_table.get(table.lower(), ()), *self._places_by_table.get("", ())})
+        return [self.database_steps[place] for place in places if place < self._places[id(step)]][-_NEAR_STEPS:]
+
+    @cached_property
+    def _places_by_table(self) -> dict[str, list[int]] | None:
+        """None where a rename makes names unreliable."""
+        places: dict[str, list[int]] = {}
+        for place, step in enumerate(self.database_steps):
+            if step.kind == "rename_table":
+                return None
+            places.setdefault(step.table.lower(), []).append(place)
+        return places
+
     def after(self, step: MigrationStep) -> list[MigrationStep]:
         place = self._places[id(step)] + 1
         return self.database_steps[place : place + _NEAR_STEPS]
@@ -128,7 +148,9 @@ class Migration:
         """None when the file opens none itself and its runner is not known."""
         if "autocommit" in step.traits:
             return False
-        if mark := next((each for each in reversed(self.before(step)) if each.kind in ("begin", "commit")), None):
+        if mark := next(
+            (each for each in reversed(self.before_on(step, "")) if each.kind in ("begin", "commit")), None
+        ):
             return mark.kind == "begin"
         manner = self.runner.transaction
         if self.opts_out:
@@ -202,7 +224,7 @@ def _runner_of(repo: Repo, path: str) -> Runner | None:
     if not is_sql(path):
         # A script such as `migrate.py` is a migration only if it holds DDL.
         is_placed = is_placed or bool(_SCRIPT_PATH.search(path) and _DDL.search(text))
-        if not is_placed and not _CHEAP_SIGNS.search(text):
+        if not is_placed and not any(sign in text for sign in _CHEAP_SIGNS):
             return None
         return runner_by_file(repo, path) or (_surrounding(repo, path, language_of(path)) if is_placed else None)
     if is_down_file(path) or OTHER_STORE.search(path) or _NAMED_BLOCK.search(text):

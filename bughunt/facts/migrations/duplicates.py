@@ -8,6 +8,7 @@ from bughunt.concepts.migrations.migration import Migration
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.existing import (
     column_story,
+    is_filled_by_script,
     is_new_table,
     may_hold_rows,
     names,
@@ -50,7 +51,7 @@ def duplicate_risk(migration: Migration, step: MigrationStep, key: KeySpec) -> D
     added = [
         each for each in unreleased_steps(migration, step) if each.kind == "add_column" and names(words, each.name)
     ]
-    if any(not (each.column and _CONSTANT.fullmatch(each.column.default or "")) for each in added):
+    if not all(map(_has_one_value, added)):
         return None
     if rows_were_prepared(
         migration, step, [each.name for each in history if each.column and names(words, each.name)] or columns
@@ -61,6 +62,11 @@ def duplicate_risk(migration: Migration, step: MigrationStep, key: KeySpec) -> D
             step.table, f"any two rows of `{step.table}`", [(added[0].node, "every row gets this default")]
         )
     return _by_history(migration, step, key, history)
+
+
+def _has_one_value(added: MigrationStep) -> bool:
+    """Django calls a field's default once, even `uuid4`, and gives the result to every existing row."""
+    return bool(added.column and (added.column.fills_rows or _CONSTANT.fullmatch(added.column.default or "")))
 
 
 def _by_history(
@@ -113,12 +119,15 @@ def _is_never_repeated(migration: Migration, story: list[MigrationStep]) -> bool
     column = story[0].column if story and story[0].kind == "add_column" else None
     if column is None:
         return False
-    is_recent = not is_young(migration) and story[0].node.module.path in paths_before(migration)[-_RECENT:]
-    if is_recent and column.default is None and "inline" not in story[0].traits:
+    added, is_inline = story[0], "inline" in story[0].traits
+    is_recent = not is_young(migration) and added.node.module.path in paths_before(migration)[-_RECENT:]
+    if is_recent and not is_inline and column.default is None and not column.fills_rows:
         return True
-    is_filled = any(each.kind == "update" and names(each.sql, column.name) for each in story)
-    default = column.default or (story[0].node.text.partition("default")[2] if column.fills_rows else "")
-    return column.is_generated or is_filled or bool(_RANDOM.search(default))
+    default = added.node.text.partition("default")[2] if column.fills_rows and is_inline else column.default
+    if column.is_generated or _RANDOM.search(default or ""):
+        return True
+    is_updated = any(each.kind == "update" and names(each.sql, column.name) for each in story)
+    return is_updated or (not is_inline and is_filled_by_script(migration, added.node.module.path, column.name))
 
 
 def _in_copied_rows(migration: Migration, step: MigrationStep, columns: set[str]) -> DuplicateRisk | None:

@@ -21,7 +21,7 @@ _LATEST = 3
 
 def steps_until(migration: Migration, step: MigrationStep, table: str = "") -> list[MigrationStep]:
     """The steps on a table, by default the step's own, from its first migration up to this step."""
-    name, own = _traced(migration.before(step), table or step.table)
+    name, own = _traced(migration.before_on(step, table or step.table), table or step.table)
     if any(each.kind == "create_table" and "guarded" not in each.traits for each in own):
         return own
     return [each for each in steps_before(migration, name) if "state_only" not in each.traits] + own
@@ -43,7 +43,7 @@ def _traced(steps: list[MigrationStep], table: str) -> tuple[str, list[Migration
 
 def unreleased_steps(migration: Migration, step: MigrationStep) -> list[MigrationStep]:
     """The earlier steps on the step's table that ship with it: its own migration's, and the rest of the change's."""
-    return _traced([*_shipped_before(migration.repo, migration), *migration.before(step)], step.table)[1]
+    return _traced([*_shipped_before(migration.repo, migration), *migration.before_on(step, step.table)], step.table)[1]
 
 
 @memoised

@@ -13,8 +13,14 @@ from bughunt.syntax.sql.ddl_steps import MigrationStep
 
 def steps_after(migration: Migration, step: MigrationStep) -> list[MigrationStep]:
     """The later steps on the table of that name, or that give a table that name."""
-    own = [each for each in migration.after(step) if _concerns(each, step.table)]
+    alike = _on_table(migration.repo, migration, step.table)
+    own = alike[next((place for place, each in enumerate(alike) if each is step), len(alike)) + 1 :]
     return own + _in_later_files(migration.repo, migration, step.table)
+
+
+@memoised
+def _on_table(repo: Repo, migration: Migration, table: str) -> list[MigrationStep]:
+    return [step for step in migration.database_steps if _concerns(step, table)]
 
 
 @memoised

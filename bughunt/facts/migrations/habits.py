@@ -68,13 +68,16 @@ def runs_once(migration: Migration) -> bool:
 
     A home-made runner shows by its ledger, or by a long history that could not be played twice.
     """
-    if migration.runner.name:
-        return True
-    steps = steps_of(migration.repo, series_in(migration.repo, migration.home)[-_RECENT_FILES:])
+    return bool(migration.runner.name) or _has_home_made_runner(migration.repo, migration.home)
+
+
+@memoised
+def _has_home_made_runner(repo: Repo, home: str) -> bool:
+    steps = steps_of(repo, series_in(repo, home)[-_RECENT_FILES:])
     unguarded = {
         step.node.module for step in steps if step.kind in ("create_table", "add_column") and not is_guarded(step)
     }
-    return len(unguarded) >= _UNREPEATABLE or _keeps_ledger(migration.repo)
+    return len(unguarded) >= _UNREPEATABLE or _keeps_ledger(repo)
 
 
 @memoised

@@ -39,7 +39,9 @@ def conflicting_key(migration: Migration, step: MigrationStep) -> dict[str, str]
     """The unique key, with its values, that a seed row may share with a row that the application has written."""
     if step.kind != "insert" or "guarded" in step.traits or not (values := seeded_values(step)):
         return {}
-    is_cleared = any(each.kind == "delete" and each.table == step.table for each in migration.before(step))
+    is_cleared = any(
+        each.kind == "delete" and each.table == step.table for each in migration.before_on(step, step.table)
+    )
     if is_cleared or is_new_table(migration, step):
         return {}
     history = steps_until(migration, step)
