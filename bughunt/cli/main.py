@@ -29,6 +29,8 @@ COMMANDS = {
     "test": "run rules against their fixtures",
     "schema": "print the database schema that the repository defines",
     "routes": "print the routes, each with its guards",
+    "investigate": "find the cause of a failure, from a log or a command",
+    "rca": "find why a failure's cause got through",
     "rules": "list the rules",
     "explain": "show one rule's documentation",
 }

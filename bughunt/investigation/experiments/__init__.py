@@ -1,0 +1,1 @@
+"""Runs the user's command in a throwaway copy: to reproduce, to bisect and to narrow."""

@@ -1,0 +1,1 @@
+"""Reads failures out of logs, one file for each kind of log."""
