@@ -28,5 +28,6 @@ from bughunt.concepts.processes.tasks import (
     task_of,
     task_params,
 )
-from bughunt.facts.processes.links import Exchange, exchanges, hosts_of, is_child_program, other_sides, script_of
+from bughunt.facts.processes.dependents import other_sides
+from bughunt.facts.processes.links import Exchange, exchanges, hosts_of, is_child_program, script_of
 from bughunt.facts.processes.serving import is_tooling, served_by

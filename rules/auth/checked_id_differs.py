@@ -45,11 +45,11 @@ def checked_id_differs(route: Route, repo: Repo) -> Iterator[Finding]:
     Quiet on: a child that is looked up within its parent, or compared with it; ids that are each checked.
     """
     reaches = reaches_of(repo, route)
-    if not reaches or is_exempt(repo, route) or untied_id(repo, route):
+    if len(reaches) < 2 or is_exempt(repo, route):
         return
     for reach in reaches:
         found = _behind_another(repo, route, reach) or _beside_another(repo, route, reach)
-        if found:
+        if found and not untied_id(repo, route):
             use, checked, guard = found
             used = ".".join(reach.value.keys[-2:]) if checked.endswith(reach.key) else reach.key
             yield Finding(

@@ -30,6 +30,7 @@ from bughunt.api.routes import (
     unread_wrappers,
     untied_id,
     working_calls,
+    written_before,
 )
 
 
@@ -108,9 +109,9 @@ def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Modu
     reported = set()
     for call, mounted, source in mountings_in(repo, module):
         old = earlier.get((string_of(call.args[0]), dotted(mounted), source))
-        guard = (
-            max(guards_at(before, old.call, old.mounted), key=lambda each: each.level, default=None) if old else None
-        )
+        if old is None or written_before(before, old.call, old.mounted) <= written_before(repo, call, mounted):
+            continue
+        guard = max(guards_at(before, old.call, old.mounted), key=lambda each: each.level, default=None)
         if guard is None or guard.node in reported or strongest(guards_at(repo, call, mounted)) >= guard.level:
             continue
         home = repo.module(source) if source else definition_of(repo, mounted).module

@@ -17,14 +17,12 @@ from bughunt.concepts.processes.tasks import (
     enqueues,
     queue_identity,
     task_arguments,
-    task_decorator,
     task_of,
 )
 from bughunt.core.pattern import Pattern
-from bughunt.resolve.constants import constant_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
-from bughunt.snapshots.kinds import Language, language_of
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import string_of
@@ -32,8 +30,6 @@ from bughunt.syntax.shapes import string_of
 _SCRIPT = Pattern(r"[\w./-]*[\w-]\.(py|[cm]?[jt]s)\b")
 _STREAM_WORDS = ("sys.stdin", "process.stdin", "process.send(", "readFileSync(0", "open(3", "writeSync(3")
 _OUTPUT_WORDS = ("print(", "sys.stdout", "process.stdout", "console.log(JSON")
-_WORK_WORDS = ("shared_task", ".task", "@task", "@actor", ".actor\n", ".actor(", "@job", "job.data", "new Worker")
-_ENQUEUES = Pattern(r"\.(delay|apply_async|send|enqueue|add)\(")
 _SPAWNS = Pattern(r"subprocess|child_process|\bspawn\(")
 _MAX_FILES = 40
 
@@ -115,7 +111,7 @@ def _with_worker(repo: Repo, job: Enqueue) -> Iterator[Exchange]:
         return
     queue = queue_identity(repo, job.target)
     words = [queue] if isinstance(queue, str) else []
-    paths = _files_naming(repo, [*words, job.target.text.rpartition(".")[2]], Language.JAVASCRIPT) if job.args else []
+    paths = files_naming(repo, [*words, job.target.text.rpartition(".")[2]], Language.JAVASCRIPT) if job.args else []
     modules = filter(None, (repo.module(path) for path in paths if _may_consume(repo.text(path))))
     handlers = [each.handler for module in modules for each in consumers(repo, module) if each.queue == queue]
     if len(handlers) == 1 and handlers[0].params:
@@ -129,19 +125,19 @@ def _may_consume(text: str) -> bool:
     return ".process(" in text or "Worker" in text
 
 
-def _files_naming(repo: Repo, words: list[str], language: Language) -> list[str]:
+def files_naming(repo: Repo, words: list[str], language: Language) -> list[str]:
     found = (repo.mentioning(word, language) for word in words)
     return sorted({path for paths in found if len(paths) <= _MAX_FILES for path in paths})
 
 
-def _may_speak(text: str) -> bool:
+def may_speak(text: str) -> bool:
     writes_json = ("json.dump" in text or "JSON.stringify" in text) and any(word in text for word in _OUTPUT_WORDS)
     return writes_json or any(word in text for word in _STREAM_WORDS)
 
 
 def is_child_program(repo: Repo, module: ir.Module) -> bool:
     """Whether the file answers another program: it reads JSON and writes JSON, or a host parses what it writes."""
-    if not _may_speak(repo.text(module.path)) or not (outputs := outputs_of(repo, module)):
+    if not may_speak(repo.text(module.path)) or not (outputs := outputs_of(repo, module)):
         return False
     is_conversing = any(each.value for each in outputs) and received_by_child(repo, module) and not is_script(module)
     return bool(is_conversing or hosts_of(repo, module.path))
@@ -152,33 +148,7 @@ def hosts_of(repo: Repo, path: str) -> list[str]:
     """The files that spawn the script."""
     stem = posixpath.splitext(posixpath.basename(path))[0]
     names = [posixpath.basename(path), f"{stem}.js" if path.endswith(".ts") else f'{stem}"']
-    paths = [*_files_naming(repo, names, Language.PYTHON), *_files_naming(repo, names, Language.JAVASCRIPT)]
+    paths = [*files_naming(repo, names, Language.PYTHON), *files_naming(repo, names, Language.JAVASCRIPT)]
     hosts = filter(None, (repo.module(each) for each in paths if _SPAWNS.search(repo.text(each))))
     script = repo.module(path)
     return [host.path for host in hosts if script and any(script_of(repo, s) is script for s in spawns(repo, host))]
-
-
-def other_sides(repo: Repo, path: str) -> Iterator[str]:
-    """The hosts that run a changed script, and the enqueuers of its changed tasks."""
-    language = language_of(path)
-    if language not in (Language.PYTHON, Language.JAVASCRIPT):
-        return
-    text, old = repo.text(path), repo.before.text(path) if repo.before else ""
-    if _may_speak(text):
-        yield from hosts_of(repo, path)
-    if any(word in text for word in _WORK_WORDS) and (module := repo.module(path)):
-        tasks = [f.name for f in module.find(ir.Function) if task_decorator(repo, f) and f.text not in old]
-        queues = [each for each in consumers(repo, module) if each.handler.text not in old]
-        names = [each.queue if isinstance(each.queue, str) else each.call.callee.text.split(".")[-2] for each in queues]
-        declarers = _files_naming(repo, names, language)
-        names += [name for each in declarers for name in _queue_variables(repo, each, names)]
-        for user in _files_naming(repo, [*tasks, *names], language):
-            if _ENQUEUES.search(repo.text(user)):
-                yield user
-
-
-def _queue_variables(repo: Repo, path: str, names: list[str]) -> Iterator[str]:
-    module = repo.module(path)
-    for assign in module.find(ir.Assign) if module else ():
-        if isinstance(assign.value, ir.Call) and constant_of(repo, assign.value.argument(0)) in names:
-            yield assign.target.text

@@ -60,10 +60,15 @@ def own_guards(repo: Repo, route: Route) -> list[Guard]:
     return [*router_guards(repo, route), *wrapping, *body]
 
 
+def unmounted_guards(repo: Repo, route: Route) -> list[Guard]:
+    """Its own, and those of the helpers that it calls."""
+    return [*own_guards(repo, route), *guards_in(repo, route.handler, 2)]
+
+
 @memoised
 def guards_of(repo: Repo, route: Route) -> list[Guard]:
     """Every guard, with those of mounts in other files and of the helpers that it calls. Ask only about a suspect."""
-    found = [*mount_of(repo, route).guards, *own_guards(repo, route), *guards_in(repo, route.handler, 2)]
+    found = [*mount_of(repo, route).guards, *unmounted_guards(repo, route)]
     return list({guard.node: guard for guard in found}.values())
 
 

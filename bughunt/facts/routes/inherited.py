@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.routes.declared import applied_name, entries, guard_keywords
 from bughunt.concepts.routes.guards import Guard, Level, guards_in, loaded_source, wrapper_guards
+from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.registered import path_text
 from bughunt.concepts.routes.route import Route
 from bughunt.resolve.imports import imported_path
@@ -49,9 +50,13 @@ def _guards_on(repo: Repo, router: Node, place: Node, path: str) -> list[Guard]:
     """What a router applies to the route or mount at `place`."""
     if place.is_python:
         return _python_router_guards(repo, definition_of(repo, router), dotted(router), place.module)
-    earlier = (call for call in _uses_in(repo, place.module).get(dotted(router), ()) if call.end <= place.start)
-    middleware = (each for call in earlier for each in _middleware_for(repo, call, path))
-    return [guard for each in middleware for guard in wrapper_guards(repo, each)]
+    return [guard for each in used_before(repo, router, place, path) for guard in _middleware_guards(repo, each)]
+
+
+@memoised
+def _middleware_guards(repo: Repo, node: Node) -> list[Guard]:
+    """A router that is mounted guards only its own routes."""
+    return [] if _is_router(repo, node) else wrapper_guards(repo, node)
 
 
 def _is_router(repo: Repo, node: Node) -> bool:
@@ -59,15 +64,6 @@ def _is_router(repo: Repo, node: Node) -> bool:
         return True
     created = definition_of(repo, node)
     return isinstance(created, ir.Call) and created.name in ("Router", "express", "Hono")
-
-
-@memoised
-def _uses_in(repo: Repo, module: ir.Module) -> dict[str, list[ir.Call]]:
-    uses: dict[str, list[ir.Call]] = {}
-    for call in module.find(ir.Call, deep=True):
-        if call.name in ("use", "addHook") and call.receiver and call.args:
-            uses.setdefault(dotted(call.receiver), []).append(call)
-    return uses
 
 
 @memoised
@@ -204,22 +200,6 @@ def _python_router_guards(repo: Repo, created: Node, spelled: str, module: ir.Mo
     return [*wrapping, *(guard for each in hooked for guard in guards_in(repo, each, 1))]
 
 
-def _middleware_for(repo: Repo, use: ir.Call, path: str) -> list[Node]:
-    """What one `use` runs before a path. A router that it mounts guards only its own routes."""
-    first = use.args[0]
-    prefixes = [string_of(each) for each in (first.items if isinstance(first, ir.List) else [first])]
-    is_prefixed = any(prefixes) or isinstance(first, ir.Template | ir.Opaque | ir.Literal)
-    if is_prefixed and use.name == "use" and not any(_is_under(path, prefix) for prefix in prefixes if prefix):
-        return []
-    listed = [item for each in use.args[is_prefixed:] for item in (each.items if isinstance(each, ir.List) else [each])]
-    return [each for each in listed if not _is_router(repo, each)]
-
-
-def _is_under(path: str, prefix: str) -> bool:
-    wanted, given = ([part for part in each.split("/") if part.strip("*")] for each in (prefix, path))
-    return len(wanted) <= len(given) and all(a == b or a[0] == b[0] == ":" for a, b in zip(wanted, given, strict=False))
-
-
 def _wrappers_at(call: ir.Call, mounted: Node) -> list[Node]:
     """What a mounting call puts before, or around, the thing that it mounts."""
     holders = [each for each in mounted.ancestors() if call.contains(each) and each is not call]
@@ -251,6 +231,16 @@ def guards_at(repo: Repo, call: ir.Call, mounted: Node) -> list[Guard]:
     """What the mounting file itself puts before the thing that it mounts."""
     own = [guard for each in _wrappers_at(call, mounted) for guard in wrapper_guards(repo, each)]
     return [*(_guards_on(repo, call.receiver, call, _prefix_at(repo, call, mounted)) if call.receiver else ()), *own]
+
+
+def written_before(repo: Repo, call: ir.Call, mounted: Node) -> set[str]:
+    """The text of all that could give `guards_at` a guard. Much cheaper, as it opens no other file."""
+    nodes = _wrappers_at(call, mounted)
+    if call.receiver and call.is_python:
+        nodes += [guard.node for guard in _guards_on(repo, call.receiver, call, "")]
+    elif call.receiver:
+        nodes += used_before(repo, call.receiver, call, _prefix_at(repo, call, mounted))
+    return {each.text for each in nodes}
 
 
 def _prefix_at(repo: Repo, call: ir.Call, mounted: Node) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from bughunt.concepts.routes.caller import caller_in
 from bughunt.concepts.routes.guards import DENIAL, Guard, Level, level_by_name
 from bughunt.concepts.routes.route import Route
@@ -15,6 +17,7 @@ from bughunt.facts.routes.effective import (
     is_open_by_design,
     own_guards,
     strongest,
+    unmounted_guards,
     unreached_guards,
     unread_wrappers,
 )
@@ -92,13 +95,19 @@ def _lacks(repo: Repo, route: Route, habit: Habit, level: Level) -> bool:
         return False
     if not route.is_seen and any(is_in_body(each, guard) for each, guard in habit.keepers):
         return False  # Its handler may make the check as theirs do.
-    guards = guards_of(repo, route)
+    return not any(_suffices(repo, route, habit, level, lookup) for lookup in (unmounted_guards, guards_of))
+
+
+def _suffices(
+    repo: Repo, route: Route, habit: Habit, level: Level, lookup: Callable[[Repo, Route], list[Guard]]
+) -> bool:
+    guards = lookup(repo, route)
     if strongest(guards) and level > Level.LOGIN and _needs_login_only(repo, route, habit):
-        return False
+        return True
     # A weaker guard that the siblings have as well cannot stand in for their check; one of the route's own can.
-    shared = {guard.name for guard in guards_of(repo, habit.keepers[0][0])}
+    shared = {guard.name for guard in lookup(repo, habit.keepers[0][0])}
     needed = min(level, Level.PERMISSION)
-    return not any(guard.level >= (level if guard.name in shared else needed) for guard in guards)
+    return any(guard.level >= (level if guard.name in shared else needed) for guard in guards)
 
 
 def _adapts_to_caller(repo: Repo, route: Route, level: Level) -> bool:
@@ -174,8 +183,11 @@ def guard_of_read_alone(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
     if not lacking or unread_wrappers(repo, route) - unread_wrappers(repo, read):
         return None
     guard = max(lacking, key=lambda each: each.level)
-    shared = {each.name for each in guards_of(repo, read)}
-    stand_ins = [each for each in guards_of(repo, route) if each.name not in shared or guard.level is Level.LOGIN]
+    if guard.level is Level.LOGIN:
+        stand_ins = guards_of(repo, route)
+    else:  # The two share their mounts, so those need no looking up.
+        shared = {each.name for each in unmounted_guards(repo, read)}
+        stand_ins = [each for each in unmounted_guards(repo, route) if each.name not in shared]
     return None if strongest(stand_ins) >= min(guard.level, Level.PERMISSION) else (read, guard)
 
 

@@ -26,6 +26,7 @@ from bughunt.facts.routes.siblings import Habit, file_mates, files_near, habit_a
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 
+_MANY_UNTIED = 3
 _OWNERSHIP = frozenset({"owner", "ownership", "owns", "member"})
 _OWNER_COLUMNS = frozenset(
     {"user", "owner", "tenant", "org", "organization", "organisation", "team", "account", "workspace", "customer"}
@@ -93,6 +94,8 @@ def _habit(
 def _unscoped(repo: Repo, route: Route, reach: Reach) -> Untied | None:
     module, guards = route.node.module, own_guards(repo, route)
     keepers, takers = _habit(repo, route, file_mates(repo, route), reach.subject)
+    if len(takers) - len(keepers) >= _MANY_UNTIED and len(keepers) < len(takers) * 0.75:
+        return None  # Its own file has no such habit, whatever others do.
     if len(keepers) < max(2, len(takers) * 0.75):
         word = reach.key if len(words(reach.key)) > 1 else reach.subject[1:]
         near = neighbours(repo, module, word) if ":" not in word and (guards or not route.is_read) else []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from bughunt.concepts.handles import handle_of
 from bughunt.concepts.sockets.events import (
     CLIENT,
     MENTIONS_SOCKETS,
@@ -13,6 +14,7 @@ from bughunt.concepts.sockets.events import (
     Listener,
     Traffic,
     is_reserved,
+    payload_params,
     side_of,
     traffic_of,
 )
@@ -29,6 +31,7 @@ _TRAFFIC = Pattern(
     r"(socket(\(\))?|\bs?io|socketio)\s*[?!]?\.(on|once|onAny|emit\w*|join|event|to|in|of)\b|group_(add|send)|_room\("
     r"|\.(to|in|of)\(.*\)\s*\.emit|flask_socketio"
 )
+_CONSUMER = Pattern(r"class \w+\([\w., ]*Consumer")
 _MAX_FILES = 150
 
 
@@ -105,22 +108,34 @@ def socket_peers(repo: Repo, path: str) -> Iterator[str]:
     """The files that name an event or a room whose use the change alters."""
     if repo.before is None or language_of(path) not in _LANGUAGES:
         return
-    if _TRAFFIC.search(repo.text(path) + repo.before.text(path)) or "Consumer" in repo.before.text(path):
-        for name in sorted({name for name, _ in _uses(repo, path) ^ _uses(repo.before, path) if name}):
+    if _TRAFFIC.search(repo.text(path) + repo.before.text(path)) or _CONSUMER.search(repo.before.text(path)):
+        altered = {name for name, _ in _uses(repo, path) ^ _uses(repo.before, path) if name}
+        for name in sorted(name for name in altered if not is_reserved(repo, name)):
             paths = (each for language in _LANGUAGES for each in repo.mentioning(name, language))
             quoted = re.compile(rf"""["'`]{re.escape(name)}|def {re.escape(name)}\(""")
             yield from (each for each in paths if _TRAFFIC.search(text := repo.text(each)) and quoted.search(text))
 
 
-def _uses(repo: Repo, path: str) -> set[tuple[str | None, str]]:
+def _uses(repo: Repo, path: str) -> set[tuple[str | None, object]]:
+    """Each name, with as much of its use as the other side must match."""
     module = repo.module(path)
     if module is None:
         return set()
     emits, listeners, joins = traffic_of(repo, module)
     methods = module.find(ir.Function) if module.is_python and b"Consumer" in module.source else ()
     return {
-        *((each.event, each.call.text) for each in emits),
-        *((each.event, (each.handler or each.node).text) for each in listeners),
+        *((each.event, (each.awaits_ack, *map(type, each.payload))) for each in emits),
+        *((each.event, _uses_of_params(repo, each)) for each in listeners),
         *((name.partition("?")[0].rstrip("*"), name) for each in joins for name in room_names(repo, each.room)),
         *((name, "") for each in methods for name in (each.name, each.name.replace("_", "."))),
     }
+
+
+def _uses_of_params(repo: Repo, listener: Listener) -> tuple[object, ...]:
+    """Whether the handler answers, and which parameters it calls or tests."""
+    handler = listener.handler
+    answers = handler is not None and handler.is_python and any(each.value for each in handler.find(ir.Return))
+    uses = (handle_of(repo, param.target).mentions[1:] for param in payload_params(listener))
+    return answers, *(
+        frozenset((type(use.parent), getattr(use.parent, "is_optional", False)) for use in each) for each in uses
+    )

@@ -1,0 +1,48 @@
+"""What a JavaScript router's `use` calls put before a path."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, string_of
+
+Segments = tuple[str, ...]
+
+
+class _Use(NamedTuple):
+    call: ir.Call
+    listed: list[Node]
+
+
+def used_before(repo: Repo, router: Node, place: Node, path: str) -> list[Node]:
+    """The middleware and routers, as written, that the file gives to `router` above `place`. Resolves nothing."""
+    uses, spelled, segments = _uses_in(repo, place.module), dotted(router), _segments(path)
+    keys = ((spelled, segments[:length]) for length in range(len(segments) + 1))
+    earlier = {use.call: use for key in keys for use in uses.get(key, ()) if use.call.end <= place.start}
+    return [each for call in sorted(earlier, key=lambda call: call.end) for each in earlier[call].listed]
+
+
+@memoised
+def _uses_in(repo: Repo, module: ir.Module) -> dict[tuple[str, Segments], list[_Use]]:
+    """By router and path prefix."""
+    uses: dict[tuple[str, Segments], list[_Use]] = {}
+    for call in module.find(ir.Call, deep=True):
+        if call.name in ("use", "addHook") and call.receiver and call.args:
+            first = call.args[0]
+            prefixes = [prefix for each in _items(first) if (prefix := string_of(each))]
+            is_prefixed = bool(prefixes) or isinstance(first, ir.Template | ir.Opaque | ir.Literal)
+            use = _Use(call, [item for each in call.args[is_prefixed:] for item in _items(each)])
+            for prefix in prefixes if is_prefixed and call.name == "use" else [""]:
+                uses.setdefault((dotted(call.receiver), _segments(prefix)), []).append(use)
+    return uses
+
+
+def _items(node: Node) -> list[Node]:
+    return node.items if isinstance(node, ir.List) else [node]
+
+
+def _segments(path: str) -> Segments:
+    return tuple(":" if part[0] == ":" else part for part in path.split("/") if part.strip("*"))

@@ -1,0 +1,78 @@
+"""The unchanged files on the far side of a boundary that a change alters. Each search has a local test before it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bughunt.concepts.handles import handle_of
+from bughunt.concepts.processes.channels import outputs_of, received_by_child
+from bughunt.concepts.processes.tasks import consumers, task_decorator
+from bughunt.core.pattern import Pattern
+from bughunt.facts.processes.links import files_naming, hosts_of, may_speak
+from bughunt.resolve.constants import constant_of
+from bughunt.resolve.repo import Repo
+from bughunt.snapshots.kinds import Language, language_of
+from bughunt.syntax import ir
+
+_ENQUEUES = Pattern(r"\.(delay|apply_async|send|enqueue|add)\(")
+_DECORATES = Pattern(r"@[\w.]*(task|actor|job)\b")
+_HOLDS_JOBS = Pattern(r"task|job|worker|queue")
+_CHEAP_TO_SEARCH = 200
+
+
+def other_sides(repo: Repo, path: str) -> Iterator[str]:
+    """The hosts that run a changed script, and the enqueuers of its changed tasks."""
+    language = language_of(path)
+    if language not in (Language.PYTHON, Language.JAVASCRIPT):
+        return
+    if _converses(repo, path):
+        yield from hosts_of(repo, path)
+    names = _changed_tasks(repo, path) if language is Language.PYTHON else _changed_queues(repo, path)
+    yield from (each for each in files_naming(repo, names, language) if _ENQUEUES.search(repo.text(each)))
+
+
+def _converses(repo: Repo, path: str) -> bool:
+    module = repo.module(path) if may_speak(repo.text(path)) else None
+    return bool(module and (any(each.value for each in outputs_of(repo, module)) or received_by_child(repo, module)))
+
+
+def _changed_tasks(repo: Repo, path: str) -> list[str]:
+    """RQ runs any function. An undecorated one counts where jobs usually are, or where searching costs little."""
+    is_any_a_job = bool(_HOLDS_JOBS.search(path)) or len(repo.paths(Language.PYTHON)) <= _CHEAP_TO_SEARCH
+    module = repo.module(path) if is_any_a_job or _DECORATES.search(repo.text(path)) else None
+    before = repo.before
+    old_module = before.module(path) if before and module else None
+    olds = {each.name: each for each in old_module.find(ir.Function)} if old_module else {}
+    changed = []
+    for function in module.find(ir.Function) if module else ():
+        old = olds.get(function.name)
+        if before is None or old is None:
+            is_changed = before is None and task_decorator(repo, function) is not None
+        else:
+            is_task = old.text != function.text and (is_any_a_job or task_decorator(repo, function) is not None)
+            is_changed = is_task and not function.owner and _contract(before, old) != _contract(repo, function)
+        changed += [function.name] * is_changed
+    return changed
+
+
+def _contract(repo: Repo, task: ir.Function) -> set[str]:
+    """What an enqueuer must match: the parameters, and the parts of them that are read."""
+    uses = (use.parent for param in task.params for use in handle_of(repo, param.target).mentions[1:])
+    reads = {use.text for use in uses if isinstance(use, ir.Index)}
+    return {", ".join(each.text for each in (*task.decorators, *task.params)), *reads}
+
+
+def _changed_queues(repo: Repo, path: str) -> list[str]:
+    text, old = repo.text(path), repo.before.text(path) if repo.before else ""
+    module = repo.module(path) if "job.data" in text or "new Worker" in text else None
+    queues = [each for each in consumers(repo, module) if each.handler.text not in old] if module else []
+    names = [each.queue if isinstance(each.queue, str) else each.call.callee.text.split(".")[-2] for each in queues]
+    declarers = files_naming(repo, names, Language.JAVASCRIPT)
+    return [*names, *(name for each in declarers for name in _queue_variables(repo, each, names))]
+
+
+def _queue_variables(repo: Repo, path: str, names: list[str]) -> Iterator[str]:
+    module = repo.module(path)
+    for assign in module.find(ir.Assign) if module else ():
+        if isinstance(assign.value, ir.Call) and constant_of(repo, assign.value.argument(0)) in names:
+            yield assign.target.text
