@@ -5,10 +5,11 @@ from argparse import ArgumentParser, Namespace
 
 from bughunt.cli.configuration import add_rules_argument, rules_for
 from bughunt.core.vocabulary import Seam
+from bughunt.reports.reference import reference
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--format", choices=("text", "json"), default="text", help="by default text")
+    parser.add_argument("--format", choices=("text", "json", "markdown"), default="text", help="by default text")
     add_rules_argument(parser)
 
 
@@ -17,6 +18,8 @@ def run(arguments: Namespace) -> int:
     if arguments.format == "json":
         listed = [{"rule": r.name, "seam": r.seam, "severity": r.severity.label, "summary": r.summary} for r in rules]
         print(json.dumps(listed, indent=2))
+    elif arguments.format == "markdown":
+        print(reference(rules), end="")
     else:
         width = max(len(rule.name) for rule in rules)
         for rule in rules:

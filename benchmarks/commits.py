@@ -1,0 +1,32 @@
+"""every finding on ordinary commits, as JSON lines to be judged, and the noise that they add up to"""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from pathlib import Path
+
+from benchmarks.running import hunt, ordinary_commits
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("clones", type=Path, nargs="+", metavar="clone")
+    parser.add_argument("-n", type=int, default=100, help="commits from each clone")
+    parser.add_argument("--skip", type=int, default=0, help="start this many commits back")
+    parser.add_argument("--together", type=int, default=1, help="check this many commits as one change")
+
+
+def run(arguments: Namespace) -> None:
+    tally: Counter[str] = Counter()
+    for clone in arguments.clones:
+        commits = ordinary_commits(clone, arguments.n, arguments.skip)
+        for start in range(0, len(commits), arguments.together):
+            batch = commits[start : start + arguments.together]
+            done = hunt(clone, "diff", f"{batch[-1]}^..{batch[0]}")
+            tally.update(commits=len(batch), errors=done.code not in (0, 1))
+            for finding in done.findings:
+                tally["low" if finding["severity"] == "low" else "firm"] += 1
+                print(json.dumps({"clone": clone.parent.name, "commit": batch[0], **finding}), flush=True)
+    firm, low = (100 * tally[level] / tally["commits"] for level in ("firm", "low"))
+    summary = f"{tally['commits']} commits, {tally['errors']} errors"
+    print(f"{summary}; per 100 commits, {firm:.1f} at medium or above and {low:.1f} low", file=sys.stderr)
