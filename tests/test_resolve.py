@@ -91,6 +91,7 @@ def probed(files):
         ),
         ({"a.ts": "import {C} from 'c'; interface X { db?: C }; function f({ db }: X) { probe(db) }"}, "c.C()"),
         ({"a.ts": "import x from 'x'; function f() { if (a) { const x = 1 } probe(x) }"}, "x"),
+        ({"a.ts": "import k from 'k'; probe(await k<Row>('t').where(1).first())"}, "k().where().first()"),
         ({"b.py": "from a import x", "a.py": "from b import x\nprobe(x)"}, ""),
     ],
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -39,6 +39,7 @@ class Rule(NamedTuple):
     documentation: str
     subjects: Finder[Any]
     check: Callable[[Any, Repo], Iterable[Finding]]
+    explains: Collection[str] = ()
 
     @property
     def summary(self) -> str:
@@ -51,16 +52,17 @@ def _nodes_of(kind: Any) -> Finder[Node]:
 
 
 def rule(
-    *, seam: Seam, severity: Severity, on: type[T] | Finder[T]
+    *, seam: Seam, severity: Severity, on: type[T] | Finder[T], explains: Collection[str] = ()
 ) -> Callable[[Callable[[T, Repo], Iterable[Finding]]], Rule]:
     """Makes a Rule of a function, which gives it its name and documentation.
 
     `on` is an IR class, or a concept finder such as `queries`. The function is called once for each in a file.
+    `explains` names rules whose findings, at this rule's own or related lines, are the same fault and are not shown.
     """
 
     def declare(check: Callable[[T, Repo], Iterable[Finding]]) -> Rule:
         subjects: Finder[Any] = _nodes_of(on) if isinstance(on, type) else on
-        return Rule(check.__name__.replace("_", "-"), seam, severity, check.__doc__ or "", subjects, check)
+        return Rule(check.__name__.replace("_", "-"), seam, severity, check.__doc__ or "", subjects, check, explains)
 
     return declare
 

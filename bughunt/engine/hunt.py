@@ -76,7 +76,7 @@ class Hunt:
         known = _without(audible, new)
         wanted = not_accepted(new, known, self._baseline, self.change)
         in_scope = set(touched)
-        shown = [placed for finding in wanted if (placed := self._placed(finding, in_scope))]
+        shown = [placed for finding in _unexplained(wanted, self.rules) if (placed := self._placed(finding, in_scope))]
         outcome = Outcome(
             base=self.change.base.label if self.change.base else None,
             head=self.change.head.label,
@@ -216,6 +216,17 @@ class Hunt:
             return finding
         rest = (each for each in finding.related if each is not cause)
         return finding._replace(location=cause.location, related=(Related(finding.location, "breaks here"), *rest))
+
+
+def _unexplained(findings: list[Reported], rules: Sequence[Rule]) -> list[Reported]:
+    explains = {rule.name: rule.explains for rule in rules}
+    explained = {
+        (name, place.path, place.line)
+        for finding in findings
+        for name in explains[finding.rule]
+        for place in (finding.location, *(each.location for each in finding.related))
+    }
+    return [finding for finding in findings if (finding.rule, finding.path, finding.line) not in explained]
 
 
 def _without(findings: list[Reported], others: list[Reported]) -> list[Reported]:

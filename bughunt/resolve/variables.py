@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -60,9 +61,9 @@ class Variable:
     @cached_property
     def foreign(self) -> list[Binding]:
         """Assignments made from nested functions."""
-        source, site = self.scope.home.source, self.own[0].site
+        site = self.own[0].site
         if self.scope.is_python:
-            is_writable = b"global " in source or b"nonlocal " in source
+            is_writable = self.name in _declared_outer(self.scope.home)
         else:
             is_writable = isinstance(site, ir.Param) or (isinstance(site, ir.Assign) and site.declares != "const")
         nested = self._functions_naming(self.scope) if is_writable else ()
@@ -180,6 +181,13 @@ def bound_by(site: Node, target: Node | None, keys: tuple[Key, ...] = ()) -> Ite
             yield from bound_by(site, target.value, keys)
         case ir.Op(operator="default"):
             yield from bound_by(site, target.operands[0], keys)
+
+
+@cache
+def _declared_outer(module: ir.Module) -> frozenset[str]:
+    """The names after `global` and `nonlocal`, read from the text so that no function need be lowered."""
+    lists = re.findall(rb"(?:global|nonlocal) +([\w, ]+)", module.source)
+    return frozenset(name.strip().decode() for names in lists for name in names.split(b","))
 
 
 @cache

@@ -253,7 +253,8 @@ class JavaScriptLowering(TypeLowering):
 
     def on_member_expression(self, syntax: Syntax) -> Node:
         is_optional = syntax.child_by_field_name("optional_chain") is not None
-        return placed(ir.Member(self.field(syntax, "object"), self.text_of(syntax, "property"), is_optional), syntax)
+        member = ir.Member(self.field(syntax, "object"), self.text_of(syntax, "property"), is_optional)
+        return _under_await(placed(member, syntax))
 
     def on_subscript_expression(self, syntax: Syntax) -> Node:
         is_optional = syntax.child_by_field_name("optional_chain") is not None
@@ -269,12 +270,7 @@ class JavaScriptLowering(TypeLowering):
         call.is_optional = self.source.startswith(b"?.", callee.end)
         if type_arguments := syntax.child_by_field_name("type_arguments"):
             call.type_args = self.types(type_arguments)
-            if isinstance(callee, ir.Await) and callee.start == syntax.start_byte:
-                # The grammar reads `await f<T>(x)` as `(await f)<T>(x)`.
-                call.callee = callee.value
-                call.start, call.end = callee.value.start, syntax.end_byte
-                return placed(ir.Await(call), syntax)
-        return placed(call, syntax)
+        return _under_await(placed(call, syntax))
 
     on_new_expression = on_call_expression
 
@@ -342,6 +338,19 @@ class JavaScriptLowering(TypeLowering):
     def on_jsx_attribute(self, syntax: Syntax) -> Node:
         name, *value = named(syntax)
         return placed(ir.Field(self.text(name), self.lower(value[0]) if value else self.on_true(name)), syntax)
+
+
+def _under_await(link: ir.Call | ir.Member) -> Node:
+    """The grammar reads `await f<T>(x).g()` as `(await f)<T>(x).g()`, so the `await` is moved out, link by link."""
+    inner = link.callee if isinstance(link, ir.Call) else link.base
+    if type(inner) is not ir.Await or inner.start != link.start:
+        return link
+    if isinstance(link, ir.Call):
+        link.callee = inner.value
+    else:
+        link.base = inner.value
+    link.start, inner.value, inner.end = inner.value.start, link, link.end
+    return inner
 
 
 def _as_field(node: Node) -> ir.Field:
