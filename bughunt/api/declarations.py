@@ -78,3 +78,5 @@ class SeamProfile(NamedTuple):
     """Given a changed or removed path, the other files whose findings it can alter."""
     is_local: bool = False
     """Whether code bears on a function's findings only by naming it or being named by it. Diffs skip the rest."""
+    habit: Pattern | None = None
+    """Text that siblings are compared by. A file whose count of it changes is examined whole, even so."""

@@ -11,7 +11,6 @@ from types import ModuleType
 from bughunt.api.declarations import Rule, SeamProfile
 from bughunt.core.errors import CouldNotCheck
 from bughunt.core.naming import did_you_mean
-from bughunt.core.vocabulary import Seam
 
 _PACKAGE = "bughunt.rules"
 
@@ -29,11 +28,6 @@ def rules_in(module: ModuleType) -> list[Rule]:
 @cache
 def seam_profiles() -> list[SeamProfile]:
     return [package.PROFILE for package in _children(import_module(_PACKAGE))]
-
-
-@cache
-def local_seams() -> frozenset[Seam]:
-    return frozenset(profile.seam for profile in seam_profiles() if profile.is_local)
 
 
 @cache

@@ -10,7 +10,7 @@ from bughunt.api.declarations import Finding, Rule
 from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.core.settings import Settings
 from bughunt.core.vocabulary import Seam
-from bughunt.engine.catalogue import local_seams
+from bughunt.engine.catalogue import seam_profiles
 from bughunt.engine.focus import Focus
 from bughunt.engine.identity import shape_of
 from bughunt.engine.results import Examination, Location, Related, Reported, Skipped
@@ -38,12 +38,14 @@ def examine(
     settings = repo.settings.at(path)
     found: dict[object, list[object]] = {}
     near: dict[object, list[object]] = {}
+    local = [profile for profile in seam_profiles() if profile.is_local]
+    narrowed = {each.seam for each in local if focus and not (each.habit and focus.shifts(each.habit, path))}
     for rule in (rule for rule in rules if rule.name not in settings.disabled):
         with contained(f"the rule {rule.name}", path, crashes):
             if rule.subjects not in found:
                 found[rule.subjects] = list(rule.subjects(repo, module))
             subjects = found[rule.subjects]
-            if focus and rule.seam in local_seams():
+            if focus and rule.seam in narrowed:
                 if rule.subjects not in near:
                     near[rule.subjects] = [each for each in subjects if focus.bears_on(each, module)]
                 subjects = near[rule.subjects]

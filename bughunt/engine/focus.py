@@ -12,6 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from bughunt.core.limits import CALL_DEPTH
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import bound_by
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language, is_code, left_out_by_path
@@ -21,7 +22,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import root_of
 
 # Where a concept keeps the node that it is about.
-_ANCHORS = ("node", "call", "function", "opener", "use", "first")
+_ANCHORS = ("handler", "node", "call", "function", "opener", "use", "first")
 _MOST_FILES = 200
 
 
@@ -39,6 +40,7 @@ class Focus:
     """Serves the files of both sides. `whole` are those in which every finding is wanted, old or new."""
 
     def __init__(self, repo: Repo, whole: Collection[str] = ()) -> None:
+        self._repo = repo
         self._whole = set(whole)
         self._defined: set[bytes] = set()  # Names whose meaning changed.
         self._used: set[bytes] = set()  # Words in the code that changed.
@@ -53,6 +55,13 @@ class Focus:
             repo.before.snapshot.preload(path for path in code if path in repo.before)
             for path in code:
                 self._compare(path, repo.before.module(path), repo.module(path))
+
+    def shifts(self, habit: Pattern, path: str) -> bool:
+        """Whether the change adds or removes a match in the file; so does one that it reaches from elsewhere."""
+        before = self._repo.before
+        if before is None or before.snapshot.files.get(path) == self._repo.snapshot.files.get(path):
+            return True
+        return len(habit.regex.findall(before.text(path))) != len(habit.regex.findall(self._repo.text(path)))
 
     def bears_on(self, subject: object, module: ir.Module) -> bool:
         if not self._is_on:

@@ -7,7 +7,7 @@ from bughunt.api.migrations import PlacedStep, database_steps, is_restored, path
 _RECENT = 20
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=database_steps)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=database_steps, explains=("unknown-column", "unknown-field"))
 def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     """A column or table is dropped or renamed while code still uses it.
 
