@@ -3,35 +3,13 @@
 import psycopg2
 import pytest
 from psycopg2 import errors
+from sql_claims import ROWS, SCHEMA, claim, fires
 
-from bughunt.engine.catalogue import built_in_rules
-from bughunt.engine.hunt import Hunt
-from bughunt.snapshots.change import Change
-from bughunt.snapshots.snapshot import Snapshot
-
-SCHEMA = """
-CREATE TABLE teams (id int PRIMARY KEY, name text NOT NULL);
-CREATE TABLE users (id int PRIMARY KEY, team_id int REFERENCES teams (id), name text NOT NULL, score int);
-CREATE TABLE orders (id int PRIMARY KEY, user_id int NOT NULL REFERENCES users (id), state text NOT NULL, total int NOT NULL);
-CREATE TABLE items (id int PRIMARY KEY, order_id int NOT NULL REFERENCES orders (id));
-"""
-ROWS = """
-INSERT INTO teams VALUES (1, 'red'), (2, 'blue');
-INSERT INTO users VALUES (1, 1, 'ann', 5), (2, NULL, 'bob', NULL), (3, 1, 'cy', 1);
-INSERT INTO orders VALUES (1, 1, 'new', 10), (2, 1, 'paid', 20), (3, 3, 'paid', 30);
-INSERT INTO items VALUES (1, 1), (2, 1);
-"""
 JOINED = "FROM users u LEFT JOIN orders o ON o.user_id = u.id"
 
 
 def select(sql, values=""):
     return f'cur.execute("{sql}"{values})\n    return [row[0] for row in cur.fetchall()]'
-
-
-def claim(rule, body, slip, fix, wrong, right):
-    """`body` holds `slip`; its twin has `fix` in that place."""
-    assert body.count(slip) == 1
-    return pytest.param(rule, body, body.replace(slip, fix), wrong, right, id=f"{rule}: {slip}")
 
 
 # fmt: off
@@ -69,19 +47,18 @@ CLAIMS = [
     claim("and-or-precedence", select("SELECT id FROM orders WHERE user_id = 1 AND state = 'new' OR state = 'paid' ORDER BY 1"), "state = 'new' OR state = 'paid'", "(state = 'new' OR state = 'paid')", [1, 2, 3], [1, 2]),
     claim("always-true-filter", select("SELECT count(*) FROM orders WHERE user_id IN (SELECT user_id FROM users WHERE score = 1)"), "T user_id", "T id", [3], [1]),
     claim("write-without-where", "cur.execute(\"UPDATE orders SET state = %s\", ('void',))\n    return cur.rowcount", "%s", "%s WHERE id = 1", 3, 1),
+    claim("empty-in-list", "ids = [each for each in range(3) if each > 5]\n    " + select("SELECT id FROM users WHERE id IN %s", ", (tuple(ids),)"), 'IN %s", (tuple(ids),)', '= ANY(%s)", (ids,)', errors.SyntaxError, []),
+    claim("empty-bulk-insert", "rows = [(n, 'x') for n in range(3) if n > 5]\n    if name:\n        cur.execute('INSERT INTO teams VALUES ' + ','.join(['%s'] * len(rows)), rows)\n    return len(rows)", "if name", "if rows", errors.SyntaxError, 0),
+    claim("empty-not-in-write", "keep = [n for n in range(3) if n > 5]\n    if name:\n        cur.execute('DELETE FROM items WHERE id <> ALL(%s)', (keep,))\n    " + select("SELECT count(*) FROM items"), "if name", "if keep", [0], [2]),
+    claim("vanishing-filter", "sql = 'DELETE FROM items'\n    if team:\n        sql += ' WHERE order_id = %(team)s'\n    cur.execute(sql, {'team': team})\n    return cur.rowcount", "if team:\n        ", "", 2, 0),
+    claim("offset-over-shrinking-rows", "for start in range(3):\n        cur.execute(\"SELECT id FROM orders WHERE state <> 'void' ORDER BY id LIMIT 1 OFFSET %s\", (start,))\n        cur.execute(\"UPDATE orders SET state = 'void' WHERE id = ANY(%s)\", ([row[0] for row in cur.fetchall()],))\n    " + select("SELECT id FROM orders WHERE state <> 'void'"), ' OFFSET %s", (start,)', '"', [2], []),
+    claim("unordered-pagination", "seen = []\n    for start in range(3):\n        cur.execute('SELECT id FROM orders LIMIT 1 OFFSET %s', (start,))\n        seen += cur.fetchall()\n        cur.execute('UPDATE orders SET total = 0 WHERE id = 1')\n    return [row[0] for row in seen]", "LIMIT", "ORDER BY id LIMIT", [1, 3, 1], [1, 2, 3]),
 ]
 # fmt: on
 
 
 def source_of(body):
     return f"import psycopg2\n\n\ndef run(cur: psycopg2.extensions.cursor, name, team=None):\n    {body}\n"
-
-
-def fires(rule, body):
-    change = Change(None, Snapshot.of_texts({"schema.sql": SCHEMA, "shop.py": source_of(body)}))
-    outcome = Hunt(change, [each for each in built_in_rules() if each.name == rule]).run()
-    assert not outcome.crashes
-    return bool(outcome.findings)
 
 
 def result_of(connection, body):
@@ -100,5 +77,5 @@ def result_of(connection, body):
 @pytest.mark.parametrize(("rule", "broken", "twin", "wrong", "right"), CLAIMS)
 def test_the_firing_case_misbehaves_and_its_twin_works(connect, rule, broken, twin, wrong, right):
     connection = connect()
-    assert (fires(rule, broken), result_of(connection, broken)) == (True, wrong)
-    assert (fires(rule, twin), result_of(connection, twin)) == (False, right)
+    assert (fires(rule, source_of(broken)), result_of(connection, broken)) == (True, wrong)
+    assert (fires(rule, source_of(twin)), result_of(connection, twin)) == (False, right)

@@ -3,9 +3,19 @@
 from bughunt.concepts.queries.finder import queries, query_of
 from bughunt.concepts.queries.list_slots import ListSlot, list_slots
 from bughunt.concepts.queries.orm import query_held_by
+from bughunt.concepts.queries.orm_clauses import is_column, is_condition
 from bughunt.concepts.queries.orm_pages import paged_levels, paged_queries
 from bughunt.concepts.queries.query import Filter, Query, Sort, Step
+from bughunt.facts.one_off import is_one_off, is_run_by_hand
 from bughunt.facts.page_walks import PageWalk, page_walks
-from bughunt.facts.repeated_queries import does_other_work, is_open_ended, is_per_item, queries_in, sent_query
+from bughunt.facts.repeated_queries import (
+    does_other_work,
+    is_likely_short,
+    is_open_ended,
+    is_part_of_a_write,
+    is_per_item,
+    queries_in,
+    sent_query,
+)
 from bughunt.facts.vanishing_filters import Vanishing, how_undefined, vanishing_of
 from bughunt.syntax.sql.outline import HOLE, levels, without_noise

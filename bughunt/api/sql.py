@@ -8,7 +8,13 @@ from bughunt.concepts.queries.raw import block_named_by, sender_model
 from bughunt.concepts.queries.results import Piece, result_pieces
 from bughunt.concepts.queries.row_schemas import Demand, demand_of, fields_of, row_schema_of
 from bughunt.concepts.queries.splices import Splice, splices
-from bughunt.concepts.queries.statements import Statement, sql_statements, statement_of, statements_of
+from bughunt.concepts.queries.statements import (
+    Statement,
+    sql_and_orm_queries,
+    sql_statements,
+    statement_of,
+    statements_of,
+)
 from bughunt.facts.schema.catalogue import all_tables
 from bughunt.facts.sql.definitions import may_be_a_table, may_have_column
 from bughunt.facts.sql.first_rows import FirstRow, can_match_nothing, first_row_of, holders_of
@@ -46,6 +52,6 @@ from bughunt.facts.sql.nulls import (
 )
 from bughunt.facts.sql.origins import Origin, text_origin
 from bughunt.facts.sql.rejections import Rejection, dialect_for, rejections_in
-from bughunt.facts.sql.top_rows import NullableTop, nullable_tops
+from bughunt.facts.sql.top_rows import nullable_tops
 from bughunt.syntax.sql.model import COMPARISONS, Expr, Ordering, Output, Select, Source, conjuncts
 from bughunt.syntax.sql.placeholders import Placeholder, placeholders_in

@@ -6,9 +6,11 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from bughunt.concepts.iterations import iteration_of
+from bughunt.concepts.queries.orm import query_held_by
 from bughunt.core.naming import words
 from bughunt.facts.callers import callers_of
-from bughunt.resolve.calls import arguments_by_param
+from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.constants import changes_to, constant_of
 from bughunt.resolve.mutation import GROWS
 from bughunt.resolve.repo import Repo
@@ -27,6 +29,7 @@ _SAME_SIZE_METHODS = frozenset({"map", "fill", "sort", "toSorted", "reverse", "k
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
+_CUTS = frozenset({"split", "chunk", "batch", "slice", "splice", "islice", "concat"})
 _MAX_STEPS = 20
 _CALLER_DEPTH = 2
 
@@ -74,7 +77,8 @@ def _made_from(node: Node) -> Node | None:
         case ir.List(items=[]):
             blocks = [growth.statement.parent for growth in changes_to(node)]
             filler = blocks[0].parent if len(blocks) == 1 and blocks[0] else None
-            return filler.source if isinstance(filler, ir.Loop) and not filler.find(ir.Jump) else None
+            iteration = iteration_of(filler) if isinstance(filler, ir.Loop) and not filler.find(ir.Jump) else None
+            return iteration.collection if iteration else None
         case ir.Op(operator="*", operands=[left, right]):
             return right if isinstance(left, ir.List | ir.Literal) else left
         case ir.Op(operator="or" | "??", operands=[first, ir.List(items=[])]):
@@ -92,7 +96,8 @@ def _passed_through(call: ir.Call) -> Node | None:
     )
     if call.args and takes_list and call.name in ("join", "map", *_SAME_SIZE_FUNCTIONS):
         return call.args[-1 if call.is_python and call.name == "map" else 0]
-    return call.receiver if call.name in _SAME_SIZE_METHODS else None
+    only_narrows_type = call.name == "filter" and dotted(call.argument(0)) == "Boolean"
+    return call.receiver if call.name in _SAME_SIZE_METHODS or only_narrows_type else None
 
 
 def _how_empty(repo: Repo, source: Node, name: str, value: Node, depth: int) -> str | None:
@@ -100,7 +105,7 @@ def _how_empty(repo: Repo, source: Node, name: str, value: Node, depth: int) -> 
         case ir.Name() if len(bindings := reaching(source)) == 1:
             site = bindings[0].site
             if isinstance(site, ir.Param):
-                return _how_passed_empty(repo, site, name, bool(bindings[0].keys), depth)
+                return _how_passed_empty(repo, site, name, bindings[0].keys, depth)
             return f"{name} is empty" if isinstance(site, ir.Assign) else None
         case ir.List(items=[]):
             growths = [change for change in changes_to(source) if isinstance(change, ir.Call) and change.name in GROWS]
@@ -110,17 +115,33 @@ def _how_empty(repo: Repo, source: Node, name: str, value: Node, depth: int) -> 
             )
         case ir.Comprehension() | ir.Call(name="filter" | "flatMap"):
             return f"no item qualifies for {name}"
+        case ir.Member(base=ir.Name() as base) if param := _options_parameter(base):
+            return _how_passed_empty(repo, param, name, (source.name,), depth)
         case ir.Member() | ir.Index(key=ir.Literal()):
             definition = definition_of(repo, source)
             is_fixed = isinstance(definition, ir.Record | ir.Class) or (
                 isinstance(definition, ir.List) and definition.items
             )
             return None if is_fixed or dotted(source).rpartition(".")[2].isupper() else f"{name} is empty"
-        case ir.Call() if {"split", "chunk", "batch", "slice", "splice", "islice", "concat"}.isdisjoint(
-            words(source.name)
-        ):
+        case ir.Call() if _CUTS.isdisjoint(words(source.name)) and not _gives_subquery(repo, source):
             return f"{quoted(source)} returns nothing"
     return None
+
+
+def _gives_subquery(repo: Repo, call: ir.Call) -> bool:
+    """A helper that returns a query unsent, for the database to run inside another."""
+    if isinstance(call.parent, ir.Await):
+        return False
+    helper = callee_of(repo, call)
+    returned = [query_held_by(repo, each.value) for each in helper.find(ir.Return) if each.value] if helper else []
+    return any(query and not query.is_run for query in returned) or words(call.name)[-1:] in (("query",), ("subquery",))
+
+
+def _options_parameter(name: ir.Name) -> ir.Param | None:
+    """The parameter, if it is a plain record of named arguments."""
+    sites = [each.site for each in reaching(name) if not each.keys]
+    param = sites[0] if len(sites) == 1 and isinstance(sites[0], ir.Param) else None
+    return param if param and param.annotation and param.annotation.name == "{}" else None
 
 
 def _is_either_way(growth: ir.Call) -> bool:
@@ -133,7 +154,7 @@ def _is_either_way(growth: ir.Call) -> bool:
     )
 
 
-def _how_passed_empty(repo: Repo, param: ir.Param, name: str, is_destructured: bool, depth: int) -> str | None:
+def _how_passed_empty(repo: Repo, param: ir.Param, name: str, keys: tuple[object, ...], depth: int) -> str | None:
     function = param.function
     promise = param.annotation.text if param.annotation else ""
     if function is None or "NonEmpty" in promise or (", ..." in promise and not param.is_python):
@@ -141,8 +162,12 @@ def _how_passed_empty(repo: Repo, param: ir.Param, name: str, is_destructured: b
     if isinstance(function.parent, ir.Call) and function.parent.name in ("map", "forEach", "flatMap"):
         return None  # One of several groups or chunks.
     how = f"{place_of(function)} is given an empty {name}"
-    callers = None if is_destructured or depth >= _CALLER_DEPTH else callers_of(repo, function)
+    callers = None if len(keys) > 1 or depth >= _CALLER_DEPTH else callers_of(repo, function)
     arguments = [(call, arguments_by_param(call, function).get(param)) for call in callers or ()]
+    if keys:
+        arguments = [
+            (call, given.get(str(keys[0])) if isinstance(given, ir.Record) else None) for call, given in arguments
+        ]
     if arguments and all(given and not _may_be_handed_empty(repo, given, call, depth) for call, given in arguments):
         return None
     return how

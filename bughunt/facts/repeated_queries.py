@@ -13,21 +13,24 @@ from bughunt.core.pattern import Pattern
 from bughunt.facts.summaries import Effect, calls_run_by, effects_in, effects_of
 from bughunt.resolve.calls import arguments_by_param
 from bughunt.resolve.constants import items_of
-from bughunt.resolve.dataflow import depends_on_site
+from bughunt.resolve.dataflow import depends_on_site, inputs_of, source_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of, resolve
 from bughunt.syntax import ir
-from bughunt.syntax.flow import always_exits
+from bughunt.syntax.flow import always_exits, conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, is_discarded
 
 _BATCHES = frozenset(
     {"batch", "batches", "batched", "chunk", "chunks", "chunked", "partition", "pages", "range", "count"}
 )
+_FORMS = frozenset(
+    {"in", "input", "data", "form", "params", "attrs", "payload", "dto", "options", "config", "settings", "metadata"}
+)
 _QUICK = frozenset({"fetchone", "fetchall", "first", "all", "scalars"})
 _CATALOGUES = ("pg_", "sqlite_")
 _MOST_CALLS = 3
-_CACHED = Pattern(r"cache|memo|loader")
+_CACHED = Pattern(r"cache|memo|loader|\.has\(")
 
 
 def sent_query(repo: Repo, call: ir.Call) -> Query | None:
@@ -38,6 +41,8 @@ def sent_query(repo: Repo, call: ir.Call) -> Query | None:
 def is_open_ended(repo: Repo, iteration: Iteration) -> bool:
     """False for a few constants, and for batches, pages and attempts, where a query each time is the point."""
     collection = iteration.collection
+    if isinstance(iteration.node, ir.Loop) and iteration.node.is_async and not collection.is_python:
+        return False  # A stream, whose pace something else sets.
     if isinstance(iteration.body, ir.Block) and (always_exits(iteration.body) or _is_search(iteration.body)):
         return False
     while isinstance(collection, ir.Call) and collection.name in ("enumerate", "items", "values", "entries", "keys"):
@@ -59,6 +64,35 @@ def is_open_ended(repo: Repo, iteration: Iteration) -> bool:
         and "len(" in collection.text
     )
     return not name.isupper() and (is_indexing or _BATCHES.isdisjoint(spelled))
+
+
+def is_likely_short(repo: Repo, iteration: Iteration) -> bool:
+    """Whether the items are no query's rows, and look like one form's tags, a mapping's groups or a write's parts."""
+    collection = iteration.collection
+    sources = [collection, *filter(None, map(source_of, inputs_of(collection)))]
+    if any(_gives_rows(repo, call) for source in sources for call in source.find(ir.Call)):
+        return False
+    spelled = dotted(
+        collection.args[0]
+        if isinstance(collection, ir.Call) and not collection.receiver and collection.args
+        else collection
+    )
+    holder, _, field = spelled.rpartition(".")
+    is_form = not holder.startswith("req") and any(
+        words(part)[-1:] and words(part)[-1] in _FORMS for part in holder.split(".")
+    )
+    return is_form or field in ("items()", "entries()") or is_part_of_a_write(repo, iteration.node)
+
+
+def _gives_rows(repo: Repo, call: ir.Call) -> bool:
+    found = effects_of(repo, call, query_of, 1)
+    return any(each.what.kind == "select" and each.what.rows == "many" for each in found)
+
+
+def is_part_of_a_write(repo: Repo, loop: Node) -> bool:
+    """Whether the function goes on to write or commit. People do that far less often than they list things."""
+    later = (call for call in loop.scope.find(ir.Call) if call.start >= loop.end)
+    return any(call.name == "commit" or ((query := query_of(repo, call)) and query.is_write) for call in later)
 
 
 def _is_search(body: ir.Block) -> bool:
@@ -101,9 +135,7 @@ def is_per_item(iteration: Iteration, effect: Effect[Query]) -> bool:
     carriers = [iteration.item] if iteration.item else []
     for call, inner in zip(effect.calls, effect.calls[1:], strict=False):
         helper = _outermost_function(inner)
-        if any(_CACHED.search(dotted(mark)) for mark in helper.decorators) or (
-            is_discarded(call) and call is not iteration.node
-        ):
+        if _is_cached(helper, inner) or (is_discarded(call) and call is not iteration.node):
             return False
         if call is iteration.node:
             carriers = list(helper.params[:1])
@@ -130,6 +162,12 @@ def is_per_item(iteration: Iteration, effect: Effect[Query]) -> bool:
         return False  # Few ORMs can give each row its own values in one statement.
     keyed = [each for each in query.filters if each.value and _carries(each.value, carriers)]
     return any(each.operator == "=" for each in keyed) and all(each.operator != "in" for each in keyed)
+
+
+def _is_cached(helper: ir.Function, call: ir.Call) -> bool:
+    """By a decorator, or by an early return of what is already known."""
+    signs = [*map(dotted, helper.decorators), *(test.text for test, holds in conditions_at(call) if not holds)]
+    return any(map(_CACHED.search, signs))
 
 
 def _outermost_function(call: ir.Call) -> ir.Function:
@@ -166,6 +204,6 @@ def _is_fallback(node: Node, call: ir.Call) -> bool:
     if isinstance(node, ir.Op) and node.operator == "?:":
         return node.operands[2].contains(call)
     if isinstance(node, ir.If) and not node.test.contains(call):
-        is_negative = isinstance(node.test, ir.Op) and node.test.operator in ("not", "not in", "==")
+        is_negative = isinstance(node.test, ir.Op) and node.test.operator in ("not", "not in", "==", ">=")
         return is_negative or not node.then.contains(call)
     return False

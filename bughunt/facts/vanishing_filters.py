@@ -16,15 +16,17 @@ from bughunt.resolve.constants import changes_to
 from bughunt.resolve.dataflow import inputs_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import bindings_of, definition_of, member_bindings, resolve
-from bughunt.resolve.variables import Binding, reaching
+from bughunt.resolve.variables import Binding, reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import reach_after
-from bughunt.syntax.shapes import dotted, quoted
+from bughunt.syntax.shapes import dotted, quoted, string_of
 
 _REQUEST_FIELDS = ("req.query.", "req.body.", "request.query.", "request.body.", "ctx.query.", "ctx.request.body.")
 _ASSERTS = Pattern(r"assert|invariant|ensure|require|validate|check")
+_NO_CONDITION = Pattern(r"\bwhere\s+(1\s*=\s*1|true)\s*$")
+_SEARCHES = Pattern(r"like\(|contains\b")  # A search for no words is meant to find everything.
 _MAX_DEPTH = 8
 
 
@@ -46,7 +48,9 @@ def how_undefined(repo: Repo, value: Node) -> str | None:
         test, *arms = definition.operands
         undefined = [isinstance(arm, ir.Literal) and arm.is_undefined for arm in arms]
         return f"{quoted(test)} is {'true' if undefined[0] else 'false'}" if any(undefined) else None
-    bindings = bindings_of(repo, definition)
+    if (holder := _optional_holder(definition)) and not _is_tested(value, [definition, *holder.find(ir.Node)]):
+        return f"{quoted(holder)} is missing"
+    bindings = bindings_of(repo, definition) or bindings_of(repo, value)
     if len(bindings) == 1 and _is_optional(repo, bindings[0]):
         return f"{quoted(definition)} is left out"
     spelled = dotted(definition)
@@ -58,6 +62,15 @@ def how_undefined(repo: Repo, value: Node) -> str | None:
         if spelled.startswith(_REQUEST_FIELDS) and not is_typed and _is_unvalidated(value)
         else None
     )
+
+
+def _optional_holder(value: Node) -> Node | None:
+    """The `user` of `user?.id`."""
+    while isinstance(value, ir.Member):
+        if value.is_optional:
+            return value.base
+        value = value.base
+    return None
 
 
 def _is_unvalidated(value: Node) -> bool:
@@ -84,7 +97,12 @@ def _is_optional(repo: Repo, binding: Binding) -> bool:
 
 def _is_tested(place: Node, values: Iterable[Node]) -> bool:
     """Whether a condition or an assertion on the way to `place` mentions any of these values."""
-    parts = (node for value in values for node in value.find(ir.Node) if not isinstance(node.parent, ir.Member))
+    parts = (
+        node
+        for value in values
+        for node in value.find(ir.Node)
+        if node is value or not isinstance(node.parent, ir.Member)
+    )
     spellings = {dotted(node) for node in parts if isinstance(node, ir.Name | ir.Member)}
     spellings |= {name.removesuffix(".length") for name in spellings}
     tests = [test for test, _ in conditions_at(place)]
@@ -95,6 +113,8 @@ def _is_tested(place: Node, values: Iterable[Node]) -> bool:
 
 def vanishing_of(repo: Repo, query: Query) -> Vanishing | None:
     """How the query can end up with no filter at all, though it is written with one."""
+    if query.sql:
+        return None if query.sql.is_certain else _when_no_where_is_appended(query)
     steps = [call for role, call in query.steps if role == "filter"]
     if not query.conditions or not query.is_whole:
         return None
@@ -102,6 +122,19 @@ def vanishing_of(repo: Repo, query: Query) -> Vanishing | None:
     if len(skipped) == len(steps) > 0 and (found := _when_all_skipped(query.steps[0].call, skipped, query.node)):
         return found
     return _all_of(_vanishing(repo, query, condition, 0) for condition in query.conditions)
+
+
+def _when_no_where_is_appended(query: Query) -> Vanishing | None:
+    text = query.node.argument(0)
+    variable = variable_of(text) if text else None
+    first, *later = variable.own if variable else [None]
+    start = string_of(first.value) if first else None
+    additions = [
+        each.site for each in later if each and ("where" in each.site.text.lower() or _NO_CONDITION.search(start or ""))
+    ]
+    if not (first and first.value and start and additions) or "where" in _NO_CONDITION.regex.sub("", start).lower():
+        return None
+    return _when_all_skipped(first.value, additions, query.node)
 
 
 def _when_all_skipped(start: Node, additions: list[ir.Call] | list[Node], use: Node) -> Vanishing | None:
@@ -170,7 +203,7 @@ def _vanishing(repo: Repo, query: Query, written: Node, depth: int) -> Vanishing
             return _all_of([inner, _when_all_skipped(node, changes, query.node)]) if inner and changes else inner
         case ir.Call() if is_dropped(node.name):
             return each([*node.args, *node.keywords])
-        case ir.Call(name="map") | ir.Comprehension():
+        case ir.Call(name="map") | ir.Comprehension() if query.is_write or not _SEARCHES.search(node.text):
             empty = possibly_empty(repo, node, query.node)
             return empty and Vanishing(empty.how, is_empty_list=True)
         case ir.Name() if len(bindings := reaching(node)) > 1 and (first := bindings[0].value):

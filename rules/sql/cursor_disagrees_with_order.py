@@ -25,7 +25,7 @@ def cursor_disagrees_with_order(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     clauses = clauses_of(repo, query)
     ranges = [each for each in clauses.filters if each.operator in _RISES]
-    cursors = [each for each in ranges if each.value and _is_cursor(each.value)]
+    cursors = [each for each in ranges if each.value and (_is_cursor(each.value) or _is_id_bound(each))]
     is_limited = clauses.limit or (isinstance(query.node.parent, ir.Index) and isinstance(query.node.parent.key, ir.Op))
     if len(cursors) != 1 or not is_limited or sum(each.column == cursors[0].column for each in ranges) > 1:
         return
@@ -77,6 +77,11 @@ def _fault(repo: Repo, query: Query, cursor: Filter, order: list[Sort]) -> tuple
     if is_strict and is_shared_by_nature(column) and can_tie(table_of(repo, query), [column], fixed):
         return "which is not unique", f"rows that share the last row's `{column}` are skipped", Severity.MEDIUM
     return None
+
+
+def _is_id_bound(test: Filter) -> bool:
+    """`after` alone may be any date, but beside an id it is a cursor."""
+    return test.column in ("id", "pk") and words(dotted(test.value))[-1:] in (("after",), ("before",))
 
 
 def _is_cursor(value: ir.Node) -> bool:

@@ -10,7 +10,7 @@ def empty_bulk_insert(slot: ListSlot, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: `VALUES` with no rows is a syntax error, and Drizzle throws before it sends anything.
 
-    Fires on: rows joined into raw `VALUES`, and a list given to Drizzle's or Kysely's `values`.
+    Fires on: rows joined into raw `VALUES`, and a list given to the `values` of Drizzle, Kysely or SQLAlchemy.
 
     Quiet on: a guard on the list or its source; `bulk_create`, `bulkCreate`, `createMany` and `executemany`, which
     accept an empty list.
@@ -18,10 +18,10 @@ def empty_bulk_insert(slot: ListSlot, repo: Repo) -> Iterator[Finding]:
     if slot.keyword != "VALUES" or slot.query is None:
         return
     if empty := possibly_empty(repo, slot.value, slot.query.node):
-        name = quoted(empty.collection)
+        name, table = quoted(empty.collection), f"`{slot.query.table}`" if slot.query.table else "the table"
         yield Finding(
             slot.query.node,
-            bug=f"the rows inserted into `{slot.query.table}` come from {name}, with no emptiness check",
+            bug=f"the rows written to {table} come from {name}, with no emptiness check",
             trigger=f"{empty.how}: {slot.failure or 'the statement ends at `VALUES` and is a syntax error'}",
             remedy=f"skip the insert when {name} is empty",
             subject=slot.query.table or "",

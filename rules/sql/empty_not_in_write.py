@@ -1,7 +1,10 @@
 from collections.abc import Iterator
 
-from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, possibly_empty, quoted, rule
+from bughunt.api import MIGRATION_PATH, Finding, Pattern, Repo, Seam, Severity, possibly_empty, quoted, rule
 from bughunt.api.queries import Query, queries, query_held_by
+from bughunt.api.sql import clauses_of
+
+_DIFFERS_FROM_ALL = Pattern(r"(<>|!=)\s*all\s*\(")
 
 
 @rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=queries)
@@ -10,17 +13,21 @@ def empty_not_in_write(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: every ORM turns an empty `NOT IN` into "true", so the write reaches the whole table.
 
-    Fires on: `notInArray`, `notIn`, `whereNotIn`, `not_in` and `exclude(…__in=…)` as a write's only condition.
+    Fires on: `notInArray`, `notIn`, `whereNotIn`, `not_in`, `exclude(…__in=…)` and `<> ALL(…)` as a write's only
+    condition.
 
     Quiet on: a write that is also scoped, such as to one parent, where an empty list rightly means "remove them
     all"; a guard on the list; a subquery.
     """
-    if query.kind not in ("update", "delete") or query.has_unread_filters or len(query.filters) != 1:
+    if query.kind not in ("update", "delete") or (query.sql and not _DIFFERS_FROM_ALL.search(query.sql.filled())):
         return
-    column, operator, value, _, _ = query.filters[0]
+    clauses = clauses_of(repo, query)
+    if clauses.has_unread_filters or len(clauses.filters) != 1:
+        return
+    column, operator, value, _, _ = clauses.filters[0]
     if operator != "not in" or value is None or query.traits.get("empty_list", {}).get("breaks"):
         return
-    if query.model is None or query_held_by(repo, value) or MIGRATION_PATH.search(query.node.module.path):
+    if query.table is None or query_held_by(repo, value) or MIGRATION_PATH.search(query.node.module.path):
         return
     if empty := possibly_empty(repo, value, query.node):
         name = quoted(empty.collection)

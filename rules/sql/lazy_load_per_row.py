@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, rule
+from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, rule
 from bughunt.api.migrations import is_migration
+from bughunt.api.queries import is_one_off, is_part_of_a_write
 from bughunt.api.schema import (
     RowPass,
     assumed_model,
@@ -11,8 +12,6 @@ from bughunt.api.schema import (
     model_of_query,
     row_passes,
 )
-
-_ONE_OFF = Pattern(r"(^|/)(scripts?|seeds?|management|tools|bin|cli)[/.]|seed|backfill")
 
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=row_passes)
@@ -25,13 +24,13 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
     `defer` or `deferred`, directly or through helpers and the model's own properties.
 
     Quiet on: relations that the query or the model loads eagerly, a foreign key's own column, reads on an error path,
-    loops that save each row, queries that are partly out of sight, migrations and one-off scripts.
+    loops that save each row or prepare a write, queries that are partly out of sight, migrations and one-off scripts.
     """
     query, path = rows.query, rows.node.module.path
-    if is_migration(repo, path) or _ONE_OFF.search(path) or not gives_models(query):
+    if is_migration(repo, path) or is_one_off(path) or not gives_models(query):
         return
     table = model_of_query(repo, query) or assumed_model(rows)
-    if table is None or query.rows != "many":
+    if table is None or query.rows != "many" or is_part_of_a_write(repo, rows.node):
         return
     for read in rows.reads(table):
         is_rare = read.node.enclosing(ir.Catch) or read.node.enclosing(ir.Raise)

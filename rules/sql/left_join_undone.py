@@ -1,7 +1,16 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule, words
-from bughunt.api.sql import Expr, Source, Statement, always_matches, rejection_of, source_of_column, sql_statements
+from bughunt.api.sql import (
+    Expr,
+    Source,
+    Statement,
+    always_matches,
+    is_single_aggregate,
+    rejection_of,
+    source_of_column,
+    sql_statements,
+)
 
 _LEFT_JOIN = Pattern(r"\bleft\s+(outer\s+)?join\b")
 
@@ -26,6 +35,8 @@ def left_join_undone(statement: Statement, repo: Repo) -> Iterator[Finding]:
             continue
         if _is_lookup(condition) and not _expects_missing_rows(repo, statement, source):
             continue
+        if is_single_aggregate(source.select):
+            continue  # One total over the matching rows has no rows to keep.
         kept, joined = source.earlier[0].table or source.earlier[0].name, source.table or source.name
         is_where = condition.clause == "where"
         yield Finding(

@@ -1,11 +1,13 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.schema import SoftRead, may_want_deleted, other_reads, soft_reads
+from bughunt.api.queries import Query
+from bughunt.api.schema import may_lack_mark, may_want_deleted, other_reads, soft_read
+from bughunt.api.sql import Statement, sql_and_orm_queries
 
 
-@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=soft_reads)
-def missing_soft_delete_filter(read: SoftRead, repo: Repo) -> Iterator[Finding]:
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=sql_and_orm_queries)
+def missing_soft_delete_filter(query: Statement | Query, repo: Repo) -> Iterator[Finding]:
     """A read leaves out the soft-delete filter that the table's other reads have.
 
     Why it breaks: deleted rows are still in the table, so they are listed, counted, or found in place of the live row.
@@ -16,7 +18,8 @@ def missing_soft_delete_filter(read: SoftRead, repo: Repo) -> Iterator[Finding]:
     Quiet on: reads by a unique key, an ORM or a manager that hides deleted rows itself, and code whose name or path
     says that it wants them, such as `restore` or `admin`.
     """
-    if read.tests_mark or may_want_deleted(read):
+    read = soft_read(repo, query) if may_lack_mark(query) else None
+    if read is None or read.tests_mark or may_want_deleted(read):
         return
     others = other_reads(repo, read)
     alike = [each for each in others if read.fixed and read.fixed <= each.fixed]

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
-from bughunt.api.sql import Statement, can_be_missing, source_read_by, sql_statements
+from bughunt.api.sql import COMPARISONS, Statement, can_be_missing, source_read_by, sql_statements
 
 _COLLECTS = Pattern(r"(array|jsonb?|jsonb?_object)_agg|json_group_array|json_arrayagg")
 _SUSPECT = Pattern(r"(?s)(_agg|_array|arrayagg)\s*\(.*\b(left|right|full)\b")
@@ -25,7 +25,9 @@ def null_in_aggregate(statement: Statement, repo: Repo) -> Iterator[Finding]:
     for call in statement.exprs:
         if not call.is_aggregate or not _COLLECTS.fullmatch(call.name) or call.filter or call.select.having:
             continue
-        if any(holder.op == "case" or holder.name not in _KEEPS_ELEMENTS for holder in call.ancestors()):
+        if any(
+            holder.op in ("case", *COMPARISONS) or holder.name not in _KEEPS_ELEMENTS for holder in call.ancestors()
+        ):
             continue
         read = [each for argument in call.args for each in argument.walk() if each.op in ("column", "star")]
         sources = [source_read_by(repo, statement, column) for column in read]

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule
 from bughunt.api.queries import Query, queries
 from bughunt.api.sql import (
+    Expr,
     NullCause,
     Statement,
     demand_of,
@@ -16,6 +17,7 @@ from bughunt.api.sql import (
     statement_of,
 )
 
+_MAKES_NULLS = Pattern(r"\b(left|right|full)\s+(outer\s+)?join\b|\b(sum|avg|min|max)\s*\(")
 _COUNTS = Pattern(r"\bcount\s*\(")
 
 
@@ -32,7 +34,7 @@ def null_read_as_value(query: Query, repo: Repo) -> Iterator[Finding]:
     Quiet on: COALESCE, a WHERE that rules the NULL out, a LEFT JOIN along a NOT NULL foreign key, an aggregate beside a
     count, and a column that has a default or that every insert fills.
     """
-    demands = list(_demands(repo, query)) if query.sql else []
+    demands = list(_demands(repo, query, query.sql.filled())) if query.sql else []
     statement = statement_of(repo, query) if demands else None
     root = statement.root if statement and statement.is_whole else None
     if statement is None or root is None:
@@ -40,7 +42,9 @@ def null_read_as_value(query: Query, repo: Repo) -> Iterator[Finding]:
     reported = set()
     for key, reader, is_schema in demands:
         output = root.output_at(key)
-        cause = null_cause(repo, statement, output.expr) if output else None
+        cause = (
+            null_cause(repo, statement, output.expr) if output and (not is_schema or _is_made(output.expr)) else None
+        )
         if not (output and cause) or (is_schema and cause.kind == "column"):
             continue  # A row schema often knows better than an old table's definition.
         if cause.source in reported or (
@@ -56,8 +60,16 @@ def null_read_as_value(query: Query, repo: Repo) -> Iterator[Finding]:
             remedy=f"allow for null in {quoted(reader)}, or give {name} a value with COALESCE",
             subject=statement.subject(output.name),
             related=[(statement.at(cause.source or cause.expr), "the NULL comes from here"), (query.node, "read here")],
-            severity=Severity.MEDIUM if _rests_on_schema(repo, statement, cause) else None,
+            severity=(Severity.LOW if is_schema else Severity.MEDIUM)
+            if _rests_on_schema(repo, statement, cause)
+            else None,
         )
+
+
+def _is_made(expr: Expr) -> bool:
+    """Whether the statement itself may make the NULL. For a plain table's column the schema need not be read."""
+    sources = (expr.select.source_named(each.qualifier) for each in expr.walk() if each.op in ("column", "star"))
+    return expr.uncast.is_aggregate or any(each is None or each.is_optional or each.query for each in sources)
 
 
 def _rests_on_schema(repo: Repo, statement: Statement, cause: NullCause) -> bool:
@@ -66,9 +78,11 @@ def _rests_on_schema(repo: Repo, statement: Statement, cause: NullCause) -> bool
     return cause.kind == "column" or bool(source and is_one_row(repo, statement, source, frozenset(source.earlier)))
 
 
-def _demands(repo: Repo, query: Query) -> Iterator[tuple[str | int, ir.Node, bool]]:
+def _demands(repo: Repo, query: Query, sql: str) -> Iterator[tuple[str | int, ir.Node, bool]]:
     """Each column that must have a value, what demands it, and whether that is a row schema."""
     if schema := row_schema_of(repo, query):
+        if not _MAKES_NULLS.search(sql):
+            return
         fields = fields_of(repo, schema)
         wanted: dict[str | int, ir.Node] = {0: schema} if fields is None else dict(fields.items())
         yield from ((key, node, True) for key, node in wanted.items() if demand_of(repo, node).rejects_null)

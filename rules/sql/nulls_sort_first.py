@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
+from bughunt.api.queries import Query
 from bughunt.api.schema import dialect_of
-from bughunt.api.sql import NullableTop, nullable_tops
+from bughunt.api.sql import Statement, nullable_tops, sql_and_orm_queries
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=nullable_tops)
-def nulls_sort_first(top: NullableTop, repo: Repo) -> Iterator[Finding]:
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_and_orm_queries)
+def nulls_sort_first(query: Statement | Query, repo: Repo) -> Iterator[Finding]:
     """The top rows are picked by a descending sort on a column that can be NULL.
 
     Why it breaks: PostgreSQL puts NULL above every value, so `DESC` gives the rows with no value first. The "latest" or
@@ -15,17 +16,18 @@ def nulls_sort_first(top: NullableTop, repo: Repo) -> Iterator[Finding]:
     Fires on: the first sort key under LIMIT, `first()`, DISTINCT ON, SELECT INTO or a rank that is compared, when it
     comes from an outer join (high) or is a nullable column (medium).
 
-    Quiet on: `NULLS LAST`, an explicit `NULLS FIRST`, a filter on the column, a column that has a default or that every
-    insert fills, paged lists, SQLite and MySQL.
+    Quiet on: `NULLS LAST`, an explicit `NULLS FIRST`, a filter on the column or on a status, a column that has a
+    default or that every insert fills, paged lists, SQLite and MySQL.
     """
-    if dialect_of(repo, top.node.module.path) in ("sqlite", "mysql"):
-        return
-    yield Finding(
-        top.node,
-        bug=f"the top row is picked by `{top.column}` descending, and PostgreSQL sorts NULL first",
-        trigger=f"{top.when}: that row wins over every row that has a value",
-        remedy=f"sort `{top.column}` with NULLS LAST, or filter the NULLs out",
-        subject=top.subject,
-        related=[(top.join, "the outer join")] if top.join else [],
-        severity=None if top.join else Severity.MEDIUM,
-    )
+    for top in nullable_tops(repo, query):
+        if dialect_of(repo, top.node.module.path) in ("sqlite", "mysql"):
+            return
+        yield Finding(
+            top.node,
+            bug=f"the top row is picked by `{top.column}` descending, and PostgreSQL sorts NULL first",
+            trigger=f"{top.when}: that row wins over every row that has a value",
+            remedy=f"sort `{top.column}` with NULLS LAST, or filter the NULLs out",
+            subject=top.subject,
+            related=[(top.join, "the outer join")] if top.join else [],
+            severity=None if top.join else Severity.MEDIUM,
+        )

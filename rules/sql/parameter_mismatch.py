@@ -1,6 +1,20 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, counted, did_you_mean, origin_of, place_of, quoted, rule
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    counted,
+    did_you_mean,
+    ir,
+    next_call,
+    origin_of,
+    place_of,
+    quoted,
+    rule,
+)
 from bughunt.api.queries import HOLE, Query, queries, without_noise
 from bughunt.api.sql import Bound, bound_by, placeholders_in, sender_model
 
@@ -17,14 +31,13 @@ def parameter_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
     Fires on: too few or too many values; a named placeholder with no value; a placeholder inside quotes; a style that
     the driver does not know; and, in Python, a lone string where a tuple is needed.
 
-    Quiet on: value lists and SQL that are built at run time, and surplus named values.
+    Quiet on: value lists and SQL that are built at run time, and surplus named values outside `bindparams`.
     """
     if query.sql is None or query.sql_node is None or not query.sql.is_certain or query.kind == "other":
         return
     sql, bound = query.sql.filled(HOLE), bound_by(repo, query)
-    if (
-        fault := _wrong_style(repo, query, sql) or _missing_name(sql, bound) or _wrong_count(repo, query, sql, bound)
-    ) is None:
+    fault = _wrong_style(repo, query, sql) or _unknown_name(query.sql_node, sql) or _missing_name(sql, bound)
+    if (fault := fault or _wrong_count(repo, query, sql, bound)) is None:
         return
     yield Finding(
         bound.node,
@@ -45,6 +58,19 @@ def _wrong_style(repo: Repo, query: Query, sql: str) -> Fault | None:
     if model and styles and used and query.params and set(used).isdisjoint(styles):
         return f"{model.library.name} does not know the placeholder `{used[0]}`", f"write it as `{styles[0]}`"
     return None
+
+
+def _unknown_name(text: ir.Node, sql: str) -> Fault | None:
+    """Unlike `execute`, SQLAlchemy's `bindparams` refuses a surplus name."""
+    binder = next_call(text.parent) if text.parent and HOLE not in sql else None
+    names = {each.name for each in placeholders_in(sql)}
+    given = [field.key for field in binder.keywords if field.key] if binder and binder.name == "bindparams" else []
+    surplus = next((name for name in given if name not in names), None)
+    return (
+        (f"`{surplus}` is bound, but the SQL has no `:{surplus}`", f"use `:{surplus}`, or do not bind it")
+        if surplus
+        else None
+    )
 
 
 def _missing_name(sql: str, bound: Bound) -> Fault | None:

@@ -1,23 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import (
-    MIGRATION_PATH,
-    Finding,
-    Iteration,
-    Pattern,
-    Repo,
-    Seam,
-    Severity,
-    ir,
-    iterations,
-    quoted,
-    rule,
-)
-from bughunt.api.queries import does_other_work, is_open_ended, is_per_item, queries_in
-
-_ONE_OFF = Pattern(
-    r"(^|/)(_?scripts?|seeds?|management|tools|bin|cli|contrib|testing)/|seed|backfill|(random|fake|sample|demo)_?data"
-)
+from bughunt.api import Finding, Iteration, Repo, Seam, Severity, ir, iterations, quoted, rule
+from bughunt.api.queries import does_other_work, is_likely_short, is_one_off, is_open_ended, is_per_item, queries_in
 
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=iterations)
@@ -30,10 +14,10 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     a loop that does nothing but send one statement per item.
 
     Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; loops that do other work
-    for each item, such as saving or deleting through a model's hooks; migrations and one-off scripts.
+    for each item, such as saving or deleting through a model's hooks; the parts of one submitted form, and the look-ups
+    that prepare one write; migrations and one-off scripts.
     """
-    path = iteration.node.module.path
-    if MIGRATION_PATH.search(path) or _ONE_OFF.search(path):
+    if is_one_off(iteration.node.module.path):
         return
     sent = queries_in(repo, iteration)
     per_item = [effect for effect in sent if is_per_item(iteration, effect)]
@@ -45,6 +29,8 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
         per_item = [each for each in per_item if each.is_direct and len(statements) == len(sent) == 1]
         if not per_item:
             return
+    if is_likely_short(repo, iteration):
+        return
     effect = min(per_item, key=lambda each: len(each.calls))
     query, collection = effect.what, quoted(iteration.collection)
     table = f"`{query.table}`"

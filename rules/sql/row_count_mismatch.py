@@ -2,11 +2,13 @@ from collections.abc import Iterator
 
 from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, ir, place_of, quoted, reaching, rule, words
 from bughunt.api.queries import Query, queries
-from bughunt.api.schema import soft_delete_column, table_of
+from bughunt.api.schema import Table, soft_delete_column, table_of
 from bughunt.api.sql import clauses_of, statement_of
 
 _TAKES_ANY = frozenset({"first", "latest", "earliest"})
-_RANDOM = frozenset({"token", "key", "uuid", "secret", "hash", "nonce"})
+_RANDOM = frozenset({"token", "key", "uuid", "secret", "hash", "nonce", "url", "weblink", "default"})
+_OUTSIDE = frozenset({"external", "resource", "remote", "provider", "stripe", "public"})
+_LABELS = frozenset({"name", "slug", "code"})
 
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=queries)
@@ -18,9 +20,8 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
     Fires on: a one-row read of one table by one or two columns that no unique key covers, and an exactly-one read for
     every integer in a range of ids.
 
-    Quiet on: unique keys, partial unique indexes, LIMIT 1, aggregates, random tokens, soft-deleted tables,
-    tables whose keys are not fully known, and code
-    that handles the error.
+    Quiet on: unique keys, partial unique indexes, LIMIT 1, aggregates, tokens and other systems' ids, an optional read
+    by name, soft-deleted tables, tables whose keys are not fully known, and code that handles the error.
     """
     if query.rows not in ("one", "optional") or query.kind != "select" or query.node.enclosing(ir.Try):
         return
@@ -47,7 +48,7 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
     columns = [each.column for each in clauses.filters if each.operator == "="]
     if (mark := soft_delete_column(table)) and any(table.column(each.column) is mark for each in clauses.filters):
         return  # Among rows that are only marked as deleted, code keeps names unique where an index cannot.
-    is_random = any(not _RANDOM.isdisjoint(words(column)) for column in columns)
+    is_random = any(_tells_rows_apart(table, column, query) for column in columns)
     if 0 < len(columns) <= 2 and not is_random and table.is_unique([each.column for each in clauses.filters]) is False:
         listed = ", ".join(f"`{column}`" for column in columns)
         yield Finding(
@@ -58,6 +59,15 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
             subject=f"{table.name} {listed}",
             related=[(clauses.filters[0].node, "the filter")],
         )
+
+
+def _tells_rows_apart(table: Table, name: str, query: Query) -> bool:
+    """Whether the column is unique in practice. A read that allows for no row is how code keeps a name so."""
+    parts, keys = words(name), [column for key in table.foreign_keys for column in key.columns]
+    is_outside_id = parts[-1:] == ("id",) and parts[0] in _OUTSIDE and table.sql_names([name])[0] not in keys
+    return (
+        is_outside_id or not _RANDOM.isdisjoint(parts) or (query.rows == "optional" and not _LABELS.isdisjoint(parts))
+    )
 
 
 def _counter_in(repo: Repo, query: Query) -> ir.Node | None:

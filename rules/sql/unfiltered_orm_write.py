@@ -1,6 +1,18 @@
 from collections.abc import Iterator
 
-from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, explicit_params, rule, variable_of, words
+from bughunt.api import (
+    MIGRATION_PATH,
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    explicit_params,
+    ir,
+    place_of,
+    rule,
+    variable_of,
+    words,
+)
 from bughunt.api.queries import Query, queries, vanishing_of
 
 _MEANS_ALL = frozenset({"all", "reset", "clear", "purge", "truncate", "wipe", "seed", "clean", "cleanup", "flush"})
@@ -8,11 +20,12 @@ _MEANS_ALL = frozenset({"all", "reset", "clear", "purge", "truncate", "wipe", "s
 
 @rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=queries)
 def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
-    """A function is told which row to change, and its ORM update or delete has no filter.
+    """An ORM update or delete that is meant for some rows has no filter.
 
     Why it breaks: the write reaches the whole table.
 
-    Fires on: no `where`, or an empty one, in a function with an id parameter that it never uses.
+    Fires on: no `where`, or an empty one, in a function with an id parameter that it never uses (critical); and
+    `where: {}` in any function that does not refill the table (high).
 
     Quiet on: functions named for clearing everything; migrations; a query that other code may still filter.
     """
@@ -36,3 +49,20 @@ def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
                 subject=f"{query.kind} {query.table}",
             )
             return
+    is_refilled = any(
+        each.kind == "insert" and each.table == query.table and function.contains(each.node)
+        for each in queries(repo, function.module)
+    )
+    is_empty_where = any(
+        isinstance(each, ir.Record) and not each.fields and isinstance(each.parent, ir.Field)
+        for each in query.conditions
+    )
+    if is_empty_where and query.library != "sequelize" and not is_refilled:  # Sequelize asks for it, to mean all rows.
+        yield Finding(
+            query.node,
+            bug=f"the `where` of this {query.kind} of `{query.table}` is empty",
+            trigger=f"`{query.table}` has more than one row when {place_of(query.node)} runs: all are {query.kind}d",
+            remedy=f"add the conditions that pick the rows of `{query.table}`",
+            subject=f"{query.kind} {query.table}",
+            severity=Severity.HIGH,
+        )

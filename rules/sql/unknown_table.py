@@ -26,6 +26,8 @@ def unknown_table(statement: Statement, repo: Repo) -> Iterator[Finding]:
         if table_behind(repo, statement, source) or (repo.before and table_behind(repo.before, statement, source)):
             continue
         tables = [] if may_be_a_table(repo, name, module) else all_tables(repo)
+        if any(table.library == "sequelize" and name.lower().startswith(table.model.lower()[:-1]) for table in tables):
+            continue  # Sequelize's plural of a model's name can be irregular.
         near = [table.name for table in tables if _is_near(name.lower(), table.name.lower())]
         if near or (tables and all(table.is_complete and not table.model for table in tables)):
             yield Finding(

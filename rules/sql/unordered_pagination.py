@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, quoted, rule
 from bughunt.api.queries import HOLE, Query, paged_levels, paged_queries
-from bughunt.api.schema import table_of
+from bughunt.api.schema import dialect_of, table_of
 
 # A hole just before LIMIT may be the ORDER BY, unless it is a value, a table or a condition.
 _MAY_BE_ORDERED = Pattern(
@@ -18,7 +18,7 @@ def unordered_pagination(query: Query, repo: Repo) -> Iterator[Finding]:
     PostgreSQL any update moves a row. Prisma falls back to the primary key, which is no help when keys are random.
 
     Fires on: an offset, a queryset slice or a paginator over a query with no ordering, or whose ordering is
-    `undefined` on one branch.
+    `undefined` on one branch. It is low for an ORM on SQLite, where an update leaves a row in its place.
 
     Quiet on: a bare LIMIT, which is a probe, a claim or a batch; a query that other code may still order; a model
     with a default ordering; a Prisma model with an integer key.
@@ -43,6 +43,7 @@ def unordered_pagination(query: Query, repo: Repo) -> Iterator[Finding]:
         remedy=f"order by a unique key of {rows}, such as its primary key",
         subject=query.table or "",
         related=[(sort.node, "the order is chosen here") for sort in query.order[:1]],
+        severity=Severity.LOW if query.steps and dialect_of(repo, query.node.module.path) == "sqlite" else None,
     )
 
 

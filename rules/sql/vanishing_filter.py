@@ -9,7 +9,7 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     """Every condition of a query can be left out, so that it matches all rows.
 
     Why it breaks: Prisma and TypeORM drop a key whose value is undefined, and most ORMs treat an empty `where`,
-    `and()`, `or()` or `Q()` as no filter.
+    `and()`, `or()` or `Q()` as no filter. Raw SQL whose WHERE is appended under an `if` has the same fault.
 
     Fires on: an update or delete whose conditions are all optional (critical); a lookup of one row by a key that can
     be undefined, and a read whose only filter is built from a list that can be empty (high).
@@ -18,12 +18,8 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     Prisma's unique lookups, and its `strictUndefinedChecks`, which throw instead.
     """
     is_write = query.kind in ("update", "delete")
-    if (
-        not query.steps
-        or query.has_step("unique")
-        or query.row
-        or not (query.is_run and (is_write or query.kind == "select"))
-    ):
+    is_read = query.kind == "select" and query.sql is None
+    if query.has_step("unique") or query.row or not (query.is_run and (is_write or is_read)):
         return
     vanishing = vanishing_of(repo, query)
     if vanishing is None or not vanishing.how or MIGRATION_PATH.search(query.node.module.path):
@@ -43,6 +39,6 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         trigger=f"{vanishing.how}: {result}",
         remedy=f"return or throw before the query when {vanishing.how}",
         subject=f"{query.kind} {query.table}",
-        related=[(query.conditions[0], "the filter")],
+        related=[(condition, "the filter") for condition in query.conditions[:1]],
         severity=Severity.CRITICAL if is_write else Severity.HIGH,
     )

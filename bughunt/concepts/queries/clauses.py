@@ -65,7 +65,7 @@ def _filter(repo: Repo, query: Query, statement: Statement, condition: Expr) -> 
     if operator not in (*COMPARISONS, "in", "not in", "like", "is null", "is not null") or operands[0].op != "column":
         return None
     column, *values = operands
-    if len(values) == 1 and values[0].op in ("any", "all"):
+    if len(values) == 1 and (values[0].op in ("any", "all") or (values[0].op, values[0].name) == ("call", "all")):
         operator, values = {"=": "in", "!=": "not in"}.get(operator, operator), list(values[0].args)
     if any(each.op == "column" for each in values):
         return None

@@ -166,7 +166,7 @@ def _in_orm_query(repo: Repo, query: Query) -> Iterator[ListSlot]:
 
 def _is_list(repo: Repo, node: Node) -> bool:
     definition = definition_of(repo, node)
-    if isinstance(definition, ir.List) or (
+    if isinstance(definition, ir.List | ir.Comprehension) or (
         isinstance(definition, ir.Call) and definition.name in ("map", "filter", "flatMap")
     ):
         return True

@@ -31,7 +31,8 @@ def orm_query(repo: Repo, call: ir.Call) -> Query | None:
     query = lowered(repo, chain, call)
     if not query.is_run:
         query.is_run = _is_evaluated(chain, call)
-        query.is_whole = query.is_whole and (query.is_run or _is_only_evaluated_later(chain, call))
+        is_sliced = isinstance(call.parent, ir.Index) and call.parent.base is call  # No step can follow a slice.
+        query.is_whole = query.is_whole and (query.is_run or is_sliced or _is_only_evaluated_later(chain, call))
     return query
 
 

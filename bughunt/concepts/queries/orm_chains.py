@@ -128,12 +128,21 @@ def row_source(repo: Repo, row: Node | None) -> Chain | None:
     """The query that loaded the row in a variable."""
     for binding in reaching(row) if isinstance(row, ir.Name) else ():
         source = source_of(binding)
-        chain = chain_at(repo, unawaited(source)) if source else None
+        chain = chain_at(repo, _rows_under(source)) if source else None
         if chain is None and isinstance(binding.site, ir.Loop) and isinstance(source, ir.Name):
             chain = row_source(repo, source)
-        if chain and (isinstance(binding.site, ir.Loop) or chain.has_ended):
+        is_cut = source is not None and _rows_under(source) is not unawaited(source)
+        if chain and (isinstance(binding.site, ir.Loop) or chain.has_ended or is_cut):
             return chain
     return None
+
+
+def _rows_under(node: Node) -> Node:
+    """The query inside `await …`, `list(…)` or a slice."""
+    if isinstance(node, ir.Index) and isinstance(node.key, ir.Op) and node.key.operator == "slice":
+        return _rows_under(node.base)
+    is_listed = isinstance(node, ir.Call) and node.name == "list" and node.receiver is None and len(node.args) == 1
+    return _rows_under(node.args[0]) if is_listed and isinstance(node, ir.Call) else unawaited(node)
 
 
 def _has_evidence(repo: Repo, call: ir.Call, model: CallModel) -> bool:

@@ -165,6 +165,25 @@ class FilterReader:
         return True
 
 
+def is_column(query: Query, node: Node) -> bool:
+    """`User.name` or `users.c.name`, where a Python model's attributes stand for columns."""
+    if not isinstance(node, ir.Member) or node.name.isupper():
+        return False
+    owner = _column(node.base)
+    return owner == "c" or (is_model_name(node.base) and owner in ("cls", query.table or owner))
+
+
+def is_condition(query: Query, node: Node) -> bool:
+    """Whether the expression is certainly one of the library's conditions, and no plain value."""
+    if isinstance(node, ir.Op):
+        first = node.operands[0]
+        return (
+            node.is_python and node.operator in _COMPARISONS and isinstance(first, ir.Member) and is_model_name(first)
+        )
+    known = (*query.traits.get("operators", ()), *query.traits.get("connectives", ()), *_LOOKUPS)
+    return isinstance(node, ir.Call) and node.name in known and (node.receiver is None or is_model_name(node.receiver))
+
+
 def _key(field: ir.Field) -> str | None:
     """`in` for both `in:` and `[Op.in]:`."""
     return field.key_node.name if isinstance(field.key_node, ir.Member) else field.key

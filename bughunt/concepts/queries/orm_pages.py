@@ -18,7 +18,8 @@ from bughunt.syntax.shapes import is_null, next_call
 from bughunt.syntax.sql.outline import HOLE, levels
 
 _RAW_OFFSET = Pattern(
-    r"\boffset\s+[a-z$?:%\x01@({]|\blimit\s+(?!1\s)\S+\s+offset\s+[1-9]|\blimit\s+[^\s,]+\s*,\s*[\w$?:%\x01@]"
+    r"(?<![:$@.])\boffset\s+[a-z$?:%\x01@({]"
+    r"|\blimit\s+(?!1\s)\S+\s+offset\s+[1-9]|\blimit\s+[^\s,]+\s*,\s*[\w$?:%\x01@]"
 )
 
 

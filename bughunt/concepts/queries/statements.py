@@ -135,6 +135,12 @@ def sql_statements(repo: Repo, module: ir.Module) -> list[Statement]:
 
 
 @memoised
+def sql_and_orm_queries(repo: Repo, module: ir.Module) -> list[Statement | Query]:
+    """Each query once, in the form that shows its clauses."""
+    return [*sql_statements(repo, module), *(query for query in queries(repo, module) if query.sql is None)]
+
+
+@memoised
 def statements_of(repo: Repo, query: Query) -> list[Statement]:
     """What a raw query sends; empty for an ORM query, and for statements of other kinds, such as DDL."""
     node = query.sql_node

@@ -89,8 +89,11 @@ def _add_relation(repo: Repo, table: Table, name: str, member: Node) -> None:
     annotation = member.annotation if isinstance(member, ir.Assign) else None
     is_lazy = bool(flag(repo, options.get("lazy"), bool(annotation and annotation.name == "Promise")))
     is_nullable = flag(repo, options.get("nullable"), True)
+    # The key is nullable by omission, so the field's type says what its author means.
+    may_be_absent = "nullable" in options or annotation is None or annotation.name == "|"
+    is_optional = not kinds[kind] and bool(is_nullable) and may_be_absent
     table.relations[name] = Relation(
-        name, last_name(target), kinds[kind], member, is_lazy, not kinds[kind] and bool(is_nullable), target_node=target
+        name, last_name(target), kinds[kind], member, is_lazy, is_optional, target_node=target
     )
     if kind == "ManyToOne" or "JoinColumn" in decorators:
         stated = text_value(repo, options_of(repo, record_argument(decorators.get("JoinColumn"))).values.get("name"))

@@ -81,7 +81,11 @@ def _inflated_by_another(repo: Repo, step: ir.Call) -> tuple[ir.Call, Join] | No
     whole = query_held_by(repo, step)
     table = model_of_query(repo, whole) if whole else None
     found = [
-        Aggregate(call, many_relations_in(repo, table, path), kinds[call.name] and not call.argument(None, "distinct"))
+        Aggregate(
+            call,
+            many_relations_in(repo, table, f"{path}__pk" if table is None and call.name == "Count" else path),
+            kinds[call.name] and not call.argument(None, "distinct"),
+        )
         for call in calls
         if (path := string_of(call.argument(0)))
     ]

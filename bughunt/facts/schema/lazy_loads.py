@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bughunt.concepts.iterations import iterations
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.tables.reading import class_value
-from bughunt.concepts.tables.table import Relation, Table
+from bughunt.concepts.tables.table import Column, Relation, Table
 from bughunt.core.naming import words
 from bughunt.facts.schema.relations import relation_of
 from bughunt.facts.schema.rows import (
@@ -109,17 +109,23 @@ def _handed(repo: Repo, query: Query, reader: Node, entry: Node) -> Iterator[Row
 
 
 def assumed_model(rows: RowPass) -> Table | None:
-    """Stands in for a Django model that is not in the repository: `row.author.email` shows `author` to be a link."""
+    """Stands in for a model that is not in the repository: `row.author.email` shows `author` to be a link."""
     query = rows.query
-    if query.library != "django" or not query.table or not query.table[0].isupper():
+    if query.library not in ("django", "sequelize") or not query.table or not query.table[0].isupper():
         return None
     table = Table(query.table, query.node)
     table.model, table.library = query.table, query.library
     for name, node, _ in list(rows.reads(table)):
         is_row = isinstance(node.parent, ir.Member) and node.parent.name in _ROW_FIELDS and not next_call(node)
-        if is_row and _FILE_WORDS.isdisjoint(words(name)):
-            table.relations[name] = Relation(name, "", False, node, is_lazy=True)
-    return table if table.relations else None
+        if query.library == "sequelize":
+            is_awaited = isinstance(node.parent, ir.Call) and isinstance(node.parent.parent, ir.Await)
+            if is_awaited and len(parts := words(name)) == 2 and parts[0] == "get":
+                table.relations[parts[1]] = Relation(parts[1], "", True, node, is_lazy=True)
+        elif name.endswith("_set") or (is_row and _FILE_WORDS.isdisjoint(words(name))):
+            table.relations[name] = Relation(name, "", not is_row, node, is_lazy=True)
+        elif name in _ROW_FIELDS or any(name == string_of(each) for _, call in query.steps for each in call.args):
+            table.add(Column(name, name, "", None, False, node))
+    return table if table.relations or table.columns else None
 
 
 def lazy_attribute(repo: Repo, table: Table, query: Query, read: Read) -> str | None:
@@ -143,7 +149,7 @@ def lazy_attribute(repo: Repo, table: Table, query: Query, read: Read) -> str | 
         return None
     if relation.is_many and table.library == "django" and isinstance(read.node, ir.Member):
         # A related manager sends nothing by itself.
-        return name if follower and follower.name == "all" else None
+        return name if follower and follower.name in ("all", "count", "exists") else None
     return name
 
 

@@ -19,6 +19,7 @@ from bughunt.syntax.sql.model import Expr, Select, Source
 _SHARED_VALUES = frozenset(
     {"at", "on", "date", "time", "timestamp", "ts", "created", "updated", "modified", "published"}
     | {"score", "price", "amount", "total", "count", "rating", "priority", "status", "title", "views", "votes", "age"}
+    | {"name", "category", "rank", "likes", "quantity", "year"}
 )
 _MAX_VIEW_FILES = 30
 
@@ -33,6 +34,8 @@ def can_tie(table: Table | None, order: Sequence[str], fixed: Sequence[str] = ()
     """Whether two rows that agree on the `fixed` columns can certainly agree on all of `order` too."""
     if table is None:
         return bool(order) and all(map(is_shared_by_nature, order))
+    if "id" in order:
+        return False  # Where it is only part of the key, the rest is a tenant or a version that the query settles.
     is_unique = table.is_unique([*order, *(name for name in fixed if table.column(name))])
     if is_unique is None and not table.is_complete:
         return can_tie(None, order)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.concepts.queries.finder import queries
-from bughunt.concepts.queries.statements import sql_statements
+from bughunt.concepts.queries.query import Query
+from bughunt.concepts.queries.statements import Statement, sql_and_orm_queries
 from bughunt.concepts.tables.table import Column, Table
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -16,12 +15,13 @@ from bughunt.facts.schema.rows import has_own_manager
 from bughunt.facts.sql.keys import equated_columns
 from bughunt.facts.sql.names import table_behind
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.snapshots.kinds import MIGRATION_PATH, Language
+from bughunt.snapshots.kinds import MIGRATION_PATH
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import symbol_of
 
 _MAX_FILES = 40
+_BY_ID = Pattern(r"(?s)^(?!.*\bjoin\b).*\bwhere\s+(\w+\.)?id\s*=")
 _TESTED_MARK = Pattern(r"\b(deleted_?at|is_?deleted)\W*(is null|null|none|false|__isnull)")
 _MEANS_ALL = frozenset({"deleted", "delete", "trash", "purge", "restore", "admin", "audit", "including", "any", "sync"})
 
@@ -41,43 +41,53 @@ class SoftRead(NamedTuple):
 
 
 @memoised
-def soft_reads(repo: Repo, module: ir.Module) -> list[SoftRead]:
-    return [] if MIGRATION_PATH.search(module.path) else [*_orm_reads(repo, module), *_raw_reads(repo, module)]
+def soft_read(repo: Repo, read: Query | Statement) -> SoftRead | None:
+    if MIGRATION_PATH.search(read.node.module.path):
+        return None
+    return _orm_read(repo, read) if isinstance(read, Query) else _raw_read(repo, read)
 
 
-def _orm_reads(repo: Repo, module: ir.Module) -> Iterator[SoftRead]:
-    for query in queries(repo, module) if module.language is not Language.SQL else ():
-        if query.sql or query.kind != "select" or query.row or not query.table:
-            continue
-        table = table_of(repo, query) if query.library in SQL_BUILDERS else model_of_query(repo, query)
-        table = table or _assumed(query.table, query.node)
-        mark = soft_delete_column(table) if table and not table.hides_deleted else None
-        if table and mark and not has_own_manager(repo, table, query):
-            tests_mark = any(
-                mark.attribute in each.text for each in (query.node, *(each.node for each in query.filters))
-            )
-            is_plain = not query.has_unread_filters and (query.is_whole or isinstance(query.node.parent, ir.Return))
-            if tests_mark or is_plain:
-                fixed = table.sql_names(each.column for each in query.filters if each.operator in ("=", "in"))
-                yield SoftRead(
-                    query.node, symbol_of(query.node), table, mark, frozenset(fixed), tests_mark, query.table
-                )
+def may_lack_mark(read: Query | Statement) -> bool:
+    """A test of the text alone, which spares reading the schema for most reads."""
+    if isinstance(read, Query):
+        is_by_id = any(each.column in ("id", "pk") and each.operator in ("=", "in") for each in read.filters)
+        return not (is_by_id or _wants_deleted(symbol_of(read.node), read.node))
+    return not (_BY_ID.search(read.text) or _wants_deleted(read.name or symbol_of(read.node), read.node))
 
 
-def _raw_reads(repo: Repo, module: ir.Module) -> Iterator[SoftRead]:
-    for statement in sql_statements(repo, module):
-        root = statement.root if statement.text.lstrip()[:6].lower() == "select" and statement.is_whole else None
-        source = root.sources[0] if root and root.sources else None
-        table = table_behind(repo, statement, source) if source else None
-        if root and source and source.table and len(root.sources) == 1:
-            table = table or _assumed(source.table, statement.node)
-        if source and table and (mark := soft_delete_column(table)):
-            tests_mark = mark.name.lower() in statement.script.lower()  # A comment that names it shows intent.
-            fixed = frozenset(table.sql_names(equated_columns(repo, statement, source, frozenset())))
-            is_plain = all(each.op == "=" and each.args[1].op != "any" for each in source.select.conditions)
-            if (fixed or len(source.select.sources) == 1) and (tests_mark or is_plain):
-                name = statement.name or symbol_of(statement.node)
-                yield SoftRead(statement.at(source), name, table, mark, fixed, tests_mark, source.table or "")
+def _orm_read(repo: Repo, query: Query) -> SoftRead | None:
+    if query.kind != "select" or query.row or not query.table:
+        return None
+    table = table_of(repo, query) if query.library in SQL_BUILDERS else model_of_query(repo, query)
+    table = table or _assumed(query.table, query.node)
+    mark = soft_delete_column(table) if table and not table.hides_deleted else None
+    if not (table and mark) or has_own_manager(repo, table, query):
+        return None
+    tests_mark = any(mark.attribute in each.text for each in (query.node, *(each.node for each in query.filters)))
+    if not tests_mark and (
+        query.has_unread_filters or not (query.is_whole or isinstance(query.node.parent, ir.Return))
+    ):
+        return None
+    fixed = table.sql_names(each.column for each in query.filters if each.operator in ("=", "in"))
+    return SoftRead(query.node, symbol_of(query.node), table, mark, frozenset(fixed), tests_mark, query.table)
+
+
+def _raw_read(repo: Repo, statement: Statement) -> SoftRead | None:
+    root = statement.root if statement.text.lstrip()[:6].lower() == "select" and statement.is_whole else None
+    source = root.sources[0] if root and root.sources else None
+    if not (root and source and source.table):
+        return None
+    table = table_behind(repo, statement, source)
+    table = table or (_assumed(source.table, statement.node) if len(root.sources) == 1 else None)
+    if table is None or (mark := soft_delete_column(table)) is None:
+        return None
+    tests_mark = mark.name.lower() in statement.script.lower()  # A comment that names it shows intent.
+    fixed = frozenset(table.sql_names(equated_columns(repo, statement, source, frozenset())))
+    is_plain = all(each.op == "=" and each.args[1].op != "any" for each in root.conditions)
+    if not ((fixed or len(root.sources) == 1) and (tests_mark or is_plain)):
+        return None
+    name = statement.name or symbol_of(statement.node)
+    return SoftRead(statement.at(source), name, table, mark, fixed, tests_mark, source.table)
 
 
 def _assumed(name: str, place: Node) -> Table | None:
@@ -104,7 +114,8 @@ def other_reads(repo: Repo, read: SoftRead) -> list[SoftRead]:
     if len(paths) > _MAX_FILES:
         paths = [path for path in paths if all(name in repo.text(path) for name in names)]
     modules = filter(None, map(repo.module, paths if len(paths) <= _MAX_FILES else [module.path]))
-    found = (each for other in modules for each in soft_reads(repo, other))
+    candidates = (each for other in modules for each in sql_and_orm_queries(repo, other))
+    found = filter(None, (soft_read(repo, each) for each in candidates if _may_read(each, read.spelling)))
     return [
         each
         for each in found
@@ -112,7 +123,15 @@ def other_reads(repo: Repo, read: SoftRead) -> list[SoftRead]:
     ]
 
 
+def _may_read(read: Query | Statement, spelling: str) -> bool:
+    return spelling.lower() in ((read.table or "") if isinstance(read, Query) else read.text).lower()
+
+
+def _wants_deleted(name: str, place: Node) -> bool:
+    return not _MEANS_ALL.isdisjoint(words(f"{name} {place.module.path}"))
+
+
 def may_want_deleted(read: SoftRead) -> bool:
     """Whoever holds a row's key may well mean a deleted row, and a name such as `restore` says so."""
-    is_named_so = not _MEANS_ALL.isdisjoint(words(f"{read.name} {read.node.module.path}"))
+    is_named_so = _wants_deleted(read.name, read.node)
     return is_named_so or read.table.is_unique(read.fixed) is True or not read.fixed.isdisjoint(("id", "pk"))

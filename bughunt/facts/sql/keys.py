@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from bughunt.concepts.queries.statements import Statement
 from bughunt.concepts.tables.table import ForeignKey, Table
+from bughunt.core.naming import words
 from bughunt.facts.schema.lookup import table_named
 from bughunt.facts.sql.names import Field, field_of, is_ever_null, source_of_column, table_behind
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax.sql.model import Expr, Select, Source, conjuncts
+
+_ONE_EACH = frozenset({"profiles", "settings", "details", "stats", "preferences", "totals", "summaries", "status"})
 
 
 class Link(NamedTuple):
@@ -99,6 +102,8 @@ def equated_columns(repo: Repo, statement: Statement, source: Source, given: fro
 def multiplier_of(repo: Repo, statement: Statement, source: Source) -> Source | None:
     """A joined table that certainly can have many rows for one row of `source`."""
     select, single = source.select, frozenset([source])
+    if table_behind(repo, statement, source) is None:
+        return _child_by_name(repo, statement, source)
     verdicts: dict[Source, bool | None] = {}
     for _ in select.sources:
         verdicts = {
@@ -107,8 +112,32 @@ def multiplier_of(repo: Repo, statement: Statement, source: Source) -> Source | 
         if not any(verdicts.values()):
             break
         single |= {other for other, is_one in verdicts.items() if is_one}
-    linked = {link.left.source for link in links_in(repo, statement, select) if link.right.source in single}
+    links = (link for link in links_in(repo, statement, select) if link.right.source in single)
+    linked = {link.left.source for link in links if not _is_polymorphic(link.left)}
     return next((other for other, is_one in verdicts.items() if is_one is False and other in linked), None)
+
+
+def _is_polymorphic(field: Field) -> bool:
+    """`media_id` beside `media_type` can have no unique key of its own, even where there is one row for each."""
+    stem = words(field.column.name)[:-1]
+    return bool(stem) and any(words(name) == (*stem, "type") for name in field.table.columns)
+
+
+def _child_by_name(repo: Repo, statement: Statement, parent: Source) -> Source | None:
+    """With no schema, `JOIN items ON items.order_id = orders.id` is taken to give many items for an order."""
+    for other in parent.select.sources:
+        sides = {side.label for side in other.on.args} if other.on and other.on.op == "=" else set()
+        key = f"{other.name}.{(parent.table or '').removesuffix('s')}_id"
+        is_listing = other.table and other.table.endswith("s") and _ONE_EACH.isdisjoint(words(other.table))
+        if sides == {key, f"{parent.name}.id"} and is_listing and table_behind(repo, statement, other) is None:
+            is_narrowed = any(
+                each.qualifier == other.name
+                for test in parent.select.conditions
+                if test is not other.on
+                for each in test.columns()
+            )
+            return None if is_narrowed else other
+    return None
 
 
 def is_one_row(repo: Repo, statement: Statement, source: Source, given: frozenset[Source]) -> bool | None:

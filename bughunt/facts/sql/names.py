@@ -50,7 +50,7 @@ def sees_current_schema(statement: Statement) -> bool:
 @cache
 def _changes_schema(module: Module) -> bool:
     is_script = module.language is Language.SQL and _ALTERS.search(module.text)
-    return bool(is_script or MIGRATION_PATH.search(module.path))
+    return bool(is_script or MIGRATION_PATH.search(module.path)) or b"\ndown_revision" in module.source
 
 
 def table_behind(repo: Repo, statement: Statement, source: Source) -> Table | None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bughunt.concepts.tables.table import Column, Table
+from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.sql.definitions import texts_naming
 from bughunt.resolve.repo import Repo, memoised
@@ -15,6 +16,7 @@ _ADDED_LATER = Pattern(r"\s*alter\s+table\b")
 _BACKFILL = Pattern(r"\bupdate\s+\w+(\s+\w+){0,2}\s+set\b")
 _HELPER_CALL_LENGTH = 1500
 _HABIT = 5
+_STATES = frozenset({"status", "state", "stage", "completed", "finished", "done", "published", "method"})
 
 
 @memoised
@@ -36,6 +38,11 @@ def holds_nulls(repo: Repo, table: Table, column: Column, language: Language) ->
         return not _is_mostly_inner_joined(texts, _qualified(texts, table.name, column.name))
     inserts = [insert for text in texts for insert in _inserts(text, table.name)]
     return not inserts or not all(map(Pattern(rf"\b{re.escape(column.name)}\b").search, inserts))
+
+
+def tells_state(columns: Iterable[str]) -> bool:
+    """Whether a filter on these picks rows at some stage of their life, which may well imply that a value is set."""
+    return any(not _STATES.isdisjoint(words(column)) for column in columns)
 
 
 def _qualified(texts: list[str], table: str, column: str) -> str:

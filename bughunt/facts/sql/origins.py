@@ -26,6 +26,7 @@ _IS_SQL = frozenset(
 )
 _IS_NAME = frozenset({"table", "column", "schema", "sequence"})
 _IS_NUMBER = frozenset({"limit", "offset", "count", "size", "year", "month", "days", "ts", "timestamp", "n"})
+_IS_VETTED = frozenset({"safe", "escaped", "quoted", "sanitized", "sanitised", "trusted"})
 _MAX_HOPS = 2
 
 
@@ -45,7 +46,9 @@ def text_origin(repo: Repo, value: Node, is_data: bool, hops: int = _MAX_HOPS) -
         param, function = binding.site, binding.site.function
         assert isinstance(param, ir.Param) and function
         is_data = is_data and _IS_NAME.isdisjoint(words(binding.target.text))
-        if not is_data and not _IS_SQL.isdisjoint(words(binding.target.text)):
+        if not _IS_VETTED.isdisjoint(words(binding.target.text)) or (
+            not is_data and not _IS_SQL.isdisjoint(words(binding.target.text))
+        ):
             continue
         callers = callers_of(repo, function)
         is_number = not _IS_NUMBER.isdisjoint(words(binding.target.text)[-1:]) and param.annotation is None

@@ -31,9 +31,13 @@ def dialect_for(repo: Repo, query: Query) -> str | None:
 def rejections_in(repo: Repo, statement: Statement) -> Iterator[Rejection]:
     for select in statement.selects if statement.is_whole else ():
         yield from _everywhere(select)
-        for rejection in (*_ungrouped(repo, statement, select), *_on_postgres(repo, statement, select)):
-            query, path = statement.query, statement.node.module.path
-            if (dialect_for(repo, query) if query else dialect_of(repo, path)) == "postgres":
+        ungrouped = list(_ungrouped(repo, statement, select))
+        for rejection in (*ungrouped, *_on_postgres(repo, statement, select)):
+            query, module = statement.query, statement.node.module
+            dialect = dialect_for(repo, query) if query else dialect_of(repo, module.path)
+            # Of the three databases, only SQLite takes a column that is not grouped.
+            may_be_sqlite = "?" in statement.text or "sqlite" in f"{module.path} {module.text}".lower()
+            if dialect == "postgres" or (dialect is None and rejection in ungrouped and not may_be_sqlite):
                 yield rejection
 
 
@@ -122,7 +126,8 @@ def _is_determined(repo: Repo, statement: Statement, column: Expr, grouped: set[
     table = table_behind(repo, statement, source) if source else None
     if table and table.primary_key:
         return grouped.issuperset(table.primary_key)
-    return any(name.endswith("id") for name in grouped) and any(
+    stems = [name.removesuffix("id").rstrip("_") for name in grouped if name.endswith("id")]
+    return any(not source or not source.table or stem[:-1] in source.table for stem in stems) and any(
         source_of_column(repo, statement, column.select.meaning_of(key)) in (source, None)
         for key in column.select.group or ()
     )

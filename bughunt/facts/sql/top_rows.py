@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bughunt.concepts.queries.finder import queries
 from bughunt.concepts.queries.query import Query
-from bughunt.concepts.queries.statements import Statement, sql_statements
+from bughunt.concepts.queries.statements import Statement
 from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.lookup import table_of
 from bughunt.facts.sql.keys import is_one_row
 from bughunt.facts.sql.names import source_of_column
-from bughunt.facts.sql.null_habits import holds_nulls
+from bughunt.facts.sql.null_habits import holds_nulls, tells_state
 from bughunt.facts.sql.nulls import null_cause
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
@@ -34,10 +33,11 @@ class NullableTop(NamedTuple):
     join: Node | None = None
 
 
-def nullable_tops(repo: Repo, module: ir.Module) -> Iterator[NullableTop]:
-    for statement in sql_statements(repo, module):
-        yield from _in_statement(repo, statement) if _DESCENDS.search(statement.text) else ()
-    yield from filter(None, (_in_orm_query(repo, query) for query in queries(repo, module) if query.order))
+def nullable_tops(repo: Repo, query: Statement | Query) -> Iterator[NullableTop]:
+    if isinstance(query, Statement):
+        yield from _in_statement(repo, query) if _DESCENDS.search(query.text) else ()
+    elif query.order and (top := _in_orm_query(repo, query)):
+        yield top
 
 
 def _in_orm_query(repo: Repo, query: Query) -> NullableTop | None:
@@ -49,6 +49,8 @@ def _in_orm_query(repo: Repo, query: Query) -> NullableTop | None:
     if key.column is None or not query.is_whole or "nulls" in " ".join([key.node.text, *steps]).lower():
         return None
     if query.has_unread_filters or any(key.column in each.column for each in query.filters):
+        return None
+    if tells_state(each.column for each in query.filters):
         return None
     table = table_of(repo, query)
     column = table.column(key.column) if table else None
@@ -73,6 +75,9 @@ def _in_statement(repo: Repo, statement: Statement) -> Iterator[NullableTop]:
             continue
         cause = null_cause(repo, statement, select.meaning_of(key.expr))
         joined = cause.source if cause and cause.kind == "join" else None
+        tested = (column.name for each in select.conditions for column in each.columns())
+        if cause and not joined and tells_state(tested):
+            continue
         if cause and not (joined and _stands_alone(repo, statement, joined, groups)):
             place, subject = statement.at(key.expr), statement.subject(cause.expr.name)
             yield NullableTop(place, cause.expr.label, cause.when, subject, statement.at(joined) if joined else None)

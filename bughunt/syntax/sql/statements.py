@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 
 _TOKENS = rb"""
-    (?P<divider> ^[ \t]*--[ \t]*(?:BLOCK\b|name:)[^\n]* | -->[ \t]*statement-breakpoint | ^[ \t]*GO[ \t]*$ )
+    (?P<divider> ^[ \t]*--[ \t]*(?-i:BLOCK[ \t]+\w+[ \t\r]*$|name:[^\n]*)
+      | -->[ \t]*statement-breakpoint | ^[ \t]*GO[ \t]*$ )
   | (?P<comment> --[^\n]* | /\*.*?(?:\*/|\Z) | ^\\[^\n]* )
   | \bE'(?:[^'\\]|\\.)*+'? | '[^']*+'? | "[^"]*+"? | `[^`]*+`?
   | (?P<tag>\$(?:[a-z_]\w*)?\$) .*? (?:(?P=tag)|\Z)

@@ -1,0 +1,40 @@
+"""How a table's rows are inserted, which decides whether their timestamps can tie."""
+
+from __future__ import annotations
+
+import re
+
+from bughunt.concepts.tables.table import Table
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.facts.one_off import is_one_off
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.snapshots.kinds import Language
+from bughunt.syntax import ir
+
+_STAMPS = frozenset({"created", "creation", "inserted", "received", "updated", "modified", "joined", "timestamp"})
+_IN_BULK = Pattern(r"many|bulk|batch|\)\s*select\b")
+
+
+def is_stamp(table: Table, name: str) -> bool:
+    """Whether the column holds the instant of a write, and not just its day."""
+    column = table.column(name)
+    return (
+        column is not None and column.type not in ("date", "datefield", "dateonly") and bool(_STAMPS & {*words(name)})
+    )
+
+
+@memoised
+def arrives_singly(repo: Repo, table: Table, reader: ir.Module) -> bool:
+    """Whether other files insert the table's rows, and nothing inserts several at once."""
+    name, model = re.escape(table.name), re.escape(table.model or table.name)
+    insert = Pattern(
+        rf"""\b{model}\.(?:objects\.)?\w*(?:create|insert)\w*\(|(?-i:[=(]\s*(?:new\s+)?{model}\()"""
+        rf"""|insert\w*[\s(]+(?:into\s+|\w+,\s*|\w+=)*["']?(?:{name}|{model})\b"?(?:\s*\([^()]*\)\s*\w+)?"""
+    )
+    spellings = {table.name, table.model, table.model[:1].lower() + table.model[1:]} - {""}
+    languages = {Language.SQL, reader.language}
+    paths = {path for word in spellings for language in languages for path in repo.mentioning(word, language)}
+    found = [(path, each) for path in paths if not is_one_off(path) for each in insert.regex.findall(repo.text(path))]
+    is_in_bulk = any(_IN_BULK.search(re.sub(f"(?i){name}|{model}", "", each)) for _, each in found)
+    return not is_in_bulk and any(path != reader.path for path, _ in found)

@@ -1,0 +1,56 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
+from bughunt.api.queries import Query, is_column, is_condition, queries
+
+
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
+def language_operator_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
+    """A filter is put together with the language's own operator, which never reaches the SQL.
+
+    Why it breaks: `and`, `or`, `&&` and `||` give one of their operands and drop the other. Python's `is` and `not`
+    give a plain boolean, so the filter matches every row or none.
+
+    Fires on: such an operator between two conditions of SQLAlchemy, Drizzle or Django's `Q`, and `column is None` or
+    `not column` in SQLAlchemy.
+
+    Quiet on: `wanted && condition`, which makes a condition optional, and a test that chooses between two conditions.
+    """
+    for written in query.conditions:
+        for op in _operators_in(query, written):
+            if (fault := _fault(query, op)) is None:
+                continue
+            rows = f"`{query.table}`" if query.table else "this query"
+            yield Finding(
+                op,
+                bug=f"{quoted(op)} is worked out by {'Python' if op.is_python else 'JavaScript'}, not by the database",
+                trigger=f"{rows} is filtered here: {fault[0]}",
+                remedy=fault[1],
+                subject=f"{query.table} {op.operator}",
+            )
+            return
+
+
+def _operators_in(query: Query, condition: ir.Node) -> Iterator[ir.Op]:
+    """Those that stand where a condition belongs."""
+    if isinstance(condition, ir.Op):
+        yield condition
+    is_joining = isinstance(condition, ir.Op) and condition.operator in ("&", "|")
+    if is_joining or (isinstance(condition, ir.Call) and condition.name in query.traits.get("connectives", ())):
+        for part in filter(None, condition.children()):
+            yield from _operators_in(query, part)
+
+
+def _fault(query: Query, op: ir.Op) -> tuple[str, str] | None:
+    first, spellings = op.operands[0], query.traits.get("spellings", {})
+    if op.operator in ("and", "or") and op.operator in spellings:
+        is_lost = sum(is_condition(query, operand) for operand in op.operands) > 1
+        return ("only one of the conditions is sent", f"join them with {spellings[op.operator]}") if is_lost else None
+    is_identity = op.operator in ("==", "!=") and b"is" in op.module.source[first.end : op.operands[1].start].split()
+    if (is_identity or op.operator == "not") and "is" in spellings and is_column(query, first):
+        result = "every row matches" if op.operator == "!=" else "no row matches"
+        return (
+            f"the condition is a constant, and {result}",
+            f"write it with {spellings['is' if is_identity else 'not']}",
+        )
+    return None
