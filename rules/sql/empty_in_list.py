@@ -25,7 +25,7 @@ def empty_in_list(slot: ListSlot, repo: Repo) -> Iterator[Finding]:
     dialect = dialect_of(repo, slot.node.module.path)
     if dialect == "sqlite" and not slot.failure:
         return
-    if slot.query is None and "ANY(" in slot.node.scope.text:
+    if slot.query is None and not slot.failure and "ANY(" in slot.node.scope.text:
         return  # The SQLite arm of a helper that serves both databases.
     name = quoted(empty.collection)
     database = {"postgres": "PostgreSQL rejects", "mysql": "MySQL rejects"}.get(
@@ -34,7 +34,7 @@ def empty_in_list(slot: ListSlot, repo: Repo) -> Iterator[Finding]:
     skip = "leave the condition out" if slot.keyword == "NOT IN" else "skip the query"
     yield Finding(
         slot.query.node if slot.query and slot.query.sql else slot.node,
-        bug=f"{name} is expanded into `{slot.keyword} (…)` with no emptiness check",
+        bug=f"{name} is expanded into {f'`{slot.keyword} (…)`' if slot.keyword else 'SQL'} with no emptiness check",
         trigger=f"{empty.how}: {slot.failure or f'{database} `{slot.keyword} ()` as a syntax error'}",
         remedy=f"{skip} when {name} is empty",
         subject=f"{slot.keyword} {slot.query.table if slot.query else ''}",

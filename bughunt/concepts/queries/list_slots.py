@@ -17,18 +17,19 @@ from bughunt.resolve.strings import Text, text_of
 from bughunt.resolve.values import bindings_of, definition_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import next_call, string_of
+from bughunt.syntax.shapes import dotted, next_call, string_of
 from bughunt.syntax.sql.outline import HOLE, looks_like_sql, without_noise
 
 _BEFORE_HOLE = Pattern(r"""\b((?:not\s+)?in|values)\s*(\(\s*['"]?)?$""")
 _FRAGMENT = Pattern(r"\w[\"`]?\s+(NOT\s+)?IN\s*\(", re.NOFLAG)
 _MENTIONS_IN = Pattern(r"\bin\s*(\(\s*['\"]?\s*(%s|\{\w*\}|$)|$)")
 _PLACEHOLDER = Pattern(r"(?:\b((?:not\s+)?in)\s*(\(\s*)?)?(?:%s|%\((\w+)\)s|(?<!:):(\w+)|\?)(\s*\))?")
+_REFUSAL = "`Prisma.join` throws on an empty array"
 _LIST_TYPES = frozenset({"Array", "ReadonlyArray", "list", "List", "tuple", "Tuple", "Sequence"})
 
 
 class ListSlot(NamedTuple):
-    """`keyword` is "IN", "NOT IN" or "VALUES". `failure` is set where the library itself refuses an empty list."""
+    """`keyword` is "IN", "NOT IN", "VALUES" or "". `failure` is set where the library itself refuses an empty list."""
 
     value: Node
     keyword: str
@@ -54,6 +55,10 @@ def list_slots(repo: Repo, module: ir.Module) -> list[ListSlot]:
         ):
             for slot in _in_holes(repo, text, node, None):
                 slots.setdefault(slot.value, slot)
+    for call in module.find(ir.Call, deep=True) if b"Prisma.join" in module.source else ():
+        is_told = any(definition_of(repo, value) is call for value in slots)
+        if dotted(call.callee) == "Prisma.join" and call.args and not is_told:
+            slots[call] = ListSlot(call, "", call, None, _REFUSAL)
     return list(slots.values())
 
 
@@ -115,7 +120,7 @@ def _in_holes(repo: Repo, text: Text, node: Node, query: Query | None) -> Iterat
             continue
         if value := _expanded(repo, hole, is_bare=not opened and keyword != "VALUES"):
             is_refused = isinstance(hole, ir.Call) and hole.text.startswith("Prisma.join")
-            failure = "`Prisma.join` throws on an empty array" if is_refused else ""
+            failure = _REFUSAL if is_refused else ""
             yield ListSlot(value, keyword, hole if hole.module is node.module else node, query, failure)
 
 

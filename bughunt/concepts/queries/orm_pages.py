@@ -10,6 +10,7 @@ from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import arguments_by_param, callee_of
+from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
@@ -17,6 +18,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import is_null, next_call
 from bughunt.syntax.sql.outline import HOLE, levels
 
+_REORDERS = frozenset({"ordering", "get_ordering", "list", "filter_queryset", "paginate_queryset"})
 _RAW_OFFSET = Pattern(
     r"(?<![:$@.])\boffset\s+[a-z$?:%\x01@({]"
     r"|\blimit\s+(?!1\s)\S+\s+offset\s+[1-9]|\blimit\s+[^\s,]+\s*,\s*[\w$?:%\x01@]"
@@ -32,7 +34,7 @@ def paged_queries(repo: Repo, module: ir.Module) -> list[Query]:
             paged.append(_cut(query, query.node))
         elif query.offset and query.offset.module is module and not _is_fixed(query.offset):
             paged.append(query)
-    return paged + list(_cut_in_python(repo, module)) if module.is_python else paged
+    return [*paged, *_cut_in_python(repo, module), *_paged_by_views(repo, module)] if module.is_python else paged
 
 
 def paged_levels(query: Query) -> list[str]:
@@ -63,6 +65,21 @@ def _cut_in_python(repo: Repo, module: ir.Module) -> Iterator[Query]:
             query = query_held_by(repo, call.args[0])
             if query and not query.is_run:
                 yield _cut(query, call)
+
+
+def _paged_by_views(repo: Repo, module: ir.Module) -> Iterator[Query]:
+    """The querysets of Django views that name a page size or a paginator, and leave the order to the query."""
+    for view in module.find(ir.Class) if b"paginat" in module.source else ():
+        members = {name: bindings[-1] for name, bindings in declared_members(view).items()}
+        pager = members.get("pagination_class") or members.get("paginate_by")
+        if not (pager and pager.value) or is_null(pager.value) or "Cursor" in pager.value.text:
+            continue
+        source = members.get("get_queryset") or members.get("queryset")
+        if source is None or not _REORDERS.isdisjoint(members):
+            continue
+        given = [each.value for each in source.site.find(ir.Return)] or [source.value]
+        for query in (query_held_by(repo, each) for each in given if each and each.module is module):
+            yield from [_cut(query, query.node)] if query and query.node.module is module and not query.is_run else ()
 
 
 def _pages_first_argument(repo: Repo, call: ir.Call) -> bool:

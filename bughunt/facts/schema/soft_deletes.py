@@ -107,8 +107,9 @@ def other_reads(repo: Repo, read: SoftRead) -> list[SoftRead]:
     """The table's other reads that are meant for live rows, from a bounded number of files."""
     module = read.node.module
     names = [column.attribute.removesuffix("_id") for name in sorted(read.fixed) if (column := read.table.column(name))]
+    spelling = re.escape(read.spelling)
     reads_table = re.compile(
-        rf"""(?i:from)[\s("`']+{re.escape(read.spelling)}\b|\b{re.escape(read.spelling)}["']?[.)]"""
+        rf"""(?i:from)[\s("`']+{spelling}\b|\b{spelling}(?:["']?\)|\s*\.(?:\w+\s*[(<]|objects|query))"""
     )
     paths = [path for path in repo.mentioning(read.spelling, module.language) if reads_table.search(repo.text(path))]
     if len(paths) > _MAX_FILES:

@@ -14,6 +14,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.lookup import table_named, table_of
 from bughunt.facts.schema.models import models_in
 from bughunt.facts.schema.orders import can_tie, pager_of, tied_keys
+from bughunt.facts.schema.rows import gives_models
 from bughunt.facts.sql.names import table_behind
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import reaching
@@ -51,8 +52,16 @@ def tied_pages(repo: Repo, paged: Query | Statement | Table) -> Iterator[TiedPag
     elif isinstance(paged, Statement):
         chosen = _CHOSEN_KEY.search(paged.text)
         yield from _with_chosen_key(repo, paged, chosen) if chosen else _in_sql(repo, paged)
-    elif paged.is_whole and paged.offset and not paged.has_step("group", "distinct"):
+    elif paged.is_whole and paged.offset and not _merges_rows(paged):
         yield from _in_orm_query(repo, paged, paged.offset)
+
+
+def _merges_rows(query: Query) -> bool:
+    """The sort keys may then be all that tells two rows apart. A bare `distinct()` of whole models merges none."""
+    narrowed = (step.call for step in query.steps if step.role == "distinct")
+    return query.has_step("group") or any(
+        call.args or not call.is_python or not gives_models(query) for call in narrowed
+    )
 
 
 def _in_orm_query(repo: Repo, query: Query, pager: ir.Node) -> Iterator[TiedPage]:
