@@ -1,6 +1,6 @@
 """Parsed SQL: the statements in a file or behind a Query, and what their names and placeholders stand for."""
 
-from bughunt.concepts.queries.absence import fails_on_null, first_unguarded, is_dereferenced, is_item_taken, none_source
+from bughunt.concepts.queries.absence import fails_on_null, first_unguarded, none_source
 from bughunt.concepts.queries.bindings import Bound, bound_by, bound_value
 from bughunt.concepts.queries.blocks import Block, BlockReference, block_reference, block_users, blocks_in
 from bughunt.concepts.queries.clauses import Clauses, clauses_of
@@ -17,7 +17,8 @@ from bughunt.concepts.queries.statements import (
 )
 from bughunt.facts.schema.catalogue import all_tables
 from bughunt.facts.sql.definitions import may_be_a_table, may_have_column
-from bughunt.facts.sql.first_rows import FirstRow, can_match_nothing, first_row_of, holders_of
+from bughunt.facts.sql.doubt import is_in_doubt
+from bughunt.facts.sql.first_rows import FirstRow, can_match_nothing, first_failing, first_row_of, holders_of
 from bughunt.facts.sql.keys import (
     Link,
     all_conditions,

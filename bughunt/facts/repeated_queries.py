@@ -72,16 +72,15 @@ def is_likely_short(repo: Repo, iteration: Iteration) -> bool:
     sources = [collection, *filter(None, map(source_of, inputs_of(collection)))]
     if any(_gives_rows(repo, call) for source in sources for call in source.find(ir.Call)):
         return False
-    spelled = dotted(
-        collection.args[0]
-        if isinstance(collection, ir.Call) and not collection.receiver and collection.args
-        else collection
-    )
-    holder, _, field = spelled.rpartition(".")
-    is_form = not holder.startswith("req") and any(
-        words(part)[-1:] and words(part)[-1] in _FORMS for part in holder.split(".")
-    )
-    return is_form or field in ("items()", "entries()") or is_part_of_a_write(repo, iteration.node)
+    read = [dotted(member) for source in sources for member in (*source.find(ir.Member), *source.find(ir.Index))]
+    is_of_mapping = isinstance(collection, ir.Call) and collection.name in ("items", "entries")
+    return is_of_mapping or any(map(_is_form_field, read)) or is_part_of_a_write(repo, iteration.node)
+
+
+def _is_form_field(spelled: str) -> bool:
+    """A list straight from the request has no bound, so it does not count."""
+    holders = spelled.split(".")[:-1]
+    return not spelled.startswith("req") and any(not _FORMS.isdisjoint(words(each)[-1:]) for each in holders)
 
 
 def _gives_rows(repo: Repo, call: ir.Call) -> bool:

@@ -60,9 +60,7 @@ def null_read_as_value(query: Query, repo: Repo) -> Iterator[Finding]:
             remedy=f"allow for null in {quoted(reader)}, or give {name} a value with COALESCE",
             subject=statement.subject(output.name),
             related=[(statement.at(cause.source or cause.expr), "the NULL comes from here"), (query.node, "read here")],
-            severity=(Severity.LOW if is_schema else Severity.MEDIUM)
-            if _rests_on_schema(repo, statement, cause)
-            else None,
+            severity=Severity.MEDIUM if _rests_on_schema(repo, statement, cause) else None,
         )
 
 

@@ -18,7 +18,7 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: helpers such as `queryRow`, `.one()` and `.get()` throw unless the count is right.
 
     Fires on: a one-row read of one table by one or two columns that no unique key covers, and an exactly-one read for
-    every integer in a range of ids.
+    every integer in a range of ids. An optional read by two columns is low, as code often keeps such a pair unique.
 
     Quiet on: unique keys, partial unique indexes, LIMIT 1, aggregates, tokens and other systems' ids, an optional read
     by name, soft-deleted tables, tables whose keys are not fully known, and code that handles the error.
@@ -58,6 +58,7 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
             remedy=f"add a unique constraint on {listed}, or order the rows and take the first",
             subject=f"{table.name} {listed}",
             related=[(clauses.filters[0].node, "the filter")],
+            severity=Severity.LOW if query.rows == "optional" and len(columns) > 1 else None,
         )
 
 

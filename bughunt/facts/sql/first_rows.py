@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from bughunt.concepts.queries.absence import is_tested
+from bughunt.concepts.queries.absence import first_unguarded, is_dereferenced, is_item_taken, is_tested
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.raw import fetch_of
@@ -40,6 +40,11 @@ def holders_of(value: Node) -> list[Node]:
     outer, user = user_of(value)
     is_kept = isinstance(user, ir.Assign) and user.value is outer and user.operator == "="
     return [value, *(uses_of_binding(user.target) if isinstance(user, ir.Assign) and is_kept else ())]
+
+
+def first_failing(holders: list[Node]) -> Node | None:
+    """The first use that fails when there is no row, unless a test comes before it."""
+    return first_unguarded(holders, (each for each in holders if is_dereferenced(each) or is_item_taken(each)))
 
 
 @memoised

@@ -1,0 +1,40 @@
+"""Whether a row that code takes for granted may really be missing. Most such rows are always there."""
+
+from __future__ import annotations
+
+from bughunt.concepts.migrations.migration import is_migration
+from bughunt.concepts.queries.query import Query
+from bughunt.concepts.routes.inputs import client_values_in
+from bughunt.core.naming import words
+from bughunt.facts.callers import callers_of
+from bughunt.facts.sql.first_rows import first_failing, holders_of
+from bughunt.resolve.calls import callee_of
+from bughunt.resolve.repo import Repo
+from bughunt.syntax import ir
+
+_STANDING_ROWS = frozenset({"default", "current", "own"})
+_WARY_CALLERS = 3
+
+
+def is_in_doubt(repo: Repo, call: ir.Call, query: Query) -> bool:
+    """`call` sends `query`, or is a call of a helper that returns its row."""
+    is_direct = query.node is call
+    values = [*query.params, *filter(None, (each.value for each in query.filters))]
+    given = values if is_direct else [*call.args, *call.keywords]
+    if any(client_values_in(repo, each) for each in given):
+        return True
+    if any(words(member.name)[-1:] == ("id",) for each in given for member in each.find(ir.Member)):
+        return False  # Another row refers to it.
+    if not is_direct:
+        return _STANDING_ROWS.isdisjoint(words(call.name)) and _is_tested_elsewhere(repo, call)
+    is_the_only_row = not (query.sql or query.conditions or query.filters or query.order) and query.is_whole
+    return not is_the_only_row or is_migration(repo, call.module.path)
+
+
+def _is_tested_elsewhere(repo: Repo, call: ir.Call) -> bool:
+    """Whether nearly all of the helper's other callers, if it has any, allow for no row."""
+    helper = callee_of(repo, call)
+    callers = callers_of(repo, helper) if helper else []
+    others = [each for each in callers or () if each is not call]
+    trusting = sum(first_failing(holders_of(each)) is not None for each in others)
+    return callers is not None and len(others) - trusting >= _WARY_CALLERS * trusting
