@@ -1,7 +1,7 @@
 """How errors are raised, caught and answered."""
 
 from bughunt.concepts.failures.emitters import Emitter, unheard_emitters
-from bughunt.concepts.failures.error_values import builds_error, builds_response
+from bughunt.concepts.failures.error_values import builds_error, builds_response, is_also_response
 from bughunt.concepts.failures.handlers import Handler, handlers, is_logging, is_tidying
 from bughunt.concepts.failures.late import escaping_step, is_guarded_in_vain
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of

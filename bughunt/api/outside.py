@@ -2,3 +2,4 @@
 
 from bughunt.concepts.outside.calls import OutsideCall, outside_call, outside_calls
 from bughunt.concepts.outside.timeouts import lacks_timeout
+from bughunt.facts.entry_points import serves_requests

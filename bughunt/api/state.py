@@ -1,10 +1,18 @@
 """State that outlives a call: shared containers, caches, generators, amounts and what a page shows."""
 
-from bughunt.concepts.state.amounts import MONEY, SCORES, inexact_step, names_in, uses_exact_numbers
-from bughunt.concepts.state.caches import Memo, invalidation_of, is_cache, memoised_callee, memos
+from bughunt.concepts.state.amounts import MONEY, SCORES, inexact_step, is_parsed_answer, names_in, uses_exact_numbers
+from bughunt.concepts.state.caches import (
+    Memo,
+    computation_of,
+    invalidation_of,
+    is_cache,
+    is_memoiser,
+    memoised_callee,
+    memos,
+)
 from bughunt.concepts.state.client_queries import Keyed, client_queries, refreshes_in
-from bughunt.concepts.state.progress import StatusChange, mentions_running, status_changes
-from bughunt.concepts.state.roles import calls_in_role, state_role
+from bughunt.concepts.state.progress import StatusChange, is_status, mentions_running, status_changes
+from bughunt.concepts.state.roles import calls_in_role, is_charge
 from bughunt.concepts.state.shared_values import (
     Leak,
     aliased_changes,
@@ -12,6 +20,7 @@ from bughunt.concepts.state.shared_values import (
     changes_through,
     changes_to_result,
     is_container,
+    is_decided_by_input,
     is_kept_on_purpose,
     is_returned_whole,
     module_containers,

@@ -13,6 +13,7 @@ from bughunt.concepts.transactions.control import (
 )
 from bughunt.concepts.transactions.regions import Transaction, transaction_at, transactions
 from bughunt.concepts.transactions.writes import Write, is_same_table, values_of, write_of, writes
+from bughunt.facts.entry_points import has_no_callers, serves_requests
 from bughunt.facts.transactions.adjustments import Adjustment, adjustments, operands_of
 from bughunt.facts.transactions.callers import (
     is_in_transaction,
@@ -20,12 +21,13 @@ from bughunt.facts.transactions.callers import (
     may_be_in_transaction,
     named_function_at,
     possible_uses,
+    tidies_up_after_requests,
 )
 from bughunt.facts.transactions.commits import discarded_at, opened_here
 from bughunt.facts.transactions.contents import Footprint, calls_in, footprint_of, sent_by, writing_calls_in
 from bughunt.facts.transactions.guards import GuardedWrite, compared_by, guarded_writes
 from bughunt.facts.transactions.joining import is_detached, is_pool, is_shared, joins_ambiently, transactions_in_use
 from bughunt.facts.transactions.locks import SQL_LOCK, can_interleave, is_only_a_rank, is_under_lock, runs_alone
-from bughunt.facts.transactions.pairs import Pair, is_committed_apart, write_pairs
+from bughunt.facts.transactions.pairs import Pair, is_audited_apart_by_habit, is_committed_apart, write_pairs
 from bughunt.facts.transactions.reads import Check, Read, checks_before, reads_behind
 from bughunt.facts.transactions.sql_races import SqlRace, sql_races

@@ -16,12 +16,13 @@ _BROWSER_PATH = Pattern(
     r"|^client/|\.client\.|(^|/)use[A-Z-][\w-]*\.\w+$"
 )
 _DOM_TYPE = Pattern(r"[:<] ?HTML\w*Element\b")
+_FRONT_END_API = Pattern(r"^front-?end/(?!.*(server|pages/api|app/api))")
 _SERVER_PATH = Pattern(r"(^|/)(server|server-only|backend|api)/|\.server\.")
 
 
 @memoised
 def runs_in_browser(repo: Repo, module: ir.Module) -> bool:
-    if module.is_python or _SERVER_PATH.search(module.path):
+    if module.is_python or (_SERVER_PATH.search(module.path) and not _FRONT_END_API.search(module.path)):
         return False
     if _BROWSER_PATH.search(module.path) or module.find(ir.Element, deep=True):
         return True

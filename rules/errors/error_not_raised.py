@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_null, place_of, rule, words
-from bughunt.api.failures import builds_error, builds_response, occasion_of
+from bughunt.api.failures import builds_error, builds_response, is_also_response, occasion_of
 
 _MAKES_ERRORS = frozenset(
     {"error", "errors", "err", "exception", "exc", "failure", "map", "convert", "translate", "wrap", "normalize", "to"}
@@ -20,7 +20,7 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     paths give ordinary results.
 
     Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller
-    may expect one.
+    may expect one; an HTTP error that Flask, Pyramid or aiohttp sends when it is returned.
     """
     parent, function = call.parent, call.function
     if isinstance(parent, ir.Block):
@@ -30,6 +30,8 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         bug = f"`{dotted(call.callee)}` is built and dropped"
         effect = "carries on as if nothing were wrong"
     elif isinstance(parent, ir.Return) and function and builds_error(repo, call) and _gives_results(repo, function):
+        if is_also_response(repo, call):
+            return
         is_response = False
         bug = f"`{dotted(call.callee)}` is returned, not raised"
         effect = "ends normally, and its caller gets the error as a result"

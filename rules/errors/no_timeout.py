@@ -1,10 +1,9 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, mentions_in, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, quoted, rule
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import is_script
-from bughunt.api.outside import OutsideCall, lacks_timeout, outside_calls
-from bughunt.api.routes import route_around
+from bughunt.api.outside import OutsideCall, lacks_timeout, outside_calls, serves_requests
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=outside_calls)
@@ -15,7 +14,7 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     or for minutes. A few such calls use up the pool.
 
     Fires on: requests, urllib, smtplib, axios, got and node-fetch with no timeout; `timeout=None`; Node's `fetch`,
-    which waits five minutes, when a route or a job handler of the same file runs it.
+    which waits five minutes, when a route or a job handler runs it, itself or through one helper.
 
     Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out
     of sight; clients with a short default, such as httpx; scripts and front-end code.
@@ -23,9 +22,7 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     call, limit = outside.node, outside.model.get("default_seconds")
     if call.function is None or is_script(call.module) or runs_in_browser(repo, call.module):
         return
-    if limit and not call.is_python and not _serves_a_request_or_job(repo, call):
-        return
-    if not lacks_timeout(repo, outside):
+    if not lacks_timeout(repo, outside) or (limit and not call.is_python and not serves_requests(repo, call)):
         return
     peer = f"the host of {quoted(outside.url)}" if outside.url else "the other side"
     wait = f"for {limit // 60} minutes" if limit and limit > 60 and "timeout=" not in call.text else "for ever"
@@ -37,12 +34,3 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
         remedy=f"pass `{option}`",
         subject=call.name,
     )
-
-
-def _serves_a_request_or_job(repo: Repo, call: ir.Call) -> bool:
-    name = call.function.name if call.function else ""
-    for place in (call, *(mentions_in(call.module, name) if name else ())):
-        params = place.function.params if place.function else []
-        if route_around(repo, place) or any(param.name in ("job", "res") for param in params):
-            return True
-    return False

@@ -13,10 +13,11 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
     way and text reads `[object Promise]`.
 
     Fires on: an unawaited async call, or a variable that holds one, used as a condition, compared with a literal,
-    indexed, unpacked, put into text, or handed to a helper that needs the plain value.
+    indexed, unpacked, put into text, placed in the object that an async function returns, or handed to a helper that
+    needs the plain value.
 
-    Quiet on: a promise that is awaited later, returned, collected or chained; a variable that caches a promise and is
-    tested for being set.
+    Quiet on: a promise that is only awaited later, returned, collected or chained; a variable that caches a promise and
+    is tested for being set; a query builder.
     """
     call, node = use.source, use.node
     is_compared = isinstance(node.parent, ir.Op) and node.parent.operator in ("==", "!=")

@@ -1,8 +1,10 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, effects_of, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, callee_of, dotted, effects_of, ir, place_of, quoted, rule, words
 from bughunt.api.failures import Retry, retries
 from bughunt.api.outside import outside_call
+
+_REMOTE = frozenset({"api", "http", "webhook", "gateway", "remote", "upstream"})
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=retries)
@@ -14,10 +16,13 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a counted retry of an HTTP or socket call with no sleep between attempts.
 
-    Quiet on: a loop that sleeps, itself or through a helper; retries of local work, such as a transaction.
+    Quiet on: a loop that sleeps, itself or through a helper; a file that sets up a client's own backoff; retries of
+    local work, such as a transaction.
     """
     attempt = retry.attempt
-    if retry.pauses or not retry.is_bounded or attempt is None or not effects_of(repo, attempt, outside_call):
+    if retry.pauses or not retry.is_bounded or attempt is None or b"backoff_factor" in attempt.module.source:
+        return
+    if not (effects_of(repo, attempt, outside_call) or _sounds_remote(repo, attempt)):
         return
     yield Finding(
         retry.node,
@@ -26,3 +31,11 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
         remedy="sleep between attempts, longer each time",
         subject=attempt.name,
     )
+
+
+def _sounds_remote(repo: Repo, attempt: ir.Call) -> bool:
+    """For a callee out of sight: by its name, or by the errors that are expected of it."""
+    guard = attempt.enclosing(ir.Try)
+    caught = [words(each.text) for handler in guard.handlers for each in handler.types] if guard else []
+    is_named = not _REMOTE.isdisjoint(words(dotted(attempt.callee))) or any("connection" in each for each in caught)
+    return is_named and callee_of(repo, attempt) is None

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, is_discarded, place_of, quoted, rule
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import Handler, handlers, stake_in, stake_of, success_after
+from bughunt.api.queries import query_of
 from bughunt.api.routes import route_around
 
 _EXCUSED = Pattern(
@@ -40,6 +41,8 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
         return
     if stake.kind == "other" and not success:
         return
+    if handler.types and all("Request" in each.text for each in handler.types) and query_of(repo, stake.call):
+        return  # The handler takes only an HTTP client's errors.
     if stake.kind != "read" and handler.guarded.find(ir.Return) and node.find(ir.Return) and not success:
         return  # The empty result tells the caller.
     if handler.is_on_promise and not success and len(node.scope.find(ir.Await)) > 1:

@@ -1,10 +1,25 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, model_of, place_of, quoted, rule, words
-from bughunt.api.asynchrony import Dropped, dropped_calls
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    callers_of,
+    can_follow,
+    dotted,
+    ir,
+    model_of,
+    place_of,
+    quoted,
+    rule,
+    words,
+)
+from bughunt.api.asynchrony import Dropped, async_callee, dropped_calls
 from bughunt.api.failures import can_reject, guarding_try, is_best_effort, is_script, survives_rejections
 from bughunt.api.routes import is_check
 
+_STARTS = (("start",), ("run",), ("launch",), ("scan",), ("schedule",), ("notify",))
 _ANNOUNCEMENTS = (("fire",), ("emit",), ("announce",), ("log",), ("track",), ("capture",))
 
 
@@ -16,7 +31,8 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     the code after it does not wait, no `catch` sees its failure, and an unhandled rejection ends a Node process.
 
     Fires on: an async call used as a statement or kept in a variable that nothing reads, and `void call()` inside a
-    `try` that then cannot catch it.
+    `try` that then cannot catch it. It is low for what looks like background work: a callee named `start…` or `run…`,
+    one with a `catch` of its own, or one that none of its many callers waits for.
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
     top-level call; background work in a project that handles `unhandledRejection`; front-end code,
@@ -39,6 +55,7 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
         return
     else:
         trigger = f"{quoted(call)} is slow or fails: {place} has already moved on, and the error goes unhandled"
+        severity = Severity.LOW if _looks_like_background_work(repo, call) else None
     can_await = call.function is None or call.function.is_async
     is_chain = call.name in ("then", "finally")
     yield Finding(
@@ -50,6 +67,25 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
         related=[(guard.handlers[0], "is bypassed")] if isinstance(guard, ir.Try) and not dropped.never_runs else [],
         severity=severity,
     )
+
+
+def _looks_like_background_work(repo: Repo, call: ir.Call) -> bool:
+    """By its name, by a handler of its own, or because none of its several callers waits for it."""
+    callee = None if call.is_python else async_callee(repo, call)
+    if callee is None or call.enclosing(ir.Try, across_functions=True) or _is_needed_later(call):
+        return False
+    own = (each for each in callee.body.statements if isinstance(each, ir.Try) and each.handlers)
+    if words(call.name)[:1] in _STARTS or any(not each.handlers[0].find(ir.Raise) for each in own):
+        return True
+    callers = callers_of(repo, callee) or []
+    return len(callers) > 2 and all(isinstance(each.parent, ir.Block) for each in callers)
+
+
+def _is_needed_later(call: ir.Call) -> bool:
+    """Whether the function goes on to wait for other work on something that it handed to the call."""
+    handed = {each.id for each in call.args if isinstance(each, ir.Name)}
+    later = (wait for wait in call.scope.find(ir.Await) if call.end <= wait.start and can_follow(call, wait))
+    return any(name.id in handed for wait in later for name in wait.find(ir.Name))
 
 
 def _is_left_running_on_purpose(repo: Repo, call: ir.Call) -> bool:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule, variable_of
 from bughunt.api.asynchrony import is_pending
 from bughunt.api.failures import can_reject, is_tidying
 
@@ -24,7 +24,7 @@ def unawaited_return_in_try(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
     handlers = [each for each in attempt.handlers if not _only_rethrows(each)]
     closed = {dotted(c.receiver) for c in attempt.final.find(ir.Call) if is_tidying(c)} if attempt.final else set()
     for returned in attempt.body.find(ir.Return):
-        call = returned.value
+        call = _value_of(returned, attempt)
         if not isinstance(call, ir.Call) or returned.enclosing(ir.Try) is not attempt:
             continue
         held = next((name.id for name in call.find(ir.Name) if name.id in closed), None)
@@ -47,5 +47,17 @@ def unawaited_return_in_try(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
         return
 
 
+def _value_of(returned: ir.Return, attempt: ir.Try) -> ir.Node | None:
+    """The returned expression, or the value of a variable that the `try` sets only to return it."""
+    variable = variable_of(returned.value) if returned.value else None
+    if variable and len(variable.uses) == len(variable.bindings) == 1 and attempt.contains(variable.own[0].site):
+        return variable.own[0].value
+    return returned.value
+
+
 def _only_rethrows(handler: ir.Catch) -> bool:
-    return any(isinstance(first, ir.Raise) and not first.find(ir.Call) for first in handler.body.statements[:1])
+    return any(
+        (isinstance(first, ir.Raise) and not first.find(ir.Call))
+        or (isinstance(first, ir.Return) and dotted(first.value) == "Promise.reject()")
+        for first in handler.body.statements[:1]
+    )

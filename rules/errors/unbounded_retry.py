@@ -1,7 +1,9 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_endless, place_of, quoted, rule, words
 from bughunt.api.failures import Retry, retries
+
+_STARTS_UP = (("init",), ("setup",), ("startup",), ("wait",))
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=retries)
@@ -14,9 +16,9 @@ def unbounded_retry(retry: Retry, repo: Repo) -> Iterator[Finding]:
     `max_retries=None`.
 
     Quiet on: a count, a deadline or any other way out; a worker's or poller's loop, which goes round on success too;
-    a narrow handler for a passing conflict.
+    a narrow handler for a passing conflict; start-up code that waits, with pauses, for a service to come up.
     """
-    if retry.is_bounded:
+    if retry.is_bounded or (retry.pauses and _is_meant_to_wait(retry.node)):
         return
     what = quoted(retry.attempt) if retry.attempt else f"the function under {quoted(retry.node)}"
     yield Finding(
@@ -28,3 +30,12 @@ def unbounded_retry(retry: Retry, repo: Repo) -> Iterator[Finding]:
         + ("" if retry.pauses else "; wait between them"),
         subject=dotted(retry.attempt or retry.node).rpartition(".")[2],
     )
+
+
+def _is_meant_to_wait(retry: ir.Node) -> bool:
+    """At start-up, or as the decorator of a listener that never ends anyway."""
+    if isinstance(retry.parent, ir.Function):
+        return any(isinstance(each, ir.Loop) and is_endless(each) for each in retry.parent.body.statements)
+    if retry.function is None:
+        return isinstance(retry, ir.Loop)
+    return words(retry.function.name)[:1] in _STARTS_UP

@@ -24,8 +24,8 @@ def uncaught_async_route(route: Route, repo: Repo) -> Iterator[Finding]:
     Why it breaks: Express 4 ignores a handler's promise. The request is never answered, and the unhandled rejection
     ends the process.
 
-    Fires on: an async handler, mounted bare, that throws or awaits something that can fail outside any `try`. It is
-    low when no manifest says which Express is used.
+    Fires on: an async handler, mounted bare, that throws outside any `try`, or, as medium, awaits something there that
+    can fail. It is low when no manifest says which Express is used.
 
     Quiet on: Express 5; a wrapped handler; a project that uses `express-async-errors` or `express-promise-router`.
     """
@@ -48,7 +48,7 @@ def uncaught_async_route(route: Route, repo: Repo) -> Iterator[Finding]:
         remedy="catch the error and pass it to `next`, or wrap the handler with `express-async-handler`",
         subject=route.label,
         related=[(step, "can fail here")],
-        severity=None if version else Severity.LOW,
+        severity=Severity.LOW if not version else None if isinstance(step, ir.Raise) else Severity.MEDIUM,
     )
 
 

@@ -12,7 +12,8 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
     that error replaces the real one, which is medium as something else must fail first.
 
     Fires on: a variable assigned inside `try` and used in its handler, in `finally`, or after a handler that falls
-    through; a variable assigned in one branch and used in or after the other.
+    through; a variable assigned in one branch and used in or after the other. It is low where the branch only tests
+    that a key is present, which validation elsewhere may ensure.
 
     Quiet on: a use under a test of the variable, of the same condition or of a flag set with it; a branch that
     always throws; a chain of tests that may be exhaustive; a narrow handler meant for a later step.
@@ -31,5 +32,17 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
         remedy=f"test {name} before this use" if unset.is_null else f"set {name} to None first and test it here",
         subject=use.id,
         related=[(unset.binding.site, "is set only here")],
-        severity=Severity.MEDIUM if attempt else None,
+        severity=Severity.MEDIUM if attempt else Severity.LOW if _is_defensive(cause) else None,
     )
+
+
+def _is_defensive(cause: ir.Node) -> bool:
+    """`if "key" in data`, `if data.get("key")` or `if row and row.id`, with no other branch."""
+    if not isinstance(cause, ir.If) or cause.otherwise:
+        return False
+    match cause.test:
+        case ir.Op(operator="in", operands=[_, held]):
+            return not isinstance(held, ir.List) and isinstance(cause.test.operands[0], ir.Literal)
+        case ir.Op(operator="and", operands=[whole, part]):
+            return isinstance(part, ir.Member) and part.base.text == whole.text
+    return isinstance(cause.test, ir.Call) and cause.test.name == "get"

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, conditions_at, ir, place_of, quoted, rule, words
 from bughunt.api.failures import is_logging, retries
 from bughunt.api.queries import query_of
-from bughunt.api.state import MONEY, SCORES, state_role
+from bughunt.api.state import MONEY, SCORES, is_charge
 from bughunt.api.transactions import transaction_at
 
 _RETRIED = Pattern(r"retry|retries|backoff|acks_late")
@@ -20,7 +20,7 @@ def _retried_regions(repo: Repo, module: ir.Module) -> Iterator[ir.Node]:
 
 
 def _applies_amount(repo: Repo, call: ir.Call) -> bool:
-    if state_role(repo, call) == "charge" or words(call.name)[:1] == ("charge",):
+    if is_charge(repo, call):
         return True
     query = query_of(repo, call)
     if query is None or query.kind != "update" or transaction_at(repo, call):

@@ -13,10 +13,9 @@ from bughunt.api import (
     quoted,
     reaching,
     rule,
-    unawaited,
     words,
 )
-from bughunt.api.state import Memo, memos
+from bughunt.api.state import Memo, computation_of, memos
 
 _NAMES_THE_VALUE = frozenset({"hash", "token"})
 _NOT_AN_INPUT = frozenset(
@@ -43,7 +42,7 @@ def cache_key_omits_input(memo: Memo, repo: Repo) -> Iterator[Finding]:
     in_key = [b.site for b in inputs_of(memo.key) if isinstance(b.site, ir.Param) and b.site.scope is function]
     if any(_NAMES_THE_VALUE.issuperset(words(param.name)) or "key" in words(param.name) for param in in_key):
         return  # The caller vouches that this names the value.
-    for param in _params_handed_to(unawaited(definition_of(repo, memo.value))):
+    for param in _params_handed_to(computation_of(memo.value)):
         if param.scope is function and param not in in_key and _NOT_AN_INPUT.isdisjoint(words(param.name)):
             yield Finding(
                 memo.node,

@@ -1,9 +1,24 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, definition_of, dotted, ir, place_of, quoted, rule
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    callee_of,
+    definition_of,
+    dotted,
+    ir,
+    place_of,
+    quoted,
+    rule,
+    words,
+)
 from bughunt.api.asynchrony import is_pending, runs_in_browser
 from bughunt.api.failures import can_reject, is_script
 from bughunt.api.state import Memo, is_container, memos
+
+_REMOVES = ("delete", "clear", "pop", "popitem")
 
 
 @rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=memos)
@@ -12,35 +27,44 @@ def cached_rejection(memo: Memo, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: one passing failure is replayed to every later caller until the process restarts.
 
-    Fires on: a promise that can reject, stored in a long-lived map or variable from which nothing ever removes it.
+    Fires on: a promise that can reject, or an asyncio task, stored in a long-lived map or variable from which
+    nothing ever removes it.
 
     Quiet on: any `delete`, `clear` or reset of the container; a promise with its own `catch`; a cache that expires
     entries; loading a module.
     """
     module, spelled = memo.node.module, dotted(memo.container)
     promise = definition_of(repo, memo.value)
-    if module.is_python or not isinstance(promise, ir.Call) or "import(" in promise.text or is_script(module):
+    if not isinstance(promise, ir.Call) or "import(" in promise.text or is_script(module):
         return
-    if not is_pending(repo, promise) or not can_reject(repo, promise) or runs_in_browser(repo, module):
+    if not _can_fail_later(repo, memo, promise) or runs_in_browser(repo, module):
         return
     made_as = definition_of(repo, memo.container)
     if memo.key is not None and not is_container(made_as):
         return
-    removals = [
-        c for c in module.find(ir.Call, deep=True) if c.name in ("delete", "clear") and dotted(c.receiver) == spelled
-    ]
+    removals = [m for m in module.find(ir.Member, deep=True) if m.name in _REMOVES and dotted(m.base) == spelled]
     resets = [
         a
         for a in module.find(ir.Assign, deep=True)
         if a is not memo.node and a.function and dotted(a.target).removesuffix("[]") == spelled
     ]
-    if removals or resets or f"delete {spelled}".encode() in module.source:
+    if removals or resets or any(f"{word} {spelled}".encode() in module.source for word in ("delete", "del")):
         return
+    kind, work = ("task", promise.args[0]) if module.is_python else ("promise", promise.callee)
     yield Finding(
         memo.node,
-        bug=f"the promise of {quoted(promise.callee)} stays in `{spelled}` even when it rejects",
-        trigger=f"{quoted(promise.callee)} fails once: "
+        bug=f"the {kind} of {quoted(work)} stays in `{spelled}` even when it fails",
+        trigger=f"{quoted(work)} fails once: "
         f"every later call of {place_of(memo.node)} gets that failure, until a restart",
-        remedy=f"remove it from `{spelled}` in a `catch` or `finally` on the promise",
+        remedy=f"remove it from `{spelled}` when it fails",
         subject=spelled,
     )
+
+
+def _can_fail_later(repo: Repo, memo: Memo, call: ir.Call) -> bool:
+    if call.is_python:
+        waits = (wait.value for wait in call.scope.find(ir.Await))
+        is_awaited = any(dotted(each).startswith((dotted(memo.container), memo.value.text)) for each in waits)
+        return call.name in ("create_task", "ensure_future") and bool(call.args) and is_awaited
+    is_named_one = words(dotted(memo.container))[-1:] in (("promise",), ("promises",)) and not callee_of(repo, call)
+    return (is_pending(repo, call) or is_named_one) and can_reject(repo, call)

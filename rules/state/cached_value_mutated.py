@@ -11,10 +11,10 @@ def cached_value_mutated(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the cache holds that very object, so every later caller gets the changed one.
 
     Fires on: `append`, `update`, `pop`, item assignment and the like on what an `lru_cache`, `cache`, `cached` or
-    `memoize` function returns.
+    `memoize` function returns, or one that keeps its results in a cache of its own.
 
-    Quiet on: a copy; a cached client or other object with methods of its own; a getter that exists to share a
-    container.
+    Quiet on: a copy; a cache that serialises, such as Flask-Caching; a cached client or other object with methods of
+    its own; a getter that exists to share a container.
     """
     for _, change in changes_to_result(call):
         callee = memoised_callee(repo, call)

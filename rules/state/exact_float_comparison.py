@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, is_null, quoted, rule, string_of
-from bughunt.api.state import MONEY, SCORES, inexact_step, names_in, uses_exact_numbers
+from bughunt.api.state import MONEY, SCORES, inexact_step, is_parsed_answer, names_in, uses_exact_numbers
 
 
 @rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Op)
@@ -10,7 +10,8 @@ def exact_float_comparison(comparison: ir.Op, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: ten times 0.1 adds up to 0.9999999999999999, so full marks or a settled balance is missed.
 
-    Fires on: `==` or `!=` on a sum or product of floats whose names speak of scores or money.
+    Fires on: `==` or `!=` on a sum or product of floats whose names speak of scores, answers or money; a submitted
+    number parsed and compared with the correct one.
 
     Quiet on: rounding first; a comparison of a sum with zero; integers, Decimal and Fraction; a single division.
     """
@@ -19,9 +20,10 @@ def exact_float_comparison(comparison: ir.Op, repo: Repo) -> Iterator[Finding]:
     ):
         return
     step = next(filter(None, map(inexact_step, comparison.operands)), None)
+    step = step or (comparison if is_parsed_answer(comparison) else None)
     if (
         step is None
-        or (MONEY | SCORES).isdisjoint(names_in(comparison) | names_in(step))
+        or (MONEY | SCORES | {"answer", "correct"}).isdisjoint(names_in(comparison) | names_in(step))
         or uses_exact_numbers(comparison.module)
     ):
         return

@@ -7,6 +7,7 @@ from bughunt.api.state import (
     Leak,
     aliased_changes,
     carries_input,
+    is_decided_by_input,
     is_kept_on_purpose,
     is_returned_whole,
     module_containers,
@@ -38,7 +39,8 @@ def module_state_leak(shared: Variable, repo: Repo) -> Iterator[Finding]:
         leaks += [Leak(shared.own[0].site, each, each) for each in returned]
     for leak in leaks:
         function = leak.change.function
-        if function and not sets_up(function) and carries_input(leak.change) and not runs_in_browser(repo, module):
+        is_callers = carries_input(leak.change) or is_decided_by_input(leak.change)
+        if function and not sets_up(function) and is_callers and not runs_in_browser(repo, module):
             yield Finding(
                 leak.change,
                 bug=f"{quoted(leak.change)} changes the module-level `{shared.name}`, which every call shares",

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, callers_of, ir, place_of, quoted, rule, user_of
+from bughunt.api import Finding, Repo, Seam, Severity, callee_of, callers_of, ir, place_of, quoted, rule, user_of
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import is_contained, is_logging
 from bughunt.api.queries import query_of
@@ -27,6 +27,7 @@ def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     between = [call for call in function.find(ir.Call) if start.node.end <= call.start < ends[-1].node.statement.start]
     is_stored = isinstance(start.node, ir.Call) or any(call.name in ("save", "commit") for call in between[:2])
     work = [call for call in between if _can_fail(repo, call) and not any(c.node.contains(call) for c in changes)]
+    work = [call for call in work if not _reports_by_result(repo, call)]
     if not is_stored or not work or runs_in_browser(repo, function.module):
         return
     attempt = work[0].enclosing(ir.Try)
@@ -59,3 +60,10 @@ def _can_fail(repo: Repo, call: ir.Call) -> bool:
     )
     is_bookkeeping = call.name in ("save", "commit", "now", "time", "add", "flush", "cursor", "len") or is_logging(call)
     return is_work and not is_bookkeeping and not is_contained(call) and query_of(repo, call) is None
+
+
+def _reports_by_result(repo: Repo, call: ir.Call) -> bool:
+    """Whether the callee catches the errors of its own work."""
+    callee = callee_of(repo, call)
+    waits = callee.find(ir.Await) if callee else ()
+    return bool(waits) and all(map(is_contained, waits))

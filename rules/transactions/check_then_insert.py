@@ -1,14 +1,24 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, rule, words
 from bughunt.api.migrations import migration_folders
 from bughunt.api.schema import table_of
 from bughunt.api.sql import clauses_of
-from bughunt.api.transactions import Check, GuardedWrite, can_interleave, guarded_writes, transaction_at, values_of
+from bughunt.api.transactions import (
+    Check,
+    GuardedWrite,
+    can_interleave,
+    guarded_writes,
+    has_no_callers,
+    serves_requests,
+    transaction_at,
+    values_of,
+)
 
 _HANDLES_DUPLICATE = Pattern(
     r"IntegrityError|UniqueViolation|UniqueConstraint|P2002|23505|ER_DUP|ignore_conflicts|skipDuplicates"
 )
+_TOLERATES_REPEATS = frozenset({"tracking", "log", "logs", "history", "activity", "views", "visits"})
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes)
@@ -18,7 +28,8 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     Why it breaks: two requests both find nothing, and both insert. A transaction alone does not prevent that.
 
     Fires on: an insert that runs only when a read of the same table and key came back empty. Where the key is unique,
-    only a get-or-create, whose second caller fails although the row it wants is there.
+    only a get-or-create, whose second caller fails although the row it wants is there. It is low where the function has
+    callers and none of them serves a request or a job, and where a repeated row does little harm, as in a log.
 
     Quiet on: a lock or strict isolation; an upsert; a handler for the duplicate; a check that merely words the refusal
     that a unique constraint would also give; a look-up by `id`, or in a save hook; migrations, seeds and scripts.
@@ -46,7 +57,16 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             remedy=("" if is_unique else f"make {columns} unique, and ") + "upsert, or catch the duplicate",
             subject=write.label,
             related=[(check.read.site, "the look-up")],
+            severity=None if _is_likely_raced(repo, guarded, bool(is_unique)) else Severity.LOW,
         )
+
+
+def _is_likely_raced(repo: Repo, guarded: GuardedWrite, is_unique: bool) -> bool:
+    call, write, _ = guarded
+    is_checked_again = write.node is not call and any(write.node.scope.find(ir.If))
+    if not is_unique and (is_checked_again or not _TOLERATES_REPEATS.isdisjoint(words(write.label)[-1:])):
+        return False
+    return serves_requests(repo, call) or has_no_callers(repo, call)
 
 
 def _key(repo: Repo, guarded: GuardedWrite) -> list[str]:

@@ -11,6 +11,7 @@ from bughunt.api.transactions import (
     is_pool,
     may_be_covered,
     runs_alone,
+    tidies_up_after_requests,
     transactions,
     way_out,
     write_of,
@@ -29,14 +30,14 @@ def missing_rollback(transaction: Transaction, repo: Repo) -> Iterator[Finding]:
     handler and a connection that was handed in, it is low.
 
     Quiet on: `with` and callback transactions; a connection that is closed on that path; a caller that rolls back; a
-    function that only begins, for others to finish; a session that ends with its request.
+    function that only begins, for others to finish; a session or connection that ends with its request.
     """
     opener = transaction.opener
     if not isinstance(opener, ir.Call) or opener.function is None or runs_alone(repo, opener.module):
         return
     endings = endings_in(repo, opener.scope)
     if transaction.form == "statements" and endings and not is_pool(repo, opener.receiver):
-        exits = exits_skipping(repo, opener, endings, transaction.handle)
+        exits = [] if _is_optional(opener, endings) else exits_skipping(repo, opener, endings, transaction.handle)
         how = way_out(exits[0]) if exits else None
     else:
         how = _implicit_failure(repo, transaction, opener) if transaction.form == "implicit" else None
@@ -52,6 +53,13 @@ def missing_rollback(transaction: Transaction, repo: Repo) -> Iterator[Finding]:
         )
 
 
+def _is_optional(begin: ir.Call, endings: list[ir.Call]) -> bool:
+    """Begun only when none is open yet, so that its handler rightly rolls back under a test as well."""
+    choices = (each for each in begin.ancestors() if each.scope is begin.scope)
+    choice = next((c for c in choices if isinstance(c, ir.If) or (isinstance(c, ir.Op) and c.operator == "?:")), None)
+    return choice is not None and any(each.enclosing(ir.Catch) and not choice.contains(each) for each in endings)
+
+
 def _implicit_failure(repo: Repo, transaction: Transaction, commit: ir.Call) -> str | None:
     written = [write for call in calls_in(repo, transaction) if (write := write_of(repo, call))]
     variable = variable_of(root_of(commit))
@@ -63,8 +71,9 @@ def _implicit_failure(repo: Repo, transaction: Transaction, commit: ir.Call) -> 
     handlers = list(filter(catches_database_error, guarded.handlers)) if guarded and is_guarded else []
     failure = f"the {last.kind} on line {last.node.line} fails"
     if last.query and last.query.sql:
-        is_per_request = dotted(commit).startswith(("g.", "request."))
-        return failure if not is_per_request and (handlers or len(written) > 1) else None
+        if dotted(commit).startswith(("g.", "request.")) or not (handlers or len(written) > 1):
+            return None
+        return None if all(map(_raises, handlers)) and tidies_up_after_requests(repo) else failure
     is_entry = commit.function is not None and commit.function.owner is None and bool(commit.function.decorators)
     ends_soon = (is_entry or route_around(repo, commit)) and not commit.enclosing(ir.Loop)
     goes_on = any(not _raises(handler) for handler in handlers) and not ends_soon

@@ -20,7 +20,7 @@ def racy_limit_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     call, write, check = guarded
     if check.found != "a bound" or not guarded.is_on_table_read:
         return
-    if write.kind == "insert" and guarded.is_on_a_count:
+    if write.kind == "insert" and guarded.is_on_a_count and not _asks_if_several(check.test):
         outcome, remedy = f"`{write.table}` ends up over the limit", "lock the parent row before counting"
     elif write.kind == "update" and (column := _decremented(repo, guarded)):
         outcome, remedy = f"`{column}` goes below the limit", f"test `{column}` in the update's own WHERE"
@@ -48,3 +48,8 @@ def _is_left_to_database(value: ir.Node, column: str) -> bool:
     """Arithmetic in memory is a lost update, which has its own rule."""
     is_sql = type(value) is ir.Node or bool(value.find(ir.Template))
     return (is_sql and column in value.text) or any(mark in value.text for mark in ("F(", "decrement", "raw("))
+
+
+def _asks_if_several(test: ir.Node) -> bool:
+    """`count > 1` tells one row from many, and caps nothing."""
+    return isinstance(test, ir.Op) and test.operator in (">", "<=") and test.operands[-1].text == "1"

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule
-from bughunt.api.transactions import Pair, is_committed_apart, trait_of, write_pairs
+from bughunt.api.transactions import Pair, is_audited_apart_by_habit, is_committed_apart, trait_of, write_pairs
 
 _OUTCOMES = {
     "audit": "`{first}` is changed with no matching write to `{second}`",
@@ -19,6 +19,7 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
 
     Fires on: data and its audit record; the two sides of a transfer, or a sale and its stock; rows deleted and then
     inserted again; a new row and its items. Either no transaction is open, or a commit lies between them.
+    It is low for an audit record that the project writes apart everywhere.
 
     Quiet on: unrelated writes; a transaction here, in a caller or around every request; a second write whose failure is
     caught; migrations, seeds and scripts.
@@ -36,4 +37,5 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
             remedy="make both in " + trait_of(repo, library, "open_with", "one transaction, with one commit"),
             subject=f"{first.label} {second.label}",
             related=[(pair.first.calls[0], "already committed")],
+            severity=Severity.LOW if is_audited_apart_by_habit(repo, pair) else None,
         )

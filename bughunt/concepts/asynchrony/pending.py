@@ -3,6 +3,7 @@
 In the topic "asynchrony" the role "pending" marks a call that returns one. Its keys: `always` (a function among the
 arguments is not a completion callback), `arity` (a call with more arguments has a completion callback) and
 `never_rejects`. The role "combines" marks a call such as `Promise.all` that waits for the promises given to it.
+A library of the topic "queries" says with `gives_promises` that its finders return plain promises.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from functools import cache
 
 from bughunt.concepts.asynchrony.annotations import is_awaitable_type, is_declared_async
 from bughunt.concepts.asynchrony.imported_methods import async_method_named
+from bughunt.concepts.queries.finder import query_of
 from bughunt.core.naming import words
 from bughunt.models.library import CallModel
 from bughunt.resolve.calls import model_of
@@ -21,7 +23,7 @@ from bughunt.resolve.values import External, resolve
 from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, root_of
+from bughunt.syntax.shapes import dotted, next_call, root_of
 
 TOPIC = "asynchrony"
 PROMISE_METHODS = frozenset({"then", "catch", "finally"})
@@ -32,6 +34,7 @@ _SYNCHRONOUS_METHODS = frozenset(
     | {"log", "debug", "info", "warn", "warning", "error", "exception", "trace", "on", "once", "emit", "use"}
     | {"trim", "strip", "split", "join", "replace", "toString", "toLowerCase", "lower", "format", "test", "some"}
     | {"filter", "every", "slice", "indexOf", "items", "keys", "values", "preventDefault", "addEventListener"}
+    | {"reduce", "flatMap"}
 )
 _SHORT_FUNCTION = 3
 
@@ -51,7 +54,8 @@ def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
     if call.receiver and call.name in _SYNCHRONOUS_METHODS:
         return False
     if call.receiver and call.name in PROMISE_METHODS:
-        return not call.is_python and (call.name != "catch" or is_pending(repo, call.receiver))
+        is_case = isinstance(call.receiver, ir.Call) and call.receiver.name == "when"  # A builder's CASE WHEN … THEN.
+        return not (call.is_python or is_case) and (call.name != "catch" or is_pending(repo, call.receiver))
     if (model := model_of(repo, call, TOPIC)) and model.role in ("pending", "combines"):
         return not _has_completion_callback(call, model)
     if _is_plainly_synchronous(repo, call):
@@ -61,7 +65,19 @@ def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
     callee = resolve(repo, call.callee)
     if callee is not None and not isinstance(callee, External):
         return False
-    return is_declared_async(repo, call.callee) or _is_awaited_elsewhere(call)
+    return is_declared_async(repo, call.callee) or _is_awaited_elsewhere(call) or _is_orm_read(repo, call)
+
+
+def _is_orm_read(repo: Repo, call: ir.Call) -> bool:
+    """`User.findOne({ where })`, even where the model's class is out of sight."""
+    query = query_of(repo, call) if not call.is_python and call.name.startswith("find") else None
+    return query is not None and bool(query.traits.get("gives_promises"))
+
+
+def may_be_builder(repo: Repo, call: ir.Call, use: Node) -> bool:
+    """Whether the use adds a clause to a query builder, which can be awaited too and so looks like a promise."""
+    method = next_call(use)
+    return method is not None and method.name not in _SYNCHRONOUS_METHODS and not is_known_pending(repo, call)
 
 
 def _is_plainly_synchronous(repo: Repo, call: ir.Call) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.asynchrony.annotations import is_awaitable_type
-from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, is_pending
+from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, async_callee, is_pending, may_be_builder
 from bughunt.core.limits import CALL_DEPTH
+from bughunt.core.naming import words
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
@@ -21,6 +22,9 @@ _TAKES_VALUES = frozenset(
     {"JSON.parse", "JSON.stringify", "String", "Number", "parseInt", "parseFloat", "Object.keys", "Object.entries"}
     | {"Object.values", "Buffer.from", "res.json", "res.send", "len", "int", "float", "sorted", "list", "json.dumps"}
     | {"json.loads", "jsonify", "JSONResponse", "JsonResponse"}
+)
+_NAMES_A_PROMISE = frozenset(
+    {"promise", "pending", "done", "ready", "finished", "completed", "completion", "closed", "task", "wait", "deferred"}
 )
 _PLAIN_TYPES = frozenset({"str", "int", "float", "bool", "bytes", "dict", "list", "string", "number", "boolean"})
 
@@ -38,7 +42,10 @@ def misused_promises(repo: Repo, module: ir.Module) -> Iterator[Use]:
         if isinstance(call.parent, ir.Await | ir.Block) or call.is_new or call.name[:1].isupper():
             continue
         if (found := _settled_use(call)) and is_pending(repo, call):
-            yield Use(call, *found)
+            if not may_be_builder(repo, call, found[1]):
+                yield Use(call, *found)
+        elif (use := _early_use(call)) and (callee := async_callee(repo, call)) and callee.is_async:
+            yield Use(call, "value", use)
         elif _may_be_handed_over(call) and is_pending(repo, call) and _callee_needs_value(repo, call):
             yield Use(call, "value", call)
 
@@ -79,8 +86,39 @@ def _through_variable(target: Node) -> tuple[str, Node] | None:
     if sum(not (each.is_bare_declaration or is_null(each.value)) for each in variable.bindings) > 1:
         return None
     uses = [use for name in variable.uses if (use := _settled_use(name))]
-    is_slot = len(variable.bindings) > 1  # `if (!loading) loading = load()` tests for the promise itself.
+    # `if (!loading) loading = load()` and `if (loading) return loading` test for the promise itself.
+    is_slot = len(variable.bindings) > 1 or (
+        not target.is_python and _is_looked_up(target) and any(isinstance(u.parent, ir.Return) for u in variable.uses)
+    )
     return next((use for use in uses if not (is_slot and use[0] == "condition")), None)
+
+
+def _is_looked_up(target: Node) -> bool:
+    value = target.parent.value if isinstance(target.parent, ir.Assign) else None
+    return isinstance(value, ir.Call) and value.name == "get"
+
+
+def _early_use(call: ir.Call) -> Node | None:
+    """Uses that are wrong for a plain promise, though not for a library's: a field read before the `await`, and a
+    place among the results of an async function."""
+    holder = call.parent.target if isinstance(call.parent, ir.Assign) and call.parent.value is call else None
+    variable = variable_of(holder) if holder else None
+    if variable is None or len(variable.bindings) > 1:
+        return call if _is_among_results(call) else None
+    if any(map(_is_waited_for, variable.uses)):
+        return next((use for use in variable.uses if isinstance(use.parent, ir.Member) and _is_worked_on(use)), None)
+    return variable.uses[0] if len(variable.uses) == 1 and _is_among_results(variable.uses[0]) else None
+
+
+def _is_among_results(node: Node) -> bool:
+    """In `return { user: load() }`, unless a type, the key or a streaming page loader says that it is meant."""
+    field, function = node.parent, node.function
+    if not (isinstance(field, ir.Field) and field.parent and isinstance(field.parent.parent, ir.Return)):
+        return False
+    if function is None or not function.is_async or function.returns or node.is_python:
+        return False
+    is_streamed = function.name in ("load", "loader", "clientLoader")
+    return not is_streamed and _NAMES_A_PROMISE.isdisjoint(words(f"{field.key} {dotted(node).partition('(')[0]}"))
 
 
 def _is_waited_for(name: Node) -> bool:

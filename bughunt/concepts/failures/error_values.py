@@ -1,13 +1,14 @@
 """Calls that build an error, or an error response.
 
 A model of the topic "errors" gives the role "error" or "response" to calls whose names do not give them away.
+Its `returnable` lists the modules whose errors are responses as well.
 """
 
 from __future__ import annotations
 
-from bughunt.resolve.calls import model_of
+from bughunt.resolve.calls import libraries, model_of
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import External, lineage, resolve
+from bughunt.resolve.values import External, lineage, origin_of, resolve
 from bughunt.syntax import ir
 
 _SUFFIXES = ("Error", "Exception")
@@ -16,8 +17,8 @@ _OTHER_NAMES = ("Denied", "NotFound", "Forbidden", "Unauthorized", "DoesNotExist
 
 def builds_error(repo: Repo, call: ir.Call) -> bool:
     name = call.name
-    if (model := model_of(repo, call, "errors")) and model.role == "error":
-        return True
+    if model := model_of(repo, call, "errors"):
+        return model.role == "error"
     if not name[:1].isupper() or not (name.endswith(_SUFFIXES) or any(each in name for each in _OTHER_NAMES)):
         return False
     built = resolve(repo, call.callee)
@@ -37,6 +38,12 @@ def builds_error(repo: Repo, call: ir.Call) -> bool:
 
 def _is_error_class(origin: str) -> bool:
     return origin.endswith(_SUFFIXES) or ".exceptions." in origin
+
+
+def is_also_response(repo: Repo, error: ir.Call) -> bool:
+    """Whether a framework sends the error as a response when a handler returns it."""
+    packages = (each for model in libraries(repo, "errors") for each in model.data.get("returnable", ()))
+    return origin_of(repo, error.callee).startswith(tuple(packages))
 
 
 def builds_response(repo: Repo, call: ir.Call) -> bool:

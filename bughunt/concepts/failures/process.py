@@ -8,7 +8,7 @@ from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 
 _SCRIPT_PATH = Pattern(
-    r"(^|/)(_?scripts?[\w-]*|bin|tools|extra|contrib|docs|example\w*|cli|management|seeds?|\.\w+)/|(^|/)(setup\.py$|test[-_]|g(runt|ulp)file\.)"
+    r"(^|/)(_?scripts?[\w-]*|bin|tools|extra|contrib|dev|docs|example\w*|cli|management|seeds?|\.\w+)/|(^|/)((setup|cli)\.py$|test[-_]|g(runt|ulp)file\.)"
 )
 
 

@@ -13,6 +13,7 @@ from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.failures.handlers import promise_handler
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.throwing import always_throws
+from bughunt.core.naming import words
 from bughunt.resolve.calls import arguments_by_param, callee_of, libraries
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_named, variable_of
@@ -23,6 +24,7 @@ from bughunt.syntax.reach import reach_after
 from bughunt.syntax.shapes import dotted, is_null, next_call, quoted, root_of
 
 _CALLBACKS = frozenset({"callback", "cb", "done"})
+_CALLED_OFF = (("aborted",), ("cancelled",), ("canceled",), ("destroyed",), ("settled",))
 _MAX_USES = 400
 _MAX_HANDLERS = 50
 """The paths from each reply and each handler are followed, so the work grows with the square of these."""
@@ -136,6 +138,7 @@ def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
     for function in _carriers(debt):
         exits = reach_after(function, until=answers).exits
         silent = [each for each in exits if isinstance(each, ir.Return) and _is_no_answer(each.value, debt)]
+        silent = [each for each in silent if not _is_called_off(each)]
         catches = [
             handler
             for handler in function.find(ir.Catch)
@@ -155,6 +158,12 @@ def _silent_rejections(debt: Debt) -> Iterator[tuple[Node, str]]:
         handler = promise_handler(call)
         if handler and handler.reaction in ("nothing", "logs") and all(map(handler.guarded.contains, debt.mentions)):
             yield call, f"{quoted(handler.guarded)} rejects"
+
+
+def _is_called_off(end: Node) -> bool:
+    """`if (this.aborted) return`: nobody waits for the answer any more."""
+    branch = end.enclosing(ir.If)
+    return branch is not None and words(dotted(branch.test))[-1:] in _CALLED_OFF
 
 
 def _is_no_answer(value: Node | None, debt: Debt) -> bool:

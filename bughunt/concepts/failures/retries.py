@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.failures.handlers import Handler, handlers, is_broad, is_logging
 from bughunt.concepts.failures.throwing import always_throws
-from bughunt.concepts.outside.calls import outside_call
+from bughunt.concepts.outside.calls import outside_call, outside_calls
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of, model_of
@@ -20,11 +20,12 @@ from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.flow import breaks_of, conditions_at, is_endless
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, is_null, unawaited
+from bughunt.syntax.shapes import dotted, is_null, unawaited, user_of
 
 _PAUSES = frozenset({"sleep", "delay", "wait", "backoff", "pause", "timeout"})
 _LASTING_FAILURE = Pattern(r"connect|timeout|http|request|url|network|unavailable|smtp|oserror|ioerror|api|ratelimit")
 _STATUS = Pattern(r"\w+\.(ok\b|status(_code)? *(===?|<) *[2-5]0\d)")
+_BAD_STATUS = Pattern(r"(?:not |!)(\w+)\.ok|(\w+)\.status(?:_code)? *(?:!==? *200|(?:===?|>=) *(?:429|5\d\d))")
 _ATTEMPTS = Pattern(r"attempt|retr|tries")
 
 
@@ -45,6 +46,8 @@ def retries(repo: Repo, module: ir.Module) -> Iterator[Retry]:
         calls = [call for call in handler.guarded.find(ir.Call) if not is_logging(call)]
         if calls and (handler.is_broad or any(_LASTING_FAILURE.search(each.text) for each in handler.types)):
             yield from _by_recursion(repo, handler, calls[0])
+    for outside in outside_calls(repo, module) if b"status" in module.source or b".ok" in module.source else ():
+        yield from _on_bad_status(repo, outside.node)
     for call in module.find(ir.Call, deep=True) if b"retr" in module.source else ():
         if model := model_of(repo, call, "retries"):
             options, key = call_options(repo, call), str(model.get("stop"))
@@ -121,6 +124,29 @@ def _by_recursion(repo: Repo, handler: Handler, attempt: ir.Call) -> list[Retry]
             )
             return [Retry(again, attempt, is_bounded, _pauses(repo, function.body))]
     return []
+
+
+def _on_bad_status(repo: Repo, attempt: ir.Call) -> Iterator[Retry]:
+    """`while response.status_code != 200: response = …`, and a function that calls itself again on such a test."""
+    holder, function = user_of(attempt)[1], attempt.function
+    if not isinstance(holder, ir.Assign) or function is None:
+        return
+
+    def is_refusal(test: Node) -> bool:
+        found = _BAD_STATUS.fullmatch(test.text)
+        return found is not None and dotted(holder.target) in found.groups()
+
+    if (loop := attempt.enclosing(ir.Loop)) and loop.test and is_refusal(loop.test):
+        gives_up = [*loop.body.find(ir.Return), *loop.body.find(ir.Raise), *breaks_of(loop)]
+        yield Retry(loop, attempt, bool(gives_up) or _may_give_up(repo, loop.body), _pauses(repo, loop))
+    for again in function.find(ir.Call):
+        branch = again.enclosing(ir.If) if again.name == function.name else None
+        if branch and is_refusal(branch.test) and callee_of(repo, again) is function:
+            is_same = all(isinstance(each, ir.Name) for each in (*again.args, *(f.value for f in again.keywords)))
+            is_counted = not is_same or bool(
+                _ATTEMPTS.search(" ".join(each.test.text for each in function.find(ir.If)))
+            )
+            yield Retry(again, attempt, is_counted, _pauses(repo, branch))
 
 
 def _is_pause(call: ir.Call) -> bool:

@@ -80,8 +80,10 @@ def stake_of(repo: Repo, call: ir.Call) -> Stake | None:
         is_extra = outside.url is not None and not _BEST_EFFORT.isdisjoint(words(outside.url.text))
         return Stake("write", call) if outside.changes_something and not is_extra else None
     is_awaited = isinstance(call.parent, ir.Await)
-    if call.is_new or not name or (name == ("update",) and not is_awaited and not call.keywords):
+    if call.is_new or not name or (name in (("update",), ("sync",)) and not is_awaited and not call.keywords):
         return None
+    if name == ("cancel",) and not call.args:
+        return None  # Of a stream or a task, which is tidying up.
     if name[0] in _CHANGES and (is_awaited or is_discarded(call) or name[0] not in _ALSO_COMPUTES):
         return Stake("write", call)
     variable = variable_of(call.callee)
@@ -90,7 +92,7 @@ def stake_of(repo: Repo, call: ir.Call) -> Stake | None:
     if name[0] in _PROBES or is_handed_in:
         return None
     is_remote = name[0] in _FETCHES and len(name) > 1 and isinstance(user_of(call)[1], ir.Return)
-    is_kept = isinstance(user_of(call)[1], ir.Assign) and not call.name[:1].isupper()
+    is_kept = isinstance(user_of(call)[1], ir.Assign) and not call.name[:1].isupper() and (call.is_python or is_awaited)
     return Stake("work", call) if is_work or is_remote else Stake("other", call) if is_kept else None
 
 

@@ -40,8 +40,10 @@ def _always_rethrows(handler: ir.Catch) -> bool:
 
 
 def always_throws(repo: Repo, statement: Node, depth: int = CALL_DEPTH) -> bool:
-    """Whether the statement is a call that never returns. A callee out of sight is judged by its name."""
+    """Whether the statement is `assert False` or a call that never returns. An unseen callee is judged by its name."""
     call = unawaited(statement)
+    if isinstance(call, ir.Op) and call.operator == "assert":
+        return any(isinstance(claim, ir.Literal) and not claim.value for claim in call.operands[:1])
     if not isinstance(call, ir.Call):
         return False
     callee = callee_of(repo, call)

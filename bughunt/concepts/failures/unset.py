@@ -14,11 +14,13 @@ from bughunt.resolve.variables import Binding, Variable, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, conditions_at
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, is_null
+from bughunt.syntax.shapes import dotted, is_null, string_of
 
 _MAX_VARIABLES = 200
 _NO_CONTACT = Pattern(r"connect|timeout|urlerror|oserror|ioerror|filenotfound")
-_CANNOT_FAIL = frozenset({"time", "monotonic", "now", "set", "dict", "list", "str", "getLogger", "perf_counter"})
+_CANNOT_FAIL = frozenset(
+    {"time", "monotonic", "now", "set", "dict", "list", "str", "getLogger", "perf_counter", "socket"}
+)
 
 
 class Unset(NamedTuple):
@@ -166,7 +168,7 @@ class _Paths:
         if part.contains(use) and (_is_told_apart(attempt, use) or _is_caught_within(part, use)):
             return None
         end = target.statement.end
-        calls = [call for call in attempt.body.find(ir.Call) if call.name not in _CANNOT_FAIL]
+        calls = [call for call in attempt.body.find(ir.Call) if _can_fail(call)]
         before = [call for call in calls if call.start < end]
         if not before:
             return None
@@ -182,6 +184,11 @@ class _Paths:
         elif attempt.handlers and all(self.binds(h) for h in attempt.handlers):
             return None
         return next((call for call in before if target.statement.contains(call)), before[0]), False
+
+
+def _can_fail(call: ir.Call) -> bool:
+    reads_a_key = call.name == "get" and (string_of(call.argument(0)) or "").isidentifier()
+    return call.name not in _CANNOT_FAIL and not (reads_a_key and not isinstance(call.parent, ir.Await))
 
 
 def _is_caught_within(part: Node, use: ir.Name) -> bool:
@@ -200,6 +207,8 @@ def _is_free_input(test: Node) -> bool:
         return False
     variable = variable_of(test.operands[0])
     site = variable.own[0].site if variable and variable.uses[0] is test.operands[0] else None
+    if test.function and any(test.operands[1].text in each.text for each in test.function.decorators):
+        return False  # A decorator lists the choices.
     return isinstance(site, ir.Param) and (site.annotation is None or site.annotation.name in ("str", "int"))
 
 

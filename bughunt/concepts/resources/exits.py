@@ -12,9 +12,10 @@ from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import reach_after
-from bughunt.syntax.shapes import dotted, is_null, quoted, unawaited
+from bughunt.syntax.shapes import dotted, is_null, quoted, unawaited, user_of
 
 _HARMLESS = frozenset({"log", "logger", "logging", "print", "time", "cursor", "len", "str", "sleep", "close", "now"})
+_GRANTS = ("acquired", "OK", True)
 
 
 def exits_skipping(repo: Repo, opening: ir.Call, closings: Sequence[ir.Call], holder: Node | None) -> list[Node]:
@@ -24,7 +25,8 @@ def exits_skipping(repo: Repo, opening: ir.Call, closings: Sequence[ir.Call], ho
     """
     if any(opening.contains(closing) for closing in closings):
         return []  # Its own callback closes it.
-    subjects = {dotted(holder), dotted(opening)} - {"?"}
+    taker = user_of(opening)[1]
+    subjects = {dotted(holder), dotted(opening), dotted(taker.target if isinstance(taker, ir.Assign) else None)} - {"?"}
     steps = {_closing_step(closing, opening) for closing in closings}
 
     def is_closed(step: Node) -> bool:
@@ -62,8 +64,10 @@ def _is_last_resort(guarded: ir.Try, node: Node) -> bool:
 
 def _has_nothing(step: Node, subjects: set[str]) -> bool:
     for test, holds in conditions_at(step):
-        if isinstance(test, ir.Op) and test.operator in ("==", "!=") and is_null(test.operands[1]):
-            holds, test = holds == (test.operator == "!="), test.operands[0]
+        if isinstance(test, ir.Op) and test.operator in ("==", "!=") and isinstance(test.operands[1], ir.Literal):
+            is_grant = test.operands[1].value in _GRANTS
+            if is_grant or is_null(test.operands[1]):
+                holds, test = holds == (test.operator == ("==" if is_grant else "!=")), test.operands[0]
         if not holds and dotted(test) in subjects:
             return True
     return False

@@ -18,7 +18,7 @@ _MAX_DEPTH = 4
 
 
 def names_in(node: Node) -> set[str]:
-    parts = (part for part in node.find(ir.Node) if isinstance(part, ir.Name | ir.Member | ir.Index))
+    parts = (part for part in node.find(ir.Node, deep=True) if isinstance(part, ir.Name | ir.Member | ir.Index))
     return {word for part in parts for word in words(dotted(part).rpartition(".")[2])}
 
 
@@ -47,6 +47,13 @@ def inexact_step(node: Node, depth: int = 0) -> Node | None:
     if isinstance(node, ir.Call) and node.name in ("sum", "reduce"):
         return node if any(is_float(part) for part in node.find(ir.Node, deep=True) if part is not node) else None
     return None
+
+
+def is_parsed_answer(comparison: ir.Op) -> bool:
+    """`float(submitted) == correct`, where the right answer is seldom exactly what can be typed."""
+    sides = [next((b.value for b in reaching(s)), s) if isinstance(s, ir.Name) else s for s in comparison.operands]
+    is_parsed = any(isinstance(side, ir.Call) and side.name in ("float", "parseFloat") for side in sides)
+    return is_parsed and "correct" in names_in(comparison) and not any(isinstance(s, ir.Literal) for s in sides)
 
 
 def is_float(node: Node, depth: int = 0) -> bool:

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bughunt.concepts.state.shared_values import is_container
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of, resolve
-from bughunt.resolve.variables import variable_of
+from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, root_of
+from bughunt.syntax.shapes import dotted, root_of, unawaited
 
-_STORES = frozenset({"set", "setex", "put", "aset"})
+_STORES = frozenset({"set", "setex", "put", "aset", "get_or_set"})
 _LOOKUPS = frozenset({"get", "aget", "has"})
 _MEMOISER = Pattern(r"(^|\.)(a?lru_cache|cache|cached|ttl_cache|memoi[sz]ed?)(\(\))?$")
+_WRAPS = frozenset({"stringify", "dumps", "list", "tuple", "dict", "json", "all", "first", "fetchall", "fetchone"})
+_MAX_STEPS = 5
 _CACHE_NAME = Pattern(r"cache|memo|redis")
 
 
@@ -38,10 +41,16 @@ def is_cache(node: Node | None) -> bool:
     return bool(_CACHE_NAME.search(dotted(node).rpartition(".")[2]))
 
 
+def is_memoiser(decorator: Node) -> bool:
+    """One that keeps the very object. A method of a cache, as in `@cache.memoize()`, stores a serialised copy."""
+    holder = dotted(decorator).rpartition(".")[0].rpartition(".")[2]
+    return bool(_MEMOISER.search(dotted(decorator))) and words(holder)[-1:] != ("cache",)
+
+
 def memoised_callee(repo: Repo, call: ir.Call) -> ir.Function | None:
-    """The function behind a call, if a decorator or a wrapper such as `memoize(…)` caches its results."""
+    """The function behind a call, if it caches its results, or a decorator or a wrapper such as `memoize` does."""
     if callee := callee_of(repo, call):
-        return callee if any(_MEMOISER.search(dotted(decorator)) for decorator in callee.decorators) else None
+        return callee if any(map(is_memoiser, callee.decorators)) or _returns_own_memo(repo, callee) else None
     wrapper = definition_of(repo, call.callee)
     wrapped = (
         resolve(repo, wrapper.args[0])
@@ -49,6 +58,33 @@ def memoised_callee(repo: Repo, call: ir.Call) -> ir.Function | None:
         else None
     )
     return wrapped if isinstance(wrapped, ir.Function) else None
+
+
+def _returns_own_memo(repo: Repo, function: ir.Function) -> bool:
+    """Whether it hands out the entries of a cache in memory as they are."""
+    results = [each.value for each in function.find(ir.Return) if each.value]
+    for memo in memos(repo, function.module) if results and _CACHE_NAME.search(function.text) else ():
+        made = unawaited(definition_of(repo, memo.value))
+        is_data = isinstance(made, ir.Call) and not (made.is_new or made.name[:1].isupper() or is_container(made))
+        if memo.node.scope is function and memo.is_named_a_cache and is_data:
+            entries = (f"{dotted(memo.container)}[]", f"{dotted(memo.container)}.get()")
+            return is_container(definition_of(repo, memo.container)) and dotted(results[-1]) in entries
+    return False
+
+
+def computation_of(value: Node, steps: int = _MAX_STEPS) -> Node:
+    """The call that makes a value, behind variables, fields, `await` and conversions such as `JSON.stringify`."""
+    value = unawaited(value)
+    inner: Node | None = None
+    if isinstance(value, ir.Name):
+        inner = next((each.value for each in reaching(value)[-1:]), None)
+    elif isinstance(value, ir.Member):
+        inner = value.base
+    elif isinstance(value, ir.Function) and value.is_expression:
+        inner = value.find(ir.Return)[0].value
+    elif isinstance(value, ir.Call) and value.name in _WRAPS:
+        inner = value.argument(0) or value.receiver
+    return computation_of(inner, steps - 1) if inner and steps else value
 
 
 @memoised
@@ -78,6 +114,8 @@ def _outlives(memo: Memo) -> bool:
 
 def _is_looked_up(memo: Memo) -> bool:
     if isinstance(memo.node, ir.Assign) and memo.node.operator != "=":
+        return True
+    if isinstance(memo.node, ir.Call) and memo.node.name == "get_or_set":
         return True
     spelled, scope = dotted(memo.container), memo.node.scope
     if memo.key is None:

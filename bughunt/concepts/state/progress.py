@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bughunt.concepts.queries.clauses import clauses_of
 from bughunt.concepts.queries.finder import query_of
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo
@@ -32,6 +33,10 @@ def status_changes(repo: Repo, function: ir.Function) -> list[StatusChange]:
     return sorted(_changes(repo, function), key=lambda change: change.node.start)
 
 
+def is_status(name: str) -> bool:
+    return bool(_STATUS.search(name))
+
+
 def mentions_running(function: ir.Function) -> bool:
     return bool(_RUNNING.search(function.text))
 
@@ -43,8 +48,8 @@ def _changes(repo: Repo, function: ir.Function) -> Iterator[StatusChange]:
     for call in function.find(ir.Call):
         query = query_of(repo, call)
         if query and query.kind == "update":
-            values = [_word(value) for column, value in query.written.items() if _STATUS.search(column)]
-            values += _SQL_STATUS.regex.findall(query.sql.filled()) if query.sql else []
+            values = _SQL_STATUS.regex.findall(query.sql.filled()) if query.sql else []
+            values += [_word(value) for column, value in clauses_of(repo, query).written.items() if is_status(column)]
             yield from (StatusChange(call, value) for value in values[:1])
         elif _SETTER.match(call.name) and call.args:
             yield StatusChange(call, next(filter(None, map(_word, reversed(call.args))), ""))

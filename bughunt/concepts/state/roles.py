@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bughunt.core.naming import words
 from bughunt.resolve.calls import model_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
@@ -12,6 +13,11 @@ TOPIC = "state"
 def state_role(repo: Repo, call: ir.Call) -> str:
     model = model_of(repo, call, TOPIC)
     return model.role if model else ""
+
+
+def is_charge(repo: Repo, call: ir.Call) -> bool:
+    """Whether the call moves money: a payment library's, or one named so."""
+    return words(call.name)[:1] in (("charge",), ("refund",), ("payout",)) or state_role(repo, call) == "charge"
 
 
 def calls_in_role(repo: Repo, within: ir.Node, *roles: str) -> list[ir.Call]:

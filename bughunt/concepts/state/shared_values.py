@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.dataflow import inputs_of
-from bughunt.resolve.mutation import mutation_through
+from bughunt.resolve.mutation import GROWS, mutation_through
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import Variable, reaching, variable_of
 from bughunt.syntax import ir
@@ -46,13 +46,21 @@ def sets_up(function: ir.Function) -> bool:
 
 def carries_input(change: Node) -> bool:
     """Whether what is put in comes from the function's parameters."""
-    added = [*change.args, *change.keywords] if isinstance(change, ir.Call) else change.children()
-    return any(
-        isinstance(binding.site, ir.Param) and binding.site.name not in ("self", "cls")
-        for part in added
-        if part
-        for binding in inputs_of(part)
-    )
+    if isinstance(change, ir.Assign):
+        added = [change.value, *(index.key for index in change.target.find(ir.Index))]
+    else:
+        added = [*change.args, *change.keywords] if isinstance(change, ir.Call) else list(change.children())
+    return any(_is_from_params(part) for part in added if part)
+
+
+def is_decided_by_input(change: Node) -> bool:
+    """Whether something is added to a list only for certain arguments, as a validation error is."""
+    branch = change.enclosing(ir.If)
+    return isinstance(change, ir.Call) and change.name in GROWS and branch is not None and _is_from_params(branch.test)
+
+
+def _is_from_params(value: Node) -> bool:
+    return any(isinstance(each.site, ir.Param) and each.site.name not in ("self", "cls") for each in inputs_of(value))
 
 
 def changes_through(name: Node) -> Iterator[tuple[ir.Name, Node]]:

@@ -81,4 +81,9 @@ def values_of(repo: Repo, write: Write) -> dict[str, Node]:
 
 
 def is_same_table(first: str | None, second: str | None) -> bool:
-    return bool(first and second and first.lower() == second.lower())
+    """A relation such as `bookings` or `booking_set` stands for its model."""
+    return bool(first and second and _singular(first) == _singular(second))
+
+
+def _singular(name: str) -> str:
+    return name.lower().removesuffix("_set").removesuffix("s")

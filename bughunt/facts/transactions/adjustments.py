@@ -32,8 +32,14 @@ def adjustments(repo: Repo, module: ir.Module) -> list[Adjustment]:
     for assign in module.find(ir.Assign, deep=True) if module.is_python else ():
         # A session writes a loaded row back by itself.
         if isinstance(assign.target, ir.Member) and (each := _adjusted(repo, assign.target.name, assign)):
-            found += [each] if each.read.query.library == "sqlalchemy" else []
+            found += [each] if each.read.query.library == "sqlalchemy" and not _moves_related_rows(assign) else []
     return list({(each.node.scope, each.read): each for each in reversed(found)}.values())[::-1]
+
+
+def _moves_related_rows(assign: ir.Assign) -> bool:
+    """`new.items += old.items` extends a relationship, which is saved row by row."""
+    name = dotted(assign.target).rpartition(".")[2]
+    return name.endswith("s") and isinstance(assign.value, ir.Member) and assign.value.name == name
 
 
 def _of_write(repo: Repo, write: Write) -> Iterator[Adjustment]:

@@ -107,3 +107,11 @@ def has_transaction_per_request(repo: Repo, language: Language) -> bool:
             if any(switched_on.search(repo.text(path)) for path in repo.mentioning(setting, language)):
                 return True
     return False
+
+
+@memoised
+def tidies_up_after_requests(repo: Repo) -> bool:
+    """Whether a hook, named in a model's `request_end`, closes or rolls back something when each request ends."""
+    hooks = (hook for library in libraries(repo, TOPIC) for hook in library.data.get("request_end", ()))
+    texts = (repo.text(path) for hook in hooks for path in repo.mentioning(hook, Language.PYTHON))
+    return any(".close()" in text or ".rollback()" in text for text in texts)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.effects.outside import outside_effect_of
+from bughunt.concepts.failures.handlers import is_logging
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.transactions.control import is_deferred
 from bughunt.concepts.transactions.regions import Transaction, transaction_at
@@ -59,12 +60,12 @@ def writing_calls_in(repo: Repo, transaction: Transaction) -> list[ir.Call]:
 
 
 def sent_by(repo: Repo, call: ir.Call) -> list[Effect[str]]:
-    """What the call sends at once: what waits for a commit is left out."""
+    """What the call sends at once: what waits for a commit, and what a logger passes on, is left out."""
     return [effect for effect in effects_of(repo, call, _sent_or_dispatched) if _is_immediate(repo, effect)]
 
 
 def _is_immediate(repo: Repo, effect: Effect[str]) -> bool:
-    return not any(is_deferred(repo, call) for call in effect.calls)
+    return not any(is_deferred(repo, call) or is_logging(call) for call in effect.calls)
 
 
 def _sent_or_dispatched(repo: Repo, call: ir.Call) -> str | None:

@@ -9,8 +9,9 @@ from bughunt.concepts.transactions.regions import transaction_at
 from bughunt.concepts.transactions.writes import WRITE_VERBS, Write, is_same_table, values_of, write_of, writes
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
+from bughunt.facts.callers import mentions_in
 from bughunt.facts.summaries import Effect, calls_run_by, effects_of
-from bughunt.facts.transactions.callers import may_be_in_transaction
+from bughunt.facts.transactions.callers import is_in_transaction, may_be_in_transaction
 from bughunt.facts.transactions.locks import runs_alone
 from bughunt.facts.transactions.reads import reads_behind
 from bughunt.resolve.calls import callee_of
@@ -25,6 +26,8 @@ _MOVES_AMOUNT = Pattern(
     r"""(balance|stock|quantity|qty|credits?|inventory|funds|points|seats)\w*["')\]}]*\s*([-+]|:\s*\{\s*(de|in)crement)"""
 )
 _LOOK_BACK = 8
+_SAMPLED_FILES = 8
+_FEWEST_FOR_A_HABIT = 6
 
 
 class Pair(NamedTuple):
@@ -137,3 +140,18 @@ def _autocommits(repo: Repo, write: Effect[Write]) -> bool:
     if call.is_python:
         return autocommits(repo, query) if query else write.call.name == "save" or write.call.receiver is None
     return isinstance(call.parent, ir.Await | ir.Block | ir.Return)  # Otherwise it may be built for a batch.
+
+
+def is_audited_apart_by_habit(repo: Repo, pair: Pair) -> bool:
+    """Whether the project has a helper for the record, and as a rule calls it with no transaction open."""
+    record = next((each for each in (pair.first, pair.second) if _is_audit(each.what)), None)
+    helper = callee_of(repo, record.calls[0]) if record and not record.is_direct else None
+    return helper is not None and _is_mostly_called_bare(repo, helper)
+
+
+@memoised
+def _is_mostly_called_bare(repo: Repo, helper: ir.Function) -> bool:
+    modules = filter(None, map(repo.module, repo.mentioning(helper.name, helper.module.language)[:_SAMPLED_FILES]))
+    calls = [use for module in modules for use in mentions_in(module, helper.name) if use.function]
+    bare = [call for call in calls if not is_in_transaction(repo, call)]
+    return len(bare) >= _FEWEST_FOR_A_HABIT and len(bare) > 2 * (len(calls) - len(bare))

@@ -8,14 +8,15 @@ from typing import NamedTuple
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.query import Query
 from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.dataflow import source_of
 from bughunt.resolve.repo import Repo, memoised_cyclic
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
-from bughunt.syntax.flow import always_before, conditions_at
+from bughunt.syntax.flow import always_before, always_exits, can_follow, conditions_at
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, root_of
+from bughunt.syntax.shapes import dotted, is_discarded, root_of
 
 _FETCHES = frozenset({"fetchone", "fetchall"})
 _CONVERSIONS = frozenset(
@@ -23,6 +24,8 @@ _CONVERSIONS = frozenset(
 )
 _LOOKS_UP = frozenset({"get", "find", "select", "fetch", "load", "count", "exists", "has", "next", "lookup", "taken"})
 _ORDERINGS = frozenset({"<", "<=", ">", ">="})
+_LIMIT = Pattern(r"limit|quota|maximum|max_")
+_ENFORCES_LIMIT = Pattern(r"(throw|raise|assert|check|ensure|enforce)(?!\w*rate)\w*(limit|quota)")
 
 
 class Read(NamedTuple):
@@ -105,11 +108,30 @@ def checks_before(repo: Repo, node: ir.Call) -> Iterator[Check]:
         found = _outcome(test, holds)
         reads = _behind(repo, test) if found == "nothing" else reads_behind(repo, test)
         yield from (Check(read, test, found) for read in reads)
+    for test in _limit_tests(node):
+        yield from (Check(read, test, "a bound") for read in reads_behind(repo, test))
     handler = node.enclosing(ir.Catch)
     if handler and isinstance(handler.parent, ir.Try) and any(_is_not_found(each) for each in handler.types):
         for call in handler.parent.body.find(ir.Call):
             if (query := query_of(repo, call)) and query.kind == "select":
                 yield Check(Read(query, call), handler.types[0], "nothing")
+
+
+def _limit_tests(node: ir.Call) -> Iterator[Node]:
+    """Limits that only some paths test, as for one plan, and counts handed to a helper that enforces a limit."""
+    for branch in node.scope.find(ir.If):
+        is_nested = branch.end <= node.start and not always_before(branch, node)
+        if is_nested and _refuses_at_limit(branch.test) and can_follow(branch.test, node):
+            yield branch.test
+    for call in node.scope.find(ir.Call):
+        if _ENFORCES_LIMIT.match(call.name) and is_discarded(call) and always_before(call, node):
+            yield from (name for argument in (*call.args, *call.keywords) for name in argument.find(ir.Name))
+
+
+def _refuses_at_limit(test: Node) -> bool:
+    branch = test.parent
+    is_ceiling = isinstance(test, ir.Op) and test.operator in (">", ">=")
+    return is_ceiling and isinstance(branch, ir.If) and always_exits(branch.then) and bool(_LIMIT.search(branch.text))
 
 
 def _is_not_found(error: Node) -> bool:
@@ -119,6 +141,8 @@ def _is_not_found(error: Node) -> bool:
 def _outcome(test: Node, holds: bool) -> str:
     if not isinstance(test, ir.Op):
         return "something" if holds else "nothing"
+    if test.operator == ">=" and _refuses_at_limit(test):
+        return "a bound"
     other = test.operands[-1]
     edge = (test.operator, other.value or 0) if isinstance(other, ir.Literal) else None
     if edge in (("==", 0), ("<", 1), ("<=", 0)):
