@@ -72,7 +72,9 @@ def _dispatch(argv: list[str]) -> int:
     parser.add_argument("--version", action="version", version=f"bughunt {__version__}")
     parser.add_argument("-C", dest="folder", metavar="DIR", default=".", help="run as if started in DIR")
     parser.add_argument("command", metavar="COMMAND", choices=COMMANDS, help="one of the commands below")
-    parser.add_argument("rest", metavar="...", nargs=argparse.REMAINDER, help="see `bughunt COMMAND --help`")
+    parser.add_argument(
+        "rest", metavar="...", nargs=argparse.REMAINDER, help="see `bughunt COMMAND --help`"
+    ).required = False
     chosen = parser.parse_args(argv[:divide])
     command = import_module(f"bughunt.cli.{chosen.command.replace('-', '_')}")
     own_parser = _Parser(prog=f"bughunt {chosen.command}", description=COMMANDS[chosen.command], allow_abbrev=False)

@@ -1,5 +1,6 @@
 """`bughunt scan`."""
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from bughunt.cli.hunting import add_hunt_arguments, hunt_and_report
@@ -17,6 +18,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    named = [*arguments.paths, *arguments.after_dashes] or ["."]
+    paths = [os.path.normpath(os.path.join(os.path.realpath(arguments.folder), path)) for path in named]
     workspace = Workspace(arguments.folder, needs_git=arguments.rev is not None)
-    change = Change(None, workspace.tree(arguments.rev))
-    return hunt_and_report(limited(workspace, change, [*arguments.paths, *arguments.after_dashes] or ["."]), arguments)
+    if arguments.rev is None and not any(
+        os.path.join(path, "").startswith(os.path.join(workspace.root, "")) for path in paths
+    ):
+        # The paths are in another project, which is then their context.
+        common = os.path.commonpath(paths)
+        workspace, named = (
+            Workspace(common if os.path.isdir(common) else os.path.dirname(common), needs_git=False),
+            paths,
+        )
+    return hunt_and_report(limited(workspace, Change(None, workspace.tree(arguments.rev)), named), arguments)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache
 from typing import TYPE_CHECKING
 
 from bughunt.core.limits import MAX_SQL_NESTING
 from bughunt.snapshots.kinds import PAGE_SUFFIXES, Language, language_of, suffix_of
+from bughunt.syntax.grammar_gaps import mended, without_tag_types
 from bughunt.syntax.ir import Block, Literal, Module, Node
 from bughunt.syntax.pages import scripts_only
 from bughunt.syntax.sql.nesting import is_nested_too_deeply
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 _GRAMMARS = {"py": "python", "ts": "typescript", "mts": "typescript", "cts": "typescript", "tsx": "tsx"}
 _TYPES_ONLY = frozenset({"interface_declaration", "type_alias_declaration", "type_annotation", "ambient_declaration"})
-_LONGEST_TAG_TYPE = 1500
 
 
 def parse(path: str, text: str, language: Language | None = None) -> Module:
@@ -47,16 +46,19 @@ def _lower(module: Module) -> Block:
         is_readable = root is not None and not root.has_error
         return JavaScriptLowering(module).sequence(root) if root and is_readable else _located(Block([]), module)
     grammar = _GRAMMARS.get(suffix_of(module.path), "javascript")
-    source = module.source if grammar == "javascript" else _without_tag_types(module.source)
+    source = module.source if grammar == "javascript" else without_tag_types(module.source)
     return JavaScriptLowering(module).sequence(_tree(module, grammar, source))
 
 
 def _tree(module: Module, grammar: str, source: bytes) -> Syntax:
     root = _parser(grammar).parse(source).root_node
-    if root.has_error and grammar != "python":
-        # The grammars reject a bare `&` in JSX text and a NUL in a string, and Flow's annotations need TypeScript's.
-        mended = re.sub(rb"(?<!&)&(?![&=]|#?\w+;)", b"|", source).replace(b"\0", b" ")
-        retried = _parser("tsx" if grammar == "javascript" else grammar).parse(mended).root_node
+    if root.has_error:
+        # Flow's annotations need TypeScript's grammar.
+        retried = (
+            _parser("tsx" if grammar == "javascript" else grammar)
+            .parse(mended(source, is_python=grammar == "python"))
+            .root_node
+        )
         root = root if retried.has_error else retried
     if root.has_error and (offset := _first_error(root)) is not None:
         module.problem = f"syntax error at line {module.line_at(offset)}"
@@ -96,23 +98,6 @@ def _parser(grammar: str) -> Parser:
             tree_sitter_typescript.language_tsx() if grammar == "tsx" else tree_sitter_typescript.language_typescript()
         )
     return tree_sitter.Parser(tree_sitter.Language(language))
-
-
-def _without_tag_types(source: bytes) -> bytes:
-    """Blanks the `<Row>` in sql<Row>`…` for the grammar, which reads it as two comparisons. Offsets are kept."""
-    blanked = bytearray(source)
-    end = source.find(b">`")
-    while end >= 0:
-        depth = 0
-        for start in range(end, max(0, source.rfind(b"`", 0, end), end - _LONGEST_TAG_TYPE), -1):
-            depth += (source[start] == ord(">") and source[start - 1] != ord("=")) - (source[start] == ord("<"))
-            if depth == 0:
-                before, written = source[start - 1 : start], source[start : end + 1]
-                if (before.isalnum() or before == b")") and b"${" not in written and not written.startswith(b"</"):
-                    blanked[start : end + 1] = b" " * len(written)
-                break
-        end = source.find(b">`", end + 2)
-    return bytes(blanked)
 
 
 def _statement(module: Module, start: int, end: int) -> Node:
