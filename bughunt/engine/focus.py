@@ -49,8 +49,8 @@ class Focus:
         change = repo.change
         paths = [p for p in (*change.touched, *change.removed) if not left_out_by_path(p)] if change else []
         # A new schema or library version can bear on anything.
-        self._is_on = change is not None and len(paths) <= _MOST_FILES and not any(map(_is_foundation, paths))
-        if self._is_on and change and repo.before:
+        self.is_on = change is not None and len(paths) <= _MOST_FILES and not any(map(_is_foundation, paths))
+        if self.is_on and change and repo.before:
             code = [path for path in paths if is_code(path)]
             repo.before.snapshot.preload(path for path in code if path in repo.before)
             for path in code:
@@ -64,7 +64,7 @@ class Focus:
         return len(habit.regex.findall(before.text(path))) != len(habit.regex.findall(self._repo.text(path)))
 
     def bears_on(self, subject: object, module: ir.Module) -> bool:
-        if not self._is_on:
+        if not self.is_on:
             return True
         node = subject if isinstance(subject, Node) else _anchor_of(subject)
         if node is None or node.scope.home is not module:
@@ -83,11 +83,13 @@ class Focus:
         for unit in (*self._edited[new], *gone):
             self._defined |= unit.names
             self._used |= words_in(unit.text)
+        if old and new and (b"bughunt:" in old.source or b"bughunt:" in new.source):
+            self._whole.add(path)  # The report counts what is suppressed.
         if any(not unit.names and unit.is_frame for unit in gone):
             self._whole.add(path)  # Some set-up is gone, such as an import for its effect.
 
     def _calm_spans(self, module: ir.Module) -> tuple[list[int], list[int]]:
-        if module.path in self._whole or b"bughunt:" in module.source:
+        if module.path in self._whole:
             return [], []
         edited = self._edited.get(module, [])
         starts = {unit.start for unit in edited if not unit.is_frame}

@@ -118,9 +118,19 @@ class Hunt:
         self.change.head.preload(paths)
         examiner = partial(examine, self.head, rules=self.rules, maps_seams=True, focus=focus)
         examinations = list(progress(examine_all(examiner, paths), len(paths)))
+        if focus and focus.is_on:
+            examinations = [self._widened(each) for each in examinations]
         if key and not any(each.crashes or (each.skipped and each.skipped.reason == ABSENT) for each in examinations):
             cache.put(examinations, "scan", *key)
         return examinations
+
+    def _widened(self, examination: Examination) -> Examination:
+        """Runs the rules that fired over the whole file, so that its old findings are there to pair with the base's."""
+        fired = {finding.rule for finding in examination.findings}
+        if not fired:
+            return examination
+        again = examine(self.head, examination.path, [r for r in self.rules if r.name in fired], maps_seams=False)
+        return examination._replace(findings=again.findings, crashes=sorted({*examination.crashes, *again.crashes}))
 
     def _start_on_base(self, chosen: list[str], focus: Focus | None) -> Callable[[], list[Examination]]:
         """What the edited files had, from which `fixed` is worked out."""
