@@ -66,8 +66,14 @@ def rendered(report: Report, format_name: str) -> str:
 
 
 def hunted(
-    selection: Selection, configuration: Configuration, arguments: Namespace, notes: Sequence[str] = ()
+    selection: Selection,
+    configuration: Configuration,
+    arguments: Namespace,
+    notes: Sequence[str] = (),
+    *,
+    is_shown: bool = True,
 ) -> Report:
+    """A run whose report is not shown does not count as the last run."""
     workspace, change, limits = selection
     rules = narrowed(configuration.rules, arguments.rule, arguments.seam)
     settings = _enabling(configuration.settings, arguments.rule)
@@ -78,9 +84,10 @@ def hunted(
     workspace.pin_tree_state()
     in_work_tree = os.path.realpath(user_folder()).startswith(os.path.join(workspace.root, ""))
     cache = Cache(enabled=not in_work_tree and not arguments.no_cache, salt=_salt(settings))
-    last_run = None if in_work_tree or previous is not None else _last_run(selection, arguments)
+    last_run = None if in_work_tree or previous is not None or not is_shown else _last_run(selection, arguments)
     earlier = (last_run.paths if last_run else previous or {}).values()
-    outcome = Hunt(change, rules, limits, settings, cache, baseline, earlier, finds_fixed=True).run(_with_progress)
+    hunt = Hunt(change, rules, limits, settings, cache, baseline, earlier, finds_fixed=is_shown)
+    outcome = hunt.run(_with_progress)
     cache.trim()
     delta = None
     if previous is not None and not outcome.crashes:
@@ -92,7 +99,7 @@ def hunted(
     return Report(
         outcome,
         rules,
-        change.head,
+        hunt.head,
         workspace.check_tree(),
         delta,
         shows_all=arguments.all,

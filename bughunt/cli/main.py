@@ -23,6 +23,7 @@ COMMANDS = {
     "diff": "report the bugs that a change brings in",
     "scan": "report the bugs in whole files, new or not",
     "seams": "show which seams each changed file touches, and why",
+    "fix": "print a patch for the findings whose remedy is mechanical",
     "baseline": "print the present findings as a baseline, to be committed",
     "pre-commit": "check what a git hook or the pre-commit framework is asking about",
     "action": "check the change that a GitHub Actions event names",

@@ -25,7 +25,7 @@ def render(report: Report) -> str:
 
 def _finding(finding: Reported, report: Report) -> Json:
     place = finding.location
-    start, end = columns_in(UTF_8_BYTES, place, report.head)
+    start, end = columns_in(UTF_8_BYTES, place, report.repo.snapshot)
     span: Json = {"start": {"line": place.line, "column": start}, "end": {"line": place.end_line, "column": end}}
     text = sentences.told(finding, suggests=report.suggests)
     return _diagnostic(finding.rule, text, _LEVELS[finding.severity], place.path, span)

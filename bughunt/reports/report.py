@@ -8,14 +8,17 @@ from typing import NamedTuple
 from bughunt.api.declarations import Rule
 from bughunt.engine.history import Delta
 from bughunt.engine.results import Outcome
-from bughunt.snapshots.snapshot import Snapshot
+from bughunt.resolve.repo import Repo
 from bughunt.snapshots.tree_state import TreeCheck
+
+FORMATS_WITH_EDITS = ("sarif", "rdjson")
 
 
 class Report(NamedTuple):
     outcome: Outcome
     rules: Sequence[Rule]
-    head: Snapshot
+    repo: Repo
+    """The head."""
     tree: TreeCheck | None
     delta: Delta | None
     shows_all: bool = False

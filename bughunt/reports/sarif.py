@@ -80,7 +80,7 @@ def _message(text: str) -> Json:
 
 
 def _span(place: Location, report: Report) -> Json:
-    start, end = columns_in(UTF_16_UNITS, place, report.head)
+    start, end = columns_in(UTF_16_UNITS, place, report.repo.snapshot)
     return _place(place.path, startLine=place.line, startColumn=start, endLine=place.end_line, endColumn=end)
 
 

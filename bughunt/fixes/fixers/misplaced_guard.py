@@ -1,0 +1,23 @@
+"""Moves the guard to just before the handler."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, dotted, ir
+from bughunt.api.routes import Route
+from bughunt.fixes.edits import Edit, inserted
+
+
+def fix(repo: Repo, finding: Finding, route: Route) -> Iterator[Edit]:
+    guard, module = finding.node, finding.node.module
+    if guard.is_python:
+        decorators = route.handler.decorators
+        registering = [each for each in decorators if dotted(each) == dotted(route.node)]
+        if guard in decorators and registering:
+            start, end = module.line_starts[guard.line - 1], module.line_starts[guard.end_line]
+            yield Edit(module.path, start, end, "")
+            yield inserted(guard, module.line_starts[registering[-1].end_line], guard.spot(start, end).text)
+    elif isinstance(call := guard.parent, ir.Call) and guard in call.args[2:]:
+        handler = call.args[call.args.index(guard) - 1]
+        yield from (inserted(guard, handler.start, f"{guard.text}, "), Edit(module.path, handler.end, guard.end, ""))

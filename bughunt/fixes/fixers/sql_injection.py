@@ -1,0 +1,63 @@
+"""Binds the values that are formatted into a query, and has the driver quote the names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, ir, quoted, variable_of
+from bughunt.api.queries import query_of
+from bughunt.api.sql import Splice, splices, text_origin
+from bughunt.fixes.binding import passed, style_of
+from bughunt.fixes.edits import Declined, Edit, replaced
+from bughunt.fixes.expressions import python_import
+from bughunt.fixes.marked_sql import Marked, keeps_holes
+from bughunt.syntax.ir import Node
+
+_BEFORE_NAME = r"(?i)\b(?:from|join|into|update|table|(?:order|group)\s+by|select|set)\s+\Z"
+_COMPARED = r"(?i)\s*(?:[=<>]|!=|(?:i?like|in|is)\b)"
+
+
+def fix(repo: Repo, finding: Finding, splice: Splice) -> Iterator[Edit]:
+    call = splice.call
+    query = query_of(repo, call)
+    written = query.sql_node if query else None
+    if query is None or written is None or written.scope is not call.scope or not written.contains(splice.value):
+        raise Declined("the SQL is put together in pieces, and each must bring its own values")
+    if not call.contains(written) and not _is_sent_once(written):
+        raise Declined("the SQL's variable is used elsewhere too")
+    own = [each for each in splices(repo, call.module) if each.call is call and written.contains(each.value)]
+    style = style_of(repo, query)
+    risky = [
+        each for each in own if each.position == "quoted" or text_origin(repo, each.value, each.position != "name")
+    ]
+    marked = Marked(written, [each.value for each in (risky if keeps_holes(written) else own)])
+    names = [each.value for each in own if each.position == "name" and each.value in marked.holes]
+    for name in names:
+        before, after = marked.around(name)
+        if not (re.search(_BEFORE_NAME, before) or re.match(_COMPARED, after)):
+            raise Declined(f"{quoted(name)} is a piece of SQL, which must be checked against a list")
+    if names and not style.quoting:
+        raise Declined("the driver cannot quote a name, so it must be checked against a list")
+    values = marked.bind(names, style, query)
+    if names and call.is_python:
+        if len(marked.holes) < len(query.sql.holes if query.sql else ()) or style.quoting not in (
+            "psycopg2",
+            "psycopg",
+        ):
+            raise Declined("the other pieces of the SQL would have to be composed too")
+        module, imports = python_import(call, style.quoting, "sql")
+        identifiers = ", ".join(f"{module}.Identifier({each.text})" for each in names)
+        yield from imports
+        yield replaced(
+            written, f"{module}.SQL({marked.code(lambda name: '{}', for_format=True)}).format({identifiers})"
+        )
+    else:
+        yield replaced(written, marked.code(lambda name: f"${{{style.quoting}({name.text})}}"))
+    yield from passed(repo, query, style, values)
+
+
+def _is_sent_once(written: Node) -> bool:
+    holder = written.statement
+    variable = variable_of(holder.target) if isinstance(holder, ir.Assign) else None
+    return variable is not None and len(variable.uses) == 1 and len(variable.bindings) == 1

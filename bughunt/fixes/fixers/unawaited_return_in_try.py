@@ -1,0 +1,14 @@
+"""Writes `return await`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, ir
+from bughunt.fixes.edits import Edit
+from bughunt.fixes.expressions import awaited
+
+
+def fix(repo: Repo, finding: Finding, attempt: ir.Try) -> Iterator[Edit]:
+    if isinstance(finding.node, ir.Return) and finding.node.value:
+        yield awaited(finding.node.value)

@@ -1,0 +1,20 @@
+"""Runs the locking query."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo
+from bughunt.api.queries import Query
+from bughunt.fixes.edits import Edit
+from bughunt.fixes.expressions import awaited, wrapped
+from bughunt.fixes.python import BODY
+
+
+def fix(repo: Repo, finding: Finding, query: Query) -> Iterator[Edit]:
+    if query.library == "django":
+        yield wrapped(query.node, f"list({BODY})")
+    elif query.library == "sqlalchemy" and "query" in query.node.text:
+        yield wrapped(query.node, f"{BODY}.all()")
+    elif query.library in ("knex", "drizzle"):
+        yield awaited(query.node)

@@ -1,0 +1,67 @@
+"""The unique key that ends an order, and where it goes in SQL."""
+
+from __future__ import annotations
+
+import re
+
+from bughunt.api import Language, Repo
+from bughunt.api.queries import Query
+from bughunt.api.schema import Table
+from bughunt.api.sql import Select, Statement, table_behind
+from bughunt.fixes.edits import Declined, Edit, inserted
+
+
+def orm_key(query: Query, table: Table | None) -> str:
+    """As the model spells it."""
+    if query.library == "django":
+        return "pk"
+    columns = [table.column(name) for name in table.primary_key] if table else []
+    if len(columns) != 1 or columns[0] is None:
+        raise Declined("the schema does not show a primary key of one column")
+    return columns[0].name if query.library in ("knex", "kysely") else columns[0].attribute
+
+
+def sql_keys(repo: Repo, statement: Statement, select: Select) -> list[str]:
+    """The columns that tell the rows of a SELECT apart: its groups, or the primary key of its first table."""
+    if select.group and all(each.op == "column" for each in select.group):
+        return [statement.quoted(each).strip("`") for each in select.group]
+    source = select.sources[0] if select.sources and not select.group and not select.is_distinct else None
+    table = table_behind(repo, statement, source) if source else None
+    key = table.primary_key if table else ()
+    if (
+        table is None
+        and source
+        and source.table
+        and any(each.op == "column" and each.name == "id" for each in select.exprs)
+    ):
+        key = ("id",)
+    if source is None or not key:
+        raise Declined("the schema does not show a unique key of these rows")
+    is_qualified = len(select.sources) > 1 or any(each.expr.qualifier for each in select.order)
+    return [f"{_spelled(source.name)}." * is_qualified + _spelled(name) for name in key]
+
+
+def _spelled(name: str) -> str:
+    return name if name.islower() else f'"{name}"'
+
+
+def before_limit(statement: Statement, select: Select, text: str) -> Edit:
+    """Adds SQL straight after the last word before a SELECT's LIMIT or OFFSET."""
+    clauses = [each.start for each in (select.limit, select.offset) if each and each.start >= 0]
+    own = statement.text[: min(clauses, default=0)]
+    keyword = re.search(r"(?i)(\S*?)(\s*)\b(limit|offset)\b[\s(]*(?:\S+\s*,\s*)?\Z", own)
+    if keyword is None:
+        raise Declined("the end of the order could not be found in the source")
+    word = re.search(r"[\w)]+\Z", keyword[1])
+    spot = (
+        statement.between(keyword.end(1) - len(word[0]), keyword.end(1))
+        if word
+        else statement.between(*keyword.span(3))
+    )
+    if spot is statement.node:
+        raise Declined("the SQL is put together in pieces")
+    offset = spot.end if word else len(spot.module.source[: spot.start].rstrip())
+    if spot.module.language is not Language.SQL and statement.node.text.lstrip("frFR")[:2].count('"') == 1:
+        text = text.replace('"', '\\"')
+    is_lower = statement.between(*keyword.span(3)).text.islower()
+    return inserted(spot, offset, re.sub("ORDER BY|DESC", lambda found: found[0].lower(), text) if is_lower else text)

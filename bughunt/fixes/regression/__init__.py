@@ -1,0 +1,1 @@
+"""pytest tests that perform the trigger of a finding. They are written, never run."""
