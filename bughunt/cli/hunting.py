@@ -22,7 +22,7 @@ from bughunt.engine.history import LastRun, delta_from
 from bughunt.engine.hunt import EXCLUDED, Hunt
 from bughunt.engine.results import Examination, Outcome
 from bughunt.engine.saved import read_report
-from bughunt.reports.report import Report
+from bughunt.reports.report import FORMATS_WITH_EDITS, Report
 from bughunt.snapshots.change import Change
 from bughunt.snapshots.kinds import left_out_by_content, left_out_by_path
 
@@ -37,6 +37,7 @@ def add_hunt_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--all", action="store_true", help="print every finding whole")
     parser.add_argument("--suggest", action="store_true", help="add a remedy to each finding")
+    parser.add_argument("--siblings", action="store_true", help="list the siblings of fixes that no rule knows, too")
     parser.add_argument("--rule", action="append", default=[], help="run only this rule; may be repeated")
     parser.add_argument(
         "--seam",
@@ -96,7 +97,7 @@ def hunted(
         delta = delta_from(previous, outcome, gone)
     elif last_run and not outcome.crashes:
         delta = last_run.replace(outcome, change.head)
-    return Report(
+    report = Report(
         outcome,
         rules,
         hunt.head,
@@ -107,6 +108,25 @@ def hunted(
         has_previous=previous is not None,
         notes=[*notes, *configuration.notes, *_newly_left_out(outcome, change)],
     )
+    if is_shown and (outcome.fixed or arguments.siblings):
+        report = _with_siblings(report, of_any_fix=arguments.siblings)
+    if arguments.suggest and arguments.format in FORMATS_WITH_EDITS and outcome.findings:
+        report = _with_edits(report, configuration, change)
+    return report
+
+
+def _with_siblings(report: Report, *, of_any_fix: bool) -> Report:
+    from bughunt.fixes.siblings.finder import siblings_of
+
+    siblings, notes = siblings_of(report.repo, report.rules, report.outcome, of_any_fix=of_any_fix)
+    return report._replace(siblings=siblings, notes=[*report.notes, *notes])
+
+
+def _with_edits(report: Report, configuration: Configuration, change: Change) -> Report:
+    from bughunt.fixes.mending import fix_of
+
+    whole = (finding for finding in report.outcome.findings if finding.path not in change.gaps)
+    return report._replace(edits={f.fingerprint: fix_of(report.repo, configuration.rules, f).edits for f in whole})
 
 
 def _newly_left_out(outcome: Outcome, change: Change) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any
 
 import libcst as cst
 from libcst import matchers
@@ -13,7 +13,6 @@ from bughunt.syntax.ir import Node
 
 BODY = "__body__"
 _FRAME = "if 1:\n"
-_Item = TypeVar("_Item", bound=cst.Arg | cst.BaseElement | cst.BaseDictElement)
 _TIGHT = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
 
 
@@ -76,10 +75,8 @@ def with_entry(record: cst.BaseExpression, code: str) -> cst.BaseExpression:
     return record.with_changes(elements=_spliced(items, len(items), added, record.lbrace.whitespace_after))
 
 
-def _spliced(
-    items: list[_Item], position: int, added: _Item, opening: cst.BaseParenthesizableWhitespace
-) -> list[_Item]:
-    """Keeps the layout: all on one line or each on its own, with or without a trailing comma."""
+def _spliced(items: list[Any], position: int, added: Any, opening: cst.BaseParenthesizableWhitespace) -> list[Any]:
+    """Arguments or elements keep their layout: on one line or each on its own, with or without a trailing comma."""
     gaps = [each.comma.whitespace_after for each in items[:-1] if isinstance(each.comma, cst.Comma)] or [opening]
     gap: cst.BaseParenthesizableWhitespace = cst.SimpleWhitespace(" ")
     last = items[-1] if items else None

@@ -149,14 +149,13 @@ def beside(node: Node, block: Node | None) -> Node | None:
 
 
 def with_clause(attempt: ir.Try, clauses: str) -> Edit:
-    """Adds a last clause to a `try`."""
-    if attempt.is_python:
-        end = lines_of(attempt)
-        text = rendered(clauses.removeprefix("\n"), indent_of(attempt), indent_unit(attempt))
-        return inserted(attempt, end.end, text if end.text.endswith("\n") else f"\n{text}")
-    return inserted(
-        attempt, attempt.end, f" {rendered(clauses.strip(), indent_of(attempt), indent_unit(attempt)).strip()}"
-    )
+    """Adds a `finally` to a `try`, or a handler after those that it has."""
+    last = attempt if clauses.lstrip().startswith("finally") else [attempt.body, *attempt.handlers][-1]
+    text = rendered(clauses.strip(), indent_of(attempt), indent_unit(attempt))
+    if not attempt.is_python:
+        return inserted(attempt, last.end, f" {text.strip()}")
+    line_end = attempt.module.line_starts[last.end_line] - 1
+    return inserted(attempt, line_end, f"\n{text.rstrip()}")
 
 
 def put_first(block: ir.Block, code: str) -> Edit:

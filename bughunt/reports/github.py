@@ -53,8 +53,9 @@ def _annotations(report: Report) -> Iterator[tuple[str, str]]:
             level,
             command(level, message, file=place.path, line=place.line, endLine=place.end_line, **columns, title=title),
         )
-    for notice in sentences.notices(report.outcome):
+    for notice in sentences.notices(report):
+        level = "notice" if notice.kind == sentences.SIBLING else "warning"
         yield (
-            "warning",
-            command("warning", notice.text, file=notice.path, line=notice.line, title=f"bughunt: {notice.kind}"),
+            level,
+            command(level, notice.text, file=notice.path, line=notice.line, title=f"bughunt: {notice.kind}"),
         )

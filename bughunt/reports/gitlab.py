@@ -19,7 +19,7 @@ def render(report: Report) -> str:
     ]
     issues += [
         _issue(each.kind, each.text, digest(*map(str, each)), "info", each.path, each.line)
-        for each in sentences.notices(report.outcome)
+        for each in sentences.notices(report)
     ]
     return json.dumps(issues, indent=2) + "\n"
 

@@ -16,6 +16,18 @@ def render(report: Report) -> str:
         "compared": {"base": outcome.base, "head": outcome.head},
         "seams": outcome.paths_by_seam(),
         "findings": [finding_object(finding, suggests=report.suggests) for finding in outcome.findings],
+        "fixed": [finding_object(finding, suggests=False) for finding in outcome.fixed],
+        "siblings": [
+            {
+                "rule": each.rule,
+                "path": each.location.path,
+                "line": each.location.line,
+                "message": each.message,
+                "shares": each.shares,
+                "fixed": {"path": each.fixed_at.path, "line": each.fixed_at.line},
+            }
+            for each in report.siblings
+        ],
         "skipped": [{"path": each.path, "reason": each.reason} for each in outcome.skipped],
         "left_out": [{"path": path, "reason": reason} for path, reason in outcome.left_out.items()],
         "suppressed": len(outcome.suppressed),

@@ -66,6 +66,14 @@ def _blocks(report: Report) -> Iterator[str]:
     for severity, group in groupby(outcome.findings, key=lambda finding: finding.severity):
         yield f"\n### {severity.label.capitalize()}\n"
         yield from (_finding(finding, suggests=report.suggests) for finding in group)
+    if outcome.fixed:
+        yield "\n### Fixed\n"
+        yield from (f"- {_code(f'{f.path}:{f.line}')} — {escaped(f.message)} ({_code(f.rule)})" for f in outcome.fixed)
+    if report.siblings:
+        yield "\n### Siblings\n"
+        for sibling in report.siblings:
+            place = sibling.location
+            yield f"- {_code(f'{place.path}:{place.line}')} — {escaped(sentences.remaining(sibling))}"
 
 
 def _finding(finding: Reported, *, suggests: bool) -> str:

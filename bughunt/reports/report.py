@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
 
 from bughunt.api.declarations import Rule
 from bughunt.engine.history import Delta
 from bughunt.engine.results import Outcome
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.tree_state import TreeCheck
+
+if TYPE_CHECKING:
+    from bughunt.fixes.edits import LineEdit
+    from bughunt.fixes.siblings.search import Sibling
 
 FORMATS_WITH_EDITS = ("sarif", "rdjson")
 
@@ -27,3 +32,6 @@ class Report(NamedTuple):
     """Whether `delta` comes from --previous. Formats for programs show no other, so that a rerun repeats them."""
     notes: Sequence[str] = ()
     """Sentences on how the run was set up, where that bears on the verdict."""
+    siblings: Sequence[Sibling] = ()
+    edits: Mapping[str, Sequence[LineEdit]] = MappingProxyType({})
+    """Each finding's own fix, by its fingerprint."""

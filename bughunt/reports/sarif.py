@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from inspect import cleandoc
+from itertools import groupby
 from urllib.parse import quote
 
 from bughunt import __version__
@@ -12,7 +13,7 @@ from bughunt.api.declarations import Rule
 from bughunt.core.vocabulary import Severity
 from bughunt.engine.results import Location, Reported
 from bughunt.reports import sentences
-from bughunt.reports.columns import UTF_16_UNITS, columns_in
+from bughunt.reports.columns import UTF_16_UNITS, columns_in, replaced_span
 from bughunt.reports.report import Report
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -27,11 +28,17 @@ def render(report: Report) -> str:
     indexes = {rule.name: index for index, rule in enumerate(report.rules)}
     notifications: list[Json] = [{"level": "error", "message": _message(crash)} for crash in outcome.crashes]
     notifications += [
-        {"level": "warning", "message": _message(each.text), "locations": [_place(each.path, startLine=each.line)]}
-        for each in sentences.notices(outcome)
+        {
+            "level": "note" if each.kind == sentences.SIBLING else "warning",
+            "message": _message(each.text),
+            "locations": [_place(each.path, startLine=each.line)],
+        }
+        for each in sentences.notices(report)
     ]
     delta = [sentences.since_last_run(report.delta)] if report.delta and report.has_previous else []
-    notifications += [{"level": "note", "message": _message(note)} for note in (*report.notes, *delta)]
+    notifications += [
+        {"level": "note", "message": _message(note)} for note in (*report.notes, *sentences.fixes(report), *delta)
+    ]
     succeeded = not (outcome.crashes or outcome.read_nothing)
     run = {
         "tool": {
@@ -71,7 +78,26 @@ def _result(finding: Reported, rule_index: int, report: Report) -> Json:
         # GitHub's uploader computes `primaryLocationLineHash` itself, and warns of any other value.
         "partialFingerprints": {"bughunt/v1": finding.fingerprint},
         "properties": {"severity": finding.severity.label},
+        **({"fixes": [_fix(finding, report)]} if report.edits.get(finding.fingerprint) else {}),
     }
+
+
+def _fix(finding: Reported, report: Report) -> Json:
+    changes = [
+        {
+            "artifactLocation": {"uri": quote(os.fsencode(path))},
+            "replacements": [
+                _replacement(*replaced_span(each, UTF_16_UNITS, report.repo.snapshot), each.text) for each in edits
+            ],
+        }
+        for path, edits in groupby(report.edits[finding.fingerprint], key=lambda edit: edit.path)
+    ]
+    return {"description": _message(finding.remedy), "artifactChanges": changes}
+
+
+def _replacement(start: tuple[int, int], end: tuple[int, int], text: str) -> Json:
+    region = {"startLine": start[0], "startColumn": start[1], "endLine": end[0], "endColumn": end[1]}
+    return {"deletedRegion": region, "insertedContent": {"text": text}}
 
 
 def _message(text: str) -> Json:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from bughunt.core.naming import counted
 from bughunt.engine.history import Delta
@@ -12,8 +12,12 @@ from bughunt.reports.report import Report
 from bughunt.snapshots.sources import EMPTY, WORK_TREE
 from bughunt.snapshots.tree_state import TreeCheck
 
+if TYPE_CHECKING:
+    from bughunt.fixes.siblings.search import Sibling
+
 _SIDE_NAMES = {WORK_TREE: "work tree", EMPTY: "empty tree"}
 _SHORTEST_COMMIT_ID = 40
+SIBLING = "sibling"
 
 
 def heading(outcome: Outcome) -> str:
@@ -50,7 +54,20 @@ def verdict(outcome: Outcome) -> str:
 
 def closing(report: Report) -> list[str]:
     delta = [since_last_run(report.delta)] if report.delta else []
-    return [*report.notes, verdict(report.outcome), *delta, tree_check(report.tree)]
+    return [*report.notes, verdict(report.outcome), *fixes(report), *delta, tree_check(report.tree)]
+
+
+def fixes(report: Report) -> list[str]:
+    fixed, left = len(report.outcome.fixed), len(report.siblings)
+    others = f"{counted(left, 'other place')} may need the same fix."
+    return [f"This change fixes {counted(fixed, 'finding')}."] * bool(fixed) + [others] * bool(left)
+
+
+def remaining(sibling: Sibling) -> str:
+    fix = f"{sibling.fixed_at.path}:{sibling.fixed_at.line}"
+    if sibling.rule is None:
+        return f"{sibling.message}, which the change adds at {fix}"
+    return f"{sibling.message} [{sibling.rule}]; it shares {sibling.shares} with the fix of {fix}"
 
 
 def told(finding: Reported, *, suggests: bool) -> str:
@@ -65,7 +82,7 @@ def suppressing(comment: Suppression) -> str:
 
 
 class Notice(NamedTuple):
-    """Not a bug, but something about a file that a reviewer must get to see in every format."""
+    """Not a finding, but something about a file that a reviewer must get to see in every format."""
 
     kind: str
     path: str
@@ -73,12 +90,14 @@ class Notice(NamedTuple):
     text: str
 
 
-def notices(outcome: Outcome) -> list[Notice]:
+def notices(report: Report) -> list[Notice]:
+    outcome = report.outcome
     skipped = [Notice("skipped", each.path, 1, f"not fully checked: {each.reason}") for each in outcome.skipped]
-    return skipped + [
+    added = [
         Notice("suppression-added", each.path, each.line, f"this change adds {suppressing(each)}")
         for each in outcome.added_suppressions
     ]
+    return skipped + added + [Notice(SIBLING, *each.location[:2], remaining(each)) for each in report.siblings]
 
 
 def since_last_run(delta: Delta) -> str:

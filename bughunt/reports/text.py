@@ -16,12 +16,19 @@ from bughunt.reports.terminal import printable, printable_path
 WORD_BUDGET = 500
 _WORDS_IN_A_SHORT_FINDING = 2
 _RELATED_SHOWN = 2
+_ENTRIES_SHOWN = 5
 _COLOURS = {Severity.CRITICAL: "magenta", Severity.HIGH: "red", Severity.MEDIUM: "yellow", Severity.LOW: "cyan"}
 
 
 def render(report: Report) -> str:
     outcome = report.outcome
     lines = [colored(printable(sentences.heading(outcome)), attrs=["bold"]), *_findings(report)]
+    fixed = [f"{printable_path(f.path)}:{f.line} — {printable(f.message)} [{f.rule}]" for f in outcome.fixed]
+    left = [
+        f"{printable_path(s.location.path)}:{s.location.line} — {printable(sentences.remaining(s))}"
+        for s in report.siblings
+    ]
+    lines += [*_listed("FIXED", fixed, report), *_listed("SIBLINGS", left, report)]
     if outcome.skipped:
         lines += ["", colored("SKIPPED", attrs=["bold"])]
         lines += [f"  {printable_path(each.path)} — {printable(each.reason)}" for each in outcome.skipped]
@@ -29,6 +36,12 @@ def render(report: Report) -> str:
         lines += ["", colored("SUPPRESSIONS ADDED", attrs=["bold"])]
         lines += [f"  {printable_path(c.path)}:{c.line} — {printable(sentences.suppressing(c))}" for c in added]
     return "\n".join([*lines, "", *map(printable, sentences.closing(report)), ""])
+
+
+def _listed(title: str, entries: list[str], report: Report) -> list[str]:
+    shown = entries if report.shows_all else entries[:_ENTRIES_SHOWN]
+    more = [f"  and {len(entries) - len(shown)} more; --all prints them."] if len(shown) < len(entries) else []
+    return ["", colored(title, attrs=["bold"]), *(f"  {each}" for each in shown), *more] if entries else []
 
 
 def _findings(report: Report) -> Iterator[str]:

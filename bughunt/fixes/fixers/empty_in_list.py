@@ -62,6 +62,8 @@ def _skipped(repo: Repo, query: Query, items: Node) -> Edit | None:
     reads_count = call.is_python and "rowcount" in call.scope.text
     if query.is_write and is_discarded(call) and not fetch and not reads_count:
         return guarded([statement], name if call.is_python else f"{name}.{size} > 0")
+    if query.sql is None and (query.kind, query.rows) == ("select", "many") and not _ends_with_return(statement):
+        return _or_no_rows(call, f"{name}.{size}")
     nothing = _result_of_no_rows(fetch[0] if fetch else call, query)
     if nothing is None:
         return None
@@ -69,6 +71,18 @@ def _skipped(repo: Repo, query: Query, items: Node) -> Edit | None:
     if call.is_python:
         return put_before(first, f"if not {name}:\n\treturn {nothing}")
     return put_before(first, f"if ({name}.{size} === 0) return {nothing}{semicolon(call)}")
+
+
+def _ends_with_return(statement: Node) -> bool:
+    return isinstance(statement, ir.Return) and not statement.is_implicit
+
+
+def _or_no_rows(call: ir.Call, size: str) -> Edit | None:
+    """An ORM's rows are a plain array, so an empty one can stand in for them."""
+    rows, user = user_of(call)
+    if rows is not call and isinstance(user, ir.Assign | ir.Return):
+        return wrapped(rows, f"{size} === 0 ? [] : {BODY}")
+    return wrapped(rows, f"{size} === 0 ? Promise.resolve([]) : {BODY}") if isinstance(user, ir.Return) else None
 
 
 def _result_of_no_rows(rows: ir.Call, query: Query) -> str | None:

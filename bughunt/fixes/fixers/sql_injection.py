@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, ir, quoted, variable_of
-from bughunt.api.queries import query_of
+from bughunt.api import Finding, Repo, dotted, ir, quoted, variable_of
+from bughunt.api.queries import Query, query_of
 from bughunt.api.sql import Splice, splices, text_origin
 from bughunt.fixes.binding import passed, style_of
 from bughunt.fixes.edits import Declined, Edit, replaced
-from bughunt.fixes.expressions import python_import
+from bughunt.fixes.expressions import python_import, with_arguments
 from bughunt.fixes.marked_sql import Marked, keeps_holes
 from bughunt.syntax.ir import Node
 
@@ -26,6 +26,11 @@ def fix(repo: Repo, finding: Finding, splice: Splice) -> Iterator[Edit]:
         raise Declined("the SQL is put together in pieces, and each must bring its own values")
     if not call.contains(written) and not _is_sent_once(written):
         raise Declined("the SQL's variable is used elsewhere too")
+    if joined := next(
+        (each for each in written.find(ir.Call) if each.name == "join" and each.contains(splice.value)), None
+    ):
+        yield from _one_for_each_item(repo, query, joined, splice.value)
+        return
     own = [each for each in splices(repo, call.module) if each.call is call and written.contains(each.value)]
     style = style_of(repo, query)
     risky = [
@@ -55,6 +60,32 @@ def fix(repo: Repo, finding: Finding, splice: Splice) -> Iterator[Edit]:
     else:
         yield replaced(written, marked.code(lambda name: f"${{{style.quoting}({name.text})}}"))
     yield from passed(repo, query, style, values)
+
+
+def _one_for_each_item(repo: Repo, query: Query, joined: ir.Call, value: Node) -> Iterator[Edit]:
+    """A joined list becomes a row of placeholders, with the list as their values."""
+    style, listed = style_of(repo, query), joined.argument(0) if joined.is_python else joined.receiver
+    if isinstance(listed, ir.Comprehension) and isinstance(listed.loop.body.statements[0], ir.Op):
+        listed = listed.loop.source if value is joined or dotted(value) == dotted(listed.loop.target) else None
+    elif isinstance(listed, ir.Call) and listed.name == "map":
+        mapper, listed = listed.args[0], listed.args[-1] if listed.is_python else listed.receiver
+        is_plain = dotted(mapper) in ("str", "String") or (
+            isinstance(mapper, ir.Function) and isinstance(value, ir.Name)
+        )
+        listed = listed if is_plain else None
+    text = query.sql.filled("\0") if query.sql else ""
+    is_whole_list = re.search(r"(?i)\bin\s*\(\s*\0\s*\)", text) and "%" not in text
+    if not isinstance(listed, ir.Name | ir.Member) or query.params or style.carrier != "list" or not is_whole_list:
+        raise Declined("a joined list needs one placeholder for each item, among the query's other values")
+    quote = next((each for each in joined.text if each in "'\""), "'")
+    comma, mark = f"{quote}, {quote}", f"{quote}{style.placeholder}{quote}"
+    if joined.is_python:
+        yield replaced(joined, f"{comma}.join([{mark}] * len({listed.text}))")
+        yield with_arguments(query.node, f"list({listed.text})")
+    else:
+        marker = "(_, index) => `$${index + 1}`" if style.placeholder == "$1" else f"() => {mark}"
+        yield replaced(joined, f"{listed.text}.map({marker}).join({comma})")
+        yield with_arguments(query.node, listed.text)
 
 
 def _is_sent_once(written: Node) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Repo, dotted, ir, unawaited, variable_of
 from bughunt.api.transactions import Holding
 from bughunt.fixes.edits import Declined, Edit
+from bughunt.fixes.python import BODY
 from bughunt.fixes.statements import (
     attempted,
     beside,
@@ -14,6 +15,7 @@ from bughunt.fixes.statements import (
     code_of,
     following,
     removed,
+    reshaped,
     semicolon,
     with_clause,
     with_their_users,
@@ -52,6 +54,9 @@ def fix(repo: Repo, finding: Finding, holding: Holding) -> Iterator[Edit]:
     last = beside(releases[-1], taken.parent) if releases else None
     if not rest or not all(beside(each, taken.parent) for each in releases) or _outlives(holder, taken):
         raise Declined("it is used beyond the block that takes it")
+    if isinstance(last, ir.Try) and last.final and all(map(last.final.contains, releases)):
+        yield from _begun_sooner(last, rest[: rest.index(last)])
+        return
     is_final = last in releases
     held = with_their_users([each for each in rest if each.start <= last.start]) if last and is_final else rest
     work = [each for each in held if each not in releases]
@@ -60,6 +65,14 @@ def fix(repo: Repo, finding: Finding, holding: Holding) -> Iterator[Edit]:
         yield from map(removed, releases)
     elif work:
         yield attempted(held, clause("finally", release, taken), without=releases)
+
+
+def _begun_sooner(attempt: ir.Try, earlier: list[Node]) -> Iterator[Edit]:
+    if attempt.handlers or not earlier or with_their_users(earlier)[-1].start > attempt.start:
+        raise Declined("the `try` that releases it cannot simply begin sooner")
+    opening, starts = attempt.module.line_text(attempt.line).strip(), attempt.module.line_starts
+    yield reshaped(earlier, f"{opening}\n\t{BODY}")
+    yield Edit(attempt.module.path, starts[attempt.line - 1], starts[attempt.line], "")
 
 
 def _outlives(holder: Node, taken: Node) -> bool:

@@ -1,0 +1,1 @@
+"""The places that still have a bug which the change fixes elsewhere."""
