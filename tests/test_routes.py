@@ -52,6 +52,29 @@ def table(files):
             [("QUERY", "list", ["teamProcedure"])],
         ),
         (
+            {
+                "orders.ts": "export const orderRouter = router({ cancel: publicProcedure.mutation(() => 1) })",
+                "root.ts": "import { orderRouter } from './orders'; export const app = router({ shop: { orders: orderRouter } })",
+            },
+            [("MUTATION", "shop.orders.cancel", ["publicProcedure"])],
+        ),
+        *(
+            (
+                {
+                    "app/api/a/route.ts": "export function GET(req) { return 1 }",
+                    "middleware.ts": "export function middleware(req) { requireAuth(req) }\n"
+                    f"export const config = {{ matcher: {matcher} }}",
+                },
+                [("GET", "/api/a", guards)],
+            )
+            for matcher, guards in (
+                ("'/api/:path*'", ["requireAuth"]),
+                ("['/admin/:path*', '/api']", []),
+                ("'/((?!api|_next).*)'", []),
+                ("[{ source: '/((?!_next).*)' }]", ["requireAuth"]),
+            )
+        ),
+        (
             {"pages/api/users/index.ts": "export default withAuth((req, res) => 1)"},
             [("ANY", "/api/users", ["withAuth"])],
         ),

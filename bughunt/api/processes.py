@@ -1,7 +1,7 @@
 """Child processes and task queues, and the JSON that crosses to them."""
 
 from bughunt.concepts.handles import LISTENS, Handle, field_mentions, handle_of, handler_of
-from bughunt.concepts.payloads.codec import ROW, Encoding, encodings, json_role, uncarried_in
+from bughunt.concepts.payloads.codec import Encoding, encodings, json_role
 from bughunt.concepts.payloads.shapes import Read, forms_of, json_type_of, keys_read, keys_written, type_needed_by
 from bughunt.concepts.processes.channels import (
     STDERR,
@@ -31,3 +31,4 @@ from bughunt.concepts.processes.tasks import (
 from bughunt.facts.processes.dependents import other_sides
 from bughunt.facts.processes.links import Exchange, exchanges, hosts_of, is_child_program, script_of
 from bughunt.facts.processes.serving import is_tooling, served_by
+from bughunt.facts.processes.uncarried import ROW, uncarried_in

@@ -18,6 +18,7 @@ from bughunt.concepts.sockets.events import (
 )
 from bughunt.concepts.sockets.rooms import BARE_ID, UNKNOWN, can_match, room_names
 from bughunt.facts.sockets.links import (
+    FEW_EVENTS,
     all_traffic,
     emits_of,
     far_side,

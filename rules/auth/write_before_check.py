@@ -18,6 +18,7 @@ from bughunt.api.routes import (
     Route,
     changes_in,
     guards_in,
+    guards_of,
     is_checked_by_wrapper,
     is_exempt,
     is_given_caller,
@@ -31,7 +32,7 @@ from bughunt.api.routes import (
     ties_of,
     working_calls,
 )
-from bughunt.api.transactions import transaction_at
+from bughunt.api.transactions import role_of, transaction_at
 
 _BOOKKEEPING = Pattern(r"limit|throttle|attempt|metric|statistic|visit|cache")
 
@@ -48,6 +49,9 @@ def write_before_check(route: Route, repo: Repo) -> Iterator[Finding]:
     Quiet on: a write in a transaction, which the refusal rolls back; a write that is itself scoped to the caller.
     """
     for gate, reach in _first_checks(repo, route):
+        if reach and (commit := _early_commit(repo, route, gate, reach)):
+            yield _finding(route, commit, gate, reach)
+            return
         early = [change for change in changes_in(repo, route.handler) if change.call.end <= gate.node.start]
         for call, kind in early:
             if (
@@ -61,17 +65,35 @@ def write_before_check(route: Route, repo: Repo) -> Iterator[Finding]:
                 continue
             if (transaction := transaction_at(repo, call)) and transaction_at(repo, gate.node) == transaction:
                 continue
-            target = f" someone else's `{reach.key}`" if reach else ""
-            check = f"`{dotted(gate.node.callee)}`" if isinstance(gate.node, ir.Call) else gate.label
-            yield Finding(
-                call,
-                bug=f"`{dotted(call.callee)}` writes before {check} checks the caller",
-                trigger=f"a caller with no right sends {route.label}{target}: it is refused, but the write stays",
-                remedy=f"move the check above `{dotted(call.callee)}`",
-                subject=f"{route.label} {call.name}",
-                related=[(gate.node, "the check")],
-            )
+            wrapping = (each for each in guards_of(repo, route) if not is_in_body(route, each))
+            if reach is None and strongest(wrapping) >= gate.level:
+                continue
+            yield _finding(route, call, gate, reach)
             return
+
+
+def _finding(route: Route, call: ir.Call, gate: Guard, reach: Reach | None) -> Finding:
+    target = f" someone else's `{reach.key}`" if reach else ""
+    check = f"`{dotted(gate.node.callee)}`" if isinstance(gate.node, ir.Call) else gate.label
+    return Finding(
+        call,
+        bug=f"`{dotted(call.callee)}` writes before {check} checks the caller",
+        trigger=f"a caller with no right sends {route.label}{target}: it is refused, but the write stays",
+        remedy=f"move the check above `{dotted(call.callee)}`",
+        subject=f"{route.label} {call.name}",
+        related=[(gate.node, "the check")],
+    )
+
+
+def _early_commit(repo: Repo, route: Route, gate: Guard, reach: Reach) -> ir.Call | None:
+    """A session's commit, which stores what was assigned to the fetched object."""
+    for call in route.handler.find(ir.Call):
+        if call.end <= gate.node.start and role_of(repo, call) == "commit" and can_follow(call, gate.node):
+            targets = (each.target for each in route.handler.find(ir.Assign) if each.end <= call.start)
+            is_changed = any(isinstance(each, ir.Member) and stems_from(repo, each.base, reach) for each in targets)
+            if is_changed and not _is_checked_earlier(repo, route, reach, call):
+                return call
+    return None
 
 
 def _first_checks(repo: Repo, route: Route) -> Iterator[tuple[Guard, Reach | None]]:

@@ -1,9 +1,23 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, conditions_at, dotted, ir, is_discarded, place_of, rule
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    conditions_at,
+    dotted,
+    ir,
+    is_discarded,
+    place_of,
+    rule,
+    string_of,
+)
 from bughunt.api.failures import is_logging
 from bughunt.api.processes import Spawn, handle_of, handler_of, is_tooling, served_by, spawns
 
+_PROBE = Pattern(r"--?(version|help|list)")
 _STATUS = ("returncode", "check_returncode", "status", "exitCode", "error", "stderr", "poll")
 
 
@@ -15,10 +29,11 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     result.
 
     Fires on: output that is used with no `check=True` and no read of the status; a `close` or `exit` listener that
-    resolves whatever the code; an `exec` callback that never uses its error; a served command whose status is dropped.
+    resolves whatever the code; an `exec` callback that never uses its error; a dropped status, where the command is
+    served or the file that it makes is used.
 
     Quiet on: an explicit `check=False`, a result that goes to other code, a host that reads standard error instead,
-    and build scripts.
+    or rejects bad output, a probe such as `--version`, and build scripts.
     """
     if spawn.model.role == "remote" or is_tooling(spawn.call.module) or not spawn.options.lacks("check"):
         return
@@ -70,5 +85,19 @@ def _blind_use(spawn: Spawn, repo: Repo) -> ir.Node | None:
     if any(not is_discarded(call) for call in child.calls("wait")):
         return None
     if child.calls("communicate") or (spawn.waits and child.parts("stdout")):
-        return spawn.call
-    return spawn.call if spawn.waits and is_discarded(spawn.call) and served_by(repo, spawn.call) else None
+        later = (each for each in spawn.call.scope.find(ir.Raise) if each.start >= spawn.call.end)
+        is_validated = any(not each.enclosing(ir.Catch) for each in later)
+        is_probe = any(_PROBE.match(string_of(each) or "") for each in spawn.argv)
+        return None if is_validated or is_probe else spawn.call
+    is_dropped = bool(child.calls("wait")) and not child.calls("kill", "terminate")
+    if not (is_dropped or (spawn.waits and is_discarded(spawn.call))):
+        return None
+    return spawn.call if _product_is_used(spawn) or served_by(repo, spawn.call) else None
+
+
+def _product_is_used(spawn: Spawn) -> bool:
+    """Whether the function goes on to open or return a path that the child was given, and never looks for it first."""
+    given = {each.text for each in spawn.argv[1:] if isinstance(each, ir.Name)}
+    later = [each for each in spawn.call.scope.find(ir.Name) if each.start >= spawn.call.end and each.id in given]
+    user = later[0].parent if later else None
+    return isinstance(user, ir.Return) or (isinstance(user, ir.Call) and user.name in ("open", "readFileSync"))

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, next_call, place_of, rule
-from bughunt.api.processes import Spawn, is_tooling, piped_streams, spawns, streams_of
+from bughunt.api.processes import Handle, Spawn, is_tooling, piped_streams, spawns, streams_of
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns)
@@ -13,7 +13,7 @@ def undrained_pipe(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Fires on: a piped stream that is never read, or read only after `wait()` or after the other stream has ended.
 
     Quiet on: `communicate`, `subprocess.run`, ignored or inherited streams, a stream handed to other code, and a
-    Node child whose standard error alone is read.
+    Node child whose standard error alone is read. It is low where little output is to be expected.
     """
     child, piped = spawn.child(repo), piped_streams(repo, spawn)
     if spawn.model.role == "remote" or (spawn.waits and spawn.model.get("gives") != "status"):
@@ -41,8 +41,21 @@ def undrained_pipe(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
                 if spawn.call.is_python
                 else f'listen to `{name}`, or set it to "ignore" or "inherit" in `stdio`',
                 subject=f"{spawn.label} {name}",
+                severity=Severity.LOW
+                if _expects_little(spawn, list(streams.values()), child.listeners("close"))
+                else None,
             )
             return
+
+
+def _expects_little(spawn: Spawn, streams: list[Handle], closes: list[ir.Call]) -> bool:
+    """Its output is wanted only as the message of a failure, or is piped only by default and nothing awaits its end."""
+    uses = [use for stream in streams for use in stream.mentions]
+    if spawn.call.is_python:
+        return bool(uses) and all(
+            isinstance(use.statement.parent.parent, ir.If) for use in uses if use.statement.parent
+        )
+    return not uses and "stdio" not in spawn.options.values and not closes
 
 
 def _is_before(blocker: ir.Node, use: ir.Node) -> bool:

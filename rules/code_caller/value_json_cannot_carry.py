@@ -12,6 +12,7 @@ _CONVERSIONS = {
     "set": "`sorted(…)`",
     "datetime": "`.isoformat()`",
     "NumPy value": "`.tolist()`",
+    "byte string": "it as text or Base64",
     ROW: "its id or fields",
 }
 
@@ -38,10 +39,11 @@ def _boundaries(repo: Repo, module: ir.Module) -> Iterator[Encoding]:
 def value_json_cannot_carry(encoding: Encoding, repo: Repo) -> Iterator[Finding]:
     """A value that JSON has no form for is dumped, returned or queued.
 
-    Why it breaks: a set, Decimal, datetime, UUID, NumPy value, database row or BigInt makes the encoder throw. A
-    JavaScript Set or Map silently becomes `{}`, and NaN becomes `null` or invalid JSON.
+    Why it breaks: a set, Decimal, datetime, UUID, Path, byte string, NumPy value, database row or BigInt makes the
+    encoder throw. A JavaScript Set or Map silently becomes `{}`, and NaN becomes `null` or invalid JSON.
 
-    Fires on: such a value, also inside a record or a helper's result, given to an encoder, a JSON response or a job.
+    Fires on: such a value, also inside a record, a helper's result or a loaded row's field, given to an encoder, a
+    JSON response or a job.
 
     Quiet on: an encoder with a converter (`default=`, `cls=`, a replacer), the kinds that a library converts itself,
     and queues that pickle.

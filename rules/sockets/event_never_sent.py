@@ -1,7 +1,17 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, ir, quoted, rule, words
-from bughunt.api.sockets import SERVER, Listener, all_traffic, emits_of, far_side, is_unknown_to, listeners, side_of
+from bughunt.api.sockets import (
+    FEW_EVENTS,
+    SERVER,
+    Listener,
+    all_traffic,
+    emits_of,
+    far_side,
+    is_unknown_to,
+    listeners,
+    side_of,
+)
 
 
 @rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=listeners)
@@ -12,6 +22,7 @@ def event_never_sent(listener: Listener, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an event whose name the other side never uses, when that side is in the repository and sends others.
     A server's listener counts only if the change removes the emit, or the client has a function named for the event.
+    A client's, among many events, is otherwise low.
 
     Quiet on: an other side with computed event names, the library's own events, and a renamed event, which
     `event-never-heard` reports.
@@ -41,4 +52,5 @@ def event_never_sent(listener: Listener, repo: Repo) -> Iterator[Finding]:
         remedy=f"emit `{event}` from the {side}, or remove the listener",
         subject=event,
         related=[(each.spot(each.start, each.start + 1), "does not send it") for each in namesakes[:1]],
+        severity=Severity.LOW if len(set(sent)) > FEW_EVENTS and not (namesakes or removed) else None,
     )

@@ -16,6 +16,7 @@ from bughunt.resolve.calls import explicit_params, libraries, model_of
 from bughunt.resolve.constants import constant_of, items_of, options_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of, resolve
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
@@ -111,6 +112,8 @@ def is_json_job(repo: Repo, job: Enqueue) -> bool:
     if not job.call.is_python:
         return True
     task = task_of(repo, job)
+    if task is None and isinstance(job.target, ir.Name) and variable_of(job.target) is None:
+        return job.model.role == "call_task" and job.call.name != "send"  # A fragment, whose task is not shown.
     decorator = task_decorator(repo, task) if task else None
     if decorator is None or job.model.library.data.get("pickles") or "serializer" in decorator.text + job.call.text:
         return False

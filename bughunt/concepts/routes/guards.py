@@ -72,6 +72,7 @@ _NO_GUARD = Pattern(
     r"\b(csrf|rate|limit|limiter|throttle|log|logger|schema|body|cors|form|api bearer|api tags|serializer|error)\b"
 )
 _OPEN = Pattern(r"\b(public|optional|anonymous|unauthenticated|no auth)\b")
+_ALTERNATIVE = Pattern(r" or (?!up|above|higher)")
 _SAYS_OPEN = Pattern(r"optional\W+true|required\W+false")
 DENIAL = Pattern(
     r"\b40[13]\b|_40[13]_|forbidden|unauthori[sz]ed|unauthenticated|permission_?(denied|error)|auth(entication"
@@ -105,7 +106,7 @@ def _phrase(name: str) -> str:
 
 def _level_named(phrase: str) -> Level | None:
     level = next((level for level, subject in _SUBJECTS if subject.search(phrase)), None)
-    return Level.PERMISSION if level is Level.ADMIN and " or " in phrase else level
+    return Level.PERMISSION if level is Level.ADMIN and _ALTERNATIVE.search(phrase) else level
 
 
 @memoised
@@ -122,6 +123,8 @@ def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
         if (level := _declared(repo, node.module.language).get(applied_name(node.value))) is None:
             level = Level.PERMISSION
         return [Guard(quoted(node).strip("`"), node, level)]
+    if isinstance(node, ir.Call) and node.name == "bind" and node.receiver:
+        return wrapper_guards(repo, node.receiver)
     name = _name_of(node)
     if name.lower().endswith(("router", "routes")):
         return []
@@ -149,9 +152,8 @@ def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
 
 
 def _settings_of(call: ir.Call) -> str:
-    return " ".join(
-        each.text for each in (*call.args, *call.keywords) if isinstance(each, ir.Literal | ir.Record | ir.Field)
-    )
+    written = (each for each in (*call.args, *call.keywords) if not isinstance(each, ir.Function | ir.Call | ir.Name))
+    return " ".join(each.text for each in written if not isinstance(each, ir.Member) or each.text[0].isupper())
 
 
 def _level_of_wrapper(repo: Repo, node: Node, depth: int) -> Level | None:
@@ -218,10 +220,12 @@ def _enforced(repo: Repo, call: ir.Call, depth: int) -> Level | None:
         return Level.LOGIN
     if depth < 0 or not (depth or _is_local(call) or (is_discarded(call) and _ENFORCES.match(_phrase(call.name)))):
         return None
-    callee = callee_of(repo, call)
+    callee = None if call.enclosing(ir.Catch) else callee_of(repo, call)  # There it translates an error.
     if callee is None or (callee.contains(call) and callee.module is call.module):
         return None
-    return _level_of_function(repo, callee, depth - 1)
+    decorating = (_phrase(applied_name(each)) for each in callee.decorators)
+    levels = [_level_named(each) for each in decorating if not _NO_GUARD.search(each) and not _OPEN.search(each)]
+    return max(filter(None, [*levels, _level_of_function(repo, callee, depth - 1)]), default=None)
 
 
 def _is_local(call: ir.Call) -> bool:

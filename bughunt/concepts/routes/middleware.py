@@ -1,15 +1,21 @@
-"""What a JavaScript router's `use` calls put before a path."""
+"""What a router's `use` calls put before a path, and what middleware reads from a request."""
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import NamedTuple
 
+from bughunt.concepts.routes.guards import DENIAL
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of
 
 Segments = tuple[str, ...]
+_READS_KEY = Pattern(r"(?:input|params|body|query|data|args)(?:\.get)?\W{1,3}(\w+)")
+_MOST_PARTS = 20
 
 
 class _Use(NamedTuple):
@@ -46,3 +52,18 @@ def _items(node: Node) -> list[Node]:
 
 def _segments(path: str) -> Segments:
     return tuple(":" if part[0] == ":" else part for part in path.split("/") if part.strip("*"))
+
+
+@memoised
+def keys_read_by(repo: Repo, wrapper: Node) -> frozenset[str]:
+    """The request's keys that a middleware, decorator or base procedure reads for itself, if it can refuse."""
+    pending = [wrapper]
+    keys: set[str] = set()
+    for node in islice(pending, _MOST_PARTS):
+        definition = definition_of(repo, node)
+        if isinstance(definition, ir.Function):
+            text = definition.text
+            keys.update(_READS_KEY.regex.findall(text) if DENIAL.search(text) else ())
+        elif isinstance(definition, ir.Call):
+            pending += [definition.receiver or definition.callee, *definition.args]
+    return frozenset(keys)

@@ -13,6 +13,7 @@ from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.changes import changes_in
 from bughunt.facts.routes.inherited import joined, mount_of, router_guards
+from bughunt.facts.routes.procedures import procedure_name
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
@@ -73,6 +74,8 @@ def guards_of(repo: Repo, route: Route) -> list[Guard]:
 
 
 def full_path(repo: Repo, route: Route) -> str:
+    if route.framework == "trpc":
+        return procedure_name(repo, route.node) or route.name
     prefix = mount_of(repo, route).prefix
     return joined(prefix, route.path or "") if prefix else route.name
 

@@ -10,6 +10,7 @@ from bughunt.concepts.routes.guards import Guard, Level, guards_in, loaded_sourc
 from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.registered import path_text
 from bughunt.concepts.routes.route import Route
+from bughunt.facts.routes.next_middleware import middleware_guards
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
@@ -50,11 +51,11 @@ def _guards_on(repo: Repo, router: Node, place: Node, path: str) -> list[Guard]:
     """What a router applies to the route or mount at `place`."""
     if place.is_python:
         return _python_router_guards(repo, definition_of(repo, router), dotted(router), place.module)
-    return [guard for each in used_before(repo, router, place, path) for guard in _middleware_guards(repo, each)]
+    return [guard for each in used_before(repo, router, place, path) for guard in _used_guards(repo, each)]
 
 
 @memoised
-def _middleware_guards(repo: Repo, node: Node) -> list[Guard]:
+def _used_guards(repo: Repo, node: Node) -> list[Guard]:
     """A router that is mounted guards only its own routes."""
     return [] if _is_router(repo, node) else wrapper_guards(repo, node)
 
@@ -97,7 +98,7 @@ def _field_guards(repo: Repo, name: str, value: Node | None) -> Iterator[Guard]:
 def mount_of(repo: Repo, route: Route) -> Mount:
     """What other files add. It searches the repository, so ask only about a real suspect."""
     if route.framework == "next":
-        return _next_middleware(repo, route.node.module.path)
+        return Mount("", tuple(middleware_guards(repo, route)))
     if route.is_socket or route.framework in ("trpc", "graphene"):
         return Mount()
     if route.router is not None and not isinstance(route.router, ir.Class):
@@ -169,13 +170,6 @@ def _mounted_in(repo: Repo, module: ir.Module) -> list[tuple[ir.Call, Node, str 
             elif isinstance(node, ir.Name | ir.Member):
                 found.append((call, node, None))
     return found
-
-
-def _next_middleware(repo: Repo, path: str) -> Mount:
-    files = [each for name in ("middleware.ts", "middleware.js") for each in repo.named(name)]
-    modules = [repo.module(each) for each in files if path.startswith(each.rpartition("/")[0])]
-    functions = [function for module in modules if module for function in module.find(ir.Function)]
-    return Mount("", tuple(guard for function in functions for guard in guards_in(repo, function, 0)))
 
 
 @memoised

@@ -24,6 +24,7 @@ from bughunt.facts.routes.effective import (
 from bughunt.facts.routes.objects import reaches_of, working_calls
 from bughunt.facts.routes.siblings import Habit, family_of, habit_among, matching_reads, neighbours, siblings_of
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import resolve
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, is_discarded
 
@@ -32,6 +33,8 @@ _ABSTRACT = Pattern(r"^_|base|abstract|mixin$")
 _OFTEN_PUBLIC = Pattern(
     r"\b(search|help|docs?|error|img|images?|avatars?|logo|icon|badges?|preview|feed|rss|embed|share[ds]?)\b"
 )
+_USES = Pattern(r"run|execute|join|leave|like|vote|follow|star|favou?rites?|comments?|report|view|read|copy|clone")
+_WRITE_METHOD = Pattern(r"\.method\b.{0,40}(POST|PUT|PATCH|DELETE|SAFE_METHODS|GET)")
 _HAS_PARAMETER = Pattern(r"[:<{\[]")
 
 
@@ -91,7 +94,7 @@ def _habit_at(repo: Repo, route: Route, peers: list[Route], level: Level) -> Hab
 def _lacks(repo: Repo, route: Route, habit: Habit, level: Level) -> bool:
     if unread_wrappers(repo, route) - {name for each, _ in habit.keepers for name in unread_wrappers(repo, each)}:
         return False
-    if _adapts_to_caller(repo, route, level) or _shows_nothing_private(repo, route):
+    if _adapts_to_caller(repo, route, level) or _shows_nothing_private(repo, route) or _is_about_own_socket(route):
         return False
     if not route.is_seen and any(is_in_body(each, guard) for each, guard in habit.keepers):
         return False  # Its handler may make the check as theirs do.
@@ -102,7 +105,8 @@ def _suffices(
     repo: Repo, route: Route, habit: Habit, level: Level, lookup: Callable[[Repo, Route], list[Guard]]
 ) -> bool:
     guards = lookup(repo, route)
-    if strongest(guards) and level > Level.LOGIN and _needs_login_only(repo, route, habit):
+    is_known = strongest(guards) or caller_in(repo, route.handler.body)
+    if is_known and level > Level.LOGIN and _needs_login_only(repo, route, habit):
         return True
     # A weaker guard that the siblings have as well cannot stand in for their check; one of the route's own can.
     shared = {guard.name for guard in lookup(repo, habit.keepers[0][0])}
@@ -131,6 +135,8 @@ def _needs_login_only(repo: Repo, route: Route, habit: Habit) -> bool:
         return True
     if caller_in(repo, route.handler.body) and not (is_for_admins and names_object):
         return True  # It serves the caller's own data.
+    if _is_action(route) and not any(_is_action(each) for each, _ in habit.keepers):
+        return True  # Using a thing may well take fewer rights than managing it.
     if not names_object:
         is_about_objects = all(_names_object(repo, each) for each, _ in habit.keepers)
         return only_reads(repo, route) or (not is_for_admins and (is_about_objects or is_in_body(*habit.keepers[0])))
@@ -150,6 +156,12 @@ def _is_occasional(route: Route, guard: Guard) -> bool:
     return is_in_body(route, guard) and guard.node.statement.enclosing(ir.If) is not None and guard.is_inline
 
 
+def _is_action(route: Route) -> bool:
+    """`POST /workflows/{id}/run`."""
+    *parents, last = (route.path or "").rstrip("/").split("/")
+    return route.method == "POST" and bool(_USES.fullmatch(last)) and any(map(_HAS_PARAMETER.search, parents))
+
+
 def _names_object(repo: Repo, route: Route) -> bool:
     return bool(_HAS_PARAMETER.search(route.path or "") or reaches_of(repo, route))
 
@@ -163,6 +175,13 @@ def _shows_nothing_private(repo: Repo, route: Route) -> bool:
     renders = [call for call in handler.find(ir.Call) if call.name.startswith("render")]
     is_plain_page = bool(renders) and not working_calls(repo, handler) and not caller_in(repo, handler.body)
     return is_plain_page or bool(_OFTEN_PUBLIC.search(name))
+
+
+def _is_about_own_socket(route: Route) -> bool:
+    """An event that takes nothing from the client, and names the connection in all that it does."""
+    calls, own_id = route.handler.find(ir.Call), f"{dotted(route.router)}.id"
+    is_own = bool(calls) and all(own_id in map(dotted, call.args) for call in calls)
+    return route.method == "EVENT" and not route.client_params and is_own
 
 
 def _is_field_resolver(route: Route) -> bool:
@@ -182,6 +201,8 @@ def guard_of_read_alone(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
     lacking = [each for each in lacking if route.is_seen or not is_in_body(read, each)]
     if not lacking or unread_wrappers(repo, route) - unread_wrappers(repo, read):
         return None
+    if any(_asks_method(repo, each) for each in own_guards(repo, route) if not is_in_body(route, each)):
+        return None
     guard = max(lacking, key=lambda each: each.level)
     if guard.level is Level.LOGIN:
         stand_ins = guards_of(repo, route)
@@ -189,6 +210,12 @@ def guard_of_read_alone(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
         shared = {each.name for each in unmounted_guards(repo, read)}
         stand_ins = [each for each in unmounted_guards(repo, route) if each.name not in shared]
     return None if strongest(stand_ins) >= min(guard.level, Level.PERMISSION) else (read, guard)
+
+
+def _asks_method(repo: Repo, guard: Guard) -> bool:
+    """Middleware that a read and a write share can still ask more of the write."""
+    definition = resolve(repo, guard.node)
+    return isinstance(definition, ir.Function) and bool(_WRITE_METHOD.search(definition.text))
 
 
 def _is_firm(route: Route, guard: Guard) -> bool:

@@ -8,6 +8,7 @@ from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request, is_given_caller
 from bughunt.concepts.routes.guards import Guard, Level, guards_in
 from bughunt.concepts.routes.inputs import ClientValue, client_values_in
+from bughunt.concepts.routes.middleware import keys_read_by
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -36,6 +37,7 @@ _NOT_OBJECTS = frozenset(
 _CONTAINERS = frozenset(
     {"params", "body", "query", "input", "args", "form", "json", "data", "payload", "request", "kwargs", "values"}
 )
+_SEARCHES = ("find", "findIndex", "some", "filter")
 _STORES = Pattern(r"(update|create|save|insert|upsert)\w*")
 _TYPE_TEST = Pattern(
     r"is_?(undefined|null|nil|empty|string|uuid|number|integer|nan|array|valid\w*)|set_?(tag|attribute)"
@@ -118,11 +120,20 @@ def ties_of(repo: Repo, route: Route, reach: Reach, depth: int = 0) -> Ties:
     """`depth` is how far to read helpers for checks."""
     scoped = [use for use in reach.uses if caller_in(repo, use) or _VISIBILITY.search(use.text)]
     scopes = [Guard(_scope_name(repo, use), use, Level.PERMISSION) for use in scoped]
-    is_handed_on = any(
+    vetted = [other for other in reaches_of(repo, route) if other is not reach and is_vetted(repo, route, other)]
+    under = [Guard(other.key, use, Level.PERMISSION) for other in vetted for use in reach.uses if use in other.uses]
+    scopes += [each for each in under if isinstance(each.node, ir.Call) and not _STORES.fullmatch(each.node.name)]
+    is_handed_on = bool(under) or any(
         is_given_caller(repo, call) and stems_from(repo, call, reach) and not _only_stores(call)
         for call in working_calls(repo, route.handler)
     )
     return Ties(scopes, _checks_of(repo, route, reach, depth), is_handed_on or _is_under_checked_id(repo, route, reach))
+
+
+def is_vetted(repo: Repo, route: Route, reach: Reach) -> bool:
+    """Whether a wrapper reads the id from the request for itself, and may refuse it."""
+    wrappers = (each for each in route.wrappers if not each.contains(route.handler))
+    return any(reach.key in keys_read_by(repo, each) for each in wrappers)
 
 
 def _scope_name(repo: Repo, use: ir.Call) -> str:
@@ -144,9 +155,15 @@ def _comparisons(repo: Repo, handler: ir.Function) -> list[Guard]:
         if call.args or call.keywords
     ]
     return [
-        *(Guard(quoted(op).strip("`"), op, Level.PERMISSION, True) for op in ops if caller_in(repo, op)),
+        *(Guard(quoted(op).strip("`"), op, Level.PERMISSION, True) for op in ops if caller_in(repo, _searched(op))),
         *(Guard(call.name, call, Level.PERMISSION, True) for call in calls if is_given_caller(repo, call)),
     ]
+
+
+def _searched(comparison: ir.Op) -> Node:
+    """The whole search, for the test in `user.orders.find((order) => order.id === id)`."""
+    holder = comparison.scope.parent
+    return holder if isinstance(holder, ir.Call) and holder.name in _SEARCHES else comparison
 
 
 @memoised

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import queries, query_of
-from bughunt.concepts.queries.query import Filter
+from bughunt.concepts.queries.query import Filter, Query
 from bughunt.concepts.routes.caller import caller_in, hands_over_request
 from bughunt.concepts.routes.guards import Guard, Level, guards_in
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.effective import (
     guards_of,
     is_in_admin_area,
@@ -21,12 +22,14 @@ from bughunt.facts.routes.effective import (
     unread_wrappers,
 )
 from bughunt.facts.routes.lacking import guard_of_read_alone, missing_guard
-from bughunt.facts.routes.objects import Reach, reaches_of, stems_from, ties_of, values_given
+from bughunt.facts.routes.objects import Reach, is_vetted, reaches_of, stems_from, ties_of, values_given
 from bughunt.facts.routes.siblings import Habit, file_mates, files_near, habit_among, neighbours
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 
 _MANY_UNTIED = 3
+_BY_ID_ALONE = Pattern(r"\bwhere\s+(\w+\.)?id\s*=\s*[^\s]+\s*(;|$|returning|limit)")
+_COMPARED = Pattern(r"(\w+)\W?\s*=")
 _OWNERSHIP = frozenset({"owner", "ownership", "owns", "member"})
 _OWNER_COLUMNS = frozenset(
     {"user", "owner", "tenant", "org", "organization", "organisation", "team", "account", "workspace", "customer"}
@@ -156,7 +159,8 @@ def _untied(repo: Repo, route: Route, reach: Reach) -> Untied | None:
 def is_checked_by_wrapper(repo: Repo, route: Route, reach: Reach) -> bool:
     """Middleware can read an id from the request for itself."""
     names = (words(guard.name) for guard in _outer_permissions(repo, route))
-    return any(_OWNERSHIP.intersection(name) or reach.subject in "".join(name) for name in names)
+    is_named = any(_OWNERSHIP.intersection(name) or reach.subject in "".join(name) for name in names)
+    return is_named or is_vetted(repo, route, reach)
 
 
 def _outer_permissions(repo: Repo, route: Route) -> list[Guard]:
@@ -179,15 +183,15 @@ def scoped_model(repo: Repo, route: Route) -> ScopedModel | None:
         return None
     for reach in reaches_of(repo, route):
         query = next(filter(None, (query_of(repo, each) for each in reach.uses[0].find(ir.Call))), None)
-        if query is None or not query.table or query.kind == "insert" or query.sql or _owner_filter(query.filters):
+        if query is None or not query.table or query.kind == "insert" or any(ties_of(repo, route, reach)):
             continue
-        if any(ties_of(repo, route, reach)) or not any(each.column in ("id", "pk") for each in query.filters):
+        if query.sql and not _BY_ID_ALONE.search(query.sql.filled()):
+            continue
+        if not query.sql and (_owner_filter(query) or not any(each.column in ("id", "pk") for each in query.filters)):
             continue
         modules = [route.handler.module, *files_near(repo, route.handler.module, query.table[1:])]
         others = [each for module in modules for each in queries(repo, module) if each.table == query.table]
-        filters = [
-            _owner_filter(each.filters) for each in others if each.kind != "insert" and not _is_in(route, each.node)
-        ]
+        filters = [_owner_filter(each) for each in others if each.kind != "insert" and not _is_in(route, each.node)]
         if len(filters) >= 2 and all(filters) and not any(ties_of(repo, route, reach, 2)):
             return ScopedModel(reach, query.table, list(filter(None, filters)))
     return None
@@ -197,5 +201,7 @@ def _is_in(route: Route, node: ir.Node) -> bool:
     return node.module is route.handler.module and route.handler.contains(node)
 
 
-def _owner_filter(filters: list[Filter]) -> Filter | None:
+def _owner_filter(query: Query) -> Filter | None:
+    columns = _COMPARED.regex.findall(query.sql.filled().lower().partition("where")[2]) if query.sql else ()
+    filters = [*query.filters, *(Filter(column, "=", None, query.node) for column in columns)]
     return next((each for each in filters if _OWNER_COLUMNS.intersection(words(each.column)[:1])), None)

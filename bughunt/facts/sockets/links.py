@@ -33,6 +33,8 @@ _TRAFFIC = Pattern(
 )
 _CONSUMER = Pattern(r"class \w+\([\w., ]*Consumer")
 _MAX_FILES = 150
+FEW_EVENTS = 6
+"""A protocol with more than this has usually gathered leftovers."""
 
 
 def far_side(repo: Repo, node: Node) -> str | None:
