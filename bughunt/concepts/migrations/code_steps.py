@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from bughunt.concepts.migrations.definitions import Arguments, name_in
 from bughunt.concepts.migrations.django import DjangoOperation, setting_of
 from bughunt.concepts.migrations.knex import KnexOperation
+from bughunt.concepts.migrations.kysely import KyselyOperation
 from bughunt.concepts.migrations.operations import Operation, Steps
 from bughunt.concepts.migrations.runners import Runner
 from bughunt.concepts.migrations.sql_steps import steps_in_sql
@@ -26,7 +27,7 @@ from bughunt.syntax.shapes import dotted, next_call, root_of
 from bughunt.syntax.sql.ddl_steps import MigrationStep, Trait
 from bughunt.syntax.sql.outline import HOLE
 
-_READERS = {"django": DjangoOperation, "knex": KnexOperation}
+_READERS = {"django": DjangoOperation, "knex": KnexOperation, "kysely": KyselyOperation}
 _MAY_WRITE = frozenset(
     {"save", "update", "delete", "del", "destroy", "insert", "upsert", "commit", "exec", "spawn", "enqueue", "delay"}
 )
@@ -88,6 +89,8 @@ class _Walk:
             return
         if call.name in self.operations and self.runner.finds("receiver", dotted(call.receiver)):
             yield from self.operation(call)
+        elif self.runner.fact("chained") and self._is_in_chain(call):
+            return
         elif call.name == "bind" and isinstance(call.receiver, ir.Member) and call.receiver.name in self.operations:
             yield from self.operation(call, call.receiver.name)  # `db.addColumn.bind(db, …)`, for `async.series`.
         elif call.name in ("transaction", "begin", "startTransaction") and call.receiver:
@@ -109,6 +112,11 @@ class _Walk:
         if not (function and isinstance(around, ir.Call) and isinstance(root, ir.Name) and function.params):
             return False
         return root.id == function.params[0].name and "builder" in self.operations.get(around.name, ())
+
+    def _is_in_chain(self, call: ir.Call) -> bool:
+        """A later link of an operation's chain, or a call among its arguments: both are read with the operation."""
+        calls = (each for each in (call, *call.ancestors()) if isinstance(each, ir.Call))
+        return any(self.runner.finds("chained", dotted(each.receiver)) for each in calls)
 
     def write(self, call: ir.Call) -> MigrationStep:
         """`knex("users").insert(…)` names its table; any other write is a script."""

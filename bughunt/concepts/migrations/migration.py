@@ -17,7 +17,7 @@ from bughunt.concepts.migrations.folders import (
     series_in,
 )
 from bughunt.concepts.migrations.runners import NO_RUNNER, Runner, runner_by_file, runner_by_surroundings
-from bughunt.concepts.migrations.sql_steps import steps_in_sql_file
+from bughunt.concepts.migrations.sql_steps import steps_about, steps_in_sql_file
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Seam
 from bughunt.resolve.repo import Repo, memoised
@@ -63,6 +63,12 @@ class Migration:
         if not is_sql(self.path):
             return steps_in_code(self.repo, self.module, self.runner, "up")
         return [step for step in steps_in_sql_file(self.repo, self.module) if step.node.start < self._down_starts]
+
+    def steps_near(self, table: str) -> list[MigrationStep]:
+        """Of its steps, at least those on the table. The others are left unread where that is safe."""
+        if not is_sql(self.path) or "rename" in self.text.lower():
+            return self.steps
+        return [step for step in steps_about(self.repo, self.module, table) if step.node.start < self._down_starts]
 
     @cached_property
     def down(self) -> ir.Node | None:

@@ -21,7 +21,7 @@ Keys of a model of the topic `migrations`; the patterns are regular expressions:
 - `concurrently`: how to build an index without a lock.
 - `autocommit`: a pattern for a `with` that leaves the transaction. `joins_by`: the option a call needs to be in it.
 - `[operations]` and its kin: see `definitions.py`. `receiver` is a pattern for the object that has them, and `batch`
-  the call whose `with` block works on one table.
+  the call whose `with` block works on one table. `chained` is a pattern for the receiver of an operation's later calls.
 """
 
 from __future__ import annotations

@@ -13,6 +13,7 @@ from bughunt.facts.migrations.history import lowered_texts, paths_before, steps_
 from bughunt.facts.schema.folding import folded
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax.sql.ddl_steps import MigrationStep
+from bughunt.syntax.sql.outline import HOLE, without_noise
 
 _FILTERED = Pattern(r"\b(where|using|limit)\b")
 _DAY = Pattern(r"20\d\d-?\d\d-?\d\d")
@@ -99,13 +100,22 @@ def rows_were_prepared(migration: Migration, step: MigrationStep, columns: Itera
         if earlier.kind in ("script", "unread"):
             return earlier.table in ("", step.table)
         is_clean_up = earlier.changes_rows and names(earlier.sql or earlier.table, step.table)
-        return is_clean_up and (not earlier.sql or any(name in earlier.sql.lower() for name in wanted))
+        return is_clean_up and (not earlier.sql or any(may_rewrite(earlier, name) for name in wanted))
 
     if any(map(prepares, migration.before(step))):
         return True
     texts, latest = lowered_texts(repo, migration.home), paths_before(migration)[-_LATEST:]
     near = [path for path in latest if path == latest[-1] or any(name in path + texts[path] for name in wanted)]
     return any(map(prepares, steps_of(repo, near)))
+
+
+def may_rewrite(step: MigrationStep, column: str) -> bool:
+    """Whether a SQL step may change which values the column holds. An update that only reads it does not."""
+    text, column = step.sql.lower(), column.lower()
+    if column not in text or step.kind != "update" or "delete" in text or HOLE in text:
+        return column in text
+    assigned = rf"""(?:\bset\b|[,(])\s*(?:["`\w]+\.)?["`\[]?{re.escape(column)}(?:_id)?["`\]]?\s*(?:[,)][\w\s,")]*)?="""
+    return bool(re.search(assigned, without_noise(text)))
 
 
 def is_filled_by_script(migration: Migration, since: str, column: str) -> bool:

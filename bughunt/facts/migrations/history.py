@@ -9,6 +9,7 @@ from bughunt.concepts.migrations.django import own_tables
 from bughunt.concepts.migrations.folders import is_sql, migration_folders, series_in
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.concepts.migrations.parents import app_of
+from bughunt.concepts.migrations.sql_steps import may_change
 from bughunt.facts.schema.packages import package_root
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax.sql.ddl_steps import MigrationStep
@@ -88,32 +89,46 @@ def _lineage(repo: Repo, home: str, paths: Sequence[str], table: str) -> list[Mi
         # Unstamped files run in an order that is kept elsewhere, but a table is made before it is changed.
         naming = [path for path in paths if path in paths_naming(repo, home, name)]
         paths = sorted(naming, key=lambda path: not any(each.kind == "create_table" for each in steps_of(repo, [path])))
-    for position in reversed(range(len(paths))):
-        path = paths[position]
-        if path not in paths_naming(repo, home, name):
-            continue
-        for order, step in reversed(list(enumerate(steps_of(repo, [path])))):
+    changing = _paths_changing(repo, home, name)
+    for position, path in reversed(list(enumerate(paths))):
+        migration = migration_at(repo, path) if path in changing else None
+        for step in reversed(migration.steps_near(name) if migration else []):
             if step.kind == "rename_table" and step.new_name.lower() == name:
                 name = step.table.lower()
+                changing = _paths_changing(repo, home, name)
             if step.kind == "unread" and not step.table:
                 step = step._replace(table=name)  # The file names the table, so this step may well be about it.
             if step.table.lower() == name:
-                steps.append(((position, order), step))
-    steps += _index_steps(repo, home, paths, {step.name for _, step in steps if step.kind == "add_key" and step.name})
-    return [step for _, step in sorted(steps, key=lambda placed: placed[0])]
+                steps.append((position, step))
+    steps.reverse()
+    loose = _index_steps(repo, home, paths, {step.name for _, step in steps if step.kind == "add_key" and step.name})
+    # Where a file also drops an index, the order of all its steps is needed.
+    orders = {
+        position: {step.node: order for order, step in enumerate(steps_of(repo, [paths[position]]))}
+        for position, _ in loose
+    }
+    merged = sorted(steps + loose, key=lambda each: (each[0], orders.get(each[0], {}).get(each[1].node, 0)))
+    return [step for _, step in merged]
 
 
-def _index_steps(
-    repo: Repo, home: str, paths: Sequence[str], names: set[str]
-) -> list[tuple[tuple[int, int], MigrationStep]]:
+@memoised
+def _paths_changing(repo: Repo, home: str, table: str) -> frozenset[str]:
+    """Less the files that only refer to the table."""
+    texts = lowered_texts(repo, home)
+    naming = paths_naming(repo, home, table)
+    return frozenset(path for path in naming if "class migration(" in texts[path] or may_change(texts[path], table))
+
+
+def _index_steps(repo: Repo, home: str, paths: Sequence[str], names: set[str]) -> list[tuple[int, MigrationStep]]:
     """DROP INDEX and ALTER INDEX do not name the table."""
-    found = []
-    for position, path in enumerate(paths) if names else ():
-        text = lowered_texts(repo, home)[path]
-        if path in _dropping_indexes(repo, home) and any(name.lower() in text for name in names):
-            for order, step in enumerate(steps_of(repo, [path])):
+    if not names:
+        return []
+    found, texts, dropping = [], lowered_texts(repo, home), _dropping_indexes(repo, home)
+    for position, path in enumerate(paths):
+        if path in dropping and any(name.lower() in texts[path] for name in names):
+            for step in steps_of(repo, [path]):
                 if step.kind in ("drop_key", "rename_key") and not step.table and step.name in names:
-                    found.append(((position, order), step))
+                    found.append((position, step))
                     names = names | {step.new_name or step.name}
     return found
 

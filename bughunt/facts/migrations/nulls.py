@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 from bughunt.concepts.migrations.migration import Migration
-from bughunt.facts.migrations.existing import column_story, is_filled_by_script, names, rows_were_prepared, steps_until
+from bughunt.facts.migrations.existing import (
+    column_story,
+    is_filled_by_script,
+    may_rewrite,
+    names,
+    rows_were_prepared,
+    steps_until,
+)
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
 
@@ -31,4 +38,5 @@ def null_source(migration: Migration, step: MigrationStep, column: str) -> Migra
 
 
 def _touches_rows(step: MigrationStep, columns: set[str]) -> bool:
-    return step.kind in ("update", "delete") and (not step.sql or any(names(step.sql, name) for name in columns))
+    is_about = not step.sql or any(names(step.sql, name) and may_rewrite(step, name) for name in columns)
+    return step.kind in ("update", "delete") and is_about
