@@ -60,6 +60,7 @@ def test_broken_sql_gives_steps_inside_the_file(opening, words):
         ("versions/a.py", 'def upgrade():\n op.add_column("shop_order", Column("user_id", Integer, ForeignKey("shop_user.id", ondelete="CASCADE"), nullable=False))'),
         ("migrations/1_a.js", 'exports.up = (knex) => knex.schema.table("shop_order", (t) => { t.integer("user_id").notNullable().references("shop_user.id").onDelete("CASCADE") })'),
         ("migrations/1_a.js", 'exports.up = (queryInterface) => queryInterface.addColumn("shop_order", "user_id", { allowNull: false, references: { model: "shop_user" }, onDelete: "CASCADE" })'),
+        ("migrations/1_a.ts", 'export const up = (db: Kysely) => db.schema.alterTable("shop_order").addColumn("user_id", "int", (c) => c.notNull().references("shop_user.id").onDelete("cascade")).execute()'),
         ("migrations/1_a.js", 'exports.up = (pgm) => pgm.addColumns("shop_order", { user_id: { notNull: true, references: "shop_user", onDelete: "CASCADE" } })'),
     ],
 )  # fmt: skip

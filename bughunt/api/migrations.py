@@ -13,13 +13,15 @@ from bughunt.concepts.migrations.migration import (
 from bughunt.concepts.migrations.sql_steps import steps_in_sql_file
 from bughunt.facts.migrations.branches import fork_of, heads_left_by
 from bughunt.facts.migrations.duplicates import duplicate_risk
-from bughunt.facts.migrations.edits import edit_to
+from bughunt.facts.migrations.edits import edits_to, is_likely_applied
 from bughunt.facts.migrations.existing import (
     column_story,
     is_filled_by_script,
+    is_fresh_table,
     is_new_file,
     is_new_table,
     may_hold_rows,
+    may_rewrite,
     names,
     rows_were_prepared,
     steps_until,
@@ -37,7 +39,7 @@ from bughunt.facts.migrations.history import (
     steps_on_table,
 )
 from bughunt.facts.migrations.live_models import data_migrations, live_model_uses
-from bughunt.facts.migrations.locks import worst_lock
+from bughunt.facts.migrations.locks import is_on_postgres, worst_lock
 from bughunt.facts.migrations.nulls import null_source
 from bughunt.facts.migrations.reruns import rerun_outcome, stopping_step
 from bughunt.facts.migrations.reversals import down_habit, irreversible_operations

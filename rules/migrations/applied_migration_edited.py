@@ -1,9 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import Migration, edit_to, is_young, migrations, paths_after
-
-_SETTLED = 5
+from bughunt.api.migrations import Migration, edits_to, is_likely_applied, migrations
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
@@ -13,16 +11,17 @@ def applied_migration_edited(migration: Migration, repo: Repo) -> Iterator[Findi
     Why it breaks: a database that has applied the migration never runs it again, so it misses the edit and drifts
     from every new database. Runners that keep checksums refuse to go on.
 
-    Fires on: a table, column, key or seed row that an existing migration now makes differently. Low for the five
-    newest migrations of a long history, which may not have been deployed yet.
+    Fires on: a table, column, key or seed row that an existing migration now makes differently. Low where it may not
+    have been deployed yet: the five newest migrations of a history, those of one day, and a history that the change
+    rewrites wholesale.
 
     Quiet on: layout, comments, guards, CONCURRENTLY, the down step, backfills and clean-ups, a step that only moves
     to another migration, and an edit that a new migration in the same change makes up for.
     """
-    edit = edit_to(migration)
-    if edit is None:
+    edits = edits_to(migration)
+    if not edits:
         return
-    step, is_removed = edit
+    step, is_removed = edits[0]
     has_checksums = migration.runner.fact("checksums")
     outcome = f"{migration.runner.title} reports a checksum mismatch" if has_checksums else "it never gets the change"
     yield Finding(
@@ -31,5 +30,5 @@ def applied_migration_edited(migration: Migration, repo: Repo) -> Iterator[Findi
         trigger=f"deploy to a database that has already applied `{migration.name}`: {outcome}",
         remedy=f"restore the file, and change `{step.target}` in a new migration",
         subject=step.target,
-        severity=Severity.HIGH if len(paths_after(migration)) >= _SETTLED or is_young(migration) else Severity.LOW,
+        severity=Severity.HIGH if is_likely_applied(migration, edits) else Severity.LOW,
     )

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import Migration, MigrationStep, migrations, names, worst_lock
+from bughunt.api.migrations import Migration, MigrationStep, may_rewrite, migrations, names, worst_lock
 
 _LOCKS_ALL = ("add_column", "drop_column", "rename_column", "set_default", "drop_not_null", "set_type")
 
@@ -38,8 +38,12 @@ def _backfill_after(migration: Migration, step: MigrationStep) -> MigrationStep 
     if step.kind not in _LOCKS_ALL or "inline" in step.traits:
         return None
     for later in migration.rest_of_transaction(step):
-        if later.kind == "update" and later.table == step.table and names(later.sql or later.node.text, step.name):
+        if later.kind == "update" and later.table == step.table and _sets(later, step.name):
             return later
         if later.kind == "script" and names(migration.code_of(later).text, step.name.removesuffix("_id")):
             return later
     return None
+
+
+def _sets(update: MigrationStep, column: str) -> bool:
+    return names(update.sql or update.node.text, column) and (not update.sql or may_rewrite(update, column))

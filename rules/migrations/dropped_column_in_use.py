@@ -17,15 +17,15 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     Fires on: a drop or rename whose old name is still in a model, raw SQL, a named block, a SQL function, or the
     filter or order of an ORM query, anywhere in the repository.
 
-    Quiet on: a name that a later step brings back, uses in other migrations and in tests, and a column whose table
-    the statement does not settle.
+    Quiet on: a name that a later step brings back, uses in other migrations and in tests, a column whose table
+    the statement does not settle, a table of that name in another schema, and a table that `create_all` makes anew.
     """
     migration, step = placed
     if step.kind not in ("drop_column", "rename_column", "drop_table", "rename_table") or "conditional" in step.traits:
         return
     if len(paths_after(migration)) > _RECENT or is_restored(migration, step):
         return
-    uses = list(islice(dict.fromkeys(uses_of(repo, step.table, step.name, migration.path)), 3))
+    uses = list(islice(dict.fromkeys(uses_of(repo, step, migration.path)), 3))
     if uses:
         fate = f"renamed to `{step.new_name}`" if step.new_name else "dropped"
         yield Finding(

@@ -18,7 +18,7 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     field types, and tasks that run after all migrations.
     """
     uses = list(live_model_uses(repo, module))
-    if not uses or "post_migrate" in repo.text(module.path):
+    if not uses or any(name.id == "post_migrate" for name in module.find(ir.Name, deep=True)):
         return
     use = uses[0]
     failure = "the schema rejects the older rows" if use.is_row_schema else "the query asks for a column not yet added"

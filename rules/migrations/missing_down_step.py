@@ -14,7 +14,8 @@ def missing_down_step(migration: Migration, repo: Repo) -> Iterator[Finding]:
     Fires on: no down function, file or section, or an empty one, for a change of structure; and Django's `RunSQL` or
     `RunPython` with no reverse. Both only when four in five of the recent comparable migrations have one.
 
-    Quiet on: forward-only projects, a no-op reverse for a change of data, and a down step that refuses on purpose.
+    Quiet on: forward-only projects, a no-op reverse for a change of data, a migration that only drops indexes, and a
+    down step that refuses on purpose.
     """
     operations = irreversible_operations(migration)
     if not (operations or _lacks_down(migration)) or not (habit := down_habit(migration)).holds(at_least=2):
@@ -43,6 +44,8 @@ def missing_down_step(migration: Migration, repo: Repo) -> Iterator[Finding]:
 def _lacks_down(migration: Migration) -> bool:
     down = migration.down
     if migration.runner.name == "django" or not migration.changes_structure:
+        return False
+    if all(step.kind == "drop_key" and "index" in step.traits for step in migration.steps if step.changes_structure):
         return False
     if down is None:
         return not migration.runner.fact("infers_down")

@@ -26,8 +26,8 @@ def non_idempotent_migration(migration: Migration, repo: Repo) -> Iterator[Findi
     someone repairs the database by hand.
 
     Fires on: the first statement with no guard, when no run-once runner is evident; when the migration runs outside
-    a transaction and a later statement can fail; when four in five of the project's recent comparable statements
-    guard themselves; or when it drops a key by a generated name that differs between databases.
+    a transaction and a later statement can fail; or when four in five of the project's recent comparable statements
+    guard themselves.
 
     Quiet on: runners that apply each file once in a transaction, `IF NOT EXISTS`, a `DROP … IF EXISTS` just before,
     and statements under an existence test.
@@ -48,15 +48,13 @@ def _occasion(migration: Migration, step: MigrationStep, outcome: str) -> str:
     if not runs_once(migration):
         return f"no run-once runner is evident: applying `{migration.name}` a second time {outcome}"
     if stopper := stopping_step(migration, step):
-        setting = "it runs outside a transaction" if migration.runner.name else "no transaction is evident"
-        return f"{setting}: if {stopper.action} fails, this step stays applied and the retry {outcome}"
+        return (
+            f"it runs outside a transaction: if {stopper.action} fails, this step stays applied and the retry {outcome}"
+        )
     if _takes_guard(step) and "concurrent" not in step.traits:
         habit = _habit(migration.repo, migration, _form(step))
         if habit.holds(at_least=3 if is_young(migration) else 5):
             return f"{habit.share} such statements guard themselves; running `{migration.name}` again {outcome}"
-    is_generated = step.kind == "drop_key" and step.sql and migration.runner.finds("generated_names", step.name)
-    if is_generated and step.table and not step.name.startswith(step.table[:10]):
-        return f"the name was generated before `{step.table}` was renamed: where it was generated after, the drop fails"
     return ""
 
 
@@ -66,7 +64,9 @@ def _takes_guard(step: MigrationStep) -> bool:
 
 @memoised
 def _habit(repo: Repo, migration: Migration, form: tuple[str, bool, bool, bool]) -> Habit:
-    return habit_of(migration, lambda _, step: _form(step) == form and _takes_guard(step), is_guarded)
+    return habit_of(
+        migration, lambda _, step: _form(step) == form and _takes_guard(step), lambda _, step: is_guarded(step)
+    )
 
 
 def _form(step: MigrationStep) -> tuple[str, bool, bool, bool]:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import PlacedStep, database_steps, may_hold_rows, table_at
+from bughunt.api.migrations import PlacedStep, database_steps, is_fresh_table, may_hold_rows, table_at
 from bughunt.api.schema import dialect_of
 
 
@@ -13,7 +13,7 @@ def required_column_without_default(placed: PlacedStep, repo: Repo) -> Iterator[
     database does not show it.
 
     Fires on: such a column on a table from an earlier migration. SQLAlchemy's `default=` does not count: only
-    `server_default=` reaches the database.
+    `server_default=` reaches the database. Low when, in a long history, the migration just before made the table.
 
     Quiet on: a table created or emptied in the same change; serial, identity and generated columns; Django's
     `default=`, which fills the rows; and MySQL, which makes up a value.
@@ -34,4 +34,5 @@ def required_column_without_default(placed: PlacedStep, repo: Repo) -> Iterator[
         trigger=f"migrate a database with any row in `{step.table}`: its `{step.name}` is NULL, so the step fails",
         remedy=f"give `{step.name}` a database default, or add it as nullable, fill it, and then make it NOT NULL",
         subject=step.target,
+        severity=Severity.LOW if is_fresh_table(migration, step) else None,
     )

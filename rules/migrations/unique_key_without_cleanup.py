@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import PlacedStep, database_steps, duplicate_risk
+from bughunt.api.migrations import PlacedStep, database_steps, duplicate_risk, is_young
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=database_steps)
@@ -13,7 +13,8 @@ def unique_key_without_cleanup(placed: PlacedStep, repo: Repo) -> Iterator[Findi
     Fires on: a unique constraint, unique index or primary key over existing columns with no clean-up before it, also
     on a new table that the old rows are copied into. High when the history shows that duplicates are normal: the old
     key was wider or partial, rows are soft-deleted, or the column was just added with one default for all.
-    Medium otherwise.
+    Medium where a plain index becomes unique, and in a new project. Otherwise low, as the application has often kept
+    duplicates out.
 
     Quiet on: a delete, update or script that concerns the columns, a key that an existing one implies, a new
     nullable column, and a table from the same change.
@@ -23,6 +24,7 @@ def unique_key_without_cleanup(placed: PlacedStep, repo: Repo) -> Iterator[Findi
         return
     if risk := duplicate_risk(migration, step, step.key):
         columns = ", ".join(step.key.columns)
+        unproven = Severity.MEDIUM if risk.was_indexed or is_young(migration) else Severity.LOW
         yield Finding(
             step.node,
             bug=f"`{step.target}` becomes unique, and no step removes duplicates",
@@ -30,5 +32,5 @@ def unique_key_without_cleanup(placed: PlacedStep, repo: Repo) -> Iterator[Findi
             remedy=f"first merge, delete or renumber the rows of `{risk.table}` that share `{columns}`",
             subject=step.target,
             related=risk.related,
-            severity=Severity.HIGH if risk.related else Severity.MEDIUM,
+            severity=Severity.HIGH if risk.related else unproven,
         )

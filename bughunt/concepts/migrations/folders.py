@@ -15,13 +15,19 @@ OTHER_STORE = Pattern(r"clickhouse|bigquery|snowflake|cassandra|duckdb")
 _FOLDER = Pattern(r"(?:\w+[-_.])?migrat(?:ions?|e)(?:[-_]\w+)?|alembic|drizzle|deltas?|evolutions")
 _STAMPED = Pattern(r"[vu]?\d|.*\d{8}")
 _SCRIPT_NAME = Pattern(r"(?:[vu]\d[\d._]*__.*|patch[-_\d].*|(?:.*[-_])?migrat(?:ion|e)s?(?:[-_].*)?)\.sql")
+_NUMBERED_SCRIPT = Pattern(r"\d+[-_].*\.sql")
 _DIALECT_SUFFIX = Pattern(r"\.sql\.(?:postgres|sqlite|mysql)$")
 _DOWN_NAME = Pattern(r"(?:^|[-_./])(?:down|undo|rollback|revert)\.sql$|(?:^|/)U\d[\d._]*__[^/]*\.sql$")
+_DAY = Pattern(r"20\d\d-?\d\d-?\d\d")
 _DIGITS = Pattern(r"(\d+)")
 
 
 def is_sql(path: str) -> bool:
     return path.lower().endswith(".sql") or bool(_DIALECT_SUFFIX.search(path))
+
+
+def is_numbered_script(path: str) -> bool:
+    return bool(_NUMBERED_SCRIPT.fullmatch(posixpath.basename(path)))
 
 
 def is_down_file(path: str) -> bool:
@@ -69,7 +75,8 @@ def files_in(repo: Repo, home: str) -> list[str]:
     prefix = home and home + "/"
     near = [path for path in repo.snapshot.files if path.startswith(prefix) and home_of(path) == home]
     placed = [path for path in near if is_placed_as_migration(path)]
-    return sorted(placed or [path for path in near if is_code(path)], key=stamp_of)
+    members = {*placed, *filter(is_numbered_script, near)} if placed else filter(is_code, near)
+    return sorted(sorted(members), key=stamp_of)
 
 
 @memoised
@@ -90,6 +97,11 @@ def series_in(repo: Repo, home: str) -> list[str]:
 
 
 @memoised
+def positions_in(repo: Repo, home: str) -> dict[str, int]:
+    return {path: position for position, path in enumerate(series_in(repo, home))}
+
+
+@memoised
 def parents_in(repo: Repo, home: str) -> Graph:
     return parents_by_path(python_texts(repo, home), home)
 
@@ -99,6 +111,12 @@ def python_texts(repo: Repo, home: str) -> dict[str, str]:
     paths = [path for path in files_in(repo, home) if path.endswith(".py")]
     repo.snapshot.preload(paths)
     return {path: repo.text(path) for path in paths}
+
+
+def day_of(path: str) -> str:
+    """The date that a migration's name starts with; empty if it has none."""
+    day = _DAY.match(path[len(home_of(path)) :].lstrip("/"))
+    return day[0] if day else ""
 
 
 def stamp_of(path: str) -> list[str]:

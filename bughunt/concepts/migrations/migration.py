@@ -12,6 +12,7 @@ from bughunt.concepts.migrations.folders import (
     files_in,
     home_of,
     is_down_file,
+    is_numbered_script,
     is_placed_as_migration,
     is_sql,
     series_in,
@@ -38,7 +39,6 @@ _DOWN_MARKER = Pattern(
     r"(?:down(?: migration)?|!downs)(?: \w+:\w+)?[ \t-]*(?=\n|$)"
 )
 _DIRECTION = Pattern(r"(?:^|[-_.])(?:up|do|down|undo|rollback|revert)$")
-_NUMBERED_SCRIPT = Pattern(r"\d+[-_].*\.sql")
 
 PlacedStep = tuple["Migration", MigrationStep]
 
@@ -77,8 +77,7 @@ class Migration:
             return direction_function(self.module, self.runner, "down")
         if self._down_starts < self.module.end:
             return self.module.spot(self._down_starts + 1, self.module.end)
-        twins = (path for path in files_in(self.repo, self.home) if is_down_file(path))
-        twin = next((path for path in twins if _stem(path) == _stem(self.path)), None)
+        twin = _down_files(self.repo, self.home).get(_stem(self.path))
         return self.repo.module(twin) if twin else None
 
     @cached_property
@@ -183,6 +182,11 @@ class Migration:
         return len(self.text[: marker.start()].encode()) if marker else self.module.end
 
 
+@memoised
+def _down_files(repo: Repo, home: str) -> dict[str, str]:
+    return {_stem(path): path for path in reversed(files_in(repo, home)) if is_down_file(path)}
+
+
 def _stem(path: str) -> str:
     """What the names of an up file and its down file have in common."""
     folder, name = posixpath.split(path.lower())
@@ -237,8 +241,7 @@ def _runner_of(repo: Repo, path: str) -> Runner | None:
         return None
     if runner := runner_by_file(repo, path):
         return runner
-    is_numbered = _NUMBERED_SCRIPT.fullmatch(posixpath.basename(path))
-    return _surrounding(repo, path, Language.SQL) if is_placed or is_numbered else None
+    return _surrounding(repo, path, Language.SQL) if is_placed or is_numbered_script(path) else None
 
 
 def _surrounding(repo: Repo, path: str, language: Language) -> Runner:

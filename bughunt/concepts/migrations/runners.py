@@ -13,7 +13,6 @@ Keys of a model of the topic `migrations`; the patterns are regular expressions:
   `opted_out` is the `transaction` of such a SQL file, where that is not "none".
 - `whole_rows`: the members of an application's model that use all of its columns.
 - `baseline`: a pattern for a migration that runs only on a new database.
-- `generated_names`: a pattern for the key names that the runner makes up.
 - `up` and `down`: the names of the two functions. `infers_down`: whether the runner can do with no `down`.
 - `skips_older`: a migration stamped before the last applied one is "skipped" or "refused".
 - `fork`: for a runner that orders by parent, the command that two heads stop, its error, and the command that merges.

@@ -36,6 +36,8 @@ class DuplicateRisk(NamedTuple):
     """Which rows, as the subject of a sentence."""
     related: list[tuple[Node, str]]
     """The evidence that such rows are normal; empty when they are merely allowed."""
+    was_indexed: bool = False
+    """A plain index becomes unique: the columns have served as a key, with nothing to enforce it."""
 
 
 def duplicate_risk(migration: Migration, step: MigrationStep, key: KeySpec) -> DuplicateRisk | None:
@@ -51,7 +53,7 @@ def duplicate_risk(migration: Migration, step: MigrationStep, key: KeySpec) -> D
     added = [
         each for each in unreleased_steps(migration, step) if each.kind == "add_column" and names(words, each.name)
     ]
-    if not all(map(_has_one_value, added)):
+    if not all(_has_one_value(each) and not names(key.condition, each.name) for each in added):
         return None
     if rows_were_prepared(
         migration, step, [each.name for each in history if each.column and names(words, each.name)] or columns
@@ -85,6 +87,10 @@ def _by_history(
             not index.is_partial or names(key.condition, _first_word(conditions[index.node]))
         ):
             return None
+    wrapped = " ".join(columns)
+    if any(not index.is_partial and all(name and names(wrapped, name) for name in index.columns) for index in old):
+        # As `lower(email)` over a unique `email`. An application that compares them so has kept them apart.
+        return DuplicateRisk(step.table, f"two rows of `{step.table}`", []) if is_young(migration) else None
     if any(_is_never_repeated(migration, column_story(history, name)) for name in columns):
         return None
     is_known = any(each.kind == "create_table" for each in history)
@@ -107,7 +113,8 @@ def _by_history(
     if mark and mark.name.lower() not in columns and not names(deletes, mark.name):
         rows = f"a soft-deleted and a live row of `{step.table}`"
         return DuplicateRisk(step.table, rows, [(mark.node, "deleted rows stay in the table")])
-    return DuplicateRisk(step.table, rows, [])
+    plain = ({name.lower() for name in each.columns} for each in released.indexes) if released else ()
+    return DuplicateRisk(step.table, rows, [], was_indexed=columns in plain)
 
 
 def _first_word(condition: str) -> str:

@@ -2,42 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
-from bughunt.concepts.migrations.folders import home_of
+from bughunt.concepts.migrations.folders import day_of, home_of, series_in
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.facts.migrations.existing import is_new_file
-from bughunt.facts.migrations.history import steps_of
+from bughunt.facts.migrations.habits import is_young
+from bughunt.facts.migrations.history import paths_after, steps_of
 from bughunt.facts.migrations.seeds import seeded_values
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
+_SETTLED = 5
+_FIRST_FEW = 3
+_WHOLESALE = 8
 
-def edit_to(migration: Migration) -> tuple[MigrationStep, bool] | None:
-    """The first step whose lasting result differs from the base's, and whether it is one that was removed."""
+
+class Edit(NamedTuple):
+    step: MigrationStep
+    is_removed: bool
+
+
+def edits_to(migration: Migration) -> list[Edit]:
+    """The steps whose lasting result differs from the base's."""
     repo, change = migration.repo, migration.repo.change
     old_path = change.old_path(migration.path) if change and migration.path in change.touched else None
     old = migration_at(repo.before, old_path) if repo.before and old_path else None
     if change is None or old is None or not migration.module.body.statements:
-        return None
+        return []
     if any(step.kind == "unread" for step in (*old.steps, *migration.steps)):
-        return None
-    before, after = _results(old), _results(migration)
-    beside = [path for path in change.touched if path != migration.path and home_of(path) == migration.home]
-    moved = {_meaning(step) for step in steps_of(repo, beside)}
+        return []
+    beside = _beside(migration, change.touched)
+    moved = set(map(_meaning, steps_of(repo, beside)))
+    before, after = (moved.union(map(_meaning, each.database_steps)) for each in (old, migration))
     mended = {step.table for step in steps_of(repo, [path for path in beside if is_new_file(repo, path)])}
-    edits = [(step, False) for meaning, step in after.items() if meaning not in before and meaning not in moved]
-    edits += [(step, True) for meaning, step in before.items() if meaning not in after and meaning not in moved]
-    return next((edit for edit in edits if edit[0].table not in mended), None)
+    edits = [Edit(step, False) for step in _results(migration) if _meaning(step) not in before]
+    # A drop is taken out when it fails, on databases that never had what it drops.
+    edits += [Edit(step, True) for step in _results(old) if _meaning(step) not in after and step.kind != "drop_key"]
+    return [edit for edit in edits if edit.step.table not in mended]
 
 
-def _results(migration: Migration) -> dict[Hashable, MigrationStep]:
+def is_likely_applied(migration: Migration, edits: list[Edit]) -> bool:
+    """Whether the project has moved on since, or is too new to show. A history rewritten wholesale has not shipped."""
+    repo, change = migration.repo, migration.repo.change
+    others = (migration_at(repo, path) for path in _beside(migration, change.touched)) if change else ()
+    is_rewritten = change and (_beside(migration, change.removed) or any(edits_to(each) for each in others if each))
+    if is_rewritten or len(edits) >= _WHOLESALE:
+        return False
+    later_days = {day_of(path) or path for path in paths_after(migration)} - {day_of(migration.path)}
+    return len(later_days) >= _SETTLED or (is_young(migration) and len(series_in(repo, migration.home)) <= _FIRST_FEW)
+
+
+def _beside(migration: Migration, paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if path != migration.path and home_of(path) == migration.home]
+
+
+def _results(migration: Migration) -> list[MigrationStep]:
     """A step that only clears the way, as `DROP … IF EXISTS` does, leaves nothing of its own."""
     steps = (step for step in migration.database_steps if step.changes_structure or seeded_values(step))
-    return {
-        _meaning(step): step
+    return [
+        step
         for step in steps
         if not (step.kind.startswith("drop") and "guarded" in step.traits and _is_redone(migration, step))
-    }
+    ]
 
 
 def _is_redone(migration: Migration, drop: MigrationStep) -> bool:

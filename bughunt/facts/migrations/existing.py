@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from bughunt.concepts.migrations.folders import day_of
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.concepts.tables.table import Table
 from bughunt.core.pattern import Pattern
@@ -16,8 +17,8 @@ from bughunt.syntax.sql.ddl_steps import MigrationStep
 from bughunt.syntax.sql.outline import HOLE, without_noise
 
 _FILTERED = Pattern(r"\b(where|using|limit)\b")
-_DAY = Pattern(r"20\d\d-?\d\d-?\d\d")
 _LATEST = 3
+_ONE_DAY = 50
 
 
 def steps_until(migration: Migration, step: MigrationStep, table: str = "") -> list[MigrationStep]:
@@ -52,8 +53,8 @@ def _shipped_before(repo: Repo, migration: Migration) -> list[MigrationStep]:
     """With no change to go by, the migrations of one day in a long history are taken to have shipped together."""
     if repo.change:
         return steps_of(repo, [path for path in paths_before(migration) if is_new_file(repo, path)])
-    day = None if is_young(migration) else _DAY.match(migration.name)
-    return steps_of(repo, [path for path in paths_before(migration) if day and f"/{day[0]}" in path])
+    day = "" if is_young(migration) else day_of(migration.path)
+    return steps_of(repo, [path for path in paths_before(migration)[-_ONE_DAY:] if f"/{day}" in path] if day else [])
 
 
 def is_new_file(repo: Repo, path: str) -> bool:
@@ -67,6 +68,12 @@ def is_new_table(migration: Migration, step: MigrationStep) -> bool:
     if not migration.has_ordered_steps and step.table in migration.created_tables:
         return True
     return any(each.kind == "create_table" for each in unreleased_steps(migration, step))
+
+
+def is_fresh_table(migration: Migration, step: MigrationStep) -> bool:
+    """Whether, in a long history, the migration just before made the table: its feature is often not yet in use."""
+    previous = [] if is_young(migration) else steps_of(migration.repo, paths_before(migration)[-1:])
+    return any(each.kind == "create_table" and each.table == step.table for each in previous)
 
 
 def may_hold_rows(migration: Migration, step: MigrationStep) -> bool:

@@ -10,9 +10,11 @@ from bughunt.facts.schema.dumps import dumped_steps
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
+_NEAR_FILES = 30
+
 
 def steps_after(migration: Migration, step: MigrationStep) -> list[MigrationStep]:
-    """The later steps on the table of that name, or that give a table that name."""
+    """The next steps on the table of that name, or that give a table that name."""
     alike = _on_table(migration.repo, migration, step.table)
     own = alike[next((place for place, each in enumerate(alike) if each is step), len(alike)) + 1 :]
     return own + _in_later_files(migration.repo, migration, step.table)
@@ -25,7 +27,8 @@ def _on_table(repo: Repo, migration: Migration, table: str) -> list[MigrationSte
 
 @memoised
 def _in_later_files(repo: Repo, migration: Migration, table: str) -> list[MigrationStep]:
-    later = [path for path in paths_after(migration) if path in paths_naming(repo, migration.home, table)]
+    near = paths_after(migration)[:_NEAR_FILES]
+    later = filter(paths_naming(repo, migration.home, table).__contains__, near) if near else ()
     return [each for each in steps_of(repo, later) if _concerns(each, table) and "state_only" not in each.traits]
 
 

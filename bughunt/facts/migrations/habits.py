@@ -47,20 +47,22 @@ def recent_migrations(repo: Repo, migration: Migration) -> list[Migration]:
 
 def is_young(migration: Migration) -> bool:
     """Whether the project has too few migrations to show what it never does."""
-    return sum(map(len, migration_folders(migration.repo).values())) < _SETTLED_HISTORY
+    folders = migration_folders(migration.repo) | {migration.home: series_in(migration.repo, migration.home)}
+    return sum(map(len, folders.values())) < _SETTLED_HISTORY
 
 
 def habit_of(
     migration: Migration,
     is_comparable: Callable[[Migration, MigrationStep], object],
-    follows: Callable[[MigrationStep], object],
+    follows: Callable[[Migration, MigrationStep], object],
 ) -> Habit:
     """Among the recent migrations' steps. In a long history a migration has one vote, however many steps it has."""
-    votes: list[list[MigrationStep]] = []
+    votes: list[tuple[Migration, list[MigrationStep]]] = []
     for earlier in recent_migrations(migration.repo, migration):
         steps = [step for step in earlier.database_steps if is_comparable(earlier, step)]
-        votes += [[step] for step in steps] if is_young(migration) else [steps] * bool(steps)
-    return Habit([steps[0].node for steps in votes if all(map(follows, steps))], len(votes))
+        votes += [(earlier, [step]) for step in steps] if is_young(migration) else [(earlier, steps)] * bool(steps)
+    kept = [steps[0].node for earlier, steps in votes if all(follows(earlier, step) for step in steps)]
+    return Habit(kept, len(votes))
 
 
 def runs_once(migration: Migration) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from bughunt.concepts.migrations.django import own_tables
-from bughunt.concepts.migrations.folders import is_sql, migration_folders, series_in
+from bughunt.concepts.migrations.folders import is_sql, migration_folders, positions_in, series_in
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.concepts.migrations.parents import app_of
 from bughunt.concepts.migrations.sql_steps import may_change
@@ -34,7 +34,14 @@ def steps_on_table(repo: Repo, table: str, path: str) -> list[MigrationStep]:
 
 @memoised
 def steps_in_series(repo: Repo, home: str, table: str) -> list[MigrationStep]:
-    return _lineage(repo, home, series_in(repo, home), table)
+    return _lineage(repo, home, _placed_series(repo, home), table)
+
+
+@memoised
+def _placed_series(repo: Repo, home: str) -> list[str]:
+    """Numbered scripts in a folder of another name are too loose a history to build a schema from."""
+    placed = set(migration_folders(repo)[home])
+    return [path for path in series_in(repo, home) if path in placed]
 
 
 def steps_before(migration: Migration, table: str) -> list[MigrationStep]:
@@ -48,13 +55,13 @@ def _steps_before(repo: Repo, migration: Migration, table: str) -> list[Migratio
 
 
 def paths_before(migration: Migration) -> list[str]:
-    series = series_in(migration.repo, migration.home)
-    return series[: series.index(migration.path)] if migration.path in series else []
+    position = positions_in(migration.repo, migration.home).get(migration.path, 0)
+    return series_in(migration.repo, migration.home)[:position]
 
 
 def paths_after(migration: Migration) -> list[str]:
-    series = series_in(migration.repo, migration.home)
-    return series[series.index(migration.path) + 1 :] if migration.path in series else []
+    position = positions_in(migration.repo, migration.home).get(migration.path)
+    return [] if position is None else series_in(migration.repo, migration.home)[position + 1 :]
 
 
 def steps_of(repo: Repo, paths: Iterable[str]) -> list[MigrationStep]:

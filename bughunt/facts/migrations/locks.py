@@ -40,7 +40,9 @@ def _lock_risk(
     if is_new_table(migration, step) or not is_on_postgres(migration):
         return None
     habit = habit_of(
-        migration, lambda earlier, each: _is_on_old_table(earlier, each) and is_comparable(earlier, each), is_careful
+        migration,
+        lambda earlier, each: _is_on_old_table(earlier, each) and is_comparable(earlier, each),
+        lambda _, each: is_careful(each),
     )
     careless = habit.total - len(habit.followers)
     if careless >= _POLICY and careless > len(habit.followers) and not is_young(migration):

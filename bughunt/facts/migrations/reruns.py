@@ -63,10 +63,8 @@ def _is_remade(migration: Migration, step: MigrationStep) -> bool:
 def stopping_step(migration: Migration, step: MigrationStep) -> MigrationStep | None:
     """A later step whose failure leaves this one applied and the migration unrecorded."""
     commits_ddl = dialect_of(migration.repo, migration.path) == "mysql" and not step.changes_rows
-    if migration.in_transaction(step) is None and not step.changes_rows:
-        backfills = (each for each in migration.after(step) if each.kind == "update" and each.table == step.table)
-        return next((each for each in backfills if not is_new_table(migration, each)), None)
-    if migration.in_transaction(step) is not False and not (commits_ddl and migration.runner.name):
+    is_outside = migration.in_transaction(step) is False
+    if not is_outside and not (commits_ddl and migration.runner.name):
         return None
     later = [
         each
@@ -74,7 +72,9 @@ def stopping_step(migration: Migration, step: MigrationStep) -> MigrationStep | 
         if "inline" not in each.traits and each.kind not in ("other", "begin", "commit")
     ]
     risky = next((each for each in later if _depends_on_rows(migration, each)), None)
-    return risky or (later[0] if later and is_young(migration) else None)
+    if risky or not (is_outside and is_young(migration)):
+        return risky
+    return next((each for each in later if "conditional" not in each.traits), None)
 
 
 def _depends_on_rows(migration: Migration, step: MigrationStep) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bughunt.concepts.migrations.migration import Migration
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.existing import is_new_table, steps_until
+from bughunt.facts.migrations.habits import is_young
 from bughunt.facts.schema.folding import folded
 from bughunt.syntax import ir
 from bughunt.syntax.sql.ddl_steps import MigrationStep
@@ -46,8 +47,11 @@ def conflicting_key(migration: Migration, step: MigrationStep) -> dict[str, str]
         return {}
     history = steps_until(migration, step)
     seeders = {each.node.module for each in history if each.kind == "insert" and "guarded" not in each.traits}
-    if len(seeders - {migration.module}) > 1:
-        return {}  # A table that migrations keep filling is theirs alone.
+    is_lookup = not is_young(migration) and any(
+        each.kind == "create_table" and each.node.module in seeders for each in history
+    )
+    if is_lookup or len(seeders - {migration.module}) > 1:
+        return {}  # A table that migrations keep filling, or filled as they made it, is theirs alone.
     table = folded(history)
     keys = (
         [index.columns for index in table.indexes if index.is_unique and not index.is_partial] if table else [("id",)]

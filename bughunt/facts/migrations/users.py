@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -20,15 +21,20 @@ from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
+from bughunt.syntax.sql.ddl_steps import MigrationStep
 from bughunt.syntax.sql.model import Expr, Select
 
 _LANGUAGES = (Language.SQL, Language.PYTHON, Language.JAVASCRIPT)
 _MAX_FILES = 40
 
 
-def uses_of(repo: Repo, table: str, column: str, path: str) -> Iterator[Node]:
-    """Its model in the package of `path`, and then the queries. With no `column`, the uses of the table itself."""
+def uses_of(repo: Repo, step: MigrationStep, path: str) -> Iterator[Node]:
+    """Of the step's column, or else its table: the model in the package of `path`, and then the queries."""
+    table, column = step.table, step.name
     models = models_of_table(repo, table, package_root(repo, path))
+    if models and not column and repo.mentioning("create_all", models[0].node.module.language):
+        return
+    qualified = re.search(rf"""(?i)\b(?!public\b)(\w+)["`]?\.["`]?{re.escape(table)}\b""", step.sql)
     fields = [each for model in models for each in model.columns.values() if each.name.lower() == column.lower()]
     declared = [each.node for each in fields] if column else [model.node for model in models]
     yield from declared[:1]
@@ -36,7 +42,9 @@ def uses_of(repo: Repo, table: str, column: str, path: str) -> Iterator[Node]:
     owners = [table, *(model.model for model in models if column and not declared)]
     for module in _modules_naming(repo, attribute or table, owners):
         for statement in sql_statements(repo, module):
-            if names(statement.text, table) and names(statement.text, column or table):
+            if all(
+                names(statement.text, word) for word in (table, column or table, qualified[1] if qualified else table)
+            ):
                 yield from _in_statement(statement, table.lower(), column.lower())
         for query in (each for each in queries(repo, module) if each.sql is None):
             yield from _in_chain(repo, query, table, column, attribute)

@@ -23,6 +23,7 @@ Steps = Iterator[MigrationStep]
 
 _FIRST_WORD = Pattern(r"(?:\s+|--[^\n]*|/\*.*?\*/)*+([\w\x01]*)", re.DOTALL)
 _SELF_GUARDED_INSERT = Pattern(r"\bnot\s+(exists|in)\b|\bexcept\b")
+_JOINED_WRITE = Pattern(r"""\s*(?:(update)|delete\s+\w+\s+from)\s+["`]?(\w+)""")  # MySQL's.
 _PROCEDURAL = frozenset({"BEGIN", "THEN", "ELSE", "LOOP"})
 _OPENERS = frozenset({"CREATE", "ALTER", "DROP", "INSERT", "UPDATE", "DELETE", "WITH", "EXECUTE", "TRUNCATE"})
 _TEMPORARY = ("TEMPORARY", "TEMP", "GLOBAL TEMPORARY", "LOCAL TEMPORARY")
@@ -92,6 +93,8 @@ class _Reader:
     def data_change(self) -> MigrationStep:
         text = without_noise(self.sql)
         kind, table = kind_and_table(text)
+        if kind not in ("update", "delete") and (joined := _JOINED_WRITE.match(text)):
+            kind, table = "update" if joined[1] else "delete", joined[2]
         self.table = table or ""
         if not any(f"{quote}{table}{quote}" in text for quote in '"`'):
             self.table = self.table.lower()
