@@ -1,7 +1,9 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import Migration, MigrationStep, may_hold_rows, migrations, null_source
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api.migrations import Migration, MigrationStep, is_young, may_hold_rows, migrations, null_source
+
+_ALWAYS_SET = Pattern(r"(created|updated|modified)_?(at|on)?")
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
@@ -13,6 +15,7 @@ def not_null_without_backfill(migration: Migration, repo: Repo) -> Iterator[Find
 
     Fires on: a nullable column made required with no earlier update, delete, script or check constraint that
     concerns it. Medium when the column has been there from the table's start, as the application may always set it.
+    Low for its timestamps, and for a column that a long history never shows to be nullable.
 
     Quiet on: a backfill in this migration or an earlier one, a column that was added with a default, a table from
     the same change, and Django's `AlterField` with a default, which fills the rows itself.
@@ -31,8 +34,14 @@ def not_null_without_backfill(migration: Migration, repo: Repo) -> Iterator[Find
                 remedy=f"first update or delete the rows of `{step.table}` where `{step.name}` IS NULL",
                 subject=step.target,
                 related=[] if source is step else [(source.node, "nullable from here")],
-                severity=Severity.HIGH if is_added_later or source is step else Severity.MEDIUM,
+                severity=Severity.HIGH if is_added_later else _severity_of_old(migration, step, source),
             )
+
+
+def _severity_of_old(migration: Migration, step: MigrationStep, source: MigrationStep) -> Severity:
+    if source is step:
+        return Severity.HIGH if is_young(migration) else Severity.LOW
+    return Severity.LOW if _ALWAYS_SET.fullmatch(step.name) else Severity.MEDIUM
 
 
 def _requires(step: MigrationStep) -> bool:
