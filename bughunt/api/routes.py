@@ -11,12 +11,14 @@ from bughunt.concepts.routes.guards import (
     denies,
     guards_in,
     is_check,
+    is_named_as_guard,
     is_question,
     level_by_name,
     wrapper_guards,
 )
 from bughunt.concepts.routes.headers import IdentityHeader, identity_headers
 from bughunt.concepts.routes.inputs import ClientValue, client_input_in, client_values_in
+from bughunt.concepts.routes.rights import Right, lowered_right, right_named
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.changes import action_branches, changes_in
 from bughunt.facts.routes.effective import (
@@ -31,8 +33,9 @@ from bughunt.facts.routes.effective import (
     unread_wrappers,
     uses_tokens,
 )
+from bughunt.facts.routes.history import earlier_route
 from bughunt.facts.routes.inherited import Mounting, guards_at, mountings_in, written_before
-from bughunt.facts.routes.lacking import guard_of_read_alone, missing_guard
+from bughunt.facts.routes.lacking import guard_of_read_alone, lowered_from_read, missing_guard
 from bughunt.facts.routes.objects import Reach, reaches_of, stems_from, ties_of, values_given, working_calls
 from bughunt.facts.routes.scoping import is_checked_by_wrapper, is_exempt, scoped_model, untied_id
 from bughunt.facts.routes.siblings import siblings_of

@@ -13,5 +13,7 @@ PROFILE = SeamProfile(
     },
     path_hint=Pattern(r"auth[nz]?\b|authenticat|authori[sz]|permission|polic(y|ies)|middleware|guard"),
     is_local=True,
-    habit=Pattern(r"auth|login|permission|admin|guard|protect|polic|access|role|owner|current_?user|\.user\b|session"),
+    habit=Pattern(
+        r"auth|login|permission|admin|guard|protect|polic|access|role|owner|current_?user|\.user\b|session|csrf"
+    ),
 )

@@ -1,4 +1,3 @@
-from collections import Counter
 from collections.abc import Iterator
 
 from bughunt.api import (
@@ -9,6 +8,7 @@ from bughunt.api import (
     definition_of,
     dotted,
     ir,
+    quoted,
     rule,
     string_of,
 )
@@ -17,11 +17,14 @@ from bughunt.api.routes import (
     Level,
     Route,
     all_routes,
+    earlier_route,
     guard_of_read_alone,
     guards_at,
     guards_of,
     is_given_caller,
     is_open_by_design,
+    lowered_from_read,
+    lowered_right,
     missing_guard,
     mountings_in,
     own_guards,
@@ -41,7 +44,8 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     Why it breaks: callers whom the guard turned away now reach the handler, and no test of the happy path notices.
 
     Fires on: a route, or a mounted router, whose strongest check among its middleware, decorators, class and
-    helpers is weaker than before the change. Routes that lose the same guard share one finding.
+    helpers is weaker than before the change. Routes that lose the same guard share one finding. A guard that now
+    asks for a common role in place of a privileged one is medium on a write, and low on a read.
 
     Quiet on: a check that moved to a mount or a helper, or gave way to another or to a lookup scoped to the caller;
     a route that is now marked public.
@@ -50,16 +54,14 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     is_routing = all_routes(repo, module) or mountings_in(repo, module)
     old_module = before.module(module.path) if before and is_routing else None
     if before and old_module:
-        yield from _off_routes(repo, module, before, old_module)
+        yield from _off_routes(repo, module, before)
         yield from _off_mounts(repo, module, before, old_module)
 
 
-def _off_routes(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:
-    counts = Counter(map(_key, all_routes(before, old_module)))
-    earlier = {_key(each): each for each in all_routes(before, old_module) if counts[_key(each)] == 1}
+def _off_routes(repo: Repo, module: ir.Module, before: Repo) -> Iterator[Finding]:
     losers: dict[ir.Node, list[tuple[Route, Guard]]] = {}
     for route in all_routes(repo, module):
-        old = earlier.get(_key(route))
+        old = earlier_route(repo, route)
         guard = max(own_guards(before, old), key=lambda each: each.level, default=None) if old else None
         if (
             old
@@ -68,6 +70,8 @@ def _off_routes(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Modu
             and _is_lost(repo, route, before, old, guard)
         ):
             losers.setdefault(guard.node, []).append((route, guard))
+        elif old and (pair := lowered_right(own_guards(before, old), own_guards(repo, route))):
+            yield from () if lowered_from_read(repo, route) else [_weakened(route, *pair)]
     for (route, guard), *others in losers.values():
         yield Finding(
             route.node,
@@ -79,8 +83,15 @@ def _off_routes(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Modu
         )
 
 
-def _key(route: Route) -> tuple[str, str, str]:
-    return route.method, route.name, route.handler.owner.name if route.handler.owner else ""
+def _weakened(route: Route, old: Guard, new: Guard) -> Finding:
+    return Finding(
+        new.node,
+        bug=f"the guard of {route.label} is lowered from {quoted(old.node)} to {quoted(new.node)}",
+        trigger=f"a caller who passes only {quoted(new.node)} sends {route.label}, and the handler runs",
+        remedy=f"restore {quoted(old.node)}, unless the route is meant to be opened to them",
+        subject=f"{route.label} {old.name}",
+        severity=Severity.LOW if route.is_read else Severity.MEDIUM,
+    )
 
 
 def _is_lost(repo: Repo, route: Route, before: Repo, old: Route, guard: Guard) -> bool:

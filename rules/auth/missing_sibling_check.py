@@ -12,7 +12,7 @@ def missing_sibling_check(route: Route, repo: Repo) -> Iterator[Finding]:
     all the others turn away.
 
     Fires on: a route, procedure or socket event with no check as strong as the one that at least two siblings,
-    and four in five of them, make. Siblings share a router, a socket or a base class.
+    and four in five of them, make. Siblings share a router, a socket or a base class. Under `/admin/`, one is enough.
 
     Quiet on: a route that a mount, base class or helper guards; login, health, setup and webhook routes, and those
     marked public; open reads beside guarded writes; a route that serves only the caller's own data.

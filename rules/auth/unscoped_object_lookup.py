@@ -42,13 +42,14 @@ def unscoped_object_lookup(route: Route, repo: Repo) -> Iterator[Finding]:
 def _against_other_queries(repo: Repo, route: Route) -> Iterator[Finding]:
     if found := scoped_model(repo, route):
         reach, table, filters = found
+        others = f"the other {len(filters)} queries on it filter" if filters[1:] else "the other query on it filters"
         yield Finding(
             reach.uses[0],
             bug=f"{route.label} reaches `{table}` by the client's `{reach.key}` alone; "
-            f"the other {len(filters)} queries on it filter by `{filters[0].column}`",
+            f"{others} by `{filters[0].column}`",
             trigger=f"send {route.label} the `{reach.key}` of a `{table}` row with another `{filters[0].column}`",
             remedy=f"filter by the caller's `{filters[0].column}` too",
             subject=f"{route.label} {reach.key}",
             related=[(each.node, "scoped here") for each in filters[:3]],
-            severity=Severity.HIGH,
+            severity=Severity.HIGH if filters[1:] else Severity.MEDIUM,
         )

@@ -7,6 +7,7 @@ from bughunt.api import (
     Seam,
     Severity,
     ir,
+    quoted,
     rule,
 )
 from bughunt.api.routes import (
@@ -18,6 +19,7 @@ from bughunt.api.routes import (
     guard_of_read_alone,
     is_in_admin_area,
     is_in_body,
+    lowered_from_read,
     reaches_of,
     ties_of,
 )
@@ -33,12 +35,14 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
     of its own and needs no visit to the page.
 
     Fires on: a POST, PUT, PATCH or DELETE with nothing in place of a check that the GET of the same path, or of
-    the same resource class, always makes.
+    the same resource class, always makes; one that gives that check a lesser role.
 
     Quiet on: a write with a different check of its own; a POST that only adds to a list which few may read, such
     as feedback or sign-ups; a write that is scoped to the caller's own rows.
     """
     found = guard_of_read_alone(repo, route)
+    lowered = None if found else lowered_from_read(repo, route)
+    found = found or lowered
     if found is None:
         return
     read, guard = found
@@ -48,11 +52,12 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
         ties = [ties_of(repo, route, reach) for reach in reaches_of(repo, route)]
         if not ties or any(each.scopes or each.checks or each.is_handed_on for each in ties):
             return  # The read checks an object, which the write ties to the caller in its own way.
+    label = quoted(guard.node) if lowered else guard.label
     yield Finding(
         route.node,
-        bug=f"{read.label} demands {guard.label}, but {route.label} does not",
-        trigger=f"a caller whom {guard.label} keeps from reading sends {route.label} directly, and the change is made",
-        remedy=f"guard {route.label} with {guard.label} too, or with something stricter",
+        bug=f"{read.label} demands {label}, but {route.label} does not",
+        trigger=f"a caller whom {label} keeps from reading sends {route.label} directly, and the change is made",
+        remedy=f"guard {route.label} with {label} too, or with something stricter",
         subject=route.label,
         related=[(guard.node, "the read's guard")],
     )

@@ -17,6 +17,7 @@ from bughunt.api import (
 from bughunt.api.failures import is_logging
 from bughunt.api.processes import Spawn, handle_of, handler_of, is_tooling, served_by, spawns
 
+_SUCCESS = Pattern(r"true|\W(ok|success|done)\W|\{\W*(status\W+(ok|success|done)|(ok|success)\W+true)\b.*")
 _PROBE = Pattern(r"--?(version|help|list)")
 _STATUS = ("returncode", "check_returncode", "status", "exitCode", "error", "stderr", "poll")
 
@@ -30,7 +31,7 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
 
     Fires on: output that is used with no `check=True` and no read of the status; a `close` or `exit` listener that
     resolves whatever the code; an `exec` callback that never uses its error; a dropped status, where the command is
-    served or the file that it makes is used.
+    served, its file is used, or success is returned.
 
     Quiet on: an explicit `check=False`, a result that goes to other code, a host that reads standard error instead,
     or rejects bad output, a probe such as `--version`, and build scripts.
@@ -92,7 +93,17 @@ def _blind_use(spawn: Spawn, repo: Repo) -> ir.Node | None:
     is_dropped = bool(child.calls("wait")) and not child.calls("kill", "terminate")
     if not (is_dropped or (spawn.waits and is_discarded(spawn.call))):
         return None
-    return spawn.call if _product_is_used(spawn) or served_by(repo, spawn.call) else None
+    return spawn.call if _product_is_used(spawn) or _passes_for_success(spawn) or served_by(repo, spawn.call) else None
+
+
+def _passes_for_success(spawn: Spawn) -> bool:
+    """The function ends by saying that all went well, or is a runner that ends with its caller's command."""
+    function = spawn.call.function
+    last = function.body.statements[-1] if function else None
+    if isinstance(last, ir.Return):
+        return last.value is not None and bool(_SUCCESS.fullmatch(last.value.text))
+    is_runner = function is not None and function.name.lstrip("_").startswith("run")
+    return is_runner and last is spawn.call.statement and isinstance(spawn.argv[0], ir.Name)
 
 
 def _product_is_used(spawn: Spawn) -> bool:

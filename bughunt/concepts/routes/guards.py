@@ -200,6 +200,12 @@ def level_by_name(repo: Repo, call: ir.Call) -> Level | None:
     return None
 
 
+@cache
+def is_named_as_guard(name: str) -> bool:
+    phrase = _phrase(name)
+    return bool((_ENFORCES.match(phrase) or phrase.endswith((" required", " only"))) and _level_named(phrase))
+
+
 def is_question(call: ir.Call) -> bool:
     """`has_access(…)` answers, where `require_access(…)` refuses."""
     return bool(_ASKS.match(_phrase(call.name)))

@@ -28,7 +28,6 @@ _SERVING_WORDS = frozenset(
         "grade",
         "grader",
         "executor",
-        "sandbox",
         "caller",
     }
 )
@@ -51,10 +50,9 @@ def served_by(repo: Repo, node: Node, depth: int = CALL_DEPTH) -> str | None:
     if not named or is_tooling(node.module):
         return None
     owner = named[-1].owner.name if named[-1].owner else ""
-    takes_request = any(param.name in ("req", "request", "job") for param in named[-1].params)
-    if takes_request or not _SERVING_WORDS.isdisjoint(
-        words(f"{owner} {named[-1].name} {node.module.path.rpartition('/')[2]}")
-    ):
+    takes_work = any(param.name in ("req", "request", "job", "code", "script") for param in named[-1].params)
+    names = f"{owner} {named[-1].name} {node.module.path.rpartition('/')[2]}"
+    if takes_work or not _SERVING_WORDS.isdisjoint(words(names)):
         return f"`{named[-1].name}`"
     callers = (callers_of(repo, named[-1]) or [])[:10] if depth else []
     return next(filter(None, (served_by(repo, call, depth - 1) for call in callers)), None)

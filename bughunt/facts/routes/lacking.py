@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from bughunt.concepts.routes.caller import caller_in
 from bughunt.concepts.routes.guards import DENIAL, Guard, Level, level_by_name
+from bughunt.concepts.routes.rights import lowered_right
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -35,6 +36,7 @@ _OFTEN_PUBLIC = Pattern(
 )
 _USES = Pattern(r"run|execute|join|leave|like|vote|follow|star|favou?rites?|comments?|report|view|read|copy|clone")
 _WRITE_METHOD = Pattern(r"\.method\b.{0,40}(POST|PUT|PATCH|DELETE|SAFE_METHODS|GET)")
+_ADMIN_PATH = Pattern(r"(/api)?/admin/")
 _HAS_PARAMETER = Pattern(r"[:<{\[]")
 
 
@@ -75,7 +77,8 @@ def _peers_elsewhere(repo: Repo, route: Route) -> list[Route]:
 
 def _habit_at(repo: Repo, route: Route, peers: list[Route], level: Level) -> Habit | None:
     keepers = [(each, guard) for each in peers if (guard := _settled_guard(repo, each, level))]
-    if len(keepers) < 2:
+    is_for_admins = level is Level.ADMIN and all(_ADMIN_PATH.match(each.path or "") for each in (route, *peers))
+    if len(keepers) < (1 if is_for_admins and not own_guards(repo, route) else 2):
         return None
     kept = {each for each, _ in keepers}
     others = [each for each in peers if each not in kept]
@@ -210,6 +213,13 @@ def guard_of_read_alone(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
         shared = {each.name for each in unmounted_guards(repo, read)}
         stand_ins = [each for each in unmounted_guards(repo, route) if each.name not in shared]
     return None if strongest(stand_ins) >= min(guard.level, Level.PERMISSION) else (read, guard)
+
+
+def lowered_from_read(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
+    """The matching read's guard, where the write gives the same check a lesser role."""
+    reads = matching_reads(repo, route) if route.is_write else []
+    pair = lowered_right(own_guards(repo, reads[0]), own_guards(repo, route)) if reads else None
+    return (reads[0], pair[0]) if pair else None
 
 
 def _asks_method(repo: Repo, guard: Guard) -> bool:

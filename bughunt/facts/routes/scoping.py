@@ -189,12 +189,27 @@ def scoped_model(repo: Repo, route: Route) -> ScopedModel | None:
             continue
         if not query.sql and (_owner_filter(query) or not any(each.column in ("id", "pk") for each in query.filters)):
             continue
-        modules = [route.handler.module, *files_near(repo, route.handler.module, query.table[1:])]
-        others = [each for module in modules for each in queries(repo, module) if each.table == query.table]
-        filters = [_owner_filter(each) for each in others if each.kind != "insert" and not _is_in(route, each.node)]
-        if len(filters) >= 2 and all(filters) and not any(ties_of(repo, route, reach, 2)):
-            return ScopedModel(reach, query.table, list(filter(None, filters)))
+        scoped, bare = _queries_near(repo, route.handler.module, query.table)
+        if not all(_is_in(route, each.node) for each in bare):
+            continue
+        rest = [each for each in scoped if not _is_in(route, each.node)]
+        is_plain_pair = len(rest) == 1 and rest[0].node.module is route.handler.module and caller_in(repo, rest[0].node)
+        if (len(rest) >= 2 or is_plain_pair) and not any(ties_of(repo, route, reach, 2)):
+            return ScopedModel(reach, query.table, list(filter(None, map(_owner_filter, rest))))
     return None
+
+
+@memoised
+def _queries_near(repo: Repo, module: ir.Module, table: str) -> tuple[list[Query], list[Query]]:
+    """Those on the table with an owner's filter, and those without. A file with several of the latter settles it."""
+    found = _queries_on(repo, module, table)
+    if len({each.node.scope for each in found if not _owner_filter(each)}) < _MANY_UNTIED:
+        found += [each for near in files_near(repo, module, table[1:]) for each in _queries_on(repo, near, table)]
+    return [each for each in found if _owner_filter(each)], [each for each in found if not _owner_filter(each)]
+
+
+def _queries_on(repo: Repo, module: ir.Module, table: str) -> list[Query]:
+    return [each for each in queries(repo, module) if each.table == table and each.kind != "insert"]
 
 
 def _is_in(route: Route, node: ir.Node) -> bool:

@@ -1,0 +1,56 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, rule
+from bughunt.api.queries import query_of
+from bughunt.api.routes import (
+    Route,
+    earlier_route,
+    guards_of,
+    is_checked_by_wrapper,
+    is_exempt,
+    reaches_of,
+    routes,
+    scoped_model,
+    ties_of,
+    untied_id,
+)
+
+
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
+def scope_removed(route: Route, repo: Repo) -> Iterator[Finding]:
+    """The change takes the owner or tenant out of a lookup by a client's id.
+
+    Why it breaks: the lookup used to find only the caller's objects, and now finds anyone's.
+
+    Fires on: a query that took both the id and the caller before the change, and now takes the id alone.
+
+    Quiet on: a route that gains a guard or a check of the object; admin routes; a helper that is no longer handed
+    the caller.
+    """
+    before, old = repo.before, earlier_route(repo, route)
+    if before is None or old is None or old.handler.text == route.handler.text or is_exempt(repo, route):
+        return
+    olds = {each.value.keys: each for each in reaches_of(before, old)}
+    for reach in (each for each in reaches_of(repo, route) if each.value.keys in olds):
+        use, was = reach.uses[0], olds[reach.value.keys]
+        scope = next((each for each in ties_of(before, old, was).scopes if each.node is was.uses[0]), None)
+        if scope is None or not _lost_a_filter(repo, before, was.uses[0], use) or any(ties_of(repo, route, reach, 2)):
+            continue
+        if untied_id(repo, route) or scoped_model(repo, route) or is_checked_by_wrapper(repo, route, reach):
+            return  # The first two are reported with the siblings as evidence.
+        if {each.name for each in guards_of(repo, route)} <= {each.name for each in guards_of(before, old)}:
+            yield Finding(
+                use,
+                bug=f"`{dotted(use.callee)}` in {route.label} is no longer scoped by {scope.label}",
+                trigger=f"send {route.label} the `{reach.key}` of another user's or tenant's object: it is found",
+                remedy=f"scope the lookup by {scope.label} again",
+                subject=f"{route.label} {reach.key}",
+            )
+
+
+def _lost_a_filter(repo: Repo, before: Repo, old: ir.Call, new: ir.Call) -> bool:
+    was, now = (
+        next(filter(None, (query_of(side, each) for each in call.find(ir.Call))), None)
+        for side, call in ((before, old), (repo, new))
+    )
+    return bool(was and now and was.table == now.table and now.kind != "insert" and not now.has_unread_filters)
