@@ -14,6 +14,7 @@ from bughunt.facts.repeated_queries import (
     is_open_ended,
     is_part_of_a_write,
     is_per_item,
+    may_wait_per_item,
     queries_in,
     sent_query,
 )

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from bughunt.concepts.effects.outside import outside_effect_of
 from bughunt.concepts.iterations import Iteration
 from bughunt.concepts.queries.finder import query_of
+from bughunt.concepts.queries.orm_chains import is_own_setting
 from bughunt.concepts.queries.query import Query
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -36,6 +37,13 @@ _CACHED = Pattern(r"cache|memo|loader|\.has\(")
 def sent_query(repo: Repo, call: ir.Call) -> Query | None:
     query = query_of(repo, call)
     return query if query and query.is_run and query.kind != "other" else None
+
+
+def _run_query(repo: Repo, call: ir.Call) -> Query | None:
+    """Also a lazy query that is kept in a variable only to be gone through."""
+    query = query_of(repo, call)
+    is_kept = query and query.is_whole and query.kind == "select" and isinstance(call.parent, ir.Assign)
+    return query if is_kept and call.is_python else sent_query(repo, call)
 
 
 def is_open_ended(repo: Repo, iteration: Iteration) -> bool:
@@ -100,14 +108,29 @@ def _is_search(body: ir.Block) -> bool:
     return isinstance(last, ir.If) and any(isinstance(each, ir.Return | ir.Jump) for each in last.then.statements)
 
 
+def may_wait_per_item(repo: Repo, iteration: Iteration) -> bool:
+    """A local test, which spares following the helpers of most loops: is the item handed to a call that can query?"""
+    body, loop = iteration.body, iteration.node
+    is_gathered = (
+        isinstance(loop, ir.Call)
+        and loop.name != "filter"
+        and b"Promise.all" in loop.module.source[loop.scope.start : loop.scope.end]
+    )
+    can_wait = loop.is_python or is_gathered or bool(body.find(ir.Await))
+    if not isinstance(body, ir.Block | ir.Function) or iteration.item is None:
+        return can_wait
+    calls = (call for call in calls_run_by(body) if can_wait or query_of(repo, call))
+    return any(depends_on_site(call, iteration.item) for call in calls)
+
+
 def queries_in(repo: Repo, iteration: Iteration) -> list[Effect[Query]]:
     """Every query sent from the body, through helpers too."""
     body = iteration.body
     if isinstance(body, ir.Block | ir.Function):
-        return [effect for call in calls_run_by(body) for effect in effects_of(repo, call, sent_query)]
+        return [effect for call in calls_run_by(body) for effect in effects_of(repo, call, _run_query)]
     callback = resolve(repo, body)
     if isinstance(callback, ir.Function) and isinstance(iteration.node, ir.Call):
-        return [Effect(each.what, (iteration.node, *each.calls)) for each in effects_in(repo, callback, sent_query)]
+        return [Effect(each.what, (iteration.node, *each.calls)) for each in effects_in(repo, callback, _run_query)]
     return []
 
 
@@ -143,9 +166,13 @@ def is_per_item(iteration: Iteration, effect: Effect[Query]) -> bool:
         else:
             carriers = [param for param, value in arguments_by_param(call, helper).items() if _carries(value, carriers)]
     query = effect.what
-    if query.table is None or (query.model and _carries(query.model, carriers)) or query.offset:
+    is_told_table = query.sql is not None and any("table" in words(dotted(hole)) for hole in query.sql.holes)
+    is_own_table = query.model and not is_own_setting(query.model) and _carries(query.model, carriers)
+    if (query.table is None and not is_told_table) or is_own_table or query.offset:
         return False
-    if query.table.startswith(_CATALOGUES) or query.kind == "upsert":
+    if is_told_table and query.sql and any(_carries(hole, carriers) for hole in query.sql.holes):
+        return False  # Each item has a table of its own.
+    if (query.table or "").startswith(_CATALOGUES) or query.kind == "upsert":
         return False
     if query.sql:
         given = [

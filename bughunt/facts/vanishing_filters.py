@@ -10,20 +10,23 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from bughunt.concepts.queries.query import Query
+from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.emptiness import possibly_empty
 from bughunt.resolve.constants import changes_to
 from bughunt.resolve.dataflow import inputs_of
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.strings import Text
 from bughunt.resolve.values import bindings_of, definition_of, member_bindings, resolve
 from bughunt.resolve.variables import Binding, reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import reach_after
-from bughunt.syntax.shapes import dotted, quoted, string_of
+from bughunt.syntax.shapes import dotted, is_null, quoted, string_of
 
 _REQUEST_FIELDS = ("req.query.", "req.body.", "request.query.", "request.body.", "ctx.query.", "ctx.request.body.")
+_SIGNED_IN = ("req.user", "request.user", "ctx.user", "ctx.state.user")  # Optional only to the type checker.
 _ASSERTS = Pattern(r"assert|invariant|ensure|require|validate|check")
 _NO_CONDITION = Pattern(r"\bwhere\s+(1\s*=\s*1|true)\s*$")
 _SEARCHES = Pattern(r"like\(|contains\b")  # A search for no words is meant to find everything.
@@ -68,7 +71,7 @@ def _optional_holder(value: Node) -> Node | None:
     """The `user` of `user?.id`."""
     while isinstance(value, ir.Member):
         if value.is_optional:
-            return value.base
+            return None if dotted(value.base) in _SIGNED_IN else value.base
         value = value.base
     return None
 
@@ -114,7 +117,9 @@ def _is_tested(place: Node, values: Iterable[Node]) -> bool:
 def vanishing_of(repo: Repo, query: Query) -> Vanishing | None:
     """How the query can end up with no filter at all, though it is written with one."""
     if query.sql:
-        return None if query.sql.is_certain else _when_no_where_is_appended(query)
+        return (
+            _when_where_is_blank(repo, query, query.sql) if query.sql.is_certain else _when_no_where_is_appended(query)
+        )
     steps = [call for role, call in query.steps if role == "filter"]
     if not query.conditions or not query.is_whole:
         return None
@@ -122,6 +127,15 @@ def vanishing_of(repo: Repo, query: Query) -> Vanishing | None:
     if len(skipped) == len(steps) > 0 and (found := _when_all_skipped(query.steps[0].call, skipped, query.node)):
         return found
     return _all_of(_vanishing(repo, query, condition, 0) for condition in query.conditions)
+
+
+def _when_where_is_blank(repo: Repo, query: Query, sql: Text) -> Vanishing | None:
+    """`DELETE FROM posts ${ids.length ? "WHERE …" : ""}`."""
+    choices = [definition_of(repo, hole) for hole in sql.holes] if "where" not in sql.filled().lower() else []
+    match [each for each in choices if "where" in each.text.lower()]:
+        case [ir.Op(operator="?:", operands=[test, _, ir.Literal(value="")])] if not _is_tested(query.node, [test]):
+            return Vanishing(f"{quoted(test)} is falsy")
+    return None
 
 
 def _when_no_where_is_appended(query: Query) -> Vanishing | None:
@@ -155,10 +169,21 @@ def _when_all_skipped(start: Node, additions: list[ir.Call] | list[Node], use: N
     sources = [binding.target for test in known for binding in inputs_of(test) if is_empty_list]
     if not known or _is_tested(use, [*known, *assigned, *sources]):
         return None
+    is_empty_list = is_empty_list or (len(known) == 1 and _tests_required_ids(known[0]))
     names = " and ".join(map(quoted, known[:3]))
     return Vanishing(
         f"{names} {'is' if len(known) == 1 else 'are'} {'empty' if is_empty_list else 'falsy'}", is_empty_list
     )
+
+
+def _tests_required_ids(test: Node) -> bool:
+    """Ids that every caller must give say which rows are wanted, so none means no rows, and not "do not filter"."""
+    names = [name for name in test.find(ir.Name) if name.id != "len"]
+    bindings = reaching(names[0]) if len(names) == 1 and words(names[0].id)[-1:] == ("ids",) else []
+    param = bindings[0].site if len(bindings) == 1 and not bindings[0].keys else None
+    if not isinstance(param, ir.Param) or param.default or any(map(is_null, test.find(ir.Literal))):
+        return False
+    return param.annotation is None or not (param.annotation.name == "|" or param.annotation.name.endswith("Optional"))
 
 
 def _all_of(parts: Iterable[Vanishing | None]) -> Vanishing | None:
@@ -186,9 +211,9 @@ def _vanishing(repo: Repo, query: Query, written: Node, depth: int) -> Vanishing
 
     match node:
         case ir.Op(operator="?:", operands=[test, _, otherwise]) if not _is_tested(query.node, [test]):
-            return each([otherwise]) and Vanishing(f"{quoted(test)} is falsy")
+            return each([otherwise]) and Vanishing(f"{quoted(test)} is falsy", _tests_required_ids(test))
         case ir.Op(operator="and", operands=[test, *_]) if not node.is_python and not _is_tested(query.node, [test]):
-            return Vanishing(f"{quoted(test)} is falsy")
+            return Vanishing(f"{quoted(test)} is falsy", _tests_required_ids(test))
         case ir.Literal() if node.is_undefined:
             return Vanishing("")
         case ir.Field(value=ir.Spread(value=value)) | ir.Spread(value=value):

@@ -13,9 +13,9 @@ def orm_left_join_undone(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: where the join finds nothing its columns are NULL, and the filter drops the row. The LEFT JOIN then
     acts as an inner join.
 
-    Fires on: a filter that always applies, and that compares a column of the joined table with a value.
+    Fires on: a filter that always applies, and that compares a column of the joined table with a constant.
 
-    Quiet on: tests for NULL, alternatives, optional filters, and a lookup by a key of the joined table.
+    Quiet on: tests for NULL, alternatives, optional filters, and a search by the caller's value or by a key.
     """
     joins = [call for _, call in query.steps if call.name in query.traits.get("outer_joins", ()) and call.args]
     if not joins or query.rows != "many" or any(call.name.startswith("orWhere") for _, call in query.steps):
@@ -38,7 +38,8 @@ def orm_left_join_undone(query: Query, repo: Repo) -> Iterator[Finding]:
 
 def _drops_unmatched(test: Filter) -> bool:
     is_lookup = words(test.column)[-1:] in (("id",), ("key",), ("name",), ("slug",), ("email",))
-    is_valued = test.value is not None and not is_null(test.value)
+    is_enumerated = isinstance(test.value, ir.Member) and dotted(test.value)[:1].isupper()
+    is_valued = is_enumerated or (isinstance(test.value, ir.Literal) and not is_null(test.value))
     return test.is_required and test.operator in _REJECTS_NULL and is_valued and not is_lookup
 
 

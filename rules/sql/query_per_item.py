@@ -1,7 +1,15 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Iteration, Repo, Seam, Severity, ir, iterations, quoted, rule
-from bughunt.api.queries import does_other_work, is_likely_short, is_one_off, is_open_ended, is_per_item, queries_in
+from bughunt.api.queries import (
+    does_other_work,
+    is_likely_short,
+    is_one_off,
+    is_open_ended,
+    is_per_item,
+    may_wait_per_item,
+    queries_in,
+)
 
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=iterations)
@@ -17,11 +25,11 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     for each item, such as saving or deleting through a model's hooks; the parts of one submitted form, and the look-ups
     that prepare one write; migrations and one-off scripts.
     """
-    if is_one_off(iteration.node.module.path):
+    if is_one_off(iteration.node.module.path) or not may_wait_per_item(repo, iteration):
         return
-    sent = queries_in(repo, iteration)
+    sent = queries_in(repo, iteration) if is_open_ended(repo, iteration) else []
     per_item = [effect for effect in sent if is_per_item(iteration, effect)]
-    if not per_item or not is_open_ended(repo, iteration):
+    if not per_item or is_likely_short(repo, iteration):
         return
     if does_other_work(repo, iteration, sent):
         # A write is still plain to batch when it is all that the loop does.
@@ -29,11 +37,9 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
         per_item = [each for each in per_item if each.is_direct and len(statements) == len(sent) == 1]
         if not per_item:
             return
-    if is_likely_short(repo, iteration):
-        return
     effect = min(per_item, key=lambda each: len(each.calls))
     query, collection = effect.what, quoted(iteration.collection)
-    table = f"`{query.table}`"
+    table = f"`{query.table}`" if query.table else "the database"
     through = "" if effect.is_direct else f" through `{effect.calls[0].name}`"
     yield Finding(
         effect.calls[0],

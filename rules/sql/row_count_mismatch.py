@@ -1,10 +1,24 @@
 from collections.abc import Iterator
 
-from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, ir, place_of, quoted, reaching, rule, words
+from bughunt.api import (
+    MIGRATION_PATH,
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    ir,
+    place_of,
+    quoted,
+    reaching,
+    rule,
+    words,
+)
 from bughunt.api.queries import Query, queries
 from bughunt.api.schema import Table, soft_delete_column, table_of
 from bughunt.api.sql import clauses_of, statement_of
 
+_NOT_PLAIN = Pattern(r"\bjoin\b|\bwhere\s+(\w+\.)?id\s*=")
 _TAKES_ANY = frozenset({"first", "latest", "earliest"})
 _RANDOM = frozenset({"token", "key", "uuid", "secret", "hash", "nonce", "url", "weblink", "default"})
 _OUTSIDE = frozenset({"external", "resource", "remote", "provider", "stripe", "public"})
@@ -36,20 +50,19 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     if query.sql is None and not (query.node.is_python and _TAKES_ANY.isdisjoint(words(query.node.name))):
         return
-    table, clauses = table_of(repo, query), clauses_of(repo, query)
-    if (
-        table is None
-        or not table.primary_key
-        or clauses.limit
-        or clauses.has_unread_filters
-        or not _is_plain(repo, query)
-    ):
+    if (query.sql and _NOT_PLAIN.search(query.sql.filled())) or not _is_plain(repo, query):
         return
+    clauses = clauses_of(repo, query)
     columns = [each.column for each in clauses.filters if each.operator == "="]
+    if not 0 < len(columns) <= 2 or "id" in columns or clauses.limit or clauses.has_unread_filters:
+        return
+    table = table_of(repo, query)
+    if table is None or not table.primary_key:
+        return
     if (mark := soft_delete_column(table)) and any(table.column(each.column) is mark for each in clauses.filters):
         return  # Among rows that are only marked as deleted, code keeps names unique where an index cannot.
     is_random = any(_tells_rows_apart(table, column, query) for column in columns)
-    if 0 < len(columns) <= 2 and not is_random and table.is_unique([each.column for each in clauses.filters]) is False:
+    if not is_random and table.is_unique([each.column for each in clauses.filters]) is False:
         listed = ", ".join(f"`{column}`" for column in columns)
         yield Finding(
             query.node,

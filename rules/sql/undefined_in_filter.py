@@ -27,8 +27,8 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
             continue  # A lookup by an undefined primary key just finds nothing.
         is_null_compared = treatment == "null" and is_null(value) and isinstance(node, ir.Call)
         how = "always" if is_null_compared else how_undefined(repo, value)
-        if how is None or (treatment != "vanishes" and how.startswith("the request")):
-            continue  # A malformed request that gets an error or no rows is no fault.
+        if how is None or (treatment != "vanishes" and (how.startswith("the request") or how.endswith("is missing"))):
+            continue  # A malformed request or payload that gets an error or no rows is no fault.
         if treatment == "vanishes":
             is_widened = query.kind in ("update", "delete") and column == "id" and not query.has_step("unique")
             if not is_widened or vanishing_of(repo, query):

@@ -12,7 +12,8 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     `and()`, `or()` or `Q()` as no filter. Raw SQL whose WHERE is appended under an `if` has the same fault.
 
     Fires on: an update or delete whose conditions are all optional (critical); a lookup of one row by a key that can
-    be undefined, and a read whose only filter is built from a list that can be empty (high).
+    be undefined, and a read whose only filter is built from, or skipped for, an empty list that callers must
+    give (high).
 
     Quiet on: optional filters on a listing; one condition that is always there; a test of the values beforehand;
     Prisma's unique lookups, and its `strictUndefinedChecks`, which throw instead.

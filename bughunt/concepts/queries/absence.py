@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 
-from bughunt.resolve.variables import reaching, variable_of
+from bughunt.resolve.variables import Variable, reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, is_null, next_call, root_of, user_of
@@ -96,11 +97,7 @@ def none_source(node: Node) -> Node | None:
     variable = variable_of(node)
     if variable is None or not isinstance(node, ir.Name) or variable.scope is not node.scope:
         return None
-    if any(
-        is_tested(use) and not next_call(use)
-        for use in variable.uses
-        if _test_start(use) <= node.start and use is not node
-    ):
+    if any(start <= node.start and use is not node for start, use in _first_tests(variable)):
         return None
     for binding in reaching(node):
         site, annotation = binding.site, binding.annotation
@@ -108,6 +105,13 @@ def none_source(node: Node) -> Node | None:
         if is_null(binding.value) or (isinstance(site, ir.Param) and (is_optional or is_null(site.default))):
             return site
     return None
+
+
+@lru_cache(maxsize=256)
+def _first_tests(variable: Variable) -> list[tuple[int, ir.Name]]:
+    """Two, as one of them may be the use that is asked about."""
+    tests = [(_test_start(use), use) for use in variable.uses if is_tested(use) and not next_call(use)]
+    return sorted(tests, key=lambda test: test[0])[:2]
 
 
 def _names_none(annotation: ir.TypeRef) -> bool:

@@ -7,10 +7,19 @@ arguments, negative from the end; the model's `options` table names the keys of 
 
 from __future__ import annotations
 
-from bughunt.concepts.queries.orm_chains import Chain, Meaning, chain_at, is_model_name, row_source, vocabulary
+from bughunt.concepts.queries.orm_chains import (
+    Chain,
+    Meaning,
+    chain_at,
+    is_model_name,
+    is_own_setting,
+    row_source,
+    vocabulary,
+)
 from bughunt.concepts.queries.orm_clauses import FilterReader, sorts_in
 from bughunt.concepts.queries.query import Query, Step
-from bughunt.resolve.constants import options_of
+from bughunt.core.naming import words
+from bughunt.resolve.constants import constant_of, options_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import Instance, bindings_of, definition_of, resolve
 from bughunt.resolve.variables import reaching, variable_of
@@ -111,6 +120,9 @@ def _read_start(repo: Repo, query: Query, chain: Chain) -> None:
     else:
         query.handle = receiver or (None if start.get("builds") else first.callee)
         query.model = _repository_model(repo, first)
+        *stem, last = words(dotted(receiver).rpartition(".")[2]) or ("",)
+        if query.model is None and stem and last in ("repo", "repository"):
+            query.table = "".join(map(str.capitalize, stem))
 
 
 def _repository_model(repo: Repo, call: ir.Call) -> Node | None:
@@ -127,7 +139,10 @@ def _repository_model(repo: Repo, call: ir.Call) -> Node | None:
 
 
 def _table_name(repo: Repo, model: Node) -> str | None:
-    if (text := string_of(model)) is not None:
+    if is_own_setting(model):
+        return dotted(model)
+    is_constant = not model.is_python and dotted(model).partition(".")[0].isupper()
+    if isinstance(text := constant_of(repo, model) if is_constant else string_of(model), str):
         return text.partition(" ")[0].rpartition(".")[2]
     if isinstance(model, ir.TypeRef):
         return model.name

@@ -14,9 +14,10 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
+from bughunt.core.naming import words
 from bughunt.models.library import CallModel, Library
 from bughunt.resolve.calls import arguments_by_param, callee_of, libraries, models_of
-from bughunt.resolve.constants import call_options
+from bughunt.resolve.constants import call_options, constant_of
 from bughunt.resolve.dataflow import source_of
 from bughunt.resolve.imports import package_of
 from bughunt.resolve.manifests import depends_on
@@ -32,6 +33,7 @@ from bughunt.syntax.shapes import dotted, next_call, root_of, string_of, unawait
 TOPIC = "queries"
 Meaning = Mapping[str, Any]
 _MAX_CALLS = 60
+_TABLE_WORDS = frozenset({"model", "table", "entity"})
 
 
 class Chain(NamedTuple):
@@ -81,6 +83,9 @@ def chain_at(repo: Repo, node: Node) -> Chain | None:
             return _chain_of_call(repo, node)
         case ir.Name():
             return _chain_of_variable(repo, node)
+        case ir.Await(value=ir.Call() as sending) if node.is_python:
+            sent = chain_at(repo, sending)  # An async session's result, from which the rows are still to be taken.
+            return sent if sent and sent.calls[0].name == "select" and not sent.has_ended else None
         case ir.Op(operator="?:" | "or" | "??"):
             return _merged([chain_at(repo, operand) for operand in node.operands[node.operator == "?:" :]])
     return None
@@ -91,7 +96,7 @@ def _chain_of_call(repo: Repo, call: ir.Call) -> Chain | None:
     receiver = call.receiver
     if isinstance(receiver, ir.Member) and receiver.name in managers and _is_manager(receiver):
         return Chain(managers[receiver.name], (), None).then(call)
-    below = chain_at(repo, receiver) if isinstance(receiver, ir.Call | ir.Name) else None
+    below = chain_at(repo, receiver) if isinstance(receiver, ir.Call | ir.Name | ir.Await) else None
     if below and not below.has_ended:
         return below.then(call)
     if call.name in names and (started := _started(repo, call)):
@@ -152,16 +157,7 @@ def _has_evidence(repo: Repo, call: ir.Call, model: CallModel) -> bool:
     if model.get("followed_by") and not (follower and follower.name in model.get("followed_by", ())):
         return False
     names_table = follower if follower and follower.name in ("from", "into") and model.get("followed_by") else call
-    argument = names_table.argument(0)
-    is_fitting = {
-        None: True,
-        "string": string_of(argument) is not None,
-        "name": isinstance(argument, ir.Name | ir.Member),
-        "model": is_model_name(argument)
-        or isinstance(argument, ir.Call)
-        or dotted(argument).partition(".")[2][:2] == "c.",
-    }
-    if not is_fitting[model.get("argument")] or len(call.args) < model.get("needs_arguments", 0):
+    if not _fits(repo, model.get("argument"), names_table) or len(call.args) < model.get("needs_arguments", 0):
         return False
     if model.get("receiver") == "model" and not _may_be_model(repo, call.receiver):
         return False
@@ -171,6 +167,32 @@ def _has_evidence(repo: Repo, call: ir.Call, model: CallModel) -> bool:
         return False
     keys = model.get("needs_option")
     return not keys or any(key in call_options(repo, call).values for key in keys)
+
+
+def _fits(repo: Repo, wanted: str | None, call: ir.Call) -> bool:
+    argument = call.argument(0)
+    if wanted == "string":
+        return string_of(argument) is not None or _is_table_name(repo, argument, call)
+    if wanted == "name":
+        return isinstance(argument, ir.Name | ir.Member) and (
+            call.name != "from" or not _is_table_name(repo, argument, call)
+        )
+    is_model = is_model_name(argument) or is_own_setting(argument) or dotted(argument).partition(".")[2][:2] == "c."
+    return wanted is None or is_model or isinstance(argument, ir.Call)
+
+
+def is_own_setting(node: Node | None) -> bool:
+    """`self.model` or `this.tableName`, by which a repository's base class serves any table."""
+    is_own = isinstance(node, ir.Member) and dotted(node.base) in ("self", "this")
+    return is_own and not _TABLE_WORDS.isdisjoint(words(dotted(node))[1:])
+
+
+def _is_table_name(repo: Repo, argument: Node | None, call: ir.Call) -> bool:
+    """A constant or a setting in place of a string, in a chain that goes on."""
+    if not isinstance(argument, ir.Name | ir.Member) or not (call.name in ("from", "into") or next_call(call)):
+        return False
+    is_constant = dotted(argument).partition(".")[0].isupper()
+    return is_own_setting(argument) or (is_constant and isinstance(constant_of(repo, argument), str))
 
 
 def _may_be_model(repo: Repo, receiver: Node | None) -> bool:

@@ -43,7 +43,8 @@ def _whole_results(repo: Repo, query: Query) -> Iterator[Piece]:
     call = query.node
     if query.sql is None:
         user = user_of(call)[1]
-        wants_one = query.limit or (isinstance(user, ir.Assign) and isinstance(user.target, ir.List))
+        is_unpacked = isinstance(user, ir.Assign) and isinstance(user.target, ir.List)
+        wants_one = query.limit or is_unpacked or (isinstance(user, ir.Index) and bool(query.filters))
         yield Piece(call, "rows" if query.rows == "many" and query.is_run and wants_one else "")
         return
     if fetch := fetch_of(repo, call):

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.history import steps_on_table
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 
 
+@memoised
 def texts_naming(repo: Repo, name: str, language: Language) -> dict[str, str]:
     """The SQL files, and the files in this language, that hold the name."""
     paths = (path for each in dict.fromkeys((Language.SQL, language)) for path in repo.mentioning(name, each))
     return {path: repo.text(path) for path in paths}
 
 
+@memoised
 def may_have_column(repo: Repo, table: str, column: str, module: ir.Module) -> bool:
     """Whether some file seems to add the column, while no migration is known to remove it."""
     steps = steps_on_table(repo, table, module.path)
@@ -40,7 +43,15 @@ def may_be_unique(repo: Repo, table: str, columns: list[str], module: ir.Module)
 
 def may_be_a_table(repo: Repo, name: str, module: ir.Module) -> bool:
     """Whether some file seems to create it, or another file queries it too."""
+    is_created, readers = _mentions_of_table(repo, name, module.language)
+    return is_created or bool(readers - {module.path})
+
+
+@memoised
+def _mentions_of_table(repo: Repo, name: str, language: Language) -> tuple[bool, frozenset[str]]:
+    """Whether a file creates it, and the first two that query it."""
     spelled = rf"\W+(?:if not exists\W+)?(?:\w+\.)?{re.escape(name)}\b"
     creates, reads = Pattern(rf"(?:table|view|rename\s+to|tablename_*){spelled}"), Pattern(rf"\b(?:from|join){spelled}")
-    texts = texts_naming(repo, name, module.language)
-    return any(creates.search(text) or (path != module.path and reads.search(text)) for path, text in texts.items())
+    texts = texts_naming(repo, name, language)
+    readers = (path for path, text in texts.items() if reads.search(text))
+    return any(map(creates.search, texts.values())), frozenset(islice(readers, 2))
