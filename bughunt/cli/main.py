@@ -24,6 +24,7 @@ COMMANDS = {
     "scan": "report the bugs in whole files, new or not",
     "seams": "show which seams each changed file touches, and why",
     "fix": "print a patch for the findings whose remedy is mechanical",
+    "plan": "red-team an implementation plan before the code exists",
     "baseline": "print the present findings as a baseline, to be committed",
     "pre-commit": "check what a git hook or the pre-commit framework is asking about",
     "action": "check the change that a GitHub Actions event names",

@@ -1,0 +1,139 @@
+"""`bughunt plan`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from importlib import import_module
+
+from bughunt.api.declarations import Rule
+from bughunt.cli.configuration import add_settings_arguments, configured
+from bughunt.cli.files import located, read_file, read_named
+from bughunt.cli.main import COULD_NOT_CHECK, complain
+from bughunt.cli.selection import Selection
+from bughunt.core.errors import CouldNotCheck, Unreadable
+from bughunt.core.limits import MAX_FILE_BYTES, PYTHON_STACK
+from bughunt.core.settings import THRESHOLDS
+from bughunt.planning.loop.folder import Folder
+from bughunt.planning.loop.hardening import Outcome, hardened, standing_imports
+from bughunt.planning.loop.imported import Opinion, read_opinion
+from bughunt.planning.loop.ledger import Ledger
+from bughunt.planning.necessity import audited
+from bughunt.planning.plan import MAIN_FILE, PHASE_FILE, Plan
+from bughunt.planning.review import reviewed
+from bughunt.reports.plan import handoff, text
+from bughunt.reports.plan.next_steps import next_steps
+from bughunt.reports.plan.report import PlanReport
+from bughunt.resolve.repo import Repo
+from bughunt.snapshots.change import Change
+from bughunt.snapshots.path_limits import PathLimits
+from bughunt.snapshots.snapshot import decoded
+from bughunt.snapshots.workspace import Workspace
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("path", metavar="PATH", help="a Markdown file, or a folder with plan.md and phase-NN-slug.md")
+    parser.add_argument("--rev", help="check against this revision, not the files on disk")
+    parser.add_argument("--format", choices=("text", "json", "reliability"), default="text", help="by default text")
+    parser.add_argument(
+        "--fail-on", choices=THRESHOLDS, help="the least severity that gives exit code 1; by default high"
+    )
+    parser.add_argument("--all", action="store_true", help=f"print more than the worst {text.MOST_FINDINGS} findings")
+    add_settings_arguments(parser)
+    loop = parser.add_argument_group("the hardening loop")
+    loop.add_argument("--out", metavar="DIR", help="run one pass, and keep the ledger and the revised plan in DIR")
+    loop.add_argument("--accept", action="append", default=[], metavar="ID", help="accept a finding; may be repeated")
+    loop.add_argument("--because", action="append", default=[], metavar="TEXT", help="the reason for each --accept")
+    loop.add_argument(
+        "--import", dest="imports", action="append", default=[], metavar="FILE", help="add another reviewer's findings"
+    )
+    loop.add_argument(
+        "--handoff", action="store_true", help="with no blocker left, write the brief for whoever executes it"
+    )
+
+
+def run(arguments: Namespace) -> int:
+    if not arguments.out and (arguments.accept or arguments.handoff):
+        raise CouldNotCheck("--accept and --handoff belong to the hardening loop. Name its folder with --out.")
+    if len(arguments.accept) != len(arguments.because) or not all(map(str.strip, arguments.because)):
+        raise CouldNotCheck("give each --accept its reason with --because.")
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), PYTHON_STACK))
+    workspace = Workspace(arguments.folder, needs_git=arguments.rev is not None)
+    location = located(arguments, arguments.path)
+    texts, fault = _texts_at(location, arguments.path)
+    plan, snapshot = Plan(texts), workspace.tree(arguments.rev)
+    rules, settings, *_ = configured(Selection(workspace, Change(None, snapshot), PathLimits()), arguments)
+    repo = Repo(snapshot, settings)
+    folder = arguments.path if os.path.isdir(location) else os.path.dirname(arguments.path)
+    opinions = [read_opinion(name, read_named(arguments, name), plan) for name in arguments.imports]
+    if arguments.out:
+        report = _one_pass(arguments, plan, fault, repo, rules, opinions, folder)
+    else:
+        review = reviewed(plan, repo, rules, fault, standing_imports(Ledger(), opinions))
+        report = PlanReport(review, folder, review.concerns, review.settled, arguments.all)
+    sys.stdout.write(import_module(f"bughunt.reports.plan.{arguments.format}").render(report))
+    if crashes := report.review.crashes:
+        complain(f"{crashes[0]}. The other checks ran. Set BUGHUNT_DEBUG=1 for a traceback to report.")
+        return COULD_NOT_CHECK
+    if arguments.handoff and report.hardened and (report.hardened.blockers or report.review.is_malformed):
+        complain("no handoff brief was written, as the plan is not ready.")
+        return 1
+    threshold = THRESHOLDS[arguments.fail_on or settings.fail_on]
+    return int(threshold is not None and any(each.severity >= threshold for each in report.concerns))
+
+
+def _texts_at(location: str, typed: str) -> tuple[dict[str, str], str]:
+    """Each file of the plan by its name, or else why it is not a plan. `plan.md` brings the phase files beside it."""
+    folder, own = (location, "") if os.path.isdir(location) else os.path.split(location)
+    texts = {}
+    try:
+        names = [own]
+        if own.lower() in ("", MAIN_FILE) and os.path.exists(location):
+            beside = sorted(each for each in os.listdir(folder or ".") if each.lower().endswith((".md", ".markdown")))
+            names = [each for each in beside if each.lower() == MAIN_FILE or PHASE_FILE.fullmatch(each)]
+            if not names and len(beside) != 1:
+                return {}, f"{typed} has no {MAIN_FILE} and no phase-NN-slug.md"
+            names = names or beside
+        for name in names:
+            with open(os.path.join(folder, name), "rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+            if len(content) > MAX_FILE_BYTES:
+                raise CouldNotCheck(f"{name} is larger than {MAX_FILE_BYTES >> 20} MB. Split it into phase files.")
+            texts[name] = decoded(content).replace("\r", "\n")
+    except OSError as error:
+        raise CouldNotCheck(f"cannot read {error.filename}: {error.strerror}.") from None
+    except Unreadable as problem:
+        return {}, f"it is {problem}"
+    return texts, ""
+
+
+def _one_pass(
+    arguments: Namespace, plan: Plan, fault: str, repo: Repo, rules: list[Rule], opinions: list[Opinion], folder: str
+) -> PlanReport:
+    out = Folder(os.path.normpath(os.path.join(arguments.folder, arguments.out)))
+    with out.held():
+        path = out.ledger_path
+        ledger = Ledger(path, read_file(path, path) if os.path.lexists(path) else None)
+        review = reviewed(plan, repo, rules, fault, standing_imports(ledger, opinions))
+        if review.crashes:  # What a crashed check would have found must not be recorded as resolved.
+            return PlanReport(review, folder, review.concerns, review.settled, arguments.all)
+        result = hardened(review, rules, ledger, dict(zip(arguments.accept, arguments.because, strict=True)))
+        done = result.done._replace(wrote=out.add_version(result.done.version, result.texts) if result.texts else "")
+        result = result._replace(done=done)
+        is_ready = arguments.handoff and not result.blockers and done.outcome != Outcome.MALFORMED
+        brief = out.add_file(f"handoff-v{done.version}", handoff.render(result.after.survey)) if is_ready else ""
+        report = PlanReport(
+            review,
+            folder,
+            [each for each in review.concerns if each.id not in done.accepted],
+            list(done.accepted.values()),
+            arguments.all,
+            result,
+            audited(review.survey),
+            list(next_steps(result, arguments.out, brief)),
+        )
+        out.add_file(f"pass-{done.number}-report", text.render(report._replace(shows_all=True)))
+        ledger.append(done)
+        out.save(ledger)
+    return report

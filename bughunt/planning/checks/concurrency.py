@@ -1,0 +1,80 @@
+"""Races that the prose describes. Those in code are the ordinary rules' to report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Severity
+from bughunt.planning.checks.dependencies import NEGATED
+from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.survey import Survey
+
+DOUBLE_WRITE = Check("double-write", Axis.CONCURRENCY, Severity.MEDIUM, r"(dual|double)[- ]writ|both|diverg")
+READ_MODIFY_WRITE = Check("read-modify-write", Axis.CONCURRENCY, Severity.MEDIUM, r"read.modify|lost.update|\brace")
+LAST_WRITE_WINS = Check("last-write-wins", Axis.CONCURRENCY, Severity.MEDIUM, r"last.write|overwrit|\brace")
+_STORE = (
+    r"(?:postgres\w*|mysql|redis|elasticsearch|mongo\w*|dynamo\w*|s3|kafka|database|db|cache|search index|table|store)"
+)
+_TWO_STORES = Pattern(
+    r"\bwrites?\b[^.;]{0,30}\bold\b[^.;]{0,20} and (?:to )?(?:the )?new\b|"
+    rf"\b(?:dual|double)[- ]writ|\b(?:write|save|store|insert)s?\b[^.;]{{0,40}}\b(?:to|in|into) both\b"
+    rf"|\b(?:write|save|insert)s?\b[^.;]{{0,40}}\b(?:to|in|into) (?:the )?(?:\S+ )?{_STORE},? and (?:then "
+    rf"|also )?(?:\w+ ){{0,2}}(?:to|in|into) (?:the )?{_STORE}"
+)
+_KEPT_IN_STEP = Pattern(r"transaction|atomic|outbox|reconcil|source of truth|idempoten|\bsaga|compensat|two-phase")
+_READS_THEN_WRITES = Pattern(
+    r"\bread[- ]modify[- ]write|\b(?:read|fetch|load|get|select)s?\b.{1,100}?"
+    r"\b(?:adds?|subtracts?|increments?|decrements?|deducts?|appends?|increases?|decreases?|modif(?:y|ies)|merges?)\b"
+    r".{1,100}?\b(?:(?:write|save|store|put)s? (?:\S+ ){0,4}back|(?:save|write|store)s? (?:it|the new"
+    r"|the updated|the result))\b"
+)
+_OVERWRITES = Pattern(
+    r"\b(?:last|latest)[- ](?:write|writer|save|update|one)[- ]wins\b|\bwhichever\b.*\blast\b.*\bwins\b"
+    r"|\b(?:both|each|two|concurrent)\b.{0,60}\boverwrites? the (?:whole|entire|same)\b"
+)
+_SERIALISED = Pattern(
+    r"\block(s|ed|ing)?\b|for update|atomic|compare[- ]and|optimistic|\bversion (column|check|number|field)|\betag"
+    r"|if-match|serializable|mutex|single[- ](writer|user|thread|process)|acceptable"
+)
+_FAULTS = (
+    (
+        DOUBLE_WRITE,
+        _TWO_STORES,
+        _KEPT_IN_STEP,
+        "writes to two places with nothing to keep them in step",
+        "When the second write fails, or two requests interleave, the copies disagree and stay that way.",
+        "Write both in one transaction, or name one as the source of truth and feed the other from an outbox.",
+    ),
+    (
+        READ_MODIFY_WRITE,
+        _READS_THEN_WRITES,
+        _SERIALISED,
+        "reads, changes and writes back a value with no lock",
+        "Two requests that read at the same time both start from the old value, and one update is lost.",
+        "Make the change in one statement, or lock the row when reading it.",
+    ),
+    (
+        LAST_WRITE_WINS,
+        _OVERWRITES,
+        _SERIALISED,
+        "lets the last write win",
+        "When two writers start from the same state, the later one silently erases the other's change.",
+        "Check a version on each write and reject a stale one, or write only the fields that changed.",
+    ),
+)
+
+
+def described_races(survey: Survey) -> Iterator[Concern]:
+    for phase in survey.plan.english_phases:
+        actions = [each for each in survey.actions(phase) if not each.is_heading]
+        for check, fault, cure, title, rationale, fix in _FAULTS:
+            for position, sentence in enumerate(actions):
+                # The read, the change and the write are often three steps of a list.
+                steps = actions[position : position + (3 if check is READ_MODIFY_WRITE else 1)]
+                text = " ".join(each.text for each in steps)
+                found = fault.search(text)
+                if found and found.start() < len(sentence.text) and not NEGATED.search(text):
+                    if not cure.search(survey.plan.around(phase)):
+                        yield check.at(survey.quote(sentence), phase.number, f"{phase.label} {title}", rationale, fix)
+                    break

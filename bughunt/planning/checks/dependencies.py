@@ -1,0 +1,110 @@
+"""Outside calls with no timeout or failure path, and retries with no backoff or idempotency."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bughunt.api.failures import guarding_try
+from bughunt.api.outside import outside_calls
+from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Severity
+from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.mentions import words_of
+from bughunt.planning.survey import Survey
+from bughunt.syntax.shapes import quoted
+
+UNGUARDED_CALL = Check("outside-call-unguarded", Axis.DEPENDENCIES, Severity.MEDIUM, r"time[- ]?out|failure path")
+UNSAFE_RETRY = Check("unsafe-retry", Axis.DEPENDENCIES, Severity.MEDIUM, r"retr(y|ies)|backoff|idempoten")
+VENDORS = (
+    "stripe|paypal|braintree|adyen|twilio|sendgrid|mailgun|postmark|mailchimp|slack|discord|telegram|github|salesforce"
+    "|hubspot|shopify|openai|anthropic|gemini|auth0|okta|algolia|zendesk|jira|plaid|datadog|pagerduty|sentry"
+)
+_CALL = Pattern(
+    r"\b(?:calls?|calling|posts?|sends?|fetch(?:es)?|quer(?:y|ies)|polls?|hits?|charges?|push(?:es)?)\b[^.;|]{0,50}?"
+    rf"\b(?P<other>(?<!after )(?<!before )(?:{VENDORS})(?![\w/.-]\w)|(?:external|third[- ]party|partner|vendor"
+    r"|upstream|remote)(?:'s)? (?:\w+ )?"
+    r"(?:api|service|endpoint|provider|server|webhook)|(?:payments?|e-?mail|sms|shipping) (?:provider"
+    r"|gateway)(?:'s)?|(?:payments?|billing|shipping"
+    r"|tax|geocoding|pricing|carrier|crm) (?:api|service)|https://(?!localhost)[\w.-]+)"
+)
+_TIME_LIMIT = Pattern(r"time[sd]?[- _]?out|deadline|abortsignal|abortcontroller")
+_FAILURE_PATH = Pattern(
+    r"\b(fail\w*|errors?|unavailable|is down|fall(s|ing)? ?back|circuit|except\w*|catch|retr(y|ies))\b"
+)
+_CHECKS_RESPONSE = Pattern(r"raise|throw|\.ok\b|status")
+_RETRY = Pattern(
+    r"(?:^|[,:;] |\b(?:and|then|we|will|it|just|should|add|with|simply) )(?:re-?try"
+    r"|retries)\b(?! (?:button|link|count))"
+    r"(?=.*\b(?:until|times|fail\w*|errors?|forever|immediately|attempts?|calls?|requests?|charge)\b)"
+    r"|\b(?:fails?|failure|errors?)\b.*(?:, |\bwe |\bjust )retry\b"
+)
+_BACKOFF = Pattern(
+    r"back[- _]?off|exponential|jitter|\bdelay|\bsleep|\bwait|retry[-_]after|\b(after|every) \d"
+    r"|next (run|tick|cycle|poll)"
+)
+_IDEMPOTENT = Pattern(r"idempoten|de-?dup|exactly[- ]once|on conflict|upsert")
+_HAS_EFFECT = Pattern(r"\b(charg\w+|payments?|refunds?|transfers?|payouts?|post|insert\w*|e-?mails?|sms)\b")
+NEGATED = Pattern(r"\b(never|do not|don't|does not|must not|no longer|instead of|rather than|avoid|mock\w*|stub\w*)\b")
+
+
+def unguarded_calls(survey: Survey) -> Iterator[Concern]:
+    for phase in survey.plan.english_phases:
+        around = survey.plan.around(phase)
+        calls = [
+            (code, call)
+            for code in survey.product
+            if code.phase is phase
+            for call in outside_calls(code.repo, code.module)
+        ]
+        has_path = bool(_FAILURE_PATH.search(around))
+        # In code, a missing timeout is the ordinary rule's to report.
+        bare = [(code, call) for code, call in calls if call.kind == "http" and call.changes_something]
+        for code, call in bare[:1] if not has_path and not _CHECKS_RESPONSE.search(around) else ():
+            if not guarding_try(call.node):
+                yield UNGUARDED_CALL.at(
+                    survey.quote_code(code, call.node),
+                    phase.number,
+                    f"{quoted(call.node.callee)} has no failure path",
+                    f"Neither the code nor {phase.label} says what happens when this request fails.",
+                    "Check the response, and say what the caller sees and what is undone when it fails.",
+                )
+        for sentence in () if calls else survey.actions(phase):
+            call_said = _CALL.search(sentence.text)
+            if call_said is None or sentence.is_heading or NEGATED.search(sentence.text):
+                continue
+            lacking = ["timeout"] * (not _TIME_LIMIT.search(around)) + ["failure path"] * (not has_path)
+            if lacking:
+                other = call_said["other"]
+                yield UNGUARDED_CALL.at(
+                    survey.quote(sentence),
+                    phase.number,
+                    f"The call to {other} has no {' or '.join(lacking)}",
+                    f"When {other} is slow or down, {phase.label} sets no {' and no '.join(lacking)} for the caller.",
+                    "State a timeout, and what the caller does when it passes or the call fails.",
+                )
+            break
+
+
+def unsafe_retries(survey: Survey) -> Iterator[Concern]:
+    for phase in survey.plan.english_phases:
+        around = survey.plan.around(phase)
+        for sentence in survey.actions(phase):
+            text = words_of(sentence.text)
+            if sentence.is_heading or not _RETRY.search(text) or NEGATED.search(text):
+                continue
+            has_effect = bool(_HAS_EFFECT.search(sentence.paragraph) or _HAS_EFFECT.search(phase.title))
+            harms = {
+                "backoff": not _BACKOFF.search(around) and "every caller hits the failing service again at once",
+                "idempotency": has_effect
+                and not _IDEMPOTENT.search(around)
+                and "a call that did succeed is applied twice",
+            }
+            if lacking := {key: harm for key, harm in harms.items() if harm}:
+                yield UNSAFE_RETRY.at(
+                    survey.quote(sentence),
+                    phase.number,
+                    f"{phase.label} retries with no {' or '.join(lacking)}",
+                    f"After a failure or a lost reply, {', and '.join(lacking.values())}.",
+                    "Retry a bounded number of times with growing delays, and send an idempotency key with each write.",
+                )._replace(severity=Severity.HIGH if "idempotency" in lacking else Severity.MEDIUM)
+                break

@@ -1,0 +1,86 @@
+"""Runs the rules of `diff` on the plan's code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from bughunt.api.declarations import Rule
+from bughunt.core.vocabulary import Severity
+from bughunt.engine.examine import examine
+from bughunt.engine.results import Reported
+from bughunt.planning.checks.deploy_order import needed_too_early
+from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.snippets import WRAPPER
+from bughunt.planning.stages import Code
+from bughunt.planning.survey import Survey
+
+# They need the finished repository, or are about files and history that a plan does not have yet.
+_NEED_EVERYTHING = frozenset(
+    {"applied-migration-edited", "migration-out-of-order", "multiple-migration-heads", "model-without-migration"}
+    | {"missing-down-step", "non-idempotent-migration", "dropped-column-in-use", "guard-removed", "unknown-sql-block"}
+    | {"event-never-heard", "event-never-sent", "room-never-joined"}
+)
+# They report that something is absent, and a fragment may just leave it out.
+_NEED_WHOLE_CODE = frozenset(
+    {"uncommitted-write", "missing-rollback", "unreleased-resource", "missing-reply", "unset-variable", "split-writes"}
+    | {"out-of-scope-in-handler", "lock-outside-transaction", "missing-error-listener", "spawn-without-error-listener"}
+    | {"socket-without-error-listener", "child-failure-ignored", "missing-sibling-check", "unscoped-object-lookup"}
+    | {"discarded-filter", "unevaluated-lock", "malformed-sql", "status-left-running", "write-weaker-than-read"}
+)
+# They compare a handler with the others of its file, of which a block for an existing file shows only some.
+_NEED_WHOLE_FILE = frozenset({"missing-sibling-check", "write-weaker-than-read"})
+_AXES = {
+    Axis.DEPENDENCIES: ("timeout", "retry"),
+    Axis.CONCURRENCY: ("racy-", "lost-update", "check-then-insert", "max-plus-one", "split-writes"),
+    Axis.CAPACITY: ("-per-item", "-per-row", "page-without-limit"),
+}
+
+
+def rule_findings(survey: Survey, rules: Sequence[Rule], crashes: list[str]) -> Iterator[tuple[Code, Reported]]:
+    for code in survey.product:
+        left_out = _NEED_EVERYTHING | _NEED_WHOLE_CODE if code.snippet.is_partial else _NEED_EVERYTHING
+        left_out |= _NEED_WHOLE_FILE if survey.matching(code.snippet.target) else frozenset()
+        chosen = [rule for rule in rules if rule.name not in left_out]
+        examination = examine(code.repo, code.module.path, chosen, maps_seams=False)
+        block = code.snippet.block
+        crashes += [each.replace(code.module.path, f"{block.file}:{block.line}") for each in examination.crashes]
+        for finding in examination.findings:
+            if finding.path == code.module.path and not finding.suppression and finding.severity > Severity.LOW:
+                yield code, finding
+
+
+def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
+    evidence = survey.quote_code(code, finding.line)
+    if finding.rule in ("unknown-column", "unknown-table", "unknown-field"):
+        name = (re.findall(r"\w+", finding.subject) or [""])[-1]
+        maker = survey.introduced.get(name.lower())
+        if maker and maker.order > code.phase.order > 0:
+            return needed_too_early(evidence, code.phase, name, maker)
+        if maker and not _was_removed(survey, code, name):
+            return None  # The plan adds it in prose, or in a model.
+    axis = next((axis for axis, parts in _AXES.items() if any(part in finding.rule for part in parts)), Axis.CODE)
+    bug, trigger, remedy = (_in_plan_terms(survey, each) for each in (finding.message, finding.trigger, finding.remedy))
+    cue = r"\W+".join(finding.rule.split("-")) + ("|time[- ]?out" if "timeout" in finding.rule else "")
+    return Check(finding.rule, axis, finding.severity, cue).at(
+        evidence,
+        code.phase.number,
+        bug,
+        f"{bug.rstrip('.')}. Trigger: {trigger.rstrip('.')}.",
+        remedy[:1].upper() + remedy[1:] + "." * (remedy[-1:] not in ".?"),
+        f"{finding.symbol} {finding.subject}",
+    )
+
+
+def _was_removed(survey: Survey, code: Code, name: str) -> bool:
+    steps = (step for each in survey.product if each.phase.order <= code.phase.order for step in each.steps)
+    return any(step.kind.startswith(("drop_", "rename_")) and (step.name or step.table) == name for step in steps)
+
+
+def _in_plan_terms(survey: Survey, text: str) -> str:
+    """The made-up names of snippets and of their wrappers mean nothing to the reader."""
+    for code in survey.code if "planned" in text else ():
+        place = f"{code.snippet.block.file}:{code.snippet.block.line}"
+        for name in (code.module.path, code.module.path.rpartition("/")[2]) if "planned" in code.module.path else ():
+            text = re.sub(rf"{re.escape(name)}(:\d+)?", place.replace("\\", "/"), text)
+    return text.replace(f"`{WRAPPER}`", "this step").replace(WRAPPER, "step")

@@ -1,0 +1,71 @@
+"""A phase changes production state, or does something irreversible, with no backout."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Severity
+from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.hazards import hazards_in
+from bughunt.planning.plan import Phase
+from bughunt.planning.snippets import BACKOUT
+from bughunt.planning.survey import Survey
+
+NO_BACKOUT = Check(
+    "no-backout", Axis.ROLLBACK, Severity.HIGH, r"roll(ing)?[- ]?back|back[- ]?out|irreversib|revert|backup"
+)
+_SAFETY_NET = Pattern(
+    r"\b(back(ed|s)?[- ]?ups?|back \w+ up|restor\w+|snapshot|pg_dump|feature flag|kill switch|reversible)\b"
+)
+_IN_CODE = Pattern(
+    r"\bdef downgrade|\bdown\s*[(:=]|reverse_(sql|code)|--\W*(migrate:)?(down|rollback)|pg_dump|\bdowngrade\b"
+)
+_DENIED = Pattern(
+    r"\b(no|without|cannot|can't|not)( \w+){0,2} (roll|back|revert|undo|reversib|restor)"
+    r"|^(\w+ ?){1,2}:? ?(none|n/a|tbd|todo)\W*$"
+)
+_EMPTY = Pattern(r"\W*(none|n/a|tbd|todo|not (needed|possible|applicable))\W*$")
+_CODE_ONLY = Pattern(
+    r"[\w ]*:? ?(?:just |simply )?(?:`?git revert.*|revert (?:the |this )?(?:commit|pr|deploy\w*|code)\W*)"
+)
+_OF_A_TRANSACTION = Pattern(r"\btransaction\b|\.rollback\(")
+
+
+def missing_backouts(survey: Survey) -> Iterator[Concern]:
+    for phase in survey.plan.english_phases:
+        hazards = sorted(hazards_in(survey, phase), key=lambda hazard: -hazard.severity)
+        if not hazards or any(BACKOUT.search(each.title) for each in survey.plan.phases):
+            continue
+        worst, ways = hazards[0], [*_backouts(phase), *_backouts(survey.plan.general)]
+        # Reverting a commit brings no data back.
+        if any(not (worst.is_irreversible and _CODE_ONLY.fullmatch(each)) for each in ways):
+            continue
+        yield NO_BACKOUT.at(
+            worst.evidence,
+            phase.number,
+            f"{phase.label} has no backout for {worst.action}",
+            f"If {worst.action} goes wrong, {phase.label} gives no way back"
+            + (
+                ", and what it destroys or sends is gone for good."
+                if worst.is_irreversible
+                else " to the state before."
+            ),
+            "Take a backup first and say how to restore it, or put the step off until the rest has proved itself."
+            if worst.is_irreversible
+            else "Add a rollback section with the steps that undo it, and say when to use them.",
+        )._replace(severity=worst.severity)
+
+
+def _backouts(part: Phase) -> Iterator[str]:
+    """The sentences and blocks that give a way back."""
+    for each in part.sentences:
+        if each.is_heading or each.text.endswith(":") or _DENIED.search(each.text) or _EMPTY.match(each.text):
+            continue
+        is_labelled = any(map(BACKOUT.search, (*each.headings[1:], each.lead[:30], each.text[:12])))
+        is_said = BACKOUT.search(each.text) and not _OF_A_TRANSACTION.search(each.text)
+        if is_labelled or is_said or _SAFETY_NET.search(each.text):
+            yield each.text
+    for block in part.blocks:
+        if _IN_CODE.search(block.text) or any(map(BACKOUT.search, (*block.headings[1:], block.lead))):
+            yield block.text

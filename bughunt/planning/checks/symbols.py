@@ -1,0 +1,195 @@
+"""Functions, classes, tables and columns that the plan relies on."""
+
+from __future__ import annotations
+
+import builtins
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from bughunt.api.schema import table_named
+from bughunt.api.sql import all_tables
+from bughunt.core.naming import did_you_mean, words
+from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Severity
+from bughunt.planning.checks.deploy_order import needed_too_early
+from bughunt.planning.concern import Axis, Check, Concern, Evidence
+from bughunt.planning.mentions import PATH, Intent, Mention
+from bughunt.planning.plan import Phase
+from bughunt.planning.survey import Survey
+from bughunt.resolve.imports import imported_path
+from bughunt.snapshots.kinds import is_code
+from bughunt.syntax import ir
+
+MISSING_SYMBOL = Check("missing-symbol", Axis.CLAIMS, Severity.HIGH)
+MISSING_TABLE = Check("missing-table", Axis.CLAIMS, Severity.HIGH)
+MISSING_COLUMN = Check("missing-column", Axis.CLAIMS, Severity.HIGH)
+_NOUN = r"(?:(?:helper|function|method|class|service|util\w*|hook|component|decorator) )"
+_SAID_TO_EXIST = Pattern(rf"\b(?:existing|reuses?|reusing|current|modify|extend|edit) (?:the |our )?{_NOUN}?$")
+_ALREADY = Pattern(rf" {_NOUN}?(?:already|currently) ")
+_DIRECTLY_USED = Pattern(
+    r"\b(?:call(?:s|ing)?|us(?:e|es|ing)|invoke|import|read|reads|query|update|change|wrap"
+    rf"|via|from) (?:the )?{_NOUN}?$"
+)
+_IN_FILE = Pattern(rf" {_NOUN}?\(?(?:(?:defined |found )?(?:in|from|at) |(?<=\())`?")
+_DEFINED = Pattern(r"\b(?:def|class|function|const|interface|type) +(\w+)")
+_TAKES_ALL = Pattern(r"import \*|export \*|__getattr__|module\.exports")
+_OF_TABLE = Pattern(r"(?: column| field)? (?:of|in|on|from) (?:the )?(?:table )?`(\w+)`")
+_FILES_FOR_SUGGESTIONS = 30
+
+
+def missing_names(survey: Survey) -> Iterator[Concern]:
+    # What the plan removes may be gone already.
+    seen = {each.name for each in survey.names if each.intent is Intent.REMOVES and each.is_call}
+    for mention in survey.names:
+        name = mention.name.rpartition(".")[2]
+        maker = survey.introduced.get(name.lower())
+        if mention.intent in (Intent.CREATES, Intent.REMOVES) and mention.phase.order:
+            seen.add(name)
+        if (
+            name in seen
+            or mention.intent is Intent.CREATES
+            or not mention.is_sure
+            or (mention.is_call and mention.is_removed)
+        ):
+            continue
+        if maker is None:
+            concern = _in_schema(survey, mention) or _in_code(survey, mention, name)
+        elif maker.order > mention.phase.order > 0 and _is_needed(survey, mention, name):
+            concern = needed_too_early(survey.quote_mention(mention), mention.phase, mention.name, maker)
+        else:
+            continue
+        if concern:
+            seen.add(name)
+            yield concern
+
+
+def _is_needed(survey: Survey, mention: Mention, name: str) -> bool:
+    if not mention.is_relied_on or re.search(r"\b(phase|later|task|will)\b", mention.sentence.text, re.IGNORECASE):
+        return False
+    table, _ = _column_named(mention)
+    if table and (known := table_named(survey.repo, table, survey.schema_path)):
+        return known.lacks(name)
+    is_distinct = len(words(name)) > 1 or mention.is_call or bool(table) or _is_table(mention)
+    return is_distinct and not survey.holders(name)
+
+
+def _column_named(mention: Mention) -> tuple[str, str]:
+    if mention.name.count(".") == 1 and not mention.is_call:
+        table, _, column = mention.name.partition(".")
+        return table, column
+    owner = _OF_TABLE.match(mention.after)
+    is_column = mention.after.startswith(" column") or mention.before.lower().endswith("column ")
+    return (owner[1], mention.name) if owner and is_column else ("", "")
+
+
+def _is_table(mention: Mention) -> bool:
+    return bool(re.match(r" table\b", mention.after)) or mention.before.lower().endswith(" table ")
+
+
+def _in_schema(survey: Survey, mention: Mention) -> Concern | None:
+    table_name, column = _column_named(mention)
+    evidence, phase = survey.quote_mention(mention), mention.phase
+    if table_name and (table := table_named(survey.repo, table_name, survey.schema_path)) and table.lacks(column):
+        # `orders.length` and `users.create` are not columns, and neither is a relation.
+        is_column = "column" in mention.sentence.text.lower() or (
+            (mention.is_relied_on or "_" in column or get_close_matches(column, table.columns, cutoff=0.8))
+            and not any(map(is_code, _outside_sql(survey, column)))
+        )
+        if is_column and column not in table.relations:
+            return MISSING_COLUMN.at(
+                evidence,
+                phase.number,
+                f"`{table.name}` has no column `{column}`",
+                f"{phase.label} relies on `{table.name}.{column}`, which neither the schema nor any phase defines.",
+                f"Correct the name, or add the column first.{did_you_mean(column, table.columns)}",
+                column,
+            )
+    if _is_table(mention) and "." not in mention.name and not survey.holders(mention.name):
+        known = [each.name for each in all_tables(survey.repo)]
+        is_slip = bool(get_close_matches(mention.name, known, cutoff=0.85))
+        is_known = mention.name.lower() in map(str.lower, known)
+        if known and not is_known and (is_slip or mention.is_relied_on or mention.intent is Intent.REMOVES):
+            return MISSING_TABLE.at(
+                evidence,
+                phase.number,
+                f"There is no table `{mention.name}`",
+                f"{phase.label} relies on the table `{mention.name}`, which neither the schema nor any phase defines.",
+                f"Correct the name, or create the table first.{did_you_mean(mention.name, known)}",
+                mention.name,
+            )
+    return None
+
+
+def _outside_sql(survey: Survey, word: str) -> list[str]:
+    return [path for path in survey.holders(word) if not path.endswith(".sql")]
+
+
+def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
+    is_distinct = mention.is_call or len(words(name)) > 1
+    if not is_distinct or hasattr(builtins, name) or _is_table(mention):
+        return None
+    link = _IN_FILE.match(mention.after)
+    written = PATH.match(mention.after[link.end() :]) if link else None
+    home = survey.locate(written["path"]) if written else None
+    is_said_to_exist = bool(_SAID_TO_EXIST.search(mention.before) or _ALREADY.match(mention.after))
+    is_used = bool(_DIRECTLY_USED.search(mention.before))
+    if home and is_code(home) and (is_said_to_exist or is_used or (written and written["line"])):
+        text = survey.repo.text(home)
+        if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) or _TAKES_ALL.search(text):
+            return None
+        return _missing(survey, survey.quote_mention(mention), mention.phase, name, home)
+    owner = mention.name.partition(".")[0] if "." in mention.name else ""
+    if not (is_said_to_exist or (is_used and mention.is_call)) or survey.holders(name):
+        return None
+    # What is merely called may be a library's, unless it is all but the name of something here.
+    if is_said_to_exist or (not owner and get_close_matches(name, _defined_near(survey, name), cutoff=0.8)):
+        return _missing(survey, survey.quote_mention(mention), mention.phase, name, "")
+    return None
+
+
+def missing_imports(survey: Survey) -> Iterator[Concern]:
+    """Names that a block imports from one of the repository's own modules."""
+    for code in survey.code:
+        for each in code.module.find(ir.Import, deep=True):
+            name = each.member
+            home = imported_path(code.repo, code.module, each.source) if name and name not in ("default", "*") else None
+            if not name or not home or not is_code(home):
+                continue
+            text = code.repo.text(home)
+            is_submodule = imported_path(code.repo, code.module, f"{each.source.removesuffix('.')}.{name}")
+            maker = survey.introduced.get(name.lower())
+            if maker and maker.order > code.phase.order > 0 and not code.snippet.is_test and not survey.holders(name):
+                yield needed_too_early(survey.quote_code(code, each), code.phase, name, maker)
+            if maker or home not in survey.repo or is_submodule or _TAKES_ALL.search(text):
+                continue
+            is_described = any(
+                name in other.name.replace("/", ".").split(".") for other in (*survey.names, *survey.files)
+            )
+            if not is_described and not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text):
+                yield _missing(survey, survey.quote_code(code, each), code.phase, name, home)
+
+
+def _missing(survey: Survey, evidence: Evidence, phase: Phase, name: str, home: str) -> Concern:
+    known = _DEFINED.regex.findall(survey.repo.text(home)) if home else _defined_near(survey, name)
+    elsewhere = [path for path in survey.holders(name) if name in _DEFINED.regex.findall(survey.repo.text(path))]
+    place = f"`{home}`" if home else "the repository"
+    return MISSING_SYMBOL.at(
+        evidence,
+        phase.number,
+        f"`{name}` is not in {place}",
+        f"{phase.label} relies on `{name}`, which is not in {place} and which no phase defines.",
+        f"Take it from `{elsewhere[0]}`."
+        if elsewhere
+        else f"Correct the name, or define it first.{did_you_mean(name, known)}",
+        name,
+    )
+
+
+def _defined_near(survey: Survey, name: str) -> list[str]:
+    """What is defined in the files that the plan names, and in those named for a word of the name."""
+    named = [path for each in survey.files for path in survey.matching(each.name)]
+    own = [path for path in sorted(survey.repo.snapshot.files) if is_code(path)]
+    own.sort(key=lambda path: not any(word in path for word in words(name)[1:]))
+    paths = list(dict.fromkeys([*named, *own]))[:_FILES_FOR_SUGGESTIONS]
+    return [each for path in paths for each in _DEFINED.regex.findall(survey.repo.text(path))]

@@ -1,0 +1,190 @@
+"""Phases with no tests, tests that are only promised, and tests that prove nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Severity
+from bughunt.planning.cases import TEST_WORD, Case, cases_in, described_tests
+from bughunt.planning.concern import Axis, Check, Concern, listed
+from bughunt.planning.document import Sentence
+from bughunt.planning.mentions import SOURCE_SUFFIXES, Intent, words_of
+from bughunt.planning.mutations import failures_in
+from bughunt.planning.plan import Phase
+from bughunt.planning.survey import Survey
+from bughunt.resolve.imports import imported_path
+from bughunt.syntax import ir
+from bughunt.syntax.shapes import dotted, place_of
+
+NO_TESTS = Check("phase-without-tests", Axis.TESTS, Severity.MEDIUM, r"\b(no|missing|without|lacks?)\b.*test|untested")
+ERRORS_UNTESTED = Check("error-path-untested", Axis.TESTS, Severity.MEDIUM, r"(error|failure).*test|test.*(error|fail)")
+VAGUE_TEST = Check(
+    "test-not-given", Axis.TESTS, Severity.MEDIUM, r"(vague|add an?|unspecified).*test|test.*(vague|command|given)"
+)
+ASSERTS_NOTHING = Check("test-asserts-nothing", Axis.CODE, Severity.MEDIUM, r"assert")
+CURSOR_MOCK = Check("cursor-mock-not-context-manager", Axis.CODE, Severity.HIGH, r"cursor|context manager|__enter__")
+_COMMAND = Pattern(
+    r"\b(pytest|unittest|jest|vitest|mocha|playwright|cypress|rspec|tox|nox|phpunit|node --test"
+    r"|(npm|pnpm|yarn|bun|npx|make|just|go|cargo|deno|dotnet|mix|mvn|gradlew?|manage\.py"
+    r"|turbo) [^\n`]{0,40}(test|check))"
+)
+_PROMISE = Pattern(
+    r"(?:^|[:,] |\b(?:and|then|will|also) )(?:add|write|create|include) (?:an? |some |more |the )?(?:[\w-]+ )?tests?\b"
+)
+_NAMES_A_TEST = Pattern(r"\btest_\w+(?![\w.])|^(test|assert)s? (that|:)")
+_OUTCOME = Pattern(r"\b(pass(es|ed|ing)?|green|expect\w*|asserts?|should|returns?|exits?|verif\w+|confirms?|raises?)\b")
+_OTHER_PROOF = Pattern(
+    r"(?m)\b(success criteria|acceptance|smoke|qa|done when|definition of done|exit criteria"
+    r"|verify (that|it|by|with))\b"
+    r"|^(\w+ )?(verify|verification|validation|checks?)(:|$)|^(verify|confirm)\b"
+)
+_NO_TESTS = Pattern(r"\bno tests?\b|\btests?\W+(none|n/a|tbd|todo)\b")
+_CHANGES_CODE = Pattern(
+    r"^(add|implement|create|modify|update|change|refactor|rewrite|build|replace)\b.*\b(endpoint|function|handler"
+    r"|route|method|class|worker|job|service|logic)s?\b"
+)
+_ERROR_TESTED = Pattern(
+    r"rais|throw|reject|error|fail|invalid|exception|missing|denied|not.?found|\b[45]\d\d\b|is False"
+)
+_ASSERTS = Pattern(r"assert|expect|raises|warns|should|verify|check|fail|throws|snapshot|\bt\.\w+$")
+_WITH_CURSOR = Pattern(r"\bwith [^\n]*\.cursor\(")
+_MOCKED_CURSOR = Pattern(
+    r"\.cursor(?:\.return_value|\(\))?\s*=(?!=)|\bcursor\s*=\s*(?:mock\.)?Mock\(|class \w*Cursor\b"
+)
+
+
+def untested_phases(survey: Survey) -> Iterator[Concern]:
+    plan = survey.plan
+    has_section = any(TEST_WORD.search(title) for each in plan.general.sentences for title in each.headings[1:])
+    if has_section or _COMMAND.search(plan.general.text):
+        return
+    for phase in plan.english_phases:
+        is_left_to_later = any(TEST_WORD.search(each.title) for each in plan.phases[phase.order :])
+        text = _NO_TESTS.regex.sub("", phase.text)
+        has_proof = TEST_WORD.search(text) or _COMMAND.search(text) or _OTHER_PROOF.search(phase.prose)
+        is_tested = any(code.phase is phase for code in survey.tests)
+        if not (has_proof or is_tested or is_left_to_later) and _changes_code(survey, phase):
+            yield NO_TESTS.at(
+                survey.quote(phase),
+                phase.number,
+                f"{phase.label} has no tests",
+                f"{phase.label} changes code and names no test or check, so it counts as done even when it is broken.",
+                "Give a test for the change, the command that runs it, and what passing looks like.",
+            )
+
+
+def _changes_code(survey: Survey, phase: Phase) -> bool:
+    edits = (each for each in survey.files if each.phase is phase and each.intent is not Intent.USES)
+    return (
+        any(code.phase is phase for code in survey.product)
+        or any(re.search(rf"\.({SOURCE_SUFFIXES})$", each.name) for each in edits)
+        or any(_CHANGES_CODE.match(each.text) for each in survey.actions(phase) if not each.is_heading)
+    )
+
+
+def promised_tests(survey: Survey) -> Iterator[Concern]:
+    for phase in survey.plan.english_phases:
+        if any(code.is_test and code.phase.order in (0, phase.order) for code in survey.snippets):
+            continue
+        for sentence in (each for each in phase.sentences if not each.is_heading):
+            promise = _PROMISE.search(sentence.text)
+            if promise is None:
+                continue
+            details = [each for each in phase.sentences if each.lead == sentence.paragraph]
+            details += [each for each in phase.sentences if each is not sentence and _NAMES_A_TEST.search(each.text)]
+            rest = sentence.paragraph.partition(promise[0])[2]
+            is_described = bool(details) or len(words_of(rest).split()) > 8 or "test_" in rest
+            lacking = {
+                "the test": not is_described,
+                "its command": not _COMMAND.search(survey.plan.around(phase)),
+                "what passing looks like": not (details or _OUTCOME.search(phase.text)),
+            }
+            if sum(lacking.values()) >= 2 or (len(rest.split()) <= 2 and not details and not _is_summary(sentence)):
+                yield VAGUE_TEST.at(
+                    survey.quote(sentence),
+                    phase.number,
+                    f"{phase.label} promises a test without giving it",
+                    f"The plan leaves out {' and '.join(key for key in lacking if lacking[key])}, so any test will do.",
+                    "Write out the test, the command that runs it, and the result that counts as passing.",
+                )
+                break
+
+
+def _is_summary(sentence: Sentence) -> bool:
+    return sentence.headings[-1:] in (("Overview",), ("Summary",), ("Goal",))
+
+
+def untested_errors(survey: Survey) -> Iterator[Concern]:
+    """Only where the plan gives tests, and none of them is about any failure."""
+    cases = [*(case for code in survey.tests for case in cases_in(code)), *described_tests(survey)]
+    for code in survey.product:
+        own = [
+            case for case in cases if case.phase.order in (0, code.phase.order) or case.phase.order > code.phase.order
+        ]
+        for function in code.module.find(ir.Function, deep=True):
+            callers = [case for case in own if function.name and function.name in case.text]
+            is_shown = any(case.function for case in callers or own if case.phase is code.phase) or bool(callers)
+            failures = failures_in(function) if is_shown and function.name else []
+            if failures and not any(_ERROR_TESTED.search(case.text) for case in own):
+                yield ERRORS_UNTESTED.at(
+                    survey.quote_code(code, failures[0]),
+                    code.phase.number,
+                    f"No test takes the error path of {place_of(function)}",
+                    f"The plan's tests cover success alone, so a fault in how {place_of(function)} fails goes unseen.",
+                    "Add a test that causes this failure and asserts on the error and on the state left behind.",
+                    function.name,
+                )
+
+
+def empty_tests(survey: Survey) -> Iterator[Concern]:
+    for code in survey.tests:
+        if empty := [case for case in cases_in(code) if not _asserts(case)]:
+            names = listed([case.name for case in empty], 2)
+            yield ASSERTS_NOTHING.at(
+                survey.quote_code(code, empty[0].function or 1),
+                code.phase.number,
+                f"A test asserts nothing: {names}",
+                f"With no assertion in {names}, the run passes whatever the code returns or writes.",
+                "Assert on the result and on the state that the call leaves.",
+                empty[0].name,
+            )
+
+
+def _asserts(case: Case) -> bool:
+    assert case.function
+    body = case.function.body
+    claims = [each for each in body.find(ir.Op, deep=True) if each.operator == "assert"]
+    if any(not isinstance(each.operands[0], ir.Literal) for each in claims if each.operands):
+        return True
+    calls = body.find(ir.Call, deep=True)
+    helpers = {each.name for each in body.module.find(ir.Function, deep=True) if _ASSERTS.search(each.body.text)}
+    is_deliberate = re.search(r"(not|n't|never|without)[ _](rais|throw|crash|error)", case.text, re.IGNORECASE)
+    return bool(is_deliberate) or any(
+        _ASSERTS.search(dotted(call.callee)) or call.name in helpers - {""} for call in calls
+    )
+
+
+def plain_cursor_mocks(survey: Survey) -> Iterator[Concern]:
+    for code in survey.tests:
+        source = code.module.text
+        mock = _MOCKED_CURSOR.search(source)
+        if mock is None or re.search(r"__a?enter__|contextmanager|nullcontext", source):
+            continue
+        imported = (
+            imported_path(code.repo, code.module, each.source) for each in code.module.find(ir.Import, deep=True)
+        )
+        named = (survey.locate(each.name) for each in survey.files if each.phase is code.phase)
+        planned = [each.module.text for each in survey.product if ".cursor(" in each.module.text]
+        texts = planned or [survey.repo.text(path) for path in (*imported, *named) if path]
+        if any(map(_WITH_CURSOR.search, texts)):
+            yield CURSOR_MOCK.at(
+                survey.quote_code(code, source.count("\n", 0, mock.start()) + 1),
+                code.phase.number,
+                "The cursor mock is not a context manager",
+                "The code enters its cursor with `with`, so it fails on this mock or gets "
+                "another one that is not set up.",
+                "Set `cursor.return_value.__enter__.return_value` on a MagicMock, or give the fake "
+                "`__enter__` and `__exit__`.",
+            )

@@ -1,0 +1,87 @@
+"""A finding about a plan."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from bughunt.core.cache import digest
+from bughunt.core.vocabulary import Severity
+
+LONGEST_TITLE = 80
+_LONGEST_QUOTE = 160
+
+
+class Axis(StrEnum):
+    """In the order in which findings of one severity are reported."""
+
+    ROLLBACK = "rollback"
+    TESTS = "tests"
+    DEPLOY_ORDER = "deploy-order"
+    DEPENDENCIES = "dependencies"
+    CONCURRENCY = "concurrency"
+    OBSERVABILITY = "observability"
+    CAPACITY = "capacity"
+    CLAIMS = "claims"
+    CODE = "code"
+    IMPORTED = "imported"
+
+
+class Evidence(NamedTuple):
+    """`file` is the name of a file of the plan."""
+
+    file: str
+    line: int
+    quote: str
+
+
+class Concern(NamedTuple):
+    """`subject` tells it from others of its check, and holds no line number, so that it survives edits."""
+
+    check: str
+    axis: Axis
+    severity: Severity
+    evidence: Evidence
+    title: str
+    rationale: str
+    fix: str
+    subject: str
+    phase: str = ""
+    """The phase's number."""
+    cue: str = ""
+
+    @property
+    def id(self) -> str:
+        return digest(self.check, self.phase, self.subject)[:8]
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity >= Severity.HIGH
+
+    @property
+    def rank(self) -> tuple[int, int, str, int]:
+        return -self.severity, list(Axis).index(self.axis), self.evidence.file, self.evidence.line
+
+
+class Check(NamedTuple):
+    """`cue` matches the words in which a reviewer would name this fault. Without one, they name its subject."""
+
+    name: str
+    axis: Axis
+    severity: Severity
+    cue: str = ""
+
+    def at(self, evidence: Evidence, phase: str, title: str, rationale: str, fix: str, subject: str = "") -> Concern:
+        title = shortened(title[:1].upper() + title[1:], LONGEST_TITLE)
+        rationale = rationale[:1].upper() + rationale[1:]
+        return Concern(self.name, self.axis, self.severity, evidence, title, rationale, fix, subject, phase, self.cue)
+
+
+def shortened(text: str, length: int = _LONGEST_QUOTE) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def listed(names: list[str], most: int = 3) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(f"`{name}`" for name in names[:most]) + rest

@@ -1,0 +1,89 @@
+"""The steps of a phase that change production state, and those among them that cannot be undone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Severity
+from bughunt.planning.concern import Evidence, listed
+from bughunt.planning.plan import Phase
+from bughunt.planning.snippets import is_illustration
+from bughunt.planning.survey import Survey
+from bughunt.syntax.sql.outline import kind_and_table
+
+_START = r"(?:^|[:,;] |\b(?:then|and|will|we|also|finally) )"
+_DESTROYS = Pattern(
+    rf"{_START}(?:(?:drop|truncate) (?:the )?(?:\S+ ){{0,3}}?(?:columns?|tables?|database)\b|drop (?:the )?`\w+\.\w+`"
+    r"|(?:remove|delete) (?:the )?(?:\w+ )?`[\w.]+` (?:column|table)\b(?! (?:from the (?:ui|view|page)|component))"
+    r"|(?:permanently delete|hard[- ]delete|purge|wipe|delete (?:all|the old|old|every)) (?:\S+ ){0,4}?"
+    r"(?:rows|records|data|accounts|users|customers|orders|bucket|backups|objects)\b)"
+    r"|`(?:drop table|truncate |alter table \S+ drop column)"
+)
+_SENDS = Pattern(
+    rf"{_START}(?:send|e-?mail|notify|charge) (?:\S+ ){{0,4}}?(?:all|every) (?:existing "
+    r"|active )?(?:user|customer|subscriber)"
+)
+_CHANGES = Pattern(
+    rf"{_START}(?:(?:run|apply|execute|deploy|migrate|update|switch|enable|ship|release|roll out)\b[^.;]{{0,60}}"
+    r"\b(?:in|on|to|against) (?:the )?prod(?:uction)?\b(?! (?:build|mode|code))"
+    r"|backfill (?:the |all |every |existing |`)"
+    r"|cut ?over\b.*\b(?:traffic|dns|database|prod\w*|users)\b|rotate (?:the |all )?(?:\w+ ){0,2}(?:keys?"
+    r"|secrets?|credentials)\b|(?:update|migrate) (?:the )?production\b)"
+)
+_COMMAND = Pattern(r"\b(?:terraform destroy|aws s3 (?:rb|rm)\b|flushall|dropdb|kubectl delete (?:pvc|namespace))")
+_HARMLESS = Pattern(r"\b(?:do not|don't|never|local(?:ly)?|tests?|dev|temp\w*|button|users? can|if)\b")
+_FEATURE = Pattern(r"handler|endpoint|function|method")
+"""Under such a label a step is what new code does, not what the phase does."""
+_LOSES_DATA = ("drop_table", "drop_column", "delete")
+_RESHAPES = ("rename_table", "rename_column", "set_type", "update", "set_not_null")
+
+
+class Hazard(NamedTuple):
+    """`action` reads as the subject of a sentence."""
+
+    evidence: Evidence
+    action: str
+    severity: Severity
+
+    @property
+    def is_irreversible(self) -> bool:
+        return self.severity is Severity.CRITICAL
+
+
+def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
+    made = {step.table for code in survey.product for step in code.steps if step.kind == "create_table"}
+    for code in (each for each in survey.product if each.phase is phase):
+        for step in code.steps:
+            is_truncate = step.sql.lstrip().lower().startswith("truncate")
+            if step.table in made and (step.kind not in _LOSES_DATA or "temporary" in step.traits):
+                continue
+            if (step.kind in _LOSES_DATA and "view" not in step.traits) or is_truncate:
+                yield Hazard(survey.quote_code(code, step.node), step.action, Severity.CRITICAL)
+            elif step.kind in (*_RESHAPES, "add_column"):
+                severity = Severity.HIGH if step.kind in _RESHAPES else Severity.MEDIUM
+                yield Hazard(survey.quote_code(code, step.node), step.action, severity)
+        for statement in code.module.body.statements if code.snippet.suffix == "sql" and not code.steps else ():
+            kind, table = kind_and_table(statement.text)
+            is_one_off = not any(mark in statement.text for mark in ("$", "?", "%s", "%(", " :"))
+            if kind in ("delete", "update") and is_one_off and table not in made:
+                action = f"{'deleting from' if kind == 'delete' else 'updating'} `{table}`"
+                severity = Severity.CRITICAL if kind == "delete" else Severity.HIGH
+                yield Hazard(survey.quote_code(code, statement), action, severity)
+    for block in phase.blocks:
+        if (command := _COMMAND.search(block.text)) and not is_illustration(block):
+            yield Hazard(survey.quote(block, command[0]), f"running `{command[0]}`", Severity.CRITICAL)
+    for sentence in survey.actions(phase):
+        if (
+            sentence.is_heading
+            or _HARMLESS.search(sentence.text)
+            or _FEATURE.search(f"{sentence.lead} {sentence.headings[-1:]}")
+        ):
+            continue
+        if _DESTROYS.search(sentence.text):
+            yield Hazard(survey.quote(sentence), f"deleting {listed(sentence.spans[:1]) or 'data'}", Severity.CRITICAL)
+        elif _SENDS.search(sentence.text):
+            yield Hazard(survey.quote(sentence), "reaching every user", Severity.CRITICAL)
+        elif _CHANGES.search(sentence.text):
+            yield Hazard(survey.quote(sentence), "the change to production", Severity.HIGH)

@@ -1,0 +1,136 @@
+"""The files and names that a plan's prose mentions, and what it means to do with each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from bughunt.core.pattern import Pattern
+from bughunt.planning.document import CELL, Sentence
+from bughunt.planning.plan import Phase, Plan
+
+SOURCE_SUFFIXES = "py|pyi|tsx?|jsx?|[mc][jt]s|sql|prisma|vue|svelte|go|rs|rb|java|kt|swift|cs|php|cpp|c|h|exs?|dart|sh"
+_SUFFIXES = f"{SOURCE_SUFFIXES}|toml|ya?ml|json|ini|cfg|tf|html|s?css|md|txt|graphql|proto"
+PATH = Pattern(
+    rf"(?<![\w/.:@~$*{{}}<>\])\\-])(?:\./)?(?P<path>(?:(?:[\w.@$+-]|\[[\w.\[\]-]+\]|\([\w.-]+\))+/)*[\w.$\[\]+-]*[\w\]]"
+    rf"\.(?:{_SUFFIXES}))(?![\w(/*-]|\.\w)(?:(?::L?|#L"
+    rf"|`?,? \(?lines? )(?P<line>\d{{1,7}})(?:[-\u2013]L?(?P<last>\d{{1,7}}))?)?"
+    r"(?P<test>(?:::\w+)+)?",
+    re.NOFLAG,
+)
+_NAME = Pattern(r"`(?P<name>[a-z_$][\w$]*(?:\.[a-z_$][\w$]*){0,4})(?P<call>\([^`]*)?`")
+_VERBS = Pattern(
+    r"\b(?:(?P<creates>creat(?:e[sd]?|ing)|new|add(?:s|ed|ing)?|introduc\w+|writ(?:e|es|ing)|generat\w+|scaffold\w*"
+    r"|defin(?:e|es|ing)|implement(?:s|ing)?|build|extract\w*|produc(?:e|es)|expos(?:e|es)|gains?|emit\w*|outputs?)"
+    r"|(?P<removes>delet\w+|remov\w+|drop(?:s|ped|ping)?|renam\w+|mov(?:e[sd]?|ing)|replac\w+|retir\w+|split)"
+    r"|(?P<changes>modif\w+|edit(?:s|ed|ing)?|updat(?:e[sd]?|ing)|change|extend(?:s|ing)?|patch|refactor|fix|wrap)"
+    r"|(?P<uses>existing|already|reus\w+|see|read(?:s|ing)?|call(?:s|ing)?|invok\w+|us(?:e|es|ing)|import(?:s|ing)?"
+    r"|quer(?:y|ies)|runs?|defined|lives?|relies|depends|follow(?:s|ing)?|mirrors?|select|join|filter))\b"
+)
+_MARKED_NEW = Pattern(r"`?\s*[(\[|:\u2014\u2013-]+\s*(new|create[ds]?|to be created|add)\s*(file\b|[)\]|,:\u2014-]|$)")
+_MARKED_EXISTING = Pattern(r"`? (?:\((?:existing|exists|modif\w+)\)|(?:\w+ )?already\b)")
+_DESTINATION = Pattern(r"(\b(to|into|as|with)|->|\u2192)\s*(an? |the )?`?$")
+_WITHIN = Pattern(r"\b(in|to|from|of|inside|on)\s+(the )?`?$")
+_UNSURE = Pattern(
+    r"\b(if|unless|no|not|never|without|missing|e\.g|example|such as|or|optional\w*|maybe|might|could|instead"
+    r"|equivalent|similar|formerly|previously|was|were|old|tbd|any|consider)\b|n't\b|\?|\bcreate/|/create\b"
+)
+PRESENT = Pattern(r"\b(current(ly)?|existing|background|today|as[- ]is|status quo|key discoveries|root cause)\b")
+_SPANS = Pattern(r"`[^`]*`|\S*[/_]\S*\.\w+")
+
+
+class Intent(Enum):
+    CREATES = auto()
+    REMOVES = auto()
+    CHANGES = auto()
+    USES = auto()
+    UNSTATED = auto()
+
+
+class Mention(NamedTuple):
+    """`before` and `after` are the rest of its sentence. `line` and `test` are of `a.py:12` and `a.py::test_b`."""
+
+    name: str
+    intent: Intent
+    phase: Phase
+    sentence: Sentence
+    before: str
+    after: str
+    is_call: bool = False
+    line: int = 0
+    test: str = ""
+
+    @property
+    def is_relied_on(self) -> bool:
+        return self.intent in (Intent.CHANGES, Intent.USES) and self.is_sure
+
+    @property
+    def is_removed(self) -> bool:
+        """By its own sentence, or by the list or section that it stands in."""
+        labels = (self.sentence.lead[:60], *self.sentence.headings[-1:])
+        return self.intent is Intent.REMOVES or any(
+            re.search(r"(?i)\b(remov|delet|dead code)", each) for each in labels
+        )
+
+    @property
+    def is_sure(self) -> bool:
+        return not _UNSURE.search(words_of(f"{self.before[-80:]}{self.name}{self.after[:40]}"))
+
+
+def words_of(text: str) -> str:
+    """Prose with its code spans and paths blanked, so that `create_order` is not read as a verb."""
+    return _SPANS.regex.sub("§", text)
+
+
+def file_mentions(plan: Plan) -> Iterator[Mention]:
+    for phase, sentence in plan.sentences():
+        for match in PATH.regex.finditer(sentence.text) if "." in sentence.text[:-1] else ():
+            path, before, after = match["path"], sentence.text[: match.start()], sentence.text[match.end() :]
+            is_in_span = before.count("`") % 2 == 1
+            if not is_in_span and "/" not in path and not path.endswith((".py", ".sql", ".ts", ".tsx")):
+                continue  # Such as Node.js.
+            line, test = int(match["line"] or 0), (match["test"] or "").rpartition(":")[2]
+            intent = _intent(sentence, before, after, is_file=True)
+            if line and intent is not Intent.REMOVES:
+                intent = Intent.CHANGES if intent in (Intent.CHANGES, Intent.CREATES) else Intent.USES
+            yield Mention(path, intent, phase, sentence, before, after, line=line, test=test)
+
+
+def name_mentions(plan: Plan) -> Iterator[Mention]:
+    """Identifiers in code spans: functions, classes, tables, columns and metrics."""
+    for phase, sentence in plan.sentences():
+        for match in _NAME.regex.finditer(sentence.text):
+            before, after = sentence.text[: match.start()], sentence.text[match.end() :]
+            if before.count("`") % 2 == 0 and not PATH.fullmatch(match["name"]):
+                intent = _intent(sentence, before, after, is_file=False)
+                yield Mention(match["name"], intent, phase, sentence, before, after, is_call=bool(match["call"]))
+
+
+def _intent(sentence: Sentence, before: str, after: str, *, is_file: bool) -> Intent:
+    """By the nearest verb before it; failing that, by its row, its list's label or its heading."""
+    if _MARKED_EXISTING.match(after):
+        return Intent.CHANGES if is_file and after.lstrip("` ").startswith("(") else Intent.USES
+    if _MARKED_NEW.match(after):
+        return Intent.CREATES
+    before = words_of(before + "`" * (before.count("`") % 2)).removesuffix("§" * (before.count("`") % 2))
+    if verbs := list(_VERBS.regex.finditer(before)):
+        intent, between = _named(verbs[-1]), before[verbs[-1].end() :]
+        if intent is Intent.REMOVES and "§" in between and _DESTINATION.search(between):
+            return Intent.CREATES
+        if intent in (Intent.CREATES, Intent.REMOVES) and is_file and _WITHIN.search(between):
+            # "Add a field to x.py" may or may not make the file; "remove a field from x.py" needs it.
+            return Intent.UNSTATED if intent is Intent.CREATES else Intent.CHANGES
+        return intent if len(between.split()) <= 8 else Intent.UNSTATED
+    cells = [cell for cell in sentence.text.split(CELL)[1:] if len(cell) < 16]
+    for label in (*cells, sentence.lead, *sentence.headings[-1:]):
+        intents = {_named(verb) for verb in _VERBS.regex.finditer(words_of(label))}
+        if len(intents) == 1 and len(label) < 50 and len(before.split()) <= 2 and CELL not in label:
+            is_title = label in sentence.headings and "file" not in label.lower()
+            return Intent.UNSTATED if is_title and Intent.CREATES not in intents else intents.pop()
+    return Intent.UNSTATED
+
+
+def _named(verb: re.Match[str]) -> Intent:
+    return Intent[str(verb.lastgroup).upper()]

@@ -1,0 +1,141 @@
+"""The necessity audit: each moving part that a plan adds, why it is needed, and what is already there like it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from bughunt.api.routes import routes
+from bughunt.api.schema import table_named
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
+from bughunt.planning.checks.dependencies import VENDORS
+from bughunt.planning.concern import Evidence
+from bughunt.planning.document import Sentence
+from bughunt.planning.mentions import Intent
+from bughunt.planning.plan import Phase
+from bughunt.planning.survey import Survey
+from bughunt.snapshots.kinds import is_code, is_test
+
+_ADDS = r"\b(?:new|add|create|introduce|build|set up|stand up|deploy|schedule)s?\b:? (?:an? |the )?(?:new )?"
+_NAMED = r"(?P<name>(?:(?!(?:to|in|for|of|the|an?|from|on|and)\b)[\w`-]+ ){1,3}?)"
+_IN_PROSE = {
+    "service": Pattern(rf"{_ADDS}{_NAMED}(?:micro)?(?:service|daemon|sidecar|worker)\b"),
+    "scheduled job": Pattern(
+        rf"{_ADDS}(?P<name>(?:[\w`-]+ ){{0,2}}?(?:cron|scheduled|nightly|hourly|daily|weekly"
+        rf"|periodic)(?: [\w`-]+){{0,3}}? ?(?:job|task)\b(?: `[\w.-]+`)?)"
+    ),
+    "endpoint": Pattern(r"\b(?P<name>(?-i:GET|POST|PUT|PATCH|DELETE) `?/[\w/{}:<>\[\]-]*)"),
+    "integration": Pattern(
+        rf"\b(?:integrat\w+|call|use|add|send|post|via|through)s?\b[^.;]{{0,40}}?\b(?P<name>{VENDORS}|redis|kafka"
+        r"|rabbitmq|elasticsearch)\b"
+    ),
+}
+_READS_VARIABLE = Pattern(
+    r"""(?:environ(?:\.get\(|\[)["']|getenv\(["']|\benv\.|\benv\[["'])([A-Z][A-Z0-9_]{2,})""", re.NOFLAG
+)
+_SAYS_VARIABLE = Pattern(r"\benv(?:ironment)?\b")
+_MEASURE = Pattern(
+    r"\d[\d,.]*\s?(?:%|(?:ms|s|seconds|minutes|hours|[kmgt]b|[km]|rps|qps|(?:\w+ )?(?:requests|users|rows|tickets"
+    r"|incidents|errors|customers|orders|times))\b)"
+)
+_OBSERVED = Pattern(
+    r"\b(?:measured?|observed|currently|today|last (?:week|month|quarter)|p\d\d|logs show|we see"
+    r"|takes|profil\w+|reported)\b"
+)
+_SCHEDULERS = ("cron", "crontab", "beat_schedule", "apscheduler", "CronJob")
+_COMMON = frozenset(
+    ["api", "v", "get", "post", "put", "patch", "delete", "id", "url", "key", "service", "job", "task", "new", "the"]
+)
+
+
+class Addition(NamedTuple):
+    """`need` is where the plan cites a measurement for it. `precedent` is what the repository has like it."""
+
+    kind: str
+    name: str
+    evidence: Evidence
+    need: Evidence | None
+    precedent: str | None
+
+
+def audited(survey: Survey) -> list[Addition]:
+    measured = [
+        (phase, each)
+        for phase, each in survey.plan.sentences()
+        if _MEASURE.search(each.text) and _OBSERVED.search(each.text)
+    ]
+    found: dict[tuple[str, str], Addition] = {}
+    for kind, name, phase, evidence in _additions(survey):
+        key = (kind, re.sub(r"[{:<\[]\w+[}>\]]?", "*", name.lower()))
+        if key not in found:
+            need = _need(name, phase, measured)
+            found[key] = Addition(kind, name, evidence, need and survey.quote(need), _precedent(survey, kind, name))
+    return list(found.values())
+
+
+def _additions(survey: Survey) -> Iterator[tuple[str, str, Phase, Evidence]]:
+    for code in survey.product:
+        for step in code.steps:
+            if step.kind == "add_column":
+                yield "column", step.target, code.phase, survey.quote_code(code, step.node)
+        for route in routes(code.repo, code.module):
+            yield "endpoint", route.label.strip("`"), code.phase, survey.quote_code(code, route.node)
+        for read in _READS_VARIABLE.regex.finditer(code.module.text):
+            if not survey.holders(read[1]):
+                line = code.module.text.count("\n", 0, read.start()) + 1
+                yield "environment variable", read[1], code.phase, survey.quote_code(code, line)
+    migrated = {step.name for code in survey.product for step in code.steps}
+    for each in survey.names:
+        is_column = re.search(r"\bcolumn\b", f"{each.before[-8:]} {each.after[:8]}", re.IGNORECASE)
+        if is_column and each.intent is Intent.CREATES and each.name.rpartition(".")[2] not in migrated:
+            table = re.match(r"(?: column)? (?:to|on) (?:the )?`(\w+)`", each.after)
+            yield "column", f"{table[1]}.{each.name}" if table else each.name, each.phase, survey.quote_mention(each)
+        if each.name.isupper() and _SAYS_VARIABLE.search(each.sentence.text) and not survey.holders(each.name):
+            yield "environment variable", each.name, each.phase, survey.quote_mention(each)
+    for phase in survey.plan.parts:
+        for sentence in survey.actions(phase):
+            for kind, pattern in _IN_PROSE.items():
+                is_said_new = kind != "endpoint" or re.search(
+                    rf"{_ADDS}|\bexpose", f"{sentence.lead} {sentence.text}", re.I
+                )
+                for match in pattern.regex.finditer(sentence.text) if is_said_new else ():
+                    yield kind, match["name"].replace("`", "").strip(), phase, survey.quote(sentence)
+
+
+def _need(name: str, phase: Phase, measured: list[tuple[Phase, Sentence]]) -> Sentence | None:
+    """A measurement in the same phase, or one elsewhere that speaks of the same thing."""
+    own = _telling(name)
+    return next(
+        (each for home, each in measured if (home is phase and phase.number) or own & _telling(each.text)), None
+    )
+
+
+def _telling(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in words(text) if word not in _COMMON and len(word) > 2}
+
+
+def _precedent(survey: Survey, kind: str, name: str) -> str | None:
+    if kind == "column":
+        owner, _, column = name.rpartition(".")
+        table = table_named(survey.repo, owner, survey.schema_path) if owner else None
+        near = get_close_matches(column, table.columns, n=1, cutoff=0.7) if table else []
+        return f"{owner}.{near[0]}" if near else None
+    if kind == "environment variable":
+        paths = [path for word in ("environ", "getenv", "process.env") for path in survey.holders(word)]
+        known = sorted({each for path in paths for each in _READS_VARIABLE.regex.findall(survey.repo.text(path))})
+        return next(iter(get_close_matches(name, known, n=1, cutoff=0.7)), None)
+    if kind == "endpoint":
+        last = next((part for part in reversed(name.split("/")[1:]) if re.fullmatch(r"[\w-]+", part)), "")
+        paths = [path for path in survey.holders(f"/{last}") if is_code(path) and not is_test(path)] if last else []
+        modules = filter(None, map(survey.repo.module, paths[:20]))
+        alike = (route for module in modules for route in routes(survey.repo, module) if f"/{last}" in route.label)
+        return next((f"{route.label} in {route.node.module.path}" for route in alike), None)
+    if kind == "service":
+        own = _telling(name)
+        paths = [path for path in sorted(survey.repo.snapshot.files) if is_code(path) and not is_test(path)]
+        return next((path for path in paths if own and own <= _telling(path)), None)
+    signs = _SCHEDULERS if kind == "scheduled job" else (name.lower(), name.title())
+    return next((path for sign in signs for path in survey.holders(sign)), None)

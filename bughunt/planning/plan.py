@@ -1,0 +1,130 @@
+"""A plan: its files, cut into phases."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from bughunt.core.pattern import Pattern
+from bughunt.planning.document import Block, Document, Heading, Piece, Sentence
+
+MAIN_FILE = "plan.md"
+PHASE_FILE = Pattern(r"phase[-_ ]?(\d{1,4})[^/]*\.(?:md|markdown)")
+REVIEW_HEADING = Pattern(r"\W*(?:\d+\W+)?red[- ]?team(?:ing)?\s+(?:review|findings)")
+_UNITS = ("phase", "milestone", "stage", "task", "step", "part", "pr")
+_PHASE_HEADING = Pattern(rf"\W*(?:\d[\d.]*\s+)?({'|'.join(_UNITS)})[ -]*#?(\d{{1,4}}[a-z]?(?:\.\d+)?)\b")
+_SET_ASIDE = Pattern(
+    r"\bnot (doing|in scope|included)|\bout[- ]of[- ]scope|\bnon-?goals?|\balternatives?\b|^\W*(future|deferred)\b"
+    r"|\brejected (option|approach|idea|design)|\bopen questions|\bfollow-?ups?\b|\b(revision|review) (history|log)"
+)
+
+
+class Phase:
+    """`order` counts from 1. The text outside every phase is a Phase too, with the order 0."""
+
+    def __init__(self, order: int, number: str, title: str, file: str, line: int) -> None:
+        self.order = order
+        self.number = number
+        self.title = title
+        self.file = file
+        self.line = line
+        self.sentences: list[Sentence] = []
+        self.blocks: list[Block] = []
+
+    @property
+    def label(self) -> str:
+        return f"phase {self.number}" if self.number else "the plan"
+
+    @cached_property
+    def prose(self) -> str:
+        return "\n".join(sentence.text for sentence in self.sentences)
+
+    @cached_property
+    def is_english(self) -> bool:
+        """Whether a word that its prose lacks can be taken as unsaid."""
+        letters = [each for each in self.prose if each.isalpha()]
+        return sum(not each.isascii() for each in letters) * 100 <= len(letters)
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join([self.prose, *(block.text for block in self.blocks)])
+
+
+class Plan:
+    """`texts` holds each file by its name. Sections on what will not be done belong to no phase."""
+
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self.documents = {name: Document(name, texts[name]) for name in sorted(texts, key=_rank)}
+        self.main = next(iter(self.documents), MAIN_FILE)
+        self.general = Phase(0, "", "", self.main, 1)
+        self.phases: list[Phase] = []
+        self.review: list[Sentence] = []
+        """What stands under a Red Team Review heading."""
+        is_split = len(texts) > 1
+        for document in self.documents.values():
+            numbered = PHASE_FILE.fullmatch(document.name) if is_split else None
+            title = document.headings[0] if document.headings else Heading(document.name, 1, 1, 1)
+            own = self._phase(str(int(numbered[1])), document, title) if numbered else self.general
+            headings = [] if is_split else _phase_headings(document)
+            if not is_split and not headings:
+                own = self._phase("", document, title)
+            # A heading that repeats a number, as under "Rollback", adds to that phase.
+            by_number: dict[str, Phase] = {}
+            for number, heading in headings:
+                by_number[number] = by_number.get(number) or self._phase(number, document, heading)
+            for piece in document.pieces:
+                around = (by_number[number] for number, each in headings if each.line <= piece.line < each.end)
+                self._place(piece, next(around, own))
+
+    @property
+    def parts(self) -> list[Phase]:
+        return [self.general, *self.phases]
+
+    @property
+    def english_phases(self) -> list[Phase]:
+        return [phase for phase in self.phases if phase.is_english]
+
+    def sentences(self) -> Iterator[tuple[Phase, Sentence]]:
+        return ((phase, sentence) for phase in self.parts for sentence in phase.sentences)
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(phase.text for phase in self.parts)
+
+    def around(self, phase: Phase) -> str:
+        """The phase's own text, with what the plan says of all phases."""
+        return f"{phase.text}\n{self.general.text}"
+
+    def _phase(self, number: str, document: Document, heading: Heading) -> Phase:
+        self.phases.append(Phase(len(self.phases) + 1, number, heading.title, document.name, heading.line))
+        return self.phases[-1]
+
+    def _place(self, piece: Piece, phase: Phase) -> None:
+        titles = [title for title in piece.headings if not _PHASE_HEADING.match(title)]
+        if any(map(REVIEW_HEADING.match, titles)):
+            self.review += [piece] if isinstance(piece, Sentence) else []
+        elif any(map(_SET_ASIDE.search, titles[piece.headings[:1] == tuple(titles[:1]) :])):
+            return
+        elif isinstance(piece, Block):
+            phase.blocks.append(piece)
+        elif not (len(piece.lead) < 40 and _SET_ASIDE.search(piece.lead)):
+            phase.sentences.append(piece)
+
+
+def _rank(name: str) -> tuple[int, str]:
+    numbered = PHASE_FILE.fullmatch(name)
+    return int(numbered[1]) if numbered else -1, name.lower()
+
+
+def _phase_headings(document: Document) -> list[tuple[str, Heading]]:
+    """Those of the largest unit that the file uses, at the level where it has most of them."""
+    found = [(match, each) for each in document.headings if (match := _PHASE_HEADING.match(each.title))]
+    for unit in _UNITS:
+        own = [(re.sub(r"^0+(?=\d)", "", match[2].lower()), each) for match, each in found if match[1].lower() == unit]
+        own = [(n, each) for n, each in own if each is not document.headings[0] or each.level > 1 or len(own) > 1]
+        if own:
+            levels = sorted({each.level for _, each in own})
+            best = max(levels, key=lambda level: len({n.split(".")[0] for n, each in own if each.level == level}))
+            return [(number, each) for number, each in own if each.level == best]
+    return []

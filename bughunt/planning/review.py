@@ -1,0 +1,126 @@
+"""Runs every check on a plan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from bughunt.api.declarations import Rule
+from bughunt.core.vocabulary import Severity
+from bughunt.engine.examine import contained
+from bughunt.engine.results import Reported
+from bughunt.planning.checks import (
+    capacity,
+    code,
+    concurrency,
+    dependencies,
+    deploy_order,
+    files,
+    observability,
+    packaging,
+    rollback,
+    symbols,
+    tests,
+)
+from bughunt.planning.checks.ordinary_rules import as_concern, rule_findings
+from bughunt.planning.concern import Axis, Check, Concern, Evidence
+from bughunt.planning.dispositions import dispositions
+from bughunt.planning.document import Block
+from bughunt.planning.plan import Plan
+from bughunt.planning.stages import Code
+from bughunt.planning.survey import Survey
+from bughunt.resolve.repo import Repo
+
+MALFORMED = Check("malformed-plan", Axis.CLAIMS, Severity.MEDIUM)
+_CHECKS: Sequence[Callable[[Survey], Iterator[Concern]]] = (
+    rollback.missing_backouts,
+    tests.untested_phases,
+    tests.promised_tests,
+    tests.untested_errors,
+    tests.empty_tests,
+    tests.plain_cursor_mocks,
+    deploy_order.late_prerequisites,
+    deploy_order.removals_in_use,
+    dependencies.unguarded_calls,
+    dependencies.unsafe_retries,
+    concurrency.described_races,
+    observability.vague_alerts,
+    observability.silent_metrics,
+    capacity.described_load,
+    capacity.unbounded_reads,
+    capacity.unindexed_queries,
+    files.missing_files,
+    files.missing_lines,
+    files.missing_test_ids,
+    symbols.missing_names,
+    symbols.missing_imports,
+    code.f_string_sql,
+    code.broken_contracts,
+    packaging.unguarded_imports,
+    packaging.unexported_names,
+)
+
+
+class Review(NamedTuple):
+    survey: Survey
+    concerns: list[Concern]
+    """Worst first."""
+    settled: list[tuple[Concern, str]]
+    """Those that the plan's Red Team Review has decided, each with the words that decide it."""
+    reported: dict[str, tuple[Code, Reported]]
+    """The ordinary rules' findings as the engine gave them, by the id of their concern."""
+    crashes: list[str]
+
+    @property
+    def is_malformed(self) -> bool:
+        return any(each.check == MALFORMED.name for each in self.concerns)
+
+
+def reviewed(
+    plan: Plan, repo: Repo, rules: Sequence[Rule], fault: str = "", imported: Sequence[Concern] = ()
+) -> Review:
+    """`fault` says why the plan's files could not be read as text, if they could not."""
+    if malformed := _malformed(plan, fault):
+        return Review(Survey(Plan({}), repo), [malformed], [], {}, [])
+    survey = Survey(plan, repo)
+    crashes: list[str] = []
+    found: list[Concern] = []
+    for check in _CHECKS:
+        with contained(f"the check {check.__name__}", plan.main, crashes):
+            found += check(survey)
+    from_rules = [(each, as_concern(survey, *each)) for each in rule_findings(survey, rules, crashes)]
+    found += [concern for _, concern in from_rules if concern]
+    injected = {each.evidence for each in found if each.check == "sql-injection"}
+    distinct: dict[str, Concern] = {}
+    for concern in sorted([*found, *imported], key=lambda each: each.rank):
+        if concern.check != code.F_STRING_SQL.name or concern.evidence not in injected:
+            distinct.setdefault(concern.id, concern)
+    decided = list(dispositions(plan))
+    verdicts = {each: next((row.text for row in decided if row.covers(each)), "") for each in distinct.values()}
+    concerns = [each for each, verdict in verdicts.items() if not verdict]
+    settled = [(each, verdict) for each, verdict in verdicts.items() if verdict]
+    reported = {concern.id: each for each, concern in from_rules if concern}
+    return Review(survey, concerns, settled, reported, crashes)
+
+
+def _malformed(plan: Plan, fault: str) -> Concern | None:
+    documents = plan.documents.values()
+    evidence = Evidence(plan.main, 1, "")
+    has_content = any(isinstance(each, Block) or not each.is_heading for one in documents for each in one.pieces)
+    if unclosed := next((each for each in documents if each.unclosed_fence), None):
+        line = unclosed.unclosed_fence or 1
+        evidence = Evidence(unclosed.name, line, unclosed.lines[line - 1].strip())
+        fault = fault or f"the code fence at {unclosed.name}:{line} is never closed, and swallows the rest of the file"
+    elif not has_content:
+        fault = fault or "it is empty, or has nothing but headings"
+    elif not any(each.headings or len(each.pieces) > 1 or "`" in each.text for each in documents):
+        fault = fault or "it has no headings, steps or code"
+    if not fault:
+        return None
+    return MALFORMED.at(
+        evidence,
+        "",
+        "The plan is empty or malformed",
+        f"The plan cannot be reviewed: {fault}.",
+        "Write it as UTF-8 Markdown: one file, or a folder with plan.md and phase-NN-slug.md files.",
+    )

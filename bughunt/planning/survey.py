@@ -1,0 +1,120 @@
+"""What the checks share: the plan, the repository, and what is known of the names in each."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from bughunt.core.pattern import Pattern
+from bughunt.planning.concern import Evidence, shortened
+from bughunt.planning.document import Piece, Sentence
+from bughunt.planning.mentions import PRESENT, SOURCE_SUFFIXES, Intent, Mention, file_mentions, name_mentions
+from bughunt.planning.plan import Phase, Plan
+from bughunt.planning.snippets import BACKOUT, Snippet, is_illustration, snippets_in
+from bughunt.planning.stages import Code, schema_home, staged
+from bughunt.resolve.repo import Repo
+from bughunt.snapshots.kinds import is_vendored
+from bughunt.snapshots.search import WordSearch
+from bughunt.syntax.ir import Node
+
+_SEARCHED = Pattern(
+    rf"\.(?:{SOURCE_SUFFIXES}|toml|ya?ml|tf|html|graphql|proto|example|ini|cfg)$|(?:package\.json|Dockerfile|\.txt)$"
+)
+_DEFINITION = Pattern(
+    r"\b(?:def|class|function\*?|const|let|var|interface|type|enum|model|fn|func|struct|as)[ \t]+([\w$]+)"
+    r"|^[ \t+]*(?:(?:export|async|static|private|public"
+    r"|readonly)[ \t]+)*(?:self\.)?([\w$]+)\??[ \t]*(?::|=(?!=)|\(.*\{$)",
+    re.MULTILINE,
+)
+_COMMENTARY = Pattern(
+    r"\b(risks?|success criteria|acceptance|verif\w+|testing|tests?|references?|notes?|considerations?)\b"
+)
+
+
+class Survey:
+    def __init__(self, plan: Plan, repo: Repo) -> None:
+        self.plan = plan
+        self.repo = repo
+        self.files = list(file_mentions(plan))
+        self.names = list(name_mentions(plan))
+        self.snippets: list[Snippet] = [each for phase in plan.parts for each in snippets_in(phase, self.files)]
+        self.code = list(staged(repo, [each for each in self.snippets if each.is_readable], self.locate))
+        self.product = [code for code in self.code if not code.snippet.is_test]
+        self.tests = [code for code in self.code if code.snippet.is_test]
+
+    def matching(self, written: str) -> list[str]:
+        """The repository's files that a path may mean: plans often leave out the leading folders."""
+        if written in self.repo:
+            return [written]
+        alike = self._by_name.get(written.rpartition("/")[2], ())
+        return [
+            path for path in alike if path.endswith(f"/{written}") or ("/" in path and written.endswith(f"/{path}"))
+        ]
+
+    def locate(self, written: str) -> str | None:
+        paths = self.matching(written)
+        return paths[0] if len(paths) == 1 else None
+
+    def holders(self, word: str) -> list[str]:
+        """The source, test and configuration files that hold a word. The first call reads them all."""
+        return self._search.paths_with(word)
+
+    @cached_property
+    def schema_path(self) -> str:
+        """A path that the repository's main schema serves."""
+        return f"{schema_home(self.repo)}/".lstrip("/")
+
+    @cached_property
+    def introduced(self) -> dict[str, Phase]:
+        """The first part of the plan that defines or says that it adds each name, in lower case.
+
+        What the text outside the phases announces counts only if no phase does it.
+        """
+        found: list[tuple[str, Phase]] = [
+            (each.name.rpartition(".")[2], each.phase) for each in self.names if each.intent is Intent.CREATES
+        ]
+        for phase in self.plan.parts:
+            for block in (block for block in phase.blocks if not is_illustration(block)):
+                found += [(match[1] or match[2], phase) for match in _DEFINITION.regex.finditer(block.text)]
+        for code in self.product:
+            made = (step for step in code.steps if step.kind.startswith(("create_", "add_", "rename_")))
+            found += [(step.new_name or step.name or step.table, code.phase) for step in made]
+        found.sort(key=lambda each: each[1].order or len(self.plan.parts), reverse=True)
+        return {name.lower(): phase for name, phase in found}
+
+    def actions(self, phase: Phase) -> Iterator[Sentence]:
+        """The sentences that say what the phase does: not its background, its risks, its tests or its backout."""
+        for sentence in phase.sentences:
+            labels = [title for title in sentence.headings[1:] if title != phase.title]
+            labels += [sentence.lead] if len(sentence.lead) < 30 else []
+            labels += [sentence.text.partition(":")[0]] if ":" in sentence.text[:25] else []
+            if not any(PRESENT.search(each) or _COMMENTARY.search(each) or BACKOUT.search(each) for each in labels):
+                yield sentence
+
+    def quote(self, piece: Piece | Phase, word: str = "") -> Evidence:
+        """The line where the piece starts, or the first of its lines to hold the word."""
+        lines = self.plan.documents[piece.file].lines
+        span = range(piece.line, min(len(lines), piece.line + piece.text.count("\n") + 6) + 1) if word else ()
+        line = next((number for number in span if word in lines[number - 1]), piece.line)
+        return Evidence(piece.file, line, shortened(lines[line - 1]))
+
+    def quote_mention(self, mention: Mention) -> Evidence:
+        return self.quote(mention.sentence, mention.name)
+
+    def quote_code(self, code: Code, place: Node | int) -> Evidence:
+        block = code.snippet.block
+        return self.quote(block._replace(line=code.snippet.plan_line(place if isinstance(place, int) else place.line)))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        grouped = defaultdict(list)
+        for path in sorted(self.repo.snapshot.files):
+            grouped[path.rpartition("/")[2]].append(path)
+        return grouped
+
+    @cached_property
+    def _search(self) -> WordSearch:
+        paths = [path for path in sorted(self.repo.snapshot.files) if _SEARCHED.search(path) and not is_vendored(path)]
+        return WordSearch(self.repo.snapshot, paths)

@@ -1,0 +1,36 @@
+"""What every format of a plan's report is made from."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bughunt.planning.concern import Concern, Evidence
+from bughunt.planning.loop.hardening import Hardened
+from bughunt.planning.necessity import Addition
+from bughunt.planning.review import Review
+
+
+class PlanReport(NamedTuple):
+    """`folder` is where the plan's files are, as the user named it. The fields after `shows_all` are the loop's."""
+
+    review: Review
+    folder: str
+    concerns: list[Concern]
+    accepted: list[tuple[Concern, str]]
+    shows_all: bool
+    hardened: Hardened | None = None
+    additions: Sequence[Addition] = ()
+    next_steps: Sequence[str] = ()
+
+    def place(self, evidence: Evidence) -> str:
+        return f"{self.path(evidence)}:{evidence.line}"
+
+    def path(self, evidence: Evidence) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, evidence.file))
+
+    def unread(self) -> list[Evidence]:
+        """The code blocks that do not parse, even as fragments."""
+        survey = self.review.survey
+        return [survey.quote(each.block) for each in survey.snippets if not each.is_readable]

@@ -1,0 +1,215 @@
+"""`bughunt plan`: its formats, and the hardening loop."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from project import ROOT
+
+SHOP = {
+    "shop/__init__.py": "",
+    "shop/orders.py": "RATE = 1\n",
+    "migrations/001_init.sql": "CREATE TABLE orders (id serial PRIMARY KEY, note text);",
+}
+CHECKED = "Run `pytest`; it must pass."
+BLOCKED = f"# Plan\n\n## Phase 1: Tax\n\nModify `shop/order.py`. {CHECKED}\n"
+WARNED = f"# Plan\n\n## Phase 1: Tax\n\nAlert when the error rate is high. {CHECKED}\n"
+FIXABLE = f"""\
+# Plan
+
+## Phase 1: Notes
+
+1. Create `shop/notes.py`:
+
+   ```python
+   def notes(cur, ids):
+       marks = ",".join(["%s"] * len(ids))
+       cur.execute("SELECT note FROM orders WHERE id IN (" + marks + ")", ids)
+       return cur.fetchall()
+   ```
+
+{CHECKED}
+"""
+
+
+@pytest.fixture
+def shop(project):
+    project.commit(SHOP)
+    return project
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def passes(out):
+    return json.loads((out / "ledger.json").read_text())["passes"]
+
+
+def opinion(*severities):
+    finding = {"target_phase": "plan.md", "rationale": "It breaks.", "suggested_fix": "Mend it."}
+    return json.dumps(
+        {"persona": "security", "findings": [finding | {"title": f"A {s}", "severity": s} for s in severities]}
+    )
+
+
+def test_a_folder_is_reported_in_the_reliability_shape_and_nothing_is_written(shop):
+    shop.write({"p/plan.md": "# Plan\n\nTax.\n", "p/phase-01-tax.md": BLOCKED, "p/notes.md": "Modify `shop/gone.py`."})
+    before = shop.contents()
+    done = shop.run("plan", "p", "--format", "reliability")
+    assert (done.returncode, done.stderr, shop.contents()) == (1, "", before)
+    assert json.loads(done.stdout) == {
+        "persona": "reliability",
+        "findings": [
+            {
+                "title": "`shop/order.py` does not exist",
+                "severity": "High",
+                "target_phase": "phase-01-tax.md",
+                "rationale": "Phase 1 relies on `shop/order.py`, which is not in the repository and which no phase creates (phase-01-tax.md:5).",
+                "suggested_fix": "Did you mean `shop/orders.py`?",
+            }
+        ],
+    }
+
+
+@pytest.mark.parametrize("content", [b"", b"# Title\n", b"\0\1\2", b"# Plan\n\n```python\nx = 1\n", b"words"])
+def test_an_empty_or_malformed_plan_gives_one_medium_finding(shop, content):
+    shop.write({"idea.md": content})
+    done = shop.run("plan", "idea.md", "--format", "reliability")
+    [finding] = json.loads(done.stdout)["findings"]
+    assert (done.returncode, finding["severity"], finding["target_phase"]) == (0, "Medium", "plan.md")
+
+
+def test_a_missing_plan_cannot_be_checked(shop):
+    done = shop.run("plan", "gone.md")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "gone.md" in done.stderr
+
+
+def test_the_report_shows_fifteen_findings_and_counts_the_rest(shop):
+    shop.write({"plan.md": BLOCKED + "".join(f"\nModify `shop/part{n}.py`.\n" for n in range(17))})
+    text = shop.run("plan", "plan.md").stdout
+    assert (text.count("[missing-file"), "And 3 more" in text) == (15, True)
+    assert "- plan.md:5 — `shop/order.py` does not exist" in text
+
+
+def test_windows_text_gives_the_same_findings(shop):
+    shop.write({"a/plan.md": FIXABLE, "b/plan.md": b"\xef\xbb\xbf" + FIXABLE.replace("\n", "\r\n").encode()})
+    unix, windows = (shop.run("plan", each, "--format", "reliability").stdout for each in "ab")
+    assert unix == windows
+    assert json.loads(unix)["findings"]
+
+
+def test_a_blocker_is_mended_in_the_next_version_with_a_test_that_passes(shop, out):
+    shop.write({"plan.md": FIXABLE})
+    assert shop.run("plan", "plan.md", "--out", out).returncode == 1
+    assert shop.run("plan", out / "v2", "--out", out).returncode == 0
+    first, second = passes(out)
+    assert [each["check"] for each in second["resolved"]] == ["empty-in-list"]
+    assert (first["fixed"], second["outcome"], second["version"]) == ([first["open"][0]["id"]], "clean", 2)
+    _, code, between, test, _ = (out / "v2/plan.md").read_text().split("```")
+    test_path = between.split("`")[1]
+    shop.write({"shop/notes.py": code.removeprefix("python\n"), test_path: test.removeprefix("python\n")})
+    assert subprocess.run([sys.executable, "-m", "pytest", "-q", test_path], cwd=shop.root).returncode == 0
+
+
+def test_warnings_fold_in_with_no_bump_and_no_version_is_overwritten(shop, out):
+    shop.write({"plan.md": WARNED, "PLAN-TEMPLATE.md": "# Name\n\n## Goal\n\n## Phase N: <name>\n"})
+    shop.write({"plan.md": WARNED + "\n## Goal\n\nTax.\n\n> Reviewer: why?\n\n## Review notes\n\nHm.\n"})
+    (out / "v1").mkdir(parents=True)
+    (out / "v1/plan.md").write_text("mine")
+    done = shop.run("plan", "plan.md", "--out", out)
+    assert "review of the folded edits found 0" in done.stdout
+    assert "## Necessity audit" in done.stdout
+    assert [(each["outcome"], each["version"], each["wrote"]) for each in passes(out)] == [("folded", 1, "v1.1")]
+    assert (out / "v1/plan.md").read_text() == "mine"
+    assert [line for line in (out / "v1.1/plan.md").read_text().split("\n") if line.startswith(("#", ">"))] == [
+        "# Plan",
+        "## Goal",
+        "## Phase 1: Tax",
+    ]
+
+
+def test_a_finding_that_survives_three_passes_stops_the_loop_until_it_is_accepted(shop, out):
+    shop.write({"plan.md": BLOCKED})
+    reports = [shop.run("plan", "plan.md", "--out", out, "--handoff") for _ in range(3)]
+    assert [each["outcome"] for each in passes(out)] == ["blocked", "blocked", "stopped"]
+    assert "a person must decide" in reports[2].stdout
+    assert not [*out.glob("handoff*"), *out.glob("v4")]
+    key = passes(out)[0]["open"][0]["id"]
+    assert shop.run("plan", "plan.md", "--out", out, "--accept", key).returncode == 2
+    assert shop.run("plan", "plan.md", "--out", out, "--accept", key, "--because", "Made elsewhere").returncode == 0
+    assert shop.run("plan", "plan.md", "--out", out).returncode == 0
+    assert [each["because"] for each in passes(out)[-1]["accepted"]] == ["Made elsewhere"]
+
+
+def test_imported_findings_block_or_warn_and_stand_until_their_reviewer_drops_them(shop, out):
+    shop.write(
+        {
+            "plan.md": WARNED,
+            "all.json": opinion("BLOCKER", "MAJOR", "MINOR", "NIT"),
+            "rest.json": opinion("MAJOR", "NIT"),
+        }
+    )
+    assert shop.run("plan", "plan.md", "--out", out, "--import", "all.json").returncode == 1
+    ids = {each["title"]: each["id"] for each in passes(out)[0]["open"]}
+    assert shop.run("plan", "plan.md", "--out", out, "--accept", ids["A BLOCKER"], "--because", "x").returncode == 2
+    assert shop.run("plan", "plan.md", "--out", out, "--accept", ids["A MAJOR"], "--because", "x").returncode == 1
+    assert shop.run("plan", "plan.md", "--out", out, "--import", "rest.json").returncode == 0
+    assert [each["title"] for each in passes(out)[-1]["resolved"]] == ["A BLOCKER", "A MINOR"]
+
+
+@pytest.mark.parametrize("text", ["[", "[]", opinion("GRAVE"), opinion("NIT").replace("plan.md", "gone.md")])
+def test_a_bad_import_changes_nothing(shop, out, text):
+    shop.write({"plan.md": WARNED, "other.json": text})
+    done = shop.run("plan", "plan.md", "--out", out, "--import", "other.json")
+    assert (done.returncode, "other.json" in done.stderr, out.exists()) == (2, True, False)
+
+
+def test_the_handoff_has_gates_and_flags_and_no_history(shop, out):
+    review = "## Red Team Review\n\n| Finding | Disposition |\n|---|---|\n| No rollback | Accepted |\n"
+    shop.write({"plan.md": f"{WARNED}\n## Phase 2: Tidy\n\nDrop the `note` column. {CHECKED}\n\n{review}"})
+    assert shop.run("plan", "plan.md", "--out", out, "--handoff").returncode == 0
+    brief = (out / "handoff-v1.md").read_text()
+    marks = [
+        "## Rules",
+        "## Phase 1",
+        "STOP gate after phase 1",
+        "## Phase 2",
+        "**IRREVERSIBLE**",
+        "STOP gate after phase 2",
+    ]
+    assert sorted(marks, key=brief.index) == marks
+    assert "Red Team" not in brief
+    assert shop.run("plan", out / "v1", "--out", out).returncode == 0  # The ledger keeps the decision.
+
+
+def test_a_ledger_of_version_1_is_continued_with_nothing_lost(shop, out):
+    out.mkdir()
+    shutil.copy(ROOT / "tests/frozen/ledger-v1.json", out / "ledger.json")
+    stored = passes(out)
+    shop.write({"plan.md": BLOCKED})
+    assert shop.run("plan", "plan.md", "--out", out).returncode == 0
+    *kept, added = passes(out)
+    assert kept == stored
+    assert (added["number"], added["version"], added["accepted"]) == (3, 2, stored[-1]["accepted"])
+    assert [each["title"] for each in added["open"]] == ["A NIT"]
+
+
+@pytest.mark.parametrize("text", ["", "{}", '{"version": 2, "passes": []}', '{"version": 1, "passes": [{}]}'])
+def test_a_ledger_that_cannot_be_read_is_left_alone(shop, out, text):
+    out.mkdir()
+    (out / "ledger.json").write_text(text)
+    shop.write({"plan.md": BLOCKED})
+    assert shop.run("plan", "plan.md", "--out", out).returncode == 2
+    assert {each.name: each.read_text() for each in out.iterdir()} == {"ledger.json": text}
+
+
+def test_diff_loads_nothing_of_it(shop):
+    loaded = shop.run("diff", PYTHONPROFILEIMPORTTIME="1").stderr
+    assert "bughunt.engine" in loaded
+    assert "planning" not in loaded
+    assert "markdown_it" not in loaded

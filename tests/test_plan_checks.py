@@ -1,0 +1,187 @@
+"""Each check of `bughunt plan`, on a plan that draws it and on a near one that does not."""
+
+from textwrap import dedent
+
+import pytest
+from project import repo_of
+
+from bughunt.engine.catalogue import built_in_rules
+from bughunt.planning.mutations import mutations
+from bughunt.planning.necessity import audited
+from bughunt.planning.plan import Plan
+from bughunt.planning.review import reviewed
+
+SHOP = {
+    "pyproject.toml": '[project]\nname = "shop"\ndependencies = ["requests"]\n[project.optional-dependencies]\nxlsx = ["openpyxl>=3"]\n',
+    "migrations/001_init.sql": "CREATE TABLE orders (id serial PRIMARY KEY, status text NOT NULL, total integer, note text);",
+    "shop/__init__.py": 'from shop.orders import load_order\n\n__all__ = ["load_order"]\n',
+    "shop/orders.py": """\
+        import os
+
+        URL = os.environ["BILLING_URL"]
+
+        def load_order(conn, order_id):
+            with conn.cursor() as cur:
+                cur.execute("SELECT id, note FROM orders WHERE id = %s", (order_id,))
+                return cur.fetchone()
+        """,
+    "tests/test_orders.py": "def test_load_order():\n    assert 1 + 1\n",
+}
+
+
+def review_of(*phases, general=""):
+    text = f"# Plan\n\n{general}\n\n" + "".join(
+        f"## Phase {n}: work\n\n{dedent(each)}\n\n" for n, each in enumerate(phases, 1)
+    )
+    review = reviewed(Plan({"plan.md": text}), repo_of(SHOP), built_in_rules())
+    assert review.crashes == []
+    return review
+
+
+def block(code, language="python", lead=""):
+    return f"{lead}\n\n```{language}\n{dedent(code).strip()}\n```\n"
+
+
+ADD_COLUMN = block("ALTER TABLE orders ADD COLUMN paid_at timestamptz;", "sql")
+DROP_NOTE = block("ALTER TABLE orders DROP COLUMN note;", "sql")
+READ_PAID = block('def paid(cur, i):\n    cur.execute("SELECT paid_at FROM orders WHERE id = %s", (i,))')
+F_STRING = 'def find(cur):\n    cur.execute(f"SELECT id FROM {TABLE} WHERE id = 1")'
+RAISES = block('def cancel(order):\n    if order.paid:\n        raise ValueError("paid")\n    return order')
+HAPPY_TEST = block("def test_cancel():\n    assert cancel(order)")
+CONTRACT = "Every success result must include the keys `success`, `data` and `count`."
+BY_STATUS = block('def by_status(cur, s):\n    cur.execute("SELECT id FROM orders WHERE status = %s", (s,))')
+NEW_NAME = block("def cancel_order(order):\n    return order", lead="Add to `shop/orders.py`:")
+
+# The check, a phrase of its finding, the phases that draw it, and phases that do not.
+CASES = [
+    ("missing-file", "shop/orders.py", ["Modify `shop/order.py`."], ["Create `shop/order.py`.", "Modify `shop/order.py`."]),
+    ("missing-file", "billing/tax.py", ["**Modify:**\n- `billing/tax.py`"], ["**Create:**\n- `billing/tax.py`"]),
+    ("missing-file", "billing/tax.py", ["| File | Action |\n|---|---|\n| `billing/tax.py` | Modify |"], ["Update `billing/tax.py` if it exists."]),
+    ("missing-file", "shop/tax.py", ["The rate is in shop/tax.py:12."], ["See `starlette/routing.py:12`."]),
+    ("missing-line", "8 lines", ["See `shop/orders.py:120`."], ["See `orders.py:5-8`."]),
+    ("missing-symbol", "`load_order`", ["Reuse the existing `load_orders()` helper."], ["Reuse the existing `load_order()` helper."]),
+    ("missing-symbol", "shop/orders.py", ["Call `fetch_row()` from `shop/orders.py`."], ["Add `fetch_row()` in `shop/orders.py`."]),
+    ("missing-symbol", "`load_order`", ["Call `load_ordr()` first."], ["Call `json.dumps()` first."]),
+    ("missing-symbol", "`load_order`", [block("from shop.orders import load_one")], [block("from shop import orders")]),
+    ("missing-table", "`orders`", ["Read from the `order_rows` table."], ["Create the `order_rows` table."]),
+    ("missing-column", "`total`", ["Sum `orders.totl` by day."], ["Sum `orders.total` by day."]),
+    ("missing-column", "`total`", ["Read the `totals` column of `orders`."], ["Add a `totals` column on `orders`."]),
+    ("missing-test-id", "`test_load_order`", ["Run `pytest tests/test_orders.py::test_load`."], ["Run `pytest tests/test_orders.py::test_load_order`."]),
+    ("missing-test-id", "test_x", [block("pytest tests/test_orders.py::test_x", "bash")], [block("def test_x():\n    assert f()") + block("pytest tests/test_orders.py::test_x", "bash")]),
+    ("unknown-column", "paid_at", [READ_PAID], [ADD_COLUMN, READ_PAID]),
+    ("unknown-column", "paid_at", [READ_PAID], ["Add a `paid_at` column to `orders`.", READ_PAID]),
+    ("removed-while-in-use", "phase 2 fails", [DROP_NOTE, block("SELECT note FROM orders;", "sql")], [block("SELECT note FROM orders;", "sql", "Modify `shop/orders.py`."), DROP_NOTE]),
+    ("unawaited-iteration", "forEach", [block("ids.forEach(async (id) => { await db.save(id); });\nreturn done;", "ts")], [block("await db.save(id);", "ts")]),
+    ("f-string-sql", "TABLE", [block(F_STRING)], [block(F_STRING, lead="Before:")]),
+    ("f-string-sql", "TABLE", [block(f"# Before:\nx = 1\n# After:\n{F_STRING}")], [block(f"# WRONG\n{F_STRING}\n# RIGHT\nx = 1")]),
+    ("f-string-sql", "name", [block('    sql = f"DELETE FROM orders WHERE note = {name}"\n    ...')], [block('log(f"Select a row from {name} first")')]),
+    ("cursor-mock-not-context-manager", "__enter__", [block("from shop.orders import load_order\ndef test_it():\n    conn.cursor.return_value = Mock()\n    assert load_order(conn, 1)")], [block("from shop.orders import load_order\ndef test_it():\n    conn.cursor.return_value.__enter__.return_value = cur\n    assert load_order(conn, 1)")]),
+    ("unguarded-optional-import", "openpyxl", [block("import openpyxl")], [block('try:\n    import openpyxl\nexcept ImportError:\n    raise RuntimeError("pip install shop[xlsx]")')]),
+    ("unguarded-optional-import", "boto3", [block("import boto3", lead="`boto3` is an optional dependency.")], [block("import requests")]),
+    ("name-not-exported", "cancel_order", [NEW_NAME], [NEW_NAME + "\nAdd `cancel_order` to `__all__`."]),
+    ("result-breaks-contract", "`count`", [block('def f():\n    return {"success": True, "data": 1}', lead=CONTRACT)], [block('def f():\n    return {"success": False, "error": 1}', lead=CONTRACT)]),
+    ("result-breaks-contract", "`count`", [block('def f():\n    return {"success": True, "data": 1}', lead='On success it returns `{"success": True, "data": {"a": 1}, "count": int}`.')], [block('def f():\n    return {"success": True, "data": 1, "count": 2}', lead=CONTRACT)]),
+    ("test-asserts-nothing", "test_it", [block("def test_it():\n    cancel(1)\n    assert True")], [block("def test_it():\n    with pytest.raises(KeyError):\n        cancel(1)")]),
+    ("test-asserts-nothing", "cancels", [block("it('cancels', async () => { await cancel(1); });", "ts")], [block("it('cancels', () => { expect(cancel(1)).toBe(1); });", "ts")]),
+    ("no-backout", "orders.note", [DROP_NOTE], [DROP_NOTE + "\nRollback: restore the column from the dump."]),
+    ("no-backout", "for good", ["Delete all cancelled orders.\n\n### Rollback\n\nNone."], ["Delete all cancelled orders.\n\n### Rollback\n\nLoad the dump again."]),
+    ("no-backout", "orders.note", [DROP_NOTE + "\nRollback: revert the commit."], [DROP_NOTE + "\nTake a backup first."]),
+    ("missing-symbol", "compute_tax", ["The helper `compute_tax` already rounds."], ["The helper `load_order` already rounds."]),
+    ("missing-file", "shop/tax.py", ["Touch `shop/tax.py` (existing)."], ["Touch `shop/tax.py` (new)."]),
+    ("test-asserts-nothing", "test_it", [block("def test_it():\n    cancel(1)")], [block("def test_it():\n    # Delete\n    cancel(1)\n    assert gone()")]),
+    ("f-string-sql", "TABLE", [block(F_STRING, lead="Avoid a second round trip by reading the row once:")], [block(F_STRING, lead="### Pseudocode")]),
+    ("no-backout", "orders.note", [block("ALTER TABLE orders DROP COLUMN note;", "sql", "Remove the column:")], [block("ALTER TABLE orders DROP COLUMN note;", "sql", "Rollback:")]),
+    ("no-backout", "production", ["Run the migration in production."], ["Run the migration locally."]),
+    ("phase-without-tests", "no tests", ["Modify `shop/orders.py` to round totals."], ["Modify `README.md`."]),
+    ("error-path-untested", "`cancel`", [RAISES + HAPPY_TEST], [RAISES + block("def test_cancel():\n    with pytest.raises(ValueError):\n        cancel(paid)")]),
+    ("test-not-given", "its command", ["Add a test for this."], ["Add a test for this. Run `pytest`; it passes." + HAPPY_TEST]),
+    ("needed-before-created", "phase 2", [READ_PAID, ADD_COLUMN], [ADD_COLUMN + READ_PAID]),
+    ("needed-before-created", "phase 2", ["Modify `shop/tax.py`.", "Create `shop/tax.py`."], ["Create `shop/tax.py`.", "Modify `shop/tax.py`."]),
+    ("needed-before-created", "tax_rate", ["Call `tax_rate()` here.", "Add `tax_rate()`."], ["Add `tax_rate()`.", "Call `tax_rate()` here."]),
+    ("needed-before-created", "phase 2", ["Depends on phase 2.", "Ship."], ["Ship.", "Depends on phase 1."]),
+    ("removed-while-in-use", "shop/orders.py:7", [DROP_NOTE], ["Modify `shop/orders.py`.", DROP_NOTE]),
+    ("removed-while-in-use", "shop/orders.py:7", ["Drop the `note` column from `orders`."], ["Drop the `total` column from `orders`."]),
+    ("removed-while-in-use", "shop/__init__.py", ["Remove `load_order()`."], ["Remove `load_order()` and update all callers."]),
+    ("outside-call-unguarded", "Stripe", ["Call the Stripe API to refund."], ["Call the Stripe API with a 5 s timeout. If it fails, keep the order."]),
+    ("no-timeout", "requests.post", [block("import requests\ndef notify(url):\n    return requests.post(url)")], [block("import requests\ndef notify(url):\n    return requests.post(url, timeout=5)")]),
+    ("unsafe-retry", "idempotency", ["If the charge fails, retry it."], ["If the charge fails, retry with backoff and an idempotency key."]),
+    ("double-write", "two places", ["Write each order to both Postgres and Redis."], ["Write each order to both Postgres and Redis, through an outbox."]),
+    ("read-modify-write", "lost", ["1. Read the balance.\n2. Subtract the amount.\n3. Write it back."], ["Lock the row, read the balance, subtract the amount and write it back."]),
+    ("last-write-wins", "erases", ["For concurrent edits the last write wins."], ["A version check avoids last write wins."]),
+    ("alert-without-threshold", "threshold", ["Alert when the error rate is high."], ["Alert when the error rate is above 2% for 5 minutes."]),
+    ("metric-never-emitted", "refunds_total", ["Watch `refunds_total` on the dashboard."], ["Increment `refunds_total`.", "Watch `refunds_total` on the dashboard."]),
+    ("serial-work", "batches", ["For each order, call the tax API and update the row."], ["For each order in a batch of 500, update the row."]),
+    ("query-without-index", "status", [BY_STATUS], [block("CREATE INDEX CONCURRENTLY s ON orders (status);", "sql"), BY_STATUS]),
+    ("unbounded-payload", "bound", ["The endpoint returns all orders."], ["The endpoint returns all orders, 50 a page."]),
+    ("unbounded-payload", "orders", [block('@app.get("/orders")\ndef every():\n    cur.execute("SELECT id FROM orders")\n    return cur.fetchall()')], [block('@app.get("/orders")\ndef every():\n    cur.execute("SELECT id FROM orders LIMIT 9")\n    return cur.fetchall()')]),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("check", "phrase", "bad", "good"), CASES, ids=[case[0] for case in CASES])
+def test_a_check_fires_on_its_fault_alone(check, phrase, bad, good):
+    found = review_of(*bad).concerns
+    own = [each for each in found if each.check == check]
+    assert own, [each.check for each in found]
+    assert phrase in f"{own[0].title} {own[0].rationale} {own[0].fix}"
+    assert check not in [each.check for each in review_of(*good).concerns]
+
+
+def test_evidence_is_the_line_as_written():
+    review = review_of("Some words\nover lines. Modify\n`shop/order.py` now.\n\n- item\n\n  ```python\n  x = 1\n  q = f'DELETE FROM orders WHERE id = {x}'\n  ```")  # fmt: skip
+    lines = review.survey.plan.documents["plan.md"].lines
+    quotes = {each.check: (each.evidence.quote, lines[each.evidence.line - 1].strip()) for each in review.concerns}
+    assert quotes["missing-file"] == ("`shop/order.py` now.",) * 2
+    assert quotes["f-string-sql"] == ("q = f'DELETE FROM orders WHERE id = {x}'",) * 2
+
+
+@pytest.mark.parametrize(
+    ("finding", "verdict", "is_raised"),
+    [
+        ("Phase 1 has no rollback plan", "Accept", False),
+        ("Dropping `orders.note` is irreversible", "Rejected", False),
+        ("Phase 1 has no rollback plan", "Open", True),
+        ("Phase 2 has no rollback plan", "Accept", True),
+        ("No rollback for `users.email`", "Accept", True),
+        ("Naming is unclear", "Accept", True),
+    ],
+)
+def test_the_red_team_review_settles_only_what_it_names(finding, verdict, is_raised):
+    table = f"## Red Team Review\n\n| # | Finding | Disposition |\n|---|---|---|\n| 1 | {finding} | {verdict} |\n"
+    assert ("no-backout" in [each.check for each in review_of(DROP_NOTE, general=table).concerns]) == is_raised
+
+
+def test_a_mutating_function_is_described():
+    code = """
+        def cancel(conn, order_id):
+            try:
+                conn.cursor().execute("UPDATE orders SET status = 'x' WHERE id = %s", (order_id,))
+                conn.commit()
+            except DatabaseError:
+                conn.rollback()
+                return {"success": False, "error": "could not cancel"}
+            return {"success": True, "id": order_id}
+        """
+    test = "def test_cancel_not_found():\n    assert cancel(conn, 0)"
+    [found] = mutations(review_of(block(code) + block(test)).survey)
+    assert (found.success_path, found.rollback) == ("commits explicitly", "explicit")
+    assert found.error_path == "catches DatabaseError and returns"
+    assert found.results == ["{success: False, error}", "{success: True, id}"]
+    assert found.errors == ['"could not cancel"']
+    assert {edge: test for edge, test in found.edge_cases.items() if test} == {
+        "no row returned": "test_cancel_not_found"
+    }
+
+
+def test_the_audit_finds_each_kind_of_addition():
+    review = review_of(
+        block("ALTER TABLE orders ADD COLUMN notes text;", "sql", "Today 12% of orders need a second note."),
+        "Add a new refund service. Add `POST /refunds`. Add a nightly job. Set the env var `BILLING_URI`. Call Stripe.",
+    )
+    assert {(each.kind, each.name, bool(each.need), each.precedent) for each in audited(review.survey)} == {
+        ("column", "orders.notes", True, "orders.note"),
+        ("service", "refund", False, None),
+        ("endpoint", "POST /refunds", False, None),
+        ("scheduled job", "nightly job", False, None),
+        ("environment variable", "BILLING_URI", False, "BILLING_URL"),
+        ("integration", "Stripe", False, None),
+    }
