@@ -14,7 +14,7 @@ from bughunt.snapshots.kinds import language_of
 
 def fix_options(case: Case, repo: Repo, fault: Fault | None, check: str) -> Iterator[FixOption]:
     """Safest first: a change that was seen to pass, then one that a rule prescribes, then the broad ones."""
-    guilty = case.guilty
+    guilty = None if case.guilty and case.guilty.is_in_tests else case.guilty
     hunks = ", ".join(map(str, guilty.hunks)) if guilty else ""
     reach = "; ".join(dict.fromkeys(_reach(repo, hunk.path, hunk.function) for hunk in guilty.hunks)) if guilty else ""
     if guilty and guilty.undoing_passes:

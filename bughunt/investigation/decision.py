@@ -70,6 +70,8 @@ def missing_in(case: Case, cause: LikelyCause | None, expected: str | None, comm
         yield f"A command or setup that gives the logged failure: of {case.reproduction.runs} runs, {seen}."
     if case.bisection is None:
         yield "A revision where it worked, given with --good, to bisect from."
+    elif case.guilty and case.guilty.is_in_tests:
+        yield "Whether the changed test is right and, if it is, a revision where it passes, given with --good."
     elif case.bisection.obstacle:
         yield case.bisection.obstacle
         if command and case.is_reproduced:

@@ -61,7 +61,7 @@ def _confidence(case: Case, suspect: Suspect, against: list[Claim]) -> Confidenc
     fits = Tie.ERROR in ties
     if Tie.HUNK in ties:
         return Confidence.CONFIRMED if fits else Confidence.MEDIUM
-    if not fits or case.guilty:
+    if not fits or (case.guilty and not case.guilty.is_in_tests):
         return Confidence.LOW
     is_telling = any(not each.is_vague and suspect.finding.rule in each.rules for each in case.signatures)
     is_located = Tie.LINE in ties or (Tie.FUNCTION in ties and (is_telling or Tie.NAME in ties))
@@ -75,7 +75,7 @@ def _against(case: Case, suspect: Suspect) -> Iterator[Claim]:
         yield Claim("The error is not one that this fault is known to give", source)
     if not ties.keys() & {Tie.LINE, Tie.FUNCTION, Tie.HUNK, Tie.TEST}:
         yield Claim("No frame of the failure is in that code", source)
-    if case.guilty and Tie.HUNK not in ties:
+    if case.guilty and not case.guilty.is_in_tests and Tie.HUNK not in ties:
         yield Claim("The change that brings the failure in does not bring this finding in", case.guilty.name)
     if stale := next((place for place in case.places if place.is_stale and place.path == finding.path), None):
         yield Claim(f"{stale.path} has changed since the log was written", case.cite(stale.log_line))
@@ -90,7 +90,7 @@ def _from_change(case: Case, guilty: GuiltyChange) -> Hypothesis:
         Claim(f"The command passes at {guilty.parent[:10]} and fails with this change", guilty.name),
     ]
     contradicting = []
-    if hunks:
+    if 0 < len(guilty.hunks) < guilty.total_hunks:
         supporting.append(Claim(f"It fails with only {len(guilty.hunks)} of its {guilty.total_hunks} hunks", hunks))
     if guilty.undoing_passes:
         supporting.append(Claim("With that undone in today's tree, the command passes", "runs"))
@@ -100,6 +100,9 @@ def _from_change(case: Case, guilty: GuiltyChange) -> Hypothesis:
         )
     statement = f"The failure came in with {guilty.name}" + (f", at {hunks}" if hunks else "")
     falsify = f"Show the same failure at {guilty.parent[:10]}, or a pass with the change, using the same test."
+    if guilty.is_in_tests:
+        contradicting.append(Claim("Only tests changed, so they may have exposed an older fault", hunks))
+        return Hypothesis(statement, Confidence.MEDIUM, supporting, contradicting, falsify)
     return Hypothesis(statement, Confidence.CONFIRMED, supporting, contradicting, falsify)
 
 

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from bughunt.snapshots.kinds import is_test
+
 VERSION = 1
 UNCOMMITTED = "uncommitted"
 """Stands for a commit id where the change is still in the work tree."""
@@ -95,6 +97,11 @@ class GuiltyChange(Struct):
     is_minimal: bool
     undoing_passes: bool | None = None
     """Whether the command passes in today's tree with the hunks undone; None if they no longer apply."""
+
+    @property
+    def is_in_tests(self) -> bool:
+        """Then either a test is wrong, or it has brought an older fault to light."""
+        return bool(self.hunks) and all(is_test(hunk.path) for hunk in self.hunks)
 
     @property
     def name(self) -> str:

@@ -39,7 +39,7 @@ def root_cause_report(
         decision = Decision.BLOCK  # With no cause, nothing can be said to have failed to stop it.
     else:
         scene = scene_of(workspace, today, defect)
-        if defect.guilty and scene.guilty is None:
+        if defect.guilty and not defect.guilty.is_in_tests and scene.guilty is None:
             missing.append(f"The history: {defect.guilty.name} or its parent is not in this repository. Fetch it.")
             decision = Decision.REVISE
         safeguards = [*testing_safeguards(scene), *lint_safeguards(scene, examiner), type_safeguard(scene)]

@@ -13,6 +13,7 @@ from detect_secrets.plugins.keyword import QUOTES_REQUIRED_DENYLIST_REGEX_TO_GRO
 REDACTED = "[REDACTED]"
 _NOT_SECRET = ("Public IP (ipv4)",)
 _NAME = r"(?:password|passwd|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|secret[_-]?key)"
+_NO_ARGUMENT = rf"(?!=(?:[a-z_]+\.[a-z_.]+|[a-z_]*{_NAME})[,)])"  # As in `connect(password=settings.password)`.
 # detect-secrets is made for source code. Logs also hold credentials as headers, URLs and bare assignments.
 _LOG_FORMS = (
     ("Authorization header", r"""authorization["']?\s*[:=]\s*["']?(?:bearer|basic|token)\s+([^\s"']{6,})"""),
@@ -20,7 +21,7 @@ _LOG_FORMS = (
     ("Cookie", r"""\bcookie["']?\s*:\s*["']?([\w.-]+=[^\n"']{8,})"""),
     ("Basic Auth Credentials", r"://[^\s:/@]*:([^\s/]+)@"),
     ("Secret Keyword", _NAME + r"""["']?\s*[:=]\s*["']([^\s"']{6,})["']"""),
-    ("Secret Keyword", _NAME + r"""=(?![=\[{(<$])([^\s"'&,;()]{4,})(?![^\s"'&,;)])"""),
+    ("Secret Keyword", _NAME + _NO_ARGUMENT + r"""=(?![=\[{(<$])([^\s"'&,;()]{4,})(?![^\s"'&,;)])"""),
     ("Secret Keyword", _NAME + r"""(?::| =) +(?=[a-z_-]*\d)([^\s"'&,;()\[\]]{8,})"""),
     ("GitHub Token", r"\bgithub_pat_\w{20,}"),
     ("API key", r"\bsk-(?=[a-z_-]*\d)[\w-]{32,}"),
@@ -30,7 +31,7 @@ _REST_OF_TOKEN = re.compile(r"[\w+/=-]*")
 _PLACEHOLDER = re.compile(r"[*x.•]+|\[?redacted\]?|\[(masked|filtered)\]|<.*>|\$?\{.*\}|%s|none|null|undefined", re.I)
 # A line of a large log goes to the detector only if, in lower case, it has one of these.
 _HINTS = [
-    re.compile(hint)
+    re.compile(hint + rb"[^\r\n]{0,1500}")
     for hint in (
         rb"://[^\s:/@]*:[^\s/]+@",
         rb"pass(?:w|[\"' ]?[=:])",
@@ -53,7 +54,8 @@ _HINTS = [
     )
 ]
 _LINES_PER_HINT = 400
-_LONGEST_LINE = 2000
+_LOOK_BACK = 500
+_SAME_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 @cache
@@ -98,17 +100,14 @@ class Secrets:
         suspects: dict[int, int] = {}
         for index, hint in enumerate(_HINTS):
             examined = self._examined.setdefault((source, index), set())
-            position = 0
-            while len(examined) < _LINES_PER_HINT and (match := hint.search(lowered, position)):
-                start = max(lowered.rfind(b"\n", 0, match.start()) + 1, match.start() - _LONGEST_LINE // 4)
-                end = lowered.find(b"\n", match.end())
-                position = min(end if end >= 0 else len(block), start + _LONGEST_LINE)
-                shape = lowered[match.start() : position].translate(None, b"0123456789")
-                if shape not in examined or len(examined) < _LINES_PER_HINT // 2:
-                    examined.add(shape if shape not in examined else shape + b"%d" % len(examined))
-                    suspects[start] = position
             if len(examined) >= _LINES_PER_HINT:
                 self.unsearched[source] = None
+            elif not examined.issuperset(_shaped(b"\n".join(hint.findall(lowered))).splitlines()):
+                for match in hint.finditer(lowered):
+                    if (shape := _shaped(match[0])) not in examined:
+                        examined.add(shape)
+                        start = max(lowered.rfind(b"\n", 0, match.start()) + 1, match.start() - _LOOK_BACK)
+                        suspects[start] = max(match.end(), suspects.get(start, 0))
         for start, end in sorted(suspects.items()):
             self.note(block[start:end].decode(errors="replace"), f"{source}:{first_line + block.count(10, 0, start)}")
 
@@ -127,6 +126,11 @@ class Secrets:
             if len(value) >= 8 and not value.replace("_", "").replace(".", "").isalpha():
                 text = text.replace(value, REDACTED)
         return "\n".join(map(_hidden, text.split("\n")))
+
+
+def _shaped(text: bytes) -> bytes:
+    """Lines that differ only in their digits are examined once."""
+    return text.translate(_SAME_DIGITS)
 
 
 def _hidden(line: str) -> str:

@@ -71,18 +71,18 @@ class Bisector:
         )
         trials.pinned, trials.filled = tests, frozenset({*named, *sandbox.untracked, *support})
         verdict = trials.verdict(good)
-        if verdict is Verdict.PASSES and tests:
+        obstacle = None if verdict is Verdict.PASSES else self._why_not_good(good, verdict)
+        if obstacle is None and tests:
             self._observations.append(f"every commit was run with today's {', '.join(sorted(tests))}")
-        if verdict is not Verdict.PASSES and (tests or trials.filled != named):
+        if obstacle and (tests or trials.filled != named):
             with_todays = self._last_failure()
             trials.pinned, trials.filled = frozenset(), frozenset(named)
-            verdict = trials.verdict(good)
-            if verdict is Verdict.PASSES:
+            if trials.verdict(good) is Verdict.PASSES:
                 self._observations.append(
-                    f"each commit was run with its own tests, as today's fail at {good[:10]} ({with_todays}); "
-                    "the fault may be older than the test that shows it"
+                    f"each commit was run with its own tests, as today's fail at {good[:10]} ({with_todays})"
                 )
-        return None if verdict is Verdict.PASSES else self._why_not_good(good, verdict)
+                return None
+        return obstacle
 
     def _why_not_good(self, good: str, verdict: Verdict) -> str:
         run = self._trials.last_failed

@@ -17,7 +17,7 @@ _PREFIX = re.compile(
             rf"[^\t]+\t[^\t]+\t\ufeff?\d{{4}}-\d\d-\d\dT{_CLOCK} ?",  # gh run view --log
             rf"(?:\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}[T ])?{_CLOCK}(?: \d\d[OE]\+?| std(?:out|err) [FP]|:)?(?:[ \t]|$)",
             rf"[A-Z][a-z]{{2}} +\d+ {_CLOCK} \S+ [^\s:]+:(?: |$)",  # syslog
-            r"(?P<service>\w[\w.-]*) +\|(?: |$)",  # docker compose
+            r"(?P<service>[a-z][\w.-]*) +\|(?: |$)",  # docker compose
             r"\[(?!cause\]|errors\])[^\]\n]{1,80}\]:?(?: |$)",
             r"\w+\[[\w.-]+\]:(?: |$)",  # Heroku
             r"#\d+ \d+\.\d+(?: |$)",  # BuildKit
@@ -26,10 +26,11 @@ _PREFIX = re.compile(
             r"\d+\|[\w-]+ *\| ",  # PM2
             rf"(?:- )?{_LEVEL}(?: -)? ",
             r"npm (?:ERR!|error) ",
-            r">(?: (?! {2,}\S)|$)",  # A quote in Markdown or mail; pytest's own marker has more spaces after it.
         )
     )
 )
+_QUOTE = re.compile(r"^> ?", re.MULTILINE)
+"""Of Markdown or mail, if most lines have it. Test runners mark single lines in the same way."""
 _LONGEST_LINE = 2000
 
 
@@ -42,6 +43,8 @@ class Line(NamedTuple):
 
 def plain_lines(text: str, first: int = 1) -> list[Line]:
     """Lines that several services wrote in turn are put back together, service by service. Blank ones are dropped."""
+    if 2 * len(_QUOTE.findall(text)) > text.strip().count("\n"):
+        text = _QUOTE.sub("", text)
     services: dict[str, list[Line]] = {}
     for number, raw in enumerate(_SPELLED_COLOUR.sub("", text).replace("\xa0", " ").split("\n"), first):
         service, rest = "", raw.rstrip().rpartition("\r")[2]

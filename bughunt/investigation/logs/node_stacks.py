@@ -15,7 +15,7 @@ _FRAME = re.compile(r"(?:at|\u276f) (?:async )?(?:(.*?) \((.+):(\d+):\d+\)|(?:(\
 _WITHIN_STACK = re.compile(r"at .*|\.\.\. \d+ lines? matching.*|>? ?\d* ?\|.*")
 _CAUSE = re.compile(r"\[cause\]:|Caused by:|Cause:|\[errors\]:")
 _JEST_FILE = re.compile(r"FAIL +(?:\S+ +)??(\S+\.[cm]?[jt]sx?)(?: \(.*\))?")
-_JEST = re.compile(r"● (?!Console$)(.+)")
+_JEST = re.compile(r"● (?!Console$| )(.+)")
 _VITEST = re.compile(r"FAIL +(?:\S+ +)??(\S+\.[cm]?[jt]sx?)(?: > (.+)| \[ .*)")
 _NODE_TEST = re.compile(r"✖ (.+) \([\d.]+m?s\)")
 _MOCHA = re.compile(r"\d+\) (.+)")
@@ -95,10 +95,11 @@ class _Reader:
         heading, above = self._heading, self._above
         if heading and heading.runner == "mocha":
             heading, above = _with_mocha_title(heading, above)
-        nearest = (line for line in reversed(above[-_LOOK_BACK:]) if _is_thrown(line))
-        first = above[0] if heading else next(nearest, above[-1])
+        prose = [line for line in above[-_LOOK_BACK:] if not _WITHIN_STACK.fullmatch(line.text)] or above
+        nearest = (line for line in reversed(prose) if THROWN.search(line.text))
+        first = above[0] if heading else next(nearest, prose[-1])
         thrown = THROWN.match(first.text) if heading else THROWN.search(first.text)
-        error, message = (thrown[1], thrown[2] or "") if thrown else ("", first.text)
+        error, message = (thrown[1], thrown[2] or "") if thrown else ("", first.text.lstrip("● "))
         details = tuple(line.text for line in above if _DETAIL.fullmatch(line.text))[:3] if heading else ()
         failure = replace(
             heading or Failure("", "", 0),
@@ -113,10 +114,6 @@ class _Reader:
             failure = replace(outer, causes=(*outer.causes, failure))
         self.failures.append(failure)
         self._heading, self._above = None, []
-
-
-def _is_thrown(line: Line) -> bool:
-    return bool(THROWN.search(line.text)) and not _WITHIN_STACK.fullmatch(line.text)
 
 
 def _with_mocha_title(heading: Failure, above: list[Line]) -> tuple[Failure | None, list[Line]]:

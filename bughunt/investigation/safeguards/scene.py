@@ -39,7 +39,7 @@ class Scene(NamedTuple):
 
 
 def scene_of(workspace: Workspace, today: Repo, report: DefectReport) -> Scene:
-    guilty, git = report.guilty, workspace.git
+    guilty, git = None if report.guilty and report.guilty.is_in_tests else report.guilty, workspace.git
     if guilty and git and all(each == UNCOMMITTED or find_commit(git, each) for each in (guilty.commit, guilty.parent)):
         change = change_of(workspace, guilty.commit, guilty.parent)
         sites = [Site(hunk.path, hunk.line, hunk.end_line, hunk.function) for hunk in guilty.hunks]
