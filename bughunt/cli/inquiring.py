@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from bughunt.cli.files import located, text_from
 from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.investigation.examiner import Examiner
 from bughunt.investigation.inquiry import Inquiry, Request
+from bughunt.investigation.logs.excerpts import BLOCK_BYTES
 from bughunt.investigation.logs.reader import Log, read_log
 from bughunt.investigation.records import DefectReport
 from bughunt.investigation.saved import is_saved_report, read_defect_report
@@ -71,10 +71,10 @@ def read_input(arguments: Namespace, secrets: Secrets) -> Log | DefectReport | N
     name = "stdin" if arguments.log == "-" else arguments.log
     try:
         with sys.stdin.buffer if arguments.log == "-" else open(located(arguments, name), "rb") as stream:
-            assert isinstance(stream, io.BufferedReader)
-            if is_saved_report(stream.peek()):
-                return read_defect_report(name, text_from(name, stream.read()))
-            return read_log(name, stream, secrets)
+            start = stream.read(BLOCK_BYTES)
+            if is_saved_report(start):
+                return read_defect_report(name, text_from(name, start + stream.read()))
+            return read_log(name, stream, secrets, start)
     except OSError as error:
         raise CouldNotCheck(f"cannot read {name}: {error.strerror}.") from None
     except Unreadable as problem:

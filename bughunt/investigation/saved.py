@@ -18,7 +18,8 @@ class _Header(msgspec.Struct):
 
 
 def is_saved_report(start: bytes) -> bool:
-    return start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and bool(_MARK.search(start))
+    """A damaged one counts too, so that it is refused and not taken for a log."""
+    return bool(_MARK.search(start))
 
 
 def read_defect_report(name: str, text: str) -> DefectReport:

@@ -23,6 +23,7 @@ UNDEFINED = "TypeError: Cannot read properties of undefined (reading 'amount')"
 DRESSES = {
     "plain": lambda line: line,
     "crlf": lambda line: f"{line}\r",
+    "nul": lambda line: f"{line}\0" if "Error" in line else line,
     "colour": lambda line: f"\x1b[31m{line}\x1b[0m",
     "indented": lambda line: f"    {line}",
     "quoted": lambda line: f"> {line}",
@@ -131,7 +132,12 @@ def test_one_failure_is_found_in_a_flood_of_others():
 
 
 @pytest.mark.parametrize(
-    "text", ["<testsuite><testcase name='a'><failure>cut", "<!DOCTYPE a [<!ENTITY b 'c'>]><testsuite/>", "\0\0"]
+    "text",
+    [
+        "<testsuite><testcase name='a'><failure>cut",
+        "<!DOCTYPE a [<!ENTITY b 'c'>]><testsuite/>",
+        "Error: x".encode("utf-16-le").decode(),
+    ],
 )
 def test_unreadable_input(text):
     with pytest.raises(Unreadable):

@@ -131,7 +131,9 @@ def test_a_saved_report_gives_the_same_rca_and_runs_nothing(project, investigate
     arguments = ("--repro", f"touch {tmp_path}/ran; PYTHONPATH=. python tests/check.py", *BISECT, good)
     direct, saved = investigate(*arguments, command="rca"), json.dumps(investigate(*arguments))
     (tmp_path / "ran").unlink()
-    assert investigate(log=saved, command="rca") | {"mode": ""} == direct | {"mode": ""}
+    assert investigate(log=json.dumps(json.loads(saved), sort_keys=True, indent=9), command="rca") | {
+        "mode": ""
+    } == direct | {"mode": ""}
     assert not (tmp_path / "ran").exists()
     assert [link["role"] for link in direct["causal_chain"] if link["evidence"]] == ["condition", "mechanism", "effect"]
     assert list(failed(direct)) == ["Tests", "bughunt's rules"]

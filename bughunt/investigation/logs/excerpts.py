@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 
 from bughunt.investigation.logs.lines import COLOUR
 
-_BLOCK_BYTES = 64 * 1024
+BLOCK_BYTES = 64 * 1024
 _ALWAYS_KEPT = 8
 """Blocks at the start, so that a log of ordinary size is parsed whole."""
 _FIRST_PER_SIGN = 6
@@ -36,11 +36,12 @@ class Block(NamedTuple):
     content: bytes
 
 
-def blocks_of(stream: IO[bytes]) -> Iterator[Block]:
-    """Whole lines, unless one is longer than a block, with no colour codes."""
+def blocks_of(stream: IO[bytes], start: bytes) -> Iterator[Block]:
+    """Whole lines, unless one is longer than a block, with no colour codes. `start` was read already."""
     line = 1
-    while content := stream.read(_BLOCK_BYTES):
-        content += stream.readline(_BLOCK_BYTES)
+    while content := start or stream.read(BLOCK_BYTES):
+        # A log that was rotated while it was open starts with a hole of NULs.
+        start, content = b"", (content + stream.readline(BLOCK_BYTES)).replace(b"\0", b"")
         if b"\n" not in content:
             content = content.replace(b"\r", b"\n")
         yield Block(line, COLOUR.sub(b"", content) if b"\x1b" in content else content)

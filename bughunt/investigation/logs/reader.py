@@ -8,13 +8,14 @@ from typing import IO, NamedTuple
 
 from bughunt.core.errors import Unreadable
 from bughunt.investigation.failures import Failure
-from bughunt.investigation.logs.excerpts import Block, Excerpts, blocks_of
+from bughunt.investigation.logs.excerpts import BLOCK_BYTES, Block, Excerpts, blocks_of
 from bughunt.investigation.logs.junit import JUnitReport, is_junit
 from bughunt.investigation.logs.lines import plain_lines
 from bughunt.investigation.logs.text import failures_in
 from bughunt.investigation.secrets import Secrets
 
 _MOST_FAILURES = 500
+_STRAY_NULS = 3
 
 
 class Log(NamedTuple):
@@ -25,18 +26,22 @@ class Log(NamedTuple):
     """Whether it holds more distinct failures than were read."""
 
 
-def read_log(name: str, stream: IO[bytes], secrets: Secrets, *, is_output: bool = False) -> Log:
-    """Raises Unreadable, except for a command's output, which is read as text whatever it holds."""
+def read_log(name: str, stream: IO[bytes], secrets: Secrets, start: bytes = b"", *, is_output: bool = False) -> Log:
+    """Raises Unreadable, except for a command's output, which is read as text whatever it holds.
+
+    `start` is what has been taken from the stream already.
+    """
+    start = start or stream.read(BLOCK_BYTES)
+    if not is_output and start.lstrip(b"\0")[:512].count(0) > _STRAY_NULS:
+        raise Unreadable("binary, or text that is not UTF-8")
 
     def searched() -> Iterator[Block]:
-        for block in blocks_of(stream):
+        for block in blocks_of(stream, start):
             secrets.search(name, *block)
             yield block
 
     rest = searched()
     first = next(rest, Block(1, b""))
-    if not is_output and b"\0" in first.content[:512]:
-        raise Unreadable("binary, or text that is not UTF-8")
     if not is_output and is_junit(first.content):
         report = JUnitReport(chain([first], rest))
         failures, passed_over = report.failures, report.passed_over
