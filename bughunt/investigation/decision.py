@@ -27,7 +27,7 @@ def conditions_of(case: Case, cause: LikelyCause | None, leaks: list[Claim]) -> 
     if cause and case.is_flaky:
         yield "The failure is not steady: one pass proves nothing, so repeat the validation."
     if case.guilty and case.guilty.undoing_passes is False:
-        yield "Undoing the hunk is not enough in today's tree: account for the later changes."
+        yield "Undoing the hunks alone does not give a pass: other changes build on them, or add a fault."
     if leaks:
         yield "Rotate the leaked secrets."
 

@@ -96,7 +96,7 @@ def _from_change(case: Case, guilty: GuiltyChange) -> Hypothesis:
         supporting.append(Claim("With that undone in today's tree, the command passes", "runs"))
     elif guilty.undoing_passes is False:
         contradicting.append(
-            Claim("With that undone, today's tree still does not pass: later changes matter too", "runs")
+            Claim("With only that undone, today's tree does not pass", "runs")
         )
     statement = f"The failure came in with {guilty.name}" + (f", at {hunks}" if hunks else "")
     falsify = f"Show the same failure at {guilty.parent[:10]}, or a pass with the change, using the same test."

@@ -24,6 +24,7 @@ DRESSES = {
     "plain": lambda line: line,
     "crlf": lambda line: f"{line}\r",
     "nul": lambda line: f"{line}\0" if "Error" in line else line,
+    "interleaved": lambda line: f"{line}\nINFO:     request done" if "File" in line and "Test" not in line else line,
     "colour": lambda line: f"\x1b[31m{line}\x1b[0m",
     "indented": lambda line: f"    {line}",
     "quoted": lambda line: f"> {line}",

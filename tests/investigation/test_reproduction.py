@@ -91,9 +91,10 @@ def test_a_flaky_failure_has_a_rate_and_advice(project, investigate, tmp_path, e
     assert "app.py:4" in report["flakiness"]["log_next_time"]
 
 
-def test_a_hang_is_stopped(project, investigate):
+@pytest.mark.parametrize("arguments", [("sleep 60", "--timeout", 1), ("head -c 260M /dev/zero; sleep 600",)])
+def test_a_hang_or_a_flood_is_stopped(project, investigate, arguments):
     project.commit({"a.txt": ""})
-    assert investigate("--repro", "sleep 60", "--timeout", 1, *ONCE)["repro"]["classification"] == "Timing"
+    assert investigate("--repro", *arguments, *ONCE)["repro"]["classification"] == "Timing"
 
 
 def test_a_failure_of_another_time_zone(project, investigate):

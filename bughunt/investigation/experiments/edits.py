@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from bughunt.core.errors import Unreadable
+from bughunt.investigation.logs.lines import shortened
 from bughunt.investigation.places import function_at
 from bughunt.investigation.records import Hunk
 from bughunt.resolve.repo import Repo
@@ -16,6 +17,7 @@ from bughunt.snapshots.snapshot import Snapshot
 
 _CONTEXT = 1
 _SHOWN_LINES = 40
+_SHOWN_WIDTH = 300
 
 
 class Edit(NamedTuple):
@@ -73,7 +75,7 @@ class Edits:
         for kind, old_start, old_end, start, end in edit.steps:
             shown += [(b" " if kind == "equal" else b"-") + line for line in old[old_start:old_end]]
             shown += [b"+" + line for line in new[start:end] if kind != "equal"]
-        diff = [line.decode(errors="replace").rstrip() for line in shown[:_SHOWN_LINES]]
+        diff = [shortened(line.decode(errors="replace").rstrip(), _SHOWN_WIDTH) for line in shown[:_SHOWN_LINES]]
         diff += [f"… {len(shown) - _SHOWN_LINES} more lines"] if len(shown) > _SHOWN_LINES else []
         line = max(1, min(changed[0][3] + 1, len(new)))
         end_line = max(line, changed[-1][4])

@@ -6,9 +6,10 @@ import os
 import re
 import signal
 import subprocess
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from bughunt.core.errors import CouldNotCheck
 from bughunt.investigation.experiments.dependencies import environment_for, is_within
@@ -23,6 +24,8 @@ EXITED = "Exit status"
 OUTPUT = "command output"
 _COULD_NOT_START = (125, 126, 127)  # `git bisect run` has made 125 mean "cannot be tested".
 _TAIL_BYTES = 64 * 1024
+_MOST_OUTPUT_BYTES = 256 * 1024 * 1024  # A loop that prints would fill the disk before its time was up.
+_POLL_SECONDS = 0.1
 
 Variables = Mapping[str, str | None]
 """Changes to the environment. None unsets."""
@@ -78,9 +81,7 @@ class Runner:
                 start_new_session=True,
             )
             try:
-                status: int | None = process.wait(self._seconds)
-            except subprocess.TimeoutExpired:
-                status = None
+                status = self._awaited(process, output)
             finally:  # Whatever it left running goes too.
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
@@ -91,10 +92,22 @@ class Runner:
             text = output.read(_TAIL_BYTES).decode(errors="replace")
         tail = [line.text for line in plain_lines(text.partition("\n")[2] if start else text)]
         if status is None:
-            failures = [*failures, Failure(HUNG, f"stopped after {self._seconds:g} s", 0)]
+            failures = [
+                *failures,
+                Failure(HUNG, f"it was allowed {self._seconds:g} s and {_MOST_OUTPUT_BYTES >> 20} MB of output", 0),
+            ]
         elif status and not failures:
             failures = [Failure(f"{EXITED} {status}", tail[-1] if tail else "", 0)]
         return Run(status, failures if status != 0 else [], tail)
+
+    def _awaited(self, process: subprocess.Popen[bytes], output: IO[bytes]) -> int | None:
+        deadline = time.monotonic() + self._seconds
+        while time.monotonic() < deadline:
+            with suppress(subprocess.TimeoutExpired):
+                return process.wait(_POLL_SECONDS)
+            if os.fstat(output.fileno()).st_size > _MOST_OUTPUT_BYTES:
+                break
+        return None
 
 
 def _refuse_work_tree_paths(command: str, sandbox: Sandbox) -> None:

@@ -52,13 +52,13 @@ def plain_lines(text: str, first: int = 1) -> list[Line]:
             service, rest = prefix["service"] or service, rest[prefix.end() :]
         for line in _unpacked(rest):
             if bare := line.strip():
-                services.setdefault(service, []).append(Line(number, _cut(bare), len(line) - len(line.lstrip())))
+                services.setdefault(service, []).append(Line(number, shortened(bare), len(line) - len(line.lstrip())))
     return [line for lines in services.values() for line in lines]
 
 
-def _cut(text: str) -> str:
+def shortened(text: str, length: int = _LONGEST_LINE) -> str:
     """Between words, so that no half of a secret, which no detector would know, is left."""
-    return text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE].rpartition(" ")[0] + " …"
+    return text if len(text) <= length else text[:length].rpartition(" ")[0] + " …"
 
 
 def _unpacked(line: str) -> list[str]:

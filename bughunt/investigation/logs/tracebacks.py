@@ -11,7 +11,7 @@ from bughunt.investigation.failures import Failure, Frame
 from bughunt.investigation.logs.lines import Line
 
 CHAINED = ("The above exception was the direct cause", "During handling of the above exception")
-RAISED = re.compile(r"((?:[\w<>]+\.)*_?[A-Z]\w*|(?:\w+\.)+(?:\w*error|timeout))(?::\s*(.*))?")
+RAISED = re.compile(r"((?:[\w<>]+\.)*_?[A-Z](?=\w*[a-z])\w*|(?:\w+\.)+(?:\w*error|timeout))(?::\s*(.*))?")
 _START = "Traceback (most recent call last)"
 _FRAME = re.compile(r'File ["“](.+?)["”], line (\d+)(?:, in (.+))?')
 _GUTTER = re.compile(r"[|+](?: |$)")
