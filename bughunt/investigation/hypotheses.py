@@ -95,9 +95,7 @@ def _from_change(case: Case, guilty: GuiltyChange) -> Hypothesis:
     if guilty.undoing_passes:
         supporting.append(Claim("With that undone in today's tree, the command passes", "runs"))
     elif guilty.undoing_passes is False:
-        contradicting.append(
-            Claim("With only that undone, today's tree does not pass", "runs")
-        )
+        contradicting.append(Claim("With only that undone, today's tree does not pass", "runs"))
     statement = f"The failure came in with {guilty.name}" + (f", at {hunks}" if hunks else "")
     falsify = f"Show the same failure at {guilty.parent[:10]}, or a pass with the change, using the same test."
     if guilty.is_in_tests:

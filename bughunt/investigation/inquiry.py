@@ -15,9 +15,9 @@ from bughunt.investigation.experiments.sandbox import throwaway_copy
 from bughunt.investigation.experiments.trials import Trials
 from bughunt.investigation.failures import Failure
 from bughunt.investigation.history import change_of
-from bughunt.investigation.hypotheses import hypotheses_of
+from bughunt.investigation.hypotheses import fault_of, hypotheses_of
 from bughunt.investigation.logs.reader import Log
-from bughunt.investigation.minimal_repro import single_test_command
+from bughunt.investigation.minimal_repro import generated_test, single_test_command
 from bughunt.investigation.places import Places
 from bughunt.investigation.records import (
     Bisection,
@@ -153,7 +153,8 @@ class Inquiry:
     def _fill(self, report: DefectReport, case: Case) -> None:
         request, repo, failure, guilty = self._request, self._repo, case.failure, case.guilty
         change = change_of(self._workspace, guilty.commit, guilty.parent) if guilty else None
-        report.hypotheses = hypotheses_of(case, suspects_of(case, repo, self._examiner, change))
+        suspects = suspects_of(case, repo, self._examiner, change)
+        report.hypotheses = hypotheses_of(case, suspects)
         best = next((each for each in report.hypotheses if each.confidence is not Confidence.LOW), None)
         report.likely_cause = cause = LikelyCause(best.statement, best.confidence, best.fault) if best else None
         fault = cause.fault if cause else None
@@ -169,6 +170,9 @@ class Inquiry:
         )
         [folder] = self._workspace.relative_paths(["."])
         report.repro.minimal_command = single = single_test_command(failure, case.test_file, request.command, folder)
+        if fault and single is None:
+            finding = next(each.finding for each in suspects if fault_of(each.finding) == fault)
+            report.repro.generated_test = generated_test(repo, finding)
         report.flakiness = advice.flakiness_of(case, fault)
         report.evidence.facts += evidence.facts_of(case, request.log)
         report.evidence.assumptions += evidence.assumptions_of(case, request.log)

@@ -1,4 +1,4 @@
-"""The command that runs the failing test alone. It is printed, and never run."""
+"""The smallest way to see the failure: its test alone, or a test written for it. Neither is run here."""
 
 from __future__ import annotations
 
@@ -6,9 +6,18 @@ import re
 import shlex
 from posixpath import relpath
 
+from bughunt.engine.results import Reported
+from bughunt.fixes.regression.writer import regression_test
 from bughunt.investigation.failures import Failure
+from bughunt.investigation.records import GeneratedTest
+from bughunt.resolve.repo import Repo
 
 _PYTEST = re.compile(r"^[^;&|]*?\bpytest\b")
+
+
+def generated_test(repo: Repo, finding: Reported) -> GeneratedTest | None:
+    written = regression_test(repo, finding)
+    return GeneratedTest(written.path, written.text) if written else None
 
 
 def single_test_command(failure: Failure, test_file: str | None, command: str | None, folder: str) -> str | None:

@@ -15,6 +15,7 @@ from incidents import (
     PRICE_TEST,
     PRICES,
     WRONG_PRICES,
+    output_of,
     with_price_regression,
 )
 from project import ROOT
@@ -62,6 +63,16 @@ def test_a_log_alone_is_never_confirmed(project, investigate):
         "stdin:6",
     }
     assert report["recurrences"] == []
+
+
+def test_the_generated_test_fails_until_the_fault_is_fixed(project, investigate):
+    source = EMPTY_LIST.replace("request):", "order_ids):").replace(EMPTY_LIST.split("\n")[1], "    pass")
+    project.commit({"shop/orders.py": source + "\n\ndef cancel_none(cursor):\n    cancel_orders(cursor, [])\n"})
+    test = investigate(log=EMPTY_LIST_LOG)["repro"]["generated_test"]
+    project.write({test["path"]: test["text"].encode()})
+    assert "1 failed" in output_of(project, "python -m pytest -q")
+    project.write({"shop/orders.py": source.replace("pass", "if not order_ids:\n        return")})
+    assert "1 passed" in output_of(project, "python -m pytest -q")
 
 
 def test_a_run_that_passes_counts_against_it(project, investigate):
