@@ -16,11 +16,11 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a counted retry of an HTTP or socket call with no sleep between attempts.
 
-    Quiet on: a loop that sleeps, itself or through a helper; a file that sets up a client's own backoff; retries of
+    Quiet on: a loop that sleeps, itself or through a helper; a file that mounts an adapter, which may back off; retries of
     local work, such as a transaction.
     """
     attempt = retry.attempt
-    if retry.pauses or not retry.is_bounded or attempt is None or b"backoff_factor" in attempt.module.source:
+    if retry.pauses or not retry.is_bounded or attempt is None or b".mount(" in attempt.module.source:
         return
     if not (effects_of(repo, attempt, outside_call) or _sounds_remote(repo, attempt)):
         return

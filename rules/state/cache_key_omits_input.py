@@ -22,6 +22,7 @@ _NOT_AN_INPUT = frozenset(
     {"self", "cls", "db", "conn", "connection", "cursor", "session", "client", "tx", "txn", "transaction", "ctx"}
     | {"context", "logger", "log", "options", "opts", "config", "timeout", "ttl", "force", "callback", "fn", "func"}
     | {"loader", "default", "factory", "value", "data", "request", "req", "args", "kwargs", "signal", "info"}
+    | {"destinations", "servers", "hosts", "mirrors"}
 )
 
 
@@ -58,7 +59,8 @@ def cache_key_omits_input(memo: Memo, repo: Repo) -> Iterator[Finding]:
 
 def _params_handed_to(computation: ir.Node) -> Iterator[ir.Param]:
     """Parameters that are plain arguments of a call, or of the calls that it is chained to."""
-    for name in computation.find(ir.Name) if isinstance(computation, ir.Call) else ():
+    is_computed = isinstance(computation, ir.Call) and computation.name not in ("max", "min")  # Not a running record.
+    for name in computation.find(ir.Name) if is_computed else ():
         call, bindings = name.enclosing(ir.Call), reaching(name)
         is_plain = call and call.start == computation.start and not isinstance(name.parent, ir.Member)
         if is_plain and len(bindings) == 1 and isinstance(bindings[0].site, ir.Param) and bindings[0].site.name:

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, is_null, quoted, rule, string_of
+from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.state import MONEY, SCORES, inexact_step, is_parsed_answer, names_in, uses_exact_numbers
 
 
@@ -20,7 +21,9 @@ def exact_float_comparison(comparison: ir.Op, repo: Repo) -> Iterator[Finding]:
     ):
         return
     step = next(filter(None, map(inexact_step, comparison.operands)), None)
-    step = step or (comparison if is_parsed_answer(comparison) else None)
+    step = step or (
+        comparison if is_parsed_answer(comparison) and not runs_in_browser(repo, comparison.module) else None
+    )
     if (
         step is None
         or (MONEY | SCORES | {"answer", "correct"}).isdisjoint(names_in(comparison) | names_in(step))

@@ -1,8 +1,21 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, callee_of, callers_of, ir, place_of, quoted, rule, user_of
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    always_exits,
+    callee_of,
+    callers_of,
+    ir,
+    place_of,
+    quoted,
+    rule,
+    user_of,
+)
 from bughunt.api.asynchrony import runs_in_browser
-from bughunt.api.failures import is_contained, is_logging
+from bughunt.api.failures import guarding_try, is_contained, is_logging
 from bughunt.api.queries import query_of
 from bughunt.api.state import mentions_running, status_changes
 from bughunt.api.transactions import transaction_at
@@ -59,7 +72,7 @@ def _can_fail(repo: Repo, call: ir.Call) -> bool:
         isinstance(call.parent, ir.Await) if not call.is_python else isinstance(user_of(call)[1], ir.Assign | ir.Block)
     )
     is_bookkeeping = call.name in ("save", "commit", "now", "time", "add", "flush", "cursor", "len") or is_logging(call)
-    return is_work and not is_bookkeeping and not is_contained(call) and query_of(repo, call) is None
+    return is_work and not is_bookkeeping and not _always_goes_on(call) and query_of(repo, call) is None
 
 
 def _reports_by_result(repo: Repo, call: ir.Call) -> bool:
@@ -67,3 +80,8 @@ def _reports_by_result(repo: Repo, call: ir.Call) -> bool:
     callee = callee_of(repo, call)
     waits = callee.find(ir.Await) if callee else ()
     return bool(waits) and all(map(is_contained, waits))
+
+
+def _always_goes_on(call: ir.Call) -> bool:
+    attempt = guarding_try(call)
+    return is_contained(call) and attempt is not None and not any(always_exits(each.body) for each in attempt.handlers)

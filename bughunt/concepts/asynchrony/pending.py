@@ -3,7 +3,7 @@
 In the topic "asynchrony" the role "pending" marks a call that returns one. Its keys: `always` (a function among the
 arguments is not a completion callback), `arity` (a call with more arguments has a completion callback) and
 `never_rejects`. The role "combines" marks a call such as `Promise.all` that waits for the promises given to it.
-A library of the topic "queries" says with `gives_promises` that its finders return plain promises.
+A library of the topic "queries" says with `gives_promises` that its finders, `save` and `destroy` give promises.
 """
 
 from __future__ import annotations
@@ -65,12 +65,12 @@ def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
     callee = resolve(repo, call.callee)
     if callee is not None and not isinstance(callee, External):
         return False
-    return is_declared_async(repo, call.callee) or _is_awaited_elsewhere(call) or _is_orm_read(repo, call)
+    return is_declared_async(repo, call.callee) or _is_awaited_elsewhere(call) or _is_orm_call(repo, call)
 
 
-def _is_orm_read(repo: Repo, call: ir.Call) -> bool:
-    """`User.findOne({ where })`, even where the model's class is out of sight."""
-    query = query_of(repo, call) if not call.is_python and call.name.startswith("find") else None
+def _is_orm_call(repo: Repo, call: ir.Call) -> bool:
+    """`User.findOne({ where })` or `user.save()`, even where the model's class is out of sight."""
+    query = query_of(repo, call) if not call.is_python and call.name.startswith(("find", "save", "destroy")) else None
     return query is not None and bool(query.traits.get("gives_promises"))
 
 

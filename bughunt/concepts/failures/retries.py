@@ -60,7 +60,7 @@ def _by_loop(repo: Repo, loop: ir.Loop) -> Retry | None:
     exits: list[Node] = [*loop.body.find(ir.Return), *loop.body.find(ir.Raise), *breaks_of(loop)]
     flags = [each for each in loop.body.find(ir.Assign) if loop.test and _is_flag(each, loop.test)]
     header = " ".join(part.text for part in (loop.target, loop.source, loop.test) if part)
-    is_counted = bool(_ATTEMPTS.search(header)) or dotted(loop.source) == "range()"
+    is_counted = bool(_ATTEMPTS.search(header)) or dotted(loop.source) == "range()" or _only_counts(loop, attempt)
     on_success = [each for each in (*exits, *flags) if _follows_success(each, loop, attempt)]
     if not on_success or not (is_counted or is_endless(loop) or flags):
         return None  # A worker's or a poller's loop goes round on success too.
@@ -72,6 +72,13 @@ def _by_loop(repo: Repo, loop: ir.Loop) -> Retry | None:
     gives_up = any(each not in on_success for each in exits) or any(_may_give_up(repo, each) for each in going_on)
     is_compound = isinstance(loop.test, ir.Op) and loop.test.operator in ("and", "<", "<=", ">", ">=")
     return Retry(loop, repeated, is_counted or gives_up or is_compound, _pauses(repo, loop))
+
+
+def _only_counts(loop: ir.Loop, attempt: ir.Try | None) -> bool:
+    """`for (let i = 0; i < 3; i++)` whose counter does not pick what is tried."""
+    counter = dotted(loop.start_up.target) if isinstance(loop.start_up, ir.Assign) else None
+    uses = (name for name in loop.body.find(ir.Name) if name.id == counter)
+    return bool(counter and loop.test and attempt) and all(use.enclosing(ir.Catch) for use in uses)
 
 
 def _is_flag(assign: ir.Assign, test: Node) -> bool:

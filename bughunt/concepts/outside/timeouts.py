@@ -5,14 +5,16 @@ from __future__ import annotations
 from bughunt.concepts.outside.calls import OutsideCall
 from bughunt.core.naming import words
 from bughunt.resolve.constants import Options, call_options, options_of
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
 from bughunt.resolve.variables import variable_of
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import is_null, root_of
 
 _PATIENCE_SECONDS = 60
+_FEWEST_FOR_A_HABIT = 6
 _DEADLINE_WORDS = frozenset({"timeout", "race", "deadline"})
 
 
@@ -75,3 +77,11 @@ def _has_deadline_around(call: ir.Call) -> bool:
             if isinstance(wrapper, ir.Call) and any((f.key or "").endswith("time_limit") for f in wrapper.keywords):
                 return True
     return False
+
+
+@memoised
+def leaves_default_by_habit(repo: Repo, name: str, option: str, language: Language) -> bool:
+    """Whether many files make this call, and few of them so much as mention the option that bounds it."""
+    texts = [text for text in map(repo.text, repo.mentioning(name, language)) if f"await {name}(" in text]
+    bounded = sum(option in text for text in texts)
+    return len(texts) >= _FEWEST_FOR_A_HABIT and 3 * bounded < len(texts)

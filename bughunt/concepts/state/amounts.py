@@ -45,7 +45,9 @@ def inexact_step(node: Node, depth: int = 0) -> Node | None:
     if isinstance(node, ir.Op) and node.operator in ("+", "-", "*"):
         return node if any(map(is_float, node.operands)) else None
     if isinstance(node, ir.Call) and node.name in ("sum", "reduce"):
-        return node if any(is_float(part) for part in node.find(ir.Node, deep=True) if part is not node) else None
+        has_floats = any(is_float(part) for part in node.find(ir.Node, deep=True) if part is not node)
+        is_weighted = any(op.operator == "*" and "weight" in names_in(op) for op in node.find(ir.Op, deep=True))
+        return node if has_floats or is_weighted else None
     return None
 
 

@@ -51,6 +51,8 @@ def _changes(repo: Repo, function: ir.Function) -> Iterator[StatusChange]:
             values = _SQL_STATUS.regex.findall(query.sql.filled()) if query.sql else []
             values += [_word(value) for column, value in clauses_of(repo, query).written.items() if is_status(column)]
             yield from (StatusChange(call, value) for value in values[:1])
+        elif call.name == "update" and call.receiver and isinstance(record := call.argument(0), ir.Record):
+            yield from (StatusChange(call, _word(each.value)) for each in record.fields if is_status(each.key or ""))
         elif _SETTER.match(call.name) and call.args:
             yield StatusChange(call, next(filter(None, map(_word, reversed(call.args))), ""))
 

@@ -10,6 +10,7 @@ from bughunt.concepts.state.roles import calls_in_role
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.variables import variable_of
 from bughunt.snapshots.kinds import Language, suffix_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -23,42 +24,12 @@ _PRINTED = Pattern(r"(?:\{\{|<%[=-]?|\{%|\$\{)([^}%]{1,200})")
 _VOID_TAGS = frozenset({"br", "hr", "img", "input", "link", "meta"})
 _DOM_CONTENT = frozenset({"innerHTML", "outerHTML", "textContent", "innerText"})
 _PLAIN_WORDS = frozenset(
-    {
-        "for",
-        "in",
-        "if",
-        "else",
-        "endfor",
-        "endif",
-        "each",
-        "of",
-        "const",
-        "let",
-        "var",
-        "function",
-        "length",
-        "id",
-        "name",
-    }
-    | {
-        "js",
-        "main",
-        "panel",
-        "list",
-        "item",
-        "data",
-        "handle",
-        "on",
-        "set",
-        "get",
-        "save",
-        "update",
-        "submit",
-        "add",
-        "delete",
-    }
+    {"for", "in", "if", "else", "endfor", "endif", "each", "of", "const", "let", "var", "function", "length", "id"}
+    | {"js", "main", "panel", "list", "item", "data", "handle", "on", "set", "get", "save", "update", "submit", "add"}
     | {"click", "props", "map", "locals", "url", "text", "value", "title", "user", "csrf", "token", "form", "container"}
+    | {"name", "delete", "include", "html", "ejs", "partial", "partials"}
 )
+_PARTIAL = Pattern(r"(^|/)_\w|partial|fragment")
 
 
 class Surface(NamedTuple):
@@ -67,7 +38,7 @@ class Surface(NamedTuple):
 
 
 def narrow_updates(repo: Repo, function: ir.Function) -> list[Node]:
-    """Swaps of one element, state setters, and invalidations of one key."""
+    """Swaps of one element, partial templates, state setters, and invalidations of one key."""
     swaps = [
         a
         for a in function.find(ir.Assign, deep=True)
@@ -76,10 +47,16 @@ def narrow_updates(repo: Repo, function: ir.Function) -> list[Node]:
     calls = [
         c
         for c in function.find(ir.Call, deep=True)
-        if _is_state_setter(c) or c.name in ("html", "json", "jsonify", "JsonResponse")
+        if _is_state_setter(c) or c.name in ("html", "text", "json", "jsonify", "JsonResponse") or _partial_of(c)
     ]
     keyed = [each.node for each in refreshes_in(repo, function) if each.key]
     return [*swaps, *keyed, *calls_in_role(repo, function, "narrow_update"), *(c for c in calls if not _is_reading(c))]
+
+
+def _partial_of(call: ir.Call) -> str | None:
+    """The name of the piece of a page that the call renders."""
+    names = filter(None, map(string_of, call.args[:2])) if call.name.startswith("render") else ()
+    return next((name for name in names if _PARTIAL.search(name)), None)
 
 
 def _is_state_setter(call: ir.Call) -> bool:
@@ -139,35 +116,59 @@ def _other_components(repo: Repo, function: ir.Function, updates: list[Node]) ->
     is_lifted = component is None or any(name in " ".join(p.text for p in component.params) for name in setters)
     if component is None or is_lifted or not setters:
         return
+    yield from _beside_the_state(component, setters)
     subject = _subject_words(*setters, component.name)
     for module in filter(None, map(repo.module, repo.mentioning(component.name, Language.JAVASCRIPT)[:_MAX_FILES])):
         elements = module.find(ir.Element, deep=True)
-        for page in {element.scope: None for element in elements if dotted(element.tag) == component.name}:
-            for element in page.find(ir.Element):
+        for page in {_outermost(element): None for element in elements if dotted(element.tag) == component.name}:
+            for element in page.find(ir.Element, deep=True):
                 tag = dotted(element.tag)
                 shown = [field.value.text for field in element.fields] + [
                     c.text for c in element.content if not isinstance(c, ir.Element)
                 ]
-                is_around = any(dotted(inner.tag) == component.name for inner in element.find(ir.Element))
+                is_around = any(dotted(inner.tag) == component.name for inner in element.find(ir.Element, deep=True))
                 if not is_around and subject & _subject_words(*shown, tag if tag[:1].isupper() else ""):
                     yield Surface(f"`<{tag}>`", element)
 
 
+def _outermost(node: Node) -> ir.Scope:
+    return next((each for each in reversed([*node.ancestors()]) if isinstance(each, ir.Function)), node.scope)
+
+
+def _beside_the_state(component: ir.Function, setters: list[str]) -> Iterator[Surface]:
+    """The component's own elements that still show the prop from which the updated state took its first value."""
+    states = (each for each in component.find(ir.Assign) if any(n.id in setters for n in each.target.find(ir.Name)))
+    seeds = (variable_of(name) for state in states if state.value for name in state.value.find(ir.Name))
+    for prop in filter(None, seeds):
+        shown = (use for use in prop.uses if isinstance(prop.own[0].site, ir.Param) and _is_whole(use))
+        for element in filter(None, (use.enclosing(ir.Element) for use in shown)):
+            yield Surface(f"`<{dotted(element.tag)}>`", element)
+
+
+def _is_whole(use: Node) -> bool:
+    """The value or its length, not one of its other fields, which the update may have left alone."""
+    return not isinstance(use.parent, ir.Member) or use.parent.name in ("length", "filter", "map", "reduce")
+
+
 def _other_elements(repo: Repo, function: ir.Function) -> Iterator[Surface]:
-    """Where a script swaps elements of a template, the other marked elements that print the same variables."""
+    """Where code swaps elements of a template, the other marked elements that print the same variables."""
     lookups = (
         c
         for c in function.find(ir.Call, deep=True)
         if c.name in ("querySelector", "getElementById", "$", "querySelectorAll")
     )
     targets = {text.lstrip("#.") for call in lookups if (text := string_of(call.argument(0)))}
-    paths = {path: None for target in sorted(targets) for path in repo.mentioning(target, Language.JAVASCRIPT)}
+    partials = set(filter(None, map(_partial_of, function.find(ir.Call, deep=True))))
+    paths = {
+        path: None for target in sorted(targets | partials) for path in repo.mentioning(target, Language.JAVASCRIPT)
+    }
     for module in filter(None, map(repo.module, list(paths)[:_MAX_FILES])):
         if suffix_of(module.path) not in _TEMPLATES and b"html`" not in module.source:
             continue
         text = module.source.decode("latin-1")  # One character a byte, so offsets are the module's.
         regions = list(_marked_regions(text))
         swapped = [(start, end) for marks, start, end in regions if targets.intersection(marks)]
+        swapped += [(start, end) for _, start, end in regions if any(each in text[start:end] for each in partials)][:1]
         subject = _subject_words(*(name for start, end in swapped for name in _PRINTED.regex.findall(text, start, end)))
         for marks, start, end in regions:
             is_apart = all(end <= low or high <= start for low, high in swapped)

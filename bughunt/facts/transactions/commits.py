@@ -44,7 +44,9 @@ def discarded_at(repo: Repo, write: Write) -> Node | None:
         return None
     if transaction := transaction_at(repo, node):
         is_abandoned = transaction.form == "statements" and (
-            controls_in(repo, function, "rollback") or any(call.name == "release" for call in function.find(ir.Call))
+            controls_in(repo, function, "rollback")
+            or any(call.name == "release" for call in function.find(ir.Call))
+            or _is_kept_for_options(transaction.handle)
         )
         return node if is_abandoned and _is_last_uncommitted(repo, node) else None
     handle = (write.query and write.query.handle) or node.receiver
@@ -57,6 +59,15 @@ def discarded_at(repo: Repo, write: Write) -> Node | None:
         return None
     end = _request_end(repo, node, CALL_DEPTH - 1)
     return end if end and not _commits_each_request(repo) else None
+
+
+def _is_kept_for_options(handle: Node | None) -> bool:
+    """Whether the function begins a transaction whose only use is as the `transaction` option of its calls."""
+    variable = variable_of(handle) if handle else None
+    if variable is None or not isinstance(variable.own[0].site, ir.Assign) or variable.scope.parent is None:
+        return False
+    records = [use.parent.parent if isinstance(use.parent, ir.Field) else None for use in variable.uses]
+    return bool(records) and all(each and isinstance(each.parent, ir.Call) for each in records)
 
 
 def _is_commit(repo: Repo, call: ir.Call) -> bool | None:

@@ -25,7 +25,9 @@ class GuardedWrite(NamedTuple):
 
     @property
     def is_on_table_read(self) -> bool:
-        return is_same_table(self.check.read.query.table, self.write.table)
+        read = self.check.read.query
+        manager = read.steps[0].call.receiver if read.steps and read.table is None else None  # `event.bookings`
+        return is_same_table(manager.name if isinstance(manager, ir.Member) else read.table, self.write.table)
 
     @property
     def tested(self) -> str:
