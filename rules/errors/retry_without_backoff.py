@@ -16,8 +16,8 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a counted retry of an HTTP or socket call with no sleep between attempts.
 
-    Quiet on: a loop that sleeps, itself or through a helper; a file that mounts an adapter, which may back off; retries of
-    local work, such as a transaction.
+    Quiet on: a loop that sleeps, itself or through a helper; a file that mounts an adapter, which may back off;
+    retries of local work, such as a transaction.
     """
     attempt = retry.attempt
     if retry.pauses or not retry.is_bounded or attempt is None or b".mount(" in attempt.module.source:

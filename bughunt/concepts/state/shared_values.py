@@ -60,7 +60,8 @@ def is_decided_by_input(change: Node) -> bool:
 
 
 def _is_from_params(value: Node) -> bool:
-    return any(isinstance(each.site, ir.Param) and each.site.name not in ("self", "cls") for each in inputs_of(value))
+    params = (each.site for each in inputs_of(value) if isinstance(each.site, ir.Param))
+    return any(param.name not in ("self", "cls") and param.scope.contains(value) for param in params)
 
 
 def changes_through(name: Node) -> Iterator[tuple[ir.Name, Node]]:
