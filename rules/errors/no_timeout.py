@@ -35,7 +35,7 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     peer = f"the host of {quoted(outside.url)}" if outside.url else "the other side"
     wait = f"for {limit // 60} minutes" if limit and limit > 60 and "timeout=" not in call.text else "for ever"
     option = outside.model.library.data.get("remedy", "timeout=10")
-    is_usual = limit and leaves_default_by_habit(repo, call.name, outside.model.get("timeout")[0], call.module.language)
+    is_usual = limit and leaves_default_by_habit(repo, call.name, "signal", call.module.language)
     yield Finding(
         call,
         bug=f"`{dotted(call.callee)}` has no timeout",
