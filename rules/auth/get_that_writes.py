@@ -33,6 +33,7 @@ _COMMAND = Pattern(
 )
 _ASKS_METHOD = Pattern(r"\.method\b|\.POST\b|is_valid\(|validate_on_submit|\.body\b|\.form\b")
 _PARAMETER = Pattern(r"[:<{\[][^/]*")
+_TRIFLE = Pattern(r"notification|progress|recent|seen")
 _MAY_WRITE = Pattern(r"delete|destroy|update|\.save\(")
 
 
@@ -46,7 +47,7 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
     stores the client's text, or is named for a change (`/delete`, `approve_order`) and makes one.
 
     Quiet on: counters, logs and caches kept while reading; confirmation links and callbacks that carry a secret;
-    routes authenticated by a token.
+    routes authenticated by a token. Clearing a notification, or the like, is low.
     """
     handler = route.handler
     answers_get = route.method == "ANY" or "GET" in route.method.split(",")
@@ -75,6 +76,7 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
                 remedy=f"accept only POST or DELETE for {route.label}, and submit it from a form",
                 subject=route.label,
                 related=[(route.node, "the route")],
+                severity=Severity.LOW if _TRIFLE.search(dotted(call.callee)) else None,
             )
             return
 

@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from bughunt.api import (
     Finding,
@@ -71,10 +72,15 @@ def _params_read(handler: ir.Function) -> dict[str, ir.Node]:
     return found
 
 
+@cache
+def _assigned_params(module: ir.Module) -> set[str]:
+    return set(re.findall(r"params\.(\w+)\s*=[^=]", module.text))
+
+
 def _may_be_supplied(repo: Repo, route: Route, name: str) -> bool:
     assert route.router is not None
     created = definition_of(repo, route.router)
-    if "mergeParams" in created.text or re.search(rf"params\.{re.escape(name)}\s*=[^=]", route.node.module.text):
+    if "mergeParams" in created.text or name in _assigned_params(route.node.module):
         return True
     if not isinstance(created, ir.Call) and dotted(route.router) != "app":
         return True  # The router is made elsewhere.

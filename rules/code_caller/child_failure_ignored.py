@@ -12,13 +12,11 @@ from bughunt.api import (
     is_discarded,
     place_of,
     rule,
-    string_of,
 )
 from bughunt.api.failures import is_logging
 from bughunt.api.processes import Spawn, handle_of, handler_of, is_tooling, served_by, spawns
 
 _SUCCESS = Pattern(r"true|\W(ok|success|done)\W|\{\W*(status\W+(ok|success|done)|(ok|success)\W+true)\b.*")
-_PROBE = Pattern(r"--?(version|help|list)")
 _STATUS = ("returncode", "check_returncode", "status", "exitCode", "error", "stderr", "poll")
 
 
@@ -88,8 +86,7 @@ def _blind_use(spawn: Spawn, repo: Repo) -> ir.Node | None:
     if child.calls("communicate") or (spawn.waits and child.parts("stdout")):
         later = (each for each in spawn.call.scope.find(ir.Raise) if each.start >= spawn.call.end)
         is_validated = any(not each.enclosing(ir.Catch) for each in later)
-        is_probe = any(_PROBE.match(string_of(each) or "") for each in spawn.argv)
-        return None if is_validated or is_probe else spawn.call
+        return None if is_validated or spawn.is_probe else spawn.call
     is_dropped = bool(child.calls("wait")) and not child.calls("kill", "terminate")
     if not (is_dropped or (spawn.waits and is_discarded(spawn.call))):
         return None

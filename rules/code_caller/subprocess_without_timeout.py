@@ -15,11 +15,17 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Fires on: `subprocess.run`, `communicate`, `exec`, `execFile` and their like with no `timeout`, and a `spawn`
     whose end is awaited with no timer, in code that a route, a task or a worker reaches.
 
-    Quiet on: build scripts and start-up code, a child that is not waited for, and a function that sets its own
+    Quiet on: a probe such as `--version`,
+    build scripts and start-up code, a child that is not waited for, and a function that sets its own
     deadline or kills the child, and a program that is itself a child, whose host sets the limit.
     """
     function, child = spawn.call.function, spawn.child(repo)
-    if function is None or spawn.model.role == "remote" or not spawn.options.lacks("timeout", "signal"):
+    if (
+        function is None
+        or spawn.is_probe
+        or spawn.model.role == "remote"
+        or not spawn.options.lacks("timeout", "signal")
+    ):
         return
     is_awaited = spawn.is_emitter and child.listeners("close", "exit") and "Promise" in function.statement.text
     waits = [call for call in child.calls("communicate", "wait") if not call.args[1:]]

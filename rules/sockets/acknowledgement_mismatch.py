@@ -16,7 +16,7 @@ from bughunt.api import (
     rule,
     words,
 )
-from bughunt.api.sockets import Emit, emits, far_side, handle_of, listeners_for, payload_params, side_of
+from bughunt.api.sockets import Emit, emits, emits_of, far_side, handle_of, listeners_for, payload_params, side_of
 
 
 @rule(seam=Seam.SOCKETS, severity=Severity.HIGH, on=emits)
@@ -29,7 +29,7 @@ def acknowledgement_mismatch(emit: Emit, repo: Repo) -> Iterator[Finding]:
     Fires on: an emit with no function where the handler calls one unguarded, also when it forwards a parameter that
     one of its callers leaves out; an emit with a callback that the handler never answers.
 
-    Quiet on: `callback?.()` or a test of it, and spread or rest arguments.
+    Quiet on: `callback?.()` or a test of it, and spread or rest arguments. In a method that looks unused it is low.
     """
     heard = listeners_for(repo, emit) if far_side(repo, emit.call) and not emit.is_group else []
     if len(heard) != 1 or not (handler := heard[0].handler) or any(isinstance(e, ir.Spread) for e in emit.payload):
@@ -48,6 +48,7 @@ def acknowledgement_mismatch(emit: Emit, repo: Repo) -> Iterator[Finding]:
                 remedy=f"send a callback as argument {index + 1}, or call it as `{params[index].name}?.(…)`",
                 subject=str(emit.event),
                 related=[(call, "called here"), (absence, "sends no callback")],
+                severity=Severity.LOW if absence is emit.call and _is_left_behind(emit, repo) else None,
             )
             return
     is_answered = (
@@ -67,6 +68,15 @@ def acknowledgement_mismatch(emit: Emit, repo: Repo) -> Iterator[Finding]:
             related=[(heard[0].node, "the handler")],
             severity=Severity.MEDIUM,
         )
+
+
+def _is_left_behind(emit: Emit, repo: Repo) -> bool:
+    """It is in a component's method that its file never uses, and other code sends the event properly."""
+    method, module = emit.call.function, emit.call.module
+    if method is None or not isinstance(method.parent, ir.Field) or not emit.event:
+        return False
+    is_unused = module.text.replace(emit.call.text, "").count(method.name) == 1
+    return is_unused and any(each.awaits_ack for each in emits_of(repo, emit.event, side_of(repo, module)))
 
 
 def _sure_call(uses: list[ir.Node]) -> ir.Call | None:

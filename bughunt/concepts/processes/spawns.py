@@ -29,6 +29,7 @@ from bughunt.syntax.shapes import dotted, quoted, string_of
 _TOPIC = "processes"
 _SIGNS = (b"subprocess", b"child_process", b"spawn", b"os.system", b"os.popen", b"ssh", b"exec_command")
 _RUNNER_NAME = Pattern(r"exec|spawn|^(run|sh)(command|cmd|async)?$")
+_PROBE = Pattern(r"""["'` ]--?(version|help|list[\w-]*)["'`]$""")
 _SHELL_FLAG = Pattern(r"-l?c|/c|-command")
 _SHELL = Pattern(r"(.*/)?((ba|z|da)?sh|cmd|powershell|pwsh)(\.exe)?|.*shell.*")
 
@@ -49,6 +50,11 @@ class Spawn(NamedTuple):
     @property
     def is_emitter(self) -> bool:
         return bool(self.model.get("emitter"))
+
+    @property
+    def is_probe(self) -> bool:
+        """It only asks the program about itself, as `--version` does."""
+        return any(_PROBE.search(each.text) for each in self.argv)
 
     @property
     def callback(self) -> ir.Function | None:

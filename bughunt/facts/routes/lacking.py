@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from bughunt.concepts.routes.caller import caller_in
+from bughunt.concepts.routes.caller import caller_in, hands_over_request
 from bughunt.concepts.routes.guards import DENIAL, Guard, Level, level_by_name
 from bughunt.concepts.routes.rights import lowered_right
 from bughunt.concepts.routes.route import Route
@@ -108,6 +108,8 @@ def _suffices(
     repo: Repo, route: Route, habit: Habit, level: Level, lookup: Callable[[Repo, Route], list[Guard]]
 ) -> bool:
     guards = lookup(repo, route)
+    if level is Level.LOGIN < habit.guard.level and _relies_on_login(repo, route):
+        return True  # The siblings check more than a login, so the login is asked for where none of them shows it.
     is_known = strongest(guards) or caller_in(repo, route.handler.body)
     if is_known and level > Level.LOGIN and _needs_login_only(repo, route, habit):
         return True
@@ -115,6 +117,12 @@ def _suffices(
     shared = {guard.name for guard in lookup(repo, habit.keepers[0][0])}
     needed = min(level, Level.PERMISSION)
     return any(guard.level >= (level if guard.name in shared else needed) for guard in guards)
+
+
+def _relies_on_login(repo: Repo, route: Route) -> bool:
+    """Whether it reads its caller, or hands the whole request to code that may."""
+    handler = route.handler
+    return bool(caller_in(repo, handler.body)) or any(map(hands_over_request, working_calls(repo, handler)))
 
 
 def _adapts_to_caller(repo: Repo, route: Route, level: Level) -> bool:
