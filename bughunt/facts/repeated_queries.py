@@ -143,7 +143,9 @@ def does_other_work(repo: Repo, iteration: Iteration, sent: list[Effect[Query]])
     for body in (iteration.body, *filter(None, helpers)):
         for call in calls_run_by(body):
             is_other_wait = isinstance(call.parent, ir.Await) and not any(
-                call.contains(each) for each in on_the_way if each.module is call.module
+                call.contains(each) or (each.receiver and each.receiver.contains(call))
+                for each in on_the_way
+                if each.module is call.module
             )
             if (is_other_wait and call.name not in _QUICK) or outside_effect_of(repo, call):
                 return True

@@ -26,7 +26,7 @@ from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, next_call, string_of
+from bughunt.syntax.shapes import dotted, next_call, string_of, user_of
 
 _EVALUATORS = frozenset({"list", "len", "set", "tuple", "sorted", "bool", "any", "sum", "dict", "enumerate"})
 
@@ -56,7 +56,8 @@ def _goes_on(repo: Repo, chain: Chain, call: ir.Call) -> bool:
     user = call.parent
     if isinstance(user, ir.Call) and user.args[:1] == [call] and chain.meaning(user).get("role") == "send":
         return True
-    follower = next_call(call)
+    is_result = call.is_python and chain.calls[0].name == "select"  # As in `(await session.execute(…)).all()`.
+    follower = next_call(user_of(call)[0] if is_result else call)
     while follower and not chain.meaning(follower):
         follower = next_call(follower)
     return follower is not None

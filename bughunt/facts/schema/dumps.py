@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bughunt.concepts.migrations.folders import is_sql, stamp_of
 from bughunt.concepts.migrations.migration import is_migration
-from bughunt.concepts.migrations.sql_steps import steps_in_sql, steps_in_sql_file
+from bughunt.concepts.migrations.sql_steps import steps_about, steps_in_sql
 from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.packages import package_root
 from bughunt.resolve.repo import Repo, memoised
@@ -33,11 +33,11 @@ def dumped_steps(repo: Repo, name: str, path: str) -> list[MigrationStep]:
     )
     if best is None or (module := repo.module(best)) is None:
         return []
-    steps = _steps_by_table(repo, module).get(name.lower(), [])
+    steps = _steps_on(repo, module, name.lower())
     if len({step.sql for step in steps if step.kind == "create_table"}) > 1:  # One name, in two namespaces.
         steps = [*steps, steps[0]._replace(kind="unread")]
     beside = filter(None, map(repo.module, _key_files(repo, best.rpartition("/")[0]))) if is_sql(best) else ()
-    added = (step for each in beside for step in _steps_by_table(repo, each).get(name.lower(), ()))
+    added = (step for each in beside for step in _steps_on(repo, each, name.lower()))
     return [*steps, *(step for step in added if step.kind == "add_key")]
 
 
@@ -77,21 +77,20 @@ def _created_in(repo: Repo, path: str) -> list[str]:
 
 
 @memoised
-def _steps_by_table(repo: Repo, module: ir.Module) -> dict[str, list[MigrationStep]]:
-    if is_sql(module.path):
-        steps = steps_in_sql_file(repo, module)
-    else:
-        strings: list[ir.Literal | ir.Template] = [
-            *module.find(ir.Literal, deep=True),
-            *module.find(ir.Template, deep=True),
-        ]
-        scripts = [(_text(node), node) for node in sorted(strings, key=lambda node: node.start)]
-        steps = [step for script, node in scripts if _DEFINES.match(script) for step in steps_in_sql(script, node)]
-    tables: dict[str, list[MigrationStep]] = {}
-    for step in steps:
-        if step.kind != "drop_table":  # Outside a migration, a drop only clears the way or cleans up.
-            tables.setdefault(step.table.lower(), []).append(step)
-    return tables
+def _steps_on(repo: Repo, module: ir.Module, table: str) -> list[MigrationStep]:
+    steps = steps_about(repo, module, table) if is_sql(module.path) else _steps_in_strings(repo, module)
+    # Outside a migration, a drop only clears the way or cleans up.
+    return [step for step in steps if step.table.lower() == table and step.kind != "drop_table"]
+
+
+@memoised
+def _steps_in_strings(repo: Repo, module: ir.Module) -> list[MigrationStep]:
+    strings: list[ir.Literal | ir.Template] = [
+        *module.find(ir.Literal, deep=True),
+        *module.find(ir.Template, deep=True),
+    ]
+    scripts = [(_text(node), node) for node in sorted(strings, key=lambda node: node.start)]
+    return [step for script, node in scripts if _DEFINES.match(script) for step in steps_in_sql(script, node)]
 
 
 def _text(node: ir.Literal | ir.Template) -> str:
