@@ -33,7 +33,7 @@ from bughunt.resolve.values import (
     origin_of,
     resolve,
 )
-from bughunt.resolve.variables import Binding, Variable, reaching, variable_of
+from bughunt.resolve.variables import Binding, Variable, reaching, variable_named, variable_of
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language
 from bughunt.syntax import ir
 from bughunt.syntax.flow import (

@@ -43,6 +43,7 @@ _TEST_FILE = Pattern(r"test_.*\.py|(.*_tests?|conftest|tests)\.py|.*[.-](test|sp
 _VENDOR_FOLDERS = frozenset(
     {"node_modules", "vendor", "vendored", "_vendor", "third_party", "third-party", "site-packages", ".venv", ".yarn"}
 )
+_SERVED_LIBRARY = Pattern(r"(^|/)(static|public)/(.+/)?lib(s|raries)?/.*\.m?js$")
 _BUILT_PATH = Pattern(
     r"(^|/)(dist|\.next|__generated__|generated)/|[.-](min|bundle|generated|gen|d)\.\w+$|_pb2\w*\.py$"
 )
@@ -51,6 +52,7 @@ _GENERATED_BANNER = Pattern(
     re.IGNORECASE | re.MULTILINE,
 )
 MIGRATION_PATH = Pattern(r"migrat|(^|/)(alembic|drizzle|deltas?)/|(^|/)[VUR][\d._]*__\w+\.sql$")
+_BUNDLE_MARKS = ("/******/", "__webpack_require__", "webpackUniversalModuleDefinition", "@licstart")
 _MINIFIED_LINE_LENGTH = 500
 
 
@@ -77,7 +79,9 @@ def is_test(path: str) -> bool:
 
 
 def is_vendored(path: str) -> bool:
-    return not _VENDOR_FOLDERS.isdisjoint(path.lower().split("/"))
+    return not _VENDOR_FOLDERS.isdisjoint(path.lower().split("/")) or (
+        "/lib" in path and bool(_SERVED_LIBRARY.search(path))
+    )
 
 
 def left_out_by_path(path: str) -> str | None:
@@ -95,6 +99,8 @@ def left_out_by_content(path: str, text: str) -> str | None:
     if MIGRATION_PATH.search(path):
         return None
     if _GENERATED_BANNER.search(text[:500]):
+        return "generated"
+    if suffix_of(path) in ("js", "mjs", "cjs") and any(mark in text[:5000] for mark in _BUNDLE_MARKS):
         return "generated"
     lines = text.count("\n") + 1
     if suffix_of(path) in ("js", "mjs", "cjs") and len(text) > max(2000, lines * _MINIFIED_LINE_LENGTH):

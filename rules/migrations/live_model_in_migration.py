@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, rule
+from bughunt.api import Finding, Repo, Seam, Severity, ir, rule, variable_named
 from bughunt.api.migrations import data_migrations, live_model_uses
 
 
@@ -17,7 +17,7 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     Quiet on: `apps.get_model`, a model declared in the migration, a query that names its columns, imported enums and
     field types, and tasks that run after all migrations.
     """
-    uses = list(live_model_uses(repo, module))
+    uses = [use for use in live_model_uses(repo, module) if _can_run(use.node)]
     if not uses or any(name.id == "post_migrate" for name in module.find(ir.Name, deep=True)):
         return
     use = uses[0]
@@ -30,4 +30,17 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
         remedy=f'use `apps.get_model(…, "{use.model}")`' if is_django else "name only the columns that it needs, here",
         subject=use.model,
         related=[(use.source, "imported here")],
+    )
+
+
+def _can_run(node: ir.Node) -> bool:
+    """False in a Django migration's function that nothing uses, or only as a field's default."""
+    function = [each for each in node.ancestors() if isinstance(each, ir.Function)][-1:]
+    variable = (
+        variable_named(function[0].name, function[0])
+        if function and b"migrations.Migration" in node.module.source
+        else None
+    )
+    return variable is None or any(
+        not (isinstance(use.parent, ir.Field) and use.parent.key == "default") for use in variable.uses
     )

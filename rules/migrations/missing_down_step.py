@@ -49,6 +49,8 @@ def _lacks_down(migration: Migration) -> bool:
         return False
     if down is None:
         return not migration.runner.fact("infers_down")
+    if all(step.kind in ("set_type", "redefine_column") for step in migration.steps if step.changes_structure):
+        return False  # An empty down step for a widened column is meant.
     is_explained = any(
         mark in down.text.partition("\n")[2].replace("# ###", "") for mark in ("#", "//", "/*", "--", '"""')
     )

@@ -120,6 +120,8 @@ def day_of(path: str) -> str:
 
 
 def stamp_of(path: str) -> list[str]:
-    """Sorts `9_a` before `10_a`, and `V1__a` before `V1.1__a`."""
+    """Sorts `9_a` before `10_a`, and `V1__a` before `V1.1__a`. Dates sort as text, however many digits follow."""
+    if day_of(path):
+        return [path]
     parts = _DIGITS.regex.split(path.replace("__", " "))
     return [part.zfill(20) if part.isdigit() else part for part in parts]

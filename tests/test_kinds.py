@@ -1,0 +1,7 @@
+from bughunt.snapshots.kinds import left_out_by_content, left_out_by_path
+
+
+def test_libraries_that_a_site_serves_are_left_out():
+    assert left_out_by_path("app/static/js/libs/viewer.js") == "vendored"
+    assert left_out_by_content("app/static/viewer.mjs", "/******/ (() => {\n") == "generated"
+    assert left_out_by_path("app/lib/viewer.js") is None
