@@ -9,14 +9,17 @@ from bughunt.concepts.queries.query import Filter, Query, Sort, Step
 from bughunt.facts.one_off import is_one_off, is_run_by_hand
 from bughunt.facts.page_walks import PageWalk, page_walks
 from bughunt.facts.repeated_queries import (
+    SHORT_LOOP,
     does_other_work,
     is_likely_short,
     is_open_ended,
     is_part_of_a_write,
     is_per_item,
+    listed_by,
     may_wait_per_item,
     queries_in,
     sent_query,
+    statements_of_body,
 )
 from bughunt.facts.vanishing_filters import Vanishing, how_undefined, vanishing_of
 from bughunt.syntax.sql.outline import HOLE, levels, without_noise

@@ -4,7 +4,7 @@ from bughunt.concepts.queries.absence import fails_on_null, first_unguarded, non
 from bughunt.concepts.queries.bindings import Bound, bound_by, bound_value
 from bughunt.concepts.queries.blocks import Block, BlockReference, block_reference, block_users, blocks_in
 from bughunt.concepts.queries.clauses import Clauses, clauses_of
-from bughunt.concepts.queries.raw import block_named_by, sender_model
+from bughunt.concepts.queries.raw import block_named_by, is_named_for_sql, sender_model
 from bughunt.concepts.queries.results import Piece, result_pieces
 from bughunt.concepts.queries.row_schemas import Demand, demand_of, fields_of, row_schema_of
 from bughunt.concepts.queries.splices import Splice, splices

@@ -17,10 +17,11 @@ from bughunt.resolve.constants import items_of
 from bughunt.resolve.dataflow import depends_on_site, inputs_of, source_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of, resolve
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, conditions_at
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, is_discarded
+from bughunt.syntax.shapes import dotted, is_discarded, is_null
 
 _BATCHES = frozenset(
     {"batch", "batches", "batched", "chunk", "chunks", "chunked", "partition", "pages", "range", "count"}
@@ -28,6 +29,9 @@ _BATCHES = frozenset(
 _FORMS = frozenset(
     {"in", "input", "data", "form", "params", "attrs", "payload", "dto", "options", "config", "settings", "metadata"}
 )
+_VIEWS = frozenset({"enumerate", "zip", "items", "values", "entries", "keys"})
+SHORT_LOOP = 4
+"""In statements."""
 _QUICK = frozenset({"fetchone", "fetchall", "first", "all", "scalars"})
 _CATALOGUES = ("pg_", "sqlite_")
 _MOST_CALLS = 3
@@ -46,15 +50,25 @@ def _run_query(repo: Repo, call: ir.Call) -> Query | None:
     return query if is_kept and call.is_python else sent_query(repo, call)
 
 
+def listed_by(iteration: Iteration) -> Node:
+    """The collection, without the `enumerate(…)` or `.values()` around it."""
+    collection = iteration.collection
+    while isinstance(collection, ir.Call) and collection.name in _VIEWS:
+        collection = collection.argument(0) or collection.receiver or collection.callee
+    return collection
+
+
+def statements_of_body(iteration: Iteration) -> Sequence[Node | None]:
+    return (iteration.body.body if isinstance(iteration.body, ir.Function) else iteration.body).children()
+
+
 def is_open_ended(repo: Repo, iteration: Iteration) -> bool:
     """False for a few constants, and for batches, pages and attempts, where a query each time is the point."""
-    collection = iteration.collection
+    collection = listed_by(iteration)
     if isinstance(iteration.node, ir.Loop) and iteration.node.is_async and not collection.is_python:
         return False  # A stream, whose pace something else sets.
     if isinstance(iteration.body, ir.Block) and (always_exits(iteration.body) or _is_search(iteration.body)):
         return False
-    while isinstance(collection, ir.Call) and collection.name in ("enumerate", "items", "values", "entries", "keys"):
-        collection = collection.argument(0) or collection.receiver or collection.callee
     definition = definition_of(repo, collection)
     if (
         items_of(repo, collection)
@@ -82,7 +96,14 @@ def is_likely_short(repo: Repo, iteration: Iteration) -> bool:
         return False
     read = [dotted(member) for source in sources for member in (*source.find(ir.Member), *source.find(ir.Index))]
     is_of_mapping = isinstance(collection, ir.Call) and collection.name in ("items", "entries")
-    return is_of_mapping or any(map(_is_form_field, read)) or is_part_of_a_write(repo, iteration.node)
+    variable = variable_of(listed_by(iteration))
+    is_registry = variable and variable.scope is collection.module and collection.function
+    is_busy = collection.is_python and len(statements_of_body(iteration)) > SHORT_LOOP
+    return (
+        bool(is_of_mapping or is_registry or is_busy)
+        or any(map(_is_form_field, read))
+        or is_part_of_a_write(repo, iteration.node)
+    )
 
 
 def _is_form_field(spelled: str) -> bool:
@@ -167,6 +188,8 @@ def is_per_item(iteration: Iteration, effect: Effect[Query]) -> bool:
             carriers = [*helper.params[: helper.is_python], helper]
         else:
             carriers = [param for param, value in arguments_by_param(call, helper).items() if _carries(value, carriers)]
+        if any(_is_optional_part(test, carriers) for test, _ in conditions_at(inner)):
+            return False
     query = effect.what
     is_told_table = query.sql is not None and any("table" in words(dotted(hole)) for hole in query.sql.holes)
     is_own_table = query.model and not is_own_setting(query.model) and _carries(query.model, carriers)
@@ -190,6 +213,16 @@ def is_per_item(iteration: Iteration, effect: Effect[Query]) -> bool:
         return False  # Few ORMs can give each row its own values in one statement.
     keyed = [each for each in query.filters if each.value and _carries(each.value, carriers)]
     return any(each.operator == "=" for each in keyed) and all(each.operator != "in" for each in keyed)
+
+
+def _is_optional_part(test: Node, carriers: Sequence[Node]) -> bool:
+    """Whether a helper asks if the item has some part at all, as many will not."""
+    subject = test.operands[0] if isinstance(test, ir.Op) and any(map(is_null, test.operands)) else test
+    return (
+        isinstance(subject, ir.Name | ir.Member)
+        and not dotted(subject).endswith("length")
+        and _carries(subject, carriers)
+    )
 
 
 def _is_cached(helper: ir.Function, call: ir.Call) -> bool:

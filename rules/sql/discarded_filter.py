@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, root_of, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, root_of, rule
 from bughunt.api.queries import Query, queries
 
 _NARROWING = frozenset({"filter", "order", "limit", "offset", "distinct", "join"})
@@ -23,6 +23,8 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     if not isinstance(holder, ir.Name) or (len(query.steps) == 1 and query.table is None and not call.keywords):
         return  # Nothing shows that the receiver is a query.
+    if holder.id in ("self", "this") and not _is_used_later(call):
+        return  # A dead line, which changes no result.
     condition = (
         quoted(query.conditions[-1]) if query.steps[-1].role == "filter" and query.conditions else f"`{call.name}`"
     )
@@ -33,3 +35,8 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         remedy=f"keep the result: `{holder.id} = {holder.id}.{call.name}(…)`",
         subject=f"{call.name} {query.filters[-1].column if query.filters else ''}",
     )
+
+
+def _is_used_later(call: ir.Call) -> bool:
+    field = ".".join(dotted(call).split(".")[:2]).removesuffix("()")
+    return any(each.start >= call.end and dotted(each) == field for each in call.scope.find(ir.Member))

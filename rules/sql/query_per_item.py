@@ -1,14 +1,17 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Iteration, Repo, Seam, Severity, ir, iterations, quoted, rule
+from bughunt.api import Finding, Iteration, Repo, Seam, Severity, iterations, quoted, rule
 from bughunt.api.queries import (
+    SHORT_LOOP,
     does_other_work,
     is_likely_short,
     is_one_off,
     is_open_ended,
     is_per_item,
+    listed_by,
     may_wait_per_item,
     queries_in,
+    statements_of_body,
 )
 
 
@@ -21,9 +24,9 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     Fires on: a loop, comprehension or `map` that reads with each item, directly or through helpers in any file, and
     a loop that does nothing but send one statement per item.
 
-    Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; loops that do other work
-    for each item, such as saving or deleting through a model's hooks; the parts of one submitted form, and the look-ups
-    that prepare one write; migrations and one-off scripts.
+    Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; long loops that do other work
+    for each item, and those that save or delete through a model's hooks; the parts of one submitted form, and the
+    look-ups that prepare one write; migrations and one-off scripts.
     """
     if is_one_off(iteration.node.module.path) or not may_wait_per_item(repo, iteration):
         return
@@ -32,13 +35,18 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     if not per_item or is_likely_short(repo, iteration):
         return
     if does_other_work(repo, iteration, sent):
-        # A write is still plain to batch when it is all that the loop does.
-        statements = (iteration.body.body if isinstance(iteration.body, ir.Function) else iteration.body).children()
-        per_item = [each for each in per_item if each.is_direct and len(statements) == len(sent) == 1]
+        size = len(statements_of_body(iteration))
+        is_brief = size <= SHORT_LOOP and not any(each.what.row or each.what.locks for each in sent)
+        # A read in a short loop is still plain to batch, and so is a write that is all that the loop does.
+        per_item = [
+            each
+            for each in per_item
+            if each.is_direct and (size == len(sent) == 1 or (is_brief and not each.what.is_write))
+        ]
         if not per_item:
             return
     effect = min(per_item, key=lambda each: len(each.calls))
-    query, collection = effect.what, quoted(iteration.collection)
+    query, collection = effect.what, quoted(listed_by(iteration))
     table = f"`{query.table}`" if query.table else "the database"
     through = "" if effect.is_direct else f" through `{effect.calls[0].name}`"
     yield Finding(

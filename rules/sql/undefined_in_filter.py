@@ -1,6 +1,18 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, is_null, rule, version_of
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    arguments_by_param,
+    callers_of,
+    ir,
+    is_null,
+    reaching,
+    rule,
+    version_of,
+)
 from bughunt.api.queries import Query, how_undefined, queries, vanishing_of
 
 
@@ -12,6 +24,7 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     TypeORM 0.3 drop the key, so a write meant for one row reaches all that the other conditions allow.
 
     Fires on: an optional parameter or field, a conditional with an `undefined` arm, and Drizzle's `eq(column, null)`.
+    It is low where the library throws and every caller in sight gives the value.
 
     Quiet on: a value that is tested first; Drizzle's `and(scope, wanted ? condition : undefined)`; a key that Prisma
     drops from a listing, which is how optional filters are written.
@@ -41,11 +54,24 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         absence = "null" if is_null_compared else "undefined"
         yield Finding(
             node,
-            bug=f"`{query.table}` is filtered on `{column}` by a value that can be {absence}",
+            bug=f"{f'`{query.table}`' if query.table else 'this query'} is filtered on `{column}` by a value that can be {absence}",
             trigger=f"{'any run' if how == 'always' else how}: {result}",
             remedy=f"use `isNull` for `{column}`"
             if is_null_compared
             else f"add the condition on `{column}` only when it has a value, or reject the call",
             subject=f"{query.table}.{column}",
-            severity=Severity.CRITICAL if treatment == "vanishes" else None,
+            severity=Severity.CRITICAL
+            if treatment == "vanishes"
+            else Severity.LOW
+            if treatment == "throws" and _is_likely_given(repo, value)
+            else None,
         )
+
+
+def _is_likely_given(repo: Repo, value: ir.Node) -> bool:
+    """Other files use the function, and none is seen to leave the parameter out. One that did would fail at once."""
+    sites = [each.site for each in reaching(value) if not each.keys] if isinstance(value, ir.Name) else []
+    function = sites[0].function if sites and isinstance(sites[0], ir.Param) else None
+    if function is None or not function.name or len(repo.mentioning(function.name, value.module.language)) < 2:
+        return False
+    return all(sites[0] in arguments_by_param(call, function) for call in callers_of(repo, function) or ())

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, did_you_mean, rule
 from bughunt.api.migrations import is_dropped_by_change
 from bughunt.api.schema import dialect_of
-from bughunt.api.sql import Expr, Statement, may_have_column, names_in, sql_statements
+from bughunt.api.sql import Expr, Statement, is_named_for_sql, may_have_column, names_in, sql_statements, table_behind
 
 Fault = tuple[str, str, set[str]]
 _ROW_NAMES = ("excluded", "new", "old", "public", "inserted", "deleted")
@@ -24,6 +24,8 @@ def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
     """
     columns = [expr for expr in statement.exprs if expr.op in ("column", "star")] if statement.has_all_sources else []
     faults = {column: fault for column in columns if (fault := _unknown_alias(statement, column))}
+    if faults and _may_be_another_language(repo, statement):
+        return
     unknown = {column: fault for column in columns if (fault := _unknown_name(repo, statement, column))}
     if len({fault[0] for fault in unknown.values()}) == 1:  # More than one suggests another database's table.
         faults |= {column: fault for column, fault in unknown.items() if not _is_being_changed(repo, statement, column)}
@@ -38,6 +40,13 @@ def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
             subject=statement.subject(name),
             related=[(statement.query.node, "sent here")] if statement.query else [],
         )
+
+
+def _may_be_another_language(repo: Repo, statement: Statement) -> bool:
+    """Analytics services take text like SQL, in which `a.b` is a field of a record."""
+    sources = (source for select in statement.selects for source in select.sources)
+    is_sent_elsewhere = statement.query is not None and not is_named_for_sql(statement.query.node)
+    return is_sent_elsewhere and not any(table_behind(repo, statement, source) for source in sources)
 
 
 def _is_being_changed(repo: Repo, statement: Statement, column: Expr) -> bool:

@@ -5,13 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bughunt.concepts.queries.bindings import bound_value
-from bughunt.concepts.queries.query import Filter, Query, Sort
+from bughunt.concepts.queries.query import MIRRORED, Filter, Query, Sort
 from bughunt.concepts.queries.statements import Statement, statement_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax.ir import Node
 from bughunt.syntax.sql.model import COMPARISONS, Expr, Select
-
-_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
 class Clauses(NamedTuple):
@@ -61,7 +59,7 @@ def _column(select: Select, key: Expr) -> str | None:
 def _filter(repo: Repo, query: Query, statement: Statement, condition: Expr) -> Filter | None:
     operator, operands = condition.op, [operand.uncast for operand in condition.args]
     if operator in COMPARISONS and operands[0].op != "column":
-        operator, operands = _MIRRORED.get(operator, operator), operands[::-1]
+        operator, operands = MIRRORED.get(operator, operator), operands[::-1]
     if operator not in (*COMPARISONS, "in", "not in", "like", "is null", "is not null") or operands[0].op != "column":
         return None
     column, *values = operands

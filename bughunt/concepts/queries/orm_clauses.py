@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bughunt.concepts.queries.orm_chains import is_model_name
-from bughunt.concepts.queries.query import Filter, Query, Sort
+from bughunt.concepts.queries.query import MIRRORED, Filter, Query, Sort
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.constants import changes_to, constant_of
 from bughunt.resolve.repo import Repo
@@ -88,7 +88,15 @@ class FilterReader:
                 if not connective:
                     return self._comparison_call(node)
             case ir.Op(operator=operator, operands=[left, right]) if operator in _COMPARISONS:
-                self.add(_column(left), operator, right, node)
+                if (
+                    is_model_name(right)
+                    and isinstance(right, ir.Member)
+                    and not is_model_name(left)
+                    and not right.name.isupper()
+                ):
+                    left, right, operator = right, left, MIRRORED.get(operator, operator)
+                if isinstance(left, ir.Member):
+                    self.add(_column(left), operator, right, node)
                 return isinstance(left, ir.Member)
             case ir.Op(operator="&" | "|" | "~"):
                 connective, parts = {"&": "and", "|": "or", "~": "not"}[node.operator], node.operands

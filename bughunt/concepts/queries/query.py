@@ -10,6 +10,8 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
 WRITES = frozenset({"insert", "update", "upsert", "delete"})
+MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+"""What a comparison becomes when its sides are swapped."""
 
 
 class Filter(NamedTuple):

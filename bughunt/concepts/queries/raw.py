@@ -67,7 +67,7 @@ def block_named_by(repo: Repo, call: ir.Call) -> BlockReference | None:
             not _HOLDS_BLOCKS.isdisjoint(words(dotted(holder))[-1:]) or _imports_blocks(repo, call.module)
         )
         return block_reference(repo, call.callee) if is_likely else None
-    is_sender = _is_named_for_sql(call)
+    is_sender = is_named_for_sql(call)
     for argument in call.args[:2]:
         if is_sender and isinstance(argument, ir.Name):
             argument = definition_of(repo, argument)
@@ -145,7 +145,7 @@ def fetch_of(repo: Repo, call: ir.Call) -> tuple[ir.Call, Mapping[str, str]] | N
         if later.start >= call.end and can_follow(call, later):
             if later.name in fetches:
                 return later, fetches[later.name]
-            if _is_named_for_sql(later):
+            if is_named_for_sql(later):
                 break
     return None
 
@@ -166,18 +166,18 @@ def _calls_by_receiver(repo: Repo, scope: ir.Scope) -> dict[str, list[ir.Call]]:
 
 def _statement_in(repo: Repo, call: ir.Call, argument: Node) -> tuple[Text, Node] | None:
     is_written_here = isinstance(argument, ir.Literal | ir.Template | ir.Op)
-    if not (is_written_here or _is_named_for_sql(call)):
+    if not (is_written_here or is_named_for_sql(call)):
         return None
     if isinstance(argument, ir.Literal) and not (isinstance(argument.value, str) and _is_sql(call, argument.value)):
         return None
-    if isinstance(argument, ir.Template | ir.Op) and not _is_named_for_sql(call) and not _opens_like_sql(argument):
+    if isinstance(argument, ir.Template | ir.Op) and not is_named_for_sql(call) and not _opens_like_sql(argument):
         return None
     source = sql_source(repo, argument)
     text = text_of(repo, source)
     if not _is_sql(call, text.filled(HOLE)):
         return None
     is_shouted = text.filled().lstrip()[:4].isupper() and " " in text.filled().strip()
-    is_query = _is_named_for_sql(call) or (
+    is_query = is_named_for_sql(call) or (
         is_shouted and _ONLY_HANDLES_TEXT.isdisjoint(words(call.name)) and not call.is_new
     )
     return (text, definition_of(repo, source)) if is_query else None
@@ -212,7 +212,7 @@ def sql_source(repo: Repo, argument: Node) -> Node:
     return argument
 
 
-def _is_named_for_sql(call: ir.Call) -> bool:
+def is_named_for_sql(call: ir.Call) -> bool:
     name = words(call.name)
     if not _RUNS_SQL.isdisjoint(name):
         return name[0] != "use"  # A React hook such as `useQuery`.
@@ -224,7 +224,7 @@ def _is_handed_on(call: ir.Call) -> bool:
     """A builder such as `text(…)` is a query only where its result is awaited or dropped."""
     name = words(call.name)
     if call.name == "RawSQL" or (
-        not _TAKES_SUBQUERY.isdisjoint(name) and ("raw" in name or not _is_named_for_sql(call))
+        not _TAKES_SUBQUERY.isdisjoint(name) and ("raw" in name or not is_named_for_sql(call))
     ):
         return not isinstance(call.parent, ir.Await) or call.name != "select"  # A piece of an ORM's query.
     if call.name not in _BUILDERS or isinstance(call.parent, ir.Await | ir.Block | ir.Return):

@@ -12,7 +12,20 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 
-_STAMPS = frozenset({"created", "creation", "inserted", "received", "updated", "modified", "joined", "timestamp"})
+_STAMPS = frozenset(
+    {
+        "created",
+        "creation",
+        "inserted",
+        "received",
+        "updated",
+        "modified",
+        "joined",
+        "timestamp",
+        "submitted",
+        "processed",
+    }
+)
 _IN_BULK = Pattern(r"many|bulk|batch|\)\s*select\b")
 
 

@@ -79,6 +79,8 @@ def _found_passes(repo: Repo, module: ir.Module) -> Iterator[RowPass]:
                 yield RowPass(query, iteration.node, partial(reads_of, repo, holders=uses))
     for call in module.find(ir.Call, deep=True) if module.is_python else ():
         is_many, is_paged = call.argument(None, "many"), "paginat" in call.name.lower()
+        if is_many and call.function and any(f"{call.name}=" in each.text for each in call.function.decorators):
+            continue  # An action names a serialiser of its own.
         if call.args and (is_many or is_paged) and (query := query_behind(repo, call.args[0])):
             for each in [call.callee] if is_many else [*call.args[1:], *(field.value for field in call.keywords)]:
                 yield from _handed(repo, query, each, call)

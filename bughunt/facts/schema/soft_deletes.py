@@ -51,7 +51,8 @@ def may_lack_mark(read: Query | Statement) -> bool:
     """A test of the text alone, which spares reading the schema for most reads."""
     if isinstance(read, Query):
         is_by_id = any(each.column in ("id", "pk") and each.operator in ("=", "in") for each in read.filters)
-        return not (is_by_id or _wants_deleted(symbol_of(read.node), read.node))
+        is_remarked = "deleted" in read.node.text.lower()
+        return not (is_by_id or is_remarked or _wants_deleted(symbol_of(read.node), read.node))
     return not (_BY_ID.search(read.text) or _wants_deleted(read.name or symbol_of(read.node), read.node))
 
 

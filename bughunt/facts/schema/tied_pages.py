@@ -47,7 +47,7 @@ def paged_subjects(repo: Repo, module: ir.Module) -> list[Query | Statement | Ta
 
 def tied_pages(repo: Repo, paged: Query | Statement | Table) -> Iterator[TiedPage]:
     if isinstance(paged, Table):
-        if paged.name and _ties_by_default(paged) and (view := pager_of(repo, paged)):
+        if paged.name and _ties_by_default(paged, _likely_scope(paged)) and (view := pager_of(repo, paged)):
             yield _by_default(paged, view)
     elif isinstance(paged, Statement):
         chosen = _CHOSEN_KEY.search(paged.text)
@@ -79,7 +79,15 @@ def _in_orm_query(repo: Repo, query: Query, pager: ir.Node) -> Iterator[TiedPage
         yield _by_default(table, pager)
 
 
-def _ties_by_default(table: Table, fixed: Sequence[str] = ()) -> bool:
+def _likely_scope(table: Table) -> list[str]:
+    """The parents within which the sort column is unique. A view most likely lists one parent's rows."""
+    parents = {column for key in table.foreign_keys for column in key.columns}
+    sorted_by = set(table.sql_names(name for name, _ in table.ordering))
+    keys = (index.columns for index in table.indexes if index.is_unique and sorted_by & {*index.columns})
+    return [column for key in keys for column in key if column in parents]
+
+
+def _ties_by_default(table: Table, fixed: Sequence[str]) -> bool:
     return can_tie(table, [name for name, _ in table.ordering], fixed)
 
 

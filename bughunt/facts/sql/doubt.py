@@ -10,7 +10,9 @@ from bughunt.facts.callers import callers_of
 from bughunt.facts.sql.first_rows import first_failing, holders_of
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
+from bughunt.syntax.flow import conditions_at
 
 _STANDING_ROWS = frozenset({"default", "current", "own"})
 _WARY_CALLERS = 3
@@ -21,14 +23,26 @@ def is_in_doubt(repo: Repo, call: ir.Call, query: Query) -> bool:
     is_direct = query.node is call
     values = [*query.params, *filter(None, (each.value for each in query.filters))]
     given = values if is_direct else [*call.args, *call.keywords]
+    if _is_probed_first(call):
+        return False
     if any(client_values_in(repo, each) for each in given):
         return True
     if any(words(member.name)[-1:] == ("id",) for each in given for member in each.find(ir.Member)):
         return False  # Another row refers to it.
     if not is_direct:
         return _STANDING_ROWS.isdisjoint(words(call.name)) and _is_tested_elsewhere(repo, call)
-    is_the_only_row = not (query.sql or query.conditions or query.filters or query.order) and query.is_whole
-    return not is_the_only_row or is_migration(repo, call.module.path)
+    names = (name for each in (*query.conditions, *given) for name in each.find(ir.Name))
+    has_input = any((variable := variable_of(name)) and variable.scope is not name.module for name in names)
+    is_standing_row = not (query.sql or has_input or query.order) and query.is_whole
+    return not is_standing_row or is_migration(repo, call.module.path)
+
+
+def _is_probed_first(call: ir.Call) -> bool:
+    """Whether a test on the way here has run the same read, or has measured the query that it is taken from."""
+    source = call.receiver if call.is_python and not call.args else None
+    spellings = {call.text, *([source.text] if source else [])}
+    tested = (node for test, _ in conditions_at(call) for node in test.find(ir.Node) if not node.contains(call))
+    return any(isinstance(node, ir.Call | ir.Name | ir.Member) and node.text in spellings for node in tested)
 
 
 def _is_tested_elsewhere(repo: Repo, call: ir.Call) -> bool:
