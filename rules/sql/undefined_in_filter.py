@@ -51,20 +51,18 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
             "null": f"the query has `{column} {operator} NULL`, which is never true",
             "vanishes": f"the key is dropped, and every `{query.table}` row that the rest allows is {query.kind}d",
         }[treatment]
+        is_unlikely = treatment == "throws" and _is_likely_given(repo, value)
+        rows = f"`{query.table}`" if query.table else "this query"
         absence = "null" if is_null_compared else "undefined"
         yield Finding(
             node,
-            bug=f"{f'`{query.table}`' if query.table else 'this query'} is filtered on `{column}` by a value that can be {absence}",
+            bug=f"{rows} is filtered on `{column}` by a value that can be {absence}",
             trigger=f"{'any run' if how == 'always' else how}: {result}",
             remedy=f"use `isNull` for `{column}`"
             if is_null_compared
             else f"add the condition on `{column}` only when it has a value, or reject the call",
             subject=f"{query.table}.{column}",
-            severity=Severity.CRITICAL
-            if treatment == "vanishes"
-            else Severity.LOW
-            if treatment == "throws" and _is_likely_given(repo, value)
-            else None,
+            severity=Severity.CRITICAL if treatment == "vanishes" else Severity.LOW if is_unlikely else None,
         )
 
 

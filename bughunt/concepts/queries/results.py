@@ -44,7 +44,7 @@ def _whole_results(repo: Repo, query: Query) -> Iterator[Piece]:
     if query.sql is None:
         user = user_of(call)[1]
         is_unpacked = isinstance(user, ir.Assign) and isinstance(user.target, ir.List)
-        wants_one = query.limit or is_unpacked or (isinstance(user, ir.Index) and bool(query.filters))
+        wants_one = query.limit or is_unpacked or (isinstance(user, ir.Index) and bool(query.table and query.filters))
         yield Piece(call, "rows" if query.rows == "many" and query.is_run and wants_one else "")
         return
     if fetch := fetch_of(repo, call):

@@ -121,7 +121,7 @@ def _with_chosen_key(repo: Repo, statement: Statement, chosen: re.Match[str]) ->
 def _in_sql(repo: Repo, statement: Statement) -> Iterator[TiedPage]:
     for select in statement.selects:
         keys = [key.expr for key in select.order]
-        is_paged = select.offset and not _is(select.offset, "0") and not _is(select.limit, "1")
+        is_paged = select.offset and select.limit and not _is(select.offset, "0") and not _is(select.limit, "1")
         if is_paged and tied_keys(repo, statement, select, keys):
             names = [
                 key.name if key.op == "column" else statement.quoted(key).strip("`")

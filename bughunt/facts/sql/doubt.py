@@ -27,8 +27,8 @@ def is_in_doubt(repo: Repo, call: ir.Call, query: Query) -> bool:
         return False
     if any(client_values_in(repo, each) for each in given):
         return True
-    if any(words(member.name)[-1:] == ("id",) for each in given for member in each.find(ir.Member)):
-        return False  # Another row refers to it.
+    if any(words(member.name)[-1:] in (("id",), ("user",)) for each in given for member in each.find(ir.Member)):
+        return False  # Another row, or the session, refers to it.
     if not is_direct:
         return _STANDING_ROWS.isdisjoint(words(call.name)) and _is_tested_elsewhere(repo, call)
     names = (name for each in (*query.conditions, *given) for name in each.find(ir.Name))
