@@ -36,6 +36,14 @@ from bughunt.facts.routes.effective import (
 from bughunt.facts.routes.history import earlier_route
 from bughunt.facts.routes.inherited import Mounting, guards_at, mountings_in, written_before
 from bughunt.facts.routes.lacking import guard_of_read_alone, lowered_from_read, missing_guard
-from bughunt.facts.routes.objects import Reach, reaches_of, stems_from, ties_of, values_given, working_calls
+from bughunt.facts.routes.objects import (
+    Reach,
+    delegates_of,
+    reaches_of,
+    stems_from,
+    ties_of,
+    values_given,
+    working_calls,
+)
 from bughunt.facts.routes.scoping import is_checked_by_wrapper, is_exempt, scoped_model, untied_id
 from bughunt.facts.routes.siblings import siblings_of

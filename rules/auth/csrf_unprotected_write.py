@@ -23,6 +23,7 @@ from bughunt.api.routes import (
     uses_tokens,
 )
 
+_NO_FORM_SENDS = frozenset({"PUT", "PATCH", "DELETE"})
 _SESSION = Pattern(r"user|session|login|permission|staff|admin|auth(?!ori)")
 
 
@@ -35,7 +36,8 @@ def csrf_unprotected_write(route: Route, repo: Repo) -> Iterator[Finding]:
     Fires on: a route that knows its caller and changes data, and is exempted (`csrf_exempt`, `csrf.exempt`,
     `require_csrf=False`), or lacks the CSRF middleware that all its sibling writes have.
 
-    Quiet on: routes authenticated by a token or a signature; webhooks; routes that never ask who calls.
+    Quiet on: routes authenticated by a token or a signature; webhooks; routes that never ask who calls. A method that
+    no form can send is low: it takes a lax CORS policy too.
     """
     if route.is_read or route.is_socket or route.framework in ("trpc", "graphene") or csrf_protection(route):
         return
@@ -59,6 +61,7 @@ def csrf_unprotected_write(route: Route, repo: Repo) -> Iterator[Finding]:
         remedy=f"{remedy}, and send the CSRF token from the page",
         subject=route.label,
         related=[(each, "a sibling's protection") for each in protected[:3]],
+        severity=Severity.LOW if _NO_FORM_SENDS.issuperset(route.method.split(",")) else None,
     )
 
 

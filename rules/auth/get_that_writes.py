@@ -19,6 +19,7 @@ from bughunt.api.routes import (
     changes_in,
     client_input_in,
     client_values_in,
+    delegates_of,
     is_open_by_design,
     reaches_of,
     routes,
@@ -60,6 +61,9 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
         or is_open_by_design(repo, route)
         or uses_tokens(repo, route)
     ):
+        return
+    delegates = delegates_of(repo, route) if route.method != "GET" else []
+    if any(each is None or _ASKS_METHOD.search(each.text) for each in delegates):
         return
     for call, kind in changes_in(repo, handler):
         is_harmful = (kind == "delete" and _is_aimed(repo, route, call)) or (

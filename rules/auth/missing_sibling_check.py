@@ -15,7 +15,8 @@ def missing_sibling_check(route: Route, repo: Repo) -> Iterator[Finding]:
     and four in five of them, make. Siblings share a router, a socket or a base class. Under `/admin/`, one is enough.
 
     Quiet on: a route that a mount, base class or helper guards; login, health, setup and webhook routes, and those
-    marked public; open reads beside guarded writes; a route that serves only the caller's own data.
+    marked public; open reads beside guarded writes; a route that serves only the caller's own data or a constant; a
+    comment above it such as "intentionally public".
     """
     habit = missing_guard(repo, route)
     if habit is None:

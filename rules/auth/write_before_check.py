@@ -56,6 +56,7 @@ def write_before_check(route: Route, repo: Repo) -> Iterator[Finding]:
         for call, kind in early:
             if (
                 kind == "insert"
+                or call.statement is gate.node.statement
                 or _BOOKKEEPING.search(dotted(call.callee))
                 or not can_follow(call, gate.node)
                 or is_given_caller(repo, call)

@@ -63,6 +63,8 @@ def _decorated(repo: Repo, function: ir.Function, decorator: Node) -> Route | No
                 framework = "flask"  # Both spell it `@app.get`.
             route = Route(decorator, function, framework, method, path)
             route.router = call.receiver or (decorator.base if isinstance(decorator, ir.Member) else function.owner)
+            if "needs_keyword" in entry:
+                route.router = function.owner  # In `@decorators.action`, the receiver is only a module.
             route.wrappers = [*guard_keywords(call), *_dependencies(function)]
             route.client_params = _client_params(function, entry.get("parameters", ()))
             return route

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import takewhile
 
 from bughunt.concepts.routes.caller import caller_in
 from bughunt.concepts.routes.csrf import csrf_exemption
 from bughunt.concepts.routes.declared import applied_name
 from bughunt.concepts.routes.guards import Guard, Level, guards_in, wrapper_guards
+from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -42,7 +44,11 @@ _SIGN_IN_FILE = Pattern(r"(^|/)(auth|authentication|login|public|health|webhooks
 _ADMIN_AREA = Pattern(r"(?<![a-z])admin")
 _TOKEN = Pattern(r"bearer|jwt|(?<!csrf)(?<!csrf_)token|api.?key|authorization\W|oauth|basic.?auth")
 _CLASS_SUFFIX = Pattern(r"(Rest|API)?(Servlet|Resource|View|Handler|Controller)$")
-_COOKIE = Pattern(r"cookie|\.session\b")
+_COOKIE = Pattern(r"cookie|\.session\b(?!\.(query|add|commit|execute|scalar))")
+_SAYS_PUBLIC = Pattern(
+    r"\b((intentionally|deliberately) (public|open|unauth)|public (endpoint|route|by design)"
+    r"|available without (a )?(login|auth))"
+)
 
 
 def strongest(guards: Iterable[Guard]) -> Level:
@@ -86,6 +92,8 @@ def is_open_by_design(repo: Repo, route: Route) -> bool:
     guards, handler = own_guards(repo, route), route.handler
     if any(guard.level is Level.PUBLIC for guard in guards) and not _is_public_by_default(repo, route):
         return True
+    if _SAYS_PUBLIC.search(_comment_above(route)):
+        return True
     owner = route.router if isinstance(route.router, ir.Class) else None
     bases = (
         [applied_name(base) for base in owner.bases if not wrapper_guards(repo, base)] if owner and not guards else []
@@ -101,6 +109,13 @@ def is_open_by_design(repo: Repo, route: Route) -> bool:
         return True
     secrets = " ".join([route.path or "", *(f":{param.name}" for param in route.client_params if not guards)])
     return bool(_SECRET_IN_PATH.search(secrets) or _VERIFIES_SENDER.search(handler.text))
+
+
+def _comment_above(route: Route) -> str:
+    module = route.node.module
+    first = min(each.line for each in (route.node, *route.handler.decorators) if each.module is module)
+    lines = (module.line_text(line).strip() for line in range(first - 1, 0, -1))
+    return " ".join(takewhile(lambda line: line.startswith(("#", "//", "/*", "*")), lines))
 
 
 @memoised
@@ -126,6 +141,9 @@ def is_in_admin_area(route: Route) -> bool:
 def uses_tokens(repo: Repo, route: Route) -> bool:
     """Whether the caller is known by a token, which no browser attaches by itself as it does a cookie."""
     wrappers = [each for each in route.wrappers if not each.contains(route.handler)]
+    if route.router and not route.handler.is_python:
+        used = used_before(repo, route.router, route.node, route.path or "")
+        wrappers += [each for each in used if not _COOKIE.search(each.text)]
     guards = [guard.node.callee if isinstance(guard.node, ir.Call) else guard.node for guard in own_guards(repo, route)]
     definitions = [each for guard in guards if isinstance(each := definition_of(repo, guard), ir.Function)]
     by_cookie = [each for each in definitions if _COOKIE.search(each.text)]

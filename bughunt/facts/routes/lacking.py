@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from bughunt.concepts.routes.caller import caller_in, hands_over_request
+from bughunt.concepts.routes.caller import caller_in, chain_from, hands_over_request
 from bughunt.concepts.routes.guards import DENIAL, Guard, Level, level_by_name
 from bughunt.concepts.routes.rights import lowered_right
 from bughunt.concepts.routes.route import Route
@@ -22,10 +22,12 @@ from bughunt.facts.routes.effective import (
     unreached_guards,
     unread_wrappers,
 )
-from bughunt.facts.routes.objects import reaches_of, working_calls
+from bughunt.facts.routes.objects import delegates_of, reaches_of, working_calls
 from bughunt.facts.routes.siblings import Habit, family_of, habit_among, matching_reads, neighbours, siblings_of
+from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, is_discarded
 
@@ -37,6 +39,7 @@ _OFTEN_PUBLIC = Pattern(
 _USES = Pattern(r"run|execute|join|leave|like|vote|follow|star|favou?rites?|comments?|report|view|read|copy|clone")
 _WRITE_METHOD = Pattern(r"\.method\b.{0,40}(POST|PUT|PATCH|DELETE|SAFE_METHODS|GET)")
 _ADMIN_PATH = Pattern(r"(/api)?/admin/")
+_RIGHTS = Pattern(r"role|perm|admin|staff|\bcan|allowed")
 _HAS_PARAMETER = Pattern(r"[:<{\[]")
 
 
@@ -48,7 +51,7 @@ def missing_guard(repo: Repo, route: Route) -> Habit | None:
         return None
     if is_open_by_design(repo, route) or unreached_guards(repo, route):
         return None
-    if isinstance(route.router, ir.Class) and _ABSTRACT.search(route.router.name):
+    if isinstance(route.router, ir.Class) and _is_base(repo, route.router):
         return None
     peers = siblings_of(repo, route)
     if not held and len(peers) < _FEW:
@@ -59,6 +62,15 @@ def missing_guard(repo: Repo, route: Route) -> Habit | None:
         if habit and _lacks(repo, route, habit, level):
             return habit
     return None
+
+
+def _is_base(repo: Repo, view: ir.Class) -> bool:
+    return bool(_ABSTRACT.search(view.name)) or view.name in _extended_in(repo, view.module)
+
+
+@memoised
+def _extended_in(repo: Repo, module: ir.Module) -> set[str]:
+    return {dotted(base) for each in module.find(ir.Class) for base in each.bases}
 
 
 def _peers_elsewhere(repo: Repo, route: Route) -> list[Route]:
@@ -99,6 +111,8 @@ def _lacks(repo: Repo, route: Route, habit: Habit, level: Level) -> bool:
         return False
     if _adapts_to_caller(repo, route, level) or _shows_nothing_private(repo, route) or _is_about_own_socket(route):
         return False
+    if _is_constant(repo, route, habit) or _leaves_it_to_helper(repo, route):
+        return False
     if not route.is_seen and any(is_in_body(each, guard) for each, guard in habit.keepers):
         return False  # Its handler may make the check as theirs do.
     return not any(_suffices(repo, route, habit, level, lookup) for lookup in (unmounted_guards, guards_of))
@@ -117,6 +131,27 @@ def _suffices(
     shared = {guard.name for guard in lookup(repo, habit.keepers[0][0])}
     needed = min(level, Level.PERMISSION)
     return any(guard.level >= (level if guard.name in shared else needed) for guard in guards)
+
+
+def _is_constant(repo: Repo, route: Route, habit: Habit) -> bool:
+    """It only answers with what is written in it, while its siblings all do real work."""
+    if not route.is_seen or route.method not in ("GET", "POST") or working_calls(repo, route.handler):
+        return False
+    shared = (
+        each for each in route.handler.body.find(ir.Name) if (found := variable_of(each)) and found.scope is each.module
+    )
+    if any(not isinstance(each.parent, ir.Call) or each.parent.callee is not each for each in map(chain_from, shared)):
+        return False
+    return sum(bool(working_calls(repo, each.handler)) for each, _ in habit.keepers) * 2 > len(habit.keepers) >= _FEW
+
+
+def _leaves_it_to_helper(repo: Repo, route: Route) -> bool:
+    """It hands the whole exchange to code out of sight, or calls a helper that branches on the caller's rights."""
+    if None in delegates_of(repo, route):
+        return True
+    helpers = filter(None, (callee_of(repo, call) for call in working_calls(repo, route.handler)))
+    tests = (each.test for helper in helpers for each in helper.body.statements[:1] if isinstance(each, ir.If))
+    return any(_RIGHTS.search(test.text) and caller_in(repo, test) for test in tests)
 
 
 def _relies_on_login(repo: Repo, route: Route) -> bool:
@@ -141,7 +176,9 @@ def _needs_login_only(repo: Repo, route: Route, habit: Habit) -> bool:
     """Whether a route that does ask for a login has a reason to ask for no more."""
     is_for_admins, names_object = habit.guard.level is Level.ADMIN, _names_object(repo, route)
     if is_for_admins and is_in_admin_area(route):
-        return False
+        calls = working_calls(repo, route.handler)
+        is_own = bool(calls) and all(call.args and all(caller_in(repo, each) for each in call.args) for call in calls)
+        return is_own and not names_object
     if strongest(own_guards(repo, route)) >= Level.PERMISSION:
         return True
     if caller_in(repo, route.handler.body) and not (is_for_admins and names_object):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import permutations
 from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import query_of
@@ -12,6 +13,7 @@ from bughunt.concepts.routes.middleware import keys_read_by
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
+from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -24,7 +26,7 @@ _INCIDENTAL = Pattern(
     r"|(.*\.)?(debug|print|audit\w*|\w*record_?event|track\w*|log_?\w*|flash|abort|redirect|reverse|url_for|next"
     r"|callback|cb|jsonify|render\w*"
     r"|\w*(?-i:Error|Exception|Response)(?<!OrError)(\.\w+)?|len|isinstance|isNaN|isArray|is_?valid\w*|test|json"
-    r"|assert(Uuid|Present))"
+    r"|assert(Uuid|Present)|_|\w*gettext\w*|make_response|dumps)"
 )
 _VISIBILITY = Pattern(
     r"\bpublic\s*=\s*(1|true)|is_?\w*public|visible_?(to|for)|accessible|(public|published)\W{1,3}true|for_user"
@@ -38,6 +40,7 @@ _CONTAINERS = frozenset(
     {"params", "body", "query", "input", "args", "form", "json", "data", "payload", "request", "kwargs", "values"}
 )
 _SEARCHES = ("find", "findIndex", "some", "filter")
+_ON_REQUEST = Pattern(r"(self\.)?req(uest)?\.(?!method)\w+(\.id)?")
 _STORES = Pattern(r"(update|create|save|insert|upsert)\w*")
 _TYPE_TEST = Pattern(
     r"is_?(undefined|null|nil|empty|string|uuid|number|integer|nan|array|valid\w*)|set_?(tag|attribute)"
@@ -123,11 +126,36 @@ def ties_of(repo: Repo, route: Route, reach: Reach, depth: int = 0) -> Ties:
     vetted = [other for other in reaches_of(repo, route) if other is not reach and is_vetted(repo, route, other)]
     under = [Guard(other.key, use, Level.PERMISSION) for other in vetted for use in reach.uses if use in other.uses]
     scopes += [each for each in under if isinstance(each.node, ir.Call) and not _STORES.fullmatch(each.node.name)]
-    is_handed_on = bool(under) or any(
-        is_given_caller(repo, call) and stems_from(repo, call, reach) and not _only_stores(call)
-        for call in working_calls(repo, route.handler)
+    is_handed_on = (
+        bool(under)
+        or _is_matched_with_another(repo, route, reach)
+        or any(
+            is_given_caller(repo, call) and stems_from(repo, call, reach) and not _only_stores(call)
+            for call in working_calls(repo, route.handler)
+        )
     )
     return Ties(scopes, _checks_of(repo, route, reach, depth), is_handed_on or _is_under_checked_id(repo, route, reach))
+
+
+def _is_matched_with_another(repo: Repo, route: Route, reach: Reach) -> bool:
+    """`folder.teamId !== teamId`: the object is as safe as the other id, which answers for itself."""
+    others = {other.value.keys for other in reaches_of(repo, route) if other is not reach}
+    tests = (op for each in route.handler.find(ir.If, deep=True) for op in each.test.find(ir.Op)) if others else ()
+    return any(
+        isinstance(field, ir.Member)
+        and any(value.keys in others for value in client_values_in(repo, other))
+        and stems_from(repo, field, reach)
+        for op in tests
+        if op.operator in ("==", "!=")
+        for field, other in permutations(op.operands, 2)
+    )
+
+
+def delegates_of(repo: Repo, route: Route) -> list[ir.Function | None]:
+    """The functions to which a handler passes both its request and its response. None is one out of sight."""
+    names = [param.name for param in route.handler.params[:2]]
+    calls = route.handler.find(ir.Call) if len(names) == 2 and not route.handler.is_python else ()
+    return [callee_of(repo, call) for call in calls if [dotted(each) for each in call.args[:2]] == names]
 
 
 def is_vetted(repo: Repo, route: Route, reach: Reach) -> bool:
@@ -138,6 +166,8 @@ def is_vetted(repo: Repo, route: Route, reach: Reach) -> bool:
 
 def _scope_name(repo: Repo, use: ir.Call) -> str:
     caller, visibility = caller_in(repo, use), _VISIBILITY.search(use.text)
+    if isinstance(caller, ir.Call) and not use.contains(caller):
+        return dotted(use.callee)  # Reading the session is no check; the lookup that takes it is.
     return quoted(caller).strip("`") if caller else visibility[0] if visibility else ""
 
 
@@ -155,9 +185,15 @@ def _comparisons(repo: Repo, handler: ir.Function) -> list[Guard]:
         if call.args or call.keywords
     ]
     return [
-        *(Guard(quoted(op).strip("`"), op, Level.PERMISSION, True) for op in ops if caller_in(repo, _searched(op))),
+        *(Guard(quoted(op).strip("`"), op, Level.PERMISSION, True) for op in ops if _is_with_caller(repo, op)),
         *(Guard(call.name, call, Level.PERMISSION, True) for call in calls if is_given_caller(repo, call)),
     ]
+
+
+def _is_with_caller(repo: Repo, comparison: ir.Op) -> bool:
+    """What middleware hung on the request, such as `request.space`, stands for the caller too."""
+    attached = (each for each in comparison.operands if _ON_REQUEST.fullmatch(dotted(each)))
+    return bool(caller_in(repo, _searched(comparison))) or any(not client_values_in(repo, each) for each in attached)
 
 
 def _searched(comparison: ir.Op) -> Node:
