@@ -27,7 +27,7 @@ _READS_THEN_WRITES = Pattern(
     r"\bread[- ]modify[- ]write|\b(?:read|fetch|load|get|select)s?\b.{1,100}?"
     r"\b(?:adds?|subtracts?|increments?|decrements?|deducts?|appends?|increases?|decreases?|modif(?:y|ies)|merges?)\b"
     r".{1,100}?\b(?:(?:write|save|store|put)s? (?:\S+ ){0,4}back|(?:save|write|store)s? (?:it|the new"
-    r"|the updated|the result))\b"
+    r"|the (?:updated|result|row|record)))\b"
 )
 _OVERWRITES = Pattern(
     r"\b(?:last|latest)[- ](?:write|writer|save|update|one)[- ]wins\b|\bwhichever\b.*\blast\b.*\bwins\b"

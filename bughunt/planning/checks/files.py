@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 
 from bughunt.core.naming import counted, did_you_mean
 from bughunt.core.pattern import Pattern
@@ -31,6 +32,8 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
         name = mention.name
         if survey.matching(name) or _NOT_KEPT.search(name) or is_vendored(name) or name in survey.plan.documents:
             continue
+        if _is_ignored(survey, name):
+            continue
         alike = [each for each in survey.files if posixpath.basename(each.name) == posixpath.basename(name)]
         makers = [each.phase for each in alike if each.intent is Intent.CREATES]
         if makers:
@@ -51,6 +54,16 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
                 f"Did you mean `{near}`?" if near else "Correct the path, or say which phase creates the file.",
                 name,
             )._replace(severity=Severity.MEDIUM if mention.intent is Intent.USES else Severity.HIGH)
+
+
+def _is_ignored(survey: Survey, name: str) -> bool:
+    """Whether git is told to leave it out, as with a local settings file."""
+    lines = (
+        line.strip().strip("/")
+        for path in survey.repo.named(".gitignore")
+        for line in survey.repo.text(path).split("\n")
+    )
+    return any(fnmatchcase(f"/{name}/", f"*/{line}/*") for line in lines if line.strip("*/") and line[0] not in "#!")
 
 
 def _must_exist(survey: Survey, mention: Mention, alike: list[Mention]) -> bool:

@@ -34,6 +34,7 @@ _PROMISE = Pattern(
     r"(?:^|[:,] |\b(?:and|then|will|also) )(?:add|write|create|include) (?:an? |some |more |the )?(?:[\w-]+ )?tests?\b"
 )
 _NAMES_A_TEST = Pattern(r"\btest_\w+(?![\w.])|^(test|assert)s? (that|:)")
+_STEP_LABEL = Pattern(r"step \d")
 _OUTCOME = Pattern(r"\b(pass(es|ed|ing)?|green|expect\w*|asserts?|should|returns?|exits?|verif\w+|confirms?|raises?)\b")
 _OTHER_PROOF = Pattern(
     r"(?m)\b(success criteria|acceptance|smoke|qa|done when|definition of done|exit criteria"
@@ -94,8 +95,12 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
                 continue
             details = [each for each in phase.sentences if each.lead == sentence.paragraph]
             details += [each for each in phase.sentences if each is not sentence and _NAMES_A_TEST.search(each.text)]
+            following = phase.sentences[phase.sentences.index(sentence) + 1 :][:1]
+            details += [
+                each for each in following if _STEP_LABEL.match(sentence.text) and not _STEP_LABEL.match(each.text)
+            ]
             rest = sentence.paragraph.partition(promise[0])[2]
-            is_described = bool(details) or len(words_of(rest).split()) > 8 or "test_" in rest
+            is_described = bool(details) or len(words_of(rest).split()) > 5 or "test_" in rest
             lacking = {
                 "the test": not is_described,
                 "its command": not _COMMAND.search(survey.plan.around(phase)),
