@@ -94,7 +94,7 @@ class Document:
     def _read(self, tokens: Sequence[Token]) -> None:
         leads: list[str] = []
         cells: list[str] = []
-        previous = header = ""
+        previous = nearest = header = ""
         for position, token in enumerate(tokens):
             line, end = (token.map[0] + 1, token.map[1] + 1) if token.map else (0, 0)
             opener = tokens[position - 1]
@@ -106,8 +106,8 @@ class Document:
             elif token.type in ("blockquote_open", "html_block"):
                 self.asides.append((line, end))
             elif token.type in ("fence", "code_block"):
-                self._add_block(token, line, end, previous)
-                previous = ""
+                self._add_block(token, line, end, nearest)
+                previous = nearest = ""
             elif token.type == "inline" and opener.type in ("th_open", "td_open"):
                 cells.append(_plain(token).replace(CELL, " / "))
                 if tokens[position + 2].type == "tr_close":
@@ -125,7 +125,7 @@ class Document:
                 lead = leads[-1] if leads else previous if previous.endswith(":") else ""
                 for offset, each in _sentences(text):
                     self.pieces.append(Sentence(self.name, line + offset, each, whole, lead, self._titles()))
-                previous = whole
+                previous = nearest = whole
 
     def _add_heading(self, title: str, level: int, line: int) -> None:
         while self._open and self.headings[self._open[-1]].level >= level:
@@ -156,6 +156,8 @@ def _plain(inline: Token) -> str:
             ahead = children[position + 1 : position + 3]
             is_label = any(each.type == "strong_open" or _LABEL.match(each.content) for each in ahead)
             parts.append("\f\n" if is_label else "\n")
+        elif child.markup == "__":
+            parts.append(child.markup)  # Nearly always part of a name such as __init__.py.
         elif not is_struck and child.type in ("text", "code_inline"):
             parts.append(child.content if child.type == "text" else f"`{child.content.replace('`', chr(39))}`")
     return "".join(parts)

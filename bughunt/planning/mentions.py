@@ -76,7 +76,7 @@ class Mention(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        return not _UNSURE.search(words_of(f"{self.before[-80:]}{self.name}{self.after[:40]}"))
+        return not _UNSURE.search(words_of(f"{self.before}{self.name}{self.after[:40]}"))
 
 
 def words_of(text: str) -> str:

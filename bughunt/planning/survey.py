@@ -28,6 +28,7 @@ _DEFINITION = Pattern(
     r"|readonly)[ \t]+)*(?:self\.)?([\w$]+)\??[ \t]*(?::|=(?!=)|\(.*\{$)",
     re.MULTILINE,
 )
+_UNCHANGED = Pattern(r"\b(still|preserves?|keeps?|currently|already)\b")
 _COMMENTARY = Pattern(
     r"\b(risks?|success criteria|acceptance|verif\w+|testing|tests?|references?|notes?|considerations?)\b"
 )
@@ -90,6 +91,8 @@ class Survey:
             labels = [title for title in sentence.headings[1:] if title != phase.title]
             labels += [sentence.lead] if len(sentence.lead) < 30 else []
             labels += [sentence.text.partition(":")[0]] if ":" in sentence.text[:25] else []
+            if sentence.text.endswith("?") or _UNCHANGED.search(sentence.lead):
+                continue
             if not any(PRESENT.search(each) or _COMMENTARY.search(each) or BACKOUT.search(each) for each in labels):
                 yield sentence
 

@@ -20,7 +20,7 @@ VENDORS = (
     "|hubspot|shopify|openai|anthropic|gemini|auth0|okta|algolia|zendesk|jira|plaid|datadog|pagerduty|sentry"
 )
 _CALL = Pattern(
-    r"\b(?:calls?|calling|posts?|sends?|fetch(?:es)?|quer(?:y|ies)|polls?|hits?|charges?|push(?:es)?)\b[^.;|]{0,50}?"
+    r"\b(?:calls?|calling|posts?|sends?|fetch(?:es)?|quer(?:y|ies)|polls?|hits?|charges?)\b[^.;|,(+:]{0,50}?"
     rf"\b(?P<other>(?<!after )(?<!before )(?:{VENDORS})(?![\w/.-]\w)|(?:external|third[- ]party|partner|vendor"
     r"|upstream|remote)(?:'s)? (?:\w+ )?"
     r"(?:api|service|endpoint|provider|server|webhook)|(?:payments?|e-?mail|sms|shipping) (?:provider"

@@ -32,14 +32,20 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
         name = mention.name
         if survey.matching(name) or _NOT_KEPT.search(name) or is_vendored(name) or name in survey.plan.documents:
             continue
-        if _is_ignored(survey, name):
+        if mention.test or _is_ignored(survey, name):
             continue
         alike = [each for each in survey.files if posixpath.basename(each.name) == posixpath.basename(name)]
         makers = [each.phase for each in alike if each.intent is Intent.CREATES]
         if makers:
             first = min((phase for phase in makers if phase.order), key=lambda phase: phase.order, default=None)
             is_first = mention is next(each for each in alike if each.phase.order) if first else False
-            if first and is_first and mention.is_relied_on and mention.phase.order < first.order:
+            if (
+                first
+                and is_first
+                and mention.is_relied_on
+                and not (mention.intent is Intent.USES and _DATA.search(name))
+                and mention.phase.order < first.order
+            ):
                 yield needed_too_early(survey.quote_mention(mention), mention.phase, name, first)
             continue
         near = _nearest_file(survey, name, 0.9)
@@ -130,10 +136,12 @@ def missing_test_ids(survey: Survey) -> Iterator[Concern]:
             yield MISSING_TEST.at(
                 survey.quote(piece, test),
                 phase.number,
-                f"The test `{test}` does not exist",
+                f"The test `{test}` does not exist"
+                if paths
+                else f"The test file `{posixpath.basename(written)}` does not exist",
                 f"`{written}::{test}` is in neither the repository nor the plan, so the command selects no test.",
                 f"Correct the id, or give the test.{did_you_mean(test, known)}",
-                test,
+                test if paths else written,
             )
 
 

@@ -37,7 +37,7 @@ def vague_alerts(survey: Survey) -> Iterator[Concern]:
             continue
         details = [each.text for each in phase.sentences if each.lead == sentence.paragraph]
         details += [block.text for block in phase.blocks if block.lead == sentence.paragraph]
-        details += [each.text for each in phase.sentences if "threshold" in each.text.lower()]
+        details += [line for line in phase.text.split("\n") if "threshold" in line.lower()]
         following = sentence.paragraph.partition(sentence.text)[2].partition(". ")[0]
         details += [following] if re.search(r"\d", following) else []
         if not any(map(_THRESHOLD.search, (sentence.text, *details))):

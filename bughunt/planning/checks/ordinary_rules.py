@@ -14,6 +14,7 @@ from bughunt.planning.concern import Axis, Check, Concern
 from bughunt.planning.snippets import WRAPPER
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
+from bughunt.syntax import ir
 
 # They need the finished repository, or are about files and history that a plan does not have yet.
 _NEED_EVERYTHING = frozenset(
@@ -46,8 +47,20 @@ def rule_findings(survey: Survey, rules: Sequence[Rule], crashes: list[str]) -> 
         block = code.snippet.block
         crashes += [each.replace(code.module.path, f"{block.file}:{block.line}") for each in examination.crashes]
         for finding in examination.findings:
-            if finding.path == code.module.path and not finding.suppression and finding.severity > Severity.LOW:
+            if (
+                finding.path == code.module.path
+                and not finding.suppression
+                and finding.severity > Severity.LOW
+                and not _rests_on_old_code(survey, code, finding)
+            ):
                 yield code, finding
+
+
+def _rests_on_old_code(survey: Survey, code: Code, finding: Reported) -> bool:
+    """A call resolves to the repository's version of a function, even where another block rewrites it."""
+    named = set(re.findall(r"`(?:[\w.]+\.)?(\w+)", finding.message)) - set(finding.symbol.split("."))
+    rewrites = (each for each in survey.product if each is not code and survey.matching(each.snippet.target))
+    return any(function.name in named for each in rewrites for function in each.module.find(ir.Function))
 
 
 def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:

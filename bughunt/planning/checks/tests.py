@@ -49,7 +49,9 @@ _CHANGES_CODE = Pattern(
 _ERROR_TESTED = Pattern(
     r"rais|throw|reject|error|fail|invalid|exception|missing|denied|not.?found|\b[45]\d\d\b|is False"
 )
-_ASSERTS = Pattern(r"assert|expect|raises|warns|should|verify|check|fail|throws|snapshot|\bt\.\w+$")
+_ASSERTS = Pattern(
+    r"assert|expect|raises|warns|should|verify|check|fail|throws|snapshot|waitFor|(get|find)(All)?By|\bt\.\w+$"
+)
 _WITH_CURSOR = Pattern(r"\bwith [^\n]*\.cursor\(")
 _MOCKED_CURSOR = Pattern(
     r"\.cursor(?:\.return_value|\(\))?\s*=(?!=)|\bcursor\s*=\s*(?:mock\.)?Mock\(|class \w*Cursor\b"
@@ -160,6 +162,8 @@ def empty_tests(survey: Survey) -> Iterator[Concern]:
 def _asserts(case: Case) -> bool:
     assert case.function
     body = case.function.body
+    if case.function.is_python and case.text.rstrip().endswith(":"):
+        return True  # Only its signature is shown.
     claims = [each for each in body.find(ir.Op, deep=True) if each.operator == "assert"]
     if any(not isinstance(each.operands[0], ir.Literal) for each in claims if each.operands):
         return True
