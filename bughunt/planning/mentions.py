@@ -94,7 +94,7 @@ def file_mentions(plan: Plan) -> Iterator[Mention]:
             line, test = int(match["line"] or 0), (match["test"] or "").rpartition(":")[2]
             intent = _intent(sentence, before, after, is_file=True)
             if line and intent is not Intent.REMOVES:
-                intent = Intent.CHANGES if intent in (Intent.CHANGES, Intent.CREATES) else Intent.USES
+                intent = Intent.CHANGES if intent is Intent.CHANGES else Intent.USES
             yield Mention(path, intent, phase, sentence, before, after, line=line, test=test)
 
 

@@ -107,7 +107,10 @@ def _malformed(plan: Plan, fault: str) -> Concern | None:
     documents = plan.documents.values()
     evidence = Evidence(plan.main, 1, "")
     has_content = any(isinstance(each, Block) or not each.is_heading for one in documents for each in one.pieces)
-    if unclosed := next((each for each in documents if each.unclosed_fence), None):
+    # A stray fence near the end hides little: the rest is reviewed, and the report names what was not.
+    if unclosed := next(
+        (each for each in documents if 0 < (each.unclosed_fence or 0) < max(len(each.lines) * 3 // 4, 40)), None
+    ):
         line = unclosed.unclosed_fence or 1
         evidence = Evidence(unclosed.name, line, unclosed.lines[line - 1].strip())
         fault = fault or f"the code fence at {unclosed.name}:{line} is never closed, and swallows the rest of the file"

@@ -34,7 +34,7 @@ _FAILURE_PATH = Pattern(
 _CHECKS_RESPONSE = Pattern(r"raise|throw|\.ok\b|status")
 _RETRY = Pattern(
     r"(?:^|[,:;] |\b(?:and|then|we|will|it|just|should|add|with|simply) )(?:re-?try"
-    r"|retries)\b(?! (?:button|link|count))"
+    r"|retries)\b(?!,| (?:and|or|button|link|count))"
     r"(?=.*\b(?:until|times|fail\w*|errors?|forever|immediately|attempts?|calls?|requests?|charge)\b)"
     r"|\b(?:fails?|failure|errors?)\b.*(?:, |\bwe |\bjust )retry\b"
 )
@@ -69,7 +69,7 @@ def unguarded_calls(survey: Survey) -> Iterator[Concern]:
                     "Check the response, and say what the caller sees and what is undone when it fails.",
                 )
         for sentence in () if calls else survey.actions(phase):
-            call_said = _CALL.search(sentence.text)
+            call_said = _CALL.search(words_of(sentence.text))
             if call_said is None or sentence.is_heading or NEGATED.search(sentence.text):
                 continue
             lacking = ["timeout"] * (not _TIME_LIMIT.search(around)) + ["failure path"] * (not has_path)

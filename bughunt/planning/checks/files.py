@@ -73,7 +73,11 @@ def _is_ignored(survey: Survey, name: str) -> bool:
 
 
 def _must_exist(survey: Survey, mention: Mention, alike: list[Mention]) -> bool:
-    if not mention.is_relied_on or any(each.intent is Intent.REMOVES for each in alike):
+    if (
+        not mention.is_relied_on
+        or "git mv " in survey.plan.text
+        or any(each.intent is Intent.REMOVES for each in alike)
+    ):
         return False
     if mention.intent is Intent.CHANGES and not _DATA.search(mention.name):
         return True

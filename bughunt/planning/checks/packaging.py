@@ -25,6 +25,7 @@ _DISTRIBUTION = Pattern(r"(?:py(?:thon)?[-_])?([\w.-]+?)(?:[-_]binary|[-_]python
 _SAID_OPTIONAL = Pattern(
     r"\boptional (?:\w+ )?(?:dependenc|extra|package|librar|import)|\bis optional\b|\bas an extra\b"
 )
+_PUBLIC = Pattern(r"\b(?:new public|public (?:function|class|helper|name))\b")
 _EXPORTS = Pattern(r"__all__|__init__|\bre-?export|\bexport (?:it|them|the|from|`)|\bindex\.[jt]s|\bbarrel")
 
 
@@ -91,7 +92,7 @@ def unexported_names(survey: Survey) -> Iterator[Concern]:
             yield NOT_EXPORTED.at(
                 survey.quote_code(code, lacking[0]),
                 code.phase.number,
-                f"{names} is not exported from `{home}`",
+                f"`{home}` does not export {names}",
                 f"`{home}` lists the public names, and no phase adds {names}, so importing it from there fails.",
                 f"Export {names} from `{home}`, or mark it as private.",
                 lacking[0].name,
@@ -121,4 +122,6 @@ def _exporter(survey: Survey, code: Code, path: str) -> str:
         is_habit = sum(each.name in index.text for each in present) * 4 >= len(present) * 3
         return home if path in sources and is_habit else ""
     siblings = [each for each in repo.paths(code.module.language) if posixpath.dirname(each) == folder and each != home]
-    return home if siblings and len(sources.intersection(siblings)) * 2 >= len(siblings) else ""
+    is_listed = len(sources.intersection(siblings)) * 4 >= len(siblings) * 3 and code.module.is_python
+    is_listed = is_listed or any(_PUBLIC.search(each.text) for each in code.phase.sentences)
+    return home if siblings and is_listed else ""

@@ -96,7 +96,7 @@ def _in_schema(survey: Survey, mention: Mention) -> Concern | None:
             (mention.is_relied_on or "_" in column or get_close_matches(column, table.columns, cutoff=0.8))
             and not any(map(is_code, _outside_sql(survey, column)))
         )
-        if is_column and column not in table.relations:
+        if is_column and column not in table.relations and words(column) not in map(words, table.columns):
             return MISSING_COLUMN.at(
                 evidence,
                 phase.number,
@@ -131,7 +131,8 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
         return None
     link = _IN_FILE.match(mention.after)
     written = PATH.match(mention.after[link.end() :]) if link else None
-    home = survey.locate(written["path"]) if written else None
+    is_only_place = written is not None and not PATH.search(written.string[written.end() :].partition(")")[0][:40])
+    home = survey.locate(written["path"]) if written and is_only_place else None
     is_said_to_exist = bool(_SAID_TO_EXIST.search(mention.before) or _ALREADY.match(mention.after))
     is_used = bool(_DIRECTLY_USED.search(mention.before))
     if home and is_code(home) and (is_said_to_exist or is_used or (written and written["line"])):

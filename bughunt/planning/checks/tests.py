@@ -31,13 +31,15 @@ _COMMAND = Pattern(
     r"|turbo) [^\n`]{0,40}(test|check))"
 )
 _PROMISE = Pattern(
-    r"(?:^|[:,] |\b(?:and|then|will|also) )(?:add|write|create|include) (?:an? |some |more |the )?(?:[\w-]+ )?tests?\b"
+    r"(?:^|[:,] |\b(?:and|then|will|also) )(?:add|write|create|include) (?:an? |some |more |the )?(?:[\w-]+ )?tests?"
+    r"(?=\W*$|[,.;:] | (?:for|to|that|cover\w*|of|and|later|here|as|in|with)\b)"
 )
 _NAMES_A_TEST = Pattern(r"\btest_\w+(?![\w.])|^(test|assert)s? (that|:)")
 _STEP_LABEL = Pattern(r"step \d")
 _OUTCOME = Pattern(r"\b(pass(es|ed|ing)?|green|expect\w*|asserts?|should|returns?|exits?|verif\w+|confirms?|raises?)\b")
 _OTHER_PROOF = Pattern(
-    r"(?m)\b(success criteria|acceptance|smoke|qa|done when|definition of done|exit criteria"
+    r"(?m)\b(success criteria|acceptance|smoke|qa|lint|eslint|tsc|typecheck|expected(?=:)|done when"
+    r"|definition of done|exit criteria"
     r"|verify (that|it|by|with))\b"
     r"|^(\w+ )?(verify|verification|validation|checks?)(:|$)|^(verify|confirm)\b"
 )
@@ -66,7 +68,7 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
     for phase in plan.english_phases:
         is_left_to_later = any(TEST_WORD.search(each.title) for each in plan.phases[phase.order :])
         text = _NO_TESTS.regex.sub("", phase.text)
-        has_proof = TEST_WORD.search(text) or _COMMAND.search(text) or _OTHER_PROOF.search(phase.prose)
+        has_proof = TEST_WORD.search(text) or _COMMAND.search(text) or _OTHER_PROOF.search(phase.text)
         is_tested = any(code.phase is phase for code in survey.tests)
         if not (has_proof or is_tested or is_left_to_later) and _changes_code(survey, phase):
             yield NO_TESTS.at(

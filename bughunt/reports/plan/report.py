@@ -31,6 +31,9 @@ class PlanReport(NamedTuple):
         return posixpath.normpath(posixpath.join(self.folder, evidence.file))
 
     def unread(self) -> list[Evidence]:
-        """The code blocks that do not parse, even as fragments."""
+        """The code blocks that do not parse, even as fragments, or are never closed."""
         survey = self.review.survey
-        return [survey.quote(each.block) for each in survey.snippets if not each.is_readable]
+        fences = [
+            Evidence(name, line, "") for name, each in survey.plan.documents.items() if (line := each.unclosed_fence)
+        ]
+        return [*(survey.quote(each.block) for each in survey.snippets if not each.is_readable), *fences]
