@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bughunt.api.declarations import Rule
+from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.engine.examine import examine
 from bughunt.engine.results import Reported
@@ -27,10 +28,13 @@ _NEED_WHOLE_CODE = frozenset(
     {"uncommitted-write", "missing-rollback", "unreleased-resource", "missing-reply", "unset-variable", "split-writes"}
     | {"out-of-scope-in-handler", "lock-outside-transaction", "missing-error-listener", "spawn-without-error-listener"}
     | {"socket-without-error-listener", "child-failure-ignored", "missing-sibling-check", "unscoped-object-lookup"}
+    | {"unhandled-rejection"}
     | {"discarded-filter", "unevaluated-lock", "malformed-sql", "status-left-running", "write-weaker-than-read"}
 )
-# They compare a handler with the others of its file, of which a block for an existing file shows only some.
-_NEED_WHOLE_FILE = frozenset({"missing-sibling-check", "write-weaker-than-read"})
+# They need the other handlers or the imports of a file, of which a block for an existing one shows only some.
+_NEED_WHOLE_FILE = frozenset({"missing-sibling-check", "write-weaker-than-read", "unhandled-rejection"})
+_EXPLAINED = Pattern(r"\A.*\n?\s*(?:pass\s*)?(?:#|//) ?\w")
+"""A handler whose comment says why it does nothing."""
 _AXES = {
     Axis.DEPENDENCIES: ("timeout", "retry"),
     Axis.CONCURRENCY: ("racy-", "lost-update", "check-then-insert", "max-plus-one", "split-writes"),
@@ -65,6 +69,10 @@ def _rests_on_old_code(survey: Survey, code: Code, finding: Reported) -> bool:
 
 def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
     evidence = survey.quote_code(code, finding.line)
+    if finding.rule == "swallowed-exception" and _EXPLAINED.search(
+        code.snippet.source.split("\n", finding.line - 1)[-1]
+    ):
+        return None
     if finding.rule in ("unknown-column", "unknown-table", "unknown-field"):
         name = (re.findall(r"\w+", finding.subject) or [""])[-1]
         maker = survey.introduced.get(name.lower())

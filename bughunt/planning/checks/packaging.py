@@ -31,6 +31,7 @@ _EXPORTS = Pattern(r"__all__|__init__|\bre-?export|\bexport (?:it|them|the|from|
 
 def unguarded_imports(survey: Survey) -> Iterator[Concern]:
     said = " ".join(each.text for _, each in survey.plan.sentences() if _SAID_OPTIONAL.search(each.text))
+    seen: set[str] = set()
     for code in survey.product:
         imports = code.module.find(ir.Import, deep=True)
         optional = _optional_packages(survey, code.module.path) if imports else set()
@@ -41,7 +42,11 @@ def unguarded_imports(survey: Survey) -> Iterator[Concern]:
                 continue
             guard, condition = each.enclosing(ir.Try), each.enclosing(ir.If)
             has_hint = guard and re.search(r"install|pip |uv add|npm i", code.module.text, re.IGNORECASE)
-            if not has_hint and not (condition and "TYPE_CHECKING" in condition.test.text):
+            is_for_types = condition and "TYPE_CHECKING" in condition.test.text
+            is_first = package not in seen and not is_for_types
+            seen |= set() if is_for_types else {package}
+            # An import within a function runs only after the one that the plan has guarded first.
+            if not has_hint and not is_for_types and (is_first or not (guard or each.function)):
                 yield UNGUARDED_IMPORT.at(
                     survey.quote_code(code, each),
                     code.phase.number,

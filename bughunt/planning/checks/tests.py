@@ -43,6 +43,7 @@ _OTHER_PROOF = Pattern(
     r"|verify (that|it|by|with))\b"
     r"|^(\w+ )?(verify|verification|validation|checks?)(:|$)|^(verify|confirm)\b"
 )
+_CHECKS_ALL = Pattern(r"(?:^|[:&] ?|\b(?:and|final|build|full|manual) )(?:verif(?:y|ication)|validation|qa|smoke)\b")
 _NO_TESTS = Pattern(r"\bno tests?\b|\btests?\W+(none|n/a|tbd|todo)\b")
 _CHANGES_CODE = Pattern(
     r"^(add|implement|create|modify|update|change|refactor|rewrite|build|replace)\b.*\b(endpoint|function|handler"
@@ -66,7 +67,9 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
     if has_section or _COMMAND.search(plan.general.text):
         return
     for phase in plan.english_phases:
-        is_left_to_later = any(TEST_WORD.search(each.title) for each in plan.phases[phase.order :])
+        is_left_to_later = any(
+            TEST_WORD.search(each.title) or _CHECKS_ALL.search(each.title) for each in plan.phases[phase.order :]
+        )
         text = _NO_TESTS.regex.sub("", phase.text)
         has_proof = TEST_WORD.search(text) or _COMMAND.search(text) or _OTHER_PROOF.search(phase.text)
         is_tested = any(code.phase is phase for code in survey.tests)
