@@ -17,6 +17,7 @@ SCHEMA = """
     CREATE TABLE orders (number int, email text);
     CREATE TABLE audit_log (note text NOT NULL);
     CREATE TABLE coupons AS SELECT 1 AS id, false AS used;
+    CREATE TABLE jobs AS SELECT 1 AS id, 'queued' AS status;
     CREATE TABLE admins AS SELECT generate_series(1, 2) AS id;
     INSERT INTO accounts VALUES (1, 100);
 """
@@ -102,6 +103,16 @@ RACES = {
             cur.execute("INSERT INTO orders (number) VALUES (1)")
         """,
         "SELECT used",
+        "SELECT count(*) = 1 FROM orders",
+    ),
+    "racy-status-change": (
+        """
+        cur.execute("SELECT id FROM jobs WHERE status = 'queued'")
+        if cur.fetchone():
+            cur.execute("UPDATE jobs SET status = 'running' WHERE id = 1")
+            cur.execute("INSERT INTO orders (number) VALUES (1)")
+        """,
+        "FROM jobs",
         "SELECT count(*) = 1 FROM orders",
     ),
     "racy-last-one-check": (

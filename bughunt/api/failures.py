@@ -8,7 +8,7 @@ from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.process import is_script, survives_rejections
 from bughunt.concepts.failures.replies import Debt, Reply, debts, unanswered_exits
 from bughunt.concepts.failures.retries import Retry, retries
-from bughunt.concepts.failures.stakes import is_best_effort, stake_in, stake_of
+from bughunt.concepts.failures.stakes import Stake, is_best_effort, stake_in, stake_of
 from bughunt.concepts.failures.success import success_after
 from bughunt.concepts.failures.throwing import (
     always_throws,

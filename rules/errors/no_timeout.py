@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, quoted, rule
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import is_script
 from bughunt.api.outside import (
@@ -21,8 +21,8 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     or for minutes. A few such calls use up the pool.
 
     Fires on: requests, urllib, smtplib, axios, got and node-fetch with no timeout; `timeout=None`; Node's `fetch`,
-    which waits five minutes, when a route or a job handler runs it, itself or through one helper, or when
-    nothing calls its function yet. It is low in a project that leaves `fetch` to that limit nearly everywhere.
+    which waits five minutes, when a route or a job handler runs it, itself or through one helper. That is low
+    where nothing calls its function yet, and in a project that leaves `fetch` to that limit in several files.
 
     Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out
     of sight; clients with a short default, such as httpx; scripts and front-end code.
@@ -30,7 +30,10 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     call, limit = outside.node, outside.model.get("default_seconds")
     if call.function is None or is_script(call.module) or runs_in_browser(repo, call.module):
         return
-    if not lacks_timeout(repo, outside) or (limit and not call.is_python and not _is_waited_on(repo, call)):
+    if not lacks_timeout(repo, outside):
+        return
+    is_served = not limit or call.is_python or serves_requests(repo, call)
+    if not (is_served or (call.function.name and has_no_callers(repo, call))):
         return
     peer = f"the host of {quoted(outside.url)}" if outside.url else "the other side"
     wait = f"for {limit // 60} minutes" if limit and limit > 60 and "timeout=" not in call.text else "for ever"
@@ -42,9 +45,5 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
         trigger=f"{peer} accepts the connection and never answers: {place_of(call)} waits {wait}",
         remedy=f"pass `{option}`",
         subject=call.name,
-        severity=Severity.LOW if is_usual else None,
+        severity=Severity.LOW if is_usual or not is_served else None,
     )
-
-
-def _is_waited_on(repo: Repo, call: ir.Call) -> bool:
-    return serves_requests(repo, call) or bool(call.function and call.function.name and has_no_callers(repo, call))

@@ -1,15 +1,18 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, is_discarded, place_of, quoted, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, is_discarded, place_of, quoted, rule, words
 from bughunt.api.asynchrony import runs_in_browser
-from bughunt.api.failures import Handler, handlers, stake_in, stake_of, success_after
+from bughunt.api.failures import Handler, Stake, handlers, stake_in, stake_of, success_after
 from bughunt.api.queries import query_of
 from bughunt.api.routes import route_around
 
 _EXCUSED = Pattern(
     r"best.?effort|optional|non.?(critical|fatal|blocking)|not (critical|fatal)|intentional|deliberate|on purpose"
     r"|already|exist|expected|harmless|safe to|don.t (care|want)|(not|n.t|never) (fail|block|break|crash|matter)|fall"
+    r"|if possible|if available|unused"
 )
+_RECORDS = frozenset({"error", "errors", "log", "logs"})
+_SHORT_FUNCTION = 3
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=handlers)
@@ -21,7 +24,7 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a broad `except`, `catch`, `.catch()` or `suppress()` that does nothing, only rolls back, or reacts to
     one kind of error and drops the rest; and one that only logs the failure of the function's one write before it
-    reports success.
+    reports success. With no success reported, it is low unless a write, or all that the function does, is lost.
 
     Quiet on: a narrow handler; parsing, probing, closing and best-effort extras such as notifications; a handler
     whose comment gives a reason; front-end code that claims no success.
@@ -31,6 +34,8 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
         return
     if handler.is_on_promise and (reaction == "logs" or not is_discarded(node)):
         return  # The error is logged on purpose, or replaced by a value that the code goes on to test.
+    if any(each.value and each.value.text.lower() == "false" for each in handler.guarded.find(ir.Return)):
+        return  # A probe, whose answer is whether the code throws.
     success = success_after(handler.resumes_at)
     if success is None and (reaction == "logs" or runs_in_browser(repo, node.module)):
         return
@@ -61,8 +66,17 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
         remedy=f"re-raise or return the failure, or catch only the error that {call} is expected to give",
         subject=stake.call.name,
         related=[(stake.call, "can fail here"), *([(success, "reports success")] if success else [])],
-        severity=Severity.HIGH if success else None,
+        severity=Severity.HIGH if success else None if _is_plain_loss(handler, stake) else Severity.LOW,
     )
+
+
+def _is_plain_loss(handler: Handler, stake: Stake) -> bool:
+    """A write, or the whole of a short function, with no comment or next attempt to say that it can be spared."""
+    if handler.reaction == "partial":
+        return True
+    if handler.is_commented or handler.node.find(ir.Jump) or _RECORDS.intersection(words(dotted(stake.call.callee))):
+        return False
+    return stake.kind == "write" or len(handler.node.scope.body.statements) <= _SHORT_FUNCTION
 
 
 def _does_other_work(repo: Repo, attempt: ir.Node) -> bool:

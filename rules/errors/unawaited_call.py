@@ -9,7 +9,6 @@ from bughunt.api import (
     can_follow,
     dotted,
     ir,
-    model_of,
     place_of,
     quoted,
     rule,
@@ -17,6 +16,7 @@ from bughunt.api import (
 )
 from bughunt.api.asynchrony import Dropped, async_callee, dropped_calls
 from bughunt.api.failures import can_reject, guarding_try, is_best_effort, is_script, survives_rejections
+from bughunt.api.queries import query_of
 from bughunt.api.routes import is_check
 
 _STARTS = (("start",), ("run",), ("launch",), ("scan",), ("schedule",), ("notify",))
@@ -93,4 +93,4 @@ def _is_left_running_on_purpose(repo: Repo, call: ir.Call) -> bool:
     if function is None or is_script(call.module) or words(call.name)[:1] in _ANNOUNCEMENTS:
         return True
     is_background = not function.is_async or is_best_effort(call)
-    return is_background and model_of(repo, call, "asynchrony") is None and survives_rejections(repo)
+    return is_background and query_of(repo, call) is None and survives_rejections(repo)

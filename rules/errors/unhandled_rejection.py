@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, rule, string_of
 from bughunt.api.asynchrony import Registration, registrations, runs_in_browser
 from bughunt.api.failures import failing_step, is_guarded_in_vain, is_script, survives_rejections
 
@@ -13,7 +13,7 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
     is an unhandled rejection, which ends the process.
 
     Fires on: an async listener, timer or completion callback that throws, or awaits something that can fail, outside
-    any `try`.
+    any `try`. It is low during a shutdown, and for the message that gives a child process its job.
 
     Quiet on: a callback that catches its own errors; libraries that catch for it; front-end code; Python, where the
     event loop logs the error; background work in a project that handles `unhandledRejection`.
@@ -35,4 +35,11 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
         remedy=f"wrap the body of {name} in `try` and `catch`",
         subject=f"{call.name} {registration.when}",
         related=[(step, "can fail here")],
+        severity=Severity.LOW if _is_at_an_end(call) else None,
+    )
+
+
+def _is_at_an_end(call: ir.Call) -> bool:
+    return (
+        "shutdown" in call.module.path or dotted(call.receiver) == "process" or string_of(call.argument(0)) == "abort"
     )

@@ -13,8 +13,10 @@ from bughunt.api import (
     quoted,
     reaching,
     rule,
+    variable_of,
     words,
 )
+from bughunt.api.failures import is_logging
 from bughunt.api.state import Memo, computation_of, memos
 
 _NAMES_THE_VALUE = frozenset({"hash", "token"})
@@ -35,7 +37,7 @@ def cache_key_omits_input(memo: Memo, repo: Repo) -> Iterator[Finding]:
     Fires on: a function that builds its own key, and computes the cached value from a parameter that the key ignores.
 
     Quiet on: connections, options and other means to the value; a key that the caller supplies; parameters that the
-    key is derived from.
+    key is derived from, or that the function also uses on a hit.
     """
     function = memo.node.function
     if memo.key is None or function is None or not memo.is_named_a_cache:
@@ -44,7 +46,8 @@ def cache_key_omits_input(memo: Memo, repo: Repo) -> Iterator[Finding]:
     if any(_NAMES_THE_VALUE.issuperset(words(param.name)) or "key" in words(param.name) for param in in_key):
         return  # The caller vouches that this names the value.
     for param in _params_handed_to(computation_of(memo.value)):
-        if param.scope is function and param not in in_key and _NOT_AN_INPUT.isdisjoint(words(param.name)):
+        is_omitted = param.scope is function and param not in in_key and _NOT_AN_INPUT.isdisjoint(words(param.name))
+        if is_omitted and _only_feeds(param, computation_of(memo.value)):
             yield Finding(
                 memo.node,
                 bug=f"the value cached in {quoted(memo.container)} depends on `{param.name}`, which its key leaves out",
@@ -65,3 +68,9 @@ def _params_handed_to(computation: ir.Node) -> Iterator[ir.Param]:
         is_plain = call and call.start == computation.start and not isinstance(name.parent, ir.Member)
         if is_plain and len(bindings) == 1 and isinstance(bindings[0].site, ir.Param) and bindings[0].site.name:
             yield bindings[0].site
+
+
+def _only_feeds(param: ir.Param, computation: ir.Node) -> bool:
+    """Any other use may check the cached value against the parameter, or adapt it."""
+    variable = variable_of(param.target)
+    return variable is not None and all(computation.contains(use) or is_logging(use.statement) for use in variable.uses)

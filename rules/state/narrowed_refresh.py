@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule, symbol_of
@@ -19,11 +20,8 @@ def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     Quiet on: a function that still refreshes broadly; a scan, which has no change to look at.
     """
     old_path = repo.change.old_path(module.path) if repo.change else None
-    old_module = (
-        repo.before.module(old_path)
-        if repo.before and old_path and _HAD_ONE.search(repo.before.text(old_path))
-        else None
-    )
+    is_suspect = repo.before and old_path and _lost_a_refresh(repo.before.text(old_path), repo.text(module.path))
+    old_module = repo.before.module(old_path) if repo.before and old_path and is_suspect else None
     if old_module is None or repo.before is None:
         return
     olds = {symbol_of(f): f for f in reversed(old_module.find(ir.Function, deep=True))}
@@ -49,3 +47,8 @@ def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
             related=[(surface.node, f"{surface.name} is no longer refreshed") for surface in stale],
             severity=Severity.MEDIUM if stale else Severity.LOW,
         )
+
+
+def _lost_a_refresh(old: str, new: str) -> bool:
+    """By the text alone, which spares parsing the old file."""
+    return any(map(_HAD_ONE.search, Counter(old.splitlines()) - Counter(new.splitlines())))

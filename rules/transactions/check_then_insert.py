@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, rule, words
+from bughunt.api.failures import is_contained
 from bughunt.api.migrations import migration_folders
 from bughunt.api.schema import table_of
 from bughunt.api.sql import clauses_of
@@ -19,6 +20,7 @@ _HANDLES_DUPLICATE = Pattern(
     r"IntegrityError|UniqueViolation|UniqueConstraint|P2002|23505|ER_DUP|ignore_conflicts|skipDuplicates"
 )
 _TOLERATES_REPEATS = frozenset({"tracking", "log", "logs", "history", "activity", "views", "visits"})
+_FEW_CALLS = 9
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes)
@@ -28,8 +30,9 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     Why it breaks: two requests both find nothing, and both insert. A transaction alone does not prevent that.
 
     Fires on: an insert that runs only when a read of the same table and key came back empty. Where the key is unique,
-    only a get-or-create, whose second caller fails although the row it wants is there. It is low where the function has
-    callers and none of them serves a request or a job, and where a repeated row does little harm, as in a log.
+    only a get-or-create, whose second caller fails although the row it wants is there.
+    It is medium where requests reach it and the key is unique, the code refuses duplicates, or a handler does
+    little else; otherwise low.
 
     Quiet on: a lock or strict isolation; an upsert; a handler for the duplicate; a check that merely words the refusal
     that a unique constraint would also give; a look-up by `id`, or in a save hook; migrations, seeds and scripts.
@@ -57,16 +60,18 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             remedy=("" if is_unique else f"make {columns} unique, and ") + "upsert, or catch the duplicate",
             subject=write.label,
             related=[(check.read.site, "the look-up")],
-            severity=None if _is_likely_raced(repo, guarded, bool(is_unique)) else Severity.LOW,
+            severity=None if _is_harmful(repo, guarded, bool(is_unique)) else Severity.LOW,
         )
 
 
-def _is_likely_raced(repo: Repo, guarded: GuardedWrite, is_unique: bool) -> bool:
-    call, write, _ = guarded
-    is_checked_again = write.node is not call and any(write.node.scope.find(ir.If))
-    if not is_unique and (is_checked_again or not _TOLERATES_REPEATS.isdisjoint(words(write.label)[-1:])):
-        return False
-    return serves_requests(repo, call) or has_no_callers(repo, call)
+def _is_harmful(repo: Repo, guarded: GuardedWrite, is_unique: bool) -> bool:
+    call, write, check = guarded
+    if call.enclosing(ir.Loop) or (is_unique and is_contained(call)):
+        return False  # An import or a sync, or a handler that takes the second insert's error.
+    if is_unique or _refuses(check):
+        return serves_requests(repo, call) or has_no_callers(repo, call)
+    is_whole_job = len(call.scope.find(ir.Call)) <= _FEW_CALLS and _TOLERATES_REPEATS.isdisjoint(words(write.label))
+    return is_whole_job and (serves_requests(repo, call, depth=0) or has_no_callers(repo, call))
 
 
 def _key(repo: Repo, guarded: GuardedWrite) -> list[str]:

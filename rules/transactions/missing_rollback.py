@@ -35,6 +35,9 @@ def missing_rollback(transaction: Transaction, repo: Repo) -> Iterator[Finding]:
     opener = transaction.opener
     if not isinstance(opener, ir.Call) or opener.function is None or runs_alone(repo, opener.module):
         return
+    variable = variable_of(root_of(opener))
+    if variable and isinstance(variable.own[0].site, ir.With) and variable.own[0].site.contains(opener):
+        return  # The block gives the connection back, which rolls it back.
     endings = endings_in(repo, opener.scope)
     if transaction.form == "statements" and endings and not is_pool(repo, opener.receiver):
         exits = [] if _is_optional(opener, endings) else exits_skipping(repo, opener, endings, transaction.handle)
@@ -69,6 +72,8 @@ def _implicit_failure(repo: Repo, transaction: Transaction, commit: ir.Call) -> 
     last, guarded = written[-1], written[-1].node.enclosing(ir.Try) or commit.enclosing(ir.Try)
     is_guarded = guarded is not None and (guarded.body.contains(last.node) or guarded.body.contains(commit))
     handlers = list(filter(catches_database_error, guarded.handlers)) if guarded and is_guarded else []
+    if handlers and all(any(call.name == "exit" for call in each.find(ir.Call)) for each in handlers):
+        return None
     failure = f"the {last.kind} on line {last.node.line} fails"
     if last.query and last.query.sql:
         if dotted(commit).startswith(("g.", "request.")) or not (handlers or len(written) > 1):

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, words
 from bughunt.api.sql import clauses_of
-from bughunt.api.transactions import GuardedWrite, can_interleave, guarded_writes, values_of
+from bughunt.api.transactions import GuardedWrite, can_interleave, guarded_writes, transaction_at, values_of, write_of
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes)
@@ -14,13 +14,14 @@ def racy_last_one_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     Fires on: a count of more than one, or of any other row, followed by a delete, or by an update that takes the row
     out of what was counted, such as demoting an admin.
 
-    Quiet on: a lock or strict isolation; an update of other columns; migrations and scripts.
+    Quiet on: a lock or strict isolation; a transaction that also writes one of the remaining rows; an update of
+    other columns; migrations and scripts.
     """
     call, write, check = guarded
     if write.kind not in ("update", "delete") or not guarded.is_on_a_count or not _spares_last(repo, guarded):
         return
     is_removed = guarded.is_on_table_read if write.kind == "delete" else _leaves_the_count(repo, guarded)
-    if is_removed and can_interleave(repo, check.read, call):
+    if is_removed and not _also_writes_another(repo, guarded) and can_interleave(repo, check.read, call):
         yield Finding(
             call,
             bug=f"{quoted(check.test)} guards the last row, but the rows that it counts are not locked",
@@ -47,3 +48,11 @@ def _leaves_the_count(repo: Repo, guarded: GuardedWrite) -> bool:
     changed = {*values_of(repo, write), *given}
     counted = (each.column for each in clauses_of(repo, check.read.query).filters if each.operator == "=")
     return any(column in changed and words(column)[-1:] != ("id",) for column in counted)
+
+
+def _also_writes_another(repo: Repo, guarded: GuardedWrite) -> bool:
+    """Updating a counted row locks it, and fails if the other caller has removed it."""
+    counted = {name.id for name in guarded.check.test.find(ir.Name)}
+    later = (call for call in guarded.call.scope.find(ir.Call) if call is not guarded.call and write_of(repo, call))
+    is_written = any(name.id in counted for call in later for name in call.find(ir.Name))
+    return is_written and transaction_at(repo, guarded.call) is not None

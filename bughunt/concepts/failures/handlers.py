@@ -59,6 +59,12 @@ class Handler(NamedTuple):
         return len(comments.split()) >= _WORDS_OF_A_REASON and not _CONFESSION.search(comments)
 
     @property
+    def is_commented(self) -> bool:
+        """Whether any comment in the handler, short of a confession, shows that its author thought about it."""
+        comments = _comments(self.node)
+        return bool(comments.strip()) and not _CONFESSION.search(comments)
+
+    @property
     def is_in_finally(self) -> bool:
         return any(isinstance(n, ir.Try) and n.final and n.final.contains(self.node) for n in self.node.ancestors())
 

@@ -8,13 +8,14 @@ from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 
 _SCRIPT_PATH = Pattern(
-    r"(^|/)(_?scripts?[\w-]*|bin|tools|extra|contrib|dev|docs|example\w*|cli|management|seeds?|\.\w+)/|(^|/)((setup|cli)\.py$|test[-_]|g(runt|ulp)file\.)"
+    r"(^|/)(_?scripts?[\w-]*|bin|tools|extras?|contrib|dev|docs|example\w*|cli|management|seeds?|\.\w+)/|(^|/)((setup|cli)\.py$|test[-_]|g(runt|ulp)file\.)"
 )
 
 
 def is_script(module: ir.Module) -> bool:
     """Whether somebody runs the file by hand, and sees it hang or crash."""
-    return bool(_SCRIPT_PATH.search(module.path))
+    is_task_file = module.path.endswith("tasks.py") and b"from invoke import" in module.source
+    return is_task_file or bool(_SCRIPT_PATH.search(module.path))
 
 
 @memoised

@@ -177,6 +177,8 @@ def _silent_branch(block: ir.Block, debt: Debt) -> tuple[Node, str] | None:
         if isinstance(statement, ir.Try):
             return _silent_branch(statement.body, debt)
         if isinstance(statement, ir.If) and any(statement.contains(reply.call) for reply in debt.replies):
+            if any(statement.end <= use.start and block.contains(use) for use in debt.mentions):
+                return None  # What follows it answers.
             for holds, branch in ((True, statement.then), (False, statement.otherwise)):
                 if branch is None and _may_be_exhaustive(statement):
                     return None
@@ -189,7 +191,9 @@ def _silent_branch(block: ir.Block, debt: Debt) -> tuple[Node, str] | None:
 
 
 def _may_be_exhaustive(branch: ir.If) -> bool:
-    """The last `else if` of a chain over values that the client does not choose."""
+    """The last `else if` of a chain over values that the client does not choose, or a test of the HTTP method."""
+    if any(member.name == "method" for member in branch.test.find(ir.Member)):
+        return True
     outer = branch.parent.parent if branch.parent else None
     is_chained = isinstance(outer, ir.If) and outer.otherwise is branch.parent
     return is_chained and not any(name.id in ("req", "request") for name in branch.test.find(ir.Name))

@@ -70,6 +70,8 @@ def _by_loop(repo: Repo, loop: ir.Loop) -> Retry | None:
     if repeated is None or (attempt and not going_on) or repeated.name == "input":
         return None
     gives_up = any(each not in on_success for each in exits) or any(_may_give_up(repo, each) for each in going_on)
+    changed = {dotted(each.target) for handler in going_on for each in handler.find(ir.Assign)}
+    gives_up |= any(name.id in changed for name in repeated.find(ir.Name))  # It tries something else each time.
     is_compound = isinstance(loop.test, ir.Op) and loop.test.operator in ("and", "<", "<=", ">", ">=")
     return Retry(loop, repeated, is_counted or gives_up or is_compound, _pauses(repo, loop))
 

@@ -13,6 +13,7 @@ from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
+from bughunt.syntax.reach import catches_everything
 from bughunt.syntax.shapes import dotted, is_discarded, symbol_of, user_of
 
 _CHANGES = frozenset(
@@ -64,10 +65,18 @@ def stake_in(repo: Repo, guarded: Node) -> Stake | None:
     if is_in_predicate(guarded) or not _BEST_EFFORT.isdisjoint(words(symbol_of(guarded).rpartition(".")[2])):
         return None
     calls = [call for call in guarded.find(ir.Call) if not (is_logging(call) or is_tidying(call))]
+    calls = [call for call in calls if not _has_own_handler(call, guarded)]
     stakes = [stake for call in calls if (stake := stake_of(repo, call))]
     if isinstance(guarded, ir.Block) and len(guarded.statements) > _FOCUSED:
         stakes = [stake for stake in stakes if stake.kind == "write"]
     return min(stakes, key=lambda stake: ("write", "read", "work", "other").index(stake.kind), default=None)
+
+
+def _has_own_handler(call: ir.Call, guarded: Node) -> bool:
+    attempt = call.enclosing(ir.Try)
+    if attempt is None or not guarded.contains(attempt):
+        return False
+    return attempt.body.contains(call) and any(map(catches_everything, attempt.handlers))
 
 
 def stake_of(repo: Repo, call: ir.Call) -> Stake | None:

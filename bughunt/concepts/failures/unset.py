@@ -20,6 +20,7 @@ _MAX_VARIABLES = 200
 _NO_CONTACT = Pattern(r"connect|timeout|urlerror|oserror|ioerror|filenotfound")
 _CANNOT_FAIL = frozenset(
     {"time", "monotonic", "now", "set", "dict", "list", "str", "getLogger", "perf_counter", "socket"}
+    | {"BytesIO", "StringIO", "Path", "len"}
 )
 
 
@@ -35,12 +36,16 @@ class Unset(NamedTuple):
 
 def unset_uses(repo: Repo, module: ir.Module) -> Iterator[Unset]:
     """The first such use of each variable. One that starts as null counts only where it is dereferenced."""
+    causes = set()
     for function in module.find(ir.Function, deep=True):
         guarded = (a for a in function.find(ir.Assign) if a.parent is not function.body)
         targets = (name for assign in guarded for name in _plain_names(assign.target))
         for variable in list(dict.fromkeys(map(variable_of, targets)))[:_MAX_VARIABLES]:
             if variable and variable.scope is function and (found := _first_unset(repo, variable)):
-                yield found
+                fault = found.use.enclosing(ir.Catch) or found.use  # One handler stops at its first such use.
+                if fault not in causes:
+                    causes.add(fault)
+                    yield found
 
 
 def _plain_names(target: Node) -> list[Node]:

@@ -14,7 +14,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import is_null, root_of
 
 _PATIENCE_SECONDS = 60
-_FEWEST_FOR_A_HABIT = 6
+_FEWEST_FOR_A_HABIT = 3
 _DEADLINE_WORDS = frozenset({"timeout", "race", "deadline"})
 
 
@@ -81,7 +81,6 @@ def _has_deadline_around(call: ir.Call) -> bool:
 
 @memoised
 def leaves_default_by_habit(repo: Repo, name: str, option: str, language: Language) -> bool:
-    """Whether many files make this call, and few of them so much as mention the option that bounds it."""
-    texts = [text for text in map(repo.text, repo.mentioning(name, language)) if f"await {name}(" in text]
-    bounded = sum(option in text for text in texts)
-    return len(texts) >= _FEWEST_FOR_A_HABIT and 3 * bounded < len(texts)
+    """Whether several files make this call and do not so much as mention the option that bounds it."""
+    texts = map(repo.text, repo.mentioning(name, language))
+    return sum(f"await {name}(" in text and option not in text for text in texts) >= _FEWEST_FOR_A_HABIT

@@ -51,7 +51,7 @@ def _lock(repo: Repo, call: ir.Call) -> Holding | None:
     if _advisory_step(call) == "lock":
         releases = [each for each in call.scope.find(ir.Call, deep=True) if _advisory_step(each) == "unlock"]
     elif (model := model_of(repo, call, TOPIC)) or ("lock" in name and name[0] in _TAKES):
-        if model and model.role != "lock":
+        if (model and model.role != "lock") or _makes_lock(call) or _is_private_lock(call.receiver):
             return None
         owners = {dotted(call.receiver), dotted(_result_holder(call))}
         releases = [each for each in call.scope.find(ir.Call, deep=True) if _unlocks(each, owners)]
@@ -63,6 +63,19 @@ def _lock(repo: Repo, call: ir.Call) -> Holding | None:
     if all(_is_aside(each, call) for each in releases):
         return None
     return Holding(call, "lock", _result_holder(call) or call.receiver, releases, releases[0].name)
+
+
+def _makes_lock(call: ir.Call) -> bool:
+    return call.is_new or call.name[:1].isupper()
+
+
+def _is_private_lock(lock: Node | None) -> bool:
+    """One that the function makes with no name to share it by, and that no other code gets to wait for."""
+    variable = variable_of(lock) if lock else None
+    made = variable.own[0].value if variable else None
+    if variable is None or not isinstance(made, ir.Call) or made.function is None or made.args or not _makes_lock(made):
+        return False
+    return all(use.scope is made.scope and next_call(use) for use in variable.uses)
 
 
 def _is_aside(release: ir.Call, take: ir.Call) -> bool:
