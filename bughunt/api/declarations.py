@@ -40,6 +40,7 @@ class Rule(NamedTuple):
     subjects: Finder[Any]
     check: Callable[[Any, Repo], Iterable[Finding]]
     explains: Collection[str] = ()
+    lasts: bool = False
 
     @property
     def summary(self) -> str:
@@ -52,17 +53,20 @@ def _nodes_of(kind: Any) -> Finder[Node]:
 
 
 def rule(
-    *, seam: Seam, severity: Severity, on: type[T] | Finder[T], explains: Collection[str] = ()
+    *, seam: Seam, severity: Severity, on: type[T] | Finder[T], explains: Collection[str] = (), lasts: bool = False
 ) -> Callable[[Callable[[T, Repo], Iterable[Finding]]], Rule]:
     """Makes a Rule of a function, which gives it its name and documentation.
 
     `on` is an IR class, or a concept finder such as `queries`. The function is called once for each in a file.
     `explains` names rules whose findings, at this rule's own or related lines, are the same fault and are not shown.
+    `lasts` says that the fault still bites in a file whose time is past (see `SeamProfile.is_past`).
     """
 
     def declare(check: Callable[[T, Repo], Iterable[Finding]]) -> Rule:
         subjects: Finder[Any] = _nodes_of(on) if isinstance(on, type) else on
-        return Rule(check.__name__.replace("_", "-"), seam, severity, check.__doc__ or "", subjects, check, explains)
+        return Rule(
+            check.__name__.replace("_", "-"), seam, severity, check.__doc__ or "", subjects, check, explains, lasts
+        )
 
     return declare
 
@@ -80,3 +84,5 @@ class SeamProfile(NamedTuple):
     """Whether code bears on a function's findings only by naming it or being named by it. Diffs skip the rest."""
     habit: Pattern | None = None
     """Text that siblings are compared by. A file whose count of it changes is examined whole, even so."""
+    is_past: Callable[[Repo, str], bool] | None = None
+    """Whether a file has already had its effect. A scan that does not name it then rates its findings low."""

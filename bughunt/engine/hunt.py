@@ -10,7 +10,8 @@ from bughunt.api.declarations import Rule
 from bughunt.core.cache import Cache
 from bughunt.core.limits import PYTHON_STACK
 from bughunt.core.settings import Settings
-from bughunt.engine.catalogue import seam_profiles
+from bughunt.core.vocabulary import Severity
+from bughunt.engine.catalogue import rule_named, seam_profiles
 from bughunt.engine.examine import contained, examine
 from bughunt.engine.focus import Focus
 from bughunt.engine.identity import fingerprinted, subtract
@@ -77,6 +78,7 @@ class Hunt:
         wanted = not_accepted(new, known, self._baseline, self.change)
         in_scope = set(touched)
         shown = [placed for finding in _unexplained(wanted, self.rules) if (placed := self._placed(finding, in_scope))]
+        shown = shown if self.base else [self._rated_for_today(finding) for finding in shown]
         outcome = Outcome(
             base=self.change.base.label if self.change.base else None,
             head=self.change.head.label,
@@ -214,6 +216,12 @@ class Hunt:
         repo.snapshot.preload(present)
         found = self._findings_of(examine_all(partial(examine, repo, rules=rules, maps_seams=False), present))
         return [finding for finding in found if (finding.suppression is None) == (like[0].suppression is None)]
+
+    def _rated_for_today(self, finding: Reported) -> Reported:
+        is_past = next((profile.is_past for profile in seam_profiles() if profile.seam is finding.seam), None)
+        if is_past is None or self.limits.names(finding.path) or rule_named(finding.rule, self.rules).lasts:
+            return finding
+        return finding._replace(severity=Severity.LOW) if is_past(self.head, finding.path) else finding
 
     def _placed(self, finding: Reported, touched: set[str]) -> Reported | None:
         """A diff's finding sits in a changed file where it can, and names what breaks under `related`."""

@@ -79,9 +79,10 @@ def is_test(path: str) -> bool:
 
 
 def is_vendored(path: str) -> bool:
-    return not _VENDOR_FOLDERS.isdisjoint(path.lower().split("/")) or (
-        "/lib" in path and bool(_SERVED_LIBRARY.search(path))
-    )
+    folders = path.lower().split("/")
+    if "src" in folders:  # There, "third-party" is as likely the project's own code for its integrations.
+        folders = [name for name in folders if not name.startswith("third")]
+    return not _VENDOR_FOLDERS.isdisjoint(folders) or ("/lib" in path and bool(_SERVED_LIBRARY.search(path)))
 
 
 def left_out_by_path(path: str) -> str | None:

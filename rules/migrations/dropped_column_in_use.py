@@ -7,7 +7,13 @@ from bughunt.api.migrations import PlacedStep, database_steps, is_restored, path
 _RECENT = 20
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=database_steps, explains=("unknown-column", "unknown-field"))
+@rule(
+    seam=Seam.MIGRATIONS,
+    severity=Severity.HIGH,
+    on=database_steps,
+    explains=("unknown-column", "unknown-field"),
+    lasts=True,
+)
 def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     """A column or table is dropped or renamed while code still uses it.
 

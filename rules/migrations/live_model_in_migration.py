@@ -4,7 +4,7 @@ from bughunt.api import Finding, Repo, Seam, Severity, ir, rule, variable_named
 from bughunt.api.migrations import data_migrations, live_model_uses
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=data_migrations)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=data_migrations, lasts=True)
 def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     """A data migration reads rows through the application's current model.
 

@@ -4,7 +4,7 @@ from bughunt.api import Finding, Repo, Seam, Severity, rule
 from bughunt.api.migrations import Migration, fork_of, migrations
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations, lasts=True)
 def multiple_migration_heads(migration: Migration, repo: Repo) -> Iterator[Finding]:
     """Two migrations follow the same parent, and nothing merges them.
 

@@ -60,7 +60,8 @@ class KnexOperation(Operation):
         if not name:
             yield self.step("unread", last)
             return
-        default = modifiers["defaultTo"].argument(0) if "defaultTo" in modifiers else None
+        setter = modifiers.get("defaultTo") or modifiers.get("default")
+        default = setter.argument(0) if setter else None
         is_primary = is_serial or "primary" in modifiers
         column = ColumnSpec(
             name,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.migrations.migration import Migration
+from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.facts.migrations.existing import names, steps_until
 from bughunt.facts.migrations.habits import is_young
 from bughunt.facts.migrations.history import lowered_texts, paths_after, paths_before, paths_naming, steps_of
@@ -11,6 +11,7 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
 _NEAR_FILES = 30
+_LATER_FILES = 3
 
 
 def steps_after(migration: Migration, step: MigrationStep) -> list[MigrationStep]:
@@ -36,11 +37,19 @@ def _concerns(step: MigrationStep, table: str) -> bool:
     return step.table == table or (step.kind == "rename_table" and step.new_name == table)
 
 
+def is_long_applied(repo: Repo, path: str) -> bool:
+    """Whether enough migrations follow this one that every live database is past it."""
+    migration = migration_at(repo, path)
+    return migration is not None and len(paths_after(migration)) >= _LATER_FILES and not is_young(migration)
+
+
 def is_restored(migration: Migration, step: MigrationStep) -> bool:
     """Whether what a step drops or renames may come back under its old name."""
     for later in steps_after(migration, step):
         is_table_back = later.kind in ("create_table", "create_view", "unread") or later.new_name == step.table
-        is_column_back = step.name == (later.name if later.kind == "add_column" else later.new_name) != ""
+        # Django names a link without its `_id`, so a renamed field may or may not have one.
+        made = later.name if later.kind == "add_column" else later.new_name
+        is_column_back = step.name.removesuffix("_id") == made.removesuffix("_id") != ""
         if is_column_back or (is_table_back and (not step.name or later.kind != "create_table")):
             return True
     return False

@@ -55,7 +55,11 @@ def files_naming(repo: Repo, word: str, owners: list[str]) -> list[str]:
     mentioning = (path for language in _LANGUAGES for path in repo.mentioning(word, language))
     paths = (path for path in mentioning if not MIGRATION_PATH.search(path) and not OTHER_STORE.search(path))
     owned = (path for path in paths if any(names(repo.text(path), owner) for owner in owners))
-    return list(islice((path for path in owned if not is_migration(repo, path)), _MAX_FILES))
+    return list(
+        islice(
+            (path for path in owned if not is_migration(repo, path) and "migrate.up" not in repo.text(path)), _MAX_FILES
+        )
+    )
 
 
 def _modules_naming(repo: Repo, word: str, owners: list[str]) -> Iterator[ir.Module]:
