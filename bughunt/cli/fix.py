@@ -6,18 +6,20 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 
-from bughunt.cli.configuration import configured
+from bughunt.cli.configuration import baseline_for, configured
 from bughunt.cli.hunting import add_hunt_arguments, exit_code, hunt_and_report, hunted
 from bughunt.cli.main import complain
 from bughunt.cli.selection import Selection, add_change_arguments, selected_change
 from bughunt.core.errors import CouldNotCheck
 from bughunt.core.naming import counted
+from bughunt.engine.hunt import Hunt
 from bughunt.engine.results import Reported
-from bughunt.fixes.mending import mended
 from bughunt.fixes.patch import patch_of
+from bughunt.fixes.settling import settled
 from bughunt.reports.report import FORMATS_WITH_EDITS
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.change import Change
+from bughunt.snapshots.snapshot import Snapshot
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,18 +40,23 @@ def run(arguments: Namespace) -> int:
         return hunt_and_report(selection, arguments)
     configuration = configured(selection, arguments)
     report = hunted(selection, configuration, arguments, is_shown=False)
-    repo, outcome, gaps = report.repo, report.outcome, selection.change.gaps
-    mending = mended(repo, configuration.rules, (each for each in outcome.findings if each.path not in gaps))
-    refused = [*mending.refused, *((each, gaps[each.path]) for each in outcome.findings if each.path in gaps)]
+    repo, outcome = report.repo, report.outcome
+    change, baseline = selection.change, baseline_for(configuration, arguments)
+
+    def hunt_of(head: Snapshot) -> Hunt:
+        patched = Change(change.base, head, change.merged, change.gaps)
+        return Hunt(patched, report.rules, selection.limits, repo.settings, repo.cache, baseline)
+
+    mending = settled(repo, configuration.rules, outcome.findings, hunt_of, unfixable=change.gaps)
     tests = dict(_tests(repo, outcome.findings, mending.fixed)) if arguments.with_tests else {}
     sys.stdout.buffer.write(patch_of(repo.snapshot, {**mending.contents, **tests}))
     for skipped in outcome.skipped:
         complain(f"{skipped.path} was not fully checked: {skipped.reason}.")
-    for finding, reason in refused:
+    for finding, reason in mending.refused:
         complain(f"{_named(finding)} is left alone: {reason}. By hand: {finding.remedy}.")
     written = f", with {counted(len(tests), 'test')}" if arguments.with_tests else ""
     complain(f"the patch fixes {len(mending.fixed)} of {counted(len(outcome.findings), 'finding')}{written}.")
-    left = outcome._replace(findings=[finding for finding, _ in refused])
+    left = outcome._replace(findings=[finding for finding, _ in mending.refused])
     return exit_code(report._replace(outcome=left), configuration.settings, arguments)
 
 

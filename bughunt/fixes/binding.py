@@ -14,7 +14,7 @@ from bughunt.fixes.expressions import string, with_arguments, with_fields, with_
 
 
 class Style(NamedTuple):
-    """`carrier` is "list", "spread", "record" or "replacements".
+    """`carrier` is "list", "spread", "record", "replacements" or "bindparams".
 
     `quoting` is the JavaScript function that quotes a name, or the Python package whose `sql` module does.
     """
@@ -42,6 +42,10 @@ def style_of(repo: Repo, query: Query) -> Style:
     driver = model.library.name if model else ""
     is_named = bool(own) and "name" in own[0].style
     if call.is_python:
+        if call.name == "text":
+            return Style(":name", "bindparams")
+        if query.kind == "other" and call.name not in ("execute", "raw"):
+            raise Declined(f"how `{call.name}` takes bound values is not known")
         if isinstance(text := definition_of(repo, call.args[0]), ir.Call) and text.name == "text":
             return Style(":name", "record")
         if driver == "asyncpg" or (not model and (used == "$1" or call.name.startswith("fetch"))):
@@ -49,9 +53,9 @@ def style_of(repo: Repo, query: Query) -> Style:
         usual = model.library.data["placeholders"][0] if model else "?" if dialect == "sqlite" else "%s"
         placeholder = own[0].style if own else used if not model and used in ("?", "%s") else usual
         return Style(placeholder, "record" if is_named else "list", _composer(repo, call, driver, placeholder, dialect))
-    if "sequelize" in receiver.lower():
+    if "sequelize" in receiver.lower() or call.name == "literal":
         return Style(":name", "replacements")
-    if call.name == "raw":
+    if call.name.endswith(("raw", "Raw")) and receiver not in ("sql", "Prisma") and not call.name.startswith("$"):
         return Style("?", "list")
     numbered = "?" if dialect in ("mysql", "sqlite") else "$1"
     if call.name.endswith("RawUnsafe"):
@@ -85,10 +89,16 @@ def passed(repo: Repo, query: Query, style: Style, values: Sequence[Value]) -> I
     fields = [v.name if v.name == v.code and not call.is_python else f"{key(v.name)}: {v.code}" for v in values]
     record = f"{{{', '.join(fields)}}}" if call.is_python else f"{{ {', '.join(fields)} }}"
     held = given[0] if given else None
+    if style.carrier == "bindparams":
+        yield inserted(call, call.end, f".bindparams({', '.join(f'{v.name}={v.code}' for v in values)})")
+        return
+    if call.name == "literal":
+        call = _finder_around(call)
+        given, held = call.args[-1:], call.args[-1]
     if style.carrier == "replacements":
         held = held.get("replacements") if isinstance(held, ir.Record) else held
         if held is None:
-            yield with_option(call, 1, f"replacements: {record}")
+            yield with_option(call, 1 if call is query.node else len(call.args) - 1, f"replacements: {record}")
             return
     if style.carrier == "spread" and (style.placeholder == "$1" or not given):
         yield with_arguments(call, *codes)
@@ -103,3 +113,11 @@ def passed(repo: Repo, query: Query, style: Style, values: Sequence[Value]) -> I
         yield from with_items(held, [(len(held.items) if is_numbered else v.position, v.code) for v in values])
     else:
         raise Declined("the query's other values are not written out in the call")
+
+
+def _finder_around(literal: ir.Call) -> ir.Call:
+    """The Sequelize call among whose options a literal stands."""
+    holder = next((each for each in literal.ancestors() if not isinstance(each, ir.Field | ir.Record | ir.List)), None)
+    if not isinstance(holder, ir.Call) or not holder.name.startswith(("find", "count")):
+        raise Declined("the query that takes this piece of SQL is elsewhere, and must be given the value")
+    return holder

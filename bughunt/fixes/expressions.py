@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 
+from bughunt.api import Repo, references_to
 from bughunt.fixes import python
 from bughunt.fixes.edits import Declined, Edit, inserted, replaced
 from bughunt.fixes.python import BODY
-from bughunt.fixes.statements import indent_of, put_after, put_before
+from bughunt.fixes.statements import indent_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import place_of
@@ -22,6 +24,21 @@ def wrapped(node: Node, template: str) -> Edit:
 
 def awaited(node: Node, template: str = BODY) -> Edit:
     require_async(node)
+    return _awaited(node, template)
+
+
+def awaited_anyhow(repo: Repo, node: Node) -> Iterator[Edit]:
+    """Also makes a JavaScript function async, where all its callers await it as it is."""
+    function = node.function
+    if function and not (function.is_python or function.modifiers or function.returns or function.owner):
+        calls = [each.parent for each in references_to(repo, function) or ()]
+        if calls and all(isinstance(each, ir.Call) and isinstance(each.parent, ir.Await) for each in calls):
+            yield from (inserted(function, function.start, "async "), _awaited(node, BODY))
+            return
+    yield awaited(node)
+
+
+def _awaited(node: Node, template: str) -> Edit:
     parent = node.parent
     binds_tighter = isinstance(parent, ir.Member | ir.Index | ir.Call) and parent.children()[0] is node
     is_negated = isinstance(parent, ir.Op) and parent.operator == "not" and not node.is_python
@@ -103,11 +120,8 @@ def string(value: str, near: Node) -> str:
     return f"{quote}{value.replace(quote, chr(92) + quote)}{quote}"
 
 
-def fresh_name(name: str, near: Node) -> str:
-    taken = {each.id for each in near.scope.find(ir.Name, deep=True)}
-    while name in taken:
-        name += "_"
-    return name
+def _is_taken(name: str, near: Node) -> bool:
+    return any(each.id == name for scope in (near.scope, near.module) for each in scope.find(ir.Name))
 
 
 def python_import(near: Node, source: str, member: str | None = None) -> tuple[str, list[Edit]]:
@@ -118,19 +132,25 @@ def python_import(near: Node, source: str, member: str | None = None) -> tuple[s
         if (each.source, each.member) == (source, member):
             return each.local, []
     name = member or source
-    is_taken = any(each.local == name for each in module.find(ir.Import)) or fresh_name(name, near) != name
+    is_taken = any(each.local == name for each in module.find(ir.Import)) or _is_taken(name, near)
     local = f"{source.partition('.')[0]}_{name}" if is_taken else name
     line = (f"from {source} import {member}" if member else f"import {source}") + f" as {local}" * is_taken
-    if imports:
-        package = source.partition(".")[0]
-        last = [each for each in imports if each.source.partition(".")[0] == package][-1:] or imports[-1:]
-        closing = re.compile(rb"[\s,]*(?:#.*\s*)*\).*\n|.*\n").match(module.source, last[0].end)
+    return local, [_among_imports(module, imports, source, line)]
+
+
+def _among_imports(module: ir.Module, imports: list[ir.Import], source: str, line: str) -> Edit:
+    """After the imports of its own package, or else of its own group: the standard library's, or the rest."""
+    package = source.partition(".")[0]
+    is_standard = package in sys.stdlib_module_names
+    group = [each for each in imports if (each.source.partition(".")[0] in sys.stdlib_module_names) == is_standard]
+    own = [each for each in imports if each.source.partition(".")[0] == package]
+    if earlier := own or group or ([] if is_standard else imports):
+        closing = re.compile(rb"[\s,]*(?:#.*\s*)*\).*\n|.*\n").match(module.source, earlier[-1].end)
         assert closing is not None
-        return local, [inserted(near, closing.end(), f"{line}\n")]
-    first = module.body.statements[0]
-    if isinstance(first, ir.Literal):
-        return local, [put_after(first, f"\n{line}")]
+        return inserted(module.body, closing.end(), f"{line}\n")
+    first = next(each for each in module.body.statements if not isinstance(each, ir.Literal))
+    if isinstance(first, ir.Import):
+        opening = max(module.source.rfind(word, 0, first.start) for word in (b"\nfrom ", b"\nimport "))
+        return inserted(first, opening + 1, f"{line}\n\n")
     decorators = first.decorators if isinstance(first, ir.Function | ir.Class) else ()
-    if decorators:
-        return local, [inserted(near, module.line_starts[decorators[0].line - 1], f"{line}\n\n\n")]
-    return local, [put_before(first, f"{line}\n\n")]
+    return inserted(first, module.line_starts[(decorators or [first])[0].line - 1], f"{line}\n\n\n")

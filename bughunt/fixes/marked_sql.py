@@ -15,7 +15,8 @@ from bughunt.syntax.ir import Node
 
 _MARK = "\x01"
 _OPENING = r"""\A([a-zA-Z]*)('''|\"\"\"|['"`])"""
-_SQL_STRING = r"(?s)\\?'((?:[^'\\]|\\[^'])*)\\?'"
+_COMMENT = r"--[^\n\x01]*\n"
+_SQL_STRING = r"(?s:\\?'((?:[^'\\]|\\[^'])*)\\?')"
 
 
 def keeps_holes(written: Node) -> bool:
@@ -47,7 +48,7 @@ class Marked:
         values: list[Value] = []
 
         def placeholder(found: re.Match[str]) -> str:
-            inside = found[0] if found[0] == _MARK else found[1]
+            inside = found[0] if found[1] is None else found[1]
             holes = [next(pending) for _ in range(inside.count(_MARK))]
             if not holes or holes[0] in names:
                 return found[0]
@@ -55,18 +56,18 @@ class Marked:
                 raise Declined("a typed literal such as `INTERVAL '…'` takes no placeholder")
             if found[0] == _MARK and isinstance(joined := holes[0], ir.Call) and joined.name == "join":
                 raise Declined("a joined list needs one placeholder for each item")
-            name = re.sub(r"\W.*", "", dotted(_unconverted(holes[0])).rpartition(".")[2]) or "value"
+            name = re.sub(r"\W.*", "", dotted(unconverted(holes[0])).rpartition(".")[2]) or "value"
             while name in taken:
                 name += "_"
             taken.add(name)
-            position = len(re.findall(r"%s|\?", re.sub(_SQL_STRING, "", self._unquoted(found.string[: found.start()]))))
+            position = len(re.findall(r"%s|\?", re.sub(f"{_COMMENT}|{_SQL_STRING}", "", found.string[: found.start()])))
             values.append(
                 Value(position, name, _value_code(inside.replace("%%", "%") if was_doubled else inside, holes))
             )
             number = str(max((int(each.name) for each in old if each.name.isdigit()), default=0) + len(values))
             return style.placeholder.replace("name", name).replace("1", number).replace("%", "\x02")
 
-        text = self._requoted(re.sub(f"{_SQL_STRING}|{_MARK}", placeholder, self._unquoted(self._text)))
+        text = self._requoted(re.sub(f"{_COMMENT}|{_SQL_STRING}|{_MARK}", placeholder, self._unquoted(self._text)))
         needs_doubling = style.placeholder.startswith("%") and bool(values or old)
         if needs_doubling != was_doubled:
             text = text.replace("%", "%%") if needs_doubling else text.replace("%%", "%")
@@ -152,14 +153,11 @@ class Marked:
             return _MARK
 
         text = re.sub(fields, mark, pattern.text)
-        return (
-            f"({text})"
-            if "\n" in text and isinstance(self._written.parent, ir.Assign) and self._written.text.startswith("(")
-            else text
-        )
+        # The parentheses that hold a string of several lines together may be inside the expression.
+        return f"({text})" if self._written.start < pattern.start else text
 
 
-def _unconverted(value: Node) -> Node:
+def unconverted(value: Node) -> Node:
     is_converted = isinstance(value, ir.Call) and dotted(value.callee) in ("str", "String") and len(value.args) == 1
     return value.args[0] if isinstance(value, ir.Call) and is_converted else value
 
@@ -167,7 +165,7 @@ def _unconverted(value: Node) -> Node:
 def _value_code(inside: str, holes: list[Node]) -> str:
     """The value of a SQL string such as `'%…%'`, built in the host language."""
     if inside == _MARK:
-        return _unconverted(holes[0]).text
+        return unconverted(holes[0]).text
     first, *rest = inside.split(_MARK)
     opening = "{" if holes[0].is_python else "${"
     text = first + "".join(f"{opening}{hole.text}}}{piece}" for hole, piece in zip(holes, rest, strict=True))

@@ -27,7 +27,7 @@ def sql_keys(repo: Repo, statement: Statement, select: Select) -> list[str]:
         return [statement.quoted(each).strip("`") for each in select.group]
     source = select.sources[0] if select.sources and not select.group and not select.is_distinct else None
     table = table_behind(repo, statement, source) if source else None
-    key = table.primary_key if table else ()
+    key = _unique_key(table) if table else ()
     if (
         table is None
         and source
@@ -41,6 +41,12 @@ def sql_keys(repo: Repo, statement: Statement, select: Select) -> list[str]:
     return [f"{_spelled(source.name)}." * is_qualified + _spelled(name) for name in key]
 
 
+def _unique_key(table: Table) -> tuple[str, ...]:
+    required = {name for name, column in table.columns.items() if column.is_nullable is False}
+    keys = (each.columns for each in table.indexes if each.is_unique and not each.is_partial)
+    return table.primary_key or next((key for key in keys if required.issuperset(key)), ())
+
+
 def _spelled(name: str) -> str:
     return name if name.islower() else f'"{name}"'
 
@@ -49,19 +55,18 @@ def before_limit(statement: Statement, select: Select, text: str) -> Edit:
     """Adds SQL straight after the last word before a SELECT's LIMIT or OFFSET."""
     clauses = [each.start for each in (select.limit, select.offset) if each and each.start >= 0]
     own = statement.text[: min(clauses, default=0)]
-    keyword = re.search(r"(?i)(\S*?)(\s*)\b(limit|offset)\b[\s(]*(?:\S+\s*,\s*)?\Z", own)
-    if keyword is None:
-        raise Declined("the end of the order could not be found in the source")
-    word = re.search(r"[\w)]+\Z", keyword[1])
-    spot = (
-        statement.between(keyword.end(1) - len(word[0]), keyword.end(1))
-        if word
-        else statement.between(*keyword.span(3))
-    )
-    if spot is statement.node:
+    found = re.search(r"(?i)([\w)]*)\s*\b(limit|offset)\b[\s(]*(?:\S+\s*,\s*)?\Z", own)
+    keyword = statement.between(*found.span(2)) if found else statement.node
+    if found is None or keyword is statement.node:
         raise Declined("the SQL is put together in pieces")
-    offset = spot.end if word else len(spot.module.source[: spot.start].rstrip())
-    if spot.module.language is not Language.SQL and statement.node.text.lstrip("frFR")[:2].count('"') == 1:
+    before = keyword.module.source[: keyword.start].rstrip()
+    offset = len(before)
+    # The clause may open a string of its own, or follow a comment.
+    if found[1] and not before.endswith((found[1].encode(), b"}")):
+        word = statement.between(*found.span(1))
+        offset = offset if word is statement.node else word.end
+    if statement.node.module.language is not Language.SQL and statement.node.text.lstrip("frFR")[:2].count('"') == 1:
         text = text.replace('"', '\\"')
-    is_lower = statement.between(*keyword.span(3)).text.islower()
-    return inserted(spot, offset, re.sub("ORDER BY|DESC", lambda found: found[0].lower(), text) if is_lower else text)
+    if keyword.text.islower():
+        text = text.replace("ORDER BY", "order by").replace("DESC", "desc")
+    return inserted(keyword, offset, text)

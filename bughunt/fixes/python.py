@@ -80,7 +80,9 @@ def _spliced(items: list[Any], position: int, added: Any, opening: cst.BaseParen
     gaps = [each.comma.whitespace_after for each in items[:-1] if isinstance(each.comma, cst.Comma)] or [opening]
     gap: cst.BaseParenthesizableWhitespace = cst.SimpleWhitespace(" ")
     last = items[-1] if items else None
-    is_exploded = len(items) > 1 or (last is not None and isinstance(last.comma, cst.Comma))
+    is_exploded = len(items) > 1 or (
+        last is not None and (isinstance(last.comma, cst.Comma) or "\n" in code_of(last.value))
+    )
     if isinstance(gaps[-1], cst.ParenthesizedWhitespace) and is_exploded:
         gap = gaps[-1].with_changes(first_line=cst.TrailingWhitespace(), empty_lines=[])
     if last is None or position < len(items):

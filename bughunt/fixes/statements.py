@@ -64,6 +64,8 @@ def reshaped(statements: Sequence[Node], template: str, without: Sequence[Node] 
     lines = lines_of(first, statements[-1])
     gone = {line for each in map(_removable, without) for line in range(each.line, each.end_line + 1)}
     kept = [pair for pair in enumerate(lines.text.removesuffix("\n").split("\n"), lines.line) if pair[0] not in gone]
+    while without and not kept[-1][1].strip():
+        kept.pop()
     frame = rendered(template, indent_of(first), indent_unit(first))
     if first.is_python:
         text = framed("".join(f"{line}\n" for _, line in kept), frame, indent_of(first))

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, ir
 from bughunt.fixes.edits import Edit
-from bughunt.fixes.expressions import awaited
+from bughunt.fixes.expressions import awaited_anyhow
 
 
 def fix(repo: Repo, finding: Finding, call: ir.Call) -> Iterator[Edit]:
-    yield awaited(call)
+    yield from awaited_anyhow(repo, call)

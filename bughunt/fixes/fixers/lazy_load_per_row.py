@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, dotted, ir
+from bughunt.api import Finding, Repo, dotted, ir, version_of
+from bughunt.api.queries import Query
 from bughunt.api.schema import RowPass, assumed_model, model_of_query, relation_of
 from bughunt.fixes.edits import Declined, Edit, replaced
 from bughunt.fixes.expressions import python_import, string, with_arguments, wrapped
@@ -19,15 +20,19 @@ def fix(repo: Repo, finding: Finding, rows: RowPass) -> Iterator[Edit]:
     if relation is None or query.has_step("defer"):
         raise Declined("the query picks its columns, and which of them to load is for the author to say")
     if query.library == "django":
-        method = "prefetch_related" if relation.is_many else "select_related"
-        if earlier := next((step.call for step in query.steps if step.call.name == method), None):
-            yield with_arguments(earlier, string(name, earlier))
-        else:
-            yield _with_step(first, f"{method}({string(name, first)})")
+        # A lock cannot be taken over the outer join that a nullable relation needs.
+        method = "prefetch_related" if relation.is_many or query.locks else "select_related"
+        yield _added(query, method, string(name, first))
     elif query.library == "sqlalchemy" and query.model is not None:
-        loader, imports = python_import(first, "sqlalchemy.orm", "selectinload" if relation.is_many else "joinedload")
-        yield from imports
-        yield _with_step(first, f"options({loader}({query.model.text}.{name}))")
+        # A second query suits any first one, where `joinedload` would break a GROUP BY.
+        is_old = (version_of(repo, "sqlalchemy", first.module.path) or (2,)) < (1, 2)
+        loader, imports = python_import(first, "sqlalchemy.orm", "subqueryload" if is_old else "selectinload")
+        yield from (*imports, _added(query, "options", f"{loader}({query.model.text}.{name})"))
+
+
+def _added(query: Query, method: str, argument: str) -> Edit:
+    earlier = next((step.call for step in query.steps if step.call.name == method), None)
+    return with_arguments(earlier, argument) if earlier else _with_step(query.steps[0].call, f"{method}({argument})")
 
 
 def _with_step(first: ir.Call, step: str) -> Edit:

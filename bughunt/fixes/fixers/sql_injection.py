@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, dotted, ir, quoted, variable_of
+from bughunt.api import Finding, Repo, definition_of, dotted, ir, quoted, text_of, variable_of
 from bughunt.api.queries import Query, query_of
 from bughunt.api.sql import Splice, splices, text_origin
 from bughunt.fixes.binding import passed, style_of
 from bughunt.fixes.edits import Declined, Edit, replaced
 from bughunt.fixes.expressions import python_import, with_arguments
-from bughunt.fixes.marked_sql import Marked, keeps_holes
+from bughunt.fixes.marked_sql import Marked, keeps_holes, unconverted
 from bughunt.syntax.ir import Node
 
 _BEFORE_NAME = r"(?i)\b(?:from|join|into|update|table|(?:order|group)\s+by|select|set)\s+\Z"
@@ -20,23 +20,23 @@ _COMPARED = r"(?i)\s*(?:[=<>]|!=|(?:i?like|in|is)\b)"
 
 def fix(repo: Repo, finding: Finding, splice: Splice) -> Iterator[Edit]:
     call = splice.call
-    query = query_of(repo, call)
+    query = _raw_query(repo, call)
     written = query.sql_node if query else None
-    if query is None or written is None or written.scope is not call.scope or not written.contains(splice.value):
+    if query is None or query.sql is None or written is None or written.scope is not call.scope:
         raise Declined("the SQL is put together in pieces, and each must bring its own values")
-    if not call.contains(written) and not _is_sent_once(written):
+    if not call.contains(written) and not _is_used_once(written):
         raise Declined("the SQL's variable is used elsewhere too")
-    if joined := next(
-        (each for each in written.find(ir.Call) if each.name == "join" and each.contains(splice.value)), None
-    ):
-        yield from _one_for_each_item(repo, query, joined, splice.value)
-        return
+    for joined in (definition_of(repo, hole) for hole in query.sql.holes):
+        if isinstance(joined, ir.Call) and joined.name == "join" and joined.scope is call.scope:
+            is_at_fault = joined.contains(splice.value) or definition_of(repo, splice.value) is joined
+            if is_at_fault and (written.contains(joined) or _is_used_once(joined)):
+                yield from _one_for_each_item(repo, query, joined)
+                return
+    if not written.contains(splice.value):
+        raise Declined("the SQL is put together in pieces, and each must bring its own values")
     own = [each for each in splices(repo, call.module) if each.call is call and written.contains(each.value)]
     style = style_of(repo, query)
-    risky = [
-        each for each in own if each.position == "quoted" or text_origin(repo, each.value, each.position != "name")
-    ]
-    marked = Marked(written, [each.value for each in (risky if keeps_holes(written) else own)])
+    marked = Marked(written, [each.value for each in own if not keeps_holes(written) or _is_risky(repo, each)])
     names = [each.value for each in own if each.position == "name" and each.value in marked.holes]
     for name in names:
         before, after = marked.around(name)
@@ -46,7 +46,7 @@ def fix(repo: Repo, finding: Finding, splice: Splice) -> Iterator[Edit]:
         raise Declined("the driver cannot quote a name, so it must be checked against a list")
     values = marked.bind(names, style, query)
     if names and call.is_python:
-        if len(marked.holes) < len(query.sql.holes if query.sql else ()) or style.quoting not in (
+        if len(marked.holes) < len(query.sql.holes) or style.quoting not in (
             "psycopg2",
             "psycopg",
         ):
@@ -62,15 +62,35 @@ def fix(repo: Repo, finding: Finding, splice: Splice) -> Iterator[Edit]:
     yield from passed(repo, query, style, values)
 
 
-def _one_for_each_item(repo: Repo, query: Query, joined: ir.Call, value: Node) -> Iterator[Edit]:
+def _is_risky(repo: Repo, splice: Splice) -> bool:
+    """As opposed to a piece of SQL that the code itself has chosen."""
+    variable = variable_of(unconverted(splice.value))
+    is_given = variable is not None and all(isinstance(each.site, ir.Param) for each in variable.own)
+    is_value = splice.position == "quoted" or (splice.position == "value" and is_given)
+    return is_value or text_origin(repo, splice.value, splice.position != "name") is not None
+
+
+def _raw_query(repo: Repo, call: ir.Call) -> Query | None:
+    """The call's own query, or one that stands for the fragment that it gives to an ORM."""
+    query = query_of(repo, call)
+    if (query is None or query.sql is None) and call.args:
+        query = Query(call, "", "other")
+        query.sql, query.sql_node = text_of(repo, call.args[0]), definition_of(repo, call.args[0])
+        query.params = [*call.args[1:], *(each.value for each in call.keywords)]
+    return query
+
+
+def _one_for_each_item(repo: Repo, query: Query, joined: ir.Call) -> Iterator[Edit]:
     """A joined list becomes a row of placeholders, with the list as their values."""
     style, listed = style_of(repo, query), joined.argument(0) if joined.is_python else joined.receiver
     if isinstance(listed, ir.Comprehension) and isinstance(listed.loop.body.statements[0], ir.Op):
-        listed = listed.loop.source if value is joined or dotted(value) == dotted(listed.loop.target) else None
+        listed = listed.loop.source if _is_item(listed.element, listed.loop.target) else None
     elif isinstance(listed, ir.Call) and listed.name == "map":
         mapper, listed = listed.args[0], listed.args[-1] if listed.is_python else listed.receiver
         is_plain = dotted(mapper) in ("str", "String") or (
-            isinstance(mapper, ir.Function) and isinstance(value, ir.Name)
+            isinstance(mapper, ir.Function)
+            and len(mapper.params) == 1
+            and all(_is_item(each.value, mapper.params[0].target) for each in mapper.find(ir.Return))
         )
         listed = listed if is_plain else None
     text = query.sql.filled("\0") if query.sql else ""
@@ -88,7 +108,13 @@ def _one_for_each_item(repo: Repo, query: Query, joined: ir.Call, value: Node) -
         yield with_arguments(query.node, listed.text)
 
 
-def _is_sent_once(written: Node) -> bool:
+def _is_item(element: Node | None, item: Node | None) -> bool:
+    """Whether an element of the joined list is the item itself, as text or between SQL's quotes."""
+    parts = [each for each in element.parts if each not in ("", "'")] if isinstance(element, ir.Template) else [element]
+    return len(parts) == 1 and isinstance(parts[0], Node) and unconverted(parts[0]).text == dotted(item)
+
+
+def _is_used_once(written: Node) -> bool:
     holder = written.statement
     variable = variable_of(holder.target) if isinstance(holder, ir.Assign) else None
     return variable is not None and len(variable.uses) == 1 and len(variable.bindings) == 1

@@ -19,7 +19,7 @@ def fix(repo: Repo, finding: Finding, batch: Batch) -> Iterator[Edit]:
         holder = node.parent
         is_only = isinstance(holder, ir.List) and len(holder.items) == 1
         if holder and is_only:
-            yield replaced(holder, node.text)
+            yield replaced(holder, holder.text[1:-1])
         elif isinstance(holder, ir.List) or node.is_python:
             yield inserted(node, node.start, "*" if node.is_python else "...")
         else:

@@ -7,15 +7,14 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Repo, dotted, ir, unawaited, variable_of
 from bughunt.api.transactions import Holding
 from bughunt.fixes.edits import Declined, Edit
-from bughunt.fixes.python import BODY
 from bughunt.fixes.statements import (
     attempted,
     beside,
     clause,
     code_of,
     following,
+    put_first,
     removed,
-    reshaped,
     semicolon,
     with_clause,
     with_their_users,
@@ -37,6 +36,11 @@ def fix(repo: Repo, finding: Finding, holding: Holding) -> Iterator[Edit]:
         and taken.is_python
     ):
         raise Declined("the lock may have been refused")
+    if (
+        any(isinstance(each.value, ir.Call) and each.value.name == "execute" for each in taken.scope.find(ir.Return))
+        and taken.is_python
+    ):
+        raise Declined("the function returns a cursor, which still needs the connection")
     release = code_of(releases[-1]) if releases else _release_of(holding, holder)
     around = taken.parent.parent if taken.parent else None
     if isinstance(around, ir.Try) and any(holder.text in handler.text for handler in around.handlers):
@@ -70,9 +74,8 @@ def fix(repo: Repo, finding: Finding, holding: Holding) -> Iterator[Edit]:
 def _begun_sooner(attempt: ir.Try, earlier: list[Node]) -> Iterator[Edit]:
     if attempt.handlers or not earlier or with_their_users(earlier)[-1].start > attempt.start:
         raise Declined("the `try` that releases it cannot simply begin sooner")
-    opening, starts = attempt.module.line_text(attempt.line).strip(), attempt.module.line_starts
-    yield reshaped(earlier, f"{opening}\n\t{BODY}")
-    yield Edit(attempt.module.path, starts[attempt.line - 1], starts[attempt.line], "")
+    yield from map(removed, earlier)
+    yield put_first(attempt.body, "\n".join(map(code_of, earlier)))
 
 
 def _outlives(holder: Node, taken: Node) -> bool:
