@@ -53,7 +53,7 @@ def run(arguments: Namespace) -> int:
     for skipped in outcome.skipped:
         complain(f"{skipped.path} was not fully checked: {skipped.reason}.")
     for finding, reason in mending.refused:
-        complain(f"{_named(finding)} is left alone: {reason}. By hand: {finding.remedy}.")
+        complain(f"{_named(finding)} is left alone: {reason}. By hand: {finding.remedy}")
     written = f", with {counted(len(tests), 'test')}" if arguments.with_tests else ""
     complain(f"the patch fixes {len(mending.fixed)} of {counted(len(outcome.findings), 'finding')}{written}.")
     left = outcome._replace(findings=[finding for finding, _ in mending.refused])

@@ -11,9 +11,11 @@ from bughunt.engine.catalogue import rule_named
 from bughunt.engine.examine import contained, examine
 from bughunt.engine.identity import subtract
 from bughunt.engine.results import Examination, Reported
+from bughunt.fixes import python
 from bughunt.fixes.edits import Declined, LineEdit, applied, line_edits
 from bughunt.fixes.raised import module_for, raised_again
 from bughunt.resolve.repo import Repo
+from bughunt.snapshots.kinds import Language, language_of
 
 _FIXERS = "bughunt.fixes.fixers"
 _MOST_ROUNDS = 20
@@ -122,7 +124,8 @@ class _Draft:
         draft = _Draft(edited, self.rules, {**self.contents, **contents})
         for path in paths:
             examination = draft._examination(path)
-            if examination.skipped or examination.left_out:
+            is_broken = language_of(path) is Language.PYTHON and not python.is_valid(edited.text(path))
+            if is_broken or examination.skipped or examination.left_out:
                 raise Declined(f"{path} cannot be checked after the edit")
             if examination.crashes:
                 raise Declined(f"after the edit {examination.crashes[0]}")

@@ -25,6 +25,15 @@ def parsed(code: str) -> cst.BaseExpression:
     return expression.with_changes(lpar=expression.lpar[1:], rpar=expression.rpar[:-1])
 
 
+def is_valid(text: str) -> bool:
+    """Stricter than tree-sitter, which forgives wrong indentation."""
+    try:
+        cst.parse_module(text)
+    except cst.ParserSyntaxError:
+        return False
+    return True
+
+
 def code_of(node: cst.CSTNode) -> str:
     return cst.Module([]).code_for_node(node)
 

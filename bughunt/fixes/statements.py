@@ -134,6 +134,15 @@ def attempted(statements: Sequence[Node], clauses: str, without: Sequence[Node] 
     return reshaped(statements, opening + clauses, without)
 
 
+def begun_sooner(attempt: ir.Try, earlier: Sequence[Node]) -> list[Edit]:
+    """Moves the statements just before a `try` into it."""
+    if not earlier or with_their_users(earlier)[-1].start > attempt.start:
+        raise Declined("the `try` cannot simply begin sooner")
+    lines = lines_of(earlier[0], earlier[-1])
+    gone = Edit(lines.module.path, lines.start, lines_of(attempt).start, "")
+    return [gone, put_first(attempt.body, "\n".join(map(code_of, earlier)))]
+
+
 def with_their_users(statements: Sequence[Node]) -> list[Node]:
     """In JavaScript a new block hides its declarations, so the later statements that use them must join it."""
     held = list(statements)

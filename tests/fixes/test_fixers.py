@@ -98,6 +98,21 @@ CASES = {
                  report(error)
                  raise
     """,
+    "missing-rollback domains.js": """
+         export async function setDomain(id, domain) {
+           const trx = await knex.transaction();
+        -  await trx("domains").where({ id }).delete();
+        -
+           try {
+        +    await trx("domains").where({ id }).delete();
+             await trx("domains").insert({ id, domain });
+             await trx.commit();
+           } catch (error) {
+             await trx.rollback();
+             throw error;
+           }
+         }
+    """,
     "no-timeout rates.py": """
          import requests
          def rates(url):
@@ -160,3 +175,24 @@ def test_the_edit_keeps_the_layout(mend, case):
     lines = dedent(CASES[case]).strip("\n").split("\n")
     before, after = ("".join(f"{line[1:]}\n" for line in lines if line[:1] != mark) for mark in "+-")
     assert mend(rule, {path: before}) == ({path: after}, [])
+
+
+@pytest.mark.parametrize(
+    ("rule", "source", "reason"),
+    [
+        (
+            "subprocess-without-timeout",
+            'import subprocess\n@app.route("/x")\ndef save():\n    subprocess.run(["pg_dump", "shop"], check=True)\n',
+            "can rightly take long",
+        ),
+        (
+            "swallowed-exception",
+            'def visit(cur):\n    try:\n        cur.execute("DELETE FROM hints")\n    except Exception:\n        pass\n    draw()\n',
+            "for the author to say",
+        ),
+        ("unawaited-call", "async def save():\n    await store()\ndef act():\n    save()\n", "`act` is not async"),
+    ],
+)
+def test_an_edit_that_could_change_what_was_meant_is_refused(mend, rule, source, reason):
+    contents, [refusal] = mend(rule, {"app.py": source})
+    assert not contents and reason in refusal

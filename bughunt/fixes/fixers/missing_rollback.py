@@ -18,11 +18,13 @@ from bughunt.api.transactions import (
 from bughunt.fixes.edits import Declined, Edit
 from bughunt.fixes.statements import (
     attempted,
+    begun_sooner,
     clause,
     following,
     put_before,
     put_first,
     semicolon,
+    siblings_of,
     with_clause,
     with_their_users,
 )
@@ -62,9 +64,15 @@ def _rollback_like(commit: ir.Call) -> str:
 
 def _on_failure(repo: Repo, first: Node, last: Node, commit: ir.Call, rollback: str) -> Iterator[Edit]:
     attempts = (each for each in last.ancestors() if isinstance(each, ir.Try) and each.scope is last.scope)
-    attempt = next((each for each in attempts if each.body.contains(last) and each.contains(first)), None)
+    attempt = next((each for each in attempts if each.body.contains(last)), None)
     endings, connection = endings_in(repo, commit.scope), root_of(commit)
-    if attempt is None:
+    rollbacks = [each for each in endings if "rollback" in each.text.lower()]
+    if attempt and not attempt.contains(first) and any(map(attempt.contains, rollbacks)):
+        yield from begun_sooner(
+            attempt, [each for each in siblings_of(attempt) if first.start < each.end <= attempt.start]
+        )
+        return
+    if attempt is None or not attempt.contains(first):
         block = next(each for each in commit.ancestors() if isinstance(each, ir.Block) and each.contains(first))
         span = [each for each in block.statements if each.end > first.start and each.start < commit.end]
         yield attempted(with_their_users(span), _rethrowing(rollback, commit))
@@ -72,7 +80,6 @@ def _on_failure(repo: Repo, first: Node, last: Node, commit: ir.Call, rollback: 
     if is_first_set_in(attempt, connection):
         rollback = if_set(connection, rollback)
         yield from preset(attempt, connection)
-    rollbacks = [each for each in endings if "rollback" in each.text.lower()]
     yield from (put_first(h.body, rollback) for h in attempt.handlers if not any(map(h.contains, rollbacks)))
     if not attempt.handlers or (attempt.is_python and not any(map(catches_database_error, attempt.handlers))):
         yield with_clause(attempt, _rethrowing(rollback, commit))

@@ -9,11 +9,11 @@ from bughunt.api.transactions import Holding
 from bughunt.fixes.edits import Declined, Edit
 from bughunt.fixes.statements import (
     attempted,
+    begun_sooner,
     beside,
     clause,
     code_of,
     following,
-    put_first,
     removed,
     semicolon,
     with_clause,
@@ -59,7 +59,9 @@ def fix(repo: Repo, finding: Finding, holding: Holding) -> Iterator[Edit]:
     if not rest or not all(beside(each, taken.parent) for each in releases) or _outlives(holder, taken):
         raise Declined("it is used beyond the block that takes it")
     if isinstance(last, ir.Try) and last.final and all(map(last.final.contains, releases)):
-        yield from _begun_sooner(last, rest[: rest.index(last)])
+        if last.handlers:
+            raise Declined("the handlers of the `try` that releases it are not meant for the earlier steps")
+        yield from begun_sooner(last, rest[: rest.index(last)])
         return
     is_final = last in releases
     held = with_their_users([each for each in rest if each.start <= last.start]) if last and is_final else rest
@@ -69,13 +71,6 @@ def fix(repo: Repo, finding: Finding, holding: Holding) -> Iterator[Edit]:
         yield from map(removed, releases)
     elif work:
         yield attempted(held, clause("finally", release, taken), without=releases)
-
-
-def _begun_sooner(attempt: ir.Try, earlier: list[Node]) -> Iterator[Edit]:
-    if attempt.handlers or not earlier or with_their_users(earlier)[-1].start > attempt.start:
-        raise Declined("the `try` that releases it cannot simply begin sooner")
-    yield from map(removed, earlier)
-    yield put_first(attempt.body, "\n".join(map(code_of, earlier)))
 
 
 def _outlives(holder: Node, taken: Node) -> bool:

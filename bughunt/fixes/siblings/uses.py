@@ -6,7 +6,7 @@ import builtins
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.api import Repo, conditions_at, dotted, ir, is_null, next_call, user_of, variable_of
+from bughunt.api import Repo, callee_of, conditions_at, dotted, ir, is_null, next_call, user_of, variable_of
 from bughunt.api.failures import is_logging
 from bughunt.api.queries import query_of
 from bughunt.api.sql import Statement, sql_statements
@@ -28,11 +28,19 @@ def uses_in(repo: Repo, module: ir.Module, word: str | None = None) -> Iterator[
     """All of them, or those with this `word`."""
     for call in module.find(ir.Call, deep=True):
         if call.name and word in (None, call.name) and (label := _function_label(repo, call)):
-            yield Use(label, call.name, call, frozenset((*_of_arguments(call), *_of_value(call))))
+            yield Use(
+                label, call.name, call, frozenset((*_of_arguments(call), *_of_value(call), *_of_chain(repo, call)))
+            )
     for member in module.find(ir.Member, deep=True):
         is_read = not (isinstance(member.parent, ir.Assign) and member.parent.target is member)
         is_called = isinstance(member.parent, ir.Call) and member.parent.callee is member
-        if word in (None, member.name) and is_read and not is_called and not _is_tested(member):
+        if (
+            word in (None, member.name)
+            and is_read
+            and not is_called
+            and member.name not in ("length", "size")
+            and not _is_tested(member)
+        ):
             label = f"`{'.'.join(dotted(member).split('.')[-2:])}`"
             yield Use(label, member.name, member, frozenset(_of_value(member)))
     for statement in sql_statements(repo, module):
@@ -87,8 +95,17 @@ def _of_value(node: Node) -> Iterator[str]:
             yield "a `try` around it"
         if block := node.enclosing(ir.With):
             yield f"`with {dotted(block.value)}`" if block.body.contains(node) else "`with`"
+
+
+def _of_chain(repo: Repo, call: ir.Call) -> Iterator[str]:
+    """The steps after a library's builder, such as a schema's, describe one thing and are no precaution."""
+    value = user_of(call)[0]
+    is_builder = next_call(value) is not None and not (
+        callee_of(repo, call) or dotted(call.receiver).endswith(("objects", "query"))
+    )
     while follower := next_call(value):
-        yield f"`.{follower.name}(…)`"
+        if not is_builder or follower.name == "catch":
+            yield f"`.{follower.name}(…)`"
         value = follower
 
 
