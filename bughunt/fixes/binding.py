@@ -63,7 +63,7 @@ def style_of(repo: Repo, query: Query) -> Style:
     if call.name not in ("query", "execute", "unsafe", "get", "all", "run"):
         raise Declined(f"how `{call.name}` takes bound values is not known")
     placeholder = own[0].style if own else model.library.data["placeholders"][0] if model else used or numbered
-    is_client = driver == "node-postgres" and "client" in receiver.lower()
+    is_client = placeholder == "$1" and driver in ("node-postgres", "") and "client" in receiver.lower()
     quoting = f"{receiver}.escapeId" if driver == "mysql2" else f"{receiver}.escapeIdentifier" if is_client else ""
     return Style(placeholder, "record" if "name" in placeholder else "list", quoting or _pg_quoting(call))
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 
-from bughunt.api import Repo, references_to
+from bughunt.api import Repo, references_to, variable_of
 from bughunt.fixes import python
 from bughunt.fixes.edits import Declined, Edit, inserted, replaced
 from bughunt.fixes.python import BODY
@@ -120,8 +120,9 @@ def string(value: str, near: Node) -> str:
     return f"{quote}{value.replace(quote, chr(92) + quote)}{quote}"
 
 
-def _is_taken(name: str, near: Node) -> bool:
-    return any(each.id == name for scope in (near.scope, near.module) for each in scope.find(ir.Name))
+def is_taken(name: str, near: Node) -> bool:
+    names = (each for scope in (near.scope, near.module) for each in scope.find(ir.Name) if each.id == name)
+    return any(map(variable_of, names)) or any(each.local == name for each in near.module.find(ir.Import))
 
 
 def python_import(near: Node, source: str, member: str | None = None) -> tuple[str, list[Edit]]:
@@ -132,9 +133,9 @@ def python_import(near: Node, source: str, member: str | None = None) -> tuple[s
         if (each.source, each.member) == (source, member):
             return each.local, []
     name = member or source
-    is_taken = any(each.local == name for each in module.find(ir.Import)) or _is_taken(name, near)
-    local = f"{source.partition('.')[0]}_{name}" if is_taken else name
-    line = (f"from {source} import {member}" if member else f"import {source}") + f" as {local}" * is_taken
+    clashes = is_taken(name, near)
+    local = f"{source.partition('.')[0]}_{name}" if clashes else name
+    line = (f"from {source} import {member}" if member else f"import {source}") + f" as {local}" * clashes
     return local, [_among_imports(module, imports, source, line)]
 
 

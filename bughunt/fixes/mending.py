@@ -45,19 +45,30 @@ def fix_of(repo: Repo, rules: Sequence[Rule], finding: Reported) -> Fix:
 
 def mended(repo: Repo, rules: Sequence[Rule], findings: Iterable[Reported]) -> Mending:
     """Fixes the findings of `repo` one after another. No edit may bring in a finding of any of `rules`."""
-    draft, fixed, refused = _Draft(repo, rules, {}), [], []
-    for finding in sorted(findings, key=lambda each: (each.location, each.rule)):
-        crashes: list[str] = []
-        with contained("the fixer", finding.path, crashes):
-            try:
-                _require_fixer(finding)
-                if present := draft.counterpart(finding, repo):
-                    draft = draft.without(present)
-                fixed.append(finding)
-            except Declined as reason:
-                refused.append((finding, str(reason)))
-        refused += [(finding, crash) for crash in crashes]
-    return Mending(draft.contents, fixed, refused)
+    draft, fixed = _Draft(repo, rules, {}), []
+    waiting = sorted(findings, key=lambda each: (each.location, each.rule))
+    while True:
+        refused, earlier = [], draft
+        for finding in waiting:
+            draft, refusal = _attempted(draft, finding, repo)
+            refused += [(finding, refusal)] if refusal else []
+            fixed += [] if refusal else [finding]
+        # One fix can clear the way for another that was refused.
+        if draft is earlier or not refused:
+            return Mending(draft.contents, fixed, refused)
+        waiting = [finding for finding, _ in refused]
+
+
+def _attempted(draft: _Draft, finding: Reported, original: Repo) -> tuple[_Draft, str]:
+    crashes: list[str] = []
+    with contained("the fixer", finding.path, crashes):
+        try:
+            _require_fixer(finding)
+            present = draft.counterpart(finding, original)
+            return draft.without(present) if present else draft, ""
+        except Declined as reason:
+            return draft, str(reason)
+    return draft, crashes[0]
 
 
 def _require_fixer(finding: Reported) -> None:

@@ -113,6 +113,15 @@ CASES = {
            }
          }
     """,
+    "unstable-pagination posts.py": """
+         class Post(Base):
+             __tablename__ = "posts"
+             id = Column(Integer, primary_key=True)
+             created_at = Column(DateTime, nullable=False)
+         def page(session, start):
+        -    return session.query(Post).order_by(Post.created_at.desc()).offset(start).limit(20).all()
+        +    return session.query(Post).order_by(Post.created_at.desc(), Post.id.desc()).offset(start).limit(20).all()
+    """,
     "no-timeout rates.py": """
          import requests
          def rates(url):

@@ -97,6 +97,24 @@ def test_a_value_is_bound(conn, versions, arguments):
     assert [len(act(conn, "x' OR '1'='1")) for act in (before, after)] == [200, 0]
 
 
+def test_values_grow_in_step_with_the_sql(conn, versions):
+    source = """
+        def act(conn, name, part):
+            sql = "SELECT id FROM orders WHERE total = 10"
+            if name:
+                sql += f" AND name = '{name}'"
+            if part:
+                sql += f" AND name LIKE '%{part}%'"
+            cur = conn.cursor()
+            cur.execute(sql)
+            return cur.fetchall()
+    """
+    before, after = versions("sql-injection", source)
+    for arguments in [("", ""), ("name 7", ""), ("", "e 19"), ("name 7", "7")]:
+        assert after(conn, *arguments) == before(conn, *arguments) != []
+    assert [len(act(conn, "x' OR '1'='1", "")) for act in (before, after)] == [200, 0]
+
+
 def test_a_joined_list_is_bound(conn, versions):
     source = """
         def act(conn, names):

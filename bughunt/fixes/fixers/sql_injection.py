@@ -5,25 +5,37 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, definition_of, dotted, ir, quoted, text_of, variable_of
+from bughunt.api import Finding, Repo, always_before, definition_of, dotted, ir, quoted, text_of, variable_of
 from bughunt.api.queries import Query, query_of
-from bughunt.api.sql import Splice, splices, text_origin
+from bughunt.api.sql import Splice, placeholders_in, splices, text_origin
 from bughunt.fixes.binding import passed, style_of
 from bughunt.fixes.edits import Declined, Edit, replaced
-from bughunt.fixes.expressions import python_import, with_arguments
+from bughunt.fixes.expressions import is_taken, python_import, with_arguments
 from bughunt.fixes.marked_sql import Marked, keeps_holes, unconverted
+from bughunt.fixes.statements import put_after
 from bughunt.syntax.ir import Node
 
 _BEFORE_NAME = r"(?i)\b(?:from|join|into|update|table|(?:order|group)\s+by|select|set)\s+\Z"
 _COMPARED = r"(?i)\s*(?:[=<>]|!=|(?:i?like|in|is)\b)"
 
 
+_IN_PIECES = "the SQL is put together in pieces, and each must bring its own values"
+
+
 def fix(repo: Repo, finding: Finding, splice: Splice) -> Iterator[Edit]:
-    call = splice.call
+    call, holder = splice.call, splice.value.statement
     query = _raw_query(repo, call)
     written = query.sql_node if query else None
     if query is None or query.sql is None or written is None or written.scope is not call.scope:
-        raise Declined("the SQL is put together in pieces, and each must bring its own values")
+        raise Declined(_IN_PIECES)
+    if (
+        isinstance(holder, ir.Assign)
+        and holder.operator == "+="
+        and holder.value
+        and holder.target.text == written.text
+    ):
+        yield from _in_added_piece(repo, query, holder.value)
+        return
     if not call.contains(written) and not _is_used_once(written):
         raise Declined("the SQL's variable is used elsewhere too")
     for joined in (definition_of(repo, hole) for hole in query.sql.holes):
@@ -33,11 +45,18 @@ def fix(repo: Repo, finding: Finding, splice: Splice) -> Iterator[Edit]:
                 yield from _one_for_each_item(repo, query, joined)
                 return
     if not written.contains(splice.value):
-        raise Declined("the SQL is put together in pieces, and each must bring its own values")
-    own = [each for each in splices(repo, call.module) if each.call is call and written.contains(each.value)]
-    style = style_of(repo, query)
-    marked = Marked(written, [each.value for each in own if not keeps_holes(written) or _is_risky(repo, each)])
-    names = [each.value for each in own if each.position == "name" and each.value in marked.holes]
+        raise Declined(_IN_PIECES)
+    yield from _in_whole(repo, query, written, splice)
+
+
+def _in_whole(repo: Repo, query: Query, written: Node, splice: Splice) -> Iterator[Edit]:
+    style, own = style_of(repo, query), _splices_in(repo, query, written)
+    if keeps_holes(written):
+        # Values are bound first, so that a name that cannot be quoted does not hold them back.
+        is_of_names = splice.position == "name"
+        own = [each for each in own if _is_risky(repo, each) and (is_of_names or each.position != "name")]
+    marked = Marked(written, [each.value for each in own])
+    names = [each.value for each in own if each.position == "name"]
     for name in names:
         before, after = marked.around(name)
         if not (re.search(_BEFORE_NAME, before) or re.match(_COMPARED, after)):
@@ -45,21 +64,43 @@ def fix(repo: Repo, finding: Finding, splice: Splice) -> Iterator[Edit]:
     if names and not style.quoting:
         raise Declined("the driver cannot quote a name, so it must be checked against a list")
     values = marked.bind(names, style, query)
-    if names and call.is_python:
-        if len(marked.holes) < len(query.sql.holes) or style.quoting not in (
-            "psycopg2",
-            "psycopg",
-        ):
+    if names and written.is_python:
+        if query.sql and len(marked.holes) < len(query.sql.holes):
             raise Declined("the other pieces of the SQL would have to be composed too")
-        module, imports = python_import(call, style.quoting, "sql")
+        module, imports = python_import(written, style.quoting, "sql")
+        pattern = marked.code(lambda name: "{}", for_format=True)
         identifiers = ", ".join(f"{module}.Identifier({each.text})" for each in names)
-        yield from imports
-        yield replaced(
-            written, f"{module}.SQL({marked.code(lambda name: '{}', for_format=True)}).format({identifiers})"
-        )
+        yield from (*imports, replaced(written, f"{module}.SQL({pattern}).format({identifiers})"))
     else:
         yield replaced(written, marked.code(lambda name: f"${{{style.quoting}({name.text})}}"))
     yield from passed(repo, query, style, values)
+
+
+def _in_added_piece(repo: Repo, query: Query, piece: Node) -> Iterator[Edit]:
+    """`sql += …` in Python: a list of values grows in step with the text."""
+    style, own = style_of(repo, query), _splices_in(repo, query, piece)
+    text, whole = text_of(repo, piece).filled(), query.sql.filled() if query.sql else ""
+    if not piece.is_python or style.carrier != "list" or any(each.position == "name" for each in own):
+        raise Declined(_IN_PIECES)
+    if placeholders_in(text.replace("?", "x")) or (not query.params and "%" in whole.replace(text, "")):
+        raise Declined(_IN_PIECES)
+    marked = Marked(piece, [each.value for each in own])
+    values = marked.bind([], style, query)
+    listed = query.params[0] if query.params else None
+    variable = variable_of(listed or query.node.args[0])
+    start = variable.own[0].site if variable else piece
+    name = listed.text if listed else "params"
+    is_list = isinstance(start, ir.Assign) and isinstance(start.value, ir.List) and start.value.kind == "list"
+    if not always_before(start, piece) or (not is_list if listed else is_taken(name, piece)):
+        raise Declined(_IN_PIECES)
+    if listed is None:
+        yield from (put_after(start, f"{name} = []"), with_arguments(query.node, name))
+    yield replaced(piece, marked.code(str))
+    yield put_after(piece.statement, "\n".join(f"{name}.append({each.code})" for each in values))
+
+
+def _splices_in(repo: Repo, query: Query, written: Node) -> list[Splice]:
+    return [each for each in splices(repo, written.module) if each.call is query.node and written.contains(each.value)]
 
 
 def _is_risky(repo: Repo, splice: Splice) -> bool:

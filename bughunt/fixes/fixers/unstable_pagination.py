@@ -37,8 +37,9 @@ def fix(repo: Repo, finding: Finding, paged: Query | Statement | Table) -> Itera
         else:
             yield with_fields(record, entry)
         return
-    call = next(step.call for step in reversed(paged.steps) if step.call.contains(last.node))
-    yield _in_call(paged, call, last, key)
+    for call in (step.call for step in paged.steps):
+        if any(argument.contains(last.node) for argument in call.args):
+            yield _in_call(paged, call, last, key)
 
 
 def _in_call(query: Query, call: ir.Call, last: Sort, key: str) -> Edit:
