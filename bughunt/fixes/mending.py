@@ -135,7 +135,7 @@ class _Draft:
         draft = _Draft(edited, self.rules, {**self.contents, **contents})
         for path in paths:
             examination = draft._examination(path)
-            is_broken = language_of(path) is Language.PYTHON and not python.is_valid(edited.text(path))
+            is_broken = language_of(path) is Language.PYTHON and python.is_spoiled(repo.text(path), edited.text(path))
             if is_broken or examination.skipped or examination.left_out:
                 raise Declined(f"{path} cannot be checked after the edit")
             if examination.crashes:

@@ -25,8 +25,12 @@ def parsed(code: str) -> cst.BaseExpression:
     return expression.with_changes(lpar=expression.lpar[1:], rpar=expression.rpar[:-1])
 
 
-def is_valid(text: str) -> bool:
-    """Stricter than tree-sitter, which forgives wrong indentation."""
+def is_spoiled(before: str, after: str) -> bool:
+    """Stricter than tree-sitter, which forgives wrong indentation. A Python 2 file is left to tree-sitter."""
+    return not _is_valid(after) and _is_valid(before)
+
+
+def _is_valid(text: str) -> bool:
     try:
         cst.parse_module(text)
     except cst.ParserSyntaxError:
