@@ -1,6 +1,7 @@
+import re
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_null, place_of, rule, words
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, is_null, place_of, resolve, rule, words
 from bughunt.api.failures import builds_error, builds_response, is_also_response, occasion_of
 
 _MAKES_ERRORS = frozenset(
@@ -20,7 +21,8 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     paths give ordinary results.
 
     Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller
-    may expect one; an HTTP error that Flask, Pyramid or aiohttp sends when it is returned.
+    may expect one; a class that callers test the result for;
+    an HTTP error that Flask, Pyramid or aiohttp sends when it is returned.
     """
     parent, function = call.parent, call.function
     if isinstance(parent, ir.Block):
@@ -30,7 +32,7 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         bug = f"`{dotted(call.callee)}` is built and dropped"
         effect = "carries on as if nothing were wrong"
     elif isinstance(parent, ir.Return) and function and builds_error(repo, call) and _gives_results(repo, function):
-        if is_also_response(repo, call):
+        if is_also_response(repo, call) or _is_a_known_result(repo, call):
             return
         is_response = False
         bug = f"`{dotted(call.callee)}` is returned, not raised"
@@ -45,6 +47,15 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         remedy=f"write `{keyword}` before `{dotted(call.callee)}`",
         subject=call.name,
     )
+
+
+def _is_a_known_result(repo: Repo, error: ir.Call) -> bool:
+    """Whether the project's own error class is returned by design: code tests its values for that class."""
+    if not isinstance(resolve(repo, error.callee), ir.Class):
+        return False
+    tested = Pattern(rf"isinstance\([^()]*\b{re.escape(error.name)}\b|instanceof {re.escape(error.name)}\b")
+    paths = repo.mentioning(error.function.name, error.module.language) if error.function else []
+    return any(tested.search(repo.text(path)) for path in paths)
 
 
 def _gives_results(repo: Repo, function: ir.Function) -> bool:

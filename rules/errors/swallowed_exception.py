@@ -24,7 +24,7 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a broad `except`, `catch`, `.catch()` or `suppress()` that does nothing, only rolls back, or reacts to
     one kind of error and drops the rest; and one that only logs the failure of the function's one write before it
-    reports success. With no success reported, it is low unless a write, or all that the function does, is lost.
+    reports success. It is low under any comment, and unless a success, a commit or a short function is at stake.
 
     Quiet on: a narrow handler; parsing, probing, closing and best-effort extras such as notifications; a handler
     whose comment gives a reason; front-end code that claims no success.
@@ -66,17 +66,22 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
         remedy=f"re-raise or return the failure, or catch only the error that {call} is expected to give",
         subject=stake.call.name,
         related=[(stake.call, "can fail here"), *([(success, "reports success")] if success else [])],
-        severity=Severity.HIGH if success else None if _is_plain_loss(handler, stake) else Severity.LOW,
+        severity=Severity.LOW
+        if not _is_plain_loss(handler, stake, bool(success))
+        else Severity.HIGH
+        if success
+        else None,
     )
 
 
-def _is_plain_loss(handler: Handler, stake: Stake) -> bool:
-    """A write, or the whole of a short function, with no comment or next attempt to say that it can be spared."""
+def _is_plain_loss(handler: Handler, stake: Stake, claims_success: bool) -> bool:
+    """With no comment or next attempt to say that it can be spared: a success, a commit or a short function's work."""
     if handler.reaction == "partial":
         return True
     if handler.is_commented or handler.node.find(ir.Jump) or _RECORDS.intersection(words(dotted(stake.call.callee))):
         return False
-    return stake.kind == "write" or len(handler.node.scope.body.statements) <= _SHORT_FUNCTION
+    is_commit = any(call.name == "commit" for call in handler.guarded.find(ir.Call))
+    return claims_success or is_commit or len(handler.node.scope.body.statements) <= _SHORT_FUNCTION
 
 
 def _does_other_work(repo: Repo, attempt: ir.Node) -> bool:

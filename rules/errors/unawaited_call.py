@@ -74,8 +74,9 @@ def _looks_like_background_work(repo: Repo, call: ir.Call) -> bool:
     callee = None if call.is_python else async_callee(repo, call)
     if callee is None or call.enclosing(ir.Try, across_functions=True) or _is_needed_later(call):
         return False
-    own = (each for each in callee.body.statements if isinstance(each, ir.Try) and each.handlers)
-    if words(call.name)[:1] in _STARTS or any(not each.handlers[0].find(ir.Raise) for each in own):
+    own = (each for each in callee.find(ir.Try) if each.handlers and each.body.find(ir.Await))
+    is_notice = not {"notification", "notifications", "webhooks"}.isdisjoint(words(call.name))
+    if is_notice or words(call.name)[:1] in _STARTS or any(not each.handlers[0].find(ir.Raise) for each in own):
         return True
     callers = callers_of(repo, callee) or []
     return len(callers) > 2 and all(isinstance(each.parent, ir.Block) for each in callers)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, quoted, reach_after, rule
 from bughunt.api.asynchrony import Batch, batches, is_relied_on
 
 _FATES = {
@@ -18,8 +18,9 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
     Why it breaks: `forEach` drops its callback's promises, `filter` takes each for true, and awaiting an array, or
     an array inside an array, waits for nothing. The code carries on early and failures go unhandled.
 
-    Fires on: an async callback to `forEach`, `filter`, `find`, `some` or `every`; an async `map` or a comprehension
-    of coroutines that is dropped or awaited bare; `Promise.all([items.map(…)])` and `gather([…])` with no spread.
+    Fires on: an async callback to `forEach`, `filter`, `find`, `some` or `every`; an async `map` or a comprehension of
+    coroutines that is dropped or awaited bare; `Promise.all([items.map(…)])` and `gather([…])` with no spread. It is
+    low as the last step of a function that is not async.
 
     Quiet on: `Promise.all(items.map(…))`; an array of promises that is kept or returned; a `forEach` whose callback
     handles its own errors when nothing comes after it.
@@ -38,4 +39,13 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
         effect = "runs none of them" if node.is_python else "goes on before they finish, and a failure is unhandled"
         trigger = f"{items} has an item: {place} {effect}"
         remedy = f"use {together}, or a `for` loop that awaits each item"
-    yield Finding(node, bug=bug, trigger=trigger, remedy=remedy, subject=dotted(batch.collection))
+    cannot_wait = batch.fate == "dropped" and not node.is_python and not (node.function and node.function.is_async)
+    is_last = cannot_wait and not reach_after(node, until=lambda step: False).steps
+    yield Finding(
+        node,
+        bug=bug,
+        trigger=trigger,
+        remedy=remedy,
+        subject=dotted(batch.collection),
+        severity=Severity.LOW if is_last else None,
+    )

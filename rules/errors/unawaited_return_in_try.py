@@ -43,6 +43,7 @@ def unawaited_return_in_try(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
             trigger=trigger,
             remedy="write `return await`" + ("" if function.is_async else f" and make {place_of(call)} async"),
             subject=call.name,
+            severity=Severity.LOW if not held and all(map(_only_converts, handlers)) else None,
         )
         return
 
@@ -53,6 +54,12 @@ def _value_of(returned: ir.Return, attempt: ir.Try) -> ir.Node | None:
     if variable and len(variable.uses) == len(variable.bindings) == 1 and attempt.contains(variable.own[0].site):
         return variable.own[0].value
     return returned.value
+
+
+def _only_converts(handler: ir.Catch) -> bool:
+    """It throws a framework's HTTP error and does nothing else, much as the framework does for any failure."""
+    steps = handler.body.statements
+    return len(steps) == 1 and isinstance(steps[0], ir.Raise) and "HttpException" in steps[0].text
 
 
 def _only_rethrows(handler: ir.Catch) -> bool:

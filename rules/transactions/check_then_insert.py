@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, rule, words
 from bughunt.api.failures import is_contained
 from bughunt.api.migrations import migration_folders
-from bughunt.api.schema import table_of
+from bughunt.api.schema import dialect_of, table_of
 from bughunt.api.sql import clauses_of
 from bughunt.api.transactions import (
     Check,
@@ -68,6 +68,8 @@ def _is_harmful(repo: Repo, guarded: GuardedWrite, is_unique: bool) -> bool:
     call, write, check = guarded
     if call.enclosing(ir.Loop) or (is_unique and is_contained(call)):
         return False  # An import or a sync, or a handler that takes the second insert's error.
+    if transaction_at(repo, call) and not call.is_python and dialect_of(repo, call.module.path) == "sqlite":
+        return False  # SQLite lets only one such transaction write.
     if is_unique or _refuses(check):
         return serves_requests(repo, call) or has_no_callers(repo, call)
     is_whole_job = len(call.scope.find(ir.Call)) <= _FEW_CALLS and _TOLERATES_REPEATS.isdisjoint(words(write.label))

@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, can_follow, dotted, ir, place_of, rule
+from bughunt.api import Effect, Finding, Repo, Seam, Severity, can_follow, dotted, ir, place_of, rule
 from bughunt.api.transactions import Transaction, calls_in, sent_by, trait_of, transactions, writing_calls_in
 
 _RECEIVERS = {"job": "a fast worker", "mail": "the recipient", "socket event": "a client"}
+_NEARBY = 2
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=transactions)
@@ -12,8 +13,8 @@ def effect_before_commit(transaction: Transaction, repo: Repo) -> Iterator[Findi
 
     Why it breaks: whoever receives it can look before the rows are visible, and a rollback does not call it back.
 
-    Fires on: a send, directly or through helpers, in a transaction that writes, between a write and its commit, or in
-    a model's save hook.
+    Fires on: a send, directly or through helpers, in a transaction that writes, between a write and its commit, or in a
+    model's save hook. It is low for a send that helpers further down make only under some condition.
 
     Quiet on: `on_commit` and `afterCommit` callbacks; a send that is handed the transaction, as an outbox is; a send
     on the way to a rollback; a transaction that only reads.
@@ -34,6 +35,7 @@ def effect_before_commit(transaction: Transaction, repo: Repo) -> Iterator[Findi
                 remedy=f"send the {thing} after the commit" + (f", with {deferral}" if deferral else ""),
                 subject=call.name,
                 related=[] if sends[0].is_direct else [(sends[0].call, f"the {thing} is sent here")],
+                severity=None if _is_certain(sends[0], transaction) else Severity.LOW,
             )
 
 
@@ -52,3 +54,11 @@ def _joins(send: ir.Call, transaction: Transaction) -> bool:
     handle = transaction.handle
     given = (name for argument in (*send.args, *send.keywords) for name in argument.find(ir.Name))
     return isinstance(handle, ir.Name) and any(n.id == handle.id and not isinstance(n.parent, ir.Member) for n in given)
+
+
+def _is_certain(send: Effect[str], transaction: Transaction) -> bool:
+    """Helpers may commit an implicit transaction themselves, and a test far down in them may rule the send out."""
+    if send.is_direct:
+        return True
+    is_conditional = any(call.enclosing(ir.If) for call in send.calls[1:])
+    return not (is_conditional and (transaction.form == "implicit" or len(send.calls) > _NEARBY))

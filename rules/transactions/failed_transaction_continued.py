@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, always_exits, catches_everything, dotted, ir, rule
+from bughunt.api import Finding, Repo, Seam, Severity, always_exits, can_follow, catches_everything, dotted, ir, rule
 from bughunt.api.queries import query_of
 from bughunt.api.schema import dialect_of
 from bughunt.api.transactions import (
@@ -46,7 +46,11 @@ def failed_transaction_continued(transaction: Transaction, repo: Repo) -> Iterat
         repeats = loop is not None and transaction.body.contains(loop) and not loop.contains(transaction.opener)
         goes_on = not always_exits(handler.body) or bool(handler.find(ir.Jump))
         later = [call for call in sent if handler.contains(call) or (goes_on and guarded.end <= call.start)]
+        later = [call for call in later if handler.contains(call) or can_follow(handler.body, call)]
         earlier = [call for call in sent if call.end <= guarded.start and write_of(repo, call)]
+        earlier = [call for call in earlier if can_follow(call, failing)]
+        if _is_answered_afterwards(handler):
+            continue
         gives_up = any(guarded.end <= each.start for each in guarded.scope.find(ir.Raise))
         if (later or (goes_on and (repeats or earlier) and not gives_up)) and not _survives(repo, transaction, failing):
             outcome = (
@@ -63,6 +67,15 @@ def failed_transaction_continued(transaction: Transaction, repo: Repo) -> Iterat
                 related=[(handler, "caught here")],
                 severity=None if not catches_everything(handler) else Severity.MEDIUM,
             )
+
+
+def _is_answered_afterwards(handler: ir.Catch) -> bool:
+    """Whether the handler notes the error in a variable, on which the function then returns or raises."""
+    noted = {dotted(call.receiver) for call in handler.find(ir.Call)} | {
+        dotted(a.target) for a in handler.find(ir.Assign)
+    }
+    exits = (each for each in handler.scope.find(ir.If) if handler.end <= each.start and always_exits(each.then))
+    return any(name.id in noted for each in exits for name in each.test.find(ir.Name))
 
 
 def _is_flush(call: ir.Call) -> bool:

@@ -1,7 +1,9 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, rule
-from bughunt.api.transactions import Adjustment, adjustments, can_interleave, trait_of
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, rule, words
+from bughunt.api.transactions import Adjustment, adjustments, can_interleave, is_only_a_rank, trait_of
+
+_STATISTICS = frozenset({"times", "activity", "hits", "visits", "usage"})
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=adjustments)
@@ -11,7 +13,8 @@ def lost_update(adjustment: Adjustment, repo: Repo) -> Iterator[Finding]:
     Why it breaks: two requests read the same value, and the second write erases the first one's change. A transaction
     alone does not prevent that.
 
-    Fires on: an update whose new value adds to, subtracts from or extends what the function read from that column.
+    Fires on: an update whose new value adds to, subtracts from or extends what the function read from that column. It
+    is low for a display position or a usage statistic.
 
     Quiet on: `SET n = n + 1`, `F("n") + 1` and `increment`; a locked read; strict isolation; an update that compares
     the old value or a version; migrations, seeds and scripts.
@@ -28,4 +31,5 @@ def lost_update(adjustment: Adjustment, repo: Repo) -> Iterator[Finding]:
             remedy=f"let the database do the arithmetic in the update, or read with {lock} in a transaction",
             subject=f"{table}.{column}",
             related=[(read.site, "read here")],
+            severity=Severity.LOW if is_only_a_rank(column) or _STATISTICS.intersection(words(column)) else None,
         )

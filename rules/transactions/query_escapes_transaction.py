@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Effect, Finding, Repo, Seam, Severity, dotted, effects_of, ir, rule
+from bughunt.api import Effect, Finding, Repo, Seam, Severity, dotted, effects_of, ir, next_call, rule
 from bughunt.api.queries import Query, query_of
 from bughunt.api.transactions import (
     Transaction,
@@ -56,6 +56,8 @@ def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> boo
     query, opener, handle = effect.what, transaction.opener, transaction.handle
     if not query.is_run or any(each.enclosing(ir.Catch) or _is_left_running(each) for each in effect.calls):
         return False
+    if effect.is_direct and _is_joined_by_a_clause(query.node, handle):
+        return False
     if query.locks and trait_of(repo, query.library, "joins") == "option":
         return False  # Reported as a lock outside a transaction.
     if dotted(query.handle).startswith("this.") and not all(dotted(each).startswith("this.") for each in effect.calls):
@@ -70,6 +72,15 @@ def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> boo
     if query.node.is_python and query.handle and not effect.is_direct and opened_here(repo, query.handle):
         return query.is_write and any(each.end <= effect.calls[0].start for each in writing_calls_in(repo, transaction))
     return is_detached(repo, query)
+
+
+def _is_joined_by_a_clause(call: ir.Call, handle: ir.Node | None) -> bool:
+    """As by `.usingConnection(db)` or `.transacting(trx)`, further along the chain."""
+    while follower := next_call(call):
+        if handle and any(dotted(argument) == dotted(handle) for argument in follower.args):
+            return True
+        call = follower
+    return False
 
 
 def _finding(call: ir.Call, effect: Effect[Query], transaction: Transaction, joined: list[Query]) -> Finding | None:

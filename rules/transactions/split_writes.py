@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, root_of, rule
 from bughunt.api.transactions import Pair, is_audited_apart_by_habit, is_committed_apart, trait_of, write_pairs
 
 _OUTCOMES = {
@@ -24,7 +24,7 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
     Quiet on: unrelated writes; a transaction here, in a caller or around every request; a second write whose failure is
     caught; migrations, seeds and scripts.
     """
-    if is_committed_apart(repo, pair):
+    if not _is_through_a_handle(pair) and is_committed_apart(repo, pair):
         first, second = pair.first.what, pair.second.what
         names = {"first": first.label, "second": second.label}
         call = pair.second.calls[0]
@@ -39,3 +39,8 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
             related=[(pair.first.calls[0], "already committed")],
             severity=Severity.LOW if is_audited_apart_by_habit(repo, pair) else None,
         )
+
+
+def _is_through_a_handle(pair: Pair) -> bool:
+    """A `tx` that came from elsewhere, such as a context object: whether it is a transaction is the caller's choice."""
+    return dotted(root_of(pair.first.calls[0])) in ("tx", "trx", "txn") and not pair.first.calls[0].is_python

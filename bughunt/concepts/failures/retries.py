@@ -62,7 +62,11 @@ def _by_loop(repo: Repo, loop: ir.Loop) -> Retry | None:
     header = " ".join(part.text for part in (loop.target, loop.source, loop.test) if part)
     is_counted = bool(_ATTEMPTS.search(header)) or dotted(loop.source) == "range()" or _only_counts(loop, attempt)
     on_success = [each for each in (*exits, *flags) if _follows_success(each, loop, attempt)]
-    if not on_success or not (is_counted or is_endless(loop) or flags):
+    if (
+        not on_success
+        or any(op.operator == "yield" for op in loop.body.find(ir.Op))
+        or not (is_counted or is_endless(loop) or flags)
+    ):
         return None  # A worker's or a poller's loop goes round on success too.
     calls = [call for call in (attempt.body if attempt else loop.body).find(ir.Call) if not is_logging(call)]
     repeated = next((call for call in calls if outside_call(repo, call)), calls[0] if calls and attempt else None)

@@ -24,7 +24,7 @@ from bughunt.syntax.shapes import dotted, root_of, unawaited
 
 _MANUAL_COMMIT = Pattern(
     r"(psycopg2?|a?i?o?sqlite3?|pymysql|MySQLdb|mysql\.connector)\.connect\(\)|psycopg2\.pool.*\.getconn\(\)"
-    r"|(sqlalchemy|sqlmodel)\..*(Session\(\)|sessionmaker\(\)\(\)|engine\(\)\.connect\(\))"
+    r"|(sqlalchemy|sqlmodel)\..*((?<!object_)Session\(\)|sessionmaker\(\)\(\)|engine\(\)\.connect\(\))"
 )
 _FACTORY = Pattern(r"(get_(db_)?conn(ection)?|Session(Local)?|engine\.connect)\(\)")
 _AUTOCOMMIT = Pattern(r"autocommit(?!\s*=\s*False)|isolation_level")
