@@ -35,7 +35,7 @@ from bughunt.facts.routes.effective import (
 )
 from bughunt.facts.routes.history import earlier_route
 from bughunt.facts.routes.inherited import Mounting, guards_at, mountings_in, written_before
-from bughunt.facts.routes.lacking import guard_of_read_alone, lowered_from_read, missing_guard
+from bughunt.facts.routes.lacking import guard_of_read_alone, is_plain_omission, lowered_from_read, missing_guard
 from bughunt.facts.routes.objects import (
     Reach,
     delegates_of,

@@ -32,9 +32,9 @@ _COMMAND = Pattern(
     r"\b(delete|remove|destroy|update|change|set|transfer|approve|cancel|promote|grant|revoke|ban|disable|enable"
     r"|archive|toggle|publish)\b"
 )
-_ASKS_METHOD = Pattern(r"\.method\b|\.POST\b|is_valid\(|validate_on_submit|\.body\b|\.form\b")
+_ASKS_METHOD = Pattern(r"\.method\b|\.POST\b|is_valid\(|validate(_on_submit)?\(|csrf_?token|\.body\b|\.form\b")
 _PARAMETER = Pattern(r"[:<{\[][^/]*")
-_TRIFLE = Pattern(r"notification|progress|recent|seen")
+_TRIFLE = Pattern(r"notification|progress|recent|seen|tour|theme|locale|language|dismiss|hide|prefer")
 _MAY_WRITE = Pattern(r"delete|destroy|update|\.save\(")
 
 
@@ -80,7 +80,7 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
                 remedy=f"accept only POST or DELETE for {route.label}, and submit it from a form",
                 subject=route.label,
                 related=[(route.node, "the route")],
-                severity=Severity.LOW if _TRIFLE.search(dotted(call.callee)) else None,
+                severity=Severity.LOW if _TRIFLE.search(f"{dotted(call.callee)} {route.name}") else None,
             )
             return
 

@@ -23,6 +23,7 @@ from bughunt.api.routes import (
     guards_of,
     is_given_caller,
     is_open_by_design,
+    is_plain_omission,
     lowered_from_read,
     lowered_right,
     missing_guard,
@@ -37,7 +38,7 @@ from bughunt.api.routes import (
 )
 
 
-@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Module)
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Module, explains=("missing-sibling-check",))
 def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     """The change takes a guard off a route and puts nothing in its place.
 
@@ -95,7 +96,8 @@ def _weakened(route: Route, old: Guard, new: Guard) -> Finding:
 
 
 def _is_lost(repo: Repo, route: Route, before: Repo, old: Route, guard: Guard) -> bool:
-    if missing_guard(repo, route) or guard_of_read_alone(repo, route) or untied_id(repo, route):
+    habit = missing_guard(repo, route)
+    if (habit and is_plain_omission(repo, route, habit)) or guard_of_read_alone(repo, route) or untied_id(repo, route):
         return False  # Reported with the siblings as evidence.
     is_declared_open = is_open_by_design(repo, route) and route.framework != "trpc"  # There, public is the default.
     if is_declared_open or unread_wrappers(repo, route) - unread_wrappers(before, old):

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.routes import Level, Route, all_routes, missing_guard, own_guards, strongest
+from bughunt.api.routes import Level, Route, all_routes, is_plain_omission, missing_guard, own_guards, strongest
 
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=all_routes)
@@ -13,6 +13,7 @@ def missing_sibling_check(route: Route, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a route, procedure or socket event with no check as strong as the one that at least two siblings,
     and four in five of them, make. Siblings share a router, a socket or a base class. Under `/admin/`, one is enough.
+    It is low when other siblings lack the check too, or when the route lacks a role but works for its caller.
 
     Quiet on: a route that a mount, base class or helper guards; login, health, setup and webhook routes, and those
     marked public; open reads beside guarded writes; a route that serves only the caller's own data or a constant; a
@@ -35,4 +36,5 @@ def missing_sibling_check(route: Route, repo: Repo) -> Iterator[Finding]:
         remedy=f"guard it with {habit.guard.label}, as {habit.keepers[0][0].label} is",
         subject=route.label,
         related=habit.evidence,
+        severity=None if is_plain_omission(repo, route, habit) else Severity.LOW,
     )

@@ -24,7 +24,7 @@ from bughunt.api.routes import (
 
 _GATE = Pattern(
     r"env\b|environ|dev|debug|test|prod|local|config|settings|trust|proxy|secret|signature|hmac|token|internal"
-    r"|enabled|remote_?addr|\bip\b|admin|staff|superuser"
+    r"|enabled|remote_?addr|\bip\b|admin|staff|superuser|credential|auth_?client|api_?key"
 )
 _IDENTITY = Pattern(r"(req|request|ctx|g|res\.locals|socket|session)\b.*(user|auth|role|admin|principal|session)\w*")
 _IDENTIFIES = Pattern(r"auth|current_?user|get_?user$|load_?user|identi|login|admin")

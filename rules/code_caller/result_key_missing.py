@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, call_options, constant_of, ir, options_of, rule
 from bughunt.api.processes import json_type_of
+from bughunt.api.routes import route_of
 
 _VERDICTS = ("ok", "success", "status")
 _SUCCESSES = (True, "ok", "success", "done")
@@ -55,6 +56,7 @@ def result_key_missing(family: list[ir.Function], repo: Repo) -> Iterator[Findin
 
 def _successes(function: ir.Function, repo: Repo) -> dict[ir.Node, dict[str, ir.Node]]:
     """A method's record needs no verdict to count, so long as it holds no error."""
+    is_method = function.owner is not None and route_of(repo, function) is None  # A view's record feeds a template.
     found: dict[ir.Node, dict[str, ir.Node]] = {}
     for value in (each.value for each in function.find(ir.Return)):
         is_built = (
@@ -63,7 +65,7 @@ def _successes(function: ir.Function, repo: Repo) -> dict[ir.Node, dict[str, ir.
         if value and (is_built or isinstance(value, ir.Record)):
             keys, is_complete = call_options(repo, value) if isinstance(value, ir.Call) else options_of(repo, value)
             verdicts = [constant_of(repo, keys[key]) for key in _VERDICTS if key in keys]
-            is_success = verdicts[0] in _SUCCESSES if verdicts else function.owner and "error" not in keys
+            is_success = verdicts[0] in _SUCCESSES if verdicts else is_method and "error" not in keys
             if is_complete and is_success:
                 found[value] = keys
     return found

@@ -35,7 +35,9 @@ _REQUEST = Pattern(
     r"(self\.|this\.)?(req|request|ctx|context|info|info\.context|socket|res|res\.locals|ctx\.context|c)"
 )
 _READS_CREDENTIAL = Pattern(r"(verify|decode|resolve|validate|get)_?\w*(token|jwt|api_?key)\w*")
-_INJECTS = Pattern(r"current|@(Auth|User|Get\w*User|Session)|Depends\(\w*(user|auth)")
+_INJECTS = Pattern(
+    r"current|@(Auth|User|(Get|Request)\w*(User|Org|Tenant|Team|Account)|Session)|Depends\(\w*(user|auth)"
+)
 _CALLER_KEYS = frozenset({"auth", "user", "session"})
 
 

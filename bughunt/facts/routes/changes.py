@@ -56,6 +56,8 @@ def _kind_of(repo: Repo, call: ir.Call) -> str | None:
     writes = [effect.what.kind for each in call.find(ir.Call) for effect in effects_of(repo, each, write_of, 2)]
     if writes:
         return named or writes[0]
+    if call.name.startswith("_") and callee_of(repo, call):
+        return None  # A private helper in plain sight, which writes nothing.
     receiver = dotted(call.receiver) if call.receiver else ""
     if named is None or (_NOT_STORAGE.fullmatch(receiver) and not receiver.endswith("db.session")):
         return None

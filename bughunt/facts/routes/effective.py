@@ -24,7 +24,7 @@ from bughunt.syntax.shapes import dotted
 _OPEN_BY_DESIGN = Pattern(
     r"\b(log ?(in|out|on)|sign ?(in|up|out)|register|registration|(forgot|reset|recover) password|password (reset"
     r"|policy)"
-    r"|forgot|setup"
+    r"|forgot|setup|invite request$|request (invite|access|demo)|waitlist"
     r"|health\w*|ping$|ready\w*|livez?|liveness|version$|metrics$|^status$|webhooks?|hooks?|callback|oauth\d?|oidc"
     r"|saml|sso|public"
     r"|verify|confirm email|activate account|(un)?subscribe|(with|by|submit|get) token|well known|robots|favicon"

@@ -32,6 +32,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, is_discarded
 
 _FEW = 4
+_NEARLY_ALL = 0.95
 _ABSTRACT = Pattern(r"^_|base|abstract|mixin$")
 _OFTEN_PUBLIC = Pattern(
     r"\b(search|help|docs?|error|img|images?|avatars?|logo|icon|badges?|preview|feed|rss|embed|share[ds]?)\b"
@@ -62,6 +63,15 @@ def missing_guard(repo: Repo, route: Route) -> Habit | None:
         if habit and _lacks(repo, route, habit, level):
             return habit
     return None
+
+
+def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
+    """Whether all but one in twenty of its siblings make the check, and it shows no sign of serving ordinary users."""
+    if len(habit.keepers) < habit.total * _NEARLY_ALL:
+        return False
+    if habit.guard.level is Level.LOGIN or is_in_admin_area(route):
+        return True
+    return not any(caller_in(repo, call) for call in working_calls(repo, route.handler))
 
 
 def _is_base(repo: Repo, view: ir.Class) -> bool:
@@ -220,7 +230,7 @@ def _shows_nothing_private(repo: Repo, route: Route) -> bool:
         return False
     handler = route.handler
     name = " ".join(words(f"{route.name} {handler.name}"))
-    renders = [call for call in handler.find(ir.Call) if call.name.startswith("render")]
+    renders = [call for call in handler.find(ir.Call) if call.name.startswith(("render", "Template"))]
     is_plain_page = bool(renders) and not working_calls(repo, handler) and not caller_in(repo, handler.body)
     return is_plain_page or bool(_OFTEN_PUBLIC.search(name))
 

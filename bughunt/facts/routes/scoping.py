@@ -30,6 +30,7 @@ from bughunt.syntax import ir
 _MANY_UNTIED = 3
 _BY_ID_ALONE = Pattern(r"\bwhere\s+(\w+\.)?id\s*=\s*[^\s]+\s*(;|$|returning|limit)")
 _COMPARED = Pattern(r"(\w+)\W?\s*=")
+_NAMES_ADMIN = Pattern(r"^[^,]*\([^,]*admin[^,]*$")
 _OWNERSHIP = frozenset({"owner", "ownership", "owns", "member"})
 _OWNER_COLUMNS = frozenset(
     {"user", "owner", "tenant", "org", "organization", "organisation", "team", "account", "workspace", "customer"}
@@ -141,6 +142,12 @@ def _fetch_of(reach: Reach) -> str:
 def is_exempt(repo: Repo, route: Route) -> bool:
     """Admins may reach any object, and so may whoever holds its secret token."""
     if strongest(own_guards(repo, route)) is Level.ADMIN or is_in_admin_area(route) or is_open_by_design(repo, route):
+        return True
+    if any(
+        _NAMES_ADMIN.search(each.node.text)
+        for each in _outer_permissions(repo, route)
+        if not each.node.contains(route.handler)
+    ):
         return True
     given = (value for reach in reaches_of(repo, route) for value in values_given(repo, reach.uses[0]))
     return not own_guards(repo, route) and any("token" in words(value.key) for value in given)
