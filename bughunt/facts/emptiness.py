@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from bughunt.concepts.iterations import iteration_of
+from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.orm import query_held_by
+from bughunt.concepts.routes.finder import route_of
+from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.core.naming import words
+from bughunt.facts.brevity import is_brief
 from bughunt.facts.callers import callers_of
+from bughunt.facts.summaries import effects_of
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.constants import changes_to, constant_of
+from bughunt.resolve.dataflow import inputs_of
 from bughunt.resolve.mutation import GROWS
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of
@@ -49,9 +55,26 @@ def possibly_empty(repo: Repo, value: Node, *uses: Node, depth: int = 0) -> Empt
     if any(_rules_out_empty(repo, test, holds, spellings) for place in places for test, holds in conditions_at(place)):
         return None
     source = lineage[-1]
+    if not _can_shrink(source) and _is_input_measured(value, places):
+        return None
     named = next((node for node in reversed(lineage) if isinstance(node, ir.Name | ir.Member)), source)
     how = _how_empty(repo, source, quoted(named), value, depth)
     return Emptiness(named, how) if how else None
+
+
+def _can_shrink(source: Node) -> bool:
+    return isinstance(source, ir.List | ir.Comprehension) or (
+        isinstance(source, ir.Call) and source.name in ("filter", "flatMap")
+    )
+
+
+def _is_input_measured(value: Node, places: Iterable[Node]) -> bool:
+    """Whether a test has measured a list that the value is made from in a way that is not known, such as grouping."""
+    inputs = {binding.target.text for binding in inputs_of(value)} - {dotted(node) for node in _same_size(value)}
+    sizes = (
+        node for place in places for test, _ in conditions_at(place) for node in test.find(ir.Node) if _is_size(node)
+    )
+    return any(name.id in inputs for size in sizes for name in size.find(ir.Name))
 
 
 def _same_size(node: Node | None) -> Iterator[Node]:
@@ -106,7 +129,7 @@ def _how_empty(repo: Repo, source: Node, name: str, value: Node, depth: int) -> 
             site = bindings[0].site
             if isinstance(site, ir.Param):
                 return _how_passed_empty(repo, site, name, bindings[0].keys, depth)
-            return f"{name} is empty" if isinstance(site, ir.Assign) else None
+            return f"{name} is empty" if isinstance(site, ir.Assign) and _may_be(repo, source, depth) else None
         case ir.List(items=[]):
             growths = [change for change in changes_to(source) if isinstance(change, ir.Call) and change.name in GROWS]
             is_filled = any(always_before(growth, value) for growth in growths if growth.module is value.module)
@@ -122,10 +145,19 @@ def _how_empty(repo: Repo, source: Node, name: str, value: Node, depth: int) -> 
             is_fixed = isinstance(definition, ir.Record | ir.Class) or (
                 isinstance(definition, ir.List) and definition.items
             )
-            return None if is_fixed or dotted(source).rpartition(".")[2].isupper() else f"{name} is empty"
+            is_fixed = is_fixed or dotted(source).rpartition(".")[2].isupper()
+            return None if is_fixed or not _may_be(repo, source, depth) else f"{name} is empty"
         case ir.Call() if _CUTS.isdisjoint(words(source.name)) and not _gives_subquery(repo, source):
-            return f"{quoted(source)} returns nothing"
+            return f"{quoted(source)} returns nothing" if _may_be(repo, source, depth) else None
     return None
+
+
+def _may_be(repo: Repo, source: Node, depth: int) -> bool:
+    """Whether a list of unknown make counts as possibly empty. A caller's must be a client's list or a query's rows."""
+    if depth == 0:
+        return True
+    is_rows = isinstance(source, ir.Call) and effects_of(repo, source, query_of, 1)
+    return bool(is_rows or client_values_in(repo, source)) or is_brief(repo, source.scope)
 
 
 def _gives_subquery(repo: Repo, call: ir.Call) -> bool:
@@ -162,7 +194,11 @@ def _how_passed_empty(repo: Repo, param: ir.Param, name: str, keys: tuple[object
     if isinstance(function.parent, ir.Call) and function.parent.name in ("map", "forEach", "flatMap"):
         return None  # One of several groups or chunks.
     how = f"{place_of(function)} is given an empty {name}"
-    callers = None if len(keys) > 1 or depth >= _CALLER_DEPTH else callers_of(repo, function)
+    if depth >= _CALLER_DEPTH:
+        return None
+    callers = None if len(keys) > 1 else callers_of(repo, function)
+    if not callers and _has_unseen_callers(repo, function):
+        return None
     arguments = [(call, arguments_by_param(call, function).get(param)) for call in callers or ()]
     if keys:
         arguments = [
@@ -171,6 +207,13 @@ def _how_passed_empty(repo: Repo, param: ir.Param, name: str, keys: tuple[object
     if arguments and all(given and not _may_be_handed_empty(repo, given, call, depth) for call, given in arguments):
         return None
     return how
+
+
+def _has_unseen_callers(repo: Repo, function: ir.Function) -> bool:
+    """Other files name it, so a guard may well be there. A route's handler is called by clients."""
+    module = function.module
+    is_named = function.name and not set(repo.mentioning(function.name, module.language)) <= {module.path}
+    return bool(is_named) and route_of(repo, function) is None
 
 
 def _may_be_handed_empty(repo: Repo, given: Node, call: ir.Call, depth: int) -> bool:

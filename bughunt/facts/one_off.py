@@ -4,7 +4,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.snapshots.kinds import MIGRATION_PATH
 
 _ONE_OFF = Pattern(
-    r"(^|/)(_?scripts?|management|tools|bin|cli|contrib|testing|fixes)[/.]|(^|/)admin\.py$"
+    r"(^|/)(_?scripts?|management|tools|bin|cli|contrib|testing|fixes|commands(?=/.*\.py$))[/.]|(^|/)admin\.py$"
     r"|seed|backfill|populate|(random|fake|sample|demo)_?data"
 )
 

@@ -91,8 +91,8 @@ def is_open_ended(repo: Repo, iteration: Iteration) -> bool:
 def is_likely_short(repo: Repo, iteration: Iteration) -> bool:
     """Whether the items are no query's rows, and look like one form's tags, a mapping's groups or a write's parts."""
     collection = iteration.collection
-    sources = [collection, *filter(None, map(source_of, inputs_of(collection)))]
-    if any(_gives_rows(repo, call) for source in sources for call in source.find(ir.Call)):
+    sources = _sources_of(collection)
+    if is_over_rows(repo, iteration):
         return False
     read = [dotted(member) for source in sources for member in (*source.find(ir.Member), *source.find(ir.Index))]
     is_of_mapping = isinstance(collection, ir.Call) and collection.name in ("items", "entries")
@@ -104,6 +104,15 @@ def is_likely_short(repo: Repo, iteration: Iteration) -> bool:
         or any(map(_is_form_field, read))
         or is_part_of_a_write(repo, iteration.node)
     )
+
+
+def _sources_of(collection: Node) -> list[Node]:
+    return [collection, *filter(None, map(source_of, inputs_of(collection)))]
+
+
+def is_over_rows(repo: Repo, iteration: Iteration) -> bool:
+    """Whether the items come from a query, and so grow with the data."""
+    return any(_gives_rows(repo, call) for each in _sources_of(iteration.collection) for call in each.find(ir.Call))
 
 
 def _is_form_field(spelled: str) -> bool:
@@ -191,6 +200,10 @@ def is_per_item(iteration: Iteration, effect: Effect[Query]) -> bool:
         if any(_is_optional_part(test, carriers) for test, _ in conditions_at(inner)):
             return False
     query = effect.what
+    if query.has_step("unique") and query.kind == "select" and isinstance(iteration.node, ir.Call):
+        return False  # Prisma sends the unique reads of one tick as one query.
+    if (walker := iteration.node.function) and any(call.name == walker.name for call in calls_run_by(iteration.body)):
+        return False  # A walk down a tree, which no plain IN can replace.
     is_told_table = query.sql is not None and any("table" in words(dotted(hole)) for hole in query.sql.holes)
     is_own_table = query.model and not is_own_setting(query.model) and _carries(query.model, carriers)
     if (query.table is None and not is_told_table) or is_own_table or query.offset:

@@ -59,6 +59,8 @@ def how_undefined(repo: Repo, value: Node) -> str | None:
     spelled = dotted(definition)
     if len(bindings) == 1 and bindings[0].keys and isinstance(bindings[0].site, ir.Assign):
         spelled = f"{dotted(bindings[0].site.value)}.{spelled}"
+    if ".query." in spelled and ("[" in value.module.path or b"NextApi" in value.module.source):
+        return None  # Next.js puts the segments of the path there too.
     is_typed = bool(bindings) and isinstance(bindings[0].site, ir.Field)
     return (
         f"the request has no {quoted(value)}"
@@ -169,10 +171,12 @@ def _when_all_skipped(start: Node, additions: list[ir.Call] | list[Node], use: N
     sources = [binding.target for test in known for binding in inputs_of(test) if is_empty_list]
     if not known or _is_tested(use, [*known, *assigned, *sources]):
         return None
+    is_empty_list = is_empty_list and all(isinstance(each.site, ir.Param) for test in known for each in inputs_of(test))
     is_empty_list = is_empty_list or (len(known) == 1 and _tests_required_ids(known[0]))
     names = " and ".join(map(quoted, known[:3]))
     return Vanishing(
-        f"{names} {'is' if len(known) == 1 else 'are'} {'empty' if is_empty_list else 'falsy'}", is_empty_list
+        f"{names} {'is' if len(known) == 1 else 'are'} {'empty' if is_empty_list or sources else 'falsy'}",
+        is_empty_list,
     )
 
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, root_of, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, root_of, rule, variable_of
 from bughunt.api.queries import Query, queries
 
 _NARROWING = frozenset({"filter", "order", "limit", "offset", "distinct", "join"})
@@ -23,7 +23,7 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     if not isinstance(holder, ir.Name) or (len(query.steps) == 1 and query.table is None and not call.keywords):
         return  # Nothing shows that the receiver is a query.
-    if holder.id in ("self", "this") and not _is_used_later(call):
+    if not _is_used_later(call, holder):
         return  # A dead line, which changes no result.
     condition = (
         quoted(query.conditions[-1]) if query.steps[-1].role == "filter" and query.conditions else f"`{call.name}`"
@@ -37,6 +37,12 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     )
 
 
-def _is_used_later(call: ir.Call) -> bool:
-    field = ".".join(dotted(call).split(".")[:2]).removesuffix("()")
-    return any(each.start >= call.end and dotted(each) == field for each in call.scope.find(ir.Member))
+def _is_used_later(call: ir.Call, holder: ir.Name) -> bool:
+    """A parameter's query is its caller's to use."""
+    if holder.id in ("self", "this"):
+        field = ".".join(dotted(call).split(".")[:2]).removesuffix("()")
+        return any(each.start >= call.end and dotted(each) == field for each in call.scope.find(ir.Member))
+    variable = variable_of(holder)
+    if variable is None or any(isinstance(each.site, ir.Param) for each in variable.bindings):
+        return variable is not None
+    return any(use.start >= call.end or use.scope is not call.scope for use in variable.uses)

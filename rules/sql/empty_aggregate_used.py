@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, string_of
-from bughunt.api.queries import Query, queries
+from bughunt.api.queries import Query, is_run_by_hand, queries
 from bughunt.api.sql import fails_on_null, first_unguarded, holders_of
 
 
@@ -13,10 +13,10 @@ def empty_aggregate_used(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Fires on: Django's `aggregate(…)["total"]` and SQLAlchemy's `scalar()` of `func.sum`, used with no test before.
 
-    Quiet on: `or 0`, `default=`, `Coalesce`, counts, and a function that first checks that there are rows.
+    Quiet on: `or 0`, `default=`, `Coalesce`, counts, scripts, and a function that first checks that there are rows.
     """
     names = query.traits.get("null_on_no_rows")
-    for total, holders in _totals(query, names) if names else ():
+    for total, holders in _totals(query, names) if names and not is_run_by_hand(query.node.module.path) else ():
         use = first_unguarded(holders, filter(fails_on_null, holders))
         if use and not any(sign in query.node.scope.text for sign in ("exists(", "count(", "Count(")):
             rows = f"`{query.table}`" if query.table else "the query"

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, rule
 from bughunt.api.migrations import is_migration
-from bughunt.api.queries import is_one_off, is_part_of_a_write
+from bughunt.api.queries import is_one_off, is_part_of_a_write, takes_any_input
 from bughunt.api.schema import (
     RowPass,
     assumed_model,
@@ -21,7 +21,8 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the read looks like a plain attribute, but sends a query each time, so a long list is slow.
 
     Fires on: a loop, a serialiser or a paginator's callback that reads a lazy relation or a column left out by `only`,
-    `defer` or `deferred`, directly or through helpers and the model's own properties.
+    `defer` or `deferred`, directly or through helpers and the model's own properties. A loop over one parent's
+    rows is low, unless a brief function can be given any parent.
 
     Quiet on: relations that the query or the model loads eagerly, a foreign key's own column, reads on an error path,
     loops that save each row or prepare a write, queries that are partly out of sight, migrations and one-off scripts.
@@ -47,5 +48,15 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
                     (query.steps[0].call, "the rows come from here"),
                     *([] if read.node is read.entry else [(read.node, "read here")]),
                 ],
+                severity=Severity.LOW if _is_beside_the_point(repo, rows) else None,
             )
             return
+
+
+def _is_beside_the_point(repo: Repo, rows: RowPass) -> bool:
+    """A few children of one parent, gone through where the project's own code picks the parent."""
+    is_narrow = any(
+        each.operator in ("=", "in") and each.value and not isinstance(each.value, ir.Literal)
+        for each in rows.query.filters
+    )
+    return isinstance(rows.node, ir.Loop) and is_narrow and not takes_any_input(repo, rows.node.scope)

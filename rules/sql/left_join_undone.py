@@ -12,6 +12,7 @@ from bughunt.api.sql import (
     sql_statements,
 )
 
+_TOP_ROW = Pattern(r"\blimit\s+1\b")
 _LEFT_JOIN = Pattern(r"\bleft\s+(outer\s+)?join\b")
 
 
@@ -35,8 +36,8 @@ def left_join_undone(statement: Statement, repo: Repo) -> Iterator[Finding]:
             continue
         if _is_lookup(condition) and not _expects_missing_rows(repo, statement, source):
             continue
-        if is_single_aggregate(source.select):
-            continue  # One total over the matching rows has no rows to keep.
+        if is_single_aggregate(source.select) or (source.select.group and _TOP_ROW.search(statement.text)):
+            continue  # One total, or the largest of several, has no use for the rows that match nothing.
         kept, joined = source.earlier[0].table or source.earlier[0].name, source.table or source.name
         is_where = condition.clause == "where"
         yield Finding(

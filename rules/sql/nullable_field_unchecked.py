@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, iterations, place_of, quoted, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, iterations, place_of, quoted, rule
 from bughunt.api.migrations import is_migration
-from bughunt.api.queries import Query, queries
+from bughunt.api.queries import Query, queries, takes_any_input
 from bughunt.api.schema import gives_models, has_own_manager, item_uses, model_of_query, query_behind
 from bughunt.api.sql import fails_on_null, first_unguarded, holders_of
 
+_NEVER_NONE = Pattern(r"json|file|image")  # Filled in practice, or wrapped by the model.
 Rows = tuple[Query, list[ir.Node]]
 
 
@@ -25,10 +26,11 @@ def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a row where it is NULL throws on the method call, attribute or arithmetic.
 
     Fires on: a nullable column with no default, or an optional relation, of a row that the function has just loaded,
-    when nothing tests it first.
+    when nothing tests it first. It is low in a function that is long, or that only the project's own
+    code feeds.
 
-    Quiet on: a query that filters on the field, a function that sets it, `?.` and `!`, and rows that the query or an
-    `if` selects by another field, such as a status that implies the value.
+    Quiet on: a query that filters on the field, a function that sets it, `?.` and `!`, JSON and files, and rows that the
+    query or an `if` selects by another field, such as a status that implies the value.
     """
     query, holders = rows
     members = [user for holder in holders if isinstance(user := holder.parent, ir.Member)]
@@ -73,7 +75,7 @@ def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
             and each.statement.test.contains(each)
         ]
         declared = relation or column
-        if first and declared and not tested:
+        if first and declared and not tested and not (column and _NEVER_NONE.search(column.type)):
             yield Finding(
                 first,
                 bug=f"`{table.model}.{name}` can be null, but {quoted(first)} is used untested",
@@ -81,4 +83,5 @@ def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
                 remedy=f"test {quoted(first)} first, or leave such rows out of the query",
                 subject=f"{table.model}.{name}",
                 related=[(declared.node, "nullable here")],
+                severity=None if takes_any_input(repo, first.scope) else Severity.LOW,
             )

@@ -7,11 +7,13 @@ from bughunt.api.queries import (
     is_likely_short,
     is_one_off,
     is_open_ended,
+    is_over_rows,
     is_per_item,
     listed_by,
     may_wait_per_item,
     queries_in,
     statements_of_body,
+    takes_any_input,
 )
 
 
@@ -22,11 +24,12 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     Why it breaks: round trips grow with the data, so a list that is quick in development is slow in production.
 
     Fires on: a loop, comprehension or `map` that reads with each item, directly or through helpers in any file, and
-    a loop that does nothing but send one statement per item.
+    a loop that does nothing but send one statement per item. It is low unless a short loop reads for each row of
+    another query, or a brief function can be given any list.
 
     Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; long loops that do other work
     for each item, and those that save or delete through a model's hooks; the parts of one submitted form, and the
-    look-ups that prepare one write; migrations and one-off scripts.
+    look-ups that prepare one write; tree walks; Prisma's batched `findUnique`; migrations and one-off scripts.
     """
     if is_one_off(iteration.node.module.path) or not may_wait_per_item(repo, iteration):
         return
@@ -36,18 +39,19 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
         return
     if does_other_work(repo, iteration, sent):
         size = len(statements_of_body(iteration))
-        is_brief = size <= SHORT_LOOP and not any(each.what.row or each.what.locks for each in sent)
+        is_short = size <= SHORT_LOOP and not any(each.what.row or each.what.locks for each in sent)
         # A read in a short loop is still plain to batch, and so is a write that is all that the loop does.
         per_item = [
             each
             for each in per_item
-            if each.is_direct and (size == len(sent) == 1 or (is_brief and not each.what.is_write))
+            if each.is_direct and (size == len(sent) == 1 or (is_short and not each.what.is_write))
         ]
         if not per_item:
             return
     effect = min(per_item, key=lambda each: len(each.calls))
     query, collection = effect.what, quoted(listed_by(iteration))
     table = f"`{query.table}`" if query.table else "the database"
+    grows = not query.is_write and len(statements_of_body(iteration)) <= SHORT_LOOP and is_over_rows(repo, iteration)
     through = "" if effect.is_direct else f" through `{effect.calls[0].name}`"
     yield Finding(
         effect.calls[0],
@@ -57,4 +61,5 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
         + ("" if query.is_write else ", and look each item up in its result"),
         subject=query.table or "",
         related=[] if effect.is_direct else [(query.node, "the query")],
+        severity=None if grows or takes_any_input(repo, iteration.node.scope) else Severity.LOW,
     )

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from bughunt.api import (
-    MIGRATION_PATH,
     Finding,
     Pattern,
     Repo,
@@ -14,7 +13,7 @@ from bughunt.api import (
     rule,
     words,
 )
-from bughunt.api.queries import Query, queries
+from bughunt.api.queries import Query, is_one_off, queries, takes_any_input
 from bughunt.api.schema import Table, soft_delete_column, table_of
 from bughunt.api.sql import clauses_of, statement_of
 
@@ -32,7 +31,8 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: helpers such as `queryRow`, `.one()` and `.get()` throw unless the count is right.
 
     Fires on: a one-row read of one table by one or two columns that no unique key covers, and an exactly-one read for
-    every integer in a range of ids. An optional read by two columns is low, as code often keeps such a pair unique.
+    every integer in a range of ids. It is low for an optional read by two columns, which code often keeps unique,
+    and in a function that is long or that only the project's own code feeds.
 
     Quiet on: unique keys, partial unique indexes, LIMIT 1, aggregates, tokens and other systems' ids, an optional read
     by name, soft-deleted tables, tables whose keys are not fully known, and code that handles the error.
@@ -56,13 +56,17 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
     columns = [each.column for each in clauses.filters if each.operator == "="]
     if not 0 < len(columns) <= 2 or "id" in columns or clauses.limit or clauses.has_unread_filters:
         return
-    table = table_of(repo, query)
+    is_seeded = all(
+        isinstance(each.value, ir.Literal) and isinstance(each.value.value, str) for each in clauses.filters
+    )
+    table = None if is_seeded or is_one_off(query.node.module.path) else table_of(repo, query)
     if table is None or not table.primary_key:
         return
     if (mark := soft_delete_column(table)) and any(table.column(each.column) is mark for each in clauses.filters):
         return  # Among rows that are only marked as deleted, code keeps names unique where an index cannot.
     is_random = any(_tells_rows_apart(table, column, query) for column in columns)
     if not is_random and table.is_unique([each.column for each in clauses.filters]) is False:
+        is_likely = query.rows == "one" or len(columns) == 1
         listed = ", ".join(f"`{column}`" for column in columns)
         yield Finding(
             query.node,
@@ -71,7 +75,7 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
             remedy=f"add a unique constraint on {listed}, or order the rows and take the first",
             subject=f"{table.name} {listed}",
             related=[(clauses.filters[0].node, "the filter")],
-            severity=Severity.LOW if query.rows == "optional" and len(columns) > 1 else None,
+            severity=None if is_likely and takes_any_input(repo, query.node.scope) else Severity.LOW,
         )
 
 
@@ -79,8 +83,12 @@ def _tells_rows_apart(table: Table, name: str, query: Query) -> bool:
     """Whether the column is unique in practice. A read that allows for no row is how code keeps a name so."""
     parts, keys = words(name), [column for key in table.foreign_keys for column in key.columns]
     is_outside_id = parts[-1:] == ("id",) and parts[0] in _OUTSIDE and table.sql_names([name])[0] not in keys
+    is_generated = (column := table.column(name)) is not None and column.has_default and "char" in column.type
     return (
-        is_outside_id or not _RANDOM.isdisjoint(parts) or (query.rows == "optional" and not _LABELS.isdisjoint(parts))
+        is_outside_id
+        or is_generated
+        or not _RANDOM.isdisjoint(parts)
+        or (query.rows == "optional" and not _LABELS.isdisjoint(parts))
     )
 
 
@@ -103,8 +111,6 @@ def _counter_in(repo: Repo, query: Query) -> ir.Node | None:
 
 
 def _is_plain(repo: Repo, query: Query) -> bool:
-    if MIGRATION_PATH.search(query.node.module.path):
-        return False
     if query.sql is None:
         return query.is_whole and not query.has_step("join", "distinct", "aggregate", "group")
     statement = statement_of(repo, query)

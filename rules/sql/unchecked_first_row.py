@@ -18,8 +18,9 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: aggregates and plain INSERTs, which always give a row; a test of the row or of the row count; `?.` and
     `!`; a call that may insist on the row, such as `authorize(user, row)`; a handler for the resulting error; and
-    scripts. Unless the client picks the row, also on a key taken from another row, a row that constants pick, and a
-    helper that its other callers trust too.
+    scripts. Unless the client picks the row, also on a key taken from another row, a row that constants pick, a
+    helper that its other callers trust too, and a function that is long or that only the project's
+    own code feeds.
     """
     query = query_of(repo, call)
     if query is None and (_READS.isdisjoint(words(call.name)) or not first_failing(holders_of(call))):

@@ -20,6 +20,7 @@ def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
     if (
         query.sql
         or query.row
+        or any(step.call.name == "withSchema" for step in query.steps)
         or is_migration(repo, query.node.module.path)
         or any(not step.role and step is not query.steps[-1] and step.call.name != "all" for step in query.steps)
     ):

@@ -15,14 +15,14 @@ def unstable_rank(statement: Statement, repo: Repo) -> Iterator[Finding]:
 
     Fires on: `row_number()` or `ntile()` over one table, whose order, partition and filters hold no unique key.
 
-    Quiet on: `rank()`, a partitioned number that only picks the first of each group, and migrations, which run once.
+    Quiet on: `rank()`; a number within partitions or over totals, unless it is stored; and migrations, which run once.
     """
     if not _NUMBERS_ROWS.search(statement.text) or not statement.is_whole or not sees_current_schema(statement):
         return
     is_stored = any(select.kind in ("insert", "update") for select in statement.selects)
     for call in (expr for expr in statement.exprs if expr.op == "call" and expr.name in ("row_number", "ntile")):
         keys, sources = [key.expr for key in call.order], call.select.sources
-        if len(sources) != 1 or not keys or (call.partition and not is_stored):
+        if len(sources) != 1 or not keys or ((call.partition or call.select.group) and not is_stored):
             continue
         if tied_keys(repo, statement, call.select, [*keys, *(call.partition or ())]):
             table, order = sources[0].table, statement.quoted(keys[0])

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, rule
-from bughunt.api.queries import Query, queries, vanishing_of
+from bughunt.api.queries import Query, is_brief, queries, vanishing_of
 
 
 @rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=queries)
@@ -13,14 +13,15 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an update or delete whose conditions are all optional (critical); a lookup of one row by a key that can
     be undefined, and a read whose only filter is built from, or skipped for, an empty list that callers must
-    give (high).
+    give (high). A request's missing field is low in a long handler.
 
     Quiet on: optional filters on a listing; one condition that is always there; a test of the values beforehand;
     Prisma's unique lookups, and its `strictUndefinedChecks`, which throw instead.
     """
     is_write = query.kind in ("update", "delete")
     is_read = query.kind == "select" and query.sql is None
-    if query.has_step("unique") or query.row or not (query.is_run and (is_write or is_read)):
+    is_partial = query.table is None and query.sql is None
+    if is_partial or query.has_step("unique") or query.row or not (query.is_run and (is_write or is_read)):
         return
     vanishing = vanishing_of(repo, query)
     if vanishing is None or not vanishing.how or MIGRATION_PATH.search(query.node.module.path):
@@ -30,6 +31,8 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     if query.library == "prisma" and any("strictUndefinedChecks" in repo.text(p) for p in repo.named("schema.prisma")):
         return
+    # Middleware or an earlier read may insist on a request's field.
+    is_doubtful = vanishing.how.startswith("the request") and not is_brief(repo, query.node.scope)
     table = f"`{query.table}`"
     result = f"every row of {table} is {query.kind}d" if is_write else f"every row of {table} matches"
     if is_lookup:
@@ -41,5 +44,5 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         remedy=f"return or throw before the query when {vanishing.how}",
         subject=f"{query.kind} {query.table}",
         related=[(condition, "the filter") for condition in query.conditions[:1]],
-        severity=Severity.CRITICAL if is_write else Severity.HIGH,
+        severity=Severity.LOW if is_doubtful else Severity.CRITICAL if is_write else Severity.HIGH,
     )

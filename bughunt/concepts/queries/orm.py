@@ -114,7 +114,11 @@ def _read_start(repo: Repo, query: Query, chain: Chain) -> None:
         holder = receiver.base
         query.model, query.table = receiver, receiver.name
         query.handle = holder.base if isinstance(holder, ir.Member) and holder.name == "query" else holder
-    elif is_model_name(receiver) or dotted(receiver) == "this" or (start.get("builds") and not first.args):
+    elif (
+        (is_model_name(receiver) and not _is_session(receiver))
+        or dotted(receiver) == "this"
+        or (start.get("builds") and not first.args)
+    ):
         query.model = receiver
     elif start.get("is_partial"):
         query.has_unread_filters = True
@@ -124,6 +128,11 @@ def _read_start(repo: Repo, query: Query, chain: Chain) -> None:
         *stem, last = words(dotted(receiver).rpartition(".")[2]) or ("",)
         if query.model is None and stem and last in ("repo", "repository"):
             query.table = "".join(map(str.capitalize, stem))
+
+
+def _is_session(receiver: Node | None) -> bool:
+    """SQLAlchemy's scoped session is spelled like a class."""
+    return receiver is not None and receiver.is_python and dotted(receiver).endswith("Session")
 
 
 def _repository_model(repo: Repo, call: ir.Call) -> Node | None:
@@ -210,7 +219,8 @@ def _read_step(repo: Repo, query: Query, call: ir.Call, chain: Chain, *, is_cert
     if (values := _at(call, meaning, "values")) and values is not table:
         query.written |= options_of(repo, values).values
     if role == "values":
-        query.written |= {field.key: field.value for field in call.keywords if field.key}
+        options = query.traits.get("write_options", ())
+        query.written |= {field.key: field.value for field in call.keywords if field.key and field.key not in options}
     if "options" in meaning:
         _read_options(repo, query, _at(call, meaning, "options"), reader)
 

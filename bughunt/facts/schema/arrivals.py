@@ -32,14 +32,18 @@ _IN_BULK = Pattern(r"many|bulk|batch|\)\s*select\b")
 def is_stamp(table: Table, name: str) -> bool:
     """Whether the column holds the instant of a write, and not just its day."""
     column = table.column(name)
+    if column is None or column.type in ("date", "datefield", "dateonly"):
+        return False
     return (
-        column is not None and column.type not in ("date", "datefield", "dateonly") and bool(_STAMPS & {*words(name)})
+        not _STAMPS.isdisjoint(words(name))
+        or words(name)[-1:] == ("at",)
+        or (column.has_default and "time" in column.type)
     )
 
 
 @memoised
 def arrives_singly(repo: Repo, table: Table, reader: ir.Module) -> bool:
-    """Whether other files insert the table's rows, and nothing inserts several at once."""
+    """Whether other files insert or use the table's rows, and nothing is seen to insert several at once."""
     name, model = re.escape(table.name), re.escape(table.model or table.name)
     insert = Pattern(
         rf"""\b{model}\.(?:objects\.)?\w*(?:create|insert)\w*\(|(?-i:[=(]\s*(?:new\s+)?{model}\()"""
@@ -50,4 +54,5 @@ def arrives_singly(repo: Repo, table: Table, reader: ir.Module) -> bool:
     paths = {path for word in spellings for language in languages for path in repo.mentioning(word, language)}
     found = [(path, each) for path in paths if not is_one_off(path) for each in insert.regex.findall(repo.text(path))]
     is_in_bulk = any(_IN_BULK.search(re.sub(f"(?i){name}|{model}", "", each)) for _, each in found)
-    return not is_in_bulk and any(path != reader.path for path, _ in found)
+    users = {path for path in paths if not is_one_off(path)} - {reader.path, table.node.module.path}
+    return not is_in_bulk and (len(users) > 1 or any(path != reader.path for path, _ in found))

@@ -17,7 +17,7 @@ from bughunt.syntax.shapes import string_of
 
 def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
     """The names in filters, orders, column lists and written values that must belong to the query's own table."""
-    named = [(each.column, each.node) for each in query.filters]
+    named = [(each.column, each.node) for each in query.filters if query.conditions]  # Not a bare key.
     named += [(each.column, each.node) for each in query.order if each.column and not _is_in_path(each.node)]
     if query.library != "sequelize" and query.node.name != "save":  # These drop a written key that the model lacks.
         named += [(name, value.parent or value) for name, value in query.written.items()]

@@ -6,6 +6,7 @@ from bughunt.concepts.migrations.migration import is_migration
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.core.naming import words
+from bughunt.facts.brevity import takes_any_input
 from bughunt.facts.callers import callers_of
 from bughunt.facts.sql.first_rows import first_failing, holders_of
 from bughunt.resolve.calls import callee_of
@@ -13,6 +14,7 @@ from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
+from bughunt.syntax.shapes import user_of
 
 _STANDING_ROWS = frozenset({"default", "current", "own"})
 _WARY_CALLERS = 3
@@ -30,11 +32,20 @@ def is_in_doubt(repo: Repo, call: ir.Call, query: Query) -> bool:
     if any(words(member.name)[-1:] in (("id",), ("user",)) for each in given for member in each.find(ir.Member)):
         return False  # Another row, or the session, refers to it.
     if not is_direct:
-        return _STANDING_ROWS.isdisjoint(words(call.name)) and _is_tested_elsewhere(repo, call)
+        is_plain = _is_unpacked(call) or takes_any_input(repo, call.scope)
+        return is_plain and _STANDING_ROWS.isdisjoint(words(call.name)) and _is_tested_elsewhere(repo, call)
     names = (name for each in (*query.conditions, *given) for name in each.find(ir.Name))
     has_input = any((variable := variable_of(name)) and variable.scope is not name.module for name in names)
     is_standing_row = not (query.sql or has_input or query.order) and query.is_whole
-    return not is_standing_row or is_migration(repo, call.module.path)
+    return (not is_standing_row and takes_any_input(repo, call.scope)) or (
+        not has_input and is_migration(repo, call.module.path)
+    )
+
+
+def _is_unpacked(call: ir.Call) -> bool:
+    """Its result then has no name, so that nothing further on can test it."""
+    user = user_of(call)[1]
+    return isinstance(user, ir.Assign) and isinstance(user.target, ir.List)
 
 
 def _is_probed_first(call: ir.Call) -> bool:
