@@ -1,11 +1,12 @@
-"""Whether a function can be taken in whole. A long one tends to hold guarantees that no rule can see."""
+"""Whether a function can be judged by itself. A long or well-used one tends to rest on guarantees out of sight."""
 
 from bughunt.concepts.routes.inputs import client_values_in
-from bughunt.facts.callers import callers_of
+from bughunt.facts.callers import callers_of, mentions_in
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 
 _MOST_STATEMENTS = 8
+_FEW_FUNCTIONS = 10
 
 
 @memoised
@@ -19,7 +20,7 @@ def is_brief(repo: Repo, scope: ir.Scope) -> bool:
 
 @memoised
 def takes_any_input(repo: Repo, scope: ir.Scope) -> bool:
-    """Whether it is brief, and either no other file uses it or a caller hands it a client's value.
+    """Whether it is brief, and either nothing uses it yet or a caller hands it a client's value.
 
     Otherwise the project's own code chooses its input, and mostly chooses what works.
     """
@@ -27,9 +28,15 @@ def takes_any_input(repo: Repo, scope: ir.Scope) -> bool:
         return takes_any_input(repo, scope.function)
     if not is_brief(repo, scope):
         return False
-    if not isinstance(scope, ir.Function) or not scope.name:
-        return True
-    if set(repo.mentioning(scope.name, scope.home.language)) <= {scope.home.path}:
+    if not isinstance(scope, ir.Function) or not scope.name or _stands_alone(repo, scope):
         return True
     given = (each for call in callers_of(repo, scope) or () for each in (*call.args, *call.keywords))
     return any(client_values_in(repo, each) for each in given)
+
+
+def _stands_alone(repo: Repo, function: ir.Function) -> bool:
+    """In a small file its callers are in plain sight, and are no guide to those that will come."""
+    module = function.module
+    is_small = len(module.find(ir.Function, deep=True)) <= _FEW_FUNCTIONS
+    is_unused = not function.decorators and not any(mentions_in(module, function.name))
+    return (is_small or is_unused) and set(repo.mentioning(function.name, module.language)) <= {module.path}

@@ -14,7 +14,8 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Fires on: `query.filter(…)`, `order_by`, `limit` and the like as a statement of their own.
 
-    Quiet on: Knex, Drizzle and TypeORM builders, which change in place; a call that runs the query.
+    Quiet on: Knex, Drizzle and TypeORM builders, which change in place; a call that runs the query; a query that
+    nothing uses afterwards.
     """
     call, holder = query.node, root_of(query.node)
     if query.is_run or not isinstance(call.parent, ir.Block) or not query.traits.get("is_lazy"):
@@ -38,11 +39,8 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
 
 
 def _is_used_later(call: ir.Call, holder: ir.Name) -> bool:
-    """A parameter's query is its caller's to use."""
     if holder.id in ("self", "this"):
         field = ".".join(dotted(call).split(".")[:2]).removesuffix("()")
         return any(each.start >= call.end and dotted(each) == field for each in call.scope.find(ir.Member))
     variable = variable_of(holder)
-    if variable is None or any(isinstance(each.site, ir.Param) for each in variable.bindings):
-        return variable is not None
-    return any(use.start >= call.end or use.scope is not call.scope for use in variable.uses)
+    return any(use.start >= call.end or use.scope is not call.scope for use in (variable.uses if variable else ()))

@@ -29,8 +29,8 @@ def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
     when nothing tests it first. It is low in a function that is long, or that only the project's own
     code feeds.
 
-    Quiet on: a query that filters on the field, a function that sets it, `?.` and `!`, JSON and files, and rows that the
-    query or an `if` selects by another field, such as a status that implies the value.
+    Quiet on: a query that filters on the field, a function that sets it, `?.` and `!`, JSON and files, and rows that
+    the query or an `if` selects by another field, such as a status that implies the value.
     """
     query, holders = rows
     members = [user for holder in holders if isinstance(user := holder.parent, ir.Member)]
