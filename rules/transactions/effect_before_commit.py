@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Effect, Finding, Repo, Seam, Severity, can_follow, dotted, ir, place_of, rule
+from bughunt.api import Effect, Finding, Repo, Seam, Severity, can_follow, conditions_at, dotted, ir, place_of, rule
 from bughunt.api.transactions import Transaction, calls_in, sent_by, trait_of, transactions, writing_calls_in
 
 _RECEIVERS = {"job": "a fast worker", "mail": "the recipient", "socket event": "a client"}
@@ -60,5 +60,6 @@ def _is_certain(send: Effect[str], transaction: Transaction) -> bool:
     """Helpers may commit an implicit transaction themselves, and a test far down in them may rule the send out."""
     if send.is_direct:
         return True
-    is_conditional = any(call.enclosing(ir.If) for call in send.calls[1:])
-    return not (is_conditional and (transaction.form == "implicit" or len(send.calls) > _NEARBY))
+    is_conditional = any(call.scope.contains(test) for call in send.calls[1:] for test, _ in conditions_at(call))
+    is_remote = len(send.calls) > _NEARBY or send.call.enclosing(ir.Loop) is not None
+    return not (is_conditional and (transaction.form == "implicit" or is_remote))
