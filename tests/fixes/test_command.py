@@ -123,3 +123,13 @@ def test_a_plain_diff_imports_nothing_of_the_fixers(project):
     imported = subprocess.run(command, cwd=project.root, capture_output=True, text=True).stderr
     assert "bughunt.engine.hunt" in imported
     assert "bughunt.fixes" not in imported and "libcst" not in imported
+
+
+def test_the_fix_of_an_empty_list_does_not_hide_an_injection(project):
+    project.write(
+        {
+            "a.py": 'def load(db, ids):\n    return db.execute("SELECT * FROM t WHERE id IN (" + ",".join(str(i) for i in ids) + ")")\n'
+        }
+    )
+    patch = project.run("fix").stdout
+    assert """(", ".join(["%s"] * len(ids)) or "NULL") + ")", list(ids))""" in patch

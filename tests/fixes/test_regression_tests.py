@@ -32,6 +32,11 @@ FIXED_BY_THE_PATCH = {
             return [{"id": id, "name": name} for id, name in cur.fetchall()][:limit]
 
 
+        def tagged(cur, tags):
+            if tags:
+                cur.execute("SELECT id FROM users WHERE tag IN (" + ", ".join(f"'{tag}'" for tag in tags) + ")")
+
+
         def size(cur, table):
             cur.execute(f"SELECT count(*) FROM {table}")
             return cur.fetchone()[0]
@@ -111,6 +116,7 @@ def test_each_test_fails_before_its_fix_and_passes_after(project):
             "test_load_takes_an_empty_list",
             "test_cancel_takes_an_empty_list",
             "test_find_keeps_name_out_of_the_sql",
+            "test_tagged_keeps_tags_out_of_the_sql",
             "test_size_keeps_table_out_of_the_sql",
             "test_transfer_rolls_back_when_a_write_fails",
             "test_ping_survives_having_no_conn",

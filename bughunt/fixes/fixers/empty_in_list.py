@@ -18,7 +18,7 @@ from bughunt.api import (
     variable_of,
 )
 from bughunt.api.queries import ListSlot, Query
-from bughunt.api.sql import statement_of
+from bughunt.api.sql import splices, statement_of, text_origin
 from bughunt.concepts.queries.raw import fetch_of
 from bughunt.fixes.edits import Declined, Edit
 from bughunt.fixes.expressions import wrapped
@@ -139,6 +139,11 @@ def _with_null(repo: Repo, slot: ListSlot) -> Edit:
         raise Declined("under a NOT, an empty list has no stand-in that keeps the meaning")
     is_joined = isinstance(definition, ir.Call) and definition.name == "join"
     if is_joined and not slot.failure and "sql.join" not in definition.text.lower() and "SQL(" not in definition.text:
+        spliced = (
+            each for each in splices(repo, value.module) if definition.contains(each.value) or each.value is value
+        )
+        if any(text_origin(repo, each.value, each.position != "name") for each in spliced):
+            raise Declined("the list's items are formatted into the SQL, and must be bound first")
         quote = next((each for each in definition.text if each in "'\""), "'")
         joined = f"{BODY} {'or' if value.is_python else '||'} {quote}NULL{quote}"
         return wrapped(definition, f"({joined})" if isinstance(definition.parent, ir.Op) else joined)

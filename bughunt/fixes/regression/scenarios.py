@@ -13,6 +13,7 @@ from bughunt.api.queries import ListSlot, query_of
 from bughunt.api.sql import Splice
 from bughunt.api.transactions import Transaction, calls_in, catches_database_error, write_of
 from bughunt.fixes.regression.stage import Stage, Untestable
+from bughunt.fixes.regression.values import plain_value
 from bughunt.syntax.ir import Node
 
 _PAYLOAD = "\"x' OR '1'='1\""
@@ -45,8 +46,11 @@ def _empty_list(repo: Repo, finding: Finding, slot: ListSlot) -> Scenario:
 
 def _injection(repo: Repo, finding: Finding, splice: Splice) -> Scenario:
     stage = Stage(repo, splice.call)
-    param = stage.param_named(finding.related[-1][0])
-    call = stage.call({param: "payload"})
+    origin = finding.related[-1][0]
+    param, usual = stage.param_named(origin), plain_value(origin)
+    if usual.startswith(("{", "types.")):
+        raise Untestable
+    call = stage.call({param: "[payload]" if usual.startswith("[") else "payload"})
     if splice.position == "name":
         calling = ["with contextlib.suppress(KeyError, ValueError):  # It may refuse the name.", f"\t{call}"]
     else:

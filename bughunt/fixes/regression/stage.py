@@ -95,6 +95,8 @@ class Stage:
         """Every call that it makes must be harmless, or go to a fake."""
         if any(is_endless(loop) for loop in function.find(ir.Loop)):
             raise Untestable
+        if not all(variable_of(name) or hasattr(builtins, name.id) for name in function.find(ir.Name)):
+            raise Untestable  # A name that the module does not define would fail the test for another reason.
         sent = [query for call in function.find(ir.Call) if (query := query_of(self._repo, call))]
         for query in sent:
             statement = statement_of(self._repo, query)
