@@ -24,7 +24,10 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     if not isinstance(holder, ir.Name) or (len(query.steps) == 1 and query.table is None and not call.keywords):
         return  # Nothing shows that the receiver is a query.
-    if not _is_used_later(call, holder):
+    begins_here = (
+        query.table is not None and call.contains(query.steps[0].call) and query.steps[0].call.module is call.module
+    )
+    if begins_here or not _is_used_later(call, holder):
         return  # A dead line, which changes no result.
     condition = (
         quoted(query.conditions[-1]) if query.steps[-1].role == "filter" and query.conditions else f"`{call.name}`"
