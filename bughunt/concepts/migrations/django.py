@@ -70,10 +70,11 @@ class DjangoOperation(Operation):
         return key._replace(columns=columns, references=self.table_named(key.references))
 
     def column_steps(self, name: str, spec: Arguments, node: Node) -> Steps:
-        if spec.type.endswith("ManyToManyField"):
+        is_link = spec.type.endswith(("ForeignKey", "OneToOneField"))
+        is_own_many_to_many = spec.string("to") and not is_link and "on_delete" not in node.text
+        if spec.type.endswith("ManyToManyField") or is_own_many_to_many:
             yield self.step("other", node)
             return
-        is_link = spec.type.endswith(("ForeignKey", "OneToOneField"))
         stored = spec.string("column") or (f"{name}_id" if is_link else name)
         is_unique = spec.type.endswith("OneToOneField") and not spec.flag("primary")
         for step in super().column_steps(stored, spec, node):
