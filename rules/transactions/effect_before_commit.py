@@ -60,6 +60,12 @@ def _is_certain(send: Effect[str], transaction: Transaction) -> bool:
     """Helpers may commit an implicit transaction themselves, and a test far down in them may rule the send out."""
     if send.is_direct:
         return True
-    is_conditional = any(call.scope.contains(test) for call in send.calls[1:] for test, _ in conditions_at(call))
+    is_conditional = any(map(_can_be_skipped, send.calls[1:]))
     is_remote = len(send.calls) > _NEARBY or send.call.enclosing(ir.Loop) is not None
     return not (is_conditional and (transaction.form == "implicit" or is_remote))
+
+
+def _can_be_skipped(call: ir.Call) -> bool:
+    """A guard that raises does not count: past it, the call always runs."""
+    guards = (test.statement for test, _ in conditions_at(call) if call.scope.contains(test))
+    return any(guard.contains(call) or not guard.find(ir.Raise) for guard in guards)
