@@ -35,7 +35,7 @@ from bughunt.facts.routes.effective import (
 )
 from bughunt.facts.routes.history import earlier_route
 from bughunt.facts.routes.inherited import Mounting, guards_at, mountings_in, written_before
-from bughunt.facts.routes.lacking import guard_of_read_alone, is_plain_omission, lowered_from_read, missing_guard
+from bughunt.facts.routes.lacking import is_plain_omission, missing_guard
 from bughunt.facts.routes.objects import (
     Reach,
     delegates_of,
@@ -47,3 +47,4 @@ from bughunt.facts.routes.objects import (
 )
 from bughunt.facts.routes.scoping import is_checked_by_wrapper, is_exempt, scoped_model, untied_id
 from bughunt.facts.routes.siblings import siblings_of
+from bughunt.facts.routes.weaker_writes import guard_of_read_alone, lowered_from_read

@@ -30,6 +30,7 @@ _TOPIC = "processes"
 _SIGNS = (b"subprocess", b"child_process", b"spawn", b"os.system", b"os.popen", b"ssh", b"exec_command")
 _RUNNER_NAME = Pattern(r"exec|spawn|^(run|sh)(command|cmd|async)?$")
 _PROBE = Pattern(r"""["'` ]--?(version|help|list[\w-]*)["'`]$""")
+_SYSTEM_QUERY = Pattern(r"`(.*/)?(ps|pgrep|uname|hostname|uptime|whoami|id|which|nproc|free|lscpu|getconf)`")
 _SHELL_FLAG = Pattern(r"-l?c|/c|-command")
 _SHELL = Pattern(r"(.*/)?((ba|z|da)?sh|cmd|powershell|pwsh)(\.exe)?|.*shell.*")
 
@@ -53,8 +54,8 @@ class Spawn(NamedTuple):
 
     @property
     def is_probe(self) -> bool:
-        """It only asks the program about itself, as `--version` does."""
-        return any(_PROBE.search(each.text) for each in self.argv)
+        """It only asks about the program or the machine, as `--version` and `ps` do."""
+        return bool(_SYSTEM_QUERY.fullmatch(self.label)) or any(_PROBE.search(each.text) for each in self.argv)
 
     @property
     def callback(self) -> ir.Function | None:

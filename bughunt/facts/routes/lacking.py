@@ -1,4 +1,4 @@
-"""The guard that a route lacks, by the evidence of its siblings or of its matching read."""
+"""The guard that a route lacks, by the evidence of its siblings."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from bughunt.concepts.routes.caller import caller_in, chain_from, hands_over_request
 from bughunt.concepts.routes.guards import DENIAL, Guard, Level, level_by_name
-from bughunt.concepts.routes.rights import lowered_right
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -23,13 +22,12 @@ from bughunt.facts.routes.effective import (
     unread_wrappers,
 )
 from bughunt.facts.routes.objects import delegates_of, reaches_of, working_calls
-from bughunt.facts.routes.siblings import Habit, family_of, habit_among, matching_reads, neighbours, siblings_of
+from bughunt.facts.routes.siblings import Habit, family_of, habit_among, neighbours, siblings_of
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
-from bughunt.syntax.shapes import dotted, is_discarded
+from bughunt.syntax.shapes import dotted
 
 _FEW = 4
 _NEARLY_ALL = 0.95
@@ -38,7 +36,6 @@ _OFTEN_PUBLIC = Pattern(
     r"\b(search|help|docs?|error|img|images?|avatars?|logo|icon|badges?|preview|feed|rss|embed|share[ds]?)\b"
 )
 _USES = Pattern(r"run|execute|join|leave|like|vote|follow|star|favou?rites?|comments?|report|view|read|copy|clone")
-_WRITE_METHOD = Pattern(r"\.method\b.{0,40}(POST|PUT|PATCH|DELETE|SAFE_METHODS|GET)")
 _ADMIN_PATH = Pattern(r"(/api)?/admin/")
 _RIGHTS = Pattern(r"role|perm|admin|staff|\bcan|allowed")
 _HAS_PARAMETER = Pattern(r"[:<{\[]")
@@ -245,45 +242,3 @@ def _is_about_own_socket(route: Route) -> bool:
 def _is_field_resolver(route: Route) -> bool:
     """A field of a GraphQL type, which only a query that is already let in can reach."""
     return route.is_read and route.framework == "graphene" and "Quer" not in family_of(route)[1]
-
-
-@memoised
-def guard_of_read_alone(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
-    """The matching read's guard, where a write has nothing in its place."""
-    reads = matching_reads(repo, route) if route.is_write else []
-    if not reads or unreached_guards(repo, route) or missing_guard(repo, route) or is_open_by_design(repo, route):
-        return None
-    read, held = reads[0], {guard.name for guard in own_guards(repo, route)}
-    lacking = [each for each in own_guards(repo, read) if each.level and each.name not in held and _is_firm(read, each)]
-    lacking = [each for each in lacking if not (each.is_inline and each.node.text in route.handler.text)]
-    lacking = [each for each in lacking if route.is_seen or not is_in_body(read, each)]
-    if not lacking or unread_wrappers(repo, route) - unread_wrappers(repo, read):
-        return None
-    if any(_asks_method(repo, each) for each in own_guards(repo, route) if not is_in_body(route, each)):
-        return None
-    guard = max(lacking, key=lambda each: each.level)
-    if guard.level is Level.LOGIN:
-        stand_ins = guards_of(repo, route)
-    else:  # The two share their mounts, so those need no looking up.
-        shared = {each.name for each in unmounted_guards(repo, read)}
-        stand_ins = [each for each in unmounted_guards(repo, route) if each.name not in shared]
-    return None if strongest(stand_ins) >= min(guard.level, Level.PERMISSION) else (read, guard)
-
-
-def lowered_from_read(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
-    """The matching read's guard, where the write gives the same check a lesser role."""
-    reads = matching_reads(repo, route) if route.is_write else []
-    pair = lowered_right(own_guards(repo, reads[0]), own_guards(repo, route)) if reads else None
-    return (reads[0], pair[0]) if pair else None
-
-
-def _asks_method(repo: Repo, guard: Guard) -> bool:
-    """Middleware that a read and a write share can still ask more of the write."""
-    definition = resolve(repo, guard.node)
-    return isinstance(definition, ir.Function) and bool(_WRITE_METHOD.search(definition.text))
-
-
-def _is_firm(route: Route, guard: Guard) -> bool:
-    """Whether it is a check of the caller that every request meets."""
-    is_always_run = guard.node.statement.parent is route.handler.body
-    return not is_in_body(route, guard) or (is_always_run and (guard.is_inline or is_discarded(guard.node)))

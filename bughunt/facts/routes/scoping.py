@@ -21,9 +21,10 @@ from bughunt.facts.routes.effective import (
     strongest,
     unread_wrappers,
 )
-from bughunt.facts.routes.lacking import guard_of_read_alone, missing_guard
+from bughunt.facts.routes.lacking import missing_guard
 from bughunt.facts.routes.objects import Reach, is_vetted, reaches_of, stems_from, ties_of, values_given
 from bughunt.facts.routes.siblings import Habit, file_mates, files_near, habit_among, neighbours
+from bughunt.facts.routes.weaker_writes import guard_of_read_alone
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 
