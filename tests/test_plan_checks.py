@@ -94,6 +94,8 @@ CASES = [
     ("test-not-given", "its command", ["Write unit tests."], ["Create test directory structure."]),
     ("unsafe-retry", "backoff", ["The worker calls it and retries on failure."], ["Seed topics, retries, and errors."]),
     ("outside-call-unguarded", "GitHub", ["Post the packet to GitHub."], ["It prints `Post the packet to GitHub`."]),
+    ("outside-call-unguarded", "Stripe", ["For José Пута, the worker calls the Stripe API."], ["It should not read files, call git, or call Stripe."]),
+    ("missing-symbol", "TaxTable", ["Extend the existing `TaxTable` class."], ["Keep the existing `HttpOnly` cookie."]),
     ("no-backout", "production", ["Then deploy to production."], ["Should we deploy to production?"]),
     ("missing-file", "shop/init.py", ["Update shop/init.py."], ["Update shop/__init__.py."]),
     ("alert-without-threshold", "threshold", ["1. Add an alarm for errors."], [block("Value: 5", "yaml", "1. Add an alarm for errors:")]),

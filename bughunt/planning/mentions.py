@@ -35,7 +35,7 @@ _DESTINATION = Pattern(r"(\b(to|into|as|with)|->|\u2192)\s*(an? |the )?`?$")
 _WITHIN = Pattern(r"\b(in|to|from|of|inside|on)\s+(the )?`?$")
 _UNSURE = Pattern(
     r"\b(if|unless|no|not|never|without|missing|e\.g|example|such as|or|optional\w*|maybe|might|could|instead"
-    r"|equivalent|similar|formerly|previously|was|were|old|tbd|any|consider)\b|n't\b|\?|\bcreate/|/create\b"
+    r"|equivalent|similar|upstream|formerly|previously|was|were|old|tbd|any|consider)\b|n't\b|\?|\bcreate/|/create\b"
 )
 PRESENT = Pattern(r"\b(current(ly)?|existing|background|today|as[- ]is|status quo|key discoveries|root cause)\b")
 _SPANS = Pattern(r"`[^`]*`|\S*[/_]\S*\.\w+")
@@ -76,7 +76,9 @@ class Mention(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        return not _UNSURE.search(words_of(f"{self.before}{self.name}{self.after[:40]}"))
+        return not any(each.isalpha() and not each.isascii() for each in self.before[-12:]) and not _UNSURE.search(
+            words_of(f"{self.before}{self.name}{self.after[:40]}")
+        )
 
 
 def words_of(text: str) -> str:
@@ -117,7 +119,11 @@ def _intent(sentence: Sentence, before: str, after: str, *, is_file: bool) -> In
     before = words_of(before + "`" * (before.count("`") % 2)).removesuffix("§" * (before.count("`") % 2))
     if verbs := list(_VERBS.regex.finditer(before)):
         intent, between = _named(verbs[-1]), before[verbs[-1].end() :]
-        if intent is Intent.REMOVES and "§" in between and _DESTINATION.search(between):
+        if (
+            intent is Intent.REMOVES
+            and ("§" in between or verbs[-1][0].lower().startswith(("renam", "mov")))
+            and _DESTINATION.search(between)
+        ):
             return Intent.CREATES
         if intent in (Intent.CREATES, Intent.REMOVES) and is_file and _WITHIN.search(between):
             # "Add a field to x.py" may or may not make the file; "remove a field from x.py" needs it.

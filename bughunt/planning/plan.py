@@ -12,6 +12,8 @@ from bughunt.planning.document import Block, Document, Heading, Piece, Sentence
 MAIN_FILE = "plan.md"
 PHASE_FILE = Pattern(r"phase[-_ ]?(\d{1,4})[^/]*\.(?:md|markdown)")
 REVIEW_HEADING = Pattern(r"\W*(?:\d+\W+)?red[- ]?team(?:ing)?\s+(?:review|findings)")
+_FOREIGN_NAME = 24
+"""Letters that a name or a quotation may take up in an English text."""
 _UNITS = ("phase", "milestone", "stage", "task", "step", "part", "pr")
 _PHASE_HEADING = Pattern(rf"\W*(?:\d[\d.]*\s+)?({'|'.join(_UNITS)})[ -]*#?(\d{{1,4}}[a-z]?(?:\.\d+)?)\b")
 _SET_ASIDE = Pattern(
@@ -44,7 +46,8 @@ class Phase:
     def is_english(self) -> bool:
         """Whether a word that its prose lacks can be taken as unsaid."""
         letters = [each for each in self.prose if each.isalpha()]
-        return sum(not each.isascii() for each in letters) * 100 <= len(letters)
+        allowed = max(len(letters) // 100, min(len(letters) // 4, _FOREIGN_NAME))
+        return sum(not each.isascii() for each in letters) <= allowed
 
     @cached_property
     def text(self) -> str:

@@ -52,7 +52,9 @@ _ELISION = Pattern(
 _BARE_DOTS = Pattern(r"^[ \t]*(?:\.\.\.|\u2026)[ \t,;]*$", re.M)
 _DECLARES = Pattern(r"^(?:async def|def|class|@|export|function|async function|interface)\b|^@", re.M)
 _TEST_CODE = Pattern(r"^\s*(?:(?:async )?def test_|(?:it|test|describe)(?:\.\w+)?\(\s*['\"`]|@pytest\.|expect\()", re.M)
-_TEST_HEADING = Pattern(r"(?:(?:manual|automated|unit|integration) )?(?:test(?:s|ing)?|verification)(?: steps)?:?")
+_TEST_HEADING = Pattern(
+    r"(?:(?:manual|automated|unit|integration) )?(?:test(?:s|ing)?|verification)(?: steps| strategy| plan)?:?"
+)
 _BIGGEST_BLOCK = 200_000
 
 
@@ -73,7 +75,7 @@ class Snippet(NamedTuple):
 
     @property
     def is_test(self) -> bool:
-        is_placed = not self.target and any(map(_TEST_HEADING.fullmatch, self.block.headings[-1:]))
+        is_placed = not self.target and any(map(_TEST_HEADING.fullmatch, self.block.headings[1:]))
         return is_test(self.target) or is_placed or bool(_TEST_CODE.search(self.source))
 
     @property

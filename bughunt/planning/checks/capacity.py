@@ -29,6 +29,7 @@ _SERIAL = Pattern(
     rf"|\b{_ROWS}s?\b.*\b(?:one (?:\w+ )?at a time|one[- ]by[- ]one|row[- ]by[- ]row|serially)\b"
     rf"|\bone {_ROWS} at a time\b|\bone (?:update|query|insert|request|(?:api |http )?call) (?:per|for each) {_ROWS}\b"
 )
+_GROWS = Pattern(rf"{_ROWS}|log|history|item|post|comment|refund")
 _BATCHED = Pattern(r"batch|chunk|\bbulk|parallel|concurren|\bqueue|paginat")
 _EVERYTHING = Pattern(
     r"\b(?:returns?|loads?|exports?|responds? with|sends? back) (?:all|every|the (?:whole|entire"
@@ -71,7 +72,11 @@ def unbounded_reads(survey: Survey) -> Iterator[Concern]:
             handler = query.node.function
             if query.kind != "select" or query.rows != "many" or not query.is_whole or not handler or not query.table:
                 continue
-            if _BOUNDED.search(handler.text) or re.search(r"(count|sum|avg|min)\(", handler.text, re.IGNORECASE):
+            if (
+                not _GROWS.search(query.table)
+                or _BOUNDED.search(handler.text)
+                or re.search(r"(count|sum|avg|min)\(", handler.text, re.IGNORECASE)
+            ):
                 continue
             clauses = clauses_of(code.repo, query)
             if not (clauses.filters or clauses.has_unread_filters or clauses.limit) and route_of(code.repo, handler):

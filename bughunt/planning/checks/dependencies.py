@@ -20,7 +20,9 @@ VENDORS = (
     "|hubspot|shopify|openai|anthropic|gemini|auth0|okta|algolia|zendesk|jira|plaid|datadog|pagerduty|sentry"
 )
 _CALL = Pattern(
-    r"\b(?:calls?|calling|posts?|sends?|fetch(?:es)?|quer(?:y|ies)|polls?|hits?|charges?)\b[^.;|,(+:]{0,50}?"
+    r"^(?:(?:[^,;]{0,50}[,:] )?(?:then |we (?:will )?|(?:the|our|a|each) (?:\S+ ){1,3}|it |§ )?"
+    r"|(?:\S+ ){1,8}(?:and|then) )"
+    r"(?:calls?|calling|posts?|sends?|fetch(?:es)?|quer(?:y|ies)|polls?|hits?|charges?)\b[^.;|,(+:]{0,50}?"
     rf"\b(?P<other>(?<!after )(?<!before )(?:{VENDORS})(?![\w/.-]\w)|(?:external|third[- ]party|partner|vendor"
     r"|upstream|remote)(?:'s)? (?:\w+ )?"
     r"(?:api|service|endpoint|provider|server|webhook)|(?:payments?|e-?mail|sms|shipping) (?:provider"
@@ -44,7 +46,9 @@ _BACKOFF = Pattern(
 )
 _IDEMPOTENT = Pattern(r"idempoten|de-?dup|exactly[- ]once|on conflict|upsert")
 _HAS_EFFECT = Pattern(r"\b(charg\w+|payments?|refunds?|transfers?|payouts?|post|insert\w*|e-?mails?|sms)\b")
-NEGATED = Pattern(r"\b(never|do not|don't|does not|must not|no longer|instead of|rather than|avoid|mock\w*|stub\w*)\b")
+NEGATED = Pattern(
+    r"\b(never|should not|do not|don't|does not|must not|no longer|instead of|rather than|avoid|mock\w*|stub\w*)\b"
+)
 
 
 def unguarded_calls(survey: Survey) -> Iterator[Concern]:

@@ -114,7 +114,12 @@ def _removals(survey: Survey) -> Iterator[Removal]:
 
 def _is_removed(mention: Mention) -> bool:
     is_plain = mention.intent is Intent.REMOVES and bool(_REMOVAL.search(mention.before))
-    return is_plain and bool(mention.phase.order) and (mention.is_sure or " old " in mention.before)
+    return (
+        is_plain
+        and bool(mention.phase.order)
+        and "later" not in mention.before
+        and (mention.is_sure or " old " in mention.before)
+    )
 
 
 def _later_use(survey: Survey, removal: Removal) -> str:

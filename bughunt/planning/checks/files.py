@@ -83,9 +83,19 @@ def _must_exist(survey: Survey, mention: Mention, alike: list[Mention]) -> bool:
         return True
     if _DATA.search(mention.name) and mention.intent is Intent.USES:
         return False  # Often made at run time, or kept outside the repository.
-    top = mention.name.partition("/")[0]
+    folder = posixpath.dirname(mention.name)
+    if (
+        mention.intent is Intent.USES
+        and not mention.line
+        and len(mention.before.split()) <= 3
+        and ":" in mention.before
+    ):
+        return False  # An inventory, which may be of another project.
+    top = folder.partition("/")[0]
     # A path that starts elsewhere may be a library's or another project's.
-    return "/" in mention.name and any(f"/{top}/" in f"/{path}" for path in survey.repo.snapshot.files)
+    return bool(folder) and any(
+        path.startswith(f"{top}/") or f"/{folder}/" in path for path in survey.repo.snapshot.files
+    )
 
 
 def _is_drawn(survey: Survey, name: str) -> bool:

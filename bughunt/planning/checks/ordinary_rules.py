@@ -33,8 +33,8 @@ _NEED_WHOLE_CODE = frozenset(
 )
 # They need the other handlers or the imports of a file, of which a block for an existing one shows only some.
 _NEED_WHOLE_FILE = frozenset({"missing-sibling-check", "write-weaker-than-read", "unhandled-rejection"})
-_EXPLAINED = Pattern(r"\A.*\n?\s*(?:pass\s*)?(?:#|//) ?\w")
-"""A handler whose comment says why it does nothing."""
+_EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\s*)?(?:#|//) ?\w")
+"""A handler that says why it does nothing, by a comment or by naming the error that it expects."""
 _AXES = {
     Axis.DEPENDENCIES: ("timeout", "retry"),
     Axis.CONCURRENCY: ("racy-", "lost-update", "check-then-insert", "max-plus-one", "split-writes"),

@@ -126,7 +126,7 @@ def _outside_sql(survey: Survey, word: str) -> list[str]:
 
 
 def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
-    is_distinct = mention.is_call or len(words(name)) > 1
+    is_distinct = (mention.is_call or len(words(name)) > 1) and not re.search(r"\d{4}", name)
     if not is_distinct or hasattr(builtins, name) or _is_table(mention):
         return None
     link = _IN_FILE.match(mention.after)
@@ -144,6 +144,10 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
     if not (is_said_to_exist or (is_used and mention.is_call)) or survey.holders(name):
         return None
     # What is merely called may be a library's, unless it is all but the name of something here.
+    is_bare_type = name[0].isupper() and not name.isupper() and not mention.is_call  # Such as a header or a product.
+    is_said_to_exist &= not is_bare_type or bool(
+        re.search(_NOUN.replace(" ", r"\b"), mention.before[-12:] + mention.after[:12])
+    )
     if is_said_to_exist or (not owner and get_close_matches(name, _defined_near(survey, name), cutoff=0.8)):
         return _missing(survey, survey.quote_mention(mention), mention.phase, name, "")
     return None

@@ -35,6 +35,7 @@ _PROMISE = Pattern(
     r"(?=\W*$|[,.;:] | (?:for|to|that|cover\w*|of|and|later|here|as|in|with)\b)"
 )
 _NAMES_A_TEST = Pattern(r"\btest_\w+(?![\w.])|^(test|assert)s? (that|:)")
+_MOST_UNTESTED = 3
 _STEP_LABEL = Pattern(r"step \d")
 _OUTCOME = Pattern(r"\b(pass(es|ed|ing)?|green|expect\w*|asserts?|should|returns?|exits?|verif\w+|confirms?|raises?)\b")
 _OTHER_PROOF = Pattern(
@@ -43,7 +44,10 @@ _OTHER_PROOF = Pattern(
     r"|verify (that|it|by|with))\b"
     r"|^(\w+ )?(verify|verification|validation|checks?)(:|$)|^(verify|confirm)\b"
 )
-_CHECKS_ALL = Pattern(r"(?:^|[:&] ?|\b(?:and|final|build|full|manual) )(?:verif(?:y|ication)|validation|qa|smoke)\b")
+_CHECKS_ALL = Pattern(
+    r"(?:^|[:&] ?|\b(?:and|final|build|full|manual) )(?:verif(?:y|ication)|validat(?:ion|e(?= and|\W*$))|qa|smoke)\b"
+)
+_PATTERN_ONLY = Pattern(r"\b(pattern|example (change|update|fix))\b")
 _NO_TESTS = Pattern(r"\bno tests?\b|\btests?\W+(none|n/a|tbd|todo)\b")
 _CHANGES_CODE = Pattern(
     r"^(add|implement|create|modify|update|change|refactor|rewrite|build|replace)\b.*\b(endpoint|function|handler"
@@ -66,6 +70,7 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
     has_section = any(TEST_WORD.search(title) for each in plan.general.sentences for title in each.headings[1:])
     if has_section or _COMMAND.search(plan.general.text):
         return
+    untested = []
     for phase in plan.english_phases:
         is_left_to_later = any(
             TEST_WORD.search(each.title) or _CHECKS_ALL.search(each.title) for each in plan.phases[phase.order :]
@@ -74,17 +79,26 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
         has_proof = TEST_WORD.search(text) or _COMMAND.search(text) or _OTHER_PROOF.search(phase.text)
         is_tested = any(code.phase is phase for code in survey.tests)
         if not (has_proof or is_tested or is_left_to_later) and _changes_code(survey, phase):
-            yield NO_TESTS.at(
-                survey.quote(phase),
-                phase.number,
-                f"{phase.label} has no tests",
-                f"{phase.label} changes code and names no test or check, so it counts as done even when it is broken.",
-                "Give a test for the change, the command that runs it, and what passing looks like.",
-            )
+            untested.append(phase)
+    is_habit = len(untested) > _MOST_UNTESTED
+    for phase in untested[:1] if is_habit else untested:
+        yield NO_TESTS.at(
+            survey.quote(phase),
+            phase.number,
+            f"{phase.label} has no tests" + f", nor do {len(untested) - 1} later phases" * is_habit,
+            f"{phase.label} changes code and names no test or check, so it counts as done even when it is broken.",
+            "Give a test for the change, the command that runs it, and what passing looks like.",
+        )
+
+
+def _is_for_checking(phase: Phase) -> bool:
+    return bool(TEST_WORD.search(phase.title)) or any(_CHECKS_ALL.search(each.text) for each in phase.sentences[:2])
 
 
 def _changes_code(survey: Survey, phase: Phase) -> bool:
-    edits = (each for each in survey.files if each.phase is phase and each.intent is not Intent.USES)
+    # A document with no phases may be a survey that only names files.
+    passing = (Intent.USES,) if phase.number else (Intent.USES, Intent.UNSTATED)
+    edits = (each for each in survey.files if each.phase is phase and each.intent not in passing)
     return (
         any(code.phase is phase for code in survey.product)
         or any(re.search(rf"\.({SOURCE_SUFFIXES})$", each.name) for each in edits)
@@ -151,7 +165,7 @@ def untested_errors(survey: Survey) -> Iterator[Concern]:
 
 
 def empty_tests(survey: Survey) -> Iterator[Concern]:
-    for code in survey.tests:
+    for code in (each for each in survey.tests if not _PATTERN_ONLY.search(each.snippet.block.lead)):
         if empty := [case for case in cases_in(code) if not _asserts(case)]:
             names = listed([case.name for case in empty], 2)
             yield ASSERTS_NOTHING.at(
