@@ -96,6 +96,8 @@ CASES = [
     ("outside-call-unguarded", "GitHub", ["Post the packet to GitHub."], ["It prints `Post the packet to GitHub`."]),
     ("outside-call-unguarded", "Stripe", ["For José Пута, the worker calls the Stripe API."], ["It should not read files, call git, or call Stripe."]),
     ("missing-symbol", "TaxTable", ["Extend the existing `TaxTable` class."], ["Keep the existing `HttpOnly` cookie."]),
+    ("name-not-exported", "cancel_order", [NEW_NAME + block('__all__ = ["load_order"]')], [NEW_NAME + block("from .orders import cancel_order", lead="In `__init__.py`:")]),
+    ("phase-without-tests", "nor do 3", ["Modify `shop/orders.py`."] * 4, ["Modify `shop/orders.py`.", "Validate and open the PR."]),
     ("no-backout", "production", ["Then deploy to production."], ["Should we deploy to production?"]),
     ("missing-file", "shop/init.py", ["Update shop/init.py."], ["Update shop/__init__.py."]),
     ("alert-without-threshold", "threshold", ["1. Add an alarm for errors."], [block("Value: 5", "yaml", "1. Add an alarm for errors:")]),

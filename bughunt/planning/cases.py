@@ -15,6 +15,9 @@ from bughunt.syntax.shapes import dotted, string_of
 TEST_WORD = Pattern(r"(?<![a-z])(?:test(?:s|ed|ing)?|specs?|e2e)(?![a-z])")
 
 
+_NO_TEST = Pattern(r"fixture|\.(get|post|put|route|command)\(")
+
+
 class Case(NamedTuple):
     """A test in words has no `function`, and its place for a name."""
 
@@ -28,7 +31,7 @@ def cases_in(code: Code) -> Iterator[Case]:
     for function in code.module.find(ir.Function, deep=True):
         call = function.parent
         if function.is_python:
-            is_fixture = any("fixture" in each.text for each in function.decorators)
+            is_fixture = any(_NO_TEST.search(each.text) for each in function.decorators)
             if function.name.startswith("test_") and not is_fixture and function.function is None:
                 yield Case(function.name, function.text, code.phase, function)
         elif isinstance(call, ir.Call) and dotted(call.callee) in ("it", "test", "it.only", "test.only"):

@@ -16,6 +16,7 @@ from bughunt.planning.concern import Axis, Check, Concern, listed
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import is_null
 
 SERIAL_WORK = Check("serial-work", Axis.CAPACITY, Severity.MEDIUM, r"batch|serial|one (by one|at a time)|n\+1")
 NO_INDEX = Check("query-without-index", Axis.CAPACITY, Severity.MEDIUM, r"\bindex")
@@ -126,5 +127,7 @@ def _lookups(code: Code) -> Iterator[tuple[Node, Table, list[str]]]:
         is_read = query.sql is None and query.is_whole and query.filters and not query.has_unread_filters
         if is_read and (table := table_of(repo, query)):
             columns = [table.column(each.column) for each in query.filters]
-            if all(columns) and any(each.operator == "=" for each in query.filters):
+            if all(columns) and any(
+                each.operator == "=" and each.value and not is_null(each.value) for each in query.filters
+            ):
                 yield query.node, table, list(dict.fromkeys(column.name for column in columns if column))

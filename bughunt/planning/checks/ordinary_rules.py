@@ -32,7 +32,9 @@ _NEED_WHOLE_CODE = frozenset(
     | {"discarded-filter", "unevaluated-lock", "malformed-sql", "status-left-running", "write-weaker-than-read"}
 )
 # They need the other handlers or the imports of a file, of which a block for an existing one shows only some.
-_NEED_WHOLE_FILE = frozenset({"missing-sibling-check", "write-weaker-than-read", "unhandled-rejection"})
+_NEED_WHOLE_FILE = frozenset(
+    {"missing-sibling-check", "write-weaker-than-read", "unhandled-rejection", "unscoped-object-lookup"}
+)
 _EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\s*)?(?:#|//) ?\w")
 """A handler that says why it does nothing, by a comment or by naming the error that it expects."""
 _AXES = {

@@ -86,12 +86,18 @@ def unexported_names(survey: Survey) -> Iterator[Concern]:
         home = _exporter(survey, code, path) if new else ""
         if not home:
             continue
-        lists = [each.source for each in survey.snippets if each.target.endswith(home) or "__all__" in each.source]
+        lists = [
+            each.source
+            for each in survey.snippets
+            if _EXPORTS.search(f"{each.target} {each.block.lead}") or "__all__" in each.source
+        ]
         told = [each.paragraph for _, each in survey.plan.sentences() if _EXPORTS.search(each.text)]
         said = "\n".join([*lists, *told, survey.repo.text(home)])
         lacking = [each for each in new if not re.search(rf"\b{each.name}\b", said)]
-        # A helper that the same block calls is not meant for others.
-        lacking = [each for each in lacking if len(re.findall(rf"\b{each.name}\b", code.module.text)) == 1]
+        # A helper that the plan's own code calls is internal, and so is a protocol.
+        planned = "\n".join(each.module.text for each in survey.product)
+        lacking = [each for each in lacking if "(Protocol)" not in each.text[:200]]
+        lacking = [each for each in lacking if len(re.findall(rf"\b{each.name}\b", planned)) == 1]
         if lacking and (lists or not told):
             names = listed([each.name for each in lacking])
             yield NOT_EXPORTED.at(

@@ -72,9 +72,7 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
         return
     untested = []
     for phase in plan.english_phases:
-        is_left_to_later = any(
-            TEST_WORD.search(each.title) or _CHECKS_ALL.search(each.title) for each in plan.phases[phase.order :]
-        )
+        is_left_to_later = any(map(_is_for_checking, plan.phases[phase.order :]))
         text = _NO_TESTS.regex.sub("", phase.text)
         has_proof = TEST_WORD.search(text) or _COMMAND.search(text) or _OTHER_PROOF.search(phase.text)
         is_tested = any(code.phase is phase for code in survey.tests)
