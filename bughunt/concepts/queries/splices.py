@@ -83,8 +83,8 @@ def _in_text(repo: Repo, call: ir.Call, text: Text, before: str, depth: int) -> 
 
 def _alternatives(node: Node) -> list[Node]:
     """The strings that a conditional, a variable set in several places, or a list that is joined can contribute."""
-    if isinstance(node, ir.Op) and node.operator == "?:":
-        return node.operands[1:]
+    if isinstance(node, ir.Op) and node.operator in ("?:", "or", "??"):
+        return node.operands[node.operator == "?:" :]
     if isinstance(node, ir.Name):
         values = [binding.value for binding in reaching(node) if not binding.is_bare_declaration]
         return list(filter(None, values)) if len(values) > 1 and all(values) else []
