@@ -20,7 +20,7 @@ from bughunt.engine.remembered import restored
 from bughunt.engine.results import Examination, Outcome, Related, Reported, Skipped, Suppression
 from bughunt.engine.saved import Accepted
 from bughunt.engine.suppressions import added_suppressions
-from bughunt.engine.workers import examine_all, in_background
+from bughunt.engine.workers import FILES_PER_WORKER_IN_A_DIFF, FILES_PER_WORKER_IN_A_SCAN, examine_all, in_background
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.blobs import ABSENT
 from bughunt.snapshots.change import Change
@@ -119,7 +119,10 @@ class Hunt:
         paths = [*chosen, *self._dependents(touched, chosen)]
         self.change.head.preload(paths)
         examiner = partial(examine, self.head, rules=self.rules, maps_seams=True, focus=focus)
-        examinations = list(progress(examine_all(examiner, paths), len(paths)))
+        if len(paths) > FILES_PER_WORKER_IN_A_DIFF and self.rules:
+            self.head.index_words()
+        share = FILES_PER_WORKER_IN_A_DIFF if self.base else FILES_PER_WORKER_IN_A_SCAN
+        examinations = list(progress(examine_all(examiner, paths, share), len(paths)))
         if focus and focus.is_on:
             examinations = [self._widened(each) for each in examinations]
         if key and not any(each.crashes or (each.skipped and each.skipped.reason == ABSENT) for each in examinations):

@@ -15,18 +15,23 @@ from bughunt.engine.results import Examination
 Examiner = Callable[[str], Examination]
 _FILES_WORTH_FORKING = 24
 _MOST_WORKERS = 4  # Each holds its own copy of the files that it reads.
-_FILES_PER_WORKER = 180  # A worker keeps all that it has parsed, so memory is bounded by replacing it.
+# A worker keeps all that it has parsed, so memory is bounded by replacing it. Its successor must learn the repository
+# anew, so a scan, which has one tree to hold where a diff has two, replaces it less often.
+FILES_PER_WORKER_IN_A_DIFF = 180
+FILES_PER_WORKER_IN_A_SCAN = 700
 _examiner: Examiner
 
 
-def examine_all(examiner: Examiner, paths: Sequence[str]) -> Iterator[Examination]:
+def examine_all(
+    examiner: Examiner, paths: Sequence[str], files_per_worker: int = FILES_PER_WORKER_IN_A_DIFF
+) -> Iterator[Examination]:
     """In the order of `paths`. Workers are forked, so they start with all that is already loaded."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, _MOST_WORKERS)
-    if len(paths) < (_FILES_WORTH_FORKING if workers > 1 else _FILES_PER_WORKER) or not hasattr(os, "fork"):
+    if len(paths) < (_FILES_WORTH_FORKING if workers > 1 else files_per_worker) or not hasattr(os, "fork"):
         yield from map(examiner, paths)
         return
-    size = ceil(len(paths) / ceil(len(paths) / (workers * _FILES_PER_WORKER)))
+    size = ceil(len(paths) / ceil(len(paths) / (workers * files_per_worker)))
     for start in range(0, len(paths), size):
         yield from _in_workers(examiner, paths[start : start + size], workers)
 

@@ -83,10 +83,18 @@ class Repo:
     def mentioning(self, text: str, language: Language) -> list[str]:
         """Those of `paths(language)` that hold `text` as whole words. The first call reads them all."""
         if (text, language) not in self._mentions:
-            if language not in self._searches:
-                self._searches[language] = WordSearch(self.snapshot, self.paths(language))
-            self._mentions[text, language] = self._searches[language].paths_with(text)
+            self._mentions[text, language] = self._search(language).paths_with(text)
         return self._mentions[text, language]
+
+    def index_words(self) -> None:
+        """Done once ahead of a long run, so that its workers need not each do it."""
+        for language in (Language.PYTHON, Language.JAVASCRIPT, Language.SQL):
+            self._search(language).build_index()
+
+    def _search(self, language: Language) -> WordSearch:
+        if language not in self._searches:
+            self._searches[language] = WordSearch(self.snapshot, self.paths(language))
+        return self._searches[language]
 
     @cached_property
     def _by_language(self) -> dict[Language, list[str]]:

@@ -49,11 +49,15 @@ class WordSearch:
         pattern = re.compile(whole)
         return [path for path in holders if pattern.search(contents[path])]
 
-    def _indexed(self, word: bytes) -> list[str] | None:
-        self._searches += 1
-        if self._index is None and self._searches > _SEARCHES_BEFORE_INDEXING:
+    def build_index(self) -> None:
+        if self._index is None:
             self._index = defaultdict(list)
             for path, content in self._contents.items():
                 for found in words_in(content):
                     self._index[found].append(path)
+
+    def _indexed(self, word: bytes) -> list[str] | None:
+        self._searches += 1
+        if self._searches > _SEARCHES_BEFORE_INDEXING:
+            self.build_index()
         return None if self._index is None else self._index.get(word, [])
