@@ -11,7 +11,10 @@ from bughunt.core.pattern import Pattern
 from bughunt.planning.document import CELL, Sentence
 from bughunt.planning.plan import Phase, Plan
 
-SOURCE_SUFFIXES = "py|pyi|tsx?|jsx?|[mc][jt]s|sql|prisma|vue|svelte|go|rs|rb|java|kt|swift|cs|php|cpp|c|h|exs?|dart|sh"
+SOURCE_SUFFIXES = (
+    "py|pyi|tsx?|jsx?|[mc][jt]s|sql|prisma|vue|svelte|go|rs|rb|java"
+    "|kt|swift|cs|php|cpp|c|h|exs?|dart|sol|scala|lua|astro|sh"
+)
 _SUFFIXES = f"{SOURCE_SUFFIXES}|toml|ya?ml|json|ini|cfg|tf|html|s?css|md|txt|graphql|proto"
 PATH = Pattern(
     rf"(?<![\w/.:@~$*{{}}<>\])\\-])(?:\./)?(?P<path>(?:(?:[\w.@$+-]|\[[\w.\[\]-]+\]|\([\w.-]+\))+/)*[\w.$\[\]+-]*[\w\]]"

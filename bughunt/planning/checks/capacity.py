@@ -40,7 +40,9 @@ _EVERYTHING = Pattern(
     r"|\b(?:loads?|reads?|fetch(?:es)?) (?:all|every|the (?:whole|entire))\b(?: \S+){1,4} into memory\b"
     r"|\b(?:accepts?|uploads?|allows?)\b.*\b(?:any (?:size|length|number of)|no (?:size )?limit|unlimited size)\b"
 )
-_BOUNDED = Pattern(r"paginat|\bpage|(?<!no )(?<!no size )\blimit|\bcursor\b|\bstream|\bcap(ped)?\b|at most|\bmax")
+_BOUNDED = Pattern(
+    r"paginat|\bpage|(?<!no )(?<!no size )\blimit|(?<![.(])\bcursor\b(?![(.]| =)|\bstream|\bcap(ped)?\b|at most|\bmax"
+)
 _NARROWS = ("=", "in", "<", ">", "<=", ">=")
 
 

@@ -36,7 +36,7 @@ def vague_alerts(survey: Survey) -> Iterator[Concern]:
         if sentence.is_heading or not _ALERT.search(text) or _SCREEN.search(text):
             continue
         details = [each.text for each in phase.sentences if each.lead == sentence.paragraph]
-        details += [block.text for block in phase.blocks if block.lead == sentence.paragraph]
+        details += [block.text for block in phase.blocks if block.lead.endswith(sentence.text)]
         details += [line for line in phase.text.split("\n") if "threshold" in line.lower()]
         following = sentence.paragraph.partition(sentence.text)[2].partition(". ")[0]
         details += [following] if re.search(r"\d", following) else []

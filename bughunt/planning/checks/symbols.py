@@ -193,7 +193,7 @@ def _missing(survey: Survey, evidence: Evidence, phase: Phase, name: str, home: 
 
 def _defined_near(survey: Survey, name: str) -> list[str]:
     """What is defined in the files that the plan names, and in those named for a word of the name."""
-    named = [path for each in survey.files for path in survey.matching(each.name)]
+    named = [path for each in survey.files for path in survey.matching(each.name) if is_code(path)]
     own = [path for path in sorted(survey.repo.snapshot.files) if is_code(path)]
     own.sort(key=lambda path: not any(word in path for word in words(name)[1:]))
     paths = list(dict.fromkeys([*named, *own]))[:_FILES_FOR_SUGGESTIONS]
