@@ -8,6 +8,7 @@ from bughunt.api.outside import (
     has_no_callers,
     lacks_timeout,
     leaves_default_by_habit,
+    mostly_sets_no_limit,
     outside_calls,
     serves_requests,
 )
@@ -23,6 +24,7 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     Fires on: requests, urllib, smtplib, axios, got and node-fetch with no timeout; `timeout=None`; Node's `fetch`,
     which waits five minutes, when a route or a job handler runs it, itself or through one helper. That is low
     where nothing calls its function yet, and in a project that leaves `fetch` to that limit in several files.
+    Outside a route, it is also low where twenty files, and most that use the client, set no timeout.
 
     Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out
     of sight; clients with a short default, such as httpx; scripts and front-end code.
@@ -39,6 +41,8 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     wait = f"for {limit // 60} minutes" if limit and limit > 60 and "timeout=" not in call.text else "for ever"
     option = outside.model.library.data.get("remedy", "timeout=10")
     is_usual = limit and leaves_default_by_habit(repo, call.name, "signal", call.module.language)
+    if not limit and (client := dotted(call.receiver)).isidentifier():
+        is_usual = mostly_sets_no_limit(repo, client, call.module.language) and not serves_requests(repo, call, 0)
     yield Finding(
         call,
         bug=f"`{dotted(call.callee)}` has no timeout",

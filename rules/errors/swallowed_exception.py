@@ -26,8 +26,8 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
     one kind of error and drops the rest; and one that only logs the failure of the function's one write before it
     reports success. It is low under any comment, and unless a success, a commit or a short function is at stake.
 
-    Quiet on: a narrow handler; parsing, probing, closing and best-effort extras such as notifications; a handler
-    whose comment gives a reason; front-end code that claims no success.
+    Quiet on: a narrow handler; an empty default for one library's errors; parsing, probing, closing and best-effort
+    extras such as notifications; a handler whose comment gives a reason; front-end code that claims no success.
     """
     reaction, node, whole = handler.reaction, handler.node, handler.whole
     if reaction == "handles" or not handler.is_broad or whole.enclosing(ir.Catch) or handler.is_in_finally:
@@ -44,7 +44,7 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
         return
     if stake.kind != "write" and (reaction == "logs" or handler.has_fallback or handler.is_on_promise):
         return
-    if stake.kind == "other" and not success:
+    if not success and (stake.kind == "other" or (stake.kind != "write" and handler.gives_default_for_one_library)):
         return
     if handler.types and all("Request" in each.text for each in handler.types) and query_of(repo, stake.call):
         return  # The handler takes only an HTTP client's errors.

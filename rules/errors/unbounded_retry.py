@@ -26,7 +26,7 @@ def unbounded_retry(retry: Retry, repo: Repo) -> Iterator[Finding]:
         bug=f"{what} is retried with no limit" + ("" if retry.pauses else " and no pause"),
         trigger=f"it keeps failing: {place_of(retry.node) if retry.attempt else 'the work'} never ends"
         + ("" if retry.pauses else ", and calls it in a tight loop"),
-        remedy="give up after a few attempts and raise the last error"
+        remedy=f"give up on {what} after a few attempts and raise the last error"
         + ("" if retry.pauses else "; wait between them"),
         subject=dotted(retry.attempt or retry.node).rpartition(".")[2],
     )
@@ -38,4 +38,5 @@ def _is_meant_to_wait(retry: ir.Node) -> bool:
         return any(isinstance(each, ir.Loop) and is_endless(each) for each in retry.parent.body.statements)
     if retry.function is None:
         return isinstance(retry, ir.Loop)
-    return words(retry.function.name)[:1] in _STARTS_UP
+    is_waiting_main = retry.function.name == "main" and "waiting" in words(retry.text)
+    return is_waiting_main or words(retry.function.name)[:1] in _STARTS_UP

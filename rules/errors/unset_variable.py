@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
-from bughunt.api.failures import Unset, outcome_of, unset_uses
+from bughunt.api.failures import Unset, is_contained, outcome_of, unset_uses
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=unset_uses)
@@ -13,7 +13,7 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a variable assigned inside `try` and used in its handler, in `finally`, or after a handler that falls
     through; a variable assigned in one branch and used in or after the other. It is low where the branch only tests
-    that a key is present, which validation elsewhere may ensure.
+    that a key is present, which validation elsewhere may ensure, and where a later `try` takes the second error too.
 
     Quiet on: a use under a test of the variable, of the same condition or of a flag set with it; a branch that
     always throws; a chain of tests that may be exhaustive; a narrow handler meant for a later step.
@@ -24,6 +24,7 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
     error = "TypeError" if not use.is_python else "AttributeError" if unset.is_null else "UnboundLocalError"
     attempt = cause.enclosing(ir.Try) if isinstance(cause, ir.Call) else None
     hides = attempt is not None and attempt.contains(use)
+    is_minor = not hides and is_contained(use) if attempt else _is_defensive(cause)
     yield Finding(
         use,
         bug=f"{name} can still be {nothing if unset.is_null else 'unbound'} here",
@@ -32,7 +33,7 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
         remedy=f"test {name} before this use" if unset.is_null else f"set {name} to None first and test it here",
         subject=use.id,
         related=[(unset.binding.site, "is set only here")],
-        severity=Severity.MEDIUM if attempt else Severity.LOW if _is_defensive(cause) else None,
+        severity=Severity.LOW if is_minor else Severity.MEDIUM if attempt else None,
     )
 
 

@@ -30,6 +30,6 @@ def cache_entry_assumed(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             bug=f"{quoted(call)} is used as if the entry must exist",
             trigger=f"the entry for {quoted(call.args[0])} expires just before this read: "
             f"{place_of(call)} fails on the missing value",
-            remedy="read the entry once into a variable, and test that",
+            remedy=f"read {quoted(call)} once into a variable, and test that for a miss",
             subject=dotted(call.receiver),
         )

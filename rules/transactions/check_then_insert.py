@@ -20,6 +20,7 @@ _HANDLES_DUPLICATE = Pattern(
     r"IntegrityError|UniqueViolation|UniqueConstraint|P2002|23505|ER_DUP|ignore_conflicts|skipDuplicates"
 )
 _TOLERATES_REPEATS = frozenset({"tracking", "log", "logs", "history", "activity", "views", "visits"})
+_ONE_CLIENT = frozenset({"user", "device"})
 _FEW_CALLS = 9
 
 
@@ -32,7 +33,7 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     Fires on: an insert that runs only when a read of the same table and key came back empty. Where the key is unique,
     only a get-or-create, whose second caller fails although the row it wants is there.
     It is medium where requests reach it and the key is unique, the code refuses duplicates, or a handler does
-    little else; otherwise low.
+    little else; otherwise low. A unique key that holds a user or a device is medium only in a short handler.
 
     Quiet on: a lock or strict isolation; an upsert; a handler for the duplicate; a check that merely words the refusal
     that a unique constraint would also give; a look-up by `id`, or in a save hook; migrations, seeds and scripts.
@@ -57,7 +58,8 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             call,
             bug=f"a row of `{write.table}` is inserted because a look-up found none, with no lock or conflict clause",
             trigger=f"two calls of {place_of(call)} with the same {columns}: both find no row, then {outcome}",
-            remedy=("" if is_unique else f"make {columns} unique, and ") + "upsert, or catch the duplicate",
+            remedy=("" if is_unique else f"make {columns} unique, and ")
+            + f"upsert into `{write.table}` on {columns}, or catch the duplicate in {place_of(call)}",
             subject=write.label,
             related=[(check.read.site, "the look-up")],
             severity=None if _is_harmful(repo, guarded, bool(is_unique)) else Severity.LOW,
@@ -70,6 +72,10 @@ def _is_harmful(repo: Repo, guarded: GuardedWrite, is_unique: bool) -> bool:
         return False  # An import or a sync, or a handler that takes the second insert's error.
     if transaction_at(repo, call) and not call.is_python and dialect_of(repo, call.module.path) == "sqlite":
         return False  # SQLite lets only one such transaction write.
+    if is_unique and any(_ONE_CLIENT.intersection(words(column)) for column in _key(repo, guarded)):
+        # Only a client racing itself can fail, once, and the data stays right.
+        is_short = len(call.scope.find(ir.Call)) <= 2 * _FEW_CALLS
+        return is_short and (serves_requests(repo, call, depth=0) or has_no_callers(repo, call))
     if is_unique or _refuses(check):
         return serves_requests(repo, call) or has_no_callers(repo, call)
     is_whole_job = len(call.scope.find(ir.Call)) <= _FEW_CALLS and _TOLERATES_REPEATS.isdisjoint(words(write.label))

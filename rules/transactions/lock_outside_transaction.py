@@ -38,7 +38,7 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
         trigger=f"call {place_of(run)} with no transaction open: Django raises TransactionManagementError"
         if raises
         else f"two calls of {place_of(run)} at once: the lock on {rows} ends with the SELECT, so both go on",
-        remedy="run it, and the writes that it protects, in "
+        remedy=f"in {place_of(run)}, put the lock on {rows}, and the writes that it protects, in "
         + trait_of(repo, query.library, "open_with", "one transaction"),
         subject=query.table or "",
         severity=Severity.HIGH if raises else None,

@@ -41,7 +41,8 @@ def max_plus_one(write: Write, repo: Repo) -> Iterator[Finding]:
                 bug=f"the `{column}` of a new `{write.table}` row is the highest so far plus one, read with no lock",
                 trigger=f"two calls of {place_of(write.node)} at once: both read the same highest value, "
                 f"and insert the same `{column}`",
-                remedy="use a sequence, or lock the parent row before the read, in the same transaction",
+                remedy=f"take `{column}` from a sequence, or lock the parent row before reading `{write.table}`, "
+                "in the same transaction",
                 subject=f"{write.table}.{column}",
                 related=[(read.site, "read here")],
                 severity=Severity.LOW if is_only_a_rank(column) else None,

@@ -27,7 +27,8 @@ def racy_last_one_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             bug=f"{quoted(check.test)} guards the last row, but the rows that it counts are not locked",
             trigger=f"two calls of {place_of(call)} at once, for the last two rows: each counts the other, "
             "both go on, and none is left",
-            remedy="lock the counted rows, or their parent, in one transaction with the write",
+            remedy=f"lock the rows counted for {quoted(check.test)}, or their parent, "
+            f"in one transaction with {quoted(call.callee)}",
             subject=call.name,
             related=[(check.read.site, "counted here")],
         )

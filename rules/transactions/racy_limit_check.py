@@ -21,9 +21,11 @@ def racy_limit_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     if check.found != "a bound" or not guarded.is_on_table_read:
         return
     if write.kind == "insert" and guarded.is_on_a_count and not _asks_if_several(check.test):
-        outcome, remedy = f"`{write.table}` ends up over the limit", "lock the parent row before counting"
+        outcome = f"`{write.table}` ends up over the limit"
+        remedy = f"in {place_of(call)}, lock the parent row before counting `{write.table}`, in one transaction"
     elif write.kind == "update" and (column := _decremented(repo, guarded)):
-        outcome, remedy = f"`{column}` goes below the limit", f"test `{column}` in the update's own WHERE"
+        outcome = f"`{column}` goes below the limit"
+        remedy = f"test `{column}` in the update's own WHERE, and check that a row of `{write.table}` changed"
     else:
         return
     if can_interleave(repo, check.read, call):

@@ -44,6 +44,9 @@ def _tests_status(guarded: GuardedWrite) -> bool:
     test, read = guarded.check.test, guarded.check.read
     if any(word.startswith("cancel") for word in words(test.text)):
         return False
+    owners = [each.base for each in test.find(ir.Member) if is_status(each.name)]
+    if owners and all(isinstance(each, ir.Member) and f"{each.name.lower()}:" in read.text.lower() for each in owners):
+        return False  # The status is that of a related row, which the read includes.
     conditions = read.text.lower().partition("where")[2] or " ".join(each.column for each in read.query.filters)
     tested = f"{test.text} {conditions if guarded.check.found == 'something' else ''}"
     return any(map(is_status, words(tested)))

@@ -34,7 +34,8 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
             call,
             bug=f"the writes {tables} in {place_of(call)} do not share a transaction",
             trigger=f"the {second.kind} on line {call.line} fails: " + _OUTCOMES[pair.bond].format(**names),
-            remedy="make both in " + trait_of(repo, library, "open_with", "one transaction, with one commit"),
+            remedy=f"in {place_of(call)}, make both writes {tables} in "
+            + trait_of(repo, library, "open_with", "one transaction, with one commit"),
             subject=f"{first.label} {second.label}",
             related=[(pair.first.calls[0], "already committed")],
             severity=Severity.LOW if is_audited_apart_by_habit(repo, pair) else None,

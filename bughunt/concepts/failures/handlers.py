@@ -40,6 +40,12 @@ class Handler(NamedTuple):
         return is_broad(self.types)
 
     @property
+    def gives_default_for_one_library(self) -> bool:
+        """Whether it takes only one client's or driver's errors, and answers them with a value, such as `[]`."""
+        is_named = bool(self.types) and not any(dotted(each) in ("Exception", "BaseException") for each in self.types)
+        return is_named and any(isinstance(each, ir.Return) and each.value for each in self.statements)
+
+    @property
     def is_on_promise(self) -> bool:
         return isinstance(self.node, ir.Call) and self.node.name == "catch"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.failures.handlers import is_broad
-from bughunt.concepts.failures.throwing import always_throws, is_contained
+from bughunt.concepts.failures.throwing import always_throws, guarding_try
 from bughunt.concepts.failures.unset import is_dereferenced
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.dataflow import inputs_of
@@ -29,7 +29,7 @@ def unchecked_results(repo: Repo, module: ir.Module) -> Iterator[Unchecked]:
     for call in () if module.path.endswith(("ts", "tsx")) else module.find(ir.Call, deep=True):
         is_plain = call.receiver is None or dotted(call.receiver) in ("self", "cls", "this")
         use = _first_use(call) if is_plain and not call.is_new and not call.name[:1].isupper() else None
-        if use is None or use.parent is None or not is_dereferenced(use) or is_contained(use):
+        if use is None or use.parent is None or not is_dereferenced(use) or guarding_try(use):
             continue
         if _is_tested_before(use, call):
             continue

@@ -14,6 +14,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import is_null, root_of
 
 _PATIENCE_SECONDS = 60
+_FEWEST_FOR_A_POLICY = 20
 _FEWEST_FOR_A_HABIT = 3
 _DEADLINE_WORDS = frozenset({"timeout", "race", "deadline"})
 
@@ -84,3 +85,12 @@ def leaves_default_by_habit(repo: Repo, name: str, option: str, language: Langua
     """Whether several files make this call and do not so much as mention the option that bounds it."""
     texts = map(repo.text, repo.mentioning(name, language))
     return sum(f"await {name}(" in text and option not in text for text in texts) >= _FEWEST_FOR_A_HABIT
+
+
+@memoised
+def mostly_sets_no_limit(repo: Repo, client: str, language: Language) -> bool:
+    """Whether a great many files, and most that call this client, never pass a timeout."""
+    texts = [text for text in map(repo.text, repo.mentioning(client, language)) if f"{client}." in text]
+    callers = (text for text in texts if f"{client}.get(" in text or f"{client}.post(" in text)
+    unbounded = sum("timeout=" not in text and "timeout:" not in text for text in callers)
+    return unbounded >= _FEWEST_FOR_A_POLICY and 2 * unbounded > len(texts)

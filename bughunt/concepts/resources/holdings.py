@@ -59,7 +59,7 @@ def _lock(repo: Repo, call: ir.Call) -> Holding | None:
             return None  # It only fetched the lock object, which is acquired later.
     else:
         return None
-    releases = [each for each in releases if call.end <= each.start]
+    releases = [each for each in releases if call.end <= each.start and not _is_other_half_of_toggle(each, call)]
     if all(_is_aside(each, call) for each in releases):
         return None
     return Holding(call, "lock", _result_holder(call) or call.receiver, releases, releases[0].name)
@@ -84,6 +84,12 @@ def _is_aside(release: ir.Call, take: ir.Call) -> bool:
         return isinstance(release.function.parent, ir.Return)
     branch = release.enclosing(ir.If)
     return branch is not None and not branch.contains(take) and always_exits(release.statement.parent)
+
+
+def _is_other_half_of_toggle(release: ir.Call, take: ir.Call) -> bool:
+    """`if (on) lock() else unlock()`: a later call is meant to release it."""
+    branches = (each for each in take.ancestors() if isinstance(each, ir.If) and each.then.contains(take))
+    return any(each.otherwise and each.otherwise.contains(release) for each in branches)
 
 
 def _takes(call: ir.Call) -> list[ir.Call]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bughunt.concepts.queries.clauses import clauses_of
 from bughunt.concepts.queries.finder import query_of
 from bughunt.core.pattern import Pattern
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of
@@ -37,8 +37,13 @@ def is_status(name: str) -> bool:
     return bool(_STATUS.search(name))
 
 
-def mentions_running(function: ir.Function) -> bool:
-    return bool(_RUNNING.search(function.text))
+def mentions_running(repo: Repo, function: ir.Function) -> bool:
+    return _module_mentions_running(repo, function.module) and bool(_RUNNING.search(function.text))
+
+
+@memoised
+def _module_mentions_running(repo: Repo, module: ir.Module) -> bool:
+    return bool(_RUNNING.search(module.text))
 
 
 def _changes(repo: Repo, function: ir.Function) -> Iterator[StatusChange]:

@@ -32,7 +32,9 @@ def adjustments(repo: Repo, module: ir.Module) -> list[Adjustment]:
     for assign in module.find(ir.Assign, deep=True) if module.is_python else ():
         # A session writes a loaded row back by itself.
         if isinstance(assign.target, ir.Member) and (each := _adjusted(repo, assign.target.name, assign)):
-            found += [each] if each.read.query.library == "sqlalchemy" and not _moves_related_rows(assign) else []
+            is_same_row = each.read in reads_behind(repo, assign.target.base)
+            if each.read.query.library == "sqlalchemy" and is_same_row and not _moves_related_rows(assign):
+                found.append(each)
     return list({(each.node.scope, each.read): each for each in reversed(found)}.values())[::-1]
 
 
