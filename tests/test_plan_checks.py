@@ -126,6 +126,10 @@ CASES = [
     ("query-without-index", "status", [BY_STATUS], [block("CREATE INDEX CONCURRENTLY s ON orders (status);", "sql"), BY_STATUS]),
     ("unbounded-payload", "bound", ["The endpoint returns all orders."], ["The endpoint returns all orders, 50 a page."]),
     ("unbounded-payload", "orders", [block('@app.get("/orders")\ndef every():\n    cur.execute("SELECT id FROM orders")\n    return cur.fetchall()')], [block('@app.get("/orders")\ndef every():\n    cur.execute("SELECT id FROM orders LIMIT 9")\n    return cur.fetchall()')]),
+    ("test-asserts-nothing", "test_it", [block("def test_it():\n    pass")], [block("def test_it():\n    # Assert: the order is gone\n    pass")]),
+    ("test-asserts-nothing", "test_it", [block("def test_it():\n    cancel(1)")], [block("def test_it():\n    cancel(1)\n    ...")]),
+    ("missing-file", "test_tax", ["Run `pytest tests/test_tax.py`."], ["Write a test of rounding. Run `pytest tests/test_tax.py`."]),
+    ("name-not-exported", "cancel_order", [NEW_NAME], [NEW_NAME + block("\n".join(f"def step{n}(): pass" for n in range(5)))]),
 ]  # fmt: skip
 
 
@@ -197,3 +201,19 @@ def test_the_audit_finds_each_kind_of_addition():
         ("environment variable", "BILLING_URI", False, "BILLING_URL"),
         ("integration", "Stripe", False, None),
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "files", "reason"),
+    [
+        ("Modify `shop/tax.py`.\n\n- [x] one\n- [x] two\n- [x] three", {}, "carried out"),
+        ("Modify `shop/tax.py`. Create `shop/orders.py`. Create `tests/test_orders.py`.", {}, "carried out"),
+        ("In the other repository, see `shop/tax.py:12`.", {}, "another repository"),
+        ("Modify `shop/tax.py`.", {"plans/first.md": "Create `shop/tax.py`."}, "plans/first.md"),
+    ],
+)
+def test_a_doubtful_claim_is_a_risk_and_no_finding(text, files, reason):
+    review = reviewed(Plan({"plan.md": f"# Plan\n\n{text}\n"}), repo_of(SHOP | files), [])
+    [(concern, why)] = review.unsure
+    assert (concern.check, reason in why) == ("missing-file", True)
+    assert concern not in review.concerns

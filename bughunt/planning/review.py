@@ -26,6 +26,7 @@ from bughunt.planning.checks.ordinary_rules import as_concern, rule_findings
 from bughunt.planning.concern import Axis, Check, Concern, Evidence
 from bughunt.planning.dispositions import dispositions
 from bughunt.planning.document import Block
+from bughunt.planning.doubts import Doubts
 from bughunt.planning.plan import Plan
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
@@ -70,6 +71,8 @@ class Review(NamedTuple):
     reported: dict[str, tuple[Code, Reported]]
     """The ordinary rules' findings as the engine gave them, by the id of their concern."""
     crashes: list[str]
+    unsure: Sequence[tuple[Concern, str]] = ()
+    """What would be findings but for a reason to doubt them, each with that reason."""
 
     @property
     def is_malformed(self) -> bool:
@@ -95,12 +98,16 @@ def reviewed(
     for concern in sorted([*found, *imported], key=lambda each: each.rank):
         if concern.check != code.F_STRING_SQL.name or concern.evidence not in injected:
             distinct.setdefault(concern.id, concern)
+    doubts = Doubts(survey)
+    unsure = [(each, reason) for each in distinct.values() if (reason := doubts.about(each))]
+    for concern, _ in unsure:
+        del distinct[concern.id]
     decided = list(dispositions(plan))
     verdicts = {each: next((row.text for row in decided if row.covers(each)), "") for each in distinct.values()}
     concerns = [each for each, verdict in verdicts.items() if not verdict]
     settled = [(each, verdict) for each, verdict in verdicts.items() if verdict]
     reported = {concern.id: each for each, concern in from_rules if concern}
-    return Review(survey, concerns, settled, reported, crashes)
+    return Review(survey, concerns, settled, reported, crashes, unsure)
 
 
 def _malformed(plan: Plan, fault: str) -> Concern | None:

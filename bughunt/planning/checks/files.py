@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from difflib import get_close_matches
+from difflib import get_close_matches, ndiff
 from fnmatch import fnmatchcase
 
 from bughunt.core.naming import counted, did_you_mean
@@ -24,6 +24,8 @@ MISSING_LINE = Check("missing-line", Axis.CLAIMS, Severity.MEDIUM)
 MISSING_TEST = Check("missing-test-id", Axis.CLAIMS, Severity.HIGH)
 _NOT_KEPT = Pattern(r"(^|/)(\.|dist/|build/|out/|tmp/|coverage/|path/to/|\w*generated)|x{3}|yyyy|nnn|\.\.\.|\.local\.")
 _DATA = Pattern(r"\.(md|txt|json|ya?ml|html|ini|cfg|toml)$")
+_DATED_NOTE = Pattern(r"\d{4}-\d\d-\d\d[^/]*\.md$")
+_WRITES_TESTS = Pattern(r"\b(?:write|add|create) (?:[\w-]+ ){0,3}tests?\b")
 _TEST_NAME = Pattern(r"\b(?:def|class) (test\w*)")
 
 
@@ -79,8 +81,12 @@ def _must_exist(survey: Survey, mention: Mention, alike: list[Mention]) -> bool:
         or any(each.intent is Intent.REMOVES for each in alike)
     ):
         return False
+    if _DATED_NOTE.search(mention.name):
+        return False  # Working notes are often left uncommitted.
     if mention.intent is Intent.CHANGES and not _DATA.search(mention.name):
         return True
+    if mention.intent is Intent.USES and "test" in mention.name and _WRITES_TESTS.search(mention.phase.prose):
+        return False
     if _DATA.search(mention.name) and mention.intent is Intent.USES:
         return False  # Often made at run time, or kept outside the repository.
     folder = posixpath.dirname(mention.name)
@@ -112,9 +118,13 @@ def _nearest_file(survey: Survey, name: str, cutoff: float) -> str:
     stems = {posixpath.basename(path).removesuffix(suffix) for path in paths}
     near = get_close_matches(base.removesuffix(suffix), sorted(stems), n=3, cutoff=cutoff - 0.08)
     if cutoff > 0.8:
-        near = [stem for stem in near if abs(len(stem + suffix) - len(base)) <= 1 and not re.search(r"\d", stem)]
+        near = [stem for stem in near if _is_typo(base, stem + suffix) and not re.search(r"\d", stem)]
     candidates = [path for path in paths if posixpath.basename(path).removesuffix(suffix) in near]
     return next(iter(get_close_matches(name, candidates, n=1, cutoff=0)), "")
+
+
+def _is_typo(written: str, real: str) -> bool:
+    return sum(each[0] in "+-" for each in ndiff(list(written), list(real))) <= 2
 
 
 def missing_lines(survey: Survey) -> Iterator[Concern]:

@@ -26,6 +26,7 @@ _SAID_OPTIONAL = Pattern(
     r"\boptional (?:\w+ )?(?:dependenc|extra|package|librar|import)|\bis optional\b|\bas an extra\b"
 )
 _PUBLIC = Pattern(r"\b(?:new public|public (?:function|class|helper|name))\b")
+_FEW_NAMES = 4
 _EXPORTS = Pattern(r"__all__|__init__|\bre-?export|\bexport (?:it|them|the|from|`)|\bindex\.[jt]s|\bbarrel")
 
 
@@ -80,6 +81,10 @@ def _optional_packages(survey: Survey, path: str) -> set[str]:
 
 
 def unexported_names(survey: Survey) -> Iterator[Concern]:
+    is_said_public = bool(_PUBLIC.search(survey.plan.text))
+    # Among many new names, most are the plan's inner workings.
+    if not is_said_public and sum(len(_public(each.module)) for each in survey.product) > _FEW_NAMES:
+        return
     for code in (each for each in survey.product if each.snippet.target and not each.snippet.offset):
         path = survey.locate(code.snippet.target) or code.snippet.target
         new = [each for each in _public(code.module) if not re.search(rf"\b{each.name}\b", survey.repo.text(path))]

@@ -35,6 +35,7 @@ _IN_FILE = Pattern(rf" {_NOUN}?\(?(?:(?:defined |found )?(?:in|from|at) |(?<=\()
 _DEFINED = Pattern(r"\b(?:def|class|function|const|interface|type) +(\w+)")
 _TAKES_ALL = Pattern(r"import \*|export \*|__getattr__|module\.exports")
 _OF_TABLE = Pattern(r"(?: column| field)? (?:of|in|on|from) (?:the )?(?:table )?`(\w+)`")
+_TO_BE_ADAPTED = Pattern(r"\b(?:adapt|adjust) (?:\w+ ){0,2}(?:imports?|names?)\b")
 _FILES_FOR_SUGGESTIONS = 30
 
 
@@ -155,7 +156,7 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
 
 def missing_imports(survey: Survey) -> Iterator[Concern]:
     """Names that a block imports from one of the repository's own modules."""
-    for code in survey.code:
+    for code in (each for each in survey.code if not _TO_BE_ADAPTED.search(each.snippet.block.lead)):
         for each in code.module.find(ir.Import, deep=True):
             name = each.member
             home = imported_path(code.repo, code.module, each.source) if name and name not in ("default", "*") else None

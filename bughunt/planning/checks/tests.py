@@ -36,6 +36,11 @@ _PROMISE = Pattern(
 )
 _NAMES_A_TEST = Pattern(r"\btest_\w+(?![\w.])|^(test|assert)s? (that|:)")
 _MOST_UNTESTED = 3
+_BRIEF_PLAN = 5000
+"""In characters."""
+_WORDS_OF_A_CASE = 10
+_ELIDED = Pattern(r"(?m)^\s*(?:#|//)? ?\.\.\.")
+_OUTLINED = Pattern(r"(?:#|//|\"{3}).*\b(?:assert|expect|verify)")
 _STEP_LABEL = Pattern(r"step \d")
 _OUTCOME = Pattern(r"\b(pass(es|ed|ing)?|green|expect\w*|asserts?|should|returns?|exits?|verif\w+|confirms?|raises?)\b")
 _OTHER_PROOF = Pattern(
@@ -67,23 +72,26 @@ _MOCKED_CURSOR = Pattern(
 
 def untested_phases(survey: Survey) -> Iterator[Concern]:
     plan = survey.plan
-    has_section = any(TEST_WORD.search(title) for each in plan.general.sentences for title in each.headings[1:])
+    titles = {title for each in plan.general.sentences for title in each.headings[1:]}
+    has_section = any(TEST_WORD.search(title) or _CHECKS_ALL.search(title.lstrip("0123456789. ")) for title in titles)
     if has_section or _COMMAND.search(plan.general.text):
         return
-    untested = []
+    untested, are_steps = [], all(_STEP_LABEL.search(phase.title) for phase in plan.phases)
     for phase in plan.english_phases:
         is_left_to_later = any(map(_is_for_checking, plan.phases[phase.order :]))
         text = _NO_TESTS.regex.sub("", phase.text)
         has_proof = TEST_WORD.search(text) or _COMMAND.search(text) or _OTHER_PROOF.search(phase.text)
         is_tested = any(code.phase is phase for code in survey.tests)
+        if are_steps and (has_proof or is_tested):
+            return  # Steps make up one change, which is tested as a whole.
         if not (has_proof or is_tested or is_left_to_later) and _changes_code(survey, phase):
             untested.append(phase)
-    is_habit = len(untested) > _MOST_UNTESTED
+    is_habit = len(untested) > (1 if are_steps else _MOST_UNTESTED)
     for phase in untested[:1] if is_habit else untested:
         yield NO_TESTS.at(
             survey.quote(phase),
             phase.number,
-            f"{phase.label} has no tests" + f", nor do {len(untested) - 1} later phases" * is_habit,
+            f"{phase.label} has no tests" + f", nor do {len(untested) - 1} of the later phases" * is_habit,
             f"{phase.label} changes code and names no test or check, so it counts as done even when it is broken.",
             "Give a test for the change, the command that runs it, and what passing looks like.",
         )
@@ -94,13 +102,16 @@ def _is_for_checking(phase: Phase) -> bool:
 
 
 def _changes_code(survey: Survey, phase: Phase) -> bool:
-    # A document with no phases may be a survey that only names files.
-    passing = (Intent.USES,) if phase.number else (Intent.USES, Intent.UNSTATED)
+    # A long document may be a survey or a design, which only names files.
+    is_brief = len(survey.plan.text) < _BRIEF_PLAN
+    if not (phase.number or is_brief):
+        return False
+    passing = (Intent.USES,) if phase.number and is_brief else (Intent.USES, Intent.UNSTATED)
     edits = (each for each in survey.files if each.phase is phase and each.intent not in passing)
     return (
         any(code.phase is phase for code in survey.product)
         or any(re.search(rf"\.({SOURCE_SUFFIXES})$", each.name) for each in edits)
-        or any(_CHANGES_CODE.match(each.text) for each in survey.actions(phase) if not each.is_heading)
+        or (is_brief and any(_CHANGES_CODE.match(each.text) for each in survey.actions(phase) if not each.is_heading))
     )
 
 
@@ -119,6 +130,8 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
                 each for each in following if _STEP_LABEL.match(sentence.text) and not _STEP_LABEL.match(each.text)
             ]
             rest = sentence.paragraph.partition(promise[0])[2]
+            if len(words_of(rest).split()) > _WORDS_OF_A_CASE:
+                continue  # It spells out what to test.
             is_described = bool(details) or len(words_of(rest).split()) > 5 or "test_" in rest
             lacking = {
                 "the test": not is_described,
@@ -185,6 +198,8 @@ def _asserts(case: Case) -> bool:
     if any(not isinstance(each.operands[0], ir.Literal) for each in claims if each.operands):
         return True
     calls = body.find(ir.Call, deep=True)
+    if _ELIDED.search(case.text) or (not calls and _OUTLINED.search(case.text)):
+        return True  # An excerpt, or an outline that says what to assert.
     helpers = {each.name for each in body.module.find(ir.Function, deep=True) if _ASSERTS.search(each.body.text)}
     is_deliberate = re.search(r"(not|n't|never|without)[ _](rais|throw|crash|error)", case.text, re.IGNORECASE)
     return bool(is_deliberate) or any(

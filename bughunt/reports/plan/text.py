@@ -60,6 +60,7 @@ def attack(report: PlanReport) -> Iterator[str]:
 
 def remaining_risks(report: PlanReport, found: Sequence[Mutation]) -> list[str]:
     risks = [f"Accepted or rejected: {each.title} [{each.id}] — {reason}" for each, reason in report.accepted]
+    risks += [f"Unsure: {each.title} ({report.place(each.evidence)}), but {why}." for each, why in report.review.unsure]
     for each in found:
         if gaps := [edge for edge, test in each.edge_cases.items() if not test]:
             risks.append(f"No test of `{each.name}` covers {counted(len(gaps), 'edge case')}.")
