@@ -27,7 +27,7 @@ def backfill_under_lock(migration: Migration, repo: Repo) -> Iterator[Finding]:
             backfill.node,
             bug=f"`{step.table}` is backfilled while the transaction holds the lock from {step.action}",
             trigger=f"deploy while `{step.table}` is large and in use: every query on it waits for the whole backfill",
-            remedy="commit the change of schema first, and fill the rows in batches from a later migration",
+            remedy=f"commit the change to `{step.table}` first; fill `{step.name}` in batches from a later migration",
             subject=step.table,
             related=[(step.node, "takes the lock"), *risk.related],
             severity=risk.severity,

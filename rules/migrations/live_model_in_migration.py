@@ -14,8 +14,8 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     Fires on: a query for whole rows through an imported Django, SQLAlchemy, Sequelize or TypeORM model, or with the
     application's row schema, in a migration or in a script that one launches.
 
-    Quiet on: `apps.get_model`, a model declared in the migration, a query that names its columns, imported enums and
-    field types, and tasks that run after all migrations.
+    Quiet on: `apps.get_model`, a model declared in the migration, a query that names its columns or only updates or
+    counts, imported enums and field types, and tasks that run after all migrations.
     """
     uses = [use for use in live_model_uses(repo, module) if _can_run(use.node)]
     if not uses or any(name.id == "post_migrate" for name in module.find(ir.Name, deep=True)):

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import Migration, migrations, rewrite_cause, worst_lock
+from bughunt.api.migrations import Migration, MigrationStep, migrations, rewrite_cause, worst_lock
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
@@ -24,8 +24,16 @@ def table_rewritten_under_lock(migration: Migration, repo: Repo) -> Iterator[Fin
             step.node,
             bug=f"{rewrite_cause(migration, step)} rewrites all of `{step.table}` under an exclusive lock",
             trigger=f"deploy while `{step.table}` is large and in use: every query on it waits for the whole copy",
-            remedy="add a plain nullable column, fill it in batches, and then switch over to it",
+            remedy=_remedy(step),
             subject=step.target,
             related=risk.related,
             severity=risk.severity,
         )
+
+
+def _remedy(step: MigrationStep) -> str:
+    if "rewrite" in step.traits:
+        return f"take this out of the migration, and compact `{step.table}` with `pg_repack` or while it is idle"
+    if step.kind == "add_column":
+        return f"add `{step.name}` as a plain nullable column, then set any default and fill `{step.table}` in batches"
+    return f"add a column of the new type to `{step.table}`, copy `{step.name}` into it in batches, and switch over"

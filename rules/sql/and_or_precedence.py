@@ -39,7 +39,8 @@ def and_or_precedence(statement: Statement, repo: Repo) -> Iterator[Finding]:
                     f"{statement.quoted(escaped)}",
                     trigger=f"a row matches {statement.quoted(lone)} but not {statement.quoted(escaped)}: "
                     f"it is included",
-                    remedy="put parentheses around the alternatives",
+                    remedy=f"put one pair of parentheses around {statement.quoted(near)} and {statement.quoted(lone)}, "
+                    f"so that {statement.quoted(escaped)} applies to both",
                     subject=statement.subject(*sorted(_operands(lone))),
                     severity=None if is_plain else Severity.MEDIUM,
                 )

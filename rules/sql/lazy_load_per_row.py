@@ -2,14 +2,16 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, rule
 from bughunt.api.migrations import is_migration
-from bughunt.api.queries import is_one_off, is_part_of_a_write, takes_any_input
+from bughunt.api.queries import Query, is_one_off, is_part_of_a_write, takes_any_input
 from bughunt.api.schema import (
     RowPass,
+    Table,
     assumed_model,
     gives_models,
     has_own_manager,
     lazy_attribute,
     model_of_query,
+    relation_of,
     row_passes,
 )
 
@@ -37,12 +39,11 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
         is_rare = read.node.enclosing(ir.Catch) or read.node.enclosing(ir.Raise)
         name = None if is_rare else lazy_attribute(repo, table, query, read)
         if name and not has_own_manager(repo, table, query):
-            is_column = name not in table.relations and table.column(name)
             yield Finding(
                 read.entry,
                 bug=f"`{table.model}.{name}` is loaded with a query of its own for each row",
                 trigger=f"{place_of(rows.node)} gets 500 rows of `{table.name}`: up to 500 more queries follow",
-                remedy=f"stop deferring `{name}` in this query" if is_column else f"load `{name}` eagerly in the query",
+                remedy=_remedy(repo, query, table, name),
                 subject=f"{table.model}.{name}",
                 related=[
                     (query.steps[0].call, "the rows come from here"),
@@ -51,6 +52,19 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
                 severity=Severity.LOW if _is_beside_the_point(repo, rows) else None,
             )
             return
+
+
+def _remedy(repo: Repo, query: Query, table: Table, name: str) -> str:
+    """A library's model spells the clause in `eager_load`, and in `eager_join` if one row has its own."""
+    if name not in table.relations and table.column(name):
+        return f"stop deferring `{name}` in the query for `{table.model}`"
+    # A lock cannot be taken over the outer join that a nullable relation needs.
+    relation = relation_of(repo, table, name)
+    is_joinable = relation and not relation.is_many and not query.locks
+    form = (is_joinable and query.traits.get("eager_join")) or query.traits.get("eager_load")
+    if not form:
+        return f"load `{name}` eagerly in the query for `{table.model}`"
+    return f"add `{form.format(model=table.model, name=name)}` to the query"
 
 
 def _is_beside_the_point(repo: Repo, rows: RowPass) -> bool:

@@ -45,7 +45,9 @@ def left_join_undone(statement: Statement, repo: Repo) -> Iterator[Finding]:
             bug=f"{statement.quoted(condition)} in {'WHERE' if is_where else 'an inner join'} "
             f"undoes the LEFT JOIN of `{joined}`",
             trigger=f"a row of `{kept}` has no match in `{joined}`: it is left out instead of kept with NULLs",
-            remedy=f"move the condition into the ON of `{joined}`" if is_where else "make this join a LEFT JOIN too",
+            remedy=f"move {statement.quoted(condition)} into the ON of `{joined}`"
+            if is_where
+            else f"make the join on {statement.quoted(condition)} a LEFT JOIN too",
             subject=statement.subject(joined),
             related=[(statement.at(source), "the LEFT JOIN")],
         )

@@ -80,10 +80,9 @@ def _missing_name(sql: str, bound: Bound) -> Fault | None:
     missing = next((each.name for each in named if each.name not in keys), None) if is_known else None
     if missing is None:
         return None
-    return (
-        f"no value is passed for the placeholder `{missing}`",
-        f"pass `{missing}`.{did_you_mean(missing, sorted(keys))}",
-    )
+    spare = next((key for key in sorted(keys - {each.name for each in named}) if did_you_mean(missing, [key])), None)
+    remedy = f"rename the key `{spare}` to `{missing}`" if spare else f"pass a value under the key `{missing}`"
+    return f"no value is passed for the placeholder `{missing}`", remedy
 
 
 def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | None:

@@ -20,6 +20,8 @@ def sql_injection(splice: Splice, repo: Repo) -> Iterator[Finding]:
     call, value, position = splice
     if MIGRATION_PATH.search(call.module.path) or (origin := text_origin(repo, value, position != "name")) is None:
         return
+    if _follows_a_like_splice(repo, splice, origin.kind):
+        return
     payload = {"quoted": "x' OR '1'='1", "value": "0 OR 1=1", "name": "(SELECT …)"}[position]
     sender = "a client sends" if origin.kind == "client" else f"{place_of(value)} is given"
     yield Finding(
@@ -33,3 +35,14 @@ def sql_injection(splice: Splice, repo: Repo) -> Iterator[Finding]:
         related=[(call, "sent here"), (origin.node, "it comes from here")],
         severity=None if origin.kind == "client" else Severity.MEDIUM if position == "name" else Severity.HIGH,
     )
+
+
+def _follows_a_like_splice(repo: Repo, splice: Splice, kind: str) -> bool:
+    """Several values on one line of one statement are one fault."""
+    for other in splices(repo, splice.call.module):
+        is_beside = other.call is splice.call and other.position == splice.position
+        if is_beside and other.value.line == splice.value.line and other.value.start < splice.value.start:
+            origin = text_origin(repo, other.value, other.position != "name")
+            if origin and origin.kind == kind:
+                return True
+    return False

@@ -39,7 +39,8 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         bug=f"{quoted(read)} uses the first row of {table} with no check that there is one",
         trigger=f"no row of {table} matches in {place_of(row.query.node)}: "
         + ("there is no row, and this raises" if call.is_python else "there is no result, and this throws a TypeError"),
-        remedy="test the result before using it, and handle the missing row",
+        remedy=f"before {quoted(read)}, test {quoted(use)} for {'None' if call.is_python else 'null or undefined'}, "
+        f"and handle the missing row of {table}",
         subject=row.query.table or "",
         related=[(call, "the row is read here"), (row.query.node, "the query")][: 1 if query else 2],
     )

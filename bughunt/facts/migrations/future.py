@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 from bughunt.concepts.migrations.migration import Migration, migration_at
+from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.existing import names, steps_until
 from bughunt.facts.migrations.habits import is_young
 from bughunt.facts.migrations.history import lowered_texts, paths_after, paths_before, paths_naming, steps_of
 from bughunt.facts.schema.dumps import dumped_steps
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
 _NEAR_FILES = 30
@@ -45,6 +49,8 @@ def is_long_applied(repo: Repo, path: str) -> bool:
 
 def is_restored(migration: Migration, step: MigrationStep) -> bool:
     """Whether what a step drops or renames may come back under its old name."""
+    if "view" in step.traits and _creates_view_outside_steps(migration, step.table):
+        return True
     for later in steps_after(migration, step):
         is_table_back = later.kind in ("create_table", "create_view", "unread") or later.new_name == step.table
         # Django names a link without its `_id`, so a renamed field may or may not have one.
@@ -53,6 +59,12 @@ def is_restored(migration: Migration, step: MigrationStep) -> bool:
         if is_column_back or (is_table_back and (not step.name or later.kind != "create_table")):
             return True
     return False
+
+
+def _creates_view_outside_steps(migration: Migration, name: str) -> bool:
+    """Whether the file keeps several definitions as constants: one alone may be just for the way down."""
+    creates = Pattern(rf"(?i)\bcreate\s[\w\s]{{0,30}}view\W+{re.escape(name)}\b")
+    return sum(bool(creates.search(each.text)) for each in migration.module.find(ir.Assign)) > 1
 
 
 def is_missing_at(migration: Migration, step: MigrationStep, maker: MigrationStep) -> bool:

@@ -25,7 +25,9 @@ from bughunt.syntax.shapes import dotted, root_of
 
 _MODEL_SOURCE = Pattern(r"(^|[./@])(models?|entit(y|ies))([./]|$)")
 _STAMPED = Pattern(r"\d{8}")
-_NAMES_ITS_COLUMNS = Pattern(r"\b(values|values_list|only|with_entities|load_only)\(|\b(attributes|select):")
+_NAMES_ITS_COLUMNS = Pattern(
+    r"\b(values|values_list|only|with_entities|load_only|update|count|exists)\(|\b(attributes|select):"
+)
 
 
 class LiveUse(NamedTuple):

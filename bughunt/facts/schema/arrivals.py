@@ -23,6 +23,8 @@ _STAMPS = frozenset(
         "joined",
         "timestamp",
         "submitted",
+        "started",
+        "finished",
         "processed",
     }
 )
@@ -43,7 +45,7 @@ def is_stamp(table: Table, name: str) -> bool:
 
 @memoised
 def arrives_singly(repo: Repo, table: Table, reader: ir.Module) -> bool:
-    """Whether other files insert or use the table's rows, and nothing is seen to insert several at once."""
+    """Whether the table's rows are inserted or used across files, and nothing is seen to insert several at once."""
     name, model = re.escape(table.name), re.escape(table.model or table.name)
     insert = Pattern(
         rf"""\b{model}\.(?:objects\.)?\w*(?:create|insert)\w*\(|(?-i:[=(]\s*(?:new\s+)?{model}\()"""
@@ -55,4 +57,5 @@ def arrives_singly(repo: Repo, table: Table, reader: ir.Module) -> bool:
     found = [(path, each) for path in paths if not is_one_off(path) for each in insert.regex.findall(repo.text(path))]
     is_in_bulk = any(_IN_BULK.search(re.sub(f"(?i){name}|{model}", "", each)) for _, each in found)
     users = {path for path in paths if not is_one_off(path)} - {reader.path, table.node.module.path}
-    return not is_in_bulk and (len(users) > 1 or any(path != reader.path for path, _ in found))
+    is_service = bool(found) and table.node.module.path != reader.path
+    return not is_in_bulk and (len(users) > 1 or is_service or any(path != reader.path for path, _ in found))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from bughunt.concepts.queries.query import Query
+from bughunt.concepts.queries.query import Filter, Query
 from bughunt.concepts.queries.statements import Statement, sql_and_orm_queries
 from bughunt.concepts.tables.table import Column, Table
 from bughunt.core.naming import words
@@ -52,8 +52,14 @@ def may_lack_mark(read: Query | Statement) -> bool:
     if isinstance(read, Query):
         is_by_id = any(each.column in ("id", "pk") and each.operator in ("=", "in") for each in read.filters)
         is_remarked = "deleted" in read.node.text.lower()
-        return not (is_by_id or is_remarked or _wants_deleted(symbol_of(read.node), read.node))
+        is_tally = read.rows == "count" and bool(read.filters) and all(map(_is_since_creation, read.filters))
+        return not (is_by_id or is_remarked or is_tally or _wants_deleted(symbol_of(read.node), read.node))
     return not (_BY_ID.search(read.text) or _wants_deleted(read.name or symbol_of(read.node), read.node))
+
+
+def _is_since_creation(test: Filter) -> bool:
+    """A count of what was created in a period is history, which a later deletion does not change."""
+    return test.operator not in ("=", "in") and not {"created", "creation"}.isdisjoint(words(test.column))
 
 
 def _orm_read(repo: Repo, query: Query) -> SoftRead | None:

@@ -31,6 +31,8 @@ def is_in_doubt(repo: Repo, call: ir.Call, query: Query) -> bool:
         return True
     if any(words(member.name)[-1:] in (("id",), ("user",)) for each in given for member in each.find(ir.Member)):
         return False  # Another row, or the session, refers to it.
+    if given and all(words(each.text) == ("tenant", "id") for each in given):
+        return False  # The code runs on behalf of that tenant.
     if not is_direct:
         is_plain = _is_unpacked(call) or takes_any_input(repo, call.scope)
         return is_plain and _STANDING_ROWS.isdisjoint(words(call.name)) and _is_tested_elsewhere(repo, call)

@@ -8,12 +8,17 @@ from typing import NamedTuple
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.raw import sender_model
 from bughunt.concepts.queries.statements import Statement
+from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.dialect import dialect_of
 from bughunt.facts.sql.definitions import may_be_unique
 from bughunt.facts.sql.names import source_of_column, table_behind
 from bughunt.facts.sql.nulls import can_be_missing
 from bughunt.resolve.repo import Repo
+from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.sql.model import Expr, Part, Select
+
+_POSTGRES = Pattern(r"(?i)postgres|\b(is_?)?pg\b")
+_ANOTHER = Pattern(r"(?i)^(?!.*postgres).*(mysql|maria|sqlite|mssql)")
 
 
 class Rejection(NamedTuple):
@@ -37,8 +42,18 @@ def rejections_in(repo: Repo, statement: Statement) -> Iterator[Rejection]:
             dialect = dialect_for(repo, query) if query else dialect_of(repo, module.path)
             # Of the three databases, only SQLite takes a column that is not grouped.
             may_be_sqlite = "?" in statement.text or "sqlite" in f"{module.path} {module.text}".lower()
+            if _is_for_another_database(statement):
+                break
             if dialect == "postgres" or (dialect is None and rejection in ungrouped and not may_be_sqlite):
                 yield rejection
+
+
+def _is_for_another_database(statement: Statement) -> bool:
+    """Whether a test on the way to it has ruled PostgreSQL out."""
+    return any(
+        (_ANOTHER if holds != ("!=" in test.text) else _POSTGRES).search(test.text)
+        for test, holds in conditions_at(statement.query.node if statement.query else statement.node)
+    )
 
 
 def _width(select: Select) -> int | None:
