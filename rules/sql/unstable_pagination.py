@@ -25,7 +25,8 @@ def unstable_pagination(paged: Query | Statement | Table, repo: Repo) -> Iterato
         name = table.name if isinstance(table, Table) else table
         rows, listed = f"`{name}`" if name else "this query", " and ".join(f"`{each}`" for each in names)
         if isinstance(table, Table):
-            is_rare = _seldom_ties(table, names) and arrives_singly(repo, table, node.module)
+            spelled = (paged.table or "") if isinstance(paged, Query) else ""
+            is_rare = _seldom_ties(table, names) and arrives_singly(repo, table, node.module, spelled)
         else:
             is_rare = not is_brief(repo, node.scope) and not node.module.path.endswith(".sql")
         yield Finding(

@@ -44,18 +44,21 @@ def is_stamp(table: Table, name: str) -> bool:
 
 
 @memoised
-def arrives_singly(repo: Repo, table: Table, reader: ir.Module) -> bool:
-    """Whether the table's rows are inserted or used across files, and nothing is seen to insert several at once."""
-    name, model = re.escape(table.name), re.escape(table.model or table.name)
+def arrives_singly(repo: Repo, table: Table, reader: ir.Module, spelled: str) -> bool:
+    """Whether other files insert or use the table's rows, and nothing is seen to insert several at once.
+
+    `spelled` is the reader's name for the table, which stands in for a model that the schema does not know.
+    """
+    label = table.model or spelled
+    name, model = re.escape(table.name), re.escape(label or table.name)
     insert = Pattern(
         rf"""\b{model}\.(?:objects\.)?\w*(?:create|insert)\w*\(|(?-i:[=(]\s*(?:new\s+)?{model}\()"""
         rf"""|insert\w*[\s(]+(?:into\s+|\w+,\s*|\w+=)*["']?(?:{name}|{model})\b"?(?:\s*\([^()]*\)\s*\w+)?"""
     )
-    spellings = {table.name, table.model, table.model[:1].lower() + table.model[1:]} - {""}
+    spellings = {table.name, label, label[:1].lower() + label[1:]} - {""}
     languages = {Language.SQL, reader.language}
     paths = {path for word in spellings for language in languages for path in repo.mentioning(word, language)}
     found = [(path, each) for path in paths if not is_one_off(path) for each in insert.regex.findall(repo.text(path))]
     is_in_bulk = any(_IN_BULK.search(re.sub(f"(?i){name}|{model}", "", each)) for _, each in found)
     users = {path for path in paths if not is_one_off(path)} - {reader.path, table.node.module.path}
-    is_service = bool(found) and table.node.module.path != reader.path
-    return not is_in_bulk and (len(users) > 1 or is_service or any(path != reader.path for path, _ in found))
+    return not is_in_bulk and (len(users) > 1 or any(path != reader.path for path, _ in found))
