@@ -28,3 +28,7 @@ def test_rule_is_documented(rule):
     paragraphs = cleandoc(rule.documentation).split("\n\n")
     assert paragraphs[0] == rule.summary
     assert [text.partition(":")[0] for text in paragraphs[1:4]] == ["Why it breaks", "Fires on", "Quiet on"]
+
+
+def test_the_rule_reference_is_current(project):
+    assert (ROOT / "docs" / "rules.md").read_text() == project.run("rules", "--format", "markdown").stdout

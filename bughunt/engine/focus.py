@@ -48,6 +48,9 @@ class Focus:
         self._calm: dict[ir.Module, tuple[list[int], list[int]]] = {}
         change = repo.change
         paths = [p for p in (*change.touched, *change.removed) if not left_out_by_path(p)] if change else []
+        self._whole.update(
+            filter(left_out_by_path, change.touched if change else ())
+        )  # The settings may bring them in.
         # A new schema or library version can bear on anything.
         self.is_on = change is not None and len(paths) <= _MOST_FILES and not any(map(_is_foundation, paths))
         if self.is_on and change and repo.before:

@@ -13,14 +13,14 @@ from bughunt.concepts.routes.finder import route_of
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.core.naming import words
 from bughunt.facts.brevity import is_brief
-from bughunt.facts.callers import callers_of
+from bughunt.facts.callers import MAX_FILES, callers_of, mentions_in
 from bughunt.facts.summaries import effects_of
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.constants import changes_to, constant_of
 from bughunt.resolve.dataflow import inputs_of
 from bughunt.resolve.mutation import GROWS
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import definition_of
+from bughunt.resolve.values import definition_of, resolve
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, conditions_at
@@ -211,9 +211,15 @@ def _how_passed_empty(repo: Repo, param: ir.Param, name: str, keys: tuple[object
 
 def _has_unseen_callers(repo: Repo, function: ir.Function) -> bool:
     """Other files name it, so a guard may well be there. A route's handler is called by clients."""
-    module = function.module
-    is_named = function.name and not set(repo.mentioning(function.name, module.language)) <= {module.path}
-    return bool(is_named) and route_of(repo, function) is None
+    module, name = function.module, function.name
+    paths = [path for path in repo.mentioning(name, module.language) if path != module.path] if name else []
+    if len(paths) > MAX_FILES:
+        return route_of(repo, function) is None
+    mentions = (node for other in filter(None, map(repo.module, paths)) for node in mentions_in(other, name))
+    # A namesake's definition is no mention, and its uses resolve to it.
+    return (
+        any(not isinstance(resolve(repo, node), ir.Function) for node in mentions) and route_of(repo, function) is None
+    )
 
 
 def _may_be_handed_empty(repo: Repo, given: Node, call: ir.Call, depth: int) -> bool:
