@@ -16,9 +16,11 @@ from bughunt.api import (
 )
 from bughunt.api.asynchrony import is_pending, runs_in_browser
 from bughunt.api.failures import can_reject, is_script
+from bughunt.api.queries import takes_any_input
 from bughunt.api.state import Memo, is_container, memos
 
 _REMOVES = ("delete", "clear", "pop", "popitem")
+_REMOTE = frozenset({"fetch", "download", "request", "http", "axios", "connect", "connection", "query", "db", "api"})
 
 
 @rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=memos)
@@ -28,7 +30,8 @@ def cached_rejection(memo: Memo, repo: Repo) -> Iterator[Finding]:
     Why it breaks: one passing failure is replayed to every later caller until the process restarts.
 
     Fires on: a promise that can reject, or an asyncio task, stored in a long-lived map or variable from which
-    nothing ever removes it.
+    nothing ever removes it. A single promise, set up once, is low unless its work goes over the network or its
+    function is brief and stands alone.
 
     Quiet on: any `delete`, `clear` or reset of the container; a promise with its own `catch`; a cache that expires
     entries; loading a module.
@@ -58,7 +61,18 @@ def cached_rejection(memo: Memo, repo: Repo) -> Iterator[Finding]:
         f"every later call of {place_of(memo.node)} gets that failure, until a restart",
         remedy=f"remove it from `{spelled}` when it fails",
         subject=spelled,
+        severity=None if _may_pass_on_retry(repo, memo, promise) else Severity.LOW,
     )
+
+
+def _may_pass_on_retry(repo: Repo, memo: Memo, promise: ir.Call) -> bool:
+    """Set-up that fails on its configuration would fail again, so forgetting the failure gains nothing."""
+    if memo.key is not None:
+        return True
+    parts = filter(None, (promise, callee_of(repo, promise)))
+    calls = [promise, *(call for part in parts for call in part.find(ir.Call, deep=True))]
+    is_remote = any(not _REMOTE.isdisjoint(words(dotted(call.callee))) for call in calls)
+    return is_remote or takes_any_input(repo, memo.node.scope)
 
 
 def _can_fail_later(repo: Repo, memo: Memo, call: ir.Call) -> bool:

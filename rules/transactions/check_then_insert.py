@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, rule, words
 from bughunt.api.failures import is_contained
 from bughunt.api.migrations import migration_folders
+from bughunt.api.queries import is_brief
 from bughunt.api.schema import dialect_of, table_of
 from bughunt.api.sql import clauses_of
 from bughunt.api.transactions import (
@@ -21,6 +22,7 @@ _HANDLES_DUPLICATE = Pattern(
 )
 _TOLERATES_REPEATS = frozenset({"tracking", "log", "logs", "history", "activity", "views", "visits"})
 _ONE_CLIENT = frozenset({"user", "device"})
+_IDENTIFIES = frozenset({"email", "username", "slug", "idempotency", "payment", "order", "invoice", "coupon", "seat"})
 _FEW_CALLS = 9
 
 
@@ -34,6 +36,7 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     only a get-or-create, whose second caller fails although the row it wants is there.
     It is medium where requests reach it and the key is unique, the code refuses duplicates, or a handler does
     little else; otherwise low. A unique key that holds a user or a device is medium only in a short handler.
+    In a long function, a key that is not unique must identify an account, a payment or the like.
 
     Quiet on: a lock or strict isolation; an upsert; a handler for the duplicate; a check that merely words the refusal
     that a unique constraint would also give; a look-up by `id`, or in a save hook; migrations, seeds and scripts.
@@ -76,6 +79,14 @@ def _is_harmful(repo: Repo, guarded: GuardedWrite, is_unique: bool) -> bool:
         # Only a client racing itself can fail, once, and the data stays right.
         is_short = len(call.scope.find(ir.Call)) <= 2 * _FEW_CALLS
         return is_short and (serves_requests(repo, call, depth=0) or has_no_callers(repo, call))
+    if (
+        not is_unique
+        and not is_brief(repo, call.scope)
+        and _IDENTIFIES.isdisjoint(words(" ".join(_key(repo, guarded))))
+    ):
+        return False
+    if is_unique and not is_brief(repo, call.scope) and any(words(each)[:1] == ("is",) for each in _key(repo, guarded)):
+        return False  # One default for each owner, who races only themselves.
     if is_unique or _refuses(check):
         return serves_requests(repo, call) or has_no_callers(repo, call)
     is_whole_job = len(call.scope.find(ir.Call)) <= _FEW_CALLS and _TOLERATES_REPEATS.isdisjoint(words(write.label))

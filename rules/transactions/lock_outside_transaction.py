@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, place_of, root_of, rule, variable_of
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, place_of, root_of, rule, variable_of, words
 from bughunt.api.queries import Query, queries
 from bughunt.api.transactions import (
     autocommits,
@@ -24,12 +24,13 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
     its callers, or that comes just before the function opens one.
 
     Quiet on: an atomic caller; `ATOMIC_REQUESTS`; a lazy query that is evaluated inside the transaction; drivers that
-    begin a transaction by themselves; a single statement that locks and writes.
+    begin a transaction by themselves; a single statement that locks and writes; a Prisma query that is listed
+    in a batch, or returned unawaited for one.
     """
     if not query.locks or query.kind != "select" or (query.sql and not _ROW_LOCK.search(query.sql.filled())):
         return
     run = _evaluation(query)
-    if run is None or not _is_outside(repo, query, run):
+    if run is None or _is_left_for_a_batch(query) or not _is_outside(repo, query, run):
         return
     rows, raises = f"`{query.table}`" if query.table else "rows", trait_of(repo, query.library, "polices_blocks")
     yield Finding(
@@ -43,6 +44,17 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
         subject=query.table or "",
         severity=Severity.HIGH if raises else None,
     )
+
+
+def _is_left_for_a_batch(query: Query) -> bool:
+    """A query that runs only when awaited can be built first, and then handed to a transaction in a list."""
+    node = query.node
+    if node.is_python or isinstance(node.parent, ir.Await):
+        return False
+    batches = (call for call in node.module.find(ir.Call, deep=True) if "transaction" in words(call.name))
+    listed = [each for call in batches for each in call.args[:1] if not isinstance(each, ir.Function)]
+    builder = node.function.name if node.function and isinstance(node.parent, ir.Return) else None
+    return any(each.contains(node) or any(call.name == builder for call in each.find(ir.Call)) for each in listed)
 
 
 def _evaluation(query: Query) -> ir.Node | None:

@@ -1,8 +1,11 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, words
+from bughunt.api.queries import is_brief
 from bughunt.api.sql import clauses_of
 from bughunt.api.transactions import GuardedWrite, can_interleave, guarded_writes, transaction_at, values_of, write_of
+
+_IN_CHARGE = frozenset({"admin", "admins", "owner", "owners", "role", "superuser"})
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes)
@@ -12,16 +15,17 @@ def racy_last_one_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     Why it breaks: two requests each count the other's row, and remove their own, so none is left.
 
     Fires on: a count of more than one, or of any other row, followed by a delete, or by an update that takes the row
-    out of what was counted, such as demoting an admin.
+    out of what was counted, such as demoting an admin. In a long function it is low unless it counts admins or owners.
 
     Quiet on: a lock or strict isolation; a transaction that also writes one of the remaining rows; an update of
-    other columns; migrations and scripts.
+    other columns; a test for an empty batch of work; migrations and scripts.
     """
     call, write, check = guarded
     if write.kind not in ("update", "delete") or not guarded.is_on_a_count or not _spares_last(repo, guarded):
         return
     is_removed = guarded.is_on_table_read if write.kind == "delete" else _leaves_the_count(repo, guarded)
     if is_removed and not _also_writes_another(repo, guarded) and can_interleave(repo, check.read, call):
+        is_harmful = is_brief(repo, call.scope) or not _IN_CHARGE.isdisjoint(words(check.read.text))
         yield Finding(
             call,
             bug=f"{quoted(check.test)} guards the last row, but the rows that it counts are not locked",
@@ -31,13 +35,15 @@ def racy_last_one_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             f"in one transaction with {quoted(call.callee)}",
             subject=call.name,
             related=[(check.read.site, "counted here")],
+            severity=None if is_harmful else Severity.LOW,
         )
 
 
 def _spares_last(repo: Repo, guarded: GuardedWrite) -> bool:
     check = guarded.check
     if check.found == "something":
-        return any(each.operator == "!=" for each in clauses_of(repo, check.read.query).filters)
+        excluded = (each for each in clauses_of(repo, check.read.query).filters if each.operator == "!=")
+        return any(not isinstance(each.value, ir.Literal) for each in excluded)  # Every row but the caller's own.
     return check.found == "a bound" and any(each.text in ("1", "2") for each in check.test.find(ir.Literal))
 
 

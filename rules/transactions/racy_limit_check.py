@@ -1,9 +1,20 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule
-from bughunt.api.transactions import GuardedWrite, can_interleave, compared_by, guarded_writes, values_of
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule, words
+from bughunt.api.queries import is_brief
+from bughunt.api.transactions import (
+    GuardedWrite,
+    can_interleave,
+    compared_by,
+    guarded_writes,
+    has_no_callers,
+    values_of,
+)
 
 _TAKES_AWAY = Pattern(r"\w[\"')\]}]*\s*-\s*[\w$%?:{(]|decrement")
+_SCARCE = Pattern(
+    r"\b(seat|booking|reservation|ticket|capacity|stock|coupon|redemption|credit|licen[sc]e|attempt|verification)s?\b"
+)
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes)
@@ -13,7 +24,8 @@ def racy_limit_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     Why it breaks: two requests both pass the check before either writes, so together they go past the limit.
 
     Fires on: rows counted against a cap before an insert; a balance or stock compared before the database decrements
-    it with no condition.
+    it with no condition. A cap is low unless it guards something scarce, such as seats, or its function is brief
+    and the cap is no mere setting for each user.
 
     Quiet on: a lock or strict isolation; an update that repeats the condition in its WHERE; migrations and scripts.
     """
@@ -36,7 +48,17 @@ def racy_limit_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             remedy=remedy,
             subject=write.label,
             related=[(check.read.site, "read here")],
+            severity=Severity.LOW if write.kind == "insert" and _is_soft_cap(repo, guarded) else None,
         )
+
+
+def _is_soft_cap(repo: Repo, guarded: GuardedWrite) -> bool:
+    """Whether one row too many harms nobody."""
+    if _SCARCE.search(" ".join(words(f"{guarded.write.label} {guarded.check.test.text}"))):
+        return False
+    scope = guarded.call.scope
+    is_per_user = " per user " in f" {' '.join(words(scope.text))} "
+    return not is_brief(repo, scope) or (is_per_user and not has_no_callers(repo, guarded.call))
 
 
 def _decremented(repo: Repo, guarded: GuardedWrite) -> str | None:

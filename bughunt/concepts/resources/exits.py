@@ -15,6 +15,8 @@ from bughunt.syntax.reach import reach_after
 from bughunt.syntax.shapes import dotted, is_null, quoted, unawaited, user_of
 
 _HARMLESS = frozenset({"log", "logger", "logging", "print", "time", "cursor", "len", "str", "sleep", "close", "now"})
+_REFUSALS = ("busy", "refused", "denied", "timeout", "unavailable", "failed")
+_VERDICTS = ("status", "state", "outcome")
 _GRANTS = ("acquired", "OK", True)
 
 
@@ -25,7 +27,12 @@ def exits_skipping(repo: Repo, opening: ir.Call, closings: Sequence[ir.Call], ho
     """
     if any(opening.contains(closing) for closing in closings):
         return []  # Its own callback closes it.
+    chained = (call for call in opening.statement.find(ir.Call) if call.name == "finally" and call.contains(opening))
+    if any(call.contains(closing) for call in chained for closing in closings):
+        return []
     taker = user_of(opening)[1]
+    if isinstance(taker, ir.Call) and isinstance(opening.statement, ir.Assign):
+        taker = opening.statement  # A wrapper, such as one that turns a failure into a result.
     subjects = {dotted(holder), dotted(opening), dotted(taker.target if isinstance(taker, ir.Assign) else None)} - {"?"}
     steps = {_closing_step(closing, opening) for closing in closings}
 
@@ -66,8 +73,11 @@ def _has_nothing(step: Node, subjects: set[str]) -> bool:
     for test, holds in conditions_at(step):
         if isinstance(test, ir.Op) and test.operator in ("==", "!=") and isinstance(test.operands[1], ir.Literal):
             is_grant = test.operands[1].value in _GRANTS
-            if is_grant or is_null(test.operands[1]):
+            if is_grant or is_null(test.operands[1]) or test.operands[1].value in _REFUSALS:
                 holds, test = holds == (test.operator == ("==" if is_grant else "!=")), test.operands[0]
+                test = test.base if isinstance(test, ir.Member) and test.name in _VERDICTS else test
+        if isinstance(test, ir.Member) and test.name == "error":
+            holds, test = not holds, test.base
         if not holds and dotted(test) in subjects:
             return True
     return False

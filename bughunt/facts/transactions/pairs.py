@@ -17,7 +17,7 @@ from bughunt.facts.transactions.reads import reads_behind
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
-from bughunt.syntax.flow import always_before, can_follow
+from bughunt.syntax.flow import always_before, can_follow, conditions_at
 from bughunt.syntax.shapes import dotted, is_discarded
 
 _AUDIT = frozenset({"audit", "audits", "history", "ledger"})
@@ -96,10 +96,23 @@ def _bond(first: Effect[Write], second: Effect[Write]) -> str | None:
         return "replace"
     moves = [_moves_amount(one), _moves_amount(other)]
     if all(moves) or (any(moves) and "insert" in (one.kind, other.kind)):
-        return "transfer"
+        return None if _is_fallback(one, other) else "transfer"
     parent, child = words(one.table or ""), words(other.table or "")
     is_part = len(child) > 1 and child[-1] in _PARTS and child[0].rstrip("s") == "".join(parent).rstrip("s")
     return "parts" if is_part and one.kind == other.kind == "insert" else None
+
+
+def _is_fallback(first: Write, second: Write) -> bool:
+    """Whether the second update runs only when the first changed no row."""
+    stored = first.node.statement
+    if not isinstance(stored, ir.Assign) or (first.kind, first.table) != (second.kind, second.table):
+        return False
+    for test, holds in conditions_at(second.node):
+        operator, sides = (test.operator, test.operands) if isinstance(test, ir.Op) else (">", [test])
+        is_on_result = dotted(sides[0]).partition(".")[0] == dotted(stored.target)
+        if is_on_result and all(each.text == "0" for each in sides[1:]) and holds == (operator == "=="):
+            return True
+    return False
 
 
 def _is_audit(write: Write) -> bool:
