@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
         for start in range(0, len(commits), arguments.together):
             batch = commits[start : start + arguments.together]
             done = hunt(clone, "diff", f"{batch[-1]}^..{batch[0]}")
-            tally.update(commits=len(batch), errors=done.code not in (0, 1))
+            tally.update(commits=len(batch), errors=int(done.code not in (0, 1)))
             for finding in done.findings:
                 tally["low" if finding["severity"] == "low" else "firm"] += 1
                 print(json.dumps({"clone": clone.parent.name, "commit": batch[0], **finding}), flush=True)
