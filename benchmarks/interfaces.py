@@ -35,7 +35,15 @@ def _each_way(folder: Path, scratch: Path, commit: str) -> dict[str, Run]:
     git(folder, "status", "-s")
     patch, event = scratch / "change.patch", scratch / "event.json"
     git(folder, "diff", f"--output={patch}", "HEAD~1", "HEAD")
-    event.write_text(json.dumps({"before": git(folder, "rev-parse", "HEAD~1").strip(), "after": commit}))
+    event.write_text(
+        json.dumps(
+            {
+                "before": git(folder, "rev-parse", "HEAD~1").strip(),
+                "after": commit,
+                "repository": {"default_branch": "main"},
+            }
+        )
+    )
     runs = {f"--format {name}": bughunt("diff", "HEAD~1", "--format", name) for name in FORMATS}
     runs["--patch"] = bughunt("diff", "--patch", str(patch))
     runs["action"] = bughunt("action", GITHUB_EVENT_NAME="push", GITHUB_EVENT_PATH=str(event), GITHUB_SHA=commit)

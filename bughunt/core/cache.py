@@ -5,15 +5,13 @@ from __future__ import annotations
 import json
 import os
 import zlib
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
-from typing import Any, TypeVar
+from typing import Any
 
 import bughunt
 
-T = TypeVar("T")
 MAX_CACHE_BYTES = 128 * 1024 * 1024
 
 
@@ -73,14 +71,6 @@ class Cache:
         with suppress(OSError):
             write_atomically(self._path(key), zlib.compress(json.dumps(value).encode(), 1))
             self._has_written = True
-
-    def remember(self, compute: Callable[[], T], *key: str) -> T:
-        """`compute()`, or its stored result. The result must survive JSON unchanged: no tuples or sets."""
-        value: T | None = self.get(*key)
-        if value is None:
-            value = compute()
-            self.put(value, *key)
-        return value
 
     def trim(self) -> None:
         """Deletes the oldest entries once the folder is past its bound."""
