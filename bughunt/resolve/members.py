@@ -68,10 +68,18 @@ def declared_members(definition: ir.Class) -> dict[str, list[Binding]]:
     return dict(members)
 
 
+def _is_static(member: Binding) -> bool:
+    return isinstance(member.site, ir.Function) and "static" in member.site.modifiers
+
+
 @cache
-def own_member(definition: ir.Class, name: str) -> list[Binding]:
-    """A member's bindings in one class, with the `self.name = …` of its methods."""
+def own_member(definition: ir.Class, name: str, on_class: bool) -> list[Binding]:
+    """A member's bindings in one class, with the `self.name = …` of its methods.
+
+    Where a static and an instance member share the name, `on_class` chooses between them.
+    """
     bindings = list(declared_members(definition).get(name, ()))
+    bindings = [each for each in bindings if _is_static(each) == on_class] or bindings
     if bindings and isinstance(bindings[-1].site, ir.Function):
         return bindings[-1:]  # Earlier ones are overloads.
     source, spelled = definition.module.source, (("self." if definition.is_python else "this.") + name).encode()

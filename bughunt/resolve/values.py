@@ -106,7 +106,7 @@ def member_bindings(repo: Repo, holder: Value | None, name: str) -> list[Binding
         return [Binding(field, field) for field in holder.fields if field.key == name][-1:]
     definition = holder.of if isinstance(holder, Instance) else holder
     for ancestor in lineage(repo, definition) if isinstance(definition, ir.Class) else ():
-        if isinstance(ancestor, ir.Class) and (bindings := own_member(ancestor, name)):
+        if isinstance(ancestor, ir.Class) and (bindings := own_member(ancestor, name, definition is holder)):
             return bindings
     return []
 

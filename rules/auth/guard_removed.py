@@ -17,6 +17,7 @@ from bughunt.api.routes import (
     Level,
     Route,
     all_routes,
+    caller_in,
     earlier_route,
     guard_of_read_alone,
     guards_at,
@@ -49,7 +50,7 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     asks for a common role in place of a privileged one is medium on a write, and low on a read.
 
     Quiet on: a check that moved to a mount or a helper, or gave way to another or to a lookup scoped to the caller;
-    a route that is now marked public.
+    a route that is now marked public; a reworded test with the same refusal; a flag retired from the whole project.
     """
     before = repo.before
     is_routing = all_routes(repo, module) or mountings_in(repo, module)
@@ -111,7 +112,30 @@ def _is_lost(repo: Repo, route: Route, before: Repo, old: Route, guard: Guard) -
         return False
     if unreached_guards(repo, route):
         return False  # Misplaced, not removed.
+    if guard.name == "?" or (guard.is_inline and (_is_reworded(route, old, guard) or _is_retired(repo, before, guard))):
+        return False
     return guard.level is Level.LOGIN or _caller_uses(repo, route) <= _caller_uses(before, old)
+
+
+def _is_reworded(route: Route, old: Route, guard: Guard) -> bool:
+    """Whether as many branches as before end in the refusal that the test led to."""
+    branch = guard.node.parent
+    if not isinstance(branch, ir.If):
+        return False
+    earlier, now = (
+        sum(each.then.text.split() == branch.then.text.split() for each in version.handler.find(ir.If, deep=True))
+        for version in (old, route)
+    )
+    return now >= earlier > 0 and guard.level is Level.LOGIN
+
+
+def _is_retired(repo: Repo, before: Repo, guard: Guard) -> bool:
+    """Whether it tested a flag, not the caller, that several files knew and none does now."""
+    if caller_in(before, guard.node):
+        return False
+    language = guard.node.module.language
+    flags = (each.name for each in guard.node.find(ir.Member))
+    return any(not repo.mentioning(flag, language) and len(before.mentioning(flag, language)) > 1 for flag in flags)
 
 
 def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:
@@ -133,6 +157,8 @@ def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Modu
             if home and home is not module
             else []
         )
+        if isinstance(view := definition_of(repo, mounted), ir.Class | ir.Function):
+            inside = [each for each in inside if view in (each.router, each.handler)]
         if exposed := next((each for each in inside if strongest(guards_of(repo, each)) < guard.level), None):
             reported.add(guard.node)
             yield Finding(

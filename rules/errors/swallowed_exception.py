@@ -11,7 +11,7 @@ _EXCUSED = Pattern(
     r"|already|exist|expected|harmless|safe to|don.t (care|want)|(not|n.t|never) (fail|block|break|crash|matter)|fall"
     r"|if possible|if available|unused"
 )
-_RECORDS = frozenset({"error", "errors", "log", "logs"})
+_DISPENSABLE = frozenset({"error", "errors", "log", "logs", "expired", "stale", "css"})
 _SHORT_FUNCTION = 3
 
 
@@ -78,7 +78,8 @@ def _is_plain_loss(handler: Handler, stake: Stake, claims_success: bool) -> bool
     """With no comment or next attempt to say that it can be spared: a success, a commit or a short function's work."""
     if handler.reaction == "partial":
         return True
-    if handler.is_commented or handler.node.find(ir.Jump) or _RECORDS.intersection(words(dotted(stake.call.callee))):
+    is_dispensable = _DISPENSABLE.intersection(words(dotted(stake.call.callee)))
+    if handler.is_commented or handler.node.find(ir.Jump) or is_dispensable:
         return False
     is_commit = any(call.name == "commit" for call in handler.guarded.find(ir.Call))
     return claims_success or is_commit or len(handler.node.scope.body.statements) <= _SHORT_FUNCTION

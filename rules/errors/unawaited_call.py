@@ -14,12 +14,13 @@ from bughunt.api import (
     rule,
     words,
 )
-from bughunt.api.asynchrony import Dropped, async_callee, dropped_calls
+from bughunt.api.asynchrony import Dropped, async_callee, dropped_calls, runs_in_browser
 from bughunt.api.failures import can_reject, guarding_try, is_best_effort, is_script, survives_rejections
 from bughunt.api.queries import query_of
 from bughunt.api.routes import is_check
 
 _STARTS = (("start",), ("run",), ("launch",), ("scan",), ("schedule",), ("notify",))
+_FOREVER = ("while(true)", "for(;;)")
 _ANNOUNCEMENTS = (("fire",), ("emit",), ("announce",), ("log",), ("track",), ("capture",))
 
 
@@ -32,11 +33,11 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an async call used as a statement or kept in a variable that nothing reads, and `void call()` inside a
     `try` that then cannot catch it. It is low for what looks like background work: a callee named `start…` or `run…`,
-    one with a `catch` of its own, or one that none of its many callers waits for.
+    one with a `catch` of its own, an endless loop, or one that none of its many callers waits for.
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
     top-level call; background work in a project that handles `unhandledRejection`; front-end code,
-    unless a `try` is plainly meant for the call.
+    unless a `try` is plainly meant for the call, which is low.
     """
     call = dropped.call
     if isinstance(call.parent, ir.Block) and is_check(repo, call):
@@ -56,6 +57,8 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     else:
         trigger = f"{quoted(call)} is slow or fails: {place} has already moved on, and the error goes unhandled"
         severity = Severity.LOW if _looks_like_background_work(repo, call) else None
+    if not (dropped.never_runs or dropped.is_pause) and runs_in_browser(repo, call.module):
+        severity = Severity.LOW
     can_await = call.function is None or call.function.is_async
     is_chain = call.name in ("then", "finally")
     yield Finding(
@@ -74,12 +77,19 @@ def _looks_like_background_work(repo: Repo, call: ir.Call) -> bool:
     callee = None if call.is_python else async_callee(repo, call)
     if callee is None or call.enclosing(ir.Try, across_functions=True) or _is_needed_later(call):
         return False
+    if any(_is_endless(each) for each in callee.body.statements):
+        return True
     own = (each for each in callee.find(ir.Try) if each.handlers and each.body.find(ir.Await))
     is_notice = not {"notification", "notifications", "webhooks"}.isdisjoint(words(call.name))
     if is_notice or words(call.name)[:1] in _STARTS or any(not each.handlers[0].find(ir.Raise) for each in own):
         return True
     callers = callers_of(repo, callee) or []
     return len(callers) > 2 and all(isinstance(each.parent, ir.Block) for each in callers)
+
+
+def _is_endless(statement: ir.Node) -> bool:
+    is_forever = isinstance(statement, ir.Loop) and "".join(statement.text[:20].split()).startswith(_FOREVER)
+    return is_forever and not statement.find(ir.Return) and all(j.text[0] != "b" for j in statement.find(ir.Jump))
 
 
 def _is_needed_later(call: ir.Call) -> bool:

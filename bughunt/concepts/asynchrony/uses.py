@@ -45,7 +45,8 @@ def misused_promises(repo: Repo, module: ir.Module) -> Iterator[Use]:
             if not may_be_builder(repo, call, found[1]):
                 yield Use(call, *found)
         elif (use := _early_use(call)) and (callee := async_callee(repo, call)) and callee.is_async:
-            yield Use(call, "value", use)
+            if not isinstance(call.callee, ir.Function):  # One called on the spot is started early on purpose.
+                yield Use(call, "value", use)
         elif _may_be_handed_over(call) and is_pending(repo, call) and _callee_needs_value(repo, call):
             yield Use(call, "value", call)
 

@@ -24,6 +24,7 @@ _CALLER = Pattern(
 _SERVICE = Pattern(r"(self|this)\.(?!current|user\b|user_?id|request|scope|session\.get|tenant\b)|(req|request)\.app\b")
 _CALLER_PARAM = Pattern(
     r"_?(current_?|auth\w*|active_?)?(user|requester|principal|viewer|actor|tenant|claims|me|admin|auth)(_?id)?"
+    r"|auth_?(subject|context)"
 )
 _IDENTIFIES = Pattern(
     r"auth|\w*(current|authenticated|logged_?in|session|request|auth)_?(user|account|org|tenant|team)\w*"

@@ -20,7 +20,9 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of
 
 Entry = Mapping[str, Any]
-_SUPPLIED_NAME = Pattern(r"_?(request|req|resp?|response|info|root|parent|sid|environ|websocket|context|ctx|next)|_")
+_SUPPLIED_NAME = Pattern(
+    r"_?(request|req|resp?|response|info|root|parent|sid|environ|websocket|context|ctx|next|auth_(subject|context))|_"
+)
 _SUPPLIED_TYPE = Pattern(r"Depends\(|Security\(|Request\b|Response\b|WebSocket|BackgroundTasks|Session|Dep\b|Current")
 _INJECTORS = ("Depends", "Security")
 
@@ -54,6 +56,8 @@ def _decorated(repo: Repo, function: ir.Function, decorator: Node) -> Route | No
         if name in entry["names"] and _fits(decorator, entry):
             call = decorator if isinstance(decorator, ir.Call) else ir.Call(decorator, [])
             listed = call.argument(entry.get("methods_position"), entry.get("methods_keyword", ""))
+            other = call.argument(None, entry.get("other_methods_keyword", ""))
+            listed = listed or (other if isinstance(other, ir.List) else None)
             methods = [str(each.value).upper() for each in listed.find(ir.Literal)] if listed else []
             method = ",".join(methods) or ("ANY" if listed or name == "All" else entry.get("method", name.upper()))
             path = path_text(
@@ -65,7 +69,7 @@ def _decorated(repo: Repo, function: ir.Function, decorator: Node) -> Route | No
             route.router = call.receiver or (decorator.base if isinstance(decorator, ir.Member) else function.owner)
             if "needs_keyword" in entry:
                 route.router = function.owner  # In `@decorators.action`, the receiver is only a module.
-            route.wrappers = [*guard_keywords(call), *_dependencies(function)]
+            route.wrappers = [*(guard_keywords(call) or _default_guards(function)), *_dependencies(function)]
             route.client_params = _client_params(function, entry.get("parameters", ()))
             return route
     return None
@@ -90,10 +94,20 @@ def guard_keywords(call: ir.Call) -> list[Node]:
     return [item for each in fields for item in (each.value.items if isinstance(each.value, ir.List) else [each])]
 
 
+def _default_guards(method: ir.Function) -> list[Node]:
+    """The guard keywords of its class's decorators, which hold for each view that names none of its own."""
+    decorators = method.owner.decorators if method.owner else ()
+    return [guard for each in decorators if isinstance(each, ir.Call) for guard in guard_keywords(each)]
+
+
 def _dependencies(function: ir.Function) -> Iterator[Node]:
     for param in function.params if function.is_python else ():
         injected = [call for call in param.find(ir.Call) if call.name in _INJECTORS]
-        if not injected and param.annotation and re.search(r"Dep$|Current|User$", param.annotation.name):
+        if (
+            not injected
+            and param.annotation
+            and re.search(r"Dep$|Current|User$|^Authori[sz]e[A-Z]", param.annotation.name)
+        ):
             yield param.annotation
         yield from injected
 

@@ -69,7 +69,8 @@ _ENFORCES = Pattern(
 )
 _ASKS = Pattern(r"(user |current user )?(is|has|can|cannot|may|owns)\b")
 _NO_GUARD = Pattern(
-    r"\b(csrf|rate|limit|limiter|throttle|log|logger|schema|body|cors|form|api bearer|api tags|serializer|error)\b"
+    r"\b(csrf|rate|limit|limiter|throttle|log|logger|schema|body|cors|form|api bearer|api tags|serializer|error"
+    r"|template)\b"
 )
 _OPEN = Pattern(r"\b(public|optional|anonymous|unauthenticated|no auth)\b")
 _ALTERNATIVE = Pattern(r" or (?!up|above|higher)")

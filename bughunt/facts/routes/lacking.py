@@ -68,7 +68,12 @@ def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
         return False
     if habit.guard.level is Level.LOGIN or is_in_admin_area(route):
         return True
-    return not any(caller_in(repo, call) for call in working_calls(repo, route.handler))
+    calls = working_calls(repo, route.handler)
+    if not _names_object(repo, route) and any(
+        hands_over_request(each) for call in calls for each in call.find(ir.Call)
+    ):
+        return False  # With no object named, what it hands the request to works on the caller's own data.
+    return not any(caller_in(repo, call) for call in calls)
 
 
 def _is_base(repo: Repo, view: ir.Class) -> bool:

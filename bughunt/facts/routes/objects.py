@@ -128,6 +128,7 @@ def ties_of(repo: Repo, route: Route, reach: Reach, depth: int = 0) -> Ties:
     scopes += [each for each in under if isinstance(each.node, ir.Call) and not _STORES.fullmatch(each.node.name)]
     is_handed_on = (
         bool(under)
+        or any(_starts_from_request(use) for use in reach.uses)
         or _is_matched_with_another(repo, route, reach)
         or any(
             is_given_caller(repo, call) and stems_from(repo, call, reach) and not _only_stores(call)
@@ -135,6 +136,13 @@ def ties_of(repo: Repo, route: Route, reach: Reach, depth: int = 0) -> Ties:
         )
     )
     return Ties(scopes, _checks_of(repo, route, reach, depth), is_handed_on or _is_under_checked_id(repo, route, reach))
+
+
+def _starts_from_request(lookup: ir.Call) -> bool:
+    """`get_object_or_404(visible_to(request), pk=pk)`: the rows to search were chosen for this request."""
+    return len(lookup.args) + len(lookup.keywords) > 1 and any(
+        isinstance(rows, ir.Call) and hands_over_request(rows) for rows in lookup.args[:1]
+    )
 
 
 def _is_matched_with_another(repo: Repo, route: Route, reach: Reach) -> bool:
