@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, rule
+from bughunt.api import Finding, Repo, Seam, Severity, ir, rule, words
 from bughunt.api.migrations import Migration, down_habit, irreversible_operations, migrations
 
 
@@ -15,7 +15,7 @@ def missing_down_step(migration: Migration, repo: Repo) -> Iterator[Finding]:
     `RunPython` with no reverse. Both only when four in five of the recent comparable migrations have one.
 
     Quiet on: forward-only projects, a no-op reverse for a change of data, a migration that only drops indexes, and a
-    down step that refuses on purpose.
+    down step that refuses on purpose, or is empty in a migration that reverts another.
     """
     operations = irreversible_operations(migration)
     if not (operations or _lacks_down(migration)) or not (habit := down_habit(migration)).holds(at_least=2):
@@ -44,6 +44,8 @@ def missing_down_step(migration: Migration, repo: Repo) -> Iterator[Finding]:
 def _lacks_down(migration: Migration) -> bool:
     down = migration.down
     if migration.runner.name == "django" or not migration.changes_structure:
+        return False
+    if not {"revert", "rollback", "undo"}.isdisjoint(words(migration.name)) and down is not None:
         return False
     if all(step.kind == "drop_key" and "index" in step.traits for step in migration.steps if step.changes_structure):
         return False

@@ -16,6 +16,7 @@ from bughunt.api.migrations import (
 from bughunt.api.schema import dialect_of
 
 _HAS_GUARD_SYNTAX = Pattern(r"(create|drop)_table|(add|drop)_column|drop_key|add_enum_value|drop_type")
+_DEVELOPMENT = Pattern(r"(^|/)(dev|development|demo|examples?)/")
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
@@ -30,7 +31,7 @@ def non_idempotent_migration(migration: Migration, repo: Repo) -> Iterator[Findi
     guard themselves. Low where the runner never opens a transaction and a long history has done without guards.
 
     Quiet on: runners that apply each file once in a transaction, `IF NOT EXISTS`, a `DROP … IF EXISTS` just before,
-    and statements under an existence test.
+    statements under an existence test, and scripts that set up a development database.
     """
     for step in migration.database_steps:
         if (outcome := rerun_outcome(migration, step)) and (occasion := _occasion(migration, step, outcome)):
@@ -47,6 +48,8 @@ def non_idempotent_migration(migration: Migration, repo: Repo) -> Iterator[Findi
 
 def _occasion(migration: Migration, step: MigrationStep, outcome: str) -> str:
     if not runs_once(migration):
+        if _DEVELOPMENT.search(migration.path):
+            return ""
         return f"no run-once runner is evident: applying `{migration.name}` a second time {outcome}"
     if stopper := stopping_step(migration, step):
         return (

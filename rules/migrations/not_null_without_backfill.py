@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule, words
 from bughunt.api.migrations import Migration, MigrationStep, is_young, may_hold_rows, migrations, null_source
 
 _ALWAYS_SET = Pattern(r"(created|updated|modified)_?(at|on)?")
@@ -15,7 +15,7 @@ def not_null_without_backfill(migration: Migration, repo: Repo) -> Iterator[Find
 
     Fires on: a nullable column made required with no earlier update, delete, script or check constraint that
     concerns it. Medium when the column has been there from the table's start, as the application may always set it.
-    Low for its timestamps, and for a column that a long history never shows to be nullable.
+    Such a column is low if it is a timestamp, or if it is no foreign key and the project has a long history.
 
     Quiet on: a backfill in this migration or an earlier one, a column that was added with a default, a table from
     the same change, and Django's `AlterField` with a default, which fills the rows itself.
@@ -41,7 +41,10 @@ def not_null_without_backfill(migration: Migration, repo: Repo) -> Iterator[Find
 def _severity_of_old(migration: Migration, step: MigrationStep, source: MigrationStep) -> Severity:
     if source is step:
         return Severity.HIGH if is_young(migration) else Severity.LOW
-    return Severity.LOW if _ALWAYS_SET.fullmatch(step.name) else Severity.MEDIUM
+    is_link = words(step.name)[-1:] == ("id",)
+    return (
+        Severity.MEDIUM if (is_link or is_young(migration)) and not _ALWAYS_SET.fullmatch(step.name) else Severity.LOW
+    )
 
 
 def _requires(step: MigrationStep) -> bool:

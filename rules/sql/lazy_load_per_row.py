@@ -73,4 +73,4 @@ def _is_beside_the_point(repo: Repo, rows: RowPass) -> bool:
         each.operator in ("=", "in") and each.value and not isinstance(each.value, ir.Literal)
         for each in rows.query.filters
     )
-    return isinstance(rows.node, ir.Loop) and is_narrow and not takes_any_input(repo, rows.node.scope)
+    return not isinstance(rows.node, ir.Call) and is_narrow and not takes_any_input(repo, rows.node.scope)

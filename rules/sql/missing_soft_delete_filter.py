@@ -16,7 +16,7 @@ def missing_soft_delete_filter(query: Statement | Query, repo: Repo) -> Iterator
     they are three in four of those; or when at least two of the table's reads test it and no other lacks it.
 
     Quiet on: reads by a unique key, an ORM or a manager that hides deleted rows itself, and code whose name or path
-    says that it wants them, such as `restore` or `admin`.
+    says that it wants them, such as `restore` or `admin`. One-off scripts are neither judged nor counted.
     """
     read = soft_read(repo, query) if may_lack_mark(query) else None
     if read is None or read.tests_mark or may_want_deleted(read):

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_null, quoted, rule, string_of, words
-from bughunt.api.queries import Filter, Query, queries
+from bughunt.api.queries import Filter, Query, is_brief, queries
 
 _REJECTS_NULL = frozenset({"=", "in", "<", "<=", ">", ">=", "gt", "gte", "lt", "lte", "between"})
 
@@ -13,7 +13,8 @@ def orm_left_join_undone(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: where the join finds nothing its columns are NULL, and the filter drops the row. The LEFT JOIN then
     acts as an inner join.
 
-    Fires on: a filter that always applies, and that compares a column of the joined table with a constant.
+    Fires on: a filter that always applies, and that compares a column of the joined table with a constant. It is
+    low in a long function, where an inner join is mostly what was meant.
 
     Quiet on: tests for NULL, alternatives, optional filters, and a search by the caller's value or by a key.
     """
@@ -32,6 +33,7 @@ def orm_left_join_undone(query: Query, repo: Repo) -> Iterator[Finding]:
                     remedy=f"move the condition into the join of {quoted(join.args[0])}, or make that an inner join",
                     subject=joined,
                     related=[(join.args[0], "the LEFT JOIN")],
+                    severity=None if is_brief(repo, query.node.scope) else Severity.LOW,
                 )
                 return
 

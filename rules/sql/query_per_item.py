@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Iteration, Repo, Seam, Severity, iterations, quoted, rule
 from bughunt.api.queries import (
     SHORT_LOOP,
+    Query,
     does_other_work,
     is_likely_short,
     is_one_off,
@@ -15,6 +16,7 @@ from bughunt.api.queries import (
     statements_of_body,
     takes_any_input,
 )
+from bughunt.api.schema import dialect_of
 
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=iterations)
@@ -25,7 +27,8 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a loop, comprehension or `map` that reads with each item, directly or through helpers in any file, and
     a loop that does nothing but send one statement per item. It is low unless a short loop reads for each row of
-    another query, or a brief function can be given any list.
+    another query, or a brief function can be given any list. Only the latter counts on SQLite, and for a read
+    with a limit of its own.
 
     Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; long loops that do other work
     for each item, and those that save or delete through a model's hooks; the parts of one submitted form, and the
@@ -52,6 +55,7 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     query, collection = effect.what, quoted(listed_by(iteration))
     table = f"`{query.table}`" if query.table else "the database"
     grows = not query.is_write and len(statements_of_body(iteration)) <= SHORT_LOOP and is_over_rows(repo, iteration)
+    grows = grows and not _gains_little(repo, query)
     through = "" if effect.is_direct else f" through `{effect.calls[0].name}`"
     yield Finding(
         effect.calls[0],
@@ -63,3 +67,8 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
         related=[] if effect.is_direct else [(query.node, "the query")],
         severity=None if grows or takes_any_input(repo, iteration.node.scope) else Severity.LOW,
     )
+
+
+def _gains_little(repo: Repo, query: Query) -> bool:
+    """The top rows of each item are hard to fetch at once, and SQLite has no round trips."""
+    return bool(query.rows == "many" and query.limit) or dialect_of(repo, query.node.module.path) == "sqlite"

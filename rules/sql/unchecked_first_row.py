@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, user_of, words
-from bughunt.api.queries import is_run_by_hand, query_of
+from bughunt.api.queries import Query, is_run_by_hand, query_of
 from bughunt.api.sql import can_match_nothing, first_failing, first_row_of, holders_of, is_in_doubt
 
 _READS = frozenset({"get", "find", "fetch", "load", "select", "lookup", "first", "latest", "last", "read", "query"})
+_ASSERTS = frozenset({"ensure", "assert", "require"})
 
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=ir.Call)
@@ -20,7 +21,7 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     `!`; a call that may insist on the row, such as `authorize(user, row)`; a handler for the resulting error; and
     scripts. Unless the client picks the row, also on a key taken from another row, a row that constants pick, a
     helper that its other callers trust too, and a function that is long or that only the project's
-    own code feeds.
+    own code feeds. Also after a call such as `ensureOwner(id)` with the same key.
     """
     query = query_of(repo, call)
     if query is None and (_READS.isdisjoint(words(call.name)) or not first_failing(holders_of(call))):
@@ -30,6 +31,8 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     if row is None or use is None or not can_match_nothing(repo, row.query):
         return
     if is_run_by_hand(call.module.path) or not is_in_doubt(repo, call, row.query):
+        return
+    if _follows_assertion(call, row.query):
         return
     table = f"`{row.query.table}`" if row.query.table else "the query"
     user = user_of(use)[1]
@@ -44,3 +47,11 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         subject=row.query.table or "",
         related=[(call, "the row is read here"), (row.query.node, "the query")][: 1 if query else 2],
     )
+
+
+def _follows_assertion(call: ir.Call, query: Query) -> bool:
+    """An earlier call such as `ensureOwner(id)` was given a value that the row is picked by."""
+    keys = {each.value.text for each in query.filters if each.value and not isinstance(each.value, ir.Literal)}
+    earlier = (each for each in call.scope.find(ir.Call) if each.end <= call.start)
+    checks = (each for each in earlier if not _ASSERTS.isdisjoint(words(each.name)[:1]))
+    return any(argument.text in keys for check in checks for argument in check.args)

@@ -7,6 +7,7 @@ from bughunt.api import (
     Severity,
     arguments_by_param,
     callers_of,
+    dotted,
     ir,
     is_null,
     reaching,
@@ -24,7 +25,8 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     TypeORM 0.3 drop the key, so a write meant for one row reaches all that the other conditions allow.
 
     Fires on: an optional parameter or field, a conditional with an `undefined` arm, and Drizzle's `eq(column, null)`.
-    It is low where the library throws and every caller in sight gives the value.
+    It is low where the library throws and every caller in sight gives the value, and for a field that middleware
+    puts on the request.
 
     Quiet on: a value that is tested first; Drizzle's `and(scope, wanted ? condition : undefined)`; a key that Prisma
     drops from a listing, which is how optional filters are written.
@@ -52,6 +54,7 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
             "vanishes": f"the key is dropped, and every `{query.table}` row that the rest allows is {query.kind}d",
         }[treatment]
         is_unlikely = treatment == "throws" and _is_likely_given(repo, value)
+        is_unlikely |= treatment != "vanishes" and _is_set_by_middleware(value)
         rows = f"`{query.table}`" if query.table else "this query"
         absence = "null" if is_null_compared else "undefined"
         yield Finding(
@@ -64,6 +67,11 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
             subject=f"{query.table}.{column}",
             severity=Severity.CRITICAL if treatment == "vanishes" else Severity.LOW if is_unlikely else None,
         )
+
+
+def _is_set_by_middleware(value: ir.Node) -> bool:
+    """The project's own additions to a request are typed as optional, as not every route has them."""
+    return dotted(value).rpartition(".")[0] in ("req", "request", "res.locals", "ctx.state")
 
 
 def _is_likely_given(repo: Repo, value: ir.Node) -> bool:

@@ -21,9 +21,11 @@ def unordered_pagination(query: Query, repo: Repo) -> Iterator[Finding]:
     `undefined` on one branch. It is low for an ORM on SQLite, where an update leaves a row in its place.
 
     Quiet on: a bare LIMIT, which is a probe, a claim or a batch; a query that other code may still order; a model
-    with a default ordering; a Prisma model with an integer key.
+    with a default ordering; a Prisma model with an integer key; Django's empty `none()`.
     """
     assert query.offset is not None
+    if any(step.call.name == "none" for step in query.steps):
+        return
     rows, place = f"`{query.table}`" if query.table else "this query", place_of(query.offset)
     trigger = f"a row of {rows} is updated between two pages from {place}: one row repeats, another never appears"
     if query.sql:

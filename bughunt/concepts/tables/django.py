@@ -88,7 +88,8 @@ def app_of(path: str) -> str:
 
 def _add_field(repo: Repo, table: Table, name: str, member: Node, call: ir.Call) -> None:
     known = vocabulary(repo, "django")
-    kind = next((kind for ending, kind in known["fields"].items() if call.name.endswith(ending)), None)
+    field_class = last_name(call.callee.base) if isinstance(call.callee, ir.Index) else call.name
+    kind = next((kind for ending, kind in known["fields"].items() if field_class.endswith(ending)), None)
     if kind is None:
         return
     options = call_options(repo, call)
@@ -117,7 +118,7 @@ def _add_field(repo: Repo, table: Table, name: str, member: Node, call: ir.Call)
         table.foreign_keys.append(
             ForeignKey("", (column,), target_name, (to_field,) if to_field else (), member, on_delete)
         )
-    type_name = call.name.lower()
+    type_name = field_class.lower()
     has_default = type_name in known["generated_types"] or any(key in options.values for key in known["defaults"])
     table.add(
         Column(column, name, type_name, is_nullable, has_default, member),

@@ -63,6 +63,8 @@ def _differences(repo: Repo, model: Table) -> Iterator[Drift]:
     by_letters = {_letters(name): column for name, column in stored.columns.items()}
     for column in model.columns.values():
         found = by_letters.get(_letters(column.name))
+        if found is None and _was_renamed_in_place(repo, model, column):
+            found = by_letters.pop(_letters(column.attribute), None)
         if (
             found is None
             and column.node is not model.node
@@ -83,6 +85,13 @@ def _differences(repo: Repo, model: Table) -> Iterator[Drift]:
             yield Drift("removed", column)
 
 
+def _was_renamed_in_place(repo: Repo, model: Table, column: Column) -> bool:
+    """Django's `RenameField` leaves the column alone when `db_column` names it."""
+    steps = steps_on_table(repo, model.name, model.node.module.path) if model.library == "django" else []
+    is_pinned = any(step.name == column.name and "db_column" in step.node.text for step in steps)
+    return is_pinned and any(step.kind == "rename_column" and step.new_name == column.attribute for step in steps)
+
+
 def _is_being_dropped(repo: Repo, model: Table, column: Column) -> bool:
     """Then the fault is in the migration that takes the column away."""
     steps = steps_on_table(repo, model.name, model.node.module.path)
@@ -96,8 +105,8 @@ def _letters(name: str) -> str:
 
 
 def _is_stored(model: Table, column: Column) -> bool:
-    """A Django field of a class that is not Django's own may have no column."""
-    return model.library != "django" or column.is_nullable is not None
+    """A Django field of a class that is not Django's own may have no column, and a Drizzle helper picks any name."""
+    return model.library not in ("django", "drizzle") or column.is_nullable is not None
 
 
 def _has_migrated_peers(repo: Repo, model: Table) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bughunt.concepts.queries.query import Query
+from bughunt.concepts.tables.reading import last_name
 from bughunt.concepts.tables.table import Column, Table
 from bughunt.core.naming import words
 from bughunt.facts.schema.migrated import migrated_table
@@ -11,6 +12,7 @@ from bughunt.facts.schema.packages import nearest, package_root
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_of
+from bughunt.syntax import ir
 
 SQL_BUILDERS = ("knex", "kysely")
 """They name tables and columns as SQL does."""
@@ -43,8 +45,14 @@ def model_of_query(repo: Repo, query: Query) -> Table | None:
     table = table_of_model(repo, query.model) if query.model else None
     variable = variable_of(query.model) if query.model else None
     is_local = variable is not None and variable.scope is query.node.function and variable.name != "cls"
-    is_by_name = query.library not in SQL_BUILDERS and not (is_local and query.node.is_python)
+    is_by_name = query.library not in SQL_BUILDERS and not (is_local and query.node.is_python) and not _is_nested(query)
     return table or (model_named(repo, query.table, query.node.module.path) if query.table and is_by_name else None)
+
+
+def _is_nested(query: Query) -> bool:
+    """`User.Event` belongs to `User`, and is not whichever model is called `Event`."""
+    owner = query.model.base if isinstance(query.model, ir.Member) and query.node.is_python else None
+    return last_name(owner)[:1].isupper()
 
 
 @memoised
@@ -52,7 +60,7 @@ def table_of(repo: Repo, query: Query) -> Table | None:
     """The query's main table, by its model or its SQL name."""
     if model := model_of_query(repo, query):
         return with_migrations(repo, model)
-    is_sql_name = query.sql is not None or query.library != "django"
+    is_sql_name = query.sql is not None or (query.library != "django" and not _is_nested(query))
     return table_named(repo, query.table, query.node.module.path) if query.table and is_sql_name else None
 
 

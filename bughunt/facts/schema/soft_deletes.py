@@ -10,12 +10,12 @@ from bughunt.concepts.queries.statements import Statement, sql_and_orm_queries
 from bughunt.concepts.tables.table import Column, Table
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
+from bughunt.facts.one_off import is_one_off
 from bughunt.facts.schema.lookup import SQL_BUILDERS, model_of_query, soft_delete_column, table_of
 from bughunt.facts.schema.rows import has_own_manager
 from bughunt.facts.sql.keys import equated_columns
 from bughunt.facts.sql.names import table_behind
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.snapshots.kinds import MIGRATION_PATH
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import symbol_of
@@ -42,7 +42,7 @@ class SoftRead(NamedTuple):
 
 @memoised
 def soft_read(repo: Repo, read: Query | Statement) -> SoftRead | None:
-    if MIGRATION_PATH.search(read.node.module.path):
+    if is_one_off(read.node.module.path):
         return None
     return _orm_read(repo, read) if isinstance(read, Query) else _raw_read(repo, read)
 

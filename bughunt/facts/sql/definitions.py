@@ -7,6 +7,8 @@ from itertools import islice
 
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.history import steps_on_table
+from bughunt.facts.schema.models import models_of_table
+from bughunt.facts.schema.packages import package_root
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
@@ -44,7 +46,16 @@ def may_be_unique(repo: Repo, table: str, columns: list[str], module: ir.Module)
 def may_be_a_table(repo: Repo, name: str, module: ir.Module) -> bool:
     """Whether some file seems to create it, or another file queries it too."""
     is_created, readers = _mentions_of_table(repo, name, module.language)
-    return is_created or bool(readers - {module.path})
+    return is_created or bool(readers - {module.path}) or _is_of_relabelled_app(repo, name)
+
+
+def _is_of_relabelled_app(repo: Repo, name: str) -> bool:
+    """A Django app's `label` takes the place of its folder in the names of its tables."""
+    label, _, model = name.lower().rpartition("_")
+    states = Pattern(rf"""\blabel\s*=\s*["']{re.escape(label)}["']""")
+    configs = (path for path in repo.paths(Language.PYTHON) if path.endswith("/apps.py"))
+    apps = (path for path in configs if states.search(repo.text(path)))
+    return any(models_of_table(repo, f"{path.split('/')[-2]}_{model}", package_root(repo, path)) for path in apps)
 
 
 @memoised
