@@ -130,6 +130,9 @@ CASES = [
     ("test-asserts-nothing", "test_it", [block("def test_it():\n    cancel(1)")], [block("def test_it():\n    cancel(1)\n    ...")]),
     ("missing-file", "test_tax", ["Run `pytest tests/test_tax.py`."], ["Write a test of rounding. Run `pytest tests/test_tax.py`."]),
     ("name-not-exported", "cancel_order", [NEW_NAME], [NEW_NAME + block("\n".join(f"def step{n}(): pass" for n in range(5)))]),
+    ("phase-without-tests", "no tests", ["Modify `shop/orders.py`."], ["Modify `shop/orders.py`.\n\nStep 2: Verify"]),
+    ("test-not-given", "its command", ["Write server tests."], [block("run(server);", "js", "Write server tests.")]),
+    ("needed-before-created", "tax_rate", ["Call `tax_rate()`.", "Add `tax_rate()`."], ["Modify `shop/orders.py` (accept `tax_rate`).", "Add `tax_rate`."]),
 ]  # fmt: skip
 
 
@@ -217,3 +220,9 @@ def test_a_doubtful_claim_is_a_risk_and_no_finding(text, files, reason):
     [(concern, why)] = review.unsure
     assert (concern.check, reason in why) == ("missing-file", True)
     assert concern not in review.concerns
+
+
+def test_a_file_of_a_submodule_is_not_missing():
+    repo = repo_of(SHOP | {".gitmodules": '[submodule "evals"]\n\tpath = evals\n'})
+    review = reviewed(Plan({"plan.md": "# Plan\n\nModify `evals/run.py`. Modify `shop/tax.py`.\n"}), repo, [])
+    assert [each.subject for each in review.concerns if each.check == "missing-file"] == ["shop/tax.py"]

@@ -79,9 +79,9 @@ class Mention(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        return not any(each.isalpha() and not each.isascii() for each in self.before[-12:]) and not _UNSURE.search(
-            words_of(f"{self.before}{self.name}{self.after[:40]}")
-        )
+        return not any(
+            each.isalpha() and not each.isascii() for each in self.before[-12:] + self.after[:6]
+        ) and not _UNSURE.search(words_of(f"{self.before}{self.name}{self.after[:40]}"))
 
 
 def words_of(text: str) -> str:

@@ -21,6 +21,7 @@ from bughunt.syntax.ir import Node
 
 _SEARCHED = Pattern(
     rf"\.(?:{SOURCE_SUFFIXES}|toml|ya?ml|tf|html|graphql|proto|example|ini|cfg)$|(?:package\.json|Dockerfile|\.txt)$"
+    r"|(?:^|/)(?:bin|scripts)/[^./]+$"
 )
 _DEFINITION = Pattern(
     r"\b(?:def|class|function\*?|const|let|var|interface|type|enum|model|fn|func|struct|as)[ \t]+([\w$]+)"
@@ -30,7 +31,7 @@ _DEFINITION = Pattern(
 )
 _UNCHANGED = Pattern(r"\b(still|preserves?|keeps?|currently|already)\b")
 _COMMENTARY = Pattern(
-    r"\b(risks?|success criteria|acceptance|verif\w+|testing|tests?|references?|notes?|considerations?)\b"
+    r"\b(risks?|success criteria|acceptance|verif\w+|testing|tests?|references?|notes?|considerations?|impact)\b"
 )
 
 

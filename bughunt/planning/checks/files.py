@@ -34,7 +34,7 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
         name = mention.name
         if survey.matching(name) or _NOT_KEPT.search(name) or is_vendored(name) or name in survey.plan.documents:
             continue
-        if mention.test or _is_ignored(survey, name):
+        if mention.test or _is_ignored(survey, name) or _is_in_submodule(survey, name):
             continue
         alike = [each for each in survey.files if posixpath.basename(each.name) == posixpath.basename(name)]
         makers = [each.phase for each in alike if each.intent is Intent.CREATES]
@@ -72,6 +72,11 @@ def _is_ignored(survey: Survey, name: str) -> bool:
         for line in survey.repo.text(path).split("\n")
     )
     return any(fnmatchcase(f"/{name}/", f"*/{line}/*") for line in lines if line.strip("*/") and line[0] not in "#!")
+
+
+def _is_in_submodule(survey: Survey, name: str) -> bool:
+    folders = re.findall(r"(?m)^\s*path\s*=\s*(\S+)", survey.repo.text(".gitmodules"))
+    return any(name.startswith(f"{folder}/") for folder in folders)
 
 
 def _must_exist(survey: Survey, mention: Mention, alike: list[Mention]) -> bool:

@@ -68,6 +68,8 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
 def _is_needed(survey: Survey, mention: Mention, name: str) -> bool:
     if not mention.is_relied_on or re.search(r"\b(phase|later|task|will)\b", mention.sentence.text, re.IGNORECASE):
         return False
+    if mention.intent is Intent.CHANGES and PATH.search(mention.before):
+        return False  # The verb is the file's: "Modify a.py (accept `limit`)".
     table, _ = _column_named(mention)
     if table and (known := table_named(survey.repo, table, survey.schema_path)):
         return known.lacks(name)

@@ -36,7 +36,7 @@ _PROMISE = Pattern(
 )
 _NAMES_A_TEST = Pattern(r"\btest_\w+(?![\w.])|^(test|assert)s? (that|:)")
 _MOST_UNTESTED = 3
-_BRIEF_PLAN = 5000
+_SKETCH, _BRIEF_PLAN = 1000, 5000
 """In characters."""
 _WORDS_OF_A_CASE = 10
 _ELIDED = Pattern(r"(?m)^\s*(?:#|//)? ?\.\.\.")
@@ -47,11 +47,13 @@ _OTHER_PROOF = Pattern(
     r"(?m)\b(success criteria|acceptance|smoke|qa|lint|eslint|tsc|typecheck|expected(?=:)|done when"
     r"|definition of done|exit criteria"
     r"|verify (that|it|by|with))\b"
-    r"|^(\w+ )?(verify|verification|validation|checks?)(:|$)|^(verify|confirm)\b"
+    r"|^(\w+ )?(verify|verification|validation|checks?)(:|$)|^(step \d+\W+)?(verify|confirm)\b"
 )
 _CHECKS_ALL = Pattern(
     r"(?:^|[:&] ?|\b(?:and|final|build|full|manual) )(?:verif(?:y|ication)|validat(?:ion|e(?= and|\W*$))|qa|smoke)\b"
 )
+_CHECKS_ALL_PHASES = Pattern(r"(?m)^verification:")
+_INSTRUCTION = Pattern(r"(add|implement|create|modify|update|change|edit|refactor|rewrite|replace|remove)\b")
 _PATTERN_ONLY = Pattern(r"\b(pattern|example (change|update|fix))\b")
 _NO_TESTS = Pattern(r"\bno tests?\b|\btests?\W+(none|n/a|tbd|todo)\b")
 _CHANGES_CODE = Pattern(
@@ -74,7 +76,7 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
     plan = survey.plan
     titles = {title for each in plan.general.sentences for title in each.headings[1:]}
     has_section = any(TEST_WORD.search(title) or _CHECKS_ALL.search(title.lstrip("0123456789. ")) for title in titles)
-    if has_section or _COMMAND.search(plan.general.text):
+    if has_section or _COMMAND.search(plan.general.text) or _CHECKS_ALL_PHASES.search(plan.general.prose):
         return
     untested, are_steps = [], all(_STEP_LABEL.search(phase.title) for phase in plan.phases)
     for phase in plan.english_phases:
@@ -104,7 +106,8 @@ def _is_for_checking(phase: Phase) -> bool:
 def _changes_code(survey: Survey, phase: Phase) -> bool:
     # A long document may be a survey or a design, which only names files.
     is_brief = len(survey.plan.text) < _BRIEF_PLAN
-    if not (phase.number or is_brief):
+    instructs = any(_INSTRUCTION.match(each.text) and "review" not in phase.title.lower() for each in phase.sentences)
+    if not (phase.number or (is_brief and instructs) or len(survey.plan.text) < _SKETCH):
         return False
     passing = (Intent.USES,) if phase.number and is_brief else (Intent.USES, Intent.UNSTATED)
     edits = (each for each in survey.files if each.phase is phase and each.intent not in passing)
@@ -121,7 +124,9 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
             continue
         for sentence in (each for each in phase.sentences if not each.is_heading):
             promise = _PROMISE.search(sentence.text)
-            if promise is None:
+            if promise is None or any(
+                block.lead == sentence.paragraph and not _COMMAND.search(block.text) for block in phase.blocks
+            ):
                 continue
             details = [each for each in phase.sentences if each.lead == sentence.paragraph]
             details += [each for each in phase.sentences if each is not sentence and _NAMES_A_TEST.search(each.text)]
