@@ -133,6 +133,11 @@ CASES = [
     ("phase-without-tests", "no tests", ["Modify `shop/orders.py`."], ["Modify `shop/orders.py`.\n\nStep 2: Verify"]),
     ("test-not-given", "its command", ["Write server tests."], [block("run(server);", "js", "Write server tests.")]),
     ("needed-before-created", "tax_rate", ["Call `tax_rate()`.", "Add `tax_rate()`."], ["Modify `shop/orders.py` (accept `tax_rate`).", "Add `tax_rate`."]),
+    ("phase-without-tests", "no tests", ["Modify `shop/orders.py`.", "Done when it ships."], ["Modify `shop/orders.py`. " + "It matters. " * 500, "Done when it ships."]),
+    ("missing-test-id", "test_tax", ["Run `pytest tests/test_tax.py::test_a`."], ["- Test: `tests/test_tax.py`\n\nRun `pytest tests/test_tax.py::test_a`."]),
+    ("missing-symbol", "cancel", [block("from shop.orders import cancel\ndef test_it():\n    assert cancel(1)")], [block("from shop.orders import cancel\ndef test_it():\n    assert cancel(1)") + "\nModify `shop/orders.py`."]),
+    ("metric-never-emitted", "refunds_total", ["The `refunds_total` counter matters."], ["The `test_refunds_total` counter matters."]),
+    ("result-breaks-contract", "this step", [block('    return {"success": True, "data": 1}', lead=CONTRACT)], [block('    return {"count": 1, "data": 1}', lead=CONTRACT)]),
 ]  # fmt: skip
 
 

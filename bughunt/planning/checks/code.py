@@ -11,7 +11,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Axis, Check, Concern, listed
 from bughunt.planning.document import Sentence
-from bughunt.planning.snippets import is_illustration
+from bughunt.planning.snippets import WRAPPER, is_illustration
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.syntax import ir
@@ -66,11 +66,13 @@ def broken_contracts(survey: Survey) -> Iterator[Concern]:
             verdict = is_success(record)
             is_bound = function.name in owners if owners else bool(verdict or len(held & set(keys)) * 2 >= len(keys))
             lacking = [key for key in keys if key not in held]
-            if is_bound and verdict is not False and lacking and held & set(keys):
+            is_loose = function.name == WRAPPER  # A bare `return` may be any function's.
+            if is_bound and (verdict or not is_loose) and verdict is not False and lacking and held & set(keys):
+                owner = "this step" if is_loose else f"`{function.name}`"
                 yield CONTRACT_KEY.at(
                     survey.quote_code(code, record),
                     code.phase.number,
-                    f"The success result of `{function.name}` lacks {listed(lacking)}",
+                    f"The success result of {owner} lacks {listed(lacking)}",
                     f"The contract at {source} requires {listed(keys, 6)}, so a caller that "
                     f"reads `{lacking[0]}` fails.",
                     f"Return {listed(lacking)} too, or change the contract.",

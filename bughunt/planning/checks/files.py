@@ -161,6 +161,7 @@ def missing_test_ids(survey: Survey) -> Iterator[Concern]:
         mentions = [each for each in survey.files if each.name.endswith(written) or written.endswith(each.name)]
         # A file that the plan writes to may gain tests that it does not spell out.
         is_written = any(each.intent is Intent.CREATES and each.test in ("", test) for each in mentions)
+        is_written |= any(each.before.strip("` ").lower() == "test:" and not each.test for each in mentions)
         if not maker and not is_written:
             yield MISSING_TEST.at(
                 survey.quote(piece, test),

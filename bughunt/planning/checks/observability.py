@@ -74,7 +74,12 @@ def silent_metrics(survey: Survey) -> Iterator[Concern]:
 
 def _is_watched_metric(mention: Mention) -> bool:
     text = words_of(mention.sentence.text)
-    if mention.is_call or len(words(mention.name)) < 2 or not mention.name.islower():
+    if (
+        mention.is_call
+        or len(words(mention.name)) < 2
+        or not mention.name.islower()
+        or mention.name.startswith("test_")
+    ):
         return False
     is_called_one = _METRIC_WORD.search(f"{mention.before[-12:]} {mention.after[:12]}")
     is_alerted = re.search(r"\balert\w* (on|when|if) (the )?$", mention.before, re.IGNORECASE)

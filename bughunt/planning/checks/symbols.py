@@ -174,6 +174,11 @@ def missing_imports(survey: Survey) -> Iterator[Concern]:
             is_described = any(
                 name in other.name.replace("/", ".").split(".") for other in (*survey.names, *survey.files)
             )
+            # A test that is written first imports what its phase is about to add.
+            is_described |= code.snippet.is_test and any(
+                other.phase is code.phase and other.intent is Intent.CHANGES and survey.locate(other.name) == home
+                for other in survey.files
+            )
             if not is_described and not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text):
                 yield _missing(survey, survey.quote_code(code, each), code.phase, name, home)
 

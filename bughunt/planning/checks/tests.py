@@ -78,6 +78,10 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
     has_section = any(TEST_WORD.search(title) or _CHECKS_ALL.search(title.lstrip("0123456789. ")) for title in titles)
     if has_section or _COMMAND.search(plan.general.text) or _CHECKS_ALL_PHASES.search(plan.general.prose):
         return
+    # A long plan often checks everything at its end, under any title.
+    ending = f"{plan.general.prose}\n{plan.phases[-1].text if plan.phases else ''}"
+    if len(plan.text) >= _BRIEF_PLAN and (_OTHER_PROOF.search(ending) or _COMMAND.search(ending)):
+        return
     untested, are_steps = [], all(_STEP_LABEL.search(phase.title) for phase in plan.phases)
     for phase in plan.english_phases:
         is_left_to_later = any(map(_is_for_checking, plan.phases[phase.order :]))
@@ -182,6 +186,8 @@ def untested_errors(survey: Survey) -> Iterator[Concern]:
 
 def empty_tests(survey: Survey) -> Iterator[Concern]:
     for code in (each for each in survey.tests if not _PATTERN_ONLY.search(each.snippet.block.lead)):
+        if "describe.skip" in code.module.text:
+            continue
         if empty := [case for case in cases_in(code) if not _asserts(case)]:
             names = listed([case.name for case in empty], 2)
             yield ASSERTS_NOTHING.at(
