@@ -138,6 +138,9 @@ CASES = [
     ("missing-symbol", "cancel", [block("from shop.orders import cancel\ndef test_it():\n    assert cancel(1)")], [block("from shop.orders import cancel\ndef test_it():\n    assert cancel(1)") + "\nModify `shop/orders.py`."]),
     ("metric-never-emitted", "refunds_total", ["The `refunds_total` counter matters."], ["The `test_refunds_total` counter matters."]),
     ("result-breaks-contract", "this step", [block('    return {"success": True, "data": 1}', lead=CONTRACT)], [block('    return {"count": 1, "data": 1}', lead=CONTRACT)]),
+    ("test-asserts-nothing", "goes", [block("test('goes', () => {\n  // TODO\n});", "ts")], [block("test('goes', () => { /* ... */ });", "ts")]),
+    ("missing-test-id", "test_a", ["Run `pytest tests/test_orders.py::test_a`."], ["- `test_a`: no tax.\n\nRun `pytest tests/test_orders.py::test_a`."]),
+    ("test-not-given", "its command", ["Fix it and add a test."], ["If it fails, fix it and add a test."]),
 ]  # fmt: skip
 
 

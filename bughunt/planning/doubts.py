@@ -9,6 +9,7 @@ from functools import cached_property
 from bughunt.core.pattern import Pattern
 from bughunt.planning.concern import Axis, Concern
 from bughunt.planning.mentions import Intent, words_of
+from bughunt.planning.plan import MAIN_FILE
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.search import WordSearch
 
@@ -20,6 +21,7 @@ _ELSEWHERE = Pattern(
 _PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
 _BOX = Pattern(r"(?m)^\s*[-*] \[([ x])\]")
 _LIST = r"(?:\s*(?:- `[^`\n]+`\s+){0,30}- )?"
+_PREFIX = len("2024-01-31")
 _ENOUGH_TICKS = 3
 _ENOUGH_FILES = 2
 
@@ -37,7 +39,7 @@ class Doubts:
         if self._cites_elsewhere(concern):
             return "the plan seems to speak of another repository or revision"
         if other := self._other_maker(concern.subject):
-            return f"`{other}` plans to create it"
+            return f"`{other}` seems to create it"
         return ""
 
     @cached_property
@@ -67,7 +69,10 @@ class Doubts:
         own = {each.text.strip() for each in survey.plan.documents.values()}
         for path in self._plans.paths_with(max(re.findall(r"\w+", posixpath.basename(subject)), key=len, default="_")):
             text = survey.repo.text(path)
-            if makes.search(text) and text.strip() not in own:
+            # Plans of one day, or with one long prefix, are a series whatever their language.
+            is_kin = survey.plan.main != MAIN_FILE and posixpath.basename(path)[:_PREFIX] == survey.plan.main[:_PREFIX]
+            is_kin = is_kin and posixpath.basename(path) < survey.plan.main and subject in text
+            if (is_kin or makes.search(text)) and text.strip() not in own:
                 return path
         return ""
 

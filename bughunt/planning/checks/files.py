@@ -146,7 +146,7 @@ def missing_lines(survey: Survey) -> Iterator[Concern]:
                 f"`{posixpath.basename(path)}` has no line {mention.line}",
                 f"The plan points at line {mention.line} of `{path}`, which has {counted(lengths[path], 'line')}.",
                 "Read the file again, and name the function rather than the line.",
-                mention.name,
+                path,
             )
 
 
@@ -162,6 +162,7 @@ def missing_test_ids(survey: Survey) -> Iterator[Concern]:
         # A file that the plan writes to may gain tests that it does not spell out.
         is_written = any(each.intent is Intent.CREATES and each.test in ("", test) for each in mentions)
         is_written |= any(each.before.strip("` ").lower() == "test:" and not each.test for each in mentions)
+        is_written |= any(each.name == test and not each.is_relied_on for each in survey.names)
         if not maker and not is_written:
             yield MISSING_TEST.at(
                 survey.quote(piece, test),

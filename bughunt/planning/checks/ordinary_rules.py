@@ -21,7 +21,7 @@ from bughunt.syntax import ir
 _NEED_EVERYTHING = frozenset(
     {"applied-migration-edited", "migration-out-of-order", "multiple-migration-heads", "model-without-migration"}
     | {"missing-down-step", "non-idempotent-migration", "dropped-column-in-use", "guard-removed", "unknown-sql-block"}
-    | {"event-never-heard", "event-never-sent", "room-never-joined"}
+    | {"event-never-heard", "event-never-sent", "room-never-joined", "column-used-before-added"}
 )
 # They report that something is absent, and a fragment may just leave it out.
 _NEED_WHOLE_CODE = frozenset(

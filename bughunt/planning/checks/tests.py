@@ -39,8 +39,8 @@ _MOST_UNTESTED = 3
 _SKETCH, _BRIEF_PLAN = 1000, 5000
 """In characters."""
 _WORDS_OF_A_CASE = 10
-_ELIDED = Pattern(r"(?m)^\s*(?:#|//)? ?\.\.\.")
-_OUTLINED = Pattern(r"(?:#|//|\"{3}).*\b(?:assert|expect|verify)")
+_ELIDED = Pattern(r"(?m)^\s*(?:#|//)? ?\.\.\.|/\* ?\.\.\. ?\*/")
+_OUTLINED = Pattern(r"(?:#|//|\"{3})(?!\s*(?:todo|fixme))")
 _STEP_LABEL = Pattern(r"step \d")
 _OUTCOME = Pattern(r"\b(pass(es|ed|ing)?|green|expect\w*|asserts?|should|returns?|exits?|verif\w+|confirms?|raises?)\b")
 _OTHER_PROOF = Pattern(
@@ -128,8 +128,10 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
             continue
         for sentence in (each for each in phase.sentences if not each.is_heading):
             promise = _PROMISE.search(sentence.text)
-            if promise is None or any(
-                block.lead == sentence.paragraph and not _COMMAND.search(block.text) for block in phase.blocks
+            if (
+                promise is None
+                or re.search(r"(?i)\bif\b", sentence.text[: promise.start()])
+                or any(block.lead == sentence.paragraph and not _COMMAND.search(block.text) for block in phase.blocks)
             ):
                 continue
             details = [each for each in phase.sentences if each.lead == sentence.paragraph]
@@ -210,7 +212,7 @@ def _asserts(case: Case) -> bool:
         return True
     calls = body.find(ir.Call, deep=True)
     if _ELIDED.search(case.text) or (not calls and _OUTLINED.search(case.text)):
-        return True  # An excerpt, or an outline that says what to assert.
+        return True  # An excerpt, or an outline in comments.
     helpers = {each.name for each in body.module.find(ir.Function, deep=True) if _ASSERTS.search(each.body.text)}
     is_deliberate = re.search(r"(not|n't|never|without)[ _](rais|throw|crash|error)", case.text, re.IGNORECASE)
     return bool(is_deliberate) or any(
