@@ -141,6 +141,7 @@ CASES = [
     ("test-asserts-nothing", "goes", [block("test('goes', () => {\n  // TODO\n});", "ts")], [block("test('goes', () => { /* ... */ });", "ts")]),
     ("missing-test-id", "test_a", ["Run `pytest tests/test_orders.py::test_a`."], ["- `test_a`: no tax.\n\nRun `pytest tests/test_orders.py::test_a`."]),
     ("test-not-given", "its command", ["Fix it and add a test."], ["If it fails, fix it and add a test."]),
+    ("test-asserts-nothing", "test_it", [block("def test_it():\n    assert True")], [block("def test_it():\n    try:\n        cancel(1)\n        assert False\n    except KeyError:\n        pass")]),
 ]  # fmt: skip
 
 
@@ -234,3 +235,9 @@ def test_a_file_of_a_submodule_is_not_missing():
     repo = repo_of(SHOP | {".gitmodules": '[submodule "evals"]\n\tpath = evals\n'})
     review = reviewed(Plan({"plan.md": "# Plan\n\nModify `evals/run.py`. Modify `shop/tax.py`.\n"}), repo, [])
     assert [each.subject for each in review.concerns if each.check == "missing-file"] == ["shop/tax.py"]
+
+
+def test_names_are_sought_in_any_language_that_the_plan_names():
+    plan = Plan({"plan.md": "# Plan\n\nIn `game/road.gd`, reuse the existing `closest_point()`.\n"})
+    for source, checks in (("func closest_point(): pass", []), ("func other(): pass", ["missing-symbol"])):
+        assert [each.check for each in reviewed(plan, repo_of({"game/road.gd": source}), []).concerns] == checks

@@ -23,6 +23,7 @@ _SEARCHED = Pattern(
     rf"\.(?:{SOURCE_SUFFIXES}|toml|ya?ml|tf|html|graphql|proto|example|ini|cfg)$|(?:package\.json|Dockerfile|\.txt)$"
     r"|(?:^|/)(?:bin|scripts)/[^./]+$"
 )
+_OTHER_SUFFIX = Pattern(r"\w(\.(?!mdx?\b|json|csv|png|jpe?g|gif|svg|pdf|zip|lock|log)[a-z]{1,6})`")
 _DEFINITION = Pattern(
     r"\b(?:def|class|function\*?|const|let|var|interface|type|enum|model|fn|func|struct|as)[ \t]+([\w$]+)"
     r"|^[ \t+]*(?:(?:export|async|static|private|public"
@@ -120,5 +121,8 @@ class Survey:
 
     @cached_property
     def _search(self) -> WordSearch:
-        paths = [path for path in sorted(self.repo.snapshot.files) if _SEARCHED.search(path) and not is_vendored(path)]
+        # The plan's own paths show what other languages the project is written in.
+        suffixes = tuple(set(_OTHER_SUFFIX.regex.findall(self.plan.text)))
+        paths = [path for path in sorted(self.repo.snapshot.files) if not is_vendored(path)]
+        paths = [path for path in paths if _SEARCHED.search(path) or path.endswith(suffixes)]
         return WordSearch(self.repo.snapshot, paths)

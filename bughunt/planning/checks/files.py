@@ -22,7 +22,9 @@ from bughunt.snapshots.kinds import is_vendored
 MISSING_FILE = Check("missing-file", Axis.CLAIMS, Severity.HIGH)
 MISSING_LINE = Check("missing-line", Axis.CLAIMS, Severity.MEDIUM)
 MISSING_TEST = Check("missing-test-id", Axis.CLAIMS, Severity.HIGH)
-_NOT_KEPT = Pattern(r"(^|/)(\.|dist/|build/|out/|tmp/|coverage/|path/to/|\w*generated)|x{3}|yyyy|nnn|\.\.\.|\.local\.")
+_NOT_KEPT = Pattern(
+    r"(^|/)(\.|dist/|build/|out/|tmp/|coverage/|path/to/|gen/|\w*generated)|x{3}|yyyy|nnn|\.\.\.|\.local\."
+)
 _DATA = Pattern(r"\.(md|txt|json|ya?ml|html|ini|cfg|toml)$")
 _DATED_NOTE = Pattern(r"\d{4}-\d\d-\d\d[^/]*\.md$")
 _WRITES_TESTS = Pattern(r"\b(?:write|add|create) (?:[\w-]+ ){0,3}tests?\b")

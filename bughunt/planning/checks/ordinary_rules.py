@@ -35,7 +35,7 @@ _NEED_WHOLE_CODE = frozenset(
 _NEED_WHOLE_FILE = frozenset(
     {"missing-sibling-check", "write-weaker-than-read", "unhandled-rejection", "unscoped-object-lookup"}
 )
-_EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\s*)?(?:#|//) ?\w")
+_EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\s*)?(?:#|//|/\*) ?\w")
 """A handler that says why it does nothing, by a comment or by naming the error that it expects."""
 _AXES = {
     Axis.DEPENDENCIES: ("timeout", "retry"),
@@ -71,9 +71,7 @@ def _rests_on_old_code(survey: Survey, code: Code, finding: Reported) -> bool:
 
 def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
     evidence = survey.quote_code(code, finding.line)
-    if finding.rule == "swallowed-exception" and _EXPLAINED.search(
-        code.snippet.source.split("\n", finding.line - 1)[-1]
-    ):
+    if "swallowed" in finding.rule and _EXPLAINED.search(code.snippet.source.split("\n", finding.line - 1)[-1]):
         return None
     if finding.rule in ("unknown-column", "unknown-table", "unknown-field"):
         name = (re.findall(r"\w+", finding.subject) or [""])[-1]

@@ -140,7 +140,7 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
     is_used = bool(_DIRECTLY_USED.search(mention.before))
     if home and is_code(home) and (is_said_to_exist or is_used or (written and written["line"])):
         text = survey.repo.text(home)
-        if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) or _TAKES_ALL.search(text):
+        if re.search(rf"(?<!\w)_?{re.escape(name)}(?!\w)", text) or _TAKES_ALL.search(text):
             return None
         return _missing(survey, survey.quote_mention(mention), mention.phase, name, home)
     owner = mention.name.partition(".")[0] if "." in mention.name else ""

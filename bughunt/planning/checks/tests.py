@@ -123,6 +123,9 @@ def _changes_code(survey: Survey, phase: Phase) -> bool:
 
 
 def promised_tests(survey: Survey) -> Iterator[Concern]:
+    titles = (title for each in survey.plan.general.sentences for title in each.headings[1:])
+    if len(survey.plan.text) >= _BRIEF_PLAN and any(map(TEST_WORD.search, titles)):
+        return  # Its tests have a section of their own.
     for phase in survey.plan.english_phases:
         if any(code.is_test and code.phase.order in (0, phase.order) for code in survey.snippets):
             continue
@@ -208,7 +211,11 @@ def _asserts(case: Case) -> bool:
     if case.function.is_python and case.text.rstrip().endswith(":"):
         return True  # Only its signature is shown.
     claims = [each for each in body.find(ir.Op, deep=True) if each.operator == "assert"]
-    if any(not isinstance(each.operands[0], ir.Literal) for each in claims if each.operands):
+    if any(
+        not isinstance(each.operands[0], ir.Literal) or each.operands[0].text == "False"
+        for each in claims
+        if each.operands
+    ):
         return True
     calls = body.find(ir.Call, deep=True)
     if _ELIDED.search(case.text) or (not calls and _OUTLINED.search(case.text)):
