@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import (
     Finding,
+    Pattern,
     Repo,
     Seam,
     Severity,
@@ -37,6 +38,8 @@ from bughunt.api.routes import (
     working_calls,
     written_before,
 )
+
+_GONE = Pattern(r"\b410\b|Gone|GONE")
 
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Module, explains=("missing-sibling-check",))
@@ -97,6 +100,8 @@ def _weakened(route: Route, old: Guard, new: Guard) -> Finding:
 
 
 def _is_lost(repo: Repo, route: Route, before: Repo, old: Route, guard: Guard) -> bool:
+    if _answers_gone(route.handler):
+        return False
     habit = missing_guard(repo, route)
     if (habit and is_plain_omission(repo, route, habit)) or guard_of_read_alone(repo, route) or untied_id(repo, route):
         return False  # Reported with the siblings as evidence.
@@ -115,6 +120,12 @@ def _is_lost(repo: Repo, route: Route, before: Repo, old: Route, guard: Guard) -
     if guard.name == "?" or (guard.is_inline and (_is_reworded(route, old, guard) or _is_retired(repo, before, guard))):
         return False
     return guard.level is Level.LOGIN or _caller_uses(repo, route) <= _caller_uses(before, old)
+
+
+def _answers_gone(handler: ir.Function) -> bool:
+    """Whether all it does is answer 410, which leaves nothing to guard."""
+    steps = [each for each in handler.body.statements if string_of(each) is None]
+    return len(steps) == 1 and not handler.find(ir.If) and bool(_GONE.search(steps[0].text))
 
 
 def _is_reworded(route: Route, old: Route, guard: Guard) -> bool:

@@ -48,6 +48,8 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
         key := _key(repo, guarded)
     ):
         return
+    if [words(column) for column in key] == [("job", "id")] and not serves_requests(repo, call, depth=0):
+        return  # A background job's record of its own run, whose id no other run has.
     table, around = table_of(repo, check.read.query), transaction_at(repo, call)
     is_unique = table.is_unique(key, partly=True) if table else None if migration_folders(repo) else False
     has_key = table is not None and any(each.is_unique and not each.is_primary for each in table.indexes)

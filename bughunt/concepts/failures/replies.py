@@ -12,7 +12,7 @@ from bughunt.concepts.asynchrony.callbacks import takes_error_first
 from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.failures.handlers import promise_handler
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
-from bughunt.concepts.failures.throwing import always_throws
+from bughunt.concepts.failures.throwing import absorbs_failures, always_throws
 from bughunt.core.naming import words
 from bughunt.resolve.calls import arguments_by_param, callee_of, libraries
 from bughunt.resolve.repo import Repo, memoised
@@ -146,7 +146,7 @@ def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
             and not any(always_before(use, handler.parent) for use in debt.mentions)
             and function in reach_after(handler.body, until=answers).exits
         ]
-        yield from ((end, occasion_of(end)) for end in (*silent, *catches))
+        yield from ((end, occasion_of(end)) for end in (*silent, *catches) if not _is_idle_handler(repo, end))
         if function in exits and not catches and (branch := _silent_branch(function.body, debt)):
             yield branch
     yield from _silent_rejections(debt)
@@ -158,6 +158,11 @@ def _silent_rejections(debt: Debt) -> Iterator[tuple[Node, str]]:
         handler = promise_handler(call)
         if handler and handler.reaction in ("nothing", "logs") and all(map(handler.guarded.contains, debt.mentions)):
             yield call, f"{quoted(handler.guarded)} rejects"
+
+
+def _is_idle_handler(repo: Repo, end: Node) -> bool:
+    """A `catch` that no failure reaches."""
+    return isinstance(end, ir.Catch) and isinstance(end.parent, ir.Try) and absorbs_failures(repo, end.parent.body)
 
 
 def _is_called_off(end: Node) -> bool:

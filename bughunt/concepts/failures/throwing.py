@@ -15,6 +15,7 @@ from bughunt.syntax.reach import catches_everything
 from bughunt.syntax.shapes import unawaited
 
 _ENDING_WORDS = frozenset({"abort", "raise", "reraise", "throw", "exit", "quit", "die", "fail", "fatal", "never"})
+_THROWING_WORDS = frozenset({"parse", "sync", "verify", "validate", "assert", "decode", "url"})
 _PAUSES = frozenset({"sleep", "delay", "wait", "pause", "timeout", "tick", "settled"})
 
 
@@ -87,6 +88,19 @@ def can_reject(repo: Repo, promise: Node, depth: int = CALL_DEPTH) -> bool:
     if model:
         return not model.get("never_rejects")
     return _PAUSES.isdisjoint(words(call.name)) and callee_of(repo, call) is None
+
+
+def absorbs_failures(repo: Repo, block: ir.Block) -> bool:
+    """Whether all that the block waits for catches its own errors, and nothing else in it is likely to throw."""
+    waited = [each.value for each in block.find(ir.Await)]
+    if not waited or block.find(ir.Raise):
+        return False
+    for call in block.find(ir.Call):
+        is_plain = (call.receiver or call.is_new) and _THROWING_WORDS.isdisjoint(words(call.name))
+        if call not in waited and not is_plain:
+            return False
+    callees = (async_callee(repo, each) if isinstance(each, ir.Call) else None for each in waited)
+    return all(each and each.find(ir.Catch) and failing_step(repo, each) is None for each in callees)
 
 
 def _any_can_reject(repo: Repo, listed: Node | None, depth: int) -> bool:

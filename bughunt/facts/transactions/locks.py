@@ -51,7 +51,7 @@ def is_under_lock(repo: Repo, node: Node) -> bool:
     calls = [call for call in outermost.find(ir.Call, deep=True) if call.start < node.start]
     managers = [block.value for block in outermost.find(ir.With, deep=True) if block.contains(node)]
     names = [*(call.callee for call in calls), *managers, *outermost.decorators]
-    if any(not _EXCLUDES.isdisjoint(words(dotted(name))) for name in names) or _sets_isolation(outermost):
+    if any(_names_a_lock(name) for name in names) or _sets_isolation(outermost):
         return True
     transaction = transaction_at(repo, node)
     if transaction and transaction.manner.retries:
@@ -60,6 +60,12 @@ def is_under_lock(repo: Repo, node: Node) -> bool:
     earlier = (call for call in calls if function.contains(call) and not call.contains(node))
     depth = 2 if transaction else 0
     return any(effect.what.locks for call in earlier for effect in effects_of(repo, call, query_of, depth))
+
+
+def _names_a_lock(name: Node) -> bool:
+    """An immediate transaction takes SQLite's one write lock as it begins."""
+    said = set(words(dotted(name)))
+    return bool(said & _EXCLUDES or ("immediate" in said and said & {"atomic", "transaction"}))
 
 
 def _sets_isolation(function: ir.Function) -> bool:
