@@ -34,6 +34,8 @@ def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     if query.row or query.filters or query.has_unread_filters or query.has_step("bulk", "scope", "unique"):
         return
+    if _deletes_an_object(query):
+        return
     if query.conditions and not vanishing_of(repo, query):
         return
     if _MEANS_ALL.intersection(words(function.name)) or MIGRATION_PATH.search(function.module.path):
@@ -66,3 +68,11 @@ def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
             subject=f"{query.kind} {query.table}",
             severity=Severity.HIGH,
         )
+
+
+def _deletes_an_object(query: Query) -> bool:
+    """Whether the call that runs it is handed a row, as in `session.delete(user)`."""
+    call = query.node
+    if not (isinstance(call, ir.Call) and call.is_python and call.name == "delete" and call.receiver and call.args):
+        return False
+    return call.args[0] is query.model and call.args[0].text[:1].islower()

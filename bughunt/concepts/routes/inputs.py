@@ -177,7 +177,9 @@ class _Tracer:
         function = param.function
         holder = function.parent if function else None
         if isinstance(holder, ir.Call) and holder.receiver and iteration_of(holder):
-            yield from self.trace(holder.receiver, keys, narrowed)
+            is_position = function and function.params.index(param) == (2 if holder.name == "reduce" else 1)
+            if not is_position:
+                yield from self.trace(holder.receiver, keys, narrowed)
             return
         route = route_of(self.repo, function)
         if route is None or param not in route.client_params:

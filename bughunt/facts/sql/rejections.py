@@ -139,8 +139,9 @@ def _is_determined(repo: Repo, statement: Statement, column: Expr, grouped: set[
     """Whether its table's primary key is grouped, or may be."""
     source = source_of_column(repo, statement, column)
     table = table_behind(repo, statement, source) if source else None
+    grouped = {name.lower() for name in grouped}
     if table and table.primary_key:
-        return grouped.issuperset(table.primary_key)
+        return grouped.issuperset(name.lower() for name in table.primary_key)
     stems = [name.removesuffix("id").rstrip("_") for name in grouped if name.endswith("id")]
     return any(not source or not source.table or stem[:-1] in source.table for stem in stems) and any(
         source_of_column(repo, statement, column.select.meaning_of(key)) in (source, None)
