@@ -40,6 +40,7 @@ def _each_way(folder: Path, scratch: Path, commit: str) -> dict[str, Run]:
             {
                 "before": git(folder, "rev-parse", "HEAD~1").strip(),
                 "after": commit,
+                "ref": "refs/heads/main",
                 "repository": {"default_branch": "main"},
             }
         )
