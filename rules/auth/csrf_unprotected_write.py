@@ -58,7 +58,7 @@ def csrf_unprotected_write(route: Route, repo: Repo) -> Iterator[Finding]:
         bug=f"{route.label} acts for the logged-in user, and {fault}",
         trigger=f"a logged-in user opens another site, whose hidden form submits to {route.label}: "
         "the change is made in their name",
-        remedy=f"{remedy}, and send the CSRF token from the page",
+        remedy=f"{remedy}, and send the CSRF token from the page that submits to {route.label}",
         subject=route.label,
         related=[(each, "a sibling's protection") for each in protected[:3]],
         severity=Severity.LOW if _NO_FORM_SENDS.issuperset(route.method.split(",")) else None,

@@ -29,7 +29,7 @@ def shell_injection(module: ir.Module, repo: Repo) -> Iterator[Finding]:
                 part if part.module is module else call,
                 bug=f"{quoted(part)} comes from the request and is put into a shell command",
                 trigger=f"send `$(id)` as {quoted(part if source.text.endswith('url') else source)}: the shell runs it",
-                remedy="pass the program and its arguments as a list with no shell, or quote or validate the value",
+                remedy=f"run the program with no shell and pass {quoted(part)} as one item of its argument list",
                 subject=dotted(part),
                 related=[(call, "run here"), (source, "read from the request here")],
             )

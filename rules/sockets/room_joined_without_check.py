@@ -59,7 +59,7 @@ def room_joined_without_check(join: Join, repo: Repo) -> Iterator[Finding]:
             bug=f"the room {quoted(join.room)} is named by the client and joined with no permission check",
             trigger=f"a client {f'sends `{around[-1].event}`' if is_sent else 'connects'} with somebody else's id: "
             "it receives all that is sent to their room",
-            remedy="check that the connected user may see the object before joining its room",
+            remedy=f"check that the connected user may see {quoted(join.room)} before joining it",
             subject=room_names(repo, join.room)[0],
         )
 

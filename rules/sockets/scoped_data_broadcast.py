@@ -66,7 +66,7 @@ def scoped_data_broadcast(emit: Emit, repo: Repo) -> Iterator[Finding]:
         emit.call,
         bug=f"`{emit.event}` is sent to every client, though {evidence}",
         trigger=f"anyone else is connected when {place_of(emit.call)} runs: they receive {quoted(emit.payload[0])}",
-        remedy="send it to the owner's room",
+        remedy=f"send `{emit.event}` only to the room of whoever owns {quoted(emit.payload[0])}",
         subject=emit.event,
         related=related,
     )
