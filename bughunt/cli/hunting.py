@@ -84,7 +84,7 @@ def hunted(
     )
     workspace.pin_tree_state()
     in_work_tree = os.path.realpath(user_folder()).startswith(os.path.join(workspace.root, ""))
-    cache = Cache(enabled=not in_work_tree and not arguments.no_cache, salt=_salt(settings))
+    cache = Cache(enabled=not in_work_tree and not arguments.no_cache)
     last_run = None if in_work_tree or previous is not None or not is_shown else _last_run(selection, arguments)
     earlier = (last_run.paths if last_run else previous or {}).values()
     hunt = Hunt(change, rules, limits, settings, cache, baseline, earlier, finds_fixed=is_shown)
@@ -143,13 +143,6 @@ def _enabling(settings: Settings, names: list[str]) -> Settings:
     """A rule that is asked for by name runs, whatever the settings say."""
     packages = {folder: _enabling(own, names) for folder, own in settings.packages.items()}
     return settings._replace(disabled=settings.disabled.difference(names), packages=packages)
-
-
-def _salt(settings: Settings) -> str:
-    dialects = [
-        (folder, own.dialect, own.dialect_version) for folder, own in (("", settings), *settings.packages.items())
-    ]
-    return repr((dialects, dict(settings.models), dict(settings.seam_paths)))
 
 
 def _last_run(selection: Selection, arguments: Namespace) -> LastRun:

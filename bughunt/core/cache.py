@@ -52,9 +52,8 @@ def write_atomically(path: str, content: bytes) -> None:
 class Cache:
     """One compressed file per entry: zlib's checksum turns corruption into a miss."""
 
-    def __init__(self, *, enabled: bool, salt: str = "") -> None:
+    def __init__(self, *, enabled: bool) -> None:
         self.enabled = enabled
-        self._salt = salt  # Stands for the settings, on which any entry may depend.
         self._has_written = False
 
     def get(self, *key: str) -> Any:
@@ -88,4 +87,4 @@ class Cache:
         return os.path.join(user_folder(), "entries")
 
     def _path(self, key: tuple[str, ...]) -> str:
-        return os.path.join(self._folder(), digest(_installation(), self._salt, *key))
+        return os.path.join(self._folder(), digest(_installation(), *key))
