@@ -6,8 +6,8 @@ from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.orm_clauses import is_column, is_condition
 from bughunt.concepts.queries.orm_pages import paged_levels, paged_queries
 from bughunt.concepts.queries.query import Filter, Query, Sort, Step
+from bughunt.concepts.scripts import is_one_off, is_run_by_hand
 from bughunt.facts.brevity import is_brief, takes_any_input
-from bughunt.facts.one_off import is_one_off, is_run_by_hand
 from bughunt.facts.page_walks import PageWalk, page_walks
 from bughunt.facts.repeated_queries import (
     SHORT_LOOP,

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.concepts.failures.process import is_script
+from bughunt.concepts.scripts import is_script
 from bughunt.resolve.calls import model_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of

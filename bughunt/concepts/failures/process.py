@@ -1,21 +1,11 @@
-"""What kind of process a file runs in, and so what a failure costs."""
+"""What an unhandled failure does to the process."""
 
 from __future__ import annotations
 
-from bughunt.core.pattern import Pattern
+from bughunt.concepts.scripts import is_script
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
-
-_SCRIPT_PATH = Pattern(
-    r"(^|/)(_?scripts?[\w-]*|bin|tools|extras?|contrib|dev|docs|example\w*|cli|management|seeds?|\.\w+)/|(^|/)((setup|cli)\.py$|test[-_]|g(runt|ulp)file\.)"
-)
-
-
-def is_script(module: ir.Module) -> bool:
-    """Whether somebody runs the file by hand, and sees it hang or crash."""
-    is_task_file = module.path.endswith("tasks.py") and b"from invoke import" in module.source
-    return is_task_file or bool(_SCRIPT_PATH.search(module.path))
 
 
 @memoised

@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.failures.handlers import Handler, handlers, is_broad, is_logging
-from bughunt.concepts.failures.throwing import always_throws
+from bughunt.concepts.failures.throwing import always_throws, sounds_like_pause
 from bughunt.concepts.outside.calls import outside_call, outside_calls
-from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of, model_of
 from bughunt.resolve.constants import call_options
@@ -22,7 +21,6 @@ from bughunt.syntax.flow import breaks_of, conditions_at, is_endless
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, is_null, unawaited, user_of
 
-_PAUSES = frozenset({"sleep", "delay", "wait", "backoff", "pause", "timeout"})
 _LASTING_FAILURE = Pattern(r"connect|timeout|http|request|url|network|unavailable|smtp|oserror|ioerror|api|ratelimit")
 _STATUS = Pattern(r"\w+\.(ok\b|status(_code)? *(===?|<) *[2-5]0\d)")
 _BAD_STATUS = Pattern(r"(?:not |!)(\w+)\.ok|(\w+)\.status(?:_code)? *(?:!==? *200|(?:===?|>=) *(?:429|5\d\d))")
@@ -114,7 +112,7 @@ def _goes_round(handler: ir.Catch, exits: list[Node]) -> bool:
 
 
 def _may_give_up(repo: Repo, handler: Node) -> bool:
-    calls = [call for call in handler.find(ir.Call) if not is_logging(call) and not _is_pause(call)]
+    calls = [call for call in handler.find(ir.Call) if not is_logging(call) and not sounds_like_pause(call)]
     return any(always_throws(repo, call) or ((f := callee_of(repo, call)) and f.find(ir.Raise)) for call in calls)
 
 
@@ -162,13 +160,9 @@ def _on_bad_status(repo: Repo, attempt: ir.Call) -> Iterator[Retry]:
             yield Retry(again, attempt, is_counted, _pauses(repo, branch))
 
 
-def _is_pause(call: ir.Call) -> bool:
-    return not _PAUSES.isdisjoint(words(dotted(call.callee)))
-
-
 def _pauses(repo: Repo, region: Node) -> bool:
     calls = region.find(ir.Call, deep=True)
     helpers = filter(None, (callee_of(repo, call) for call in calls if call.enclosing(ir.Catch)))
-    return any(map(_is_pause, calls)) or any(
-        _is_pause(c) for helper in helpers for c in helper.find(ir.Call, deep=True)
+    return any(map(sounds_like_pause, calls)) or any(
+        sounds_like_pause(c) for helper in helpers for c in helper.find(ir.Call, deep=True)
     )

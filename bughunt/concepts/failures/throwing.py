@@ -12,11 +12,11 @@ from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, ends_process
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import catches_everything
-from bughunt.syntax.shapes import unawaited
+from bughunt.syntax.shapes import dotted, unawaited
 
 _ENDING_WORDS = frozenset({"abort", "raise", "reraise", "throw", "exit", "quit", "die", "fail", "fatal", "never"})
 _THROWING_WORDS = frozenset({"parse", "sync", "verify", "validate", "assert", "decode", "url"})
-_PAUSES = frozenset({"sleep", "delay", "wait", "pause", "timeout", "tick", "settled"})
+_PAUSES = frozenset({"sleep", "delay", "wait", "backoff", "pause", "timeout", "tick"})
 
 
 def guarding_try(node: Node) -> ir.Try | None:
@@ -87,7 +87,11 @@ def can_reject(repo: Repo, promise: Node, depth: int = CALL_DEPTH) -> bool:
         return call.name != "allSettled" and _any_can_reject(repo, listed, depth)
     if model:
         return not model.get("never_rejects")
-    return _PAUSES.isdisjoint(words(call.name)) and callee_of(repo, call) is None
+    return not (sounds_like_pause(call) or "settled" in words(call.name)) and callee_of(repo, call) is None
+
+
+def sounds_like_pause(call: ir.Call) -> bool:
+    return not _PAUSES.isdisjoint(words(dotted(call.callee)))
 
 
 def absorbs_failures(repo: Repo, block: ir.Block) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from bughunt.concepts.failures.process import is_script
 from bughunt.concepts.handles import Handle, handle_of
 from bughunt.concepts.processes.channels import outputs_of, received_by_child, received_by_host, sent_by_host
 from bughunt.concepts.processes.spawns import Spawn, spawns
@@ -19,6 +18,7 @@ from bughunt.concepts.processes.tasks import (
     task_arguments,
     task_of,
 )
+from bughunt.concepts.scripts import is_script
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.failures.process import is_script
 from bughunt.concepts.processes.tasks import consumers, task_decorator
 from bughunt.concepts.routes.finder import route_of
+from bughunt.concepts.scripts import is_script
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from bughunt.concepts.scripts import is_one_off
 from bughunt.concepts.tables.table import Table
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.facts.one_off import is_one_off
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir

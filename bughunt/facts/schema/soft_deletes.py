@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from bughunt.concepts.queries.query import Filter, Query
 from bughunt.concepts.queries.statements import Statement, sql_and_orm_queries
+from bughunt.concepts.scripts import is_one_off
 from bughunt.concepts.tables.table import Column, Table
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.facts.one_off import is_one_off
 from bughunt.facts.schema.lookup import SQL_BUILDERS, model_of_query, soft_delete_column, table_of
 from bughunt.facts.schema.rows import has_own_manager
 from bughunt.facts.sql.keys import equated_columns

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.failures.process import is_script
 from bughunt.concepts.migrations.migration import is_migration
 from bughunt.concepts.queries.finder import query_of
+from bughunt.concepts.scripts import is_script
 from bughunt.concepts.transactions.regions import transaction_at
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -21,13 +21,12 @@ _EXCLUDES = frozenset(
     {"lock", "locks", "locked", "redlock", "mutex", "semaphore", "exclusive", "linearizer", "serializable"}
 )
 _ISOLATES = Pattern(r"serializable|repeatable.?read|begin\s+(immediate|exclusive)")
-_ONE_OFF_PATH = Pattern(r"seed|backfill|(^|/)(cli|manage)\.\w+$")
 SQL_LOCK = Pattern(r"\bfor\s+(no\s+key\s+)?(update|share)\b|(\b|_)lock(\b|_)|serializable")
 
 
 def runs_alone(repo: Repo, module: ir.Module) -> bool:
     """A migration, seed or script, which nothing races with and which is simply run again if it fails."""
-    is_placed = MIGRATION_PATH.search(module.path) or _ONE_OFF_PATH.search(module.path) or is_script(module)
+    is_placed = MIGRATION_PATH.search(module.path) or is_script(module)
     return bool(is_placed) or is_migration(repo, module.path)
 
 

@@ -1,0 +1,28 @@
+"""Code that somebody runs once or by hand, where a hang or a failure harms no user."""
+
+from __future__ import annotations
+
+from bughunt.core.pattern import Pattern
+from bughunt.snapshots.kinds import MIGRATION_PATH
+from bughunt.syntax import ir
+
+_SCRIPT_PATH = Pattern(
+    r"(^|/)(_?scripts?[\w-]*|bin|tools|extras?|contrib|dev|docs|example\w*|cli|management|testing|fixes|\.\w+)/"
+    r"|(^|/)(commands(/.*)?\.py$|setup\.py$|(cli|manage)\.\w+$|test[-_]|g(runt|ulp)file\.)"
+    r"|(?<!re)seed|backfill|populate|(random|fake|sample|demo)_?data"
+)
+
+
+def is_script(module: ir.Module) -> bool:
+    """Whether somebody runs the file by hand, and sees it hang or crash."""
+    is_task_file = module.path.endswith("tasks.py") and b"from invoke import" in module.source
+    return is_task_file or bool(_SCRIPT_PATH.search(module.path))
+
+
+def is_run_by_hand(path: str) -> bool:
+    """A script, or the actions of an admin site."""
+    return bool(_SCRIPT_PATH.search(path)) or path.rpartition("/")[2] == "admin.py"
+
+
+def is_one_off(path: str) -> bool:
+    return is_run_by_hand(path) or bool(MIGRATION_PATH.search(path))
