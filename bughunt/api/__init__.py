@@ -19,6 +19,7 @@ from bughunt.resolve.calls import (
 )
 from bughunt.resolve.constants import Options, call_options, constant_of, items_of, options_of
 from bughunt.resolve.dataflow import depends_on_site, inputs_of, source_of
+from bughunt.resolve.finders import found_at
 from bughunt.resolve.manifests import depends_on, version_of
 from bughunt.resolve.mutation import GROWS, mutation_through, mutations_of
 from bughunt.resolve.repo import Repo, memoised

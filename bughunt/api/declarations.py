@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Seam, Severity
+from bughunt.resolve.finders import NodeFinder
 from bughunt.resolve.repo import Repo
 from bughunt.syntax.ir import Module, Node
 
@@ -41,6 +42,7 @@ class Rule(NamedTuple):
     check: Callable[[Any, Repo], Iterable[Finding]]
     explains: Collection[str] = ()
     lasts: bool = False
+    is_local: bool = False
 
     @property
     def summary(self) -> str:
@@ -49,23 +51,38 @@ class Rule(NamedTuple):
 
 @cache
 def _nodes_of(kind: Any) -> Finder[Node]:
-    return lambda repo, module: [module] if kind is Module else module.find(kind, deep=True)
+    return (lambda repo, module: [module]) if kind is Module else NodeFinder(kind, lambda repo, node: (node,))
 
 
 def rule(
-    *, seam: Seam, severity: Severity, on: type[T] | Finder[T], explains: Collection[str] = (), lasts: bool = False
+    *,
+    seam: Seam,
+    severity: Severity,
+    on: type[T] | Finder[T],
+    explains: Collection[str] = (),
+    lasts: bool = False,
+    is_local: bool = False,
 ) -> Callable[[Callable[[T, Repo], Iterable[Finding]]], Rule]:
     """Makes a Rule of a function, which gives it its name and documentation.
 
     `on` is an IR class, or a concept finder such as `queries`. The function is called once for each in a file.
     `explains` names rules whose findings, at this rule's own or related lines, are the same fault and are not shown.
     `lasts` says that the fault still bites in a file whose time is past (see `SeamProfile.is_past`).
+    `is_local` says of this rule what `SeamProfile.is_local` says of a whole seam.
     """
 
     def declare(check: Callable[[T, Repo], Iterable[Finding]]) -> Rule:
         subjects: Finder[Any] = _nodes_of(on) if isinstance(on, type) else on
         return Rule(
-            check.__name__.replace("_", "-"), seam, severity, check.__doc__ or "", subjects, check, explains, lasts
+            check.__name__.replace("_", "-"),
+            seam,
+            severity,
+            check.__doc__ or "",
+            subjects,
+            check,
+            explains,
+            lasts,
+            is_local,
         )
 
     return declare

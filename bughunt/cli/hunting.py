@@ -18,8 +18,9 @@ from bughunt.core.errors import Unreadable
 from bughunt.core.settings import THRESHOLDS, Settings
 from bughunt.core.vocabulary import Seam
 from bughunt.engine.catalogue import narrowed
+from bughunt.engine.coverage import EXCLUDED
 from bughunt.engine.history import LastRun, delta_from
-from bughunt.engine.hunt import EXCLUDED, Hunt
+from bughunt.engine.hunt import Hunt
 from bughunt.engine.results import Examination, Outcome
 from bughunt.engine.saved import read_report
 from bughunt.reports.report import FORMATS_WITH_EDITS, Report

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
-from bughunt.api.declarations import Finding, Rule
+from bughunt.api.declarations import Finder, Finding, Rule
 from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.core.settings import Settings
 from bughunt.core.vocabulary import Seam
-from bughunt.engine.catalogue import seam_profiles
 from bughunt.engine.focus import Focus
 from bughunt.engine.identity import shape_of
 from bughunt.engine.results import Examination, Location, Related, Reported, Skipped
@@ -36,21 +36,11 @@ def examine(
     crashes: list[str] = []
     seams: dict[Seam, list[str]] = {}
     settings = repo.settings.at(path)
-    found: dict[object, list[object]] = {}
-    near: dict[object, list[object]] = {}
-    local = [profile for profile in seam_profiles() if profile.is_local]
-    narrowed = {each.seam for each in local if focus and not (each.habit and focus.shifts(each.habit, path))}
-    for rule in (rule for rule in rules if rule.name not in settings.disabled):
-        with contained(f"the rule {rule.name}", path, crashes):
-            if rule.subjects not in found:
-                found[rule.subjects] = list(rule.subjects(repo, module))
-            subjects = found[rule.subjects]
-            if focus and rule.seam in narrowed:
-                if rule.subjects not in near:
-                    near[rule.subjects] = [each for each in subjects if focus.bears_on(each, module)]
-                subjects = near[rule.subjects]
-            check = rule.check
-            findings += [reported(finding, rule, path, settings) for each in subjects for finding in check(each, repo)]
+    subjects = _Subjects(repo, module, focus)
+    for rule in rules:
+        if rule.name not in settings.disabled:
+            with contained(f"the rule {rule.name}", path, crashes):
+                findings += [reported(finding, rule, path, settings) for finding in subjects.checked_by(rule)]
     if maps_seams:
         with contained("mapping seams", path, crashes):
             seams = seams_of(repo, module)
@@ -58,6 +48,29 @@ def examine(
         seams.setdefault(finding.seam, [f"the rule {finding.rule} applies"])
     partial = Skipped(path, f"{module.problem}; the rest was checked", is_partial=True) if module.problem else None
     return Examination(path, findings, seams, crashes, partial)
+
+
+class _Subjects:
+    """What each finder gives in one file: all of it, or only what is near the change."""
+
+    def __init__(self, repo: Repo, module: ir.Module, focus: Focus | None) -> None:
+        self._repo, self._module, self._focus = repo, module, focus
+        self._narrowed = focus.narrowed_seams(module.path) if focus else frozenset()
+        self._found: dict[tuple[Finder[Any], bool], list[object]] = {}
+
+    def checked_by(self, rule: Rule) -> list[Finding]:
+        """At head, a rule that fires near the change is given the whole file: its old findings pair with the base's."""
+        is_narrowed = rule.seam in self._narrowed or (rule.is_local and bool(self._narrowed))
+        findings = self._findings(rule, is_narrowed)
+        return self._findings(rule, False) if findings and is_narrowed and self._repo.before else findings
+
+    def _findings(self, rule: Rule, is_narrowed: bool) -> list[Finding]:
+        repo, finder, check = self._repo, rule.subjects, rule.check
+        if (subjects := self._found.get((finder, is_narrowed))) is None:
+            focus = self._focus if is_narrowed else None
+            subjects = focus.near(repo, finder, self._module) if focus else list(finder(repo, self._module))
+            self._found[finder, is_narrowed] = subjects
+        return [finding for each in subjects for finding in check(each, repo)] if subjects else []
 
 
 @contextmanager

@@ -7,12 +7,17 @@ findings that it had at base. Leaving it out spares the repository-wide question
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from bughunt.api.declarations import Finder
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Seam
+from bughunt.engine.catalogue import seam_profiles
+from bughunt.resolve.finders import NodeFinder
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import bound_by
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language, is_code, left_out_by_path
@@ -21,6 +26,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import root_of
 
+T = TypeVar("T")
 # Where a concept keeps the node that it is about.
 _ANCHORS = ("handler", "node", "call", "function", "opener", "use", "first")
 _MOST_FILES = 200
@@ -46,11 +52,11 @@ class Focus:
         self._used: set[bytes] = set()  # Words in the code that changed.
         self._edited: dict[ir.Module | None, list[_Unit]] = {}
         self._calm: dict[ir.Module, tuple[list[int], list[int]]] = {}
+        self._near_nodes: dict[tuple[ir.Module, type[Node]], list[Node]] = {}
         change = repo.change
         paths = [p for p in (*change.touched, *change.removed) if not left_out_by_path(p)] if change else []
-        self._whole.update(
-            filter(left_out_by_path, change.touched if change else ())
-        )  # The settings may bring them in.
+        # The settings may bring in files that are left out by default.
+        self._whole.update(filter(left_out_by_path, change.touched if change else ()))
         # A new schema or library version can bear on anything.
         self.is_on = change is not None and len(paths) <= _MOST_FILES and not any(map(_is_foundation, paths))
         if self.is_on and change and repo.before:
@@ -59,16 +65,32 @@ class Focus:
             for path in code:
                 self._compare(path, repo.before.module(path), repo.module(path))
 
-    def shifts(self, habit: Pattern, path: str) -> bool:
+    def narrowed_seams(self, path: str) -> frozenset[Seam]:
+        """Those whose rules need only the parts of this file that are `near` the change."""
+        local = (each for each in seam_profiles() if each.is_local and self.is_on)
+        return frozenset(each.seam for each in local if not (each.habit and self._shifts(each.habit, path)))
+
+    def near(self, repo: Repo, finder: Finder[T], module: ir.Module) -> list[T]:
+        if isinstance(finder, NodeFinder):
+            return [found for node in self._nodes(module, finder.kind) for found in finder.at(repo, node)]
+        return [each for each in finder(repo, module) if self._bears_on(each, module)]
+
+    def _nodes(self, module: ir.Module, kind: type[Node]) -> list[Node]:
+        if (module, kind) not in self._near_nodes:
+            nodes = module.find(kind, deep=True)
+            self._near_nodes[module, kind] = [node for node in nodes if self._bears_on(node, module)]
+        return self._near_nodes[module, kind]
+
+    def _shifts(self, habit: Pattern, path: str) -> bool:
         """Whether the change adds or removes a match in the file; so does one that it reaches from elsewhere."""
         before = self._repo.before
         if before is None or before.snapshot.files.get(path) == self._repo.snapshot.files.get(path):
             return True
-        return len(habit.regex.findall(before.text(path))) != len(habit.regex.findall(self._repo.text(path)))
+        old, new = (Counter(repo.text(path).split("\n")) for repo in (before, self._repo))
+        lost, gained = ("\n".join(lines.elements()) for lines in (old - new, new - old))
+        return len(habit.regex.findall(lost)) != len(habit.regex.findall(gained))
 
-    def bears_on(self, subject: object, module: ir.Module) -> bool:
-        if not self.is_on:
-            return True
+    def _bears_on(self, subject: object, module: ir.Module) -> bool:
         node = subject if isinstance(subject, Node) else _anchor_of(subject)
         if node is None or node.scope.home is not module:
             return True

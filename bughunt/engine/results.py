@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from bughunt.core.vocabulary import Seam, Severity
 
@@ -104,3 +104,36 @@ class Outcome(NamedTuple):
     def paths_by_seam(self) -> dict[Seam, list[str]]:
         grouped = {seam: [path for path, seams in self.seams.items() if seam in seams] for seam in Seam}
         return {seam: paths for seam, paths in grouped.items() if paths}
+
+
+def without(findings: list[Reported], others: list[Reported]) -> list[Reported]:
+    marks = {finding.fingerprint for finding in others}
+    return [finding for finding in findings if finding.fingerprint not in marks]
+
+
+def distinct_findings(examinations: Iterable[Examination], crashes: list[str]) -> list[Reported]:
+    """Two files can raise one finding, as a SQL block and its caller do. Their crashes are added to `crashes`."""
+    distinct: dict[object, Reported] = {}
+    for examination in examinations:
+        crashes += examination.crashes
+        for finding in examination.findings:
+            key = (finding.rule, finding.location, finding.subject)
+            if key not in distinct or distinct[key].severity < finding.severity:
+                distinct[key] = finding
+    return list(distinct.values())
+
+
+def restored(stored: list[Any]) -> Examination:
+    """JSON turns each NamedTuple into a list; this turns them back."""
+    path, findings, seams, crashes, skipped, left_out = stored
+    reasons = {Seam(seam): why for seam, why in seams.items()}
+    return Examination(path, [*map(_finding, findings)], reasons, crashes, skipped and Skipped(*skipped), left_out)
+
+
+def _finding(stored: list[Any]) -> Reported:
+    plain: dict[str, Any] = dict(zip(Reported._fields, stored, strict=True))
+    plain["seam"], plain["severity"] = Seam(plain["seam"]), Severity(plain["severity"])
+    plain["location"] = Location(*plain["location"])
+    plain["related"] = tuple(Related(Location(*location), note) for location, note in plain["related"])
+    plain["suppression"] = plain["suppression"] and Suppression(*plain["suppression"])
+    return Reported(**plain)

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from math import ceil
 
 from bughunt.core.errors import CouldNotCheck
-from bughunt.engine.remembered import restored
-from bughunt.engine.results import Examination
+from bughunt.engine.results import Examination, restored
 
 Examiner = Callable[[str], Examination]
 _FILES_WORTH_FORKING = 24

@@ -7,8 +7,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import pyjson5
-
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language, language_of
@@ -34,6 +32,10 @@ def folders_above(path: str) -> Iterator[str]:
 @memoised
 def json_file(repo: Repo, path: str) -> dict[str, Any]:
     """A JSON object that may hold comments; empty if it is absent or broken."""
+    if path not in repo:
+        return {}
+    import pyjson5
+
     try:
         value = pyjson5.decode(repo.text(path))
     except pyjson5.Json5Exception:

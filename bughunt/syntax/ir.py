@@ -170,6 +170,14 @@ class Module(Scope):
     def children(self) -> Children:
         return (self.body,)
 
+    def mentions(self, *fragments: bytes) -> bool:
+        """Whether the source holds any of these lower-case fragments, in any case. Far quicker than a regex."""
+        return any(fragment in self._lowercase for fragment in fragments)
+
+    @cached_property
+    def _lowercase(self) -> bytes:
+        return self.source.lower()
+
     @cached_property
     def line_starts(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.source.split(b"\n"))]

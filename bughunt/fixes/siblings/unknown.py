@@ -8,7 +8,7 @@ from itertools import islice
 
 from bughunt.api import Repo, ir, is_discarded, symbol_of
 from bughunt.engine.examine import location_of
-from bughunt.engine.hunt import MOST_FILES_IN_A_FIX
+from bughunt.engine.fixed import MOST_FILES_IN_A_FIX
 from bughunt.fixes.siblings.search import Search, Sibling
 from bughunt.fixes.siblings.uses import Use, uses_in
 
