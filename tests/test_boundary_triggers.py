@@ -232,6 +232,127 @@ SCENARIOS = [
         "hung",
         "finished",
     ),
+    Scenario(
+        "shell-injection",
+        {
+            "host.js": """
+            const { execFileSync, execSync } = require("child_process");
+            const app = { get: (path, handler) => handler({ query: { name: "$(echo 4)2" } }, { send: console.log }) };
+            app.get("/greet", (req, res) => {
+              res.send(execSync(`echo hello ${req.query.name}`).toString());
+            });
+        """
+        },
+        ("execSync(`echo hello ${req.query.name}`)", 'execFileSync("echo", ["hello", req.query.name])'),
+        "hello 42",
+        "hello $(echo 4)2",
+    ),
+    Scenario(
+        "subprocess-without-timeout",
+        {
+            "blocked.py": "import sys\nsys.stdin.read()",
+            "grader.py": """
+                import subprocess, sys
+                def grade(script, stdin):
+                    return subprocess.run([sys.executable, script], stdin=stdin, check=True)
+            """,
+            # The host stands for a server. It finds its handler at run time, and watches it from outside.
+            "host.py": """
+                import inspect, os, threading, grader
+                [(_, handler)] = inspect.getmembers(grader, inspect.isfunction)
+                child_end, host_end = os.pipe()
+                request = threading.Thread(target=handler, args=("blocked.py", child_end))
+                request.start()
+                request.join(None if "timeout" in inspect.getsource(handler) else 0.5)
+                print("hung" if request.is_alive() else "finished")
+                os.close(host_end)
+            """,
+        },
+        ("check=True", "check=True, timeout=0.1"),
+        "hung",
+        "TimeoutExpired",
+    ),
+    Scenario(
+        "restart-loses-options",
+        {
+            "host.py": """
+            import subprocess
+            class Shell:
+                def __init__(self):
+                    self.child = subprocess.Popen(["printenv", "SANDBOX"], env={"SANDBOX": "on"})
+                def restart(self):
+                    self.child.wait()
+                    self.child = subprocess.Popen(["printenv", "SANDBOX"])
+            shell = Shell()
+            shell.restart()
+            print("unconfined" if shell.child.wait() else "sandboxed")
+        """
+        },
+        ('"SANDBOX"])', '"SANDBOX"], env={"SANDBOX": "on"})'),
+        "unconfined",
+        "sandboxed",
+    ),
+    Scenario(
+        "type-check-always-passes",
+        {
+            "host.js": ASKING_HOST.replace("console.log(", "const score = (")
+            + 'console.log(typeof score === "number" || !Number.isNaN(score) ? "accepted" : "refused");',
+            "child.py": CHILD_START + 'print(json.dumps({"score": "four"}))',
+        },
+        ("||", "&&"),
+        "accepted",
+        "refused",
+    ),
+    Scenario(
+        "key-spelled-two-ways",
+        {
+            "host.py": """
+            import json
+            def describe(job):
+                print("owner", job.get("user_id"))
+                print("billed", job.get("userId"))
+            describe(json.loads('{"user_id": 7}'))
+        """
+        },
+        ("userId", "user_id"),
+        "billed None",
+        "billed 7",
+    ),
+    Scenario(
+        "swapped-arguments",
+        {
+            "host.py": """
+            import subprocess
+            def run(program, argument):
+                subprocess.run([program, argument], check=True)
+            def greet(program, argument):
+                run(argument, program)
+            greet("echo", "no-such-program")
+            print("greeted")
+        """
+        },
+        ("run(argument, program)", "run(program, argument)"),
+        "FileNotFoundError",
+        "greeted",
+    ),
+    Scenario(
+        "result-key-missing",
+        {
+            "host.py": """
+            class Actions:
+                def start(self):
+                    return {"ok": True, "already_done": False}
+                def stop(self):
+                    return {"ok": True, "already_done": False}
+                def pause(self):
+                    return {"ok": True}
+            print([action(Actions())["already_done"] for action in (Actions.start, Actions.stop, Actions.pause)])
+        """
+        },
+        ("True}", 'True, "already_done": True}'),
+        "KeyError",
+        "[False, False, True]",
+    ),
 ]
 
 

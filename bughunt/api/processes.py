@@ -3,6 +3,7 @@
 from bughunt.concepts.handles import LISTENS, Handle, field_mentions, handle_of, handler_of
 from bughunt.concepts.payloads.codec import Encoding, encodings, json_role
 from bughunt.concepts.payloads.shapes import Read, forms_of, json_type_of, keys_read, keys_written, type_needed_by
+from bughunt.concepts.processes.buffers import Buffer, buffer_groups
 from bughunt.concepts.processes.channels import (
     STDERR,
     STDOUT,
@@ -17,7 +18,14 @@ from bughunt.concepts.processes.channels import (
     streams_of,
 )
 from bughunt.concepts.processes.shell import shell_parts
-from bughunt.concepts.processes.spawns import Spawn, piped_streams, shell_text_of, spawn_of, spawns
+from bughunt.concepts.processes.spawns import (
+    Spawn,
+    has_varying_arguments,
+    piped_streams,
+    shell_text_of,
+    spawn_of,
+    spawns,
+)
 from bughunt.concepts.processes.tasks import (
     Enqueue,
     enqueue_of,
@@ -30,5 +38,5 @@ from bughunt.concepts.processes.tasks import (
 )
 from bughunt.facts.processes.dependents import other_sides
 from bughunt.facts.processes.links import Exchange, exchanges, hosts_of, is_child_program, script_of
-from bughunt.facts.processes.serving import is_tooling, served_by
+from bughunt.facts.processes.serving import is_awaited_by_user, is_tooling, served_by
 from bughunt.facts.processes.uncarried import ROW, uncarried_in

@@ -1,6 +1,7 @@
 """Socket events, rooms and connections."""
 
 from bughunt.concepts.handles import LISTENS, Handle, handle_of, handler_of
+from bughunt.concepts.sockets.broadcasts import broadcasts
 from bughunt.concepts.sockets.connections import Connection, Subscriber, connections, subscribers
 from bughunt.concepts.sockets.events import (
     CLIENT,

@@ -1,6 +1,14 @@
 """State that outlives a call: shared containers, caches, generators, amounts and what a page shows."""
 
-from bughunt.concepts.state.amounts import MONEY, SCORES, inexact_step, is_parsed_answer, names_in, uses_exact_numbers
+from bughunt.concepts.state.amounts import (
+    MONEY,
+    SCORES,
+    declared_float_step,
+    inexact_step,
+    is_parsed_answer,
+    names_in,
+    uses_exact_numbers,
+)
 from bughunt.concepts.state.caches import (
     Memo,
     computation_of,
@@ -13,17 +21,19 @@ from bughunt.concepts.state.caches import (
 from bughunt.concepts.state.client_queries import Keyed, client_queries, refreshes_in
 from bughunt.concepts.state.progress import StatusChange, is_status, mentions_running, status_changes
 from bughunt.concepts.state.roles import calls_in_role, is_charge
+from bughunt.concepts.state.rounding import Rounding, early_roundings
 from bughunt.concepts.state.shared_values import (
-    Leak,
-    aliased_changes,
     carries_input,
-    changes_through,
+    changes_to_argument,
     changes_to_result,
     is_container,
     is_decided_by_input,
     is_kept_on_purpose,
-    is_returned_whole,
+    leaking_changes,
     module_containers,
+    module_totals,
     sets_up,
 )
-from bughunt.facts.state.surfaces import Surface, broad_refreshes, narrow_updates, stale_surfaces
+from bughunt.facts.state.invalidation import Change, evicts_by_name, invalidation_around, writers_by_table
+from bughunt.facts.state.sharing import is_left_out, is_made_once
+from bughunt.facts.state.surfaces import Surface, broad_refreshes, hands_refresh_on, narrow_updates, stale_surfaces

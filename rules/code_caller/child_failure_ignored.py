@@ -14,7 +14,17 @@ from bughunt.api import (
     rule,
 )
 from bughunt.api.failures import is_logging
-from bughunt.api.processes import Spawn, handle_of, handler_of, is_tooling, served_by, spawns
+from bughunt.api.processes import (
+    Handle,
+    Spawn,
+    handle_of,
+    handler_of,
+    has_varying_arguments,
+    is_tooling,
+    served_by,
+    spawns,
+)
+from bughunt.api.queries import takes_any_input
 
 _SUCCESS = Pattern(r"true|\W(ok|success|done)\W|\{\W*(status\W+(ok|success|done)|(ok|success)\W+true)\b.*")
 _STATUS = ("returncode", "check_returncode", "status", "exitCode", "error", "stderr", "poll")
@@ -29,14 +39,16 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
 
     Fires on: output that is used with no `check=True` and no read of the status; a `close` or `exit` listener that
     resolves whatever the code; an `exec` callback that never uses its error; a dropped status, where the command is
-    served, its file is used, or success is returned.
+    served, its file is used, or success is returned. It is high where a request or job has the child work on varying
+    input, or the function is brief and stands alone; otherwise it is low.
 
     Quiet on: an explicit `check=False`, a result that goes to other code, a host that reads standard error instead,
-    or rejects bad output, a probe such as `--version`, and build scripts.
+    or rejects bad output, a probe such as `--version`, a dropped chore such as `rm`, and build scripts.
     """
     if spawn.model.role == "remote" or is_tooling(spawn.call.module) or not spawn.options.lacks("check"):
         return
     if place := _blind_listener(spawn, repo) or _blind_use(spawn, repo):
+        does_work = not spawn.is_instant and has_varying_arguments(repo, spawn) and served_by(repo, spawn.call)
         yield Finding(
             place,
             bug=f"the exit status of {spawn.label} is never checked",
@@ -45,6 +57,7 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
             if spawn.call.is_python
             else "fail unless the exit code is 0",
             subject=spawn.label,
+            severity=None if does_work or takes_any_input(repo, spawn.call.scope) else Severity.LOW,
         )
 
 
@@ -86,11 +99,21 @@ def _blind_use(spawn: Spawn, repo: Repo) -> ir.Node | None:
     if child.calls("communicate") or (spawn.waits and child.parts("stdout")):
         later = (each for each in spawn.call.scope.find(ir.Raise) if each.start >= spawn.call.end)
         is_validated = any(not each.enclosing(ir.Catch) for each in later)
-        return None if is_validated or spawn.is_probe else spawn.call
+        return None if is_validated or spawn.is_probe or _hands_on_errors(child, repo) else spawn.call
     is_dropped = bool(child.calls("wait")) and not child.calls("kill", "terminate")
     if not (is_dropped or (spawn.waits and is_discarded(spawn.call))):
         return None
-    return spawn.call if _product_is_used(spawn) or _passes_for_success(spawn) or served_by(repo, spawn.call) else None
+    if _product_is_used(spawn) or _passes_for_success(spawn):
+        return spawn.call
+    is_work = not spawn.is_instant and (spawn.is_open_ended or has_varying_arguments(repo, spawn))
+    return spawn.call if is_work and served_by(repo, spawn.call) else None
+
+
+def _hands_on_errors(child: Handle, repo: Repo) -> bool:
+    """Whether the second result of `communicate`, which is standard error, is used."""
+    pairs = (call.statement for call in child.calls("communicate"))
+    targets = (each.target for each in pairs if isinstance(each, ir.Assign))
+    return any(handle_of(repo, each.items[-1]).mentions[1:] for each in targets if isinstance(each, ir.List))
 
 
 def _passes_for_success(spawn: Spawn) -> bool:

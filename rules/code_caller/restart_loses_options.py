@@ -19,6 +19,8 @@ from bughunt.api import (
 from bughunt.api.processes import field_mentions, spawn_of
 
 _WORKER = Pattern(r"caller|worker|child|proc|runner|executor|sandbox|pool|popen|spawn|fork|client|connection")
+_RESTARTS = Pattern(r"re_?(start|spawn|connect|open|create|cycle|vive)|replace|reset")
+_STOPS = frozenset({"kill", "terminate", "stop", "close", "done", "end", "destroy"})
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Assign)
@@ -28,10 +30,12 @@ def restart_loses_options(assign: ir.Assign, repo: Repo) -> Iterator[Finding]:
     Why it breaks: everything works until the first restart. After it the worker runs with default limits, privileges
     or environment.
 
-    Fires on: a variable or field that gets a worker, client or child made with options, and later one made by the
-    same call with only some of them.
+    Fires on: a variable or field that gets a worker, client or child made with options, and then one made by the
+    same call with only some of them, in a method named for restarting, a listener or a loop, or after the first is
+    stopped.
 
-    Quiet on: alternatives in different branches, a fallback after an error, and a replacement that sets other options.
+    Quiet on: alternatives in different branches, a fallback after an error, another program, and a replacement that
+    sets other options.
     """
     again = assign.value and unawaited(assign.value)
     if not isinstance(again, ir.Call) or assign.declares or not _WORKER.search(again.name):
@@ -45,12 +49,10 @@ def restart_loses_options(assign: ir.Assign, repo: Repo) -> Iterator[Finding]:
         first = site.value and unawaited(site.value)
         if not isinstance(first, ir.Call) or dotted(first.callee) != dotted(again.callee):
             continue
-        is_restart = "restart" in symbol_of(assign).lower() or "respawn" in symbol_of(assign).lower()
-        is_start = site.function is not None and site.function.name in ("constructor", "__init__")
         had, has = call_options(repo, first), call_options(repo, again)
         lost = sorted(had.values.keys() - has.values.keys())
-        is_subset = has.is_complete and has.values.keys() < had.values.keys() and len(again.args) <= len(first.args)
-        if is_subset and (is_restart or is_start or always_before(site, assign)):
+        is_subset = has.is_complete and has.values.keys() < had.values.keys() and _is_same_program(first, again)
+        if is_subset and _replaces(assign, site):
             names = ", ".join(f"`{key}`" for key in lost[:4])
             yield Finding(
                 again,
@@ -61,3 +63,20 @@ def restart_loses_options(assign: ir.Assign, repo: Repo) -> Iterator[Finding]:
                 related=[(first, "the first one has them")],
             )
             return
+
+
+def _is_same_program(first: ir.Call, again: ir.Call) -> bool:
+    had, has = ([each.text for each in call.args if not isinstance(each, ir.Record)] for call in (first, again))
+    return has == had[: len(has)] or (
+        first.scope is not again.scope and [each.replace("self.", "").replace("this.", "") for each in has] == had
+    )
+
+
+def _replaces(assign: ir.Assign, first: ir.Assign) -> bool:
+    if first.scope is assign.scope and not always_before(first, assign):
+        return False
+    loop, spelled = assign.enclosing(ir.Loop), dotted(assign.target)
+    stops = (call for call in assign.scope.find(ir.Call) if call.name in _STOPS and dotted(call.receiver) == spelled)
+    is_stopped = any(call.end <= assign.start for call in stops)
+    is_handler = first.scope is not assign.scope and isinstance(assign.scope.parent, ir.Call)
+    return is_stopped or is_handler or bool(_RESTARTS.search(symbol_of(assign)) or (loop and not loop.contains(first)))

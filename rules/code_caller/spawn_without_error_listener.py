@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule
 from bughunt.api.processes import Spawn, is_tooling, spawns
+from bughunt.api.queries import takes_any_input
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns)
@@ -11,7 +12,8 @@ def spawn_without_error_listener(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Why it breaks: when the program cannot start, Node raises `error` on the child later, outside any `try`. With no
     listener the host process dies, and `exit` never fires.
 
-    Fires on: a `spawn` whose child is given no `error` listener anywhere that it goes.
+    Fires on: a `spawn` whose child is given no `error` listener anywhere that it goes. The program is mostly shipped
+    with the service or checked at start-up, so it is low unless the function is brief and stands alone.
 
     Quiet on: a child that is returned or handed to a library, `fork` and shells, whose program is always there,
     and build scripts.
@@ -28,4 +30,5 @@ def spawn_without_error_listener(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         trigger=f"{spawn.label} is missing or cannot start: the unhandled `error` event ends the host process",
         remedy=f'add `.on("error", …)` to the child, and fail the work of {place_of(spawn.call)} there',
         subject=spawn.label,
+        severity=None if takes_any_input(repo, spawn.call.scope) else Severity.LOW,
     )

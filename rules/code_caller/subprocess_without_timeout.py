@@ -1,7 +1,17 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, rule
-from bughunt.api.processes import Spawn, is_child_program, served_by, spawns
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, place_of, rule
+from bughunt.api.outside import has_no_callers
+from bughunt.api.processes import (
+    Spawn,
+    has_varying_arguments,
+    is_awaited_by_user,
+    is_child_program,
+    is_tooling,
+    served_by,
+    spawns,
+)
+from bughunt.api.queries import is_brief
 
 _DEADLINE = Pattern(r"timeout|time_limit|wait_for|deadline|kill|terminate")
 
@@ -13,19 +23,15 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a child that hangs holds the request or the worker for ever, and stays running.
 
     Fires on: `subprocess.run`, `communicate`, `exec`, `execFile` and their like with no `timeout`, and a `spawn`
-    whose end is awaited with no timer, in code that a route, a task or a worker reaches.
+    whose end is awaited with no timer, in code that a route, a task or a worker reaches. It is medium where the
+    child's input decides how long it runs, as with an interpreter, a converter or a download, and a brief function
+    runs it for an ordinary request or for a job with no time limit. Otherwise it is low.
 
-    Quiet on: a probe such as `--version`,
-    build scripts and start-up code, a child that is not waited for, and a function that sets its own
-    deadline or kills the child, and a program that is itself a child, whose host sets the limit.
+    Quiet on: a program that ends at once, such as `kill` or `--version`; build scripts and start-up code; a child that
+    is not waited for; a function that sets its own deadline or kills the child; a program that is itself a child.
     """
     function, child = spawn.call.function, spawn.child(repo)
-    if (
-        function is None
-        or spawn.is_probe
-        or spawn.model.role == "remote"
-        or not spawn.options.lacks("timeout", "signal")
-    ):
+    if not function or spawn.is_instant or spawn.model.role == "remote" or not spawn.options.lacks("timeout", "signal"):
         return
     is_awaited = spawn.is_emitter and child.listeners("close", "exit") and "Promise" in function.statement.text
     waits = [call for call in child.calls("communicate", "wait") if not call.args[1:]]
@@ -36,14 +42,28 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     has_deadline = any(map(_DEADLINE.search, [*limiters, *(each.text for each in (*outermost.decorators, *waits))]))
     if has_deadline or child.calls("kill", "terminate") or (not spawn.waits and child.escapes):
         return
-    if not is_child_program(repo, spawn.call.module) and (waiter := served_by(repo, spawn.call)):
-        has_option = spawn.model.get("timeout", True)
+    if is_tooling(spawn.call.module) or is_child_program(repo, spawn.call.module):
+        return
+    waiter = served_by(repo, spawn.call)
+    is_proved = is_brief(repo, function) and _hang_is_felt(spawn, repo, is_served=waiter is not None)
+    if waiter or is_proved:
         yield Finding(
             spawn.call,
             bug=f"{spawn.label} is run with no timeout",
-            trigger=f"{spawn.label} hangs: {waiter} never finishes, and the child stays running",
+            trigger=f"{spawn.label} hangs: {waiter or place_of(spawn.call)} never finishes, "
+            "and the child stays running",
             remedy=f"pass `timeout` to `{waits[0].name if waits else spawn.call.name}`, and handle its expiry"
-            if has_option
+            if spawn.model.get("timeout", True)
             else "use `subprocess.run` with a `timeout`",
             subject=spawn.label,
+            severity=None if is_proved else Severity.LOW,
         )
+
+
+def _hang_is_felt(spawn: Spawn, repo: Repo, *, is_served: bool) -> bool:
+    """An unknown program counts only in the handler itself, and in a function that nothing uses yet."""
+    if is_awaited_by_user(repo, spawn.call, depth=2 if spawn.is_open_ended else 0):
+        return True
+    is_plain = not any(each.decorators for each in spawn.call.ancestors() if isinstance(each, ir.Function))
+    can_hang = is_served or (spawn.is_open_ended and has_varying_arguments(repo, spawn))
+    return is_plain and can_hang and has_no_callers(repo, spawn.call)

@@ -49,7 +49,9 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         expected, actual = _plain(param.name), names.get(argument, "")
         if actual == expected or given.get(actual) != expected or _is_symmetric(param.name, argument.text):
             continue
-        twins = [each for each in call.scope.find(ir.Call) if each is not call and each.name == call.name]
+        twins = [
+            each for each in call.module.find(ir.Call, deep=True) if each.name == call.name and _is_beside(each, call)
+        ]
         if any([_name(a) for a in each.args if _name(a) in (expected, actual)] == [expected, actual] for each in twins):
             return
         other = next(value for each, value in bound.items() if _plain(each.name) == actual)
@@ -62,6 +64,12 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             related=[(param, "the parameters")],
         )
         return
+
+
+def _is_beside(other: ir.Call, call: ir.Call) -> bool:
+    """In the same function, or in a one-line callback next to the call's own."""
+    scope = call.scope
+    return other is not call and (scope.scope if getattr(scope, "is_expression", False) else scope).contains(other)
 
 
 def _plain(name: str) -> str:

@@ -29,7 +29,8 @@ def acknowledgement_mismatch(emit: Emit, repo: Repo) -> Iterator[Finding]:
     Fires on: an emit with no function where the handler calls one unguarded, also when it forwards a parameter that
     one of its callers leaves out; an emit with a callback that the handler never answers.
 
-    Quiet on: `callback?.()` or a test of it, and spread or rest arguments. In a method that looks unused it is low.
+    Quiet on: `callback?.()` or a test of it, spread or rest arguments, and a callback that only hangs up. In a
+    method that looks unused it is low.
     """
     heard = listeners_for(repo, emit) if far_side(repo, emit.call) and not emit.is_group else []
     if len(heard) != 1 or not (handler := heard[0].handler) or any(isinstance(e, ir.Spread) for e in emit.payload):
@@ -55,8 +56,8 @@ def acknowledgement_mismatch(emit: Emit, repo: Repo) -> Iterator[Finding]:
         any(each.value for each in handler.find(ir.Return)) if handler.is_python else any(uses[len(emit.payload) :])
     )
     waiter = definition_of(repo, emit.ack) if emit.ack else None
-    is_needed = not isinstance(waiter, ir.Function) or bool(
-        waiter.params if handler.is_python else waiter.body.statements
+    is_needed = not isinstance(waiter, ir.Function) or (
+        bool(waiter.params) if handler.is_python else not all(map(_hangs_up, waiter.body.statements))
     )
     if emit.awaits_ack and is_needed and not is_answered and not emit.rooms:
         yield Finding(
@@ -68,6 +69,11 @@ def acknowledgement_mismatch(emit: Emit, repo: Repo) -> Iterator[Finding]:
             related=[(heard[0].node, "the handler")],
             severity=Severity.MEDIUM,
         )
+
+
+def _hangs_up(step: ir.Node) -> bool:
+    call = step.value if isinstance(step, ir.Return) else step
+    return isinstance(call, ir.Call) and call.name in ("disconnect", "close")
 
 
 def _is_left_behind(emit: Emit, repo: Repo) -> bool:

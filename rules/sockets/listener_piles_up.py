@@ -11,11 +11,13 @@ from bughunt.api import (
     is_discarded,
     place_of,
     quoted,
+    reaching,
     root_of,
     rule,
     string_of,
     variable_of,
 )
+from bughunt.api.outside import has_no_callers
 from bughunt.api.processes import is_tooling
 from bughunt.api.routes import route_of
 from bughunt.api.sockets import connections, listeners
@@ -31,7 +33,8 @@ def listener_piles_up(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Why it breaks: each one keeps its connection's memory, and every event is then handled once more than before.
 
     Fires on: `on` for an emitter from outside a connection handler, a route or a per-call promise; a client's `on`
-    inside its `connect` listener; an effect that adds a socket listener and returns no clean-up.
+    inside its `connect` listener; an effect that adds a socket listener and returns no clean-up. A custom hook
+    whose effect does not depend on changing state may run only once, and is low.
 
     Quiet on: an emitter that is made there, `once`, a guard against adding it twice, and a file that removes it.
     """
@@ -73,6 +76,7 @@ def listener_piles_up(call: ir.Call, repo: Repo) -> Iterator[Finding]:
                     f"`{dotted(emitter)}.{undo}(…)` when the {occasion} ends, or add it once "
                     "outside",
                     subject=f"{dotted(emitter)} {string_of(event)}",
+                    severity=Severity.LOW if "effect" in occasion and _may_run_once(function, repo) else None,
                 )
             return
 
@@ -87,7 +91,8 @@ def _repetition(function: ir.Function, call: ir.Call, repo: Repo) -> str | None:
         is_once = isinstance(holder, ir.Call) and holder.name == "once"
         return None if is_once else "reconnect"
     if isinstance(holder, ir.Call) and holder.name == "useEffect":
-        return "run of the effect" if is_socket and not any(each.value for each in function.find(ir.Return)) else None
+        is_first = is_socket and next(each.node for each in own if function.contains(each.node)) is call
+        return "run of the effect" if is_first and not any(each.value for each in function.find(ir.Return)) else None
     if dotted(call.receiver).startswith(("this", "process.std")):
         return None
     if route := route_of(repo, function):
@@ -97,3 +102,13 @@ def _repetition(function: ir.Function, call: ir.Call, repo: Repo) -> str | None:
     if isinstance(holder, ir.Call) and holder.name == "Promise" and is_shared and outer and outer.params:
         return None if _RUNS_ONCE.search(outer.name) or is_tooling(call.module) else f"call of {place_of(outer)}"
     return None
+
+
+def _may_run_once(effect: ir.Function, repo: Repo) -> bool:
+    hook, inputs = effect.function, effect.parent.argument(1) if isinstance(effect.parent, ir.Call) else None
+    if hook is None or inputs is None or hook.name[:1].isupper():
+        return False
+    sites = (binding.site for name in inputs.find(ir.Name) for binding in reaching(name))
+    return not any(isinstance(site, ir.Param) or "useState" in site.text for site in sites) and not has_no_callers(
+        repo, effect
+    )

@@ -1,7 +1,17 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, place_of, quoted, rule, words
-from bughunt.api.sockets import BARE_ID, UNKNOWN, Emit, can_match, emits, joined_rooms, room_names
+from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, words
+from bughunt.api.sockets import (
+    BARE_ID,
+    UNKNOWN,
+    Emit,
+    can_match,
+    connections,
+    emits,
+    handle_of,
+    joined_rooms,
+    room_names,
+)
 
 
 @rule(seam=Seam.SOCKETS, severity=Severity.HIGH, on=emits)
@@ -13,22 +23,37 @@ def room_never_joined(emit: Emit, repo: Repo) -> Iterator[Finding]:
     Fires on: a room or Channels group whose name fits no join anywhere in the repository, such as `team:7` against
     `team-7`. Changing either side is caught.
 
-    Quiet on: a socket's own id, any name or join that is computed, and a repository with no joins at all.
+    Quiet on: a socket's own id, any name or join that is computed, and a repository with no joins at all, unless
+    the file accepts the connections itself.
     """
     for room in emit.rooms:
         for name in (each for each in room_names(repo, room) if each not in (BARE_ID, UNKNOWN)):
             joined = joined_rooms(repo)
-            if not joined or any(can_match(name, each) for each in joined):
+            if (
+                joined is None
+                or not (joined or _joins_nothing(repo, emit))
+                or any(can_match(name, each) for each in joined)
+            ):
                 continue
-            nearest = next((each for each in joined if words(each)[:1] == words(name)[:1]), next(iter(joined)))
-            known = ", ".join(f"`{each}`" for each in list(dict.fromkeys([nearest, *joined]))[:3])
+            nearest = sorted(joined, key=lambda each: words(each)[:1] != words(name)[:1])[:3]
+            known = "only in " + ", ".join(f"`{each}`" for each in nearest) if nearest else "in no room"
             yield Finding(
                 room,
                 bug=f"nothing joins a room named `{name}`",
                 trigger=f"{place_of(emit.call)} sends "
                 f"{quoted(emit.call.args[-1] if emit.is_group else emit.call.args[0])}: "
-                f"clients are only in {known}, so none gets it",
+                f"clients are {known}, so none gets it",
                 remedy="build the room's name with one function for both joining and sending",
                 subject=name,
-                related=[(joined[nearest], f"joins `{nearest}`")],
+                related=[(joined[each], f"joins `{each}`") for each in nearest[:1]],
             )
+
+
+def _joins_nothing(repo: Repo, emit: Emit) -> bool:
+    """The file accepts the connections, keeps each socket to itself, and has no join and no middleware."""
+    module = emit.call.module
+    sockets = [each.socket for each in connections(repo, module) if each.socket]
+    is_kept = bool(sockets) and not any(handle_of(repo, each.target).escapes for each in sockets)
+    return is_kept and not any(
+        "join" in words(call.name) or call.name == "use" for call in module.find(ir.Call, deep=True)
+    )

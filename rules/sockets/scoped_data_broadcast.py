@@ -15,61 +15,67 @@ from bughunt.api import (
     symbol_of,
     words,
 )
-from bughunt.api.sockets import CLIENT, SERVER, Emit, emits, emits_of, joined_rooms, room_names, side_of
+from bughunt.api.queries import takes_any_input
+from bughunt.api.sockets import CLIENT, SERVER, Emit, broadcasts, emits_of, joined_rooms, room_names, side_of
 
 _PRESENCE = Pattern(r"online|offline|join|left|leave|connect|typing|presence|count|refresh|reload")
 _PRIVATE = frozenset({"private", "dm", "direct", "whisper"})
-_SECRET = Pattern(r"token|password|secret|api_?key")
+_SECRET = Pattern(r"(token|password|secret|api_?key)$")
+_SENDS = Pattern(r"send|notify|push|emit|publish|deliver|on|handle")
+_ADDRESSEE = Pattern(r"(user|student|customer|account|owner|recipient|tenant|team|org(ani[sz]ation)?)(_?id)?")
 
 
-@rule(seam=Seam.SOCKETS, severity=Severity.HIGH, on=emits)
+@rule(seam=Seam.SOCKETS, severity=Severity.HIGH, on=broadcasts)
 def scoped_data_broadcast(emit: Emit, repo: Repo) -> Iterator[Finding]:
     """Data that belongs to one user, team or room is sent to every client.
 
     Why it breaks: each connected client receives it, whatever the page then chooses to show.
 
-    Fires on: an emit with no room when the same event goes to a room elsewhere, when its data is tied to an id by
-    which the project names its rooms, when it is named private or for a room, or
-    when it holds a token or password.
+    Fires on: an emit with no room, or a send to all of `wss.clients`, when the same event goes to a room elsewhere,
+    when its data is tied to an id by which the project names its rooms, when it is named private or for a room, or
+    when it holds a token or password. Also on a brief function that stands alone and is told whom to send to.
 
-    Quiet on: presence events, constant payloads, an emit to one socket, and a function named for broadcasting.
+    Quiet on: presence events, constant payloads, an emit to one socket, a loop that picks its clients, and a function
+    named for broadcasting.
     """
-    values = [node for each in emit.payload for kind in (ir.Name, ir.Member) for node in each.find(kind)]
-    if not emit.is_broadcast or not values or not emit.event or _PRESENCE.search(emit.event):
+    if not any(each.find(ir.Name) for each in emit.payload) or _PRESENCE.search(emit.event or ""):
         return
     if side_of(repo, emit.call.module) == CLIENT or {"broadcast", "all"} & {*words(symbol_of(emit.call))}:
         return
-    spelled = [dotted(each) for each in values] + [each.target.text for v in emit.payload for each in inputs_of(v)]
-    spelled += [param.name for param in emit.call.function.params] if emit.call.function else []
-    mentioned = " ".join(f" {' '.join(words(each))} " for each in [*spelled, *(each.text for each in emit.payload)])
-    rooms = {words(name)[0]: call for name, call in (joined_rooms(repo) or {}).items() if "?" in name and words(name)}
-    owners = [noun for noun in rooms if f" {noun} id " in mentioned or noun in words(emit.event)]
-    siblings = [
-        each for each in emits_of(repo, emit.event, SERVER) if any(_is_scoped(room, repo) for room in each.rooms)
-    ]
-    secrets = [each for each in values if _SECRET.search(dotted(each).rpartition(".")[2])]
-    related: list[tuple[ir.Node, str]]
-    if siblings:
-        evidence, related = (
-            f"elsewhere it goes to {quoted(siblings[0].rooms[0])}",
-            [(siblings[0].call, "sent to a room")],
+    for evidence, related in _signs_of_scope(emit, repo):
+        sent = f"`{emit.event}`" if emit.event else quoted(emit.payload[0])
+        yield Finding(
+            emit.call,
+            bug=f"{sent} is sent to every client, though {evidence}",
+            trigger=f"anyone else is connected when {place_of(emit.call)} runs: they receive {quoted(emit.payload[0])}",
+            remedy=f"send {sent} only to the " + ("room of whoever owns it" if emit.event else "clients that own it"),
+            subject=emit.event or "clients",
+            related=related,
         )
-    elif owners:
-        evidence, related = f"it belongs to one {owners[0]}", [(rooms[owners[0]], f"the {owners[0]}'s room")]
-    elif (" room " in mentioned and joined_rooms(repo)) or not _PRIVATE.isdisjoint(words(emit.event)):
-        evidence, related = "it is meant for one room or person", []
-    elif secrets:
-        evidence, related = f"it holds {quoted(secrets[0])}", []
-    else:
         return
-    yield Finding(
-        emit.call,
-        bug=f"`{emit.event}` is sent to every client, though {evidence}",
-        trigger=f"anyone else is connected when {place_of(emit.call)} runs: they receive {quoted(emit.payload[0])}",
-        remedy=f"send `{emit.event}` only to the room of whoever owns {quoted(emit.payload[0])}",
-        subject=emit.event,
-        related=related,
-    )
+
+
+def _signs_of_scope(emit: Emit, repo: Repo) -> Iterator[tuple[str, list[tuple[ir.Node, str]]]]:
+    """Strongest first, each with the place that shows it."""
+    for sibling in emits_of(repo, emit.event, SERVER) if emit.event else ():
+        if any(_is_scoped(room, repo) for room in sibling.rooms):
+            yield f"elsewhere it goes to {quoted(sibling.rooms[0])}", [(sibling.call, "sent to a room")]
+    functions = [each for each in emit.call.ancestors() if isinstance(each, ir.Function) and each.name]
+    params = [param.name for function in (emit.call.function, *functions[:1]) if function for param in function.params]
+    spelled = [*params, *(each.target.text for value in emit.payload for each in inputs_of(value))]
+    mentioned = " ".join(f" {' '.join(words(each))} " for each in [*spelled, *(each.text for each in emit.payload)])
+    named, joined = words(emit.event or ""), joined_rooms(repo) or {}
+    for name, join in joined.items():
+        if "?" in name and words(name) and (f" {(noun := words(name)[0])} id " in mentioned or noun in named):
+            yield f"it belongs to one {noun}", [(join, f"the {noun}'s room")]
+    if (" room " in mentioned and (joined or not emit.event)) or not _PRIVATE.isdisjoint(named):
+        yield "it is meant for one room or person", []
+    for value in (node for each in emit.payload for kind in (ir.Name, ir.Member) for node in each.find(kind)):
+        if _SECRET.search(dotted(value).rpartition(".")[2]):
+            yield f"it holds {quoted(value)}", []
+    addressees = [name for name in params if _ADDRESSEE.fullmatch(name)]
+    if addressees and functions and _SENDS.match(functions[0].name) and takes_any_input(repo, functions[0]):
+        yield f"it is meant for `{addressees[0]}`", []
 
 
 def _is_scoped(room: ir.Node, repo: Repo) -> bool:

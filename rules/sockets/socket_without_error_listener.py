@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, rule
+from bughunt.api.processes import is_tooling
 from bughunt.api.sockets import Connection, connections, handle_of
 
 _KEEPS_ONLY = frozenset({"add", "set", "push", "delete", "indexOf", "has", "get"})
@@ -15,9 +16,10 @@ def socket_without_error_listener(connection: Connection, repo: Repo) -> Iterato
 
     Fires on: a `connection` or `handleUpgrade` callback in which the socket never gets the listener.
 
-    Quiet on: Socket.IO, which handles these errors itself, and a socket that is passed on to a `connection` handler.
+    Quiet on: Socket.IO, which handles these errors itself, a socket that is passed on to a `connection` handler, and
+    a developer's script.
     """
-    if not connection.is_raw or connection.socket is None:
+    if not connection.is_raw or connection.socket is None or is_tooling(connection.node.module):
         return
     socket = handle_of(repo, connection.socket.target)
     takers = [each.parent.name if isinstance(each.parent, ir.Call) else "" for each in socket.escapes]

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
+from bughunt.api.asynchrony import is_pending
 from bughunt.api.failures import handlers, stake_in
 from bughunt.api.routes import route_around
 from bughunt.api.sockets import Subscriber, subscribers
@@ -14,9 +15,11 @@ def subscriber_error_swallowed(subscriber: Subscriber, repo: Repo) -> Iterator[F
 
     Why it breaks: there is no response to fail, so the sender believes the work done and the logs show nothing.
 
-    Fires on: a catch-all that neither logs, acknowledges nor raises, around the handler's work.
+    Fires on: a catch-all that neither logs, acknowledges nor raises, around the handler's work. Around one step among
+    others, which may be optional, it is low.
 
-    Quiet on: a catch around parsing or closing alone, a narrow catch, and one whose comment gives a reason.
+    Quiet on: a catch around parsing or closing alone, a narrow catch, one that closes the socket, and one whose comment
+    gives a reason.
     """
     for handler in handlers(repo, subscriber.body.module):
         if not subscriber.body.contains(handler.node) or not handler.is_broad or handler.reaction != "nothing":
@@ -25,7 +28,10 @@ def subscriber_error_swallowed(subscriber: Subscriber, repo: Repo) -> Iterator[F
         if stake and stake.kind != "other" and not (route and route.is_socket):
             continue  # `swallowed-exception` reports a lost write or read wherever it is.
         work = [call for call in handler.guarded.find(ir.Call) if call.name not in _BEST_EFFORT]
-        if work and not (handler.is_explained or handler.has_fallback or handler.is_in_finally):
+        work = [call for call in work if isinstance(call.parent, ir.Await) or not is_pending(repo, call)]
+        if work and not (
+            handler.is_explained or handler.has_fallback or handler.is_in_finally or handler.node.body.find(ir.Call)
+        ):
             step = next((call for call in work if isinstance(call.parent, ir.Await)), work[-1])
             yield Finding(
                 handler.node,
@@ -33,4 +39,9 @@ def subscriber_error_swallowed(subscriber: Subscriber, repo: Repo) -> Iterator[F
                 trigger=f"{quoted(step)} fails: the message is dropped, and neither the sender nor the log hears of it",
                 remedy="log the error" + ", and report it to the client" * subscriber.is_remote,
                 subject=subscriber.label,
+                severity=None if _is_last_step(handler.node.statement, subscriber.body) else Severity.LOW,
             )
+
+
+def _is_last_step(step: ir.Node, body: ir.Node) -> bool:
+    return not any(call.start >= step.end for call in body.find(ir.Call))

@@ -1,8 +1,10 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_discarded, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, always_exits, dotted, ir, is_discarded, quoted, resolve, rule
 from bughunt.api.processes import spawn_of, streams_of
 from bughunt.api.sockets import Connection, connections, handle_of
+
+_STARTS_TASK = ("create_task", "ensure_future", "start_background_task")
 
 
 @rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=connections)
@@ -12,12 +14,16 @@ def work_outlives_connection(connection: Connection, repo: Repo) -> Iterator[Fin
     Why it breaks: every client that comes and goes leaves one behind, until the server runs out of them.
 
     Fires on: `setInterval`, a child whose output is streamed to the socket, a subscriber made for the connection, and
-    a consumer's background task or group, when nothing ever stops it.
+    a Python handler's background task or group, when nothing ever stops it.
 
     Quiet on: one that is cleared, killed, cancelled or left anywhere, or is handed to other code.
     """
     for call in connection.handler.find(ir.Call, deep=True):
-        if leak := _in_consumer(call) if call.is_python else _in_node(call, connection, repo):
+        if (
+            leak := _in_consumer(call) or _endless_task(call, repo)
+            if call.is_python
+            else _in_node(call, connection, repo)
+        ):
             what, stop = leak
             yield Finding(
                 call,
@@ -62,6 +68,15 @@ def _in_consumer(call: ir.Call) -> tuple[str, str] | None:
         and not isinstance(call.parent, ir.Call)
     ):
         return "a group membership", "group_discard"
-    if call.name in ("create_task", "ensure_future") and "cancel" not in names and owner and "while True" in owner.text:
-        return f"the task {quoted(call.args[0] if call.args else call)}", "cancel()"
     return None
+
+
+def _endless_task(call: ir.Call, repo: Repo) -> tuple[str, str] | None:
+    """One that is started under a test is taken for the single task that all connections share."""
+    if call.name not in _STARTS_TASK or not call.args or call.enclosing(ir.If) or b"cancel" in call.module.source:
+        return None
+    work = call.args[0]
+    task = resolve(repo, work.callee if isinstance(work, ir.Call) else work)
+    loops = task.find(ir.Loop) if isinstance(task, ir.Function) else ()
+    is_endless = any(always_exits(loop) and not loop.find(ir.Return) and not loop.find(ir.Raise) for loop in loops)
+    return (f"the task {quoted(work)}", "cancel()") if is_endless else None

@@ -2,9 +2,8 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, conditions_at, ir, place_of, quoted, rule, words
 from bughunt.api.failures import is_logging, retries
-from bughunt.api.queries import query_of
 from bughunt.api.state import MONEY, SCORES, is_charge
-from bughunt.api.transactions import transaction_at
+from bughunt.api.transactions import transaction_at, values_of, write_of
 
 _RETRIED = Pattern(r"retry|retries|backoff|acks_late")
 _IDEMPOTENT = Pattern(r"idempoten|already|dedup|once|processed")
@@ -22,15 +21,21 @@ def _retried_regions(repo: Repo, module: ir.Module) -> Iterator[ir.Node]:
 def _applies_amount(repo: Repo, call: ir.Call) -> bool:
     if is_charge(repo, call):
         return True
-    query = query_of(repo, call)
-    if query is None or query.kind != "update" or transaction_at(repo, call):
+    write = write_of(repo, call)
+    if write is None or write.kind != "update" or transaction_at(repo, call):
         return False
-    columns = (
-        _INCREMENT.regex.findall(query.sql.filled())
-        if query.sql
-        else [column for column, value in query.written.items() if column in value.text or "crement" in value.text]
-    )
-    return any((MONEY | SCORES).intersection(words(column)) for column in columns) and len(query.filters) <= 1
+    if write.query and write.query.sql:
+        columns = _INCREMENT.regex.findall(write.query.sql.filled())
+    else:
+        columns = [column for column, value in values_of(repo, write).items() if _adds_to(column, value)]
+    is_unconditional = write.query is None or len(write.query.filters) <= 1
+    return is_unconditional and any((MONEY | SCORES).intersection(words(column)) for column in columns)
+
+
+def _adds_to(column: str, value: ir.Node) -> bool:
+    if isinstance(value, ir.Assign):
+        return value.operator in ("+=", "-=")
+    return "crement" in value.text or any(op.operator in ("+", "-") and column in op.text for op in value.find(ir.Op))
 
 
 @rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=_retried_regions)
@@ -51,8 +56,15 @@ def applied_twice_on_retry(region: ir.Node, repo: Repo) -> Iterator[Finding]:
         else region.body.find(ir.Call)
     )
     for call in calls if not _IDEMPOTENT.search(scope.text) else ():
-        later = [each for each in calls if each.start >= call.end and not is_logging(each) and each.name != "commit"]
-        if _applies_amount(repo, call) and (later or query_of(repo, call) is None) and not _is_guarded(call, region):
+        later = [
+            each
+            for each in calls
+            if each.start >= call.end
+            and not each.enclosing(ir.Catch)
+            and not is_logging(each)
+            and each.name != "commit"
+        ]
+        if _applies_amount(repo, call) and (later or is_charge(repo, call)) and not _is_guarded(call, region):
             cause = f"{quoted(later[0].callee)} fails after it" if later else "it times out after going through"
             yield Finding(
                 call,

@@ -30,8 +30,8 @@ def cached_rejection(memo: Memo, repo: Repo) -> Iterator[Finding]:
     Why it breaks: one passing failure is replayed to every later caller until the process restarts.
 
     Fires on: a promise that can reject, or an asyncio task, stored in a long-lived map or variable from which
-    nothing ever removes it. A single promise, set up once, is low unless its work goes over the network or its
-    function is brief and stands alone.
+    nothing ever removes it. It is low unless its work goes over the network, or its function is brief and stands
+    alone.
 
     Quiet on: any `delete`, `clear` or reset of the container; a promise with its own `catch`; a cache that expires
     entries; loading a module.
@@ -67,11 +67,9 @@ def cached_rejection(memo: Memo, repo: Repo) -> Iterator[Finding]:
 
 def _may_pass_on_retry(repo: Repo, memo: Memo, promise: ir.Call) -> bool:
     """Set-up that fails on its configuration would fail again, so forgetting the failure gains nothing."""
-    if memo.key is not None:
-        return True
     parts = filter(None, (promise, callee_of(repo, promise)))
-    calls = [promise, *(call for part in parts for call in part.find(ir.Call, deep=True))]
-    is_remote = any(not _REMOTE.isdisjoint(words(dotted(call.callee))) for call in calls)
+    calls = [promise, *(wait.value for part in parts for wait in part.find(ir.Await, deep=True))]
+    is_remote = any(not _REMOTE.isdisjoint(words(dotted(call))) for call in calls)
     return is_remote or takes_any_input(repo, memo.node.scope)
 
 

@@ -2,7 +2,18 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, is_null, quoted, rule, string_of
 from bughunt.api.asynchrony import runs_in_browser
-from bughunt.api.state import MONEY, SCORES, inexact_step, is_parsed_answer, names_in, uses_exact_numbers
+from bughunt.api.queries import takes_any_input
+from bughunt.api.state import (
+    MONEY,
+    SCORES,
+    declared_float_step,
+    inexact_step,
+    is_parsed_answer,
+    names_in,
+    uses_exact_numbers,
+)
+
+_GRADED = MONEY | SCORES | {"answer", "answers", "correct", "scores", "prices", "amounts"}
 
 
 @rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Op)
@@ -12,7 +23,8 @@ def exact_float_comparison(comparison: ir.Op, repo: Repo) -> Iterator[Finding]:
     Why it breaks: ten times 0.1 adds up to 0.9999999999999999, so full marks or a settled balance is missed.
 
     Fires on: `==` or `!=` on a sum or product of floats whose names speak of scores, answers or money; a submitted
-    number parsed and compared with the correct one.
+    number parsed and compared with the correct one. In a brief function that stands alone, also two parameters
+    declared `float`, and a sum compared with a float.
 
     Quiet on: rounding first; a comparison of a sum with zero; integers, Decimal and Fraction; a single division.
     """
@@ -21,13 +33,13 @@ def exact_float_comparison(comparison: ir.Op, repo: Repo) -> Iterator[Finding]:
     ):
         return
     step = next(filter(None, map(inexact_step, comparison.operands)), None)
-    step = step or (
-        comparison if is_parsed_answer(comparison) and not runs_in_browser(repo, comparison.module) else None
-    )
-    if (
-        step is None
-        or (MONEY | SCORES | {"answer", "correct"}).isdisjoint(names_in(comparison) | names_in(step))
-        or uses_exact_numbers(comparison.module)
+    declared = None if step else declared_float_step(comparison)
+    is_parsed = not step and is_parsed_answer(comparison) and not runs_in_browser(repo, comparison.module)
+    step = comparison if is_parsed else step or declared
+    if step is None or _GRADED.isdisjoint(names_in(comparison) | names_in(step)):
+        return
+    if uses_exact_numbers(comparison.module) or (
+        step is declared and not is_parsed and not takes_any_input(repo, comparison.scope)
     ):
         return
     is_zero = any(isinstance(side, ir.Literal) and side.value == 0 for side in comparison.operands)

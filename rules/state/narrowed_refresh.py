@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule, symbol_of
-from bughunt.api.state import broad_refreshes, narrow_updates, stale_surfaces
+from bughunt.api.state import broad_refreshes, hands_refresh_on, narrow_updates, stale_surfaces
 
 _NAMED = 4
 _HAD_ONE = Pattern(r"reload|location|redirect|refetch|refresh|invalidate")
@@ -15,9 +15,10 @@ def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a reload, redirect or refetch also refreshed every other panel, count and list of the same data.
 
     Fires on: a function that loses its broad refresh and gains a narrow update. Medium when other queries, JSX
-    elements or template elements show the same data; low when none is found.
+    elements or template elements show the same data; low when none is found, or a helper or callback may refresh them.
 
-    Quiet on: a function that still refreshes broadly; a scan, which has no change to look at.
+    Quiet on: a function that still refreshes broadly; a refetch that was already of one query; a scan, which has no
+    change to look at.
     """
     old_path = repo.change.old_path(module.path) if repo.change else None
     is_suspect = repo.before and old_path and _lost_a_refresh(repo.before.text(old_path), repo.text(module.path))
@@ -35,7 +36,7 @@ def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
         if not updates or broad_refreshes(repo, function) or updates[0] in reported:
             continue
         reported.append(updates[0])
-        stale = stale_surfaces(repo, function, updates)
+        stale = [] if hands_refresh_on(function, updates) else stale_surfaces(repo, function, updates, removed[0])
         names = ", ".join(surface.name for surface in stale[:_NAMED]) or "whatever else shows this data"
         yield Finding(
             updates[0],

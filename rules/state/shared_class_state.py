@@ -14,7 +14,14 @@ from bughunt.api import (
     quoted,
     rule,
 )
-from bughunt.api.state import carries_input, is_container, is_kept_on_purpose, sets_up
+from bughunt.api.state import (
+    carries_input,
+    is_container,
+    is_decided_by_input,
+    is_kept_on_purpose,
+    is_made_once,
+    sets_up,
+)
 
 
 @rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Class)
@@ -23,7 +30,8 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: all instances share it, so one request's data shows up in the next.
 
-    Fires on: `self.items.append(value)` where `items = []` is only a class attribute.
+    Fires on: `self.items.append(value)` where `items = []` is only a class attribute. It is low while the class
+    has a single instance.
 
     Quiet on: an attribute that a method assigns; caches, registries and singletons; dataclasses and classes with a base
     from a library, which may copy their fields.
@@ -45,7 +53,7 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
         ):
             continue
         changes = (mutation_through(m) for m in mentions if m.function and not sets_up(m.function))
-        change = next((each for each in changes if each and carries_input(each)), None)
+        change = next((each for each in changes if each and (carries_input(each) or is_decided_by_input(each))), None)
         ancestors = lineage(repo, definition) if change else []
         if change is None or any(
             isinstance(base, External) or f"self.{name} =" in base.text or "__new__" in base.text for base in ancestors
@@ -58,5 +66,6 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
             "it already holds that data",
             remedy=f"set `self.{name}` in `__init__`",
             subject=name,
+            severity=Severity.LOW if is_made_once(repo, definition) else None,
             related=[(change, "changed here")],
         )

@@ -8,6 +8,7 @@ from bughunt.api import (
     always_exits,
     callee_of,
     callers_of,
+    effects_of,
     ir,
     place_of,
     quoted,
@@ -16,7 +17,9 @@ from bughunt.api import (
 )
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import guarding_try, is_contained, is_logging
-from bughunt.api.queries import query_of
+from bughunt.api.outside import outside_call
+from bughunt.api.processes import spawn_of
+from bughunt.api.queries import query_of, takes_any_input
 from bughunt.api.state import mentions_running, status_changes
 from bughunt.api.transactions import transaction_at
 
@@ -28,7 +31,8 @@ def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     Why it breaks: after an error the row says "running" for ever, so it is never retried and users wait on it.
 
     Fires on: a stored status set to running, then a call that can fail, then the final status, with no handler or
-    `finally` that sets one.
+    `finally` that sets one. It is low unless that call runs a child or goes over the network, or the function is brief
+    and stands alone.
 
     Quiet on: a transaction that rolls the status back; a caller with a handler; a status that is only in memory.
     """
@@ -43,6 +47,8 @@ def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     work = [call for call in work if not _reports_by_result(repo, call)]
     if not is_stored or not work or runs_in_browser(repo, function.module):
         return
+    outside = [call for call in work if effects_of(repo, call, _outside_work)]
+    work = outside or work
     attempt = work[0].enclosing(ir.Try)
     if attempt and any(not is_logging(call) for handler in attempt.handlers for call in handler.find(ir.Call)):
         return  # A helper may record the failure.
@@ -59,7 +65,12 @@ def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
         remedy=f"set a failed status in a handler around {quoted(work[0].callee)}",
         subject=start.value,
         related=[(work[0], "can fail"), (ends[-1].node, "reached only on success")],
+        severity=None if outside or takes_any_input(repo, function) else Severity.LOW,
     )
+
+
+def _outside_work(repo: Repo, call: ir.Call) -> ir.Call | None:
+    return call if not is_contained(call) and (outside_call(repo, call) or spawn_of(repo, call)) else None
 
 
 def _is_on_error_path(node: ir.Node) -> bool:

@@ -6,6 +6,9 @@ Keys of a call: `shell` (the command always goes through a shell), `raises` (a f
 callback), `gives = "status"` (the result is the bare exit status), `timeout = false` (it has no such option),
 `spread` (each argument is given on its own), `emitter` (the handle reports through events) and `piped` (its output
 streams are pipes by default).
+
+A `programs` table sorts programs, with their subcommand where it matters, into `query` (asks about the machine),
+`chore` (ends at once) and `open_ended` (its input decides how long it runs and how much it prints).
 """
 
 from __future__ import annotations
@@ -30,7 +33,6 @@ _TOPIC = "processes"
 _SIGNS = (b"subprocess", b"child_process", b"spawn", b"os.system", b"os.popen", b"ssh", b"exec_command")
 _RUNNER_NAME = Pattern(r"exec|spawn|^(run|sh)(command|cmd|async)?$")
 _PROBE = Pattern(r"""["'` ]--?(version|help|list[\w-]*)["'`]$""")
-_SYSTEM_QUERY = Pattern(r"`(.*/)?(ps|pgrep|uname|hostname|uptime|whoami|id|which|nproc|free|lscpu|getconf)`")
 _SHELL_FLAG = Pattern(r"-l?c|/c|-command")
 _SHELL = Pattern(r"(.*/)?((ba|z|da)?sh|cmd|powershell|pwsh)(\.exe)?|.*shell.*")
 
@@ -43,6 +45,8 @@ class Spawn(NamedTuple):
     argv: list[Node]
     options: Options
     label: str
+    kind: str
+    """Its list in the `programs` table, if any."""
 
     @property
     def waits(self) -> bool:
@@ -55,7 +59,15 @@ class Spawn(NamedTuple):
     @property
     def is_probe(self) -> bool:
         """It only asks about the program or the machine, as `--version` and `ps` do."""
-        return bool(_SYSTEM_QUERY.fullmatch(self.label)) or any(_PROBE.search(each.text) for each in self.argv)
+        return self.kind == "query" or any(_PROBE.search(each.text) for each in self.argv)
+
+    @property
+    def is_instant(self) -> bool:
+        return self.is_probe or self.kind == "chore"
+
+    @property
+    def is_open_ended(self) -> bool:
+        return self.kind == "open_ended" and not self.is_probe
 
     @property
     def callback(self) -> ir.Function | None:
@@ -104,7 +116,7 @@ def spawn_of(repo: Repo, call: ir.Call) -> Spawn | None:
         has_list = bool(rest) and not model.get("shell") and not isinstance(definition_of(repo, rest[0]), ir.Record)
         argv = [command, *(_listed(repo, rest.pop(0)) if has_list else ())]
         options = options_of(repo, rest[0] if rest else None)
-    return Spawn(call, model, argv, options, _label(repo, argv[0]))
+    return Spawn(call, model, argv, options, _label(repo, argv[0]), _kind(repo, argv))
 
 
 @cache
@@ -121,6 +133,18 @@ def _listed(repo: Repo, node: Node) -> list[Node]:
 def _label(repo: Repo, program: Node) -> str:
     start = next(iter(text_of(repo, program).parts), "")
     return f"`{start.split()[0]}`" if isinstance(start, str) and start.strip() else quoted(program)
+
+
+def _kind(repo: Repo, argv: list[Node]) -> str:
+    written = " ".join(text_of(repo, each).filled() for each in argv[:2]).split() or ["?"]
+    program = (dotted(argv[0]).rpartition(".")[2] if written[0] == "?" else written[0]).rpartition("/")[2]
+    spellings = {program, " ".join([program, *written[1:2]])}
+    tables = (library.data.get("programs", {}) for library in libraries(repo, _TOPIC))
+    return next((kind for table in tables for kind, names in table.items() if spellings.intersection(names)), "")
+
+
+def has_varying_arguments(repo: Repo, spawn: Spawn) -> bool:
+    return any(text_of(repo, each).holes for each in spawn.argv)
 
 
 def _promisified(repo: Repo, call: ir.Call) -> CallModel | None:

@@ -3,7 +3,7 @@
 Roles: `call_task` (`task.delay(…)`; `packed` when the arguments come as a list and a dict), `pass_task` (the task is
 the first argument, and `own_options` are the queue's), `add_job`, `process` (the queue's method that takes a handler)
 and `worker` (takes the queue's name and a handler). `carries` is as for the topic `json`. A library lists its
-`task_decorators`, and `pickles` when its jobs are not JSON.
+`task_decorators`, the `time_limits` settings that end a slow job, and `pickles` when its jobs are not JSON.
 """
 
 from __future__ import annotations
@@ -83,6 +83,14 @@ def task_decorator(repo: Repo, function: ir.Function) -> Node | None:
     names = (name for library in libraries(repo, _TOPIC) for name in library.data.get("task_decorators", ()))
     by_name = {dotted(each).removesuffix("()").rpartition(".")[2]: each for each in function.decorators}
     return next((by_name[name] for name in names if name in by_name), None) if by_name else None
+
+
+def limits_job_time(repo: Repo, task: ir.Function) -> bool:
+    """Whether the task's decorator, or a setting anywhere in the project, ends jobs that run too long."""
+    if any("time" in each.text for each in task.decorators):
+        return True
+    settings = (name for library in libraries(repo, _TOPIC) for name in library.data.get("time_limits", ()))
+    return task.is_python and any(repo.mentioning(name, task.module.language) for name in settings)
 
 
 def task_of(repo: Repo, job: Enqueue) -> ir.Function | None:

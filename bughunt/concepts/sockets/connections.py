@@ -46,7 +46,10 @@ class Subscriber(NamedTuple):
 def connections(repo: Repo, module: ir.Module) -> list[Connection]:
     if module.is_python:
         functions = module.find(ir.Function, deep=True) if b"Consumer" in module.source else ()
-        return [Connection(each, each) for each in functions if each.name == "connect" and _is_consumer(each)]
+        handlers = [each for each in functions if each.name == "connect" and _is_consumer(each)]
+        heard = listeners(repo, module) if side_of(repo, module) != CLIENT else ()
+        handlers += [each.handler for each in heard if each.event == "connect" and each.handler]
+        return [Connection(each, each) for each in handlers]
     found = {}
     for call in module.find(ir.Call, deep=True):
         if call.name == "on" and call.receiver and string_of(call.argument(0)) == "connection":

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from bughunt.core.naming import words
-from bughunt.resolve.dataflow import source_of
+from bughunt.resolve.dataflow import inputs_of, source_of
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -26,6 +28,7 @@ def uses_exact_numbers(module: ir.Module) -> bool:
     return any(name.encode() in module.source for name in _EXACT_TYPES)
 
 
+@cache
 def inexact_step(node: Node, depth: int = 0) -> Node | None:
     """The sum or product of floats that a value comes from. A single division rounds once, and is not one."""
     if depth > _MAX_DEPTH:
@@ -51,13 +54,27 @@ def inexact_step(node: Node, depth: int = 0) -> Node | None:
     return None
 
 
+def declared_float_step(comparison: ir.Op) -> Node | None:
+    """A weaker sign of floats than `inexact_step`: both sides are declared so, or a sum meets a literal like `1.0`."""
+    if all(isinstance(side, ir.Name) and is_float(side) for side in comparison.operands):
+        return comparison if all(isinstance(b.site, ir.Param) for b in inputs_of(comparison)) else None
+    sides = _values_compared(comparison)
+    has_float = any(isinstance(side, ir.Literal) and "." in side.text for side in sides)
+    return next((s for s in sides if has_float and isinstance(s, ir.Call) and s.name in ("sum", "reduce")), None)
+
+
+def _values_compared(comparison: ir.Op) -> list[Node | None]:
+    return [next((b.value for b in reaching(s)), s) if isinstance(s, ir.Name) else s for s in comparison.operands]
+
+
 def is_parsed_answer(comparison: ir.Op) -> bool:
     """`float(submitted) == correct`, where the right answer is seldom exactly what can be typed."""
-    sides = [next((b.value for b in reaching(s)), s) if isinstance(s, ir.Name) else s for s in comparison.operands]
+    sides = _values_compared(comparison)
     is_parsed = any(isinstance(side, ir.Call) and side.name in ("float", "parseFloat") for side in sides)
     return is_parsed and "correct" in names_in(comparison) and not any(isinstance(s, ir.Literal) for s in sides)
 
 
+@cache
 def is_float(node: Node, depth: int = 0) -> bool:
     match node:
         case ir.Literal(value=float(number)):

@@ -29,6 +29,12 @@ _PLAIN_WORDS = frozenset(
     | {"click", "props", "map", "locals", "url", "text", "value", "title", "user", "csrf", "token", "form", "container"}
     | {"name", "delete", "include", "html", "ejs", "partial", "partials"}
 )
+_REFETCH = Pattern(r"(\w+\.)?(refetch|reload|refresh)_?(all|everything|page|data)?")
+_OWN_ADDRESS = Pattern(r"""^["'`]/|location\.""")
+_MAY_REFRESH = Pattern(r"invalidat|revalidat|refetch|refresh|reload|^dispatch|^(?-i:on[A-Z])|^emit$")
+_SUMMARIES = frozenset(
+    {"count", "counter", "total", "summary", "badge", "stat", "stats", "detail", "list", "table", "panel", "chart"}
+)
 _PARTIAL = Pattern(r"(^|/)_\w|partial|fragment")
 
 
@@ -60,9 +66,11 @@ def _partial_of(call: ir.Call) -> str | None:
 
 
 def _is_state_setter(call: ir.Call) -> bool:
+    """One that stores data: a constant only opens, closes or clears something."""
     name = words(call.name)
     is_chrome = not {"loading", "error", "open", "timeout", "interval", "saving", "submitting", "show"}.isdisjoint(name)
-    return call.receiver is None and len(name) > 1 and name[0] == "set" and not is_chrome
+    has_data = len(call.args) == 1 and bool(call.args[0].find(ir.Name, deep=True))
+    return call.receiver is None and len(name) > 1 and name[0] == "set" and has_data and not is_chrome
 
 
 def _is_reading(call: ir.Call) -> bool:
@@ -70,20 +78,29 @@ def _is_reading(call: ir.Call) -> bool:
 
 
 def broad_refreshes(repo: Repo, function: ir.Function) -> list[Node]:
-    navigations = [
-        a for a in function.find(ir.Assign, deep=True) if dotted(a.target).endswith(("location", "location.href"))
-    ]
+    """Reloads, redirects, and refetches that name nothing narrower than all of the component's data."""
+    navigations = [each for each in function.find(ir.Assign, deep=True) if _loads_own_page(each)]
     everything = [each.node for each in refreshes_in(repo, function) if not each.key and not each.node.args]
-    refetches = [
-        call for call in function.find(ir.Call, deep=True) if words(call.name)[:1] in (("refetch",), ("reload",))
-    ]
+    refetches = [call for call in function.find(ir.Call, deep=True) if _REFETCH.fullmatch(dotted(call.callee))]
     return [*calls_in_role(repo, function, "broad_refresh"), *navigations, *everything, *refetches]
 
 
-def stale_surfaces(repo: Repo, function: ir.Function, updates: list[Node]) -> list[Surface]:
-    """What shows the same data as the updates do, and is touched by none of them."""
+def _loads_own_page(assign: ir.Assign) -> bool:
+    """An address that is computed may lead to another site, as a sign-in does."""
+    is_navigation = dotted(assign.target).endswith(("location", "location.href"))
+    return is_navigation and assign.value is not None and bool(_OWN_ADDRESS.search(assign.value.text))
+
+
+def hands_refresh_on(function: ir.Function, updates: list[Node]) -> bool:
+    """Whether a helper or a callback, which is not one of the updates, may refresh the rest of the page."""
+    calls = (call for call in function.find(ir.Call, deep=True) if call not in updates)
+    return any(_MAY_REFRESH.search(call.name) for call in calls)
+
+
+def stale_surfaces(repo: Repo, function: ir.Function, updates: list[Node], removed: Node) -> list[Surface]:
+    """What shows the same data as the updates do, and is touched by none of them. A refetch served no other query."""
     found = [
-        *_other_queries(repo, function),
+        *(() if dotted(removed).endswith("refetch()") else _other_queries(repo, function)),
         *_other_components(repo, function, updates),
         *_other_elements(repo, function),
     ]
@@ -103,7 +120,8 @@ def _other_queries(repo: Repo, function: ir.Function) -> Iterator[Surface]:
     related = [path for path in paths if any(word in repo.text(path).lower() for word in subject)]
     for module in filter(None, map(repo.module, related[:_MAX_FILES])):
         for query in client_queries(repo, module):
-            if subject & _subject_words(query.key[0]) and not any(each.covers(query) for each in refreshed):
+            shown = _subject_words(query.key[0]) - _SUMMARIES
+            if shown and shown <= subject and not any(each.covers(query) for each in refreshed):
                 yield Surface(f"the query `{query.label}`", query.node)
 
 
@@ -117,18 +135,23 @@ def _other_components(repo: Repo, function: ir.Function, updates: list[Node]) ->
     if component is None or is_lifted or not setters:
         return
     yield from _beside_the_state(component, setters)
-    subject = _subject_words(*setters, component.name)
+    subject = _subject_words(*setters)
     for module in filter(None, map(repo.module, repo.mentioning(component.name, Language.JAVASCRIPT)[:_MAX_FILES])):
         elements = module.find(ir.Element, deep=True)
         for page in {_outermost(element): None for element in elements if dotted(element.tag) == component.name}:
             for element in page.find(ir.Element, deep=True):
-                tag = dotted(element.tag)
-                shown = [field.value.text for field in element.fields] + [
-                    c.text for c in element.content if not isinstance(c, ir.Element)
-                ]
-                is_around = any(dotted(inner.tag) == component.name for inner in element.find(ir.Element, deep=True))
-                if not is_around and subject & _subject_words(*shown, tag if tag[:1].isupper() else ""):
-                    yield Surface(f"`<{tag}>`", element)
+                is_around = any(dotted(each.tag) == component.name for each in element.find(ir.Element, deep=True))
+                if element.tag and subject and subject <= _shown_by(element) and not is_around:
+                    yield Surface(f"`<{dotted(element.tag)}>`", element)
+
+
+def _shown_by(element: ir.Element) -> set[str]:
+    """The words of the data that it is given, and of its own name if that is a count's or a list's."""
+    given = [*(field.value for field in element.fields), *element.content]
+    data = (each for each in given if isinstance(each, ir.Name | ir.Member))
+    names = [dotted(each) for each in data if words(dotted(each))[:1] not in (("on",), ("set",), ("handle",))]
+    tag = dotted(element.tag)
+    return _subject_words(*names, "" if _SUMMARIES.isdisjoint(words(tag)[1:]) else tag)
 
 
 def _outermost(node: Node) -> ir.Scope:

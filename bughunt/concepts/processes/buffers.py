@@ -1,0 +1,70 @@
+"""The fields and top-level variables in which a host collects a child's output."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.mutation import GROWS, mutation_through
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.variables import variable_of
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, next_call
+
+_BUFFER = Pattern(r"out|buf|stdout|stderr|chunks|response|reply")
+_EMPTY = ("''", '""', "[]", "null", "None")
+
+
+class Buffer(NamedTuple):
+    """`holder` is the Class or Module. `resets` are the mentions, after start-up, that assign, clear or cut it."""
+
+    name: str
+    holder: Node
+    growths: list[Node]
+    resets: list[Node]
+    is_read: bool
+
+    @property
+    def emptyings(self) -> list[Node]:
+        values = ((each, each.parent.value) for each in self.resets if isinstance(each.parent, ir.Assign))
+        return [each for each, value in values if value and value.text.lstrip("b") in _EMPTY]
+
+
+def buffer_groups(repo: Repo, module: ir.Module) -> Iterator[list[Buffer]]:
+    """Those of each class, and then the module's own."""
+    for owner in module.find(ir.Class, deep=True):
+        fields: dict[str, list[Node]] = {}
+        is_host = b"std" in module.source[owner.start : owner.end].lower()
+        for member in owner.find(ir.Member, deep=True) if is_host else ():
+            if dotted(member.base) in ("self", "this") and _BUFFER.search(member.name):
+                fields.setdefault(member.name, []).append(member)
+        yield [_buffer(name, owner, mentions) for name, mentions in fields.items()]
+    declared = module.find(ir.Assign) if b"stdout" in module.source else ()
+    variables = {variable_of(each.target): None for each in declared if _BUFFER.search(dotted(each.target))}
+    yield [
+        _buffer(each.name, module, [*(binding.target for binding in each.bindings[1:]), *each.uses])
+        for each in filter(None, variables)
+    ]
+
+
+def _buffer(name: str, holder: Node, mentions: list[Node]) -> Buffer:
+    others = [each for each in mentions if not _growth(each)]
+    resets = [each for each in others if (_is_set(each) and not _is_start_up(each)) or mutation_through(each)]
+    return Buffer(name, holder, list(filter(None, map(_growth, mentions))), resets, not all(map(_is_set, others)))
+
+
+def _growth(mention: Node) -> Node | None:
+    parent, call = mention.parent, next_call(mention)
+    if isinstance(parent, ir.Assign) and parent.target is mention and parent.operator == "+=":
+        return parent
+    return call if call and call.name in GROWS else None
+
+
+def _is_set(mention: Node) -> bool:
+    return isinstance(mention.parent, ir.Assign) and mention.parent.target is mention and mention.parent.operator == "="
+
+
+def _is_start_up(mention: Node) -> bool:
+    return mention.function is not None and mention.function.name in ("constructor", "__init__")

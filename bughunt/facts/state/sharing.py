@@ -1,0 +1,40 @@
+"""Whether a value that could be shared between calls really is."""
+
+from __future__ import annotations
+
+from bughunt.concepts.routes.finder import route_of
+from bughunt.facts.callers import MAX_FILES, callers_of, mentions_in
+from bughunt.facts.entry_points import has_no_callers
+from bughunt.resolve.calls import arguments_by_param, callee_of
+from bughunt.resolve.repo import Repo
+from bughunt.syntax import ir
+
+
+def is_left_out(repo: Repo, param: ir.Param) -> bool:
+    """Whether some call goes without the argument. A client, or a caller that is still to come, may."""
+    function = param.function
+    if function is None:
+        return False
+    if function.owner and function.name == "__init__":
+        calls = _constructions(repo, function.owner)
+        return not calls or any(_omits(call, param, function) for call in calls if callee_of(repo, call) is function)
+    if any(_omits(call, param, function) for call in callers_of(repo, function) or ()):
+        return True
+    return route_of(repo, function) is not None or has_no_callers(repo, param)
+
+
+def _omits(call: ir.Call, param: ir.Param, function: ir.Function) -> bool:
+    is_spread = any(isinstance(each, ir.Spread) for each in call.args) or not all(each.key for each in call.keywords)
+    return not is_spread and param not in arguments_by_param(call, function)
+
+
+def is_made_once(repo: Repo, definition: ir.Class) -> bool:
+    """Whether the class has a single instance, made as its module loads."""
+    calls = _constructions(repo, definition)
+    return len(calls) == 1 and calls[0].function is None and calls[0].enclosing(ir.Loop) is None
+
+
+def _constructions(repo: Repo, definition: ir.Class) -> list[ir.Call]:
+    paths = repo.mentioning(definition.name, definition.module.language)[:MAX_FILES]
+    names = (each for module in filter(None, map(repo.module, paths)) for each in mentions_in(module, definition.name))
+    return [each.parent for each in names if isinstance(each.parent, ir.Call) and each.parent.callee is each]
