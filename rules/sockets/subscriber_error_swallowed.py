@@ -29,12 +29,8 @@ def subscriber_error_swallowed(subscriber: Subscriber, repo: Repo) -> Iterator[F
             continue  # `swallowed-exception` reports a lost write or read wherever it is.
         work = [call for call in handler.guarded.find(ir.Call) if call.name not in _BEST_EFFORT]
         work = [call for call in work if isinstance(call.parent, ir.Await) or not is_pending(repo, call)]
-        if work and not (
-            handler.is_explained
-            or handler.has_fallback
-            or handler.is_in_finally
-            or handler.node.find(ir.Call, deep=True)
-        ):
+        is_answered = any(step.find(ir.Call) for step in handler.statements)
+        if work and not (handler.is_explained or handler.has_fallback or handler.is_in_finally or is_answered):
             step = next((call for call in work if isinstance(call.parent, ir.Await)), work[-1])
             yield Finding(
                 handler.node,
