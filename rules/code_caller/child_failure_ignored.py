@@ -99,7 +99,8 @@ def _blind_use(spawn: Spawn, repo: Repo) -> ir.Node | None:
     if child.calls("communicate") or (spawn.waits and child.parts("stdout")):
         later = (each for each in spawn.call.scope.find(ir.Raise) if each.start >= spawn.call.end)
         is_validated = any(not each.enclosing(ir.Catch) for each in later)
-        return None if is_validated or spawn.is_probe or _hands_on_errors(child, repo) else spawn.call
+        is_told = _hands_on_errors(child, repo) and not _passes_for_success(spawn)
+        return None if is_validated or spawn.is_probe or is_told else spawn.call
     is_dropped = bool(child.calls("wait")) and not child.calls("kill", "terminate")
     if not (is_dropped or (spawn.waits and is_discarded(spawn.call))):
         return None

@@ -4,6 +4,7 @@ from bughunt.api import Finding, Pattern, Repo, Seam, Severity, always_before, c
 from bughunt.api.processes import Handle, Spawn, spawns
 
 _STOPS = Pattern(r"kill|terminate|send_signal|abort|stop|restart|clean_?up|destroy|shut_?down|dispose")
+_GIVES_UP = Pattern(r"reject|resolve\(.*timed?[_ ]?out")
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns)
@@ -13,7 +14,7 @@ def child_survives_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Why it breaks: neither a rejected promise nor the timeout of `communicate`, `wait` or `wait_for` stops the child.
     Each timeout strands a process, and a reused child's late reply answers the next call.
 
-    Fires on: a timer that rejects, or a wait with a timeout, where nothing then kills the child.
+    Fires on: a timer that rejects or reports a timeout, or a wait with a timeout, where nothing then kills the child.
 
     Quiet on: `subprocess.run` and the `timeout` and `signal` options, which kill it themselves.
     """
@@ -42,7 +43,7 @@ def _expiries(spawn: Spawn, child: Handle, repo: Repo) -> Iterator[tuple[ir.Node
             yield wait, [part for part in wait.scope.find(ir.Try) if part.body.contains(wait)]
     for timer in spawn.region.find(ir.Call, deep=True) if spawn.is_emitter else ():
         action = resolve(repo, timer.args[0]) if timer.name == "setTimeout" and timer.args else None
-        if isinstance(action, ir.Function) and "reject" in action.text:
+        if isinstance(action, ir.Function) and _GIVES_UP.search(action.text):
             attempts = [each for each in spawn.region.find(ir.Try, deep=True) if each.final or each.handlers]
             chained = [each for each in spawn.region.find(ir.Call, deep=True) if each.name in ("finally", "catch")]
             later = [part for each in attempts for part in (each.final, *each.handlers) if part]

@@ -14,8 +14,8 @@ def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
     Why it breaks: no type checker sees across the boundary, so a renamed key arrives as a KeyError, `undefined` or a
     silent default. An `error` key that nobody reads turns a failure into a success.
 
-    Fires on: a host and the script that it runs, in either language, and an enqueuer and its task or worker.
-    Changing either side is caught.
+    Fires on: a host and the script or worker thread that it runs, in either language, and an enqueuer and its task or
+    worker. Changing either side is caught.
 
     Quiet on: messages built or passed on by code that cannot be followed, an optional key with no near twin, and
     extra keys in a reply.

@@ -45,7 +45,7 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     if is_tooling(spawn.call.module) or is_child_program(repo, spawn.call.module):
         return
     waiter = served_by(repo, spawn.call)
-    is_proved = is_brief(repo, function) and _hang_is_felt(spawn, repo, is_served=waiter is not None)
+    is_proved = is_brief(repo, outermost) and _hang_is_felt(spawn, repo, is_served=waiter is not None)
     if waiter or is_proved:
         yield Finding(
             spawn.call,

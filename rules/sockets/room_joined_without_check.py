@@ -45,7 +45,8 @@ def room_joined_without_check(join: Join, repo: Repo) -> Iterator[Finding]:
     feeders = [each for each in feeders_of(repo, join.room) if each.module is module]
     is_sent = bool(client_values_in(repo, join.room)) and any(depends_on_site(join.room, param) for param in params)
     has_middleware = any(call.name == "use" and "next(new" in call.text for call in module.find(ir.Call, deep=True))
-    addresses = [each for each in feeders if _ADDRESS.search(dotted(each)) and not isinstance(each, ir.Await)]
+    parts = [part for each in feeders for part in (each.children() if isinstance(each, ir.Template) else [each])]
+    addresses = [each for each in parts if _ADDRESS.search(dotted(each)) and not isinstance(each, ir.Await)]
     names = [word for each in feeders for word in words(each.text) if not isinstance(each, ir.Function)]
     kinds = words(room_names(repo, join.room)[0])
     is_private = not {"id", "pk"}.isdisjoint(names) or (bool(kinds) and _PUBLIC.isdisjoint(kinds))

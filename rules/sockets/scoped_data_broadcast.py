@@ -68,11 +68,15 @@ def _signs_of_scope(emit: Emit, repo: Repo) -> Iterator[tuple[str, list[tuple[ir
     for name, join in joined.items():
         if "?" in name and words(name) and (f" {(noun := words(name)[0])} id " in mentioned or noun in named):
             yield f"it belongs to one {noun}", [(join, f"the {noun}'s room")]
-    if (" room " in mentioned and (joined or not emit.event)) or not _PRIVATE.isdisjoint(named):
+    if (" room " in mentioned and (joined or not emit.event)) or not _PRIVATE.isdisjoint(named or mentioned.split()):
         yield "it is meant for one room or person", []
     for value in (node for each in emit.payload for kind in (ir.Name, ir.Member) for node in each.find(kind)):
         if _SECRET.search(dotted(value).rpartition(".")[2]):
             yield f"it holds {quoted(value)}", []
+    made_from = words(" ".join(each.site.text for value in emit.payload for each in inputs_of(value) if each.value))
+    owners = [join for name, join in joined.items() if name.startswith("user") and "user" in made_from]
+    if owners and takes_any_input(repo, emit.call.scope):
+        yield "it belongs to one user", [(owners[0], "the user's room")]
     addressees = [name for name in params if _ADDRESSEE.fullmatch(name)]
     if addressees and functions and _SENDS.match(functions[0].name) and takes_any_input(repo, functions[0]):
         yield f"it is meant for `{addressees[0]}`", []

@@ -50,13 +50,14 @@ def cache_key_omits_input(memo: Memo, repo: Repo) -> Iterator[Finding]:
     if memo.key is None or function is None or not memo.is_named_a_cache:
         return
     in_key = [b.site for b in inputs_of(memo.key) if isinstance(b.site, ir.Param) and b.site.scope is function]
-    handed = list(_params_handed_to(computation_of(memo.value)))
+    steps = _steps_of(computation_of(memo.value))
+    handed = [param for step in steps for param in _params_handed_to(step)]
     keys = [param for param in in_key if "key" in words(param.name) and param not in handed]
     if keys or any(_NAMES_THE_VALUE.issuperset(words(param.name)) for param in in_key):
         return  # The caller vouches that this names the value.
     for param in handed:
         is_omitted = param.scope is function and param not in in_key and _NOT_AN_INPUT.isdisjoint(words(param.name))
-        if is_omitted and _only_feeds(param, computation_of(memo.value)):
+        if is_omitted and _only_feeds(param, steps):
             is_proved = not _VARIES_THE_VALUE.isdisjoint(words(param.name)[-1:]) or takes_any_input(repo, function)
             yield Finding(
                 memo.node,
@@ -71,6 +72,13 @@ def cache_key_omits_input(memo: Memo, repo: Repo) -> Iterator[Finding]:
             return
 
 
+def _steps_of(computation: ir.Node) -> list[ir.Node]:
+    """The computation, and those of the local variables that are made only to be handed to it."""
+    variables = (variable_of(each) for each in computation.args) if isinstance(computation, ir.Call) else ()
+    values = (each.bindings[0].value for each in variables if each and len(each.bindings) == len(each.uses) == 1)
+    return [computation, *(unawaited(value) for value in values if value and value.scope is computation.scope)]
+
+
 def _params_handed_to(computation: ir.Node) -> Iterator[ir.Param]:
     """Parameters that are plain arguments of a call, of the calls that it is chained to, or of calls in a sum."""
     if isinstance(computation, ir.Op) and computation.operator in ("+", "-", "*", "/"):
@@ -83,7 +91,8 @@ def _params_handed_to(computation: ir.Node) -> Iterator[ir.Param]:
             yield from (site for site, _, _ in bindings if isinstance(site, ir.Param) and site.name)
 
 
-def _only_feeds(param: ir.Param, computation: ir.Node) -> bool:
+def _only_feeds(param: ir.Param, steps: list[ir.Node]) -> bool:
     """Any other use may check the cached value against the parameter, or adapt it."""
     variable = variable_of(param.target)
-    return variable is not None and all(computation.contains(use) or is_logging(use.statement) for use in variable.uses)
+    others = (use for use in variable.uses if not any(step.contains(use) for step in steps)) if variable else ()
+    return variable is not None and all(is_logging(use.statement) for use in others)

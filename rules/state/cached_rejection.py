@@ -79,4 +79,5 @@ def _can_fail_later(repo: Repo, memo: Memo, call: ir.Call) -> bool:
         is_awaited = any(dotted(each).startswith((dotted(memo.container), memo.value.text)) for each in waits)
         return call.name in ("create_task", "ensure_future") and bool(call.args) and is_awaited
     is_named_one = words(dotted(memo.container))[-1:] in (("promise",), ("promises",)) and not callee_of(repo, call)
-    return (is_pending(repo, call) or is_named_one) and can_reject(repo, call)
+    is_typed_one = "Promise<" in definition_of(repo, memo.container).statement.text[:200] and memo.key is not None
+    return (is_pending(repo, call) or is_named_one or is_typed_one) and can_reject(repo, call)

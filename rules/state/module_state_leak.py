@@ -23,7 +23,7 @@ def module_state_leak(shared: Variable, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a server or worker keeps its modules loaded, so the next caller gets the previous one's data.
 
     Fires on: shared defaults changed through an alias or `Object.assign`; a module-level list, record or total that a
-    function fills from its arguments and returns, and that nothing empties.
+    function fills from its arguments and returns, and that nothing empties; one namespace for every `exec`.
 
     Quiet on: a copy; caches, registries and counters; set-up functions; scripts and browser code.
     """

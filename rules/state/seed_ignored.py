@@ -4,13 +4,19 @@ from bughunt.api import Finding, Repo, Seam, Severity, ir, model_of, place_of, q
 from bughunt.api.state import calls_in_role
 
 
-@rule(seam=Seam.STATE, severity=Severity.HIGH, on=lambda repo, module: calls_in_role(repo, module, "draw"))
+def _unseeded(repo: Repo, within: ir.Node) -> list[ir.Call]:
+    made = [call for call in calls_in_role(repo, within, "generator") if not (call.args or call.keywords)]
+    return [*calls_in_role(repo, within, "draw"), *(call for call in made if b".seed(" not in call.module.source)]
+
+
+@rule(seam=Seam.STATE, severity=Severity.HIGH, on=_unseeded)
 def seed_ignored(draw: ir.Call, repo: Repo) -> Iterator[Finding]:
     """A function is given a seed, and draws from the global generator all the same.
 
     Why it breaks: the same seed gives different results, so a variant or shuffle cannot be reproduced.
 
-    Fires on: a global draw where the seed parameter is unused, or only makes a generator that this draw bypasses.
+    Fires on: a global draw, or a generator made with no seed, where the seed parameter is unused, or only makes a
+    generator that this draw bypasses.
 
     Quiet on: seeding the global generator first; a draw that picks the seed when none was given.
     """
@@ -23,10 +29,10 @@ def seed_ignored(draw: ir.Call, repo: Repo) -> Iterator[Finding]:
         return  # The seed is tested or passed along in some other way.
     if any(isinstance(use.parent, ir.Call) and not isinstance(use.parent.parent, ir.Assign) for use in variable.uses):
         return  # A helper may seed the global generator with it.
-    if calls_in_role(repo, param.scope, "draw")[0] is draw and (model := model_of(repo, draw, "state")):
+    if _unseeded(repo, param.scope)[0] is draw and (model := model_of(repo, draw, "state")):
         yield Finding(
             draw,
-            bug=f"{quoted(draw.callee)} draws from the global generator and ignores `{param.name}`",
+            bug=f"{quoted(draw.callee)} is not seeded, and ignores `{param.name}`",
             trigger=f"call {place_of(param)} twice with the same `{param.name}`: the results differ",
             remedy=f"draw from {model.get('own_generator')}",
             subject=param.name,

@@ -31,7 +31,7 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
     Why it breaks: all instances share it, so one request's data shows up in the next.
 
     Fires on: `self.items.append(value)` where `items = []` is only a class attribute. It is low while the class
-    has a single instance.
+    has a single instance, unless the method returns all that has gathered.
 
     Quiet on: an attribute that a method assigns; caches, registries and singletons; dataclasses and classes with a base
     from a library, which may copy their fields.
@@ -48,12 +48,17 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
         ):
             continue
         mentions = [m for m in definition.find(ir.Member, deep=True) if m.name == name]
-        if any(
-            dotted(m.base) != "self" or (isinstance(m.parent, ir.Assign) and m.parent.target is m) for m in mentions
+        holders = {dotted(m.base) for m in mentions}
+        answering = {m.function for m in mentions if isinstance(m.parent, ir.Return) and m.function}
+        if holders - {"self", definition.name} or any(
+            isinstance(m.parent, ir.Assign) and m.parent.target is m for m in mentions
         ):
             continue
         changes = (mutation_through(m) for m in mentions if m.function and not sets_up(m.function))
         change = next((each for each in changes if each and (carries_input(each) or is_decided_by_input(each))), None)
+        is_returned = change is not None and change.function in answering
+        if definition.name in holders and not is_returned:
+            continue  # Naming the class says that the sharing is meant.
         ancestors = lineage(repo, definition) if change else []
         if change is None or any(
             isinstance(base, External) or f"self.{name} =" in base.text or "__new__" in base.text for base in ancestors
@@ -66,6 +71,6 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
             "it already holds that data",
             remedy=f"set `self.{name}` in `__init__`",
             subject=name,
-            severity=Severity.LOW if is_made_once(repo, definition) else None,
+            severity=Severity.LOW if not is_returned and is_made_once(repo, definition) else None,
             related=[(change, "changed here")],
         )

@@ -22,6 +22,8 @@ from bughunt.syntax.shapes import dotted, next_call, string_of
 STDOUT, STDERR, IPC = 1, 2, -1
 _STREAMS = {"stdout": STDOUT, "stderr": STDERR}
 _PRINTS = {"print": STDOUT, "pprint": STDOUT, "console.log": STDOUT, "console.info": STDOUT, "console.error": STDERR}
+_PARENTS = ("process", "parentPort")
+_POSTS = ("send", "postMessage")
 _INPUT_WORDS = ("stdin", "argv", "input()")
 _REDIRECTS = Pattern(r"redirect_stdout|sys\.stdout\s*=[^=]|dup2\(|console\.log\s*=[^=]")
 _PICKS = Pattern(r"\[-1\]|\.at\(-1\)|\.pop\(\)|length - 1|starts_?with|\.(find|match|search|r?partition|lastIndexOf)\(")
@@ -95,7 +97,7 @@ def sent_by_host(repo: Repo, spawn: Spawn) -> list[Node]:
     child = spawn.child(repo)
     writes = [*streams_of(repo, child, "stdin").calls("write", "end"), *child.calls("communicate")]
     texts = [*spawn.argv, spawn.options.values.get("input"), *(call.argument(0, "input") for call in writes)]
-    direct = [call.args[0] for call in child.calls("send") if call.args]
+    direct = [call.args[0] for call in child.calls(*_POSTS) if call.args]
     return [*direct, *(value for text in filter(None, texts) for value in _coded_in(repo, text))]
 
 
@@ -143,7 +145,7 @@ def received_by_child(repo: Repo, module: ir.Module) -> list[Node]:
         )
     ]
     for call in module.find(ir.Call, deep=True):
-        if call.name == "on" and dotted(call.receiver) == "process" and string_of(call.argument(0)) == "message":
+        if call.name == "on" and dotted(call.receiver) in _PARENTS and string_of(call.argument(0)) == "message":
             handler = handler_of(repo, call)
             found += [param.target for param in handler.params[:1]] if handler else []
     return found
@@ -172,8 +174,8 @@ def _channel_written(repo: Repo, call: ir.Call) -> int | None:
         stream = {"dump": call.argument(1, "fp"), "writeSync": call.args[0]}.get(call.name, named)
         if stream is not None:
             return _descriptor(repo, stream)
-    if call.name == "send":
-        return IPC if dotted(call.receiver) == "process" else None
+    if call.name in _POSTS:
+        return IPC if dotted(call.receiver) in _PARENTS else None
     return _PRINTS.get(dotted(call.callee)) if call.name in ("print", "pprint", "log", "info", "error") else None
 
 

@@ -1,6 +1,7 @@
 """Calls that start another program. The topic of their models is `processes`.
 
-Roles: `run` waits for the program, `start` gives a handle to it, and `remote` runs a command over SSH.
+Roles: `run` waits for the program, `start` gives a handle to it, `remote` runs a command over SSH, and `thread`
+runs a script that shares only messages with its host.
 
 Keys of a call: `shell` (the command always goes through a shell), `raises` (a failure is thrown or handed to the
 callback), `gives = "status"` (the result is the bare exit status), `timeout = false` (it has no such option),
@@ -30,7 +31,16 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, quoted, string_of
 
 _TOPIC = "processes"
-_SIGNS = (b"subprocess", b"child_process", b"spawn", b"os.system", b"os.popen", b"ssh", b"exec_command")
+_SIGNS = (
+    b"subprocess",
+    b"child_process",
+    b"spawn",
+    b"os.system",
+    b"os.popen",
+    b"ssh",
+    b"exec_command",
+    b"worker_threads",
+)
 _RUNNER_NAME = Pattern(r"exec|spawn|^(run|sh)(command|cmd|async)?$")
 _PROBE = Pattern(r"""["'` ]--?(version|help|list[\w-]*)["'`]$""")
 _SHELL_FLAG = Pattern(r"-l?c|/c|-command")
@@ -99,11 +109,16 @@ class Spawn(NamedTuple):
 
 @memoised
 def spawns(repo: Repo, module: ir.Module) -> list[Spawn]:
+    return [spawn for spawn in spawns_and_threads(repo, module) if spawn.model.role != "thread"]
+
+
+@memoised
+def spawns_and_threads(repo: Repo, module: ir.Module) -> list[Spawn]:
     return [spawn for call in module.find(ir.Call, deep=True) if (spawn := spawn_of(repo, call))]
 
 
 def spawn_of(repo: Repo, call: ir.Call) -> Spawn | None:
-    if call.receiver and not _may_spawn(call.module):
+    if (call.receiver or call.is_new) and not _may_spawn(call.module):
         return None
     model = model_of(repo, call, _TOPIC) or _promisified(repo, call)
     command = call.argument(0, "args") if model else None

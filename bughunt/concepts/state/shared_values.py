@@ -122,7 +122,9 @@ def leaking_changes(variable: Variable) -> list[Node]:
         return _additions_to_total(variable)
     changes = mutations_of(variable)
     fills = [each for each in changes if each.function and _is_answer_of(variable, each.function)]
-    candidates = [*_aliased_changes(variable), *(fills if all(map(_only_adds, changes)) else ())]
+    users = [] if changes else [use.parent for use in variable.uses if use.function]
+    runs = [each for each in users if isinstance(each, ir.Call) and each.is_python and dotted(each.callee) == "exec"]
+    candidates = [*_aliased_changes(variable), *runs, *(fills if all(map(_only_adds, changes)) else ())]
     return [each for each in candidates if carries_input(each) or is_decided_by_input(each)]
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.handles import Handle, handle_of
 from bughunt.concepts.processes.channels import outputs_of, received_by_child, received_by_host, sent_by_host
-from bughunt.concepts.processes.spawns import Spawn, spawns
+from bughunt.concepts.processes.spawns import Spawn, spawns_and_threads
 from bughunt.concepts.processes.tasks import (
     Enqueue,
     consumers,
@@ -28,9 +28,9 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import string_of
 
 _SCRIPT = Pattern(r"[\w./-]*[\w-]\.(py|[cm]?[jt]s)\b")
-_STREAM_WORDS = ("sys.stdin", "process.stdin", "process.send(", "readFileSync(0", "open(3", "writeSync(3")
+_STREAM_WORDS = ("sys.stdin", "process.stdin", "process.send(", "parentPort", "readFileSync(0", "open(3", "writeSync(3")
 _OUTPUT_WORDS = ("print(", "sys.stdout", "process.stdout", "console.log(JSON")
-_SPAWNS = Pattern(r"subprocess|child_process|\bspawn\(")
+_SPAWNS = Pattern(r"subprocess|child_process|worker_threads|\bspawn\(")
 _MAX_FILES = 40
 
 
@@ -78,7 +78,7 @@ def _strings_in(repo: Repo, node: Node, depth: int = 0) -> Iterator[str]:
 @memoised
 def exchanges(repo: Repo, module: ir.Module) -> list[Exchange]:
     """Those that the file starts, as a host or as an enqueuer."""
-    with_children = [each for spawn in spawns(repo, module) for each in _with_child(repo, spawn)]
+    with_children = [each for spawn in spawns_and_threads(repo, module) for each in _with_child(repo, spawn)]
     return with_children + [each for job in enqueues(repo, module) for each in _with_worker(repo, job)]
 
 
@@ -151,4 +151,8 @@ def hosts_of(repo: Repo, path: str) -> list[str]:
     paths = [*files_naming(repo, names, Language.PYTHON), *files_naming(repo, names, Language.JAVASCRIPT)]
     hosts = filter(None, (repo.module(each) for each in paths if _SPAWNS.search(repo.text(each))))
     script = repo.module(path)
-    return [host.path for host in hosts if script and any(script_of(repo, s) is script for s in spawns(repo, host))]
+    return [
+        host.path
+        for host in hosts
+        if script and any(script_of(repo, s) is script for s in spawns_and_threads(repo, host))
+    ]
