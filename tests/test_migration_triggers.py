@@ -1,10 +1,19 @@
 """The `postgres_*` fixtures of the migration rules, run on PostgreSQL: a firing one breaks, and its quiet twin does not."""
 
+import runpy
+import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
+
 import psycopg2.errors as errors
 import pytest
 from project import ROOT
+from sqlalchemy import create_engine
+from sqlalchemy.exc import ProgrammingError
+from sqlalchemy.orm import Session
 
 FIXTURES = ROOT / "fixtures" / "migrations"
+SIDES = ("base", "head")
 ROWS = """
     INSERT INTO customers VALUES (7, 'root@example.com');
     INSERT INTO orders (id, customer_id, code, total) VALUES (1, 7, 'a', 5), (2, 7, NULL, NULL);
@@ -114,6 +123,53 @@ def test_rewrite(case, connect):
     before = run(connection, "SELECT pg_relation_filenode('orders')")
     run(connection, script)
     assert (run(connection, "SELECT pg_relation_filenode('orders')") != before) == fires(case)
+
+
+@cases("not-null-checked-under-lock")
+def test_requiring_a_column_reads_every_row(case, connect):
+    connection, (*earlier, requiring) = deployed(connect, case)
+    for script in earlier:
+        run(connection, script)
+    scans = "SELECT seq_scan FROM pg_stat_xact_user_tables WHERE relname = 'orders'"
+    before = run(connection, "BEGIN;" + scans)
+    run(connection, requiring)
+    assert is_write_blocked(connect)
+    assert (run(connection, scans) != before) == fires(case)
+
+
+@cases("missing-down-step")
+def test_down_and_up_again(case, connect):
+    connection = connect(autocommit=True)
+    ups, downs = ([path.read_text() for path in sorted(case.rglob(f"*.{way}.sql"))] for way in ("up", "down"))
+    run(connection, "\n".join(ups + downs[::-1]))
+    with pytest.raises(errors.DuplicateTable) if fires(case) else nullcontext():
+        run(connection, "\n".join(ups))
+
+
+@cases("applied-migration-edited", "migration-out-of-order")
+def test_an_upgraded_database_differs_from_a_new_one(case, connect):
+    connection = connect(autocommit=True)
+    base, head = ({path.name: path.read_text() for path in sorted((case / side).rglob("*.sql"))} for side in SIDES)
+
+    def columns_after(schema, files):
+        run(connection, f"CREATE SCHEMA {schema}; SET search_path = {schema};" + "\n".join(files.values()))
+        types = "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 'tags'::regclass"
+        return sorted(run(connection, types))
+
+    pending = {name: script for name, script in head.items() if name not in base}
+    assert (columns_after("upgraded", base | pending) != columns_after("fresh", head)) == fires(case)
+
+
+@cases("model-without-migration", "live-model-in-migration")
+def test_the_model_meets_the_migrated_table(case, connect, monkeypatch):
+    run(connect(autocommit=True), "\n".join(scripts(case)))
+    models = SimpleNamespace(**runpy.run_path(case / "models.py"))
+    monkeypatch.setitem(sys.modules, "models", models)
+    upgrades = [runpy.run_path(path)["upgrade"] for path in case.glob("migrations/*.py")]
+    (read,) = upgrades or [lambda session: session.query(models.User).all()]
+    outcome = pytest.raises(ProgrammingError, match="phone does not exist") if fires(case) else nullcontext()
+    with Session(create_engine("postgresql+psycopg2://", creator=connect)) as session, outcome:
+        assert read(session) == []
 
 
 def is_write_blocked(connect):

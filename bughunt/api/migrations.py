@@ -38,11 +38,12 @@ from bughunt.facts.migrations.history import (
     steps_of,
     steps_on_table,
 )
-from bughunt.facts.migrations.live_models import data_migrations, live_model_uses
+from bughunt.facts.migrations.live_models import data_migrations, is_live_model_customary, live_model_uses
 from bughunt.facts.migrations.locks import is_on_postgres, worst_lock
-from bughunt.facts.migrations.nulls import null_source
+from bughunt.facts.migrations.nulls import is_left_unfilled, null_source
+from bughunt.facts.migrations.omissions import is_forgotten
 from bughunt.facts.migrations.reruns import rerun_outcome, stopping_step
-from bughunt.facts.migrations.reversals import down_habit, irreversible_operations
+from bughunt.facts.migrations.reversals import down_habit, irreversible_operations, is_fragment, lacks_down
 from bughunt.facts.migrations.rewrites import rewrite_cause
 from bughunt.facts.migrations.seeds import conflicting_key, seeded_values
 from bughunt.facts.migrations.stamps import overtaken_by

@@ -3,7 +3,7 @@
 from bughunt.concepts.tables.declared import table_declared_by
 from bughunt.concepts.tables.table import Column, ForeignKey, Index, Relation, Table
 from bughunt.facts.schema.arrivals import arrives_singly, is_stamp
-from bughunt.facts.schema.dialect import dialect_of
+from bughunt.facts.schema.dialect import dialect_of, dialects_of
 from bughunt.facts.schema.drift import Drift, changed_models, drift_of
 from bughunt.facts.schema.fan_out import inflated_aggregate, paged_by_callers, repeating_join
 from bughunt.facts.schema.fields import fields_named, is_unknown_field

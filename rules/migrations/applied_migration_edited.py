@@ -12,8 +12,8 @@ def applied_migration_edited(migration: Migration, repo: Repo) -> Iterator[Findi
     from every new database. Runners that keep checksums refuse to go on.
 
     Fires on: a table, column, key or seed row that an existing migration now makes differently. Low where it may not
-    have been deployed yet: the five newest migrations of a history, those of one day, and a history that the change
-    rewrites wholesale.
+    have been deployed yet: the five newest migrations of a long history, those of one day, and a history that the
+    change rewrites wholesale.
 
     Quiet on: layout, comments, guards, CONCURRENTLY, the down step, backfills and clean-ups, a step that only moves
     to another migration, and an edit that a new migration in the same change makes up for.

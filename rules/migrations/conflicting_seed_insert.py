@@ -1,10 +1,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api import Finding, Repo, Seam, Severity, rule
 from bughunt.api.migrations import Migration, conflicting_key, is_young, migrations
-
-_CHOSEN_BY_USERS = Pattern(r"e_?mail|user_?name|login|handle|slug")
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
@@ -15,7 +13,7 @@ def conflicting_seed_insert(migration: Migration, repo: Repo) -> Iterator[Findin
     then fails the migration on that database alone.
 
     Fires on: an insert of fixed values for a whole unique key, into a table from an earlier migration. In a long
-    history it is low, unless anyone can claim the value, as with an email address.
+    history it is low, as a seed usually comes with the feature that needs it.
 
     Quiet on: `ON CONFLICT`, `WHERE NOT EXISTS`, an existence test or a delete before it, a table from the same
     change, and a table that the project's migrations routinely fill.
@@ -29,5 +27,5 @@ def conflicting_seed_insert(migration: Migration, repo: Repo) -> Iterator[Findin
             trigger=f"migrate a database that already has a row with {row}: the migration fails",
             remedy="skip the row when it exists, as with `ON CONFLICT DO NOTHING`",
             subject=f"{step.table} {row}",
-            severity=None if is_young(migration) or any(map(_CHOSEN_BY_USERS.search, key)) else Severity.LOW,
+            severity=None if is_young(migration) else Severity.LOW,
         )

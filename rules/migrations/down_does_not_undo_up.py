@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import Migration, MigrationStep, migrations
+from bughunt.api.migrations import Migration, MigrationStep, is_fragment, migrations
 
 _UNDONE_BY = {
     "create_table": "drop_table",
@@ -23,8 +23,8 @@ def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]
     Fires on: a table or column that up creates, drops or renames and down leaves as it is. High when down instead
     drops one that up did not add, as that fails or destroys data.
 
-    Quiet on: a column that goes with its table, scratch tables and columns, changes of data, and a migration with a
-    step that cannot be read.
+    Quiet on: a column that goes with its table, scratch tables and columns, changes of data, a migration with a
+    step that cannot be read, and a SQL file that is only part of a migration.
     """
     up, down = migration.steps, migration.down_steps
     if not any(step.changes_structure for step in down) or any(step.kind == "unread" for step in (*up, *down)):
@@ -32,6 +32,8 @@ def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]
     left = next((step for step in up if _lasts(step, up) and not any(_may_undo(each, step) for each in down)), None)
     drops = (step for step in down if step.kind in ("drop_table", "drop_column") and _lasts(step, down))
     stray = next((step for step in drops if not any(_may_undo(step, each) for each in up)), None)
+    if (stray or left) and is_fragment(migration):
+        return
     if stray and "guarded" not in stray.traits:
         yield Finding(
             stray.node,

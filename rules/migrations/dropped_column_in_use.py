@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import PlacedStep, database_steps, is_restored, paths_after, uses_of
+from bughunt.api.migrations import PlacedStep, database_steps, is_restored, is_young, paths_after, steps_until, uses_of
 
 _RECENT = 20
 
@@ -21,7 +21,8 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     touch, so the review does not show it.
 
     Fires on: a drop or rename whose old name is still in a model, raw SQL, a named block, a SQL function, or the
-    filter or order of an ORM query, anywhere in the repository.
+    filter or order of an ORM query, anywhere in the repository. Low for a table that a long history never creates, as
+    something else looks after it.
 
     Quiet on: a name that a later step brings back, uses in other migrations and in tests, a column whose table
     the statement does not settle, a table of that name in another schema, and a table that `create_all` makes anew.
@@ -33,6 +34,7 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
         return
     uses = list(islice(dict.fromkeys(uses_of(repo, step, migration.path)), 3))
     if uses:
+        is_known = is_young(migration) or any(each.kind == "create_table" for each in steps_until(migration, step))
         fate = f"renamed to `{step.new_name}`" if step.new_name else "dropped"
         yield Finding(
             step.node,
@@ -42,4 +44,5 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
             remedy=f"stop using `{step.target}` in one release, and remove it in the next",
             subject=step.target,
             related=[(use, f"uses `{step.name or step.table}`") for use in uses],
+            severity=None if is_known else Severity.LOW,
         )

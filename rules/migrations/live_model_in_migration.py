@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, rule, variable_named
-from bughunt.api.migrations import data_migrations, live_model_uses
+from bughunt.api.migrations import data_migrations, is_live_model_customary, live_model_uses
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=data_migrations, lasts=True)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=data_migrations)
 def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     """A data migration reads rows through the application's current model.
 
@@ -12,7 +12,8 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     gains a column, every new or long-neglected database fails here.
 
     Fires on: a query for whole rows through an imported Django, SQLAlchemy, Sequelize or TypeORM model, or with the
-    application's row schema, in a migration or in a script that one launches.
+    application's row schema, in a migration or in a script that one launches. Low where three recent migrations
+    already do so.
 
     Quiet on: `apps.get_model`, a model declared in the migration, a query that names its columns or only updates or
     counts, imported enums and field types, and tasks that run after all migrations.
@@ -30,6 +31,7 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
         remedy=f'use `apps.get_model(…, "{use.model}")`' if is_django else "name only the columns that it needs, here",
         subject=use.model,
         related=[(use.source, "imported here")],
+        severity=Severity.LOW if is_live_model_customary(repo, module) else None,
     )
 
 

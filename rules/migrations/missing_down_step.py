@@ -1,7 +1,15 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, rule, words
-from bughunt.api.migrations import Migration, down_habit, irreversible_operations, migrations
+from bughunt.api import Finding, Repo, Seam, Severity, ir, rule
+from bughunt.api.migrations import (
+    Migration,
+    down_habit,
+    irreversible_operations,
+    is_guarded,
+    is_young,
+    lacks_down,
+    migrations,
+)
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
@@ -12,13 +20,18 @@ def missing_down_step(migration: Migration, repo: Repo) -> Iterator[Finding]:
     failed release.
 
     Fires on: no down function, file or section, or an empty one, for a change of structure; and Django's `RunSQL` or
-    `RunPython` with no reverse. Both only when four in five of the recent comparable migrations have one.
+    `RunPython` with no reverse. Both only when four in five of the recent comparable migrations have one; in a new
+    project one example is enough. In a long history it is low unless all of them have one; and also for a squashed
+    migration, one that destroys something, and one that adds nothing which a second run would trip over.
 
     Quiet on: forward-only projects, a no-op reverse for a change of data, a migration that only drops indexes, and a
     down step that refuses on purpose, or is empty in a migration that reverts another.
     """
     operations = irreversible_operations(migration)
-    if not (operations or _lacks_down(migration)) or not (habit := down_habit(migration)).holds(at_least=2):
+    if not (operations or lacks_down(migration)):
+        return
+    habit = down_habit(migration)
+    if not habit.holds(at_least=1 if is_young(migration) else 4):
         return
     first = next((step for step in migration.steps if step.changes_structure), None)
     if operations:
@@ -31,6 +44,7 @@ def missing_down_step(migration: Migration, repo: Repo) -> Iterator[Finding]:
         remedy = f"write a down step that undoes {first.action}"
     else:
         return
+    is_firm = is_young(migration) or (habit.is_unbroken(at_least=4) and _strands_rollback(migration, operations))
     yield Finding(
         node,
         bug=f"{bug}, though {habit.share} can be undone",
@@ -38,22 +52,14 @@ def missing_down_step(migration: Migration, repo: Repo) -> Iterator[Finding]:
         remedy=remedy,
         subject=operations[0].name if operations else "down",
         related=habit.example,
+        severity=None if is_firm else Severity.LOW,
     )
 
 
-def _lacks_down(migration: Migration) -> bool:
-    down = migration.down
-    if migration.runner.name == "django" or not migration.changes_structure:
-        return False
-    if not {"revert", "rollback", "undo"}.isdisjoint(words(migration.name)) and down is not None:
-        return False
-    if all(step.kind == "drop_key" and "index" in step.traits for step in migration.steps if step.changes_structure):
-        return False
-    if down is None:
-        return not migration.runner.fact("infers_down")
-    if all(step.kind in ("set_type", "redefine_column") for step in migration.steps if step.changes_structure):
-        return False  # An empty down step for a widened column is meant.
-    is_explained = any(
-        mark in down.text.partition("\n")[2].replace("# ###", "") for mark in ("#", "//", "/*", "--", '"""')
-    )
-    return not (migration.down_steps or is_explained or any((down.find(ir.Raise), down.find(ir.Call))))
+def _strands_rollback(migration: Migration, operations: list[ir.Call]) -> bool:
+    """Whether going back fails, or going forwards again does."""
+    if operations:
+        return not migration.runner.finds("baseline", migration.text)
+    made = (step for step in migration.steps if step.kind in ("create_table", "add_column", "add_key"))
+    is_one_way = any(step.kind in ("drop_table", "drop_column", "drop_key", "delete") for step in migration.steps)
+    return not is_one_way and not all(map(is_guarded, made))

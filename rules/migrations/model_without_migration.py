@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
+from bughunt.api.migrations import is_forgotten
 from bughunt.api.schema import Table, changed_models, drift_of
 
 _FAULTS = {
@@ -25,11 +26,15 @@ def model_without_migration(model: Table, repo: Repo) -> Iterator[Finding]:
     migrations made. Tests that build their tables from the models still pass.
 
     Fires on: a model or a column that no migration creates, a column that the model has lost but that is still NOT NULL
-    with no default, and one that only the model makes nullable.
+    with no default, and one that only the model makes nullable. In a long history it is low unless the file's models
+    agreed with the migrations before and no migration names the new column; a lost or loosened column is then high
+    only in the diff that makes it so. A table that `create_all` may make is low.
 
-    Quiet on: projects with no migrations, tables whose migrations cannot all be read, unmanaged models and views.
+    Quiet on: projects with no migrations, tables whose migrations cannot all be read, views, and abstract and
+    unmanaged models.
     """
-    for kind, column in drift_of(repo, model):
+    for drift in drift_of(repo, model):
+        kind, column = drift
         names = {"table": model.name, "model": model.model or model.name, "column": column.name if column else ""}
         bug, effect = (text.format_map(names) for text in _FAULTS[kind])
         is_declared = column is not None and kind != "removed"
@@ -40,4 +45,5 @@ def model_without_migration(model: Table, repo: Repo) -> Iterator[Finding]:
             remedy=f"add a migration for `{model.name}` to this change",
             subject=f"{model.name} {names['column']}",
             related=[(column.node, "added here")] if column and not is_declared else [],
+            severity=None if is_forgotten(repo, model, drift) else Severity.LOW,
         )

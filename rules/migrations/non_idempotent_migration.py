@@ -28,20 +28,21 @@ def non_idempotent_migration(migration: Migration, repo: Repo) -> Iterator[Findi
 
     Fires on: the first statement with no guard, when no run-once runner is evident; when the migration runs outside
     a transaction and a later statement can fail; or when four in five of the project's recent comparable statements
-    guard themselves. Low where the runner never opens a transaction and a long history has done without guards.
+    guard themselves. In a long history it is low unless all of them do: such a project has got by without guards.
 
     Quiet on: runners that apply each file once in a transaction, `IF NOT EXISTS`, a `DROP … IF EXISTS` just before,
     statements under an existence test, and scripts that set up a development database.
     """
     for step in migration.database_steps:
         if (outcome := rerun_outcome(migration, step)) and (occasion := _occasion(migration, step, outcome)):
+            is_firm = is_young(migration) or _habit(repo, migration, _form(step)).is_unbroken(at_least=8)
             yield Finding(
                 step.node,
                 bug=f"{step.action} has no guard, so the migration cannot run twice",
                 trigger=occasion,
                 remedy=_remedy(migration, step),
                 subject=f"{step.kind} {step.target}",
-                severity=Severity.LOW if _is_customary(migration, step) else None,
+                severity=None if is_firm else Severity.LOW,
             )
             return
 
@@ -60,12 +61,6 @@ def _occasion(migration: Migration, step: MigrationStep, outcome: str) -> str:
         if habit.holds(at_least=3 if is_young(migration) else 5):
             return f"{habit.share} such statements guard themselves; running `{migration.name}` again {outcome}"
     return ""
-
-
-def _is_customary(migration: Migration, step: MigrationStep) -> bool:
-    if not runs_once(migration) or migration.opts_out or is_young(migration) or not stopping_step(migration, step):
-        return False
-    return not _habit(migration.repo, migration, _form(step)).holds(at_least=5)
 
 
 def _takes_guard(step: MigrationStep) -> bool:

@@ -7,6 +7,7 @@ from bughunt.api.migrations import (
     habit_of,
     is_new_table,
     is_on_postgres,
+    is_young,
     migrations,
     names,
     null_source,
@@ -21,7 +22,8 @@ def not_null_checked_under_lock(migration: Migration, repo: Repo) -> Iterator[Fi
     Why it breaks: PostgreSQL reads every row while reads and writes wait, unless a valid check constraint already
     proves that the column has no NULL.
 
-    Fires on: SET NOT NULL with no such check, where four in five of the project's recent ones had a check first.
+    Fires on: SET NOT NULL with no such check, where four in five of the project's recent ones had a check first. In
+    a long history it is low unless five or more, and all, did.
 
     Quiet on: projects that require columns directly, a table from the same change, SQLite and MySQL, and a column
     with no backfill, which `not-null-without-backfill` reports.
@@ -39,6 +41,7 @@ def not_null_checked_under_lock(migration: Migration, repo: Repo) -> Iterator[Fi
             remedy=f"first add `CHECK ({step.name} IS NOT NULL) NOT VALID`, and validate it in a later transaction",
             subject=step.target,
             related=habit.example,
+            severity=None if is_young(migration) or habit.is_unbroken(at_least=5) else Severity.LOW,
         )
 
 

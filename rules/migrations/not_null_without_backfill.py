@@ -1,7 +1,15 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule, words
-from bughunt.api.migrations import Migration, MigrationStep, is_young, may_hold_rows, migrations, null_source
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api.migrations import (
+    Migration,
+    MigrationStep,
+    is_left_unfilled,
+    is_young,
+    may_hold_rows,
+    migrations,
+    null_source,
+)
 
 _ALWAYS_SET = Pattern(r"(created|updated|modified)_?(at|on)?")
 
@@ -14,8 +22,9 @@ def not_null_without_backfill(migration: Migration, repo: Repo) -> Iterator[Find
     applies only to later rows.
 
     Fires on: a nullable column made required with no earlier update, delete, script or check constraint that
-    concerns it. Medium when the column has been there from the table's start, as the application may always set it.
-    Such a column is low if it is a timestamp, or if it is no foreign key and the project has a long history.
+    concerns it. In a long history it is low, as the application may always have set the column, unless the table is
+    older than the column and no script in the repository fills it. In a new project such a column is medium, or low
+    if it is a timestamp.
 
     Quiet on: a backfill in this migration or an earlier one, a column that was added with a default, a table from
     the same change, and Django's `AlterField` with a default, which fills the rows itself.
@@ -34,17 +43,16 @@ def not_null_without_backfill(migration: Migration, repo: Repo) -> Iterator[Find
                 remedy=f"first update or delete the rows of `{step.table}` where `{step.name}` IS NULL",
                 subject=step.target,
                 related=[] if source is step else [(source.node, "nullable from here")],
-                severity=Severity.HIGH if is_added_later else _severity_of_old(migration, step, source),
+                severity=_severity(migration, step, source, is_added_later),
             )
 
 
-def _severity_of_old(migration: Migration, step: MigrationStep, source: MigrationStep) -> Severity:
-    if source is step:
-        return Severity.HIGH if is_young(migration) else Severity.LOW
-    is_link = words(step.name)[-1:] == ("id",)
-    return (
-        Severity.MEDIUM if (is_link or is_young(migration)) and not _ALWAYS_SET.fullmatch(step.name) else Severity.LOW
-    )
+def _severity(migration: Migration, step: MigrationStep, source: MigrationStep, is_added_later: bool) -> Severity:
+    if not is_young(migration):
+        return Severity.HIGH if is_added_later and is_left_unfilled(migration, step, source) else Severity.LOW
+    if is_added_later or source is step:
+        return Severity.HIGH
+    return Severity.LOW if _ALWAYS_SET.fullmatch(step.name) else Severity.MEDIUM
 
 
 def _requires(step: MigrationStep) -> bool:

@@ -11,10 +11,10 @@ def unique_key_without_cleanup(placed: PlacedStep, repo: Repo) -> Iterator[Findi
     Why it breaks: the database checks every row, and one pair of duplicates fails the migration.
 
     Fires on: a unique constraint, unique index or primary key over existing columns with no clean-up before it, also
-    on a new table that the old rows are copied into. High when the history shows that duplicates are normal: the old
-    key was wider or partial, rows are soft-deleted, or the column was just added with one default for all.
-    Medium where a plain index becomes unique, and in a new project. Otherwise low, as the application has often kept
-    duplicates out.
+    on a new table that the old rows are copied into. High when duplicates follow from the schema: the column was just
+    added with one default for all, the old key spared soft-deleted rows, or the column that told rows apart is
+    dropped or left out of the key of a copy. Otherwise it is low in a long history, as the application has often
+    kept duplicates out, and medium or high in a new project.
 
     Quiet on: a delete, update or script that concerns the columns, a key that an existing one implies, a new
     nullable column, and a table from the same change.
@@ -24,7 +24,7 @@ def unique_key_without_cleanup(placed: PlacedStep, repo: Repo) -> Iterator[Findi
         return
     if risk := duplicate_risk(migration, step, step.key):
         columns = ", ".join(step.key.columns)
-        unproven = Severity.MEDIUM if risk.was_indexed or is_young(migration) else Severity.LOW
+        likely = Severity.HIGH if risk.related else Severity.MEDIUM
         yield Finding(
             step.node,
             bug=f"`{step.target}` becomes unique, and no step removes duplicates",
@@ -32,5 +32,5 @@ def unique_key_without_cleanup(placed: PlacedStep, repo: Repo) -> Iterator[Findi
             remedy=f"first merge, delete or renumber the rows of `{risk.table}` that share `{columns}`",
             subject=step.target,
             related=risk.related,
-            severity=Severity.HIGH if risk.related else unproven,
+            severity=likely if risk.is_certain or is_young(migration) else Severity.LOW,
         )

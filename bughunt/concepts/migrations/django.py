@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from bughunt.concepts.migrations.definitions import Arguments, names_in
+from bughunt.concepts.migrations.django_fields import column_of
 from bughunt.concepts.migrations.folders import home_of, python_texts
 from bughunt.concepts.migrations.operations import Operation, Steps
 from bughunt.concepts.migrations.parents import app_of
@@ -20,7 +21,6 @@ _OWN_TABLE = Pattern(
     r"""|AlterModelTable\(\s*name=["'](\w+)["'],\s*table=["']([^"']+)""",
     re.DOTALL,
 )
-_LINK = Pattern(r"""["'](\w+)["'],\s*(?:field=)?[\w.]*?(?:ForeignKey|OneToOneField)\(""", re.NOFLAG)
 
 
 def setting_of(module: ir.Module, name: str) -> Node | None:
@@ -41,13 +41,6 @@ def own_tables(repo: Repo, home: str) -> dict[str, str]:
     }
 
 
-@memoised
-def _is_link(repo: Repo, home: str, field: str) -> bool:
-    """Whether a field of this name is a foreign key, whose column ends in `_id`."""
-    texts = (text for text in python_texts(repo, home).values() if f'"{field}"' in text or f"'{field}'" in text)
-    return any(field in _LINK.regex.findall(text) for text in texts)
-
-
 class DjangoOperation(Operation):
     @property
     def home(self) -> str:
@@ -60,7 +53,10 @@ class DjangoOperation(Operation):
         return model and own_tables(self.arguments.repo, self.home).get(model, f"{app_of(self.home)}_{model}")
 
     def column_named(self, name: str) -> str:
-        return f"{name}_id" if _is_link(self.arguments.repo, self.home, name) else name
+        return self._column_of(name)[0]
+
+    def _column_of(self, field: str) -> tuple[str, bool]:
+        return column_of(self.arguments.repo, self.call, self.arguments.string("table"), field)
 
     def renamed_column(self, old_name: str) -> str:
         return self.arguments.string("new_name") + self.column_named(old_name).removeprefix(old_name)
@@ -100,6 +96,8 @@ class DjangoOperation(Operation):
         elif self.kind in ("concurrent index", "unchecked constraint"):
             step = self.key_step(self.arguments, self.call, "index" if self.kind == "concurrent index" else "check")
             yield step.having("concurrent" if self.kind == "concurrent index" else "not_valid")
+        elif self.kind == "rename_column" and self._column_of(self.arguments.string("name"))[1]:
+            yield self.step("other")
         elif self.kind == "concurrent drop":
             yield self.step("drop_key", name=self.arguments.string("name")).having("index", "concurrent")
         else:

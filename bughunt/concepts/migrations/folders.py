@@ -75,7 +75,8 @@ def files_in(repo: Repo, home: str) -> list[str]:
     prefix = home and home + "/"
     near = [path for path in repo.snapshot.files if path.startswith(prefix) and home_of(path) == home]
     placed = [path for path in near if is_placed_as_migration(path)]
-    members = {*placed, *filter(is_numbered_script, near)} if placed else filter(is_code, near)
+    named = (path for path in {*near} - {*placed} if path.endswith(".py") and "class Migration(" in repo.text(path))
+    members = {*placed, *filter(is_numbered_script, near), *named} if placed else filter(is_code, near)
     return sorted(sorted(members), key=stamp_of)
 
 
@@ -117,6 +118,13 @@ def day_of(path: str) -> str:
     """The date that a migration's name starts with; empty if it has none."""
     day = _DAY.match(path[len(home_of(path)) :].lstrip("/"))
     return day[0] if day else ""
+
+
+def days_between(earlier: str, later: str) -> int | None:
+    """Roughly, by the dates in two migrations' names; None if one has no date."""
+    dates = [day_of(path).replace("-", "") for path in (earlier, later)]
+    days = [365 * int(each[:4]) + 30 * int(each[4:6]) + int(each[6:]) for each in dates if each]
+    return days[1] - days[0] if all(dates) else None
 
 
 def stamp_of(path: str) -> list[str]:

@@ -30,6 +30,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from bughunt.concepts.migrations.folders import migration_folders
 from bughunt.resolve.calls import libraries
 from bughunt.resolve.manifests import depends_on, version_of
 from bughunt.resolve.repo import Repo, memoised
@@ -78,9 +79,17 @@ def runner_by_surroundings(repo: Repo, folder: str, language: Language) -> Runne
         if any(posixpath.normpath(posixpath.join(folder, file)) in repo for file in runner.facts.get("beside", ())):
             return _as_of_version(repo, runner, inside)
     for runner in (each for each in runners if language is not Language.SQL or each.fact("runs_sql_files")):
-        if any(depends_on(repo, package, inside) for package in runner.facts.get("depends", ())):
+        is_installed = any(depends_on(repo, package, inside) for package in runner.facts.get("depends", ()))
+        if is_installed and not (language is Language.SQL and _is_kept_elsewhere(repo, runner, folder)):
             return _as_of_version(repo, runner, inside)
     return None
+
+
+def _is_kept_elsewhere(repo: Repo, runner: Runner, folder: str) -> bool:
+    """Whether the runner's own files are in a folder beside this one."""
+    folders = migration_folders(repo)
+    beside = (home for home in folders if home != folder and posixpath.dirname(home) == posixpath.dirname(folder))
+    return any(runner.finds("marks", repo.text(folders[home][-1])) for home in beside)
 
 
 def _as_of_version(repo: Repo, runner: Runner, path: str) -> Runner:

@@ -36,8 +36,8 @@ class DuplicateRisk(NamedTuple):
     """Which rows, as the subject of a sentence."""
     related: list[tuple[Node, str]]
     """The evidence that such rows are normal; empty when they are merely allowed."""
-    was_indexed: bool = False
-    """A plain index becomes unique: the columns have served as a key, with nothing to enforce it."""
+    is_certain: bool = False
+    """Whether the duplicates follow from the schema alone, whatever the application has kept out."""
 
 
 def duplicate_risk(migration: Migration, step: MigrationStep, key: KeySpec) -> DuplicateRisk | None:
@@ -60,9 +60,8 @@ def duplicate_risk(migration: Migration, step: MigrationStep, key: KeySpec) -> D
     ):
         return None
     if {each.name.lower() for each in added} == columns and not key.condition:
-        return DuplicateRisk(
-            step.table, f"any two rows of `{step.table}`", [(added[0].node, "every row gets this default")]
-        )
+        related = [(added[0].node, "every row gets this default")]
+        return DuplicateRisk(step.table, f"any two rows of `{step.table}`", related, is_certain=True)
     return _by_history(migration, step, key, history)
 
 
@@ -98,23 +97,32 @@ def _by_history(
         return None
     deletes = " ".join(each.sql for each in history if each.kind == "delete")
     rows = f"two rows of `{step.table}`"
+    mark = soft_delete_column(released) if released and not key.condition else None
+    # Rows that only such a column told apart are duplicates once it is gone.
+    dropped = {
+        each.name.lower()
+        for each in migration.database_steps
+        if each.kind == "drop_column" and each.table == step.table
+    }
     for index in old:
         extra = {name.lower() for name in index.columns} - columns
         if index.is_partial and not extra and len(index.columns) == len(columns):
-            is_cleared = names(deletes, _first_word(conditions[index.node]))
+            exempted_by = _first_word(conditions[index.node])
+            is_cleared = names(deletes, exempted_by)
+            is_certain = bool(mark and mark.name.lower() == exempted_by.lower())
             note = f"unique only where {conditions[index.node]}"
         elif len(index.columns) - len(extra) == len(columns):
             is_cleared = any(names(deletes, name) for name in extra if name)
+            is_certain = not key.condition and "id" not in extra and extra <= dropped
             note = f"the key has been ({', '.join(index.columns)})"
         else:
             continue
-        return None if is_cleared else DuplicateRisk(step.table, rows, [(index.node, note)])
-    mark = soft_delete_column(released) if released and not key.condition else None
+        return None if is_cleared else DuplicateRisk(step.table, rows, [(index.node, note)], is_certain)
     if mark and mark.name.lower() not in columns and not names(deletes, mark.name):
         rows = f"a soft-deleted and a live row of `{step.table}`"
-        return DuplicateRisk(step.table, rows, [(mark.node, "deleted rows stay in the table")])
-    plain = ({name.lower() for name in each.columns} for each in released.indexes) if released else ()
-    return DuplicateRisk(step.table, rows, [], was_indexed=columns in plain)
+        related = [(mark.node, "deleted rows stay in the table")]
+        return DuplicateRisk(step.table, rows, related, is_certain=mark.name.lower() in dropped)
+    return DuplicateRisk(step.table, rows, [])
 
 
 def _first_word(condition: str) -> str:
@@ -147,5 +155,5 @@ def _in_copied_rows(migration: Migration, step: MigrationStep, columns: set[str]
         if source and not any(set(each.columns) <= columns for each in keys):
             for wider in (each for each in keys if columns < set(each.columns)):
                 note = f"the key of the copied rows is ({', '.join(wider.columns)})"
-                return DuplicateRisk(source.name, f"two rows of `{source.name}`", [(wider.node, note)])
+                return DuplicateRisk(source.name, f"two rows of `{source.name}`", [(wider.node, note)], is_certain=True)
     return None

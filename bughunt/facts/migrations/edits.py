@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from bughunt.concepts.migrations.folders import day_of, home_of, series_in
+from bughunt.concepts.migrations.folders import day_of, home_of
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.facts.migrations.existing import is_new_file
 from bughunt.facts.migrations.habits import is_young
@@ -14,7 +14,6 @@ from bughunt.facts.migrations.seeds import seeded_values
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
 _SETTLED = 5
-_FIRST_FEW = 3
 _WHOLESALE = 8
 
 
@@ -50,7 +49,7 @@ def is_likely_applied(migration: Migration, edits: list[Edit]) -> bool:
     if is_rewritten or len(edits) >= _WHOLESALE:
         return False
     later_days = {day_of(path) or path for path in paths_after(migration)} - {day_of(migration.path)}
-    return len(later_days) >= _SETTLED or (is_young(migration) and len(series_in(repo, migration.home)) <= _FIRST_FEW)
+    return len(later_days) >= _SETTLED or is_young(migration)
 
 
 def _beside(migration: Migration, paths: Iterable[str]) -> list[str]:

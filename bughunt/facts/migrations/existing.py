@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from bughunt.concepts.migrations.folders import day_of
+from bughunt.concepts.migrations.folders import day_of, days_between
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.concepts.tables.table import Table
 from bughunt.core.pattern import Pattern
@@ -19,6 +19,8 @@ from bughunt.syntax.sql.outline import HOLE, without_noise
 _FILTERED = Pattern(r"\b(where|using|limit)\b")
 _LATEST = 3
 _ONE_DAY = 50
+_FRESH_DAYS = 21
+_FRESH_FILES = 8
 
 
 def steps_until(migration: Migration, step: MigrationStep, table: str = "") -> list[MigrationStep]:
@@ -71,9 +73,11 @@ def is_new_table(migration: Migration, step: MigrationStep) -> bool:
 
 
 def is_fresh_table(migration: Migration, step: MigrationStep) -> bool:
-    """Whether, in a long history, the migration just before made the table: its feature is often not yet in use."""
-    previous = [] if is_young(migration) else steps_of(migration.repo, paths_before(migration)[-1:])
-    return any(each.kind == "create_table" and each.table == step.table for each in previous)
+    """Whether a long history has only just made the table: its feature is then often not yet in use."""
+    earlier = [] if is_young(migration) else steps_before(migration, step.table)
+    made = next((each.node.module.path for each in earlier if each.kind == "create_table"), None)
+    days = days_between(made, migration.path) if made else None
+    return made in paths_before(migration)[-_LATEST if days is None else -_FRESH_FILES :] and (days or 0) <= _FRESH_DAYS
 
 
 def may_hold_rows(migration: Migration, step: MigrationStep) -> bool:

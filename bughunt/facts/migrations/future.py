@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from bughunt.concepts.migrations.folders import parents_in
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.existing import names, steps_until
@@ -70,7 +71,9 @@ def _creates_view_outside_steps(migration: Migration, name: str) -> bool:
 def is_missing_at(migration: Migration, step: MigrationStep, maker: MigrationStep) -> bool:
     """Whether the table or column that `maker` makes later certainly does not exist when the step runs."""
     repo, word = migration.repo, (maker.name or maker.table).lower().removesuffix("_id")
-    is_ordered = migration.is_stamped or maker.node.module is migration.module
+    is_ordered = maker.node.module is migration.module or (
+        migration.is_stamped and all(map(all, parents_in(repo, migration.home).values()))
+    )
     if not (is_ordered and migration.has_ordered_steps) or ("guarded" in maker.traits and not is_young(migration)):
         return False
     between = steps_after(migration, step)

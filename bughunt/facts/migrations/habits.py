@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 from bughunt.concepts.migrations.folders import migration_folders, series_in
 from bughunt.concepts.migrations.migration import Migration, migration_at
+from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.history import paths_before, steps_of
+from bughunt.facts.migrations.mentions import files_mentioning
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.snapshots.kinds import Language
 from bughunt.syntax.ir import Node
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
 _RECENT_FILES = 40
 _LEDGERS = ("schema_migrations", "applied_migrations", "schema_version", "migration_history", "user_version")
+_WRITES_LEDGER = Pattern(r"\binto\W+\w*(?:migration|db_?version)")
 _SETTLED_HISTORY = 10
+_SETTLED_LENGTH = 10_000
 _UNREPEATABLE = 6
 
 
@@ -28,6 +31,10 @@ class Habit(NamedTuple):
     def holds(self, at_least: int) -> bool:
         """Whether four in five do."""
         return len(self.followers) >= at_least and 5 * len(self.followers) >= 4 * self.total
+
+    def is_unbroken(self, at_least: int) -> bool:
+        """Whether all do: then it is the project's rule, and not just its custom."""
+        return len(self.followers) == self.total >= at_least
 
     @property
     def share(self) -> str:
@@ -46,9 +53,18 @@ def recent_migrations(repo: Repo, migration: Migration) -> list[Migration]:
 
 
 def is_young(migration: Migration) -> bool:
-    """Whether the project has too few migrations to show what it never does."""
-    folders = migration_folders(migration.repo) | {migration.home: series_in(migration.repo, migration.home)}
-    return sum(map(len, folders.values())) < _SETTLED_HISTORY
+    return has_short_history(migration.repo, migration.home)
+
+
+@memoised
+def has_short_history(repo: Repo, *homes: str) -> bool:
+    """Whether the migrations are too few and too short to show what the project never does.
+
+    A history that has been squashed into a few long files is not short.
+    """
+    folders = migration_folders(repo) | {home: series_in(repo, home) for home in homes}
+    paths = [path for each in folders.values() for path in each]
+    return len(paths) < _SETTLED_HISTORY and sum(len(repo.text(path)) for path in paths) < _SETTLED_LENGTH
 
 
 def habit_of(
@@ -77,15 +93,17 @@ def runs_once(migration: Migration) -> bool:
 def _has_home_made_runner(repo: Repo, home: str) -> bool:
     steps = steps_of(repo, series_in(repo, home)[-_RECENT_FILES:])
     unguarded = {
-        step.node.module for step in steps if step.kind in ("create_table", "add_column") and not is_guarded(step)
+        step.node.function or step.node.module
+        for step in steps
+        if step.kind in ("create_table", "add_column") and not is_guarded(step)
     }
     return len(unguarded) >= _UNREPEATABLE or _keeps_ledger(repo)
 
 
 @memoised
 def _keeps_ledger(repo: Repo) -> bool:
-    languages = (Language.SQL, Language.PYTHON, Language.JAVASCRIPT)
-    return any(repo.mentioning(ledger, language) for language in languages for ledger in _LEDGERS)
+    texts = map(repo.text, files_mentioning(repo, "migrations"))
+    return any(files_mentioning(repo, *_LEDGERS)) or any(map(_WRITES_LEDGER.search, texts))
 
 
 def is_guarded(step: MigrationStep) -> bool:

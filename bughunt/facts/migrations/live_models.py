@@ -6,12 +6,13 @@ import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.concepts.migrations.folders import home_of, migration_folders
+from bughunt.concepts.migrations.folders import home_of, is_sql, migration_folders
 from bughunt.concepts.migrations.migration import is_migration, migration_at
 from bughunt.concepts.migrations.runners import TOPIC
 from bughunt.concepts.queries.finder import queries
 from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
+from bughunt.facts.migrations.habits import recent_migrations
 from bughunt.facts.migrations.history import paths_naming
 from bughunt.resolve.calls import libraries
 from bughunt.resolve.imports import imported_path
@@ -24,9 +25,10 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, root_of
 
 _MODEL_SOURCE = Pattern(r"(^|[./@])(models?|entit(y|ies))([./]|$)")
+_CUSTOM = 3
 _STAMPED = Pattern(r"\d{8}")
 _NAMES_ITS_COLUMNS = Pattern(
-    r"\b(values|values_list|only|with_entities|load_only|update|count|exists)\(|\b(attributes|select):"
+    r"\b(values|values_list|only|with_entities|load_only|(bulk_)?update|count|exists)\(|\b(attributes|select):"
 )
 
 
@@ -69,6 +71,12 @@ def live_model_uses(repo: Repo, module: ir.Module) -> Iterator[LiveUse]:
             yield from _row_schemas(repo, query)
         elif query.model and _reads_whole_rows(query) and (source := _model_import(repo, query.model)):
             yield LiveUse(query.node, dotted(query.model).rpartition(".")[2], source)
+
+
+def is_live_model_customary(repo: Repo, module: ir.Module) -> bool:
+    migration = migration_at(repo, module.path)
+    earlier = recent_migrations(repo, migration) if migration else []
+    return sum(any(live_model_uses(repo, each.module)) for each in earlier if not is_sql(each.path)) >= _CUSTOM
 
 
 def _names_its_columns(entry: Node) -> bool:

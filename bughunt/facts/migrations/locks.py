@@ -14,6 +14,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
 _POLICY = 3
+_RULE = 5
 
 
 class LockRisk(NamedTuple):
@@ -33,7 +34,7 @@ def is_careful(step: MigrationStep) -> bool:
 def _lock_risk(
     migration: Migration, step: MigrationStep, is_comparable: Callable[[Migration, MigrationStep], object]
 ) -> LockRisk | None:
-    """Medium where the project has treated this table as a large one, or has no history to go by.
+    """Medium where the project always avoids such locks, usually does and has for this table, or has no history.
 
     None for a new table, and where the project takes such locks as a matter of course.
     """
@@ -47,14 +48,17 @@ def _lock_risk(
     careless = habit.total - len(habit.followers)
     if careless >= _POLICY and careless > len(habit.followers) and not is_young(migration):
         return None
-    if careful := [each for each in steps_until(migration, step) if is_careful(each) and each.table]:
-        severity = Severity.MEDIUM if habit.followers or is_young(migration) else Severity.LOW
-        return LockRisk(severity, [(careful[-1].node, f"the project avoids long locks on `{step.table}`")])
-    if habit.holds(at_least=2):
-        return LockRisk(Severity.MEDIUM, habit.example)
+    careful = [each for each in steps_until(migration, step) if is_careful(each) and each.table]
+    related = [
+        (each.node, f"the project avoids long locks on `{step.table}`") for each in careful[-1:]
+    ] or habit.example
     if is_young(migration):
-        return LockRisk(Severity.LOW if careless > 1 else Severity.MEDIUM, [])
-    return LockRisk(Severity.LOW, habit.example) if len(habit.followers) > careless else None
+        is_firm = bool(careful) or careless <= 1 or habit.holds(at_least=2)
+    elif careful or len(habit.followers) > careless:
+        is_firm = habit.is_unbroken(at_least=_RULE) or (bool(careful) and len(habit.followers) >= max(careless, 1))
+    else:
+        return None
+    return LockRisk(Severity.MEDIUM if is_firm else Severity.LOW, related)
 
 
 def _is_on_old_table(migration: Migration, step: MigrationStep) -> bool:

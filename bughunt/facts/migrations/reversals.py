@@ -4,19 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bughunt.concepts.migrations.folders import is_sql, migration_folders
+from bughunt.concepts.migrations.folders import is_sql, migration_folders, series_in
 from bughunt.concepts.migrations.migration import Migration, migration_at
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.habits import Habit, recent_migrations
 from bughunt.facts.migrations.history import lowered_texts, paths_before
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import is_null
 
 _SAMPLE = 12
+_REASON = Pattern(r'#|//|/\*|--|"""')
+_NO_REASON = Pattern(r'# ###.*|(#|//|--)\s*(todo|fixme)\b.*|"""Downgrade schema\."""')
 
 
 def irreversible_operations(migration: Migration) -> list[ir.Call]:
     """Django's `RunSQL` and `RunPython` with no reverse; every other operation undoes itself."""
     return [call for call, has_reverse in _hand_written(migration) if not has_reverse]
+
+
+def is_fragment(migration: Migration) -> bool:
+    """One of several SQL files that a migration in code runs, as `1_a-01.up.sql` is of `1_a.js`."""
+    scripts = (path for path in series_in(migration.repo, migration.home) if not is_sql(path))
+    return is_sql(migration.path) and any(migration.path.startswith(path.rpartition(".")[0] + "-") for path in scripts)
+
+
+def lacks_down(migration: Migration) -> bool:
+    """Whether a change of structure has no down step, or an empty one that gives no reason."""
+    down, changes = migration.down, [step for step in migration.steps if step.changes_structure]
+    if migration.runner.name == "django" or not migration.changes_structure:
+        return False
+    if all(step.kind == "drop_key" and "index" in step.traits for step in changes):
+        return False
+    if down is None:
+        return not migration.runner.fact("infers_down")
+    is_revert = not {"revert", "rollback", "undo"}.isdisjoint(words(migration.name))
+    if is_revert or all(step.kind in ("set_type", "redefine_column") for step in changes):
+        return False  # An empty down step for a widened column is meant.
+    is_explained = _REASON.search(_NO_REASON.regex.sub("", down.text.partition("\n")[2]))
+    return not (migration.down_steps or is_explained or any((down.find(ir.Raise), down.find(ir.Call))))
 
 
 def _hand_written(migration: Migration) -> Iterator[tuple[ir.Call, bool]]:

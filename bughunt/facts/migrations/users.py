@@ -13,18 +13,19 @@ from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.statements import Statement, sql_statements
 from bughunt.facts.migrations.existing import names
 from bughunt.facts.migrations.history import steps_of
+from bughunt.facts.migrations.mentions import files_mentioning
+from bughunt.facts.migrations.omissions import makes_tables_from_models
 from bughunt.facts.schema.lookup import model_of_query
 from bughunt.facts.schema.models import models_of_table
 from bughunt.facts.schema.packages import package_root
 from bughunt.facts.schema.relations import relation_of
 from bughunt.resolve.repo import Repo
-from bughunt.snapshots.kinds import MIGRATION_PATH, Language
+from bughunt.snapshots.kinds import MIGRATION_PATH
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 from bughunt.syntax.sql.model import Expr, Select
 
-_LANGUAGES = (Language.SQL, Language.PYTHON, Language.JAVASCRIPT)
 _MAX_FILES = 40
 
 
@@ -32,7 +33,7 @@ def uses_of(repo: Repo, step: MigrationStep, path: str) -> Iterator[Node]:
     """Of the step's column, or else its table: the model in the package of `path`, and then the queries."""
     table, column = step.table, step.name
     models = models_of_table(repo, table, package_root(repo, path))
-    if models and not column and repo.mentioning("create_all", models[0].node.module.language):
+    if models and not column and makes_tables_from_models(repo, models[0]):
         return
     qualified = re.search(rf"""(?i)\b(?!public\b)(\w+)["`]?\.["`]?{re.escape(table)}\b""", step.sql)
     fields = [each for model in models for each in model.columns.values() if each.name.lower() == column.lower()]
@@ -52,7 +53,7 @@ def uses_of(repo: Repo, step: MigrationStep, path: str) -> Iterator[Node]:
 
 def files_naming(repo: Repo, word: str, owners: list[str]) -> list[str]:
     """The application's files with the word and one of its owners. A migration runs in its own time."""
-    mentioning = (path for language in _LANGUAGES for path in repo.mentioning(word, language))
+    mentioning = files_mentioning(repo, word)
     paths = (path for path in mentioning if not MIGRATION_PATH.search(path) and not OTHER_STORE.search(path))
     owned = (path for path in paths if any(names(repo.text(path), owner) for owner in owners))
     return list(

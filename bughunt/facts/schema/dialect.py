@@ -19,10 +19,15 @@ _SAMPLED_FILES = 12
 @memoised
 def dialect_of(repo: Repo, path: str) -> str | None:
     """One of "postgres", "sqlite" and "mysql"; None if unknown, or if the project runs on several."""
-    if stated := repo.settings.at(path).dialect:
-        return stated
-    found = _named_by_path(repo, path) or _imported(repo, path) or _of_package(repo, package_root(repo, path))
+    found = dialects_of(repo, path)
     return next(iter(found)) if len(found) == 1 else None
+
+
+def dialects_of(repo: Repo, path: str) -> set[str]:
+    """All that the file may run on."""
+    if stated := repo.settings.at(path).dialect:
+        return {stated}
+    return _named_by_path(repo, path) or _imported(repo, path) or _of_package(repo, package_root(repo, path))
 
 
 @memoised

@@ -14,6 +14,7 @@ from bughunt.facts.migrations.history import paths_naming, steps_on_table
 from bughunt.facts.schema.migrated import migrated_table
 from bughunt.facts.schema.models import models_in, models_of_table
 from bughunt.facts.schema.packages import package_root
+from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 
@@ -27,11 +28,19 @@ class Drift(NamedTuple):
 
 def changed_models(repo: Repo, module: ir.Module) -> list[Table]:
     """In a diff, the file's models whose columns differ from the base's; in a scan, all of them."""
-    models = [table for table in models_in(repo, module) if table.name and not _is_unmanaged(repo, table)]
-    old_path = repo.change.old_path(module.path) if repo.change and models else None
-    old = repo.before.module(old_path) if repo.before and old_path else None
-    shapes = [_shape(table) for table in models_in(repo.before, old)] if repo.before and old else []
+    models = _managed_models(repo, module)
+    shapes = [_shape(table) for table in models_at_base(repo, module)] if models else []
     return [table for table in models if _shape(table) not in shapes]
+
+
+def models_at_base(repo: Repo, module: ir.Module) -> list[Table]:
+    old_path = repo.change.old_path(module.path) if repo.change else None
+    old = repo.before.module(old_path) if repo.before and old_path else None
+    return _managed_models(repo.before, old) if repo.before and old else []
+
+
+def _managed_models(repo: Repo, module: ir.Module) -> list[Table]:
+    return [table for table in models_in(repo, module) if table.name and not _is_unmanaged(repo, table)]
 
 
 def _shape(table: Table) -> object:
@@ -41,6 +50,8 @@ def _shape(table: Table) -> object:
 def _is_unmanaged(repo: Repo, table: Table) -> bool:
     meta = class_value(repo, table.node, "Meta") if isinstance(table.node, ir.Class) else None
     is_view = table.node.module.source[max(table.node.start - 5, 0) : table.node.start] == b"view "
+    if isinstance(table.node, ir.Class) and "__abstract__" in declared_members(table.node):
+        return True
     return is_view or (isinstance(meta, ir.Class) and any(class_value(repo, meta, key) for key in ("managed", "proxy")))
 
 
@@ -63,8 +74,6 @@ def _differences(repo: Repo, model: Table) -> Iterator[Drift]:
     by_letters = {_letters(name): column for name, column in stored.columns.items()}
     for column in model.columns.values():
         found = by_letters.get(_letters(column.name))
-        if found is None and _was_renamed_in_place(repo, model, column):
-            found = by_letters.pop(_letters(column.attribute), None)
         if (
             found is None
             and column.node is not model.node
@@ -83,13 +92,6 @@ def _differences(repo: Repo, model: Table) -> Iterator[Drift]:
     for name, column in by_letters.items() if model.is_complete and not model.is_open else ():
         if name not in declared and column.is_nullable is False and not column.has_default:
             yield Drift("removed", column)
-
-
-def _was_renamed_in_place(repo: Repo, model: Table, column: Column) -> bool:
-    """Django's `RenameField` leaves the column alone when `db_column` names it."""
-    steps = steps_on_table(repo, model.name, model.node.module.path) if model.library == "django" else []
-    is_pinned = any(step.name == column.name and "db_column" in step.node.text for step in steps)
-    return is_pinned and any(step.kind == "rename_column" and step.new_name == column.attribute for step in steps)
 
 
 def _is_being_dropped(repo: Repo, model: Table, column: Column) -> bool:

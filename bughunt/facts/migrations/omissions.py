@@ -1,0 +1,53 @@
+"""Whether a model that disagrees with the migrations shows a forgotten migration, and not one that we misread."""
+
+from __future__ import annotations
+
+from bughunt.concepts.migrations.migration import is_migration
+from bughunt.concepts.tables.reading import snake_case
+from bughunt.concepts.tables.table import Table
+from bughunt.core.pattern import Pattern
+from bughunt.facts.migrations.existing import names
+from bughunt.facts.migrations.habits import has_short_history
+from bughunt.facts.migrations.mentions import files_mentioning
+from bughunt.facts.schema.drift import Drift, drift_of, models_at_base
+from bughunt.resolve.repo import Repo
+from bughunt.snapshots.kinds import MIGRATION_PATH
+
+_DDL = Pattern(r"\b(alter|create)\s+table\b")
+_PEERS = 8
+
+
+def is_forgotten(repo: Repo, model: Table, drift: Drift) -> bool:
+    """A long history must have kept in step so far, and nothing in it may speak of the difference."""
+    column = drift.column
+    if column is None and makes_tables_from_models(repo, model):
+        return False
+    if has_short_history(repo):
+        return True
+    old = sorted(models_at_base(repo, model.node.module), key=lambda each: each.name != model.name)
+    if repo.before and any(drift_of(repo.before, each) for each in old[:_PEERS]):
+        return False
+    owners = {model.name, model.model or model.name}
+    words = {column.name, column.attribute, snake_case(column.name)} if column else owners
+    naming = [path for path in _schema_scripts(repo, words) if any(names(repo.text(path), each) for each in owners)]
+    if column is None or drift.kind == "added":
+        return not naming
+    # The migrations have always named this column, so only the change itself can show what was left out.
+    was = old[0].column(column.name) if old and old[0].name == model.name else None
+    if repo.change is None or was is None or any(path in repo.change.touched for path in naming):
+        return False
+    return was.is_nullable is False and (drift.kind == "nullable" or not names(model.node.text, was.attribute))
+
+
+def makes_tables_from_models(repo: Repo, model: Table) -> bool:
+    return bool(repo.mentioning("create_all", model.node.module.language))
+
+
+def _schema_scripts(repo: Repo, words: set[str]) -> list[str]:
+    """The migrations, and any other files with DDL, that hold one of the words."""
+    paths = set(files_mentioning(repo, *words, *(word.removesuffix("_id") for word in words)))
+    return [
+        path
+        for path in paths
+        if MIGRATION_PATH.search(path) or is_migration(repo, path) or _DDL.search(repo.text(path))
+    ]
