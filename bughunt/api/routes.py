@@ -1,7 +1,7 @@
 """Routes, their guards, and the values that their clients control."""
 
 from bughunt.concepts.routes.caller import caller_in, chain_from, feeding, hands_over_request, is_given_caller
-from bughunt.concepts.routes.csrf import csrf_exemption, csrf_protection
+from bughunt.concepts.routes.csrf import csrf_exempted_views, csrf_exemption, csrf_protection, csrf_skipped_path
 from bughunt.concepts.routes.declared import applied_name
 from bughunt.concepts.routes.finder import all_routes, route_around, route_of, routes
 from bughunt.concepts.routes.guards import (
@@ -11,6 +11,8 @@ from bughunt.concepts.routes.guards import (
     denies,
     guards_in,
     is_check,
+    is_evident,
+    is_given_continuation,
     is_named_as_guard,
     is_question,
     level_by_name,
@@ -20,7 +22,7 @@ from bughunt.concepts.routes.headers import IdentityHeader, identity_headers
 from bughunt.concepts.routes.inputs import ClientValue, client_input_in, client_values_in
 from bughunt.concepts.routes.rights import Right, lowered_right, right_named
 from bughunt.concepts.routes.route import Route
-from bughunt.facts.routes.changes import action_branches, changes_in
+from bughunt.facts.routes.changes import action_branches, attributes_stored_by, changes_in, is_plain_change, only_reads
 from bughunt.facts.routes.effective import (
     full_path,
     guards_of,
@@ -29,22 +31,31 @@ from bughunt.facts.routes.effective import (
     is_open_by_design,
     own_guards,
     strongest,
+    trusts_cookie,
     unreached_guards,
     unread_wrappers,
     uses_tokens,
 )
-from bughunt.facts.routes.history import earlier_route
+from bughunt.facts.routes.history import earlier_route, lost_guard, may_have_moved
 from bughunt.facts.routes.inherited import Mounting, guards_at, mountings_in, written_before
-from bughunt.facts.routes.lacking import is_plain_omission, missing_guard
+from bughunt.facts.routes.lacking import missing_guard
 from bughunt.facts.routes.objects import (
     Reach,
     delegates_of,
     reaches_of,
+    related_ids,
     stems_from,
     ties_of,
     values_given,
     working_calls,
 )
+from bughunt.facts.routes.proof import (
+    is_in_plain_sight,
+    is_plain_omission,
+    is_plainly_untied,
+    is_universal,
+    works_for_caller,
+)
 from bughunt.facts.routes.scoping import is_checked_by_wrapper, is_exempt, scoped_model, untied_id
 from bughunt.facts.routes.siblings import siblings_of
-from bughunt.facts.routes.weaker_writes import guard_of_read_alone, lowered_from_read
+from bughunt.facts.routes.weaker_writes import guard_of_get_branch, guard_of_read_alone, lowered_from_read

@@ -14,6 +14,7 @@ from bughunt.api import (
 from bughunt.api.asynchrony import is_pending, runs_in_browser
 from bughunt.api.routes import (
     check_calls,
+    is_given_continuation,
 )
 
 
@@ -35,7 +36,7 @@ def check_not_awaited(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     )
     if not (is_tested or isinstance(holder, ir.Block)) or not is_pending(repo, call):
         return
-    if runs_in_browser(repo, call.module) or any(isinstance(each, ir.Function) for each in call.args):
+    if runs_in_browser(repo, call.module) or is_given_continuation(call):
         return
     kind = "coroutine" if call.is_python else "promise"
     outcome = (

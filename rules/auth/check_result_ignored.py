@@ -16,11 +16,13 @@ from bughunt.api import (
     rule,
     variable_of,
 )
-from bughunt.api.asynchrony import is_pending
+from bughunt.api.asynchrony import is_pending, runs_in_browser
 from bughunt.api.routes import (
     check_calls,
     denies,
+    hands_over_request,
     is_given_caller,
+    is_given_continuation,
     is_question,
     level_by_name,
 )
@@ -40,11 +42,12 @@ def check_result_ignored(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Fires on: a check used as a statement, when its function returns a verdict or a refusal and never raises, or when
     it is a library's question, such as `has_perm`.
 
-    Quiet on: a check that raises, aborts or answers the request itself; middleware that is handed `next`.
+    Quiet on: a check that raises, aborts or answers the request itself; middleware that is handed `next`; a check
+    that hands the request to another helper; front-end code.
     """
     if not is_discarded(call) or (isinstance(call.parent, ir.Block) and is_pending(repo, call)):
         return
-    if any(isinstance(each, ir.Function) or dotted(each) in ("next", "callback", "cb") for each in call.args):
+    if is_given_continuation(call) or runs_in_browser(repo, call.module):
         return
     callee = callee_of(repo, call)
     if not (_only_answers(repo, callee) if callee else is_question(call) and _is_about_caller(repo, call)):
@@ -78,9 +81,17 @@ def _only_answers(repo: Repo, function: ir.Function) -> bool:
     calls = function.find(ir.Call, deep=True)
     if any(_STOPS.fullmatch(call.name) or (is_discarded(call) and level_by_name(repo, call)) for call in calls):
         return False
-    if any(callee.find(ir.Raise) for call in calls if (callee := callee_of(repo, call))):
+    if any(_may_refuse(repo, call) for call in calls):
         return False
     is_verdict = any(
         isinstance(each, ir.Op) or (isinstance(each, ir.Literal) and each.value is False) for each in answers
     )
     return is_verdict or any(denies(each.then) for each in function.find(ir.If)) or bool(_ASKING.match(function.name))
+
+
+def _may_refuse(repo: Repo, call: ir.Call) -> bool:
+    """Whether a helper's helper raises, or is handed the request for something other than a question."""
+    callee = callee_of(repo, call)
+    if callee is None:
+        return False
+    return bool(callee.find(ir.Raise)) or (hands_over_request(call) and not is_question(call))

@@ -22,13 +22,13 @@ from bughunt.api.routes import (
     client_values_in,
     is_checked_by_wrapper,
     is_exempt,
+    is_in_plain_sight,
     is_question,
     reaches_of,
+    related_ids,
     routes,
-    stems_from,
     ties_of,
     untied_id,
-    working_calls,
 )
 
 
@@ -42,13 +42,15 @@ def checked_id_differs(route: Route, repo: Repo) -> Iterator[Finding]:
     Fires on: an id checked from the path and the same id used from the body; a child fetched by its bare id after
     only its parent was checked; an id that is checked only when another is absent, but used either way.
 
-    Quiet on: a child that is looked up within its parent, or compared with it; ids that are each checked.
+    Quiet on: a child that is looked up within its parent, or compared with it; ids that are each checked. It is low
+    when the handler compares what it fetched.
     """
     reaches = reaches_of(repo, route)
     if len(reaches) < 2 or is_exempt(repo, route):
         return
     for reach in reaches:
-        found = _behind_another(repo, route, reach) or _beside_another(repo, route, reach)
+        behind = _behind_another(repo, route, reach)
+        found = behind or _beside_another(repo, route, reach)
         if found and not untied_id(repo, route):
             use, checked, guard = found
             used = ".".join(reach.value.keys[-2:]) if checked.endswith(reach.key) else reach.key
@@ -59,6 +61,7 @@ def checked_id_differs(route: Route, repo: Repo) -> Iterator[Finding]:
                 remedy=f"check `{used}` on every path that uses it, or take it from the object that was checked",
                 subject=f"{route.label} {reach.key}",
                 related=[(guard.node, "the check")],
+                severity=None if behind or is_in_plain_sight(repo, route, reach) else Severity.LOW,
             )
 
 
@@ -108,12 +111,8 @@ def _beside_another(repo: Repo, route: Route, reach: Reach) -> tuple[ir.Call, st
             query_of(repo, each) for each in use.find(ir.Call)
         )
         checks = [each for each in ties_of(repo, route, other).checks if always_before(each.node, use)]
-        if checks and (is_child or (other.subject == reach.subject and other.key in (reach.key, "id"))):
-            joints = [
-                *working_calls(repo, route.handler),
-                *(each.test for each in route.handler.find(ir.If, deep=True)),
-            ]
-            is_related = any(stems_from(repo, each, reach) and stems_from(repo, each, other) for each in joints)
-            if not is_related and not ties_of(repo, route, reach, 2).checks:
-                return use, ".".join(other.value.keys[-2:]) if other.key == reach.key else other.key, checks[0]
+        is_twin = other.subject == reach.subject and other.key in (reach.key, "id")
+        is_apart = checks and (is_child or is_twin) and other not in related_ids(repo, route, reach)
+        if is_apart and not ties_of(repo, route, reach, 2).checks:
+            return use, ".".join(other.value.keys[-2:]) if other.key == reach.key else other.key, checks[0]
     return None

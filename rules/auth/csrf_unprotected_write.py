@@ -6,6 +6,7 @@ from bughunt.api import (
     Repo,
     Seam,
     Severity,
+    callee_of,
     ir,
     quoted,
     rule,
@@ -14,41 +15,60 @@ from bughunt.api.routes import (
     Route,
     caller_in,
     changes_in,
+    csrf_exempted_views,
     csrf_exemption,
     csrf_protection,
+    csrf_skipped_path,
     is_open_by_design,
     own_guards,
     routes,
     siblings_of,
+    trusts_cookie,
+    unread_wrappers,
     uses_tokens,
+    working_calls,
 )
 
 _NO_FORM_SENDS = frozenset({"PUT", "PATCH", "DELETE"})
-_SESSION = Pattern(r"user|session|login|permission|staff|admin|auth(?!ori)")
+_USER = Pattern(r"user|session\W+(uid|account|id)\b|login|permission|staff|admin|auth(?!ori)")
 
 
-@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
-def csrf_unprotected_write(route: Route, repo: Repo) -> Iterator[Finding]:
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Module)
+def csrf_unprotected_write(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     """A write that trusts the session cookie has no CSRF protection.
 
     Why it breaks: the browser attaches the cookie to a form that any other site submits, so that site acts as the user.
 
     Fires on: a route that knows its caller and changes data, and is exempted (`csrf_exempt`, `csrf.exempt`,
-    `require_csrf=False`), or lacks the CSRF middleware that all its sibling writes have.
+    `require_csrf=False`, a path that the CSRF middleware skips), or lacks the CSRF middleware that all its sibling
+    writes have.
 
-    Quiet on: routes authenticated by a token or a signature; webhooks; routes that never ask who calls. A method that
-    no form can send is low: it takes a lax CORS policy too.
+    Quiet on: routes authenticated by a token or a signature; webhooks; routes that never ask who calls; REST framework
+    views, which make their own check. It is low when no change is seen, when a wrapper may refuse the request for
+    another reason, and for a method that no form can send, as that takes a lax CORS policy too.
     """
+    for route in routes(repo, module):
+        yield from _unprotected(repo, route, csrf_exemption(route) or csrf_skipped_path(repo, route))
+    for call, view in csrf_exempted_views(repo, module).items():
+        for route in (each for each in routes(repo, view.module) if view in (each.handler, each.router)):
+            yield from () if csrf_exemption(route) else _unprotected(repo, route, call)
+
+
+def _unprotected(repo: Repo, route: Route, exemption: ir.Node | None) -> Iterator[Finding]:
     if route.is_read or route.is_socket or route.framework in ("trpc", "graphene") or csrf_protection(route):
         return
-    exemption = csrf_exemption(route)
     protected = [] if exemption else _siblings_protections(repo, route)
-    if not (exemption or protected) or is_open_by_design(repo, route) or uses_tokens(repo, route):
+    if not (exemption or protected) or is_open_by_design(repo, route):
         return
     signs = [caller_in(repo, route.handler.body), *(guard.node for guard in own_guards(repo, route))]
-    knows_caller = any(each and _SESSION.search(each.text) for each in signs)
-    if not knows_caller or not (route.is_write or changes_in(repo, route.handler)):
+    is_changing = bool(changes_in(repo, route.handler))
+    if not any(each and _USER.search(each.text) for each in signs) or not (route.is_write or is_changing):
         return
+    if not trusts_cookie(repo, route):
+        return
+    calls = working_calls(repo, route.handler)
+    is_harmful = is_changing or any(caller_in(repo, call) and not callee_of(repo, call) for call in calls)
+    is_sent_by_form = not _NO_FORM_SENDS.issuperset(route.method.split(","))
     if exemption:
         fault, remedy = f"is exempted from CSRF checks by {quoted(exemption)}", "remove the exemption"
     else:
@@ -61,7 +81,7 @@ def csrf_unprotected_write(route: Route, repo: Repo) -> Iterator[Finding]:
         remedy=f"{remedy}, and send the CSRF token from the page that submits to {route.label}",
         subject=route.label,
         related=[(each, "a sibling's protection") for each in protected[:3]],
-        severity=Severity.LOW if _NO_FORM_SENDS.issuperset(route.method.split(",")) else None,
+        severity=None if is_harmful and is_sent_by_form and not unread_wrappers(repo, route) else Severity.LOW,
     )
 
 

@@ -6,6 +6,7 @@ from bughunt.api import (
     Repo,
     Seam,
     Severity,
+    callee_of,
     conditions_at,
     dotted,
     ir,
@@ -21,9 +22,13 @@ from bughunt.api.routes import (
     client_values_in,
     delegates_of,
     is_open_by_design,
+    is_plain_change,
+    own_guards,
     reaches_of,
     routes,
     stems_from,
+    trusts_cookie,
+    unread_wrappers,
     uses_tokens,
 )
 from bughunt.api.sql import clauses_of
@@ -32,6 +37,7 @@ _COMMAND = Pattern(
     r"\b(delete|remove|destroy|update|change|set|transfer|approve|cancel|promote|grant|revoke|ban|disable|enable"
     r"|archive|toggle|publish)\b"
 )
+_GRAVE = Pattern(r"\b(delete|destroy|transfer|approve|promote|grant|revoke|ban)\b")
 _ASKS_METHOD = Pattern(r"\.method\b|\.POST\b|is_valid\(|validate(_on_submit)?\(|csrf_?token|\.body\b|\.form\b")
 _PARAMETER = Pattern(r"[:<{\[][^/]*")
 _TRIFLE = Pattern(r"notification|progress|recent|seen|tour|theme|locale|language|dismiss|hide|prefer")
@@ -48,14 +54,16 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
     stores the client's text, or is named for a change (`/delete`, `approve_order`) and makes one.
 
     Quiet on: counters, logs and caches kept while reading; confirmation links and callbacks that carry a secret;
-    routes authenticated by a token. Clearing a notification, or the like, is low.
+    routes authenticated by a token. Clearing a notification, or the like, is low; so is a lesser change that a
+    helper makes, and a route whose guard may want a header.
     """
     handler = route.handler
     answers_get = route.method == "ANY" or "GET" in route.method.split(",")
     if not (route.method == "GET" or (answers_get and not _ASKS_METHOD.search(handler.text))):
         return
     plain_path = _PARAMETER.regex.sub("", route.path or "")
-    is_command = _COMMAND.search(" ".join(words(f"{plain_path} {handler.name}")))
+    name = " ".join(words(f"{plain_path} {handler.name}"))
+    is_command = _COMMAND.search(name)
     if (
         not (is_command or _MAY_WRITE.search(handler.text))
         or is_open_by_design(repo, route)
@@ -71,6 +79,9 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
         )
         is_upkeep = any(holds and not client_values_in(repo, test) for test, holds in conditions_at(call))
         if (is_command and kind != "insert") or (is_harmful and not is_upkeep):
+            is_firm = is_harmful or _GRAVE.search(name) or (own_guards(repo, route) and not callee_of(repo, call))
+            is_firm = is_firm and is_plain_change(repo, call) and trusts_cookie(repo, route)
+            is_firm = is_firm and (own_guards(repo, route) or not unread_wrappers(repo, route))
             verb = "deletes" if kind == "delete" else "changes"
             yield Finding(
                 call,
@@ -80,7 +91,9 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
                 remedy=f"accept only POST or DELETE for {route.label}, and submit it from a form",
                 subject=route.label,
                 related=[(route.node, "the route")],
-                severity=Severity.LOW if _TRIFLE.search(f"{dotted(call.callee)} {route.name}") else None,
+                severity=None
+                if is_firm and not _TRIFLE.search(f"{dotted(call.callee)} {route.name}")
+                else Severity.LOW,
             )
             return
 

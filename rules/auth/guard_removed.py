@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from bughunt.api import (
     Finding,
-    Pattern,
     Repo,
     Seam,
     Severity,
@@ -15,34 +14,35 @@ from bughunt.api import (
 )
 from bughunt.api.routes import (
     Guard,
-    Level,
     Route,
     all_routes,
-    caller_in,
     earlier_route,
     guard_of_read_alone,
     guards_at,
     guards_of,
-    is_given_caller,
     is_open_by_design,
     is_plain_omission,
+    is_plainly_untied,
+    is_universal,
+    lost_guard,
     lowered_from_read,
     lowered_right,
+    may_have_moved,
     missing_guard,
     mountings_in,
+    only_reads,
     own_guards,
     strongest,
-    unreached_guards,
-    unread_wrappers,
     untied_id,
-    working_calls,
     written_before,
 )
 
-_GONE = Pattern(r"\b410\b|Gone|GONE")
+_SWEEP = 3
 
 
-@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Module, explains=("missing-sibling-check",))
+@rule(
+    seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Module, explains=("missing-sibling-check", "unscoped-object-lookup")
+)
 def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     """The change takes a guard off a route and puts nothing in its place.
 
@@ -50,10 +50,13 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a route, or a mounted router, whose strongest check among its middleware, decorators, class and
     helpers is weaker than before the change. Routes that lose the same guard share one finding. A guard that now
-    asks for a common role in place of a privileged one is medium on a write, and low on a read.
+    asks for a common role in place of a privileged one is medium on a write, and low on a read. A switch to a
+    public marker, such as `AllowAny`, is medium. It is low when three or more guards go from one file, when the
+    change also names the guard anew in a file with no routes, and for a read where nearby files leave reads open too.
 
-    Quiet on: a check that moved to a mount or a helper, or gave way to another or to a lookup scoped to the caller;
-    a route that is now marked public; a reworded test with the same refusal; a flag retired from the whole project.
+    Quiet on: a route that gains anything which could check in its place: a wrapper, a test of the caller, a call that
+    is given the caller; a 403 that was not about the caller; a route that does no work any more, or whose comment
+    says "intentionally public"; a flag retired from the whole project.
     """
     before = repo.before
     is_routing = all_routes(repo, module) or mountings_in(repo, module)
@@ -66,25 +69,23 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 def _off_routes(repo: Repo, module: ir.Module, before: Repo) -> Iterator[Finding]:
     losers: dict[ir.Node, list[tuple[Route, Guard]]] = {}
     for route in all_routes(repo, module):
-        old = earlier_route(repo, route)
-        guard = max(own_guards(before, old), key=lambda each: each.level, default=None) if old else None
-        if (
-            old
-            and guard
-            and strongest(own_guards(repo, route)) < guard.level
-            and _is_lost(repo, route, before, old, guard)
-        ):
+        old, guard = earlier_route(repo, route), lost_guard(repo, route)
+        if guard and not _is_reported_elsewhere(repo, route):
             losers.setdefault(guard.node, []).append((route, guard))
         elif old and (pair := lowered_right(own_guards(before, old), own_guards(repo, route))):
             yield from () if lowered_from_read(repo, route) else [_weakened(route, *pair)]
     for (route, guard), *others in losers.values():
+        is_chosen = len(losers) >= _SWEEP or may_have_moved(repo, guard)
+        is_chosen = is_chosen or (only_reads(repo, route) and not is_universal(repo, route, guard))
+        is_declared = is_open_by_design(repo, route)
         yield Finding(
             route.node,
             bug=f"{route.label}{f' and {len(others)} more' if others else ''} lost the guard {guard.label}",
             trigger=f"a caller whom {guard.label} used to turn away sends {route.label}, and the handler runs",
-            remedy=f"restore {guard.label}, or mark the route as public if it is meant to be",
+            remedy=f"restore {guard.label}, or say above the route that it is intentionally public",
             subject=f"{route.label} {guard.name}",
             related=[(each.node, "also unguarded now") for each, _ in others[:3]],
+            severity=Severity.LOW if is_chosen else Severity.MEDIUM if is_declared else None,
         )
 
 
@@ -99,54 +100,11 @@ def _weakened(route: Route, old: Guard, new: Guard) -> Finding:
     )
 
 
-def _is_lost(repo: Repo, route: Route, before: Repo, old: Route, guard: Guard) -> bool:
-    if _answers_gone(route.handler):
-        return False
-    habit = missing_guard(repo, route)
-    if (habit and is_plain_omission(repo, route, habit)) or guard_of_read_alone(repo, route) or untied_id(repo, route):
-        return False  # Reported with the siblings as evidence.
-    is_declared_open = is_open_by_design(repo, route) and route.framework != "trpc"  # There, public is the default.
-    if is_declared_open or unread_wrappers(repo, route) - unread_wrappers(before, old):
-        return False
-    kept = {each.name for each in guards_of(before, old)} - {guard.name}
-    guards = guards_of(repo, route)
-    if (
-        any(each.name not in kept and each.level >= min(guard.level, Level.PERMISSION) for each in guards)
-        or strongest(guards) >= guard.level
-    ):
-        return False
-    if unreached_guards(repo, route):
-        return False  # Misplaced, not removed.
-    if guard.name == "?" or (guard.is_inline and (_is_reworded(route, old, guard) or _is_retired(repo, before, guard))):
-        return False
-    return guard.level is Level.LOGIN or _caller_uses(repo, route) <= _caller_uses(before, old)
-
-
-def _answers_gone(handler: ir.Function) -> bool:
-    """Whether all it does is answer 410, which leaves nothing to guard."""
-    steps = [each for each in handler.body.statements if string_of(each) is None]
-    return len(steps) == 1 and not handler.find(ir.If) and bool(_GONE.search(steps[0].text))
-
-
-def _is_reworded(route: Route, old: Route, guard: Guard) -> bool:
-    """Whether as many branches as before end in the refusal that the test led to."""
-    branch = guard.node.parent
-    if not isinstance(branch, ir.If):
-        return False
-    earlier, now = (
-        sum(each.then.text.split() == branch.then.text.split() for each in version.handler.find(ir.If, deep=True))
-        for version in (old, route)
-    )
-    return now >= earlier > 0 and guard.level is Level.LOGIN
-
-
-def _is_retired(repo: Repo, before: Repo, guard: Guard) -> bool:
-    """Whether it tested a flag, not the caller, that several files knew and none does now."""
-    if caller_in(before, guard.node):
-        return False
-    language = guard.node.module.language
-    flags = (each.name for each in guard.node.find(ir.Member))
-    return any(not repo.mentioning(flag, language) and len(before.mentioning(flag, language)) > 1 for flag in flags)
+def _is_reported_elsewhere(repo: Repo, route: Route) -> bool:
+    """With the siblings as evidence."""
+    habit, untied = missing_guard(repo, route), untied_id(repo, route)
+    is_omitted = habit is not None and is_plain_omission(repo, route, habit)
+    return is_omitted or bool(guard_of_read_alone(repo, route) or (untied and is_plainly_untied(repo, route, untied)))
 
 
 def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:
@@ -180,8 +138,3 @@ def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Modu
                 subject=f"{source or dotted(mounted)} {guard.name}",
                 related=[(exposed.node, "unguarded now")],
             )
-
-
-def _caller_uses(repo: Repo, route: Route) -> set[str]:
-    """The calls that are given the caller: a new one may scope what the guard used to refuse."""
-    return {"".join(call.text.split()) for call in working_calls(repo, route.handler) if is_given_caller(repo, call)}

@@ -5,6 +5,7 @@ from bughunt.api import (
     Repo,
     Seam,
     Severity,
+    dotted,
     ir,
     rule,
     words,
@@ -27,6 +28,7 @@ from bughunt.api.routes import (
 )
 
 _OWNERS = frozenset({"user", "owner", "author", "customer"})
+_PERSONS = frozenset({"user", "session", "me", "viewer"})
 
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
@@ -55,7 +57,7 @@ def owner_from_client(route: Route, repo: Repo) -> Iterator[Finding]:
     for name, value, node in (*settings, *fields):
         is_owner = words(name or "") in [(word, *end) for word in _OWNERS for end in ((), ("id",))]
         reach = next((each for each in claimed if is_owner and value and stems_from(repo, value, each)), None)
-        knowing = [each for each in siblings_of(repo, route) if caller_in(repo, each.handler.body)] if reach else []
+        knowing = [each for each in siblings_of(repo, route) if _reads_user(repo, each)] if reach else []
         if reach is None or not knowing or untied_id(repo, route) or missing_guard(repo, route):
             continue
         if strongest(guards_of(repo, route)) <= Level.LOGIN and not unread_wrappers(repo, route):
@@ -69,3 +71,9 @@ def owner_from_client(route: Route, repo: Repo) -> Iterator[Finding]:
                 related=[(handler, "the handler"), (knowing[0].node, "this route reads its caller")],
             )
             return
+
+
+def _reads_user(repo: Repo, route: Route) -> bool:
+    """Whether its caller is a person. A service that another service calls is told whom it acts for."""
+    caller = caller_in(repo, route.handler.body)
+    return caller is not None and not _PERSONS.isdisjoint(words(dotted(caller)))

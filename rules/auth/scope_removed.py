@@ -8,6 +8,8 @@ from bughunt.api.routes import (
     guards_of,
     is_checked_by_wrapper,
     is_exempt,
+    is_in_plain_sight,
+    is_plainly_untied,
     reaches_of,
     routes,
     scoped_model,
@@ -16,7 +18,7 @@ from bughunt.api.routes import (
 )
 
 
-@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes, explains=("unscoped-object-lookup",))
 def scope_removed(route: Route, repo: Repo) -> Iterator[Finding]:
     """The change takes the owner or tenant out of a lookup by a client's id.
 
@@ -36,8 +38,11 @@ def scope_removed(route: Route, repo: Repo) -> Iterator[Finding]:
         scope = next((each for each in ties_of(before, old, was).scopes if each.node is was.uses[0]), None)
         if scope is None or not _lost_a_filter(repo, before, was.uses[0], use) or any(ties_of(repo, route, reach, 2)):
             continue
-        if untied_id(repo, route) or scoped_model(repo, route) or is_checked_by_wrapper(repo, route, reach):
-            return  # The first two are reported with the siblings as evidence.
+        untied = untied_id(repo, route)
+        if (untied and is_plainly_untied(repo, route, untied)) or scoped_model(repo, route):
+            return  # Reported with the siblings as evidence.
+        if is_checked_by_wrapper(repo, route, reach) or not is_in_plain_sight(repo, route, reach):
+            continue
         if {each.name for each in guards_of(repo, route)} <= {each.name for each in guards_of(before, old)}:
             yield Finding(
                 use,

@@ -82,6 +82,8 @@ def _may_be_supplied(repo: Repo, route: Route, name: str) -> bool:
     created = definition_of(repo, route.router)
     if "mergeParams" in created.text or name in _assigned_params(route.node.module):
         return True
-    if not isinstance(created, ir.Call) and dotted(route.router) != "app":
-        return True  # The router is made elsewhere.
+    if not isinstance(created, ir.Call) and (dotted(route.router) != "app" or variable_of(route.router)):
+        return True  # The router is made elsewhere, or is a plugin's, under a prefix of its own.
+    if any(f"params.{name} =" in definition_of(repo, each).text for each in route.wrappers):
+        return True
     return route.framework != "express" and f":{name}" in full_path(repo, route)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, rule
-from bughunt.api.routes import Route, routes, scoped_model, untied_id
+from bughunt.api.routes import Route, is_in_plain_sight, is_plainly_untied, routes, scoped_model, untied_id
 
 
 @rule(seam=Seam.AUTH, severity=Severity.CRITICAL, on=routes)
@@ -13,7 +13,9 @@ def unscoped_object_lookup(route: Route, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an id from the request that reaches a call with no owner, tenant or access check, where most other
     routes that take the same id, in the file or near it, scope or check it; or a bare lookup in a table that
-    every other query nearby narrows to an owner.
+    every other query nearby narrows to an owner. It is low when a fifth of those routes do without; when the id
+    is only stored; when the handler compares what it fetched, catches a refusal, or passes on a per-request client
+    such as `ctx.db`; and for a read of a kind of object that no other route takes.
 
     Quiet on: a lookup that an ownership comparison or an `authorize` call follows; an id that a scoped lookup took
     too; admin routes; objects that no route scopes; open reads of what only owners may change.
@@ -27,6 +29,7 @@ def unscoped_object_lookup(route: Route, repo: Repo) -> Iterator[Finding]:
     fault = "with no access check" if basis == "access" else "with nothing that ties it to the caller"
     taken = "an id" if basis == "any" else "this id"
     whose = "an object that the caller may not use" if basis == "access" else "another user's or tenant's object"
+    severity = Severity.CRITICAL if basis == "subject" else Severity.HIGH
     yield Finding(
         use,
         bug=f"{route.label} passes the client's `{reach.key}` to `{dotted(use.callee)}` {fault}; "
@@ -35,7 +38,7 @@ def unscoped_object_lookup(route: Route, repo: Repo) -> Iterator[Finding]:
         remedy=f"check `{reach.key}` before using it, as {habit.keepers[0][0].label} does with {habit.guard.label}",
         subject=f"{route.label} {reach.key}",
         related=[*((each, f"`{reach.key}` is used here too") for each in reach.uses[1:][-1:]), *habit.evidence],
-        severity=Severity.CRITICAL if basis == "subject" else Severity.HIGH,
+        severity=severity if is_plainly_untied(repo, route, found) else Severity.LOW,
     )
 
 
@@ -43,6 +46,7 @@ def _against_other_queries(repo: Repo, route: Route) -> Iterator[Finding]:
     if found := scoped_model(repo, route):
         reach, table, filters = found
         others = f"the other {len(filters)} queries on it filter" if filters[1:] else "the other query on it filters"
+        severity = Severity.HIGH if filters[1:] else Severity.MEDIUM
         yield Finding(
             reach.uses[0],
             bug=f"{route.label} reaches `{table}` by the client's `{reach.key}` alone; "
@@ -51,5 +55,5 @@ def _against_other_queries(repo: Repo, route: Route) -> Iterator[Finding]:
             remedy=f"filter by the caller's `{filters[0].column}` too",
             subject=f"{route.label} {reach.key}",
             related=[(each.node, "scoped here") for each in filters[:3]],
-            severity=Severity.HIGH if filters[1:] else Severity.MEDIUM,
+            severity=severity if is_in_plain_sight(repo, route, reach) else Severity.LOW,
         )

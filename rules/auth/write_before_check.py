@@ -16,14 +16,17 @@ from bughunt.api.routes import (
     Level,
     Reach,
     Route,
+    attributes_stored_by,
     changes_in,
     guards_in,
     guards_of,
     is_checked_by_wrapper,
+    is_evident,
     is_exempt,
     is_given_caller,
     is_in_body,
     is_open_by_design,
+    is_plain_change,
     own_guards,
     reaches_of,
     routes,
@@ -32,7 +35,7 @@ from bughunt.api.routes import (
     ties_of,
     working_calls,
 )
-from bughunt.api.transactions import role_of, transaction_at
+from bughunt.api.transactions import transaction_at
 
 _BOOKKEEPING = Pattern(r"limit|throttle|attempt|metric|statistic|visit|cache")
 
@@ -46,23 +49,27 @@ def write_before_check(route: Route, repo: Repo) -> Iterator[Finding]:
     Fires on: a write by a client's id, or to the object fetched by it, that comes before the first check or
     caller-scoped lookup of that id; any write before the handler's only login or admin check.
 
-    Quiet on: a write in a transaction, which the refusal rolls back; a write that is itself scoped to the caller.
+    Quiet on: a write in a transaction, which the refusal rolls back; a write that is itself scoped to the caller; a
+    refusal that is not about the caller, such as a quota; what a helper stores on its way.
     """
     for gate, reach in _first_checks(repo, route):
-        if reach and (commit := _early_commit(repo, route, gate, reach)):
-            yield _finding(route, commit, gate, reach)
-            return
+        if not is_evident(repo, gate):
+            continue
         early = [change for change in changes_in(repo, route.handler) if change.call.end <= gate.node.start]
         for call, kind in early:
             if (
                 kind == "insert"
+                or not is_plain_change(repo, call)
                 or call.statement is gate.node.statement
                 or _BOOKKEEPING.search(dotted(call.callee))
                 or not can_follow(call, gate.node)
                 or is_given_caller(repo, call)
             ):
                 continue
-            if reach and (not stems_from(repo, call, reach) or _is_checked_earlier(repo, route, reach, call)):
+            changed = [call, *(each.base for each in attributes_stored_by(repo, call))]
+            if reach and not any(stems_from(repo, each, reach) for each in changed):
+                continue
+            if reach and _is_checked_earlier(repo, route, reach, call):
                 continue
             if (transaction := transaction_at(repo, call)) and transaction_at(repo, gate.node) == transaction:
                 continue
@@ -84,17 +91,6 @@ def _finding(route: Route, call: ir.Call, gate: Guard, reach: Reach | None) -> F
         subject=f"{route.label} {call.name}",
         related=[(gate.node, "the check")],
     )
-
-
-def _early_commit(repo: Repo, route: Route, gate: Guard, reach: Reach) -> ir.Call | None:
-    """A session's commit, which stores what was assigned to the fetched object."""
-    for call in route.handler.find(ir.Call):
-        if call.end <= gate.node.start and role_of(repo, call) == "commit" and can_follow(call, gate.node):
-            targets = (each.target for each in route.handler.find(ir.Assign) if each.end <= call.start)
-            is_changed = any(isinstance(each, ir.Member) and stems_from(repo, each.base, reach) for each in targets)
-            if is_changed and not _is_checked_earlier(repo, route, reach, call):
-                return call
-    return None
 
 
 def _first_checks(repo: Repo, route: Route) -> Iterator[tuple[Guard, Reach | None]]:

@@ -6,6 +6,7 @@ from bughunt.api import (
     Repo,
     Seam,
     Severity,
+    dotted,
     ir,
     quoted,
     rule,
@@ -16,12 +17,14 @@ from bughunt.api.routes import (
     action_branches,
     all_routes,
     changes_in,
+    guard_of_get_branch,
     guard_of_read_alone,
     is_in_admin_area,
     is_in_body,
     lowered_from_read,
     reaches_of,
     ties_of,
+    works_for_caller,
 )
 
 _ADDS = Pattern(r"create|insert|add|append|push|record|submit|send|register")
@@ -35,15 +38,17 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
     of its own and needs no visit to the page.
 
     Fires on: a POST, PUT, PATCH or DELETE with nothing in place of a check that the GET of the same path, or of
-    the same resource class, always makes; one that gives that check a lesser role.
+    the same resource class, always makes; one that gives that check a lesser role; a view that makes its check only
+    in its GET branch. It is low when the write works for its caller, and so may keep to that caller's data.
 
-    Quiet on: a write with a different check of its own; a POST that only adds to a list which few may read, such
-    as feedback or sign-ups; a write that is scoped to the caller's own rows.
+    Quiet on: a write with a check or an unknown wrapper of its own; a POST that only adds to a list which few may
+    read, such as feedback or sign-ups; a write that is scoped to the caller's own rows.
     """
     found = guard_of_read_alone(repo, route)
     lowered = None if found else lowered_from_read(repo, route)
     found = found or lowered
     if found is None:
+        yield from _in_one_view(repo, route)
         return
     read, guard = found
     if guard.level > Level.LOGIN and _only_submits(repo, route):
@@ -52,6 +57,7 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
         ties = [ties_of(repo, route, reach) for reach in reaches_of(repo, route)]
         if not ties or any(each.scopes or each.checks or each.is_handed_on for each in ties):
             return  # The read checks an object, which the write ties to the caller in its own way.
+    may_be_own = not (lowered or is_in_admin_area(route) or action_branches(repo, route))
     label = quoted(guard.node) if lowered else guard.label
     yield Finding(
         route.node,
@@ -60,7 +66,21 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
         remedy=f"guard {route.label} with {label} too, or with something stricter",
         subject=route.label,
         related=[(guard.node, "the read's guard")],
+        severity=Severity.LOW if may_be_own and works_for_caller(repo, route) else None,
     )
+
+
+def _in_one_view(repo: Repo, route: Route) -> Iterator[Finding]:
+    if found := guard_of_get_branch(repo, route):
+        guard, call = found
+        yield Finding(
+            call,
+            bug=f"{route.label} checks {guard.label} only for GET, and `{dotted(call.callee)}` writes without it",
+            trigger=f"a caller whom {guard.label} keeps from the page posts to {route.label}, and the change is made",
+            remedy=f"check {guard.label} above the test of the method",
+            subject=route.label,
+            related=[(guard.node, "the read's guard")],
+        )
 
 
 def _only_submits(repo: Repo, route: Route) -> bool:

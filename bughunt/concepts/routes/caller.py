@@ -28,7 +28,7 @@ _CALLER_PARAM = Pattern(
 )
 _IDENTIFIES = Pattern(
     r"auth|\w*(current|authenticated|logged_?in|session|request|auth)_?(user|account|org|tenant|team)\w*"
-    r"|get_?\w*(session|identity|auth)"
+    r"|get_?\w*(session|identity|auth)|(check|verify|validate)_?session"
     r"|\w*(user|requester)_?(by|from)_?(req|context|token|session)\w*|validate_?request|(require"
     r"|authenticate)_?(user|auth|session)?"
 )
@@ -37,7 +37,7 @@ _REQUEST = Pattern(
 )
 _READS_CREDENTIAL = Pattern(r"(verify|decode|resolve|validate|get)_?\w*(token|jwt|api_?key)\w*")
 _INJECTS = Pattern(
-    r"current|@(Auth|User|(Get|Request)\w*(User|Org|Tenant|Team|Account)|Session)|Depends\(\w*(user|auth)"
+    r"current|Authenticated|@(Auth|User|(Get|Request)\w*(User|Org|Tenant|Team|Account)|Session)|Depends\(\w*(user|auth)"
 )
 _CALLER_KEYS = frozenset({"auth", "user", "session"})
 
@@ -105,3 +105,9 @@ def _identifies(repo: Repo, call: ir.Call) -> bool:
 
 def is_given_caller(repo: Repo, call: ir.Call) -> bool:
     return hands_over_request(call) or caller_in(repo, call) is not None
+
+
+def is_from_context(repo: Repo, node: Node) -> bool:
+    """Whether it is something that middleware hung on the request, such as `ctx.db`."""
+    is_attached = isinstance(node, ir.Member) and _REQUEST.fullmatch(dotted(node.base))
+    return bool(is_attached) and not client_values_in(repo, node)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted
+from bughunt.syntax.shapes import dotted, string_of
 
+_LEAVES_OUT = Pattern(r"ignore|exclude|exempt|skip|unless|except")
 _OFF = Pattern(r"[cx]srf\w*[._]?exempt|(skip|disable|no|ignore|without)_?[cx]srf|[cx]srf\w*\s*[:=]\s*false")
 _ON = Pattern(r"[cx]srf|csurf")
 
@@ -28,3 +32,45 @@ def csrf_protection(route: Route) -> Node | None:
     """The middleware or decorator that protects this one route."""
     named = (each for each in route.wrappers if _ON.search(dotted(each)))
     return None if csrf_exemption(route) else next(named, None)
+
+
+def csrf_skipped_path(repo: Repo, route: Route) -> Node | None:
+    """The path, in CSRF middleware above the route, for which that middleware stands aside."""
+    if route.router is None or route.path is None or not _ON.search(route.node.module.text):
+        return None
+    used = [definition_of(repo, each) for each in used_before(repo, route.router, route.node, route.path)]
+    for choice in (choice for each in used if _ON.search(each.text) for choice in _skipping_parts(each)):
+        named = (definition_of(repo, each) for each in choice.find(ir.Name))
+        is_prefix = "startsWith" in choice.text
+        for literal in (literal for each in (choice, *named) for literal in each.find(ir.Literal)):
+            path = string_of(literal) or ""
+            if path == route.path or (is_prefix and path[1:] and route.path.startswith(path)):
+                return literal
+    return None
+
+
+def _skipping_parts(middleware: Node) -> list[Node]:
+    """The tests under which it only calls `next()`, and the options that list what it leaves out."""
+    arms = [(each.test, each.then) for each in middleware.find(ir.If, deep=True)]
+    choices = [each.operands for each in middleware.find(ir.Op, deep=True) if each.operator == "?:"]
+    tests = [
+        test
+        for test, arm, *_ in (*arms, *choices)
+        if [call.name for call in arm.find(ir.Call)] == ["next"] and "!" not in test.text
+    ]
+    options = [each for each in middleware.find(ir.Field) if _LEAVES_OUT.search(each.key or "")]
+    return [
+        *tests,
+        *options,
+        *(each for call in middleware.find(ir.Call) if call.name == "unless" for each in call.args),
+    ]
+
+
+def csrf_exempted_views(repo: Repo, module: ir.Module) -> dict[ir.Call, Node]:
+    """Each `csrf_exempt(view)`, as in a table of URLs, with the function or class that it exempts."""
+    found = {}
+    for call in module.find(ir.Call, deep=True) if b"exempt(" in module.source else ():
+        if call.args and _OFF.search(dotted(call.callee)):
+            view = call.args[0]
+            found[call] = definition_of(repo, view.receiver or view if isinstance(view, ir.Call) else view)
+    return found

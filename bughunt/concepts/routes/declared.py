@@ -23,7 +23,9 @@ Entry = Mapping[str, Any]
 _SUPPLIED_NAME = Pattern(
     r"_?(request|req|resp?|response|info|root|parent|sid|environ|websocket|context|ctx|next|auth_(subject|context))|_"
 )
-_SUPPLIED_TYPE = Pattern(r"Depends\(|Security\(|Request\b|Response\b|WebSocket|BackgroundTasks|Session|Dep\b|Current")
+_SUPPLIED_TYPE = Pattern(
+    r"Depends\(|Security\(|Request\b|Response\b|WebSocket|BackgroundTasks|Session|Dep\b|Current|Authenticated"
+)
 _INJECTORS = ("Depends", "Security")
 
 
@@ -106,7 +108,7 @@ def _dependencies(function: ir.Function) -> Iterator[Node]:
         if (
             not injected
             and param.annotation
-            and re.search(r"Dep$|Current|User$|^Authori[sz]e[A-Z]", param.annotation.name)
+            and re.search(r"Dep$|Current|Authenticated|User$|^Authori[sz]e[A-Z]", param.annotation.name)
         ):
             yield param.annotation
         yield from injected

@@ -82,6 +82,8 @@ DENIAL = Pattern(
     r"|sign.?in)"
 )
 _REFUSES = Pattern(r"abort|throw|close|disconnect|notFound|redirect|forbidden|unauthorized")
+_WHO_IN = Pattern(r"user|session|member|role")
+_CREDENTIAL = Pattern(r"authorization|bearer|api.?key")
 _DEPTH = 2
 _LONGEST_DENIAL = 700
 _WHO = Pattern(r"(user|session|auth\w*)(_?id|\.id)?\W*(is None|=+ *(null|undefined))?$")
@@ -207,9 +209,33 @@ def is_named_as_guard(name: str) -> bool:
     return bool((_ENFORCES.match(phrase) or phrase.endswith((" required", " only"))) and _level_named(phrase))
 
 
+def is_evident(repo: Repo, guard: Guard) -> bool:
+    """Whether it is shown to be about who calls. A 403 alone may be a feature switch, a quota or a bad secret."""
+    node = guard.node
+    if guard.is_inline:
+        caller = caller_in(repo, node)
+        calls = (call for each in feeding(node) for call in each.find(ir.Call))
+        is_asked = any(level_by_name(repo, call) for call in calls)
+        return is_asked or (caller is not None and (_is_identity(node, caller) or bool(_WHO_IN.search(caller.text))))
+    if guard.name in _declared(repo, node.module.language) or _level_named(_phrase(guard.name)):
+        return True
+    if isinstance(node, ir.Call) and node.name in ("Depends", "Security") and node.args:
+        node = node.args[0]
+    definition = definition_of(repo, node.callee if isinstance(node, ir.Call) else node)
+    if not isinstance(definition, ir.Function):
+        return True  # A permission class, or what a factory built from guards.
+    is_given = isinstance(node, ir.Call) and caller_in(repo, node) is not None
+    return is_given or bool(caller_in(repo, definition.body) or _CREDENTIAL.search(definition.text))
+
+
 def is_question(call: ir.Call) -> bool:
     """`has_access(…)` answers, where `require_access(…)` refuses."""
     return bool(_ASKS.match(_phrase(call.name)))
+
+
+def is_given_continuation(call: ir.Call) -> bool:
+    """Whether the check itself decides if the request goes on, by calling `next` or a callback."""
+    return any(isinstance(each, ir.Function) or dotted(each) in ("next", "callback", "cb") for each in call.args)
 
 
 def is_check(repo: Repo, call: ir.Call) -> bool:

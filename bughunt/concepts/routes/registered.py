@@ -16,6 +16,7 @@ from bughunt.syntax.shapes import dotted, string_of
 
 _CALLBACK = Pattern(r"cb|callback|ack\w*|fn|done|respond|reply|next")
 _BROWSER_FILE = Pattern(r"\.(vue|svelte|ejs|html|[jt]sx)$|(^|/)(client|frontend|public|static|assets)/")
+_HOOK = Pattern(r"onRequest|pre[A-Z]\w+")
 _HANDLER_SHAPES = (ir.Function, ir.Call, ir.Name, ir.Member)
 _NOT_GUARDS = frozenset({"input", "output", "meta"})
 
@@ -69,8 +70,15 @@ def _http_route(repo: Repo, call: ir.Call, model: CallModel) -> Route | None:
     method = {"all": "ANY", "del": "DELETE"}.get(call.name, call.name.upper())
     route = Route(call, handler or unseen_handler(call, dotted(chain[-1])), model.library.name, method, path)
     route.is_seen = handler is not None
-    route.router, route.wrappers = router, [*chain[:-1], *around]
+    route.router, route.wrappers = router, [*(each for step in chain[:-1] for each in _hooks_in(step)), *around]
     return route
+
+
+def _hooks_in(step: Node) -> list[Node]:
+    """The middleware in a list, or under the keys of a route's options, such as `preHandler`."""
+    if isinstance(step, ir.Record):
+        return [hook for each in step.fields if _HOOK.fullmatch(each.key or "") for hook in _hooks_in(each.value)]
+    return step.items if isinstance(step, ir.List) else [step]
 
 
 def path_text(repo: Repo, node: Node | None) -> str | None:

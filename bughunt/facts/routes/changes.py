@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.concepts.routes.route import Route
+from bughunt.concepts.transactions.control import role_of
 from bughunt.concepts.transactions.writes import write_of
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -16,6 +17,7 @@ from bughunt.facts.summaries import effects_of
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
+from bughunt.syntax.flow import can_follow
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of
 
@@ -51,7 +53,25 @@ def changes_in(repo: Repo, handler: ir.Function) -> list[Change]:
     return [Change(call, kind) for call in working_calls(repo, handler) if (kind := _kind_of(repo, call))]
 
 
+def is_plain_change(repo: Repo, call: ir.Call) -> bool:
+    """Whether the change is what the call is for, and not something that a helper does on its way."""
+    is_named = next(iter(words(call.name)), "") in _KINDS or role_of(repo, call) == "commit"
+    return is_named or any(write_of(repo, each) for each in call.find(ir.Call))
+
+
+def attributes_stored_by(repo: Repo, call: ir.Call) -> list[ir.Member]:
+    """For a session's commit, the attributes that were assigned before it."""
+    assigns = call.scope.find(ir.Assign) if call.is_python and role_of(repo, call) == "commit" else ()
+    return [
+        each.target
+        for each in assigns
+        if isinstance(each.target, ir.Member) and can_follow(each, call) and each.end <= call.start
+    ]
+
+
 def _kind_of(repo: Repo, call: ir.Call) -> str | None:
+    if attributes_stored_by(repo, call):
+        return "save"
     named = _KINDS.get(next(iter(words(call.name)), ""))
     writes = [effect.what.kind for each in call.find(ir.Call) for effect in effects_of(repo, each, write_of, 2)]
     if writes:

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from bughunt.concepts.routes.caller import caller_in
 from bughunt.concepts.routes.csrf import csrf_exemption
-from bughunt.concepts.routes.declared import applied_name
+from bughunt.concepts.routes.declared import applied_name, entries
 from bughunt.concepts.routes.guards import Guard, Level, guards_in, wrapper_guards
 from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.route import Route
@@ -17,7 +17,7 @@ from bughunt.facts.routes.changes import changes_in
 from bughunt.facts.routes.inherited import joined, mount_of, router_guards
 from bughunt.facts.routes.procedures import procedure_name
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import definition_of
+from bughunt.resolve.values import definition_of, member_bindings
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
 
@@ -25,8 +25,8 @@ _OPEN_BY_DESIGN = Pattern(
     r"\b(log ?(in|out|on)|sign ?(in|up|out)|register|registration|(forgot|reset|recover) password|password (reset"
     r"|policy)"
     r"|forgot|setup|invite request$|request (invite|access|demo)|waitlist"
-    r"|health\w*|ping$|ready\w*|livez?|liveness|version$|metrics$|^status$|webhooks?|hooks?|callback|oauth\d?|oidc"
-    r"|saml|sso|public"
+    r"|health\w*|ping$|ready\w*|livez?|liveness|version$|metrics$|^status$|webhooks?|hooks?|cron|callback|oauth\d?|oidc"
+    r"|saml|sso|public|^auth (github|gitlab|google|azure|apple|facebook)"
     r"|verify|confirm email|activate account|(un)?subscribe|(with|by|submit|get) token|well known|robots|favicon"
     r"|sitemap"
     r"|manifest|openapi|swagger|^docs$|static"
@@ -38,16 +38,18 @@ _SECRET_IN_PATH = Pattern(r"[:<{\[]\w*(token|secret|signature|_key)")
 _VERIFIES_SENDER = Pattern(r"signature|hmac|construct_?event|compare_digest|timingSafeEqual|captcha")
 _HARMLESS = Pattern(
     r"async|wrap|catch|json|body|pars|upload|multer|limit|cache|cors|valid|method|csrf|atomic|transaction|trace|api"
-    r"|http|db|session|require_(get|post)"
+    r"|http|db|session|require_(get|post|safe)"
 )
-_SIGN_IN_FILE = Pattern(r"(^|/)(auth|authentication|login|public|health|webhooks?)(\.\w+)+$")
+_SIGN_IN_FILE = Pattern(r"(^|/)(auth|authentication|login|public|health|webhooks?)(/index)?(\.\w+)+$")
 _ADMIN_AREA = Pattern(r"(?<![a-z])admin")
 _TOKEN = Pattern(r"bearer|jwt|(?<!csrf)(?<!csrf_)token|api.?key|authorization\W|oauth|basic.?auth")
 _CLASS_SUFFIX = Pattern(r"(Rest|API)?(Servlet|Resource|View|Handler|Controller)$")
 _COOKIE = Pattern(r"cookie|\.session\b(?!\.(query|add|commit|execute|scalar))")
+_HEADER = Pattern(r"header|authorization|token")
 _SAYS_PUBLIC = Pattern(
     r"\b((intentionally|deliberately) (public|open|unauth)|public (endpoint|route|by design)"
-    r"|available without (a )?(login|auth))"
+    r"|available without (a )?(login|auth)|no (auth\w*|login) (is )?(needed|required)"
+    r"|not require (auth\w*|(a )?login))"
 )
 
 
@@ -88,11 +90,15 @@ def full_path(repo: Repo, route: Route) -> str:
 
 @memoised
 def is_open_by_design(repo: Repo, route: Route) -> bool:
-    """Marked public, named like a login, health check or webhook, or authenticated by a secret or a signature."""
+    """Marked public, or open by its nature."""
+    is_marked = any(guard.level is Level.PUBLIC for guard in own_guards(repo, route))
+    return (is_marked and not _is_public_by_default(repo, route)) or is_open_by_nature(repo, route)
+
+
+def is_open_by_nature(repo: Repo, route: Route) -> bool:
+    """Named like a login, health check or webhook, said to be public, or authenticated by a secret or a signature."""
     guards, handler = own_guards(repo, route), route.handler
-    if any(guard.level is Level.PUBLIC for guard in guards) and not _is_public_by_default(repo, route):
-        return True
-    if _SAYS_PUBLIC.search(_comment_above(route)):
+    if _SAYS_PUBLIC.search(" ".join([_comment_above(route), *(each.text for each in (*handler.decorators, handler))])):
         return True
     owner = route.router if isinstance(route.router, ir.Class) else None
     bases = (
@@ -120,17 +126,36 @@ def _comment_above(route: Route) -> str:
 
 @memoised
 def unread_wrappers(repo: Repo, route: Route) -> set[str]:
-    """Middleware and decorators from outside the repository, any of which may be a guard."""
+    """Middleware, decorators and dependencies that are neither known guards nor harmless: any may be a guard."""
     unread = set()
     for wrapper in (each for each in route.wrappers if isinstance(each, ir.Name | ir.Member | ir.Call)):
         source: ir.Node = wrapper
         if isinstance(wrapper, ir.Call):
             source = wrapper.args[0] if wrapper.name == "Depends" and wrapper.args else wrapper.callee
         name = applied_name(source)
-        is_known = _HARMLESS.search(name) or wrapper_guards(repo, wrapper)
-        if not is_known and not isinstance(definition_of(repo, source), ir.Function):
+        if wrapper is csrf_exemption(route):
+            continue
+        if not wrapper_guards(repo, wrapper) and not (_HARMLESS.search(name) and not _may_refuse(repo, source)):
             unread.add(name)
-    return unread
+    aliases = (param.annotation for param in route.handler.params if route.framework == "fastapi")
+    return unread | {each.name for each in aliases if each and _is_dependency(repo, each)}
+
+
+def _may_refuse(repo: Repo, wrapper: ir.Node) -> bool:
+    """Whether a wrapper of the repository's looks something up, or reads the caller, and branches."""
+    definition = definition_of(repo, wrapper)
+    if not isinstance(definition, ir.Function) or not definition.find(ir.If, deep=True):
+        return False
+    return bool(definition.find(ir.Await, deep=True) or caller_in(repo, definition.body))
+
+
+def _is_dependency(repo: Repo, annotation: ir.TypeRef) -> bool:
+    """Whether the type is an alias of `Annotated[…, Depends(…)]` that is not known as a guard."""
+    if not annotation.name[:1].isupper() or _HARMLESS.search(annotation.name):
+        return False
+    bindings = member_bindings(repo, annotation.module, annotation.name)
+    sources = (definition_of(repo, each.target) for each in bindings)
+    return any(each.text.startswith("Annotated[") for each in sources)
 
 
 def is_in_admin_area(route: Route) -> bool:
@@ -150,6 +175,18 @@ def uses_tokens(repo: Repo, route: Route) -> bool:
     return any(
         _TOKEN.search(each.text) for each in (route.handler, *wrappers, *guards, *definitions) if each not in by_cookie
     )
+
+
+def trusts_cookie(repo: Repo, route: Route) -> bool:
+    """Whether a request that a browser sends by itself gets as far as the handler, as its user's."""
+    own_checks = {name for _, name in entries(repo, route.handler.module.language, "checks_csrf_itself")}
+    if own_checks.intersection(map(applied_name, (route.node, *route.wrappers))) or uses_tokens(repo, route):
+        return False
+    if isinstance(route.router, ir.Class) and own_checks.intersection(map(applied_name, route.router.bases)):
+        return False
+    guards = (guard.node.callee if isinstance(guard.node, ir.Call) else guard.node for guard in guards_of(repo, route))
+    definitions = [each for guard in guards if isinstance(each := definition_of(repo, guard), ir.Function)]
+    return not any(_HEADER.search(each.text) and not _COOKIE.search(each.text) for each in definitions)
 
 
 def unreached_guards(repo: Repo, route: Route) -> list[Guard]:

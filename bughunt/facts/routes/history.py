@@ -2,15 +2,80 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.routes.caller import caller_in, is_given_caller
 from bughunt.concepts.routes.finder import all_routes
+from bughunt.concepts.routes.guards import Guard, Level, denies, is_evident
 from bughunt.concepts.routes.route import Route
+from bughunt.facts.routes.effective import (
+    guards_of,
+    is_open_by_nature,
+    own_guards,
+    strongest,
+    unreached_guards,
+    unread_wrappers,
+)
+from bughunt.facts.routes.objects import working_calls
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.flow import always_exits
 
 
 def earlier_route(repo: Repo, route: Route) -> Route | None:
     """The one route of its file at base with the same method and name."""
     namesakes = _by_key(repo.before, route.node.module.path).get(_key(route), []) if repo.before else []
     return namesakes[0] if len(namesakes) == 1 else None
+
+
+def lost_guard(repo: Repo, route: Route) -> Guard | None:
+    """The check of the caller that the route had at base, if the change gives it nothing that could take its place."""
+    before, old = repo.before, earlier_route(repo, route)
+    if before is None or old is None:
+        return None
+    guard = max(own_guards(before, old), key=lambda each: each.level, default=None)
+    if guard is None or strongest(own_guards(repo, route)) >= guard.level or not is_evident(before, guard):
+        return None
+    if is_open_by_nature(repo, route) or unreached_guards(repo, route):
+        return None
+    if working_calls(before, old.handler) and _is_retired_route(repo, route):
+        return None
+    if _stand_ins(repo, route, guard.level) - _stand_ins(before, old, guard.level):
+        return None
+    is_overridden = any(each.level is Level.PUBLIC for each in own_guards(repo, route))
+    if strongest(guards_of(repo, route)) >= guard.level and not (is_overridden and route.framework == "django"):
+        return None
+    return None if guard.is_inline and _is_retired_flag(repo, before, guard) else guard
+
+
+def _stand_ins(repo: Repo, route: Route, level: Level) -> set[str]:
+    """All that could turn a caller away, or keep to the caller's data, in place of a guard of that level."""
+    handler = route.handler
+    guards = (each.name for each in guards_of(repo, route) if each.level >= min(level, Level.PERMISSION))
+    exits = (each for each in handler.find(ir.If, deep=True) if always_exits(each.then) or denies(each.then))
+    tests = [each.test for each in exits if denies(each.then) or caller_in(repo, each.test)]
+    calls = [call for call in working_calls(repo, handler) if is_given_caller(repo, call)]
+    return {*guards, *unread_wrappers(repo, route), *("".join(each.text.split()) for each in (*tests, *calls))}
+
+
+def _is_retired_route(repo: Repo, route: Route) -> bool:
+    """It does no work any more, which leaves nothing to guard."""
+    return route.is_seen and not working_calls(repo, route.handler)
+
+
+def _is_retired_flag(repo: Repo, before: Repo, guard: Guard) -> bool:
+    """Whether it tested something that several files knew, and none does now."""
+    language = guard.node.module.language
+    flags = (each.name for each in guard.node.find(ir.Member))
+    return any(not repo.mentioning(flag, language) and len(before.mentioning(flag, language)) > 1 for flag in flags)
+
+
+def may_have_moved(repo: Repo, guard: Guard) -> bool:
+    """Whether the change also names the guard anew in a file with no routes, such as settings or middleware."""
+    before, touched = repo.before, repo.change.touched if repo.change else []
+    paths = (path for path in repo.mentioning(guard.name, guard.node.module.language) if path in touched)
+    gaining = (
+        path for path in paths if before and repo.text(path).count(guard.name) > before.text(path).count(guard.name)
+    )
+    return any(not all_routes(repo, module) for module in filter(None, map(repo.module, gaining)))
 
 
 @memoised

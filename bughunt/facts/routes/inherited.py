@@ -90,6 +90,8 @@ def _class_guards(repo: Repo, owner: ir.Class) -> list[Guard]:
 
 
 def _field_guards(repo: Repo, name: str, value: Node | None) -> Iterator[Guard]:
+    if isinstance(value, ir.List) and not value.items and name == "permission_classes":
+        yield Guard(f"{name} = {value.text}", value, Level.PUBLIC)
     for item in value.items if isinstance(value, ir.List) else filter(None, [value]):
         guards = wrapper_guards(repo, item)
         yield from guards or ([Guard(item.text, item, Level.PERMISSION)] if "permission" in name else [])

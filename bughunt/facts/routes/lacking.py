@@ -30,7 +30,6 @@ from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
 
 _FEW = 4
-_NEARLY_ALL = 0.95
 _ABSTRACT = Pattern(r"^_|base|abstract|mixin$")
 _OFTEN_PUBLIC = Pattern(
     r"\b(search|help|docs?|error|img|images?|avatars?|logo|icon|badges?|preview|feed|rss|embed|share[ds]?)\b"
@@ -60,20 +59,6 @@ def missing_guard(repo: Repo, route: Route) -> Habit | None:
         if habit and _lacks(repo, route, habit, level):
             return habit
     return None
-
-
-def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
-    """Whether all but one in twenty of its siblings make the check, and it shows no sign of serving ordinary users."""
-    if len(habit.keepers) < habit.total * _NEARLY_ALL:
-        return False
-    if habit.guard.level is Level.LOGIN or is_in_admin_area(route):
-        return True
-    calls = working_calls(repo, route.handler)
-    if not _names_object(repo, route) and any(
-        hands_over_request(each) for call in calls for each in call.find(ir.Call)
-    ):
-        return False  # With no object named, what it hands the request to works on the caller's own data.
-    return not any(caller_in(repo, call) for call in calls)
 
 
 def _is_base(repo: Repo, view: ir.Class) -> bool:
@@ -186,18 +171,18 @@ def _adapts_to_caller(repo: Repo, route: Route, level: Level) -> bool:
 
 def _needs_login_only(repo: Repo, route: Route, habit: Habit) -> bool:
     """Whether a route that does ask for a login has a reason to ask for no more."""
-    is_for_admins, names_object = habit.guard.level is Level.ADMIN, _names_object(repo, route)
+    is_for_admins, is_aimed = habit.guard.level is Level.ADMIN, _names_object(repo, route)
     if is_for_admins and is_in_admin_area(route):
         calls = working_calls(repo, route.handler)
         is_own = bool(calls) and all(call.args and all(caller_in(repo, each) for each in call.args) for call in calls)
-        return is_own and not names_object
+        return is_own and not is_aimed
     if strongest(own_guards(repo, route)) >= Level.PERMISSION:
         return True
-    if caller_in(repo, route.handler.body) and not (is_for_admins and names_object):
+    if caller_in(repo, route.handler.body) and not (is_for_admins and is_aimed):
         return True  # It serves the caller's own data.
     if _is_action(route) and not any(_is_action(each) for each, _ in habit.keepers):
         return True  # Using a thing may well take fewer rights than managing it.
-    if not names_object:
+    if not is_aimed:
         is_about_objects = all(_names_object(repo, each) for each, _ in habit.keepers)
         return only_reads(repo, route) or (not is_for_admins and (is_about_objects or is_in_body(*habit.keepers[0])))
     checked = {reach.subject for each, _ in habit.keepers for reach in reaches_of(repo, each)}

@@ -25,7 +25,7 @@ _INCIDENTAL = Pattern(
     r"|messages)\.\w+(\(\)\.\w+)*"
     r"|(.*\.)?(debug|print|audit\w*|\w*record_?event|track\w*|log_?\w*|flash|abort|redirect|reverse|url_for|next"
     r"|callback|cb|jsonify|render\w*"
-    r"|\w*(?-i:Error|Exception|Response)(?<!OrError)(\.\w+)?|len|isinstance|isNaN|isArray|is_?valid\w*|test|json"
+    r"|\w*(?-i:Error|Exception|Response|Redirect)(?<!OrError)(\.\w+)?|len|isinstance|isNaN|isArray|is_?valid\w*|test|json"
     r"|assert(Uuid|Present)|_|\w*gettext\w*|make_response|dumps)"
 )
 _VISIBILITY = Pattern(
@@ -42,6 +42,7 @@ _CONTAINERS = frozenset(
 _SEARCHES = ("find", "findIndex", "some", "filter")
 _ON_REQUEST = Pattern(r"(self\.)?req(uest)?\.(?!method)\w+(\.id)?")
 _STORES = Pattern(r"(update|create|save|insert|upsert)\w*")
+_CREATING = frozenset({"create", "insert", "upsert"})
 _TYPE_TEST = Pattern(
     r"is_?(undefined|null|nil|empty|string|uuid|number|integer|nan|array|valid\w*)|set_?(tag|attribute)"
 )
@@ -117,6 +118,17 @@ def stems_from(repo: Repo, node: Node, reach: Reach) -> bool:
     values = [value for part in parts for value in client_values_in(repo, part)]
     values += [value for call in node.find(ir.Call) for value in values_given(repo, call)]
     return any(reach.value.keys[: len(value.keys)] == value.keys for value in values)
+
+
+def related_ids(repo: Repo, route: Route, reach: Reach) -> list[Reach]:
+    """The ids that meet this one in a call or a test, and those that meet them in turn."""
+    joints = [*working_calls(repo, route.handler), *(each.test for each in route.handler.find(ir.If, deep=True))]
+    found = [reach]
+    for known in found:
+        shared = [each for each in joints if stems_from(repo, each, known)]
+        rest = [other for other in reaches_of(repo, route) if other not in found]
+        found += [other for other in rest if any(stems_from(repo, each, other) for each in shared)]
+    return found
 
 
 def ties_of(repo: Repo, route: Route, reach: Reach, depth: int = 0) -> Ties:
@@ -233,6 +245,26 @@ def _is_under_checked_id(repo: Repo, route: Route, reach: Reach) -> bool:
     first = reach.uses[0]
     others = (other for other in reaches_of(repo, route) if other is not reach and stems_from(repo, first, other))
     return not _STORES.fullmatch(first.name) and any(_checks_of(repo, route, other, 0) for other in others)
+
+
+def is_storing(node: Node) -> bool:
+    """Whether it is a call that makes a new record of what it is given."""
+    return isinstance(node, ir.Call) and not _CREATING.isdisjoint(words(node.name))
+
+
+def only_stores_id(repo: Repo, route: Route, reach: Reach) -> bool:
+    """`updateSite(siteId, {themeId})`: the id is kept as a value, and chooses no object to read or change."""
+    use = reach.uses[0]
+    query = query_of(repo, use)
+    if reach.key in (route.path or "") or is_storing(use):
+        return reach.key not in (route.path or "")
+    if not (query.kind == "update" if query else "update" in words(use.name)):
+        return False
+    if query and query.conditions:
+        choosing = [value.keys for each in query.conditions for value in client_values_in(repo, each)]
+        return reach.value.keys not in choosing and any(reach.key in each.text for each in query.written.values())
+    ids = {each.value.keys for each in reaches_of(repo, route)}
+    return next(value.keys for value in values_given(repo, use) if value.keys in ids) != reach.value.keys
 
 
 def _only_stores(call: ir.Call) -> bool:

@@ -22,7 +22,7 @@ from bughunt.facts.routes.effective import (
     unread_wrappers,
 )
 from bughunt.facts.routes.lacking import missing_guard
-from bughunt.facts.routes.objects import Reach, is_vetted, reaches_of, stems_from, ties_of, values_given
+from bughunt.facts.routes.objects import Reach, is_vetted, reaches_of, stems_from, ties_of, values_given, working_calls
 from bughunt.facts.routes.siblings import Habit, file_mates, files_near, habit_among, neighbours
 from bughunt.facts.routes.weaker_writes import guard_of_read_alone
 from bughunt.resolve.repo import Repo, memoised
@@ -106,7 +106,8 @@ def _unscoped(repo: Repo, route: Route, reach: Reach) -> Untied | None:
         near = neighbours(repo, module, word) if ":" not in word and (guards or not route.is_read) else []
         far_keepers, far_takers = _habit(repo, route, near, reach.subject)
         keepers, takers = keepers + far_keepers, takers + far_takers
-    if route.is_read and keepers and not any(each.is_read for each, _ in keepers):
+    kept_reads, reads = sum(each.is_read for each, _ in keepers), sum(each.is_read for each in takers)
+    if route.is_read and keepers and kept_reads < max(not _is_listed_by_owner(repo, route), reads * 0.75):
         return None  # Anyone may read what only its owner may change.
     if keepers:
         is_habit = len(keepers) >= len(takers) * 0.75 and (len(keepers) > 1 or keepers[0][0].node.module is module)
@@ -116,6 +117,13 @@ def _unscoped(repo: Repo, route: Route, reach: Reach) -> Untied | None:
     keepers, takers = _habit(repo, route, neighbours(repo, module, guards[0].name), "")
     is_habit = len(keepers) >= max(10, len(takers) * 0.7)
     return Untied(reach, habit_among(keepers, len(takers)), "any") if is_habit else None
+
+
+def _is_listed_by_owner(repo: Repo, route: Route) -> bool:
+    """Whether `GET /notes` lists the caller's own, for `GET /notes/:id`."""
+    parent = (route.path or "").rstrip("/").rpartition("/")[0]
+    lists = (each for each in file_mates(repo, route) if each.is_read and each.path in (parent, f"{parent}/"))
+    return any(caller_in(repo, call) for each in lists for call in working_calls(repo, each.handler))
 
 
 def _consults_caller(repo: Repo, handler: ir.Function) -> bool:

@@ -83,7 +83,12 @@ def _around(route: Route, ordered: list[Route]) -> list[Route]:
 def matching_reads(repo: Repo, route: Route) -> list[Route]:
     """The reads of the same path, or of the same resource class."""
     if isinstance(route.router, ir.Class) and not route.path:
-        return [each for each in siblings_of(repo, route) if each.is_read and each.router is route.router]
+        methods = (
+            each for each in siblings_of(repo, route) if each.node is each.handler
+        )  # An action has its own path.
+        return [
+            each for each in methods if each.is_read and each.router is route.router and route.node is route.handler
+        ]
     reads = (each for each in siblings_of(repo, route) if each.method == "GET" and each.path == route.path)
     return [each for each in reads if route.path is not None and each.handler.owner is route.handler.owner]
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.routes.guards import Guard, Level
+from bughunt.concepts.routes.caller import is_given_caller
+from bughunt.concepts.routes.guards import Guard, Level, is_evident
 from bughunt.concepts.routes.rights import lowered_right
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
+from bughunt.facts.routes.changes import changes_in
 from bughunt.facts.routes.effective import (
     guards_of,
+    is_in_admin_area,
     is_in_body,
     is_open_by_design,
     own_guards,
@@ -21,7 +24,8 @@ from bughunt.facts.routes.siblings import matching_reads
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
 from bughunt.syntax import ir
-from bughunt.syntax.shapes import is_discarded
+from bughunt.syntax.flow import conditions_at, implied_by
+from bughunt.syntax.shapes import dotted, is_discarded, string_of
 
 _WRITE_METHOD = Pattern(r"\.method\b.{0,40}(POST|PUT|PATCH|DELETE|SAFE_METHODS|GET)")
 
@@ -36,6 +40,7 @@ def guard_of_read_alone(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
     lacking = [each for each in own_guards(repo, read) if each.level and each.name not in held and _is_firm(read, each)]
     lacking = [each for each in lacking if not (each.is_inline and each.node.text in route.handler.text)]
     lacking = [each for each in lacking if route.is_seen or not is_in_body(read, each)]
+    lacking = [each for each in lacking if is_evident(repo, each)]
     if not lacking or unread_wrappers(repo, route) - unread_wrappers(repo, read):
         return None
     if any(_asks_method(repo, each) for each in own_guards(repo, route) if not is_in_body(route, each)):
@@ -47,6 +52,35 @@ def guard_of_read_alone(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
         shared = {each.name for each in unmounted_guards(repo, read)}
         stand_ins = [each for each in unmounted_guards(repo, route) if each.name not in shared]
     return None if strongest(stand_ins) >= min(guard.level, Level.PERMISSION) else (read, guard)
+
+
+def guard_of_get_branch(repo: Repo, route: Route) -> tuple[Guard, ir.Call] | None:
+    """In a view of several methods, a check that only GET meets, and a change that the others make with none."""
+    if route.is_read or not _WRITE_METHOD.search(route.handler.text) or is_open_by_design(repo, route):
+        return None
+    inner = [each for each in own_guards(repo, route) if is_in_body(route, each) and is_evident(repo, each)]
+    guard = max((each for each in inner if _is_for_get(each.node)), key=lambda each: each.level, default=None)
+    if guard is None or unread_wrappers(repo, route):
+        return None
+    others = (each for each in guards_of(repo, route) if not (is_in_body(route, each) and _is_for_get(each.node)))
+    if strongest(others) >= min(guard.level, Level.PERMISSION):
+        return None
+    for call, kind in changes_in(repo, route.handler):
+        is_submission = kind == "insert" and not is_in_admin_area(route)
+        if not (_is_for_get(call) or is_submission or is_given_caller(repo, call)):
+            return guard, call
+    return None
+
+
+def _is_for_get(node: ir.Node) -> bool:
+    """Whether it lies under `method == "GET"`, or is passed over by a branch for another method."""
+    tests = [*conditions_at(node), *implied_by(node, True)]
+    verdicts = [
+        (string_of(test.operands[-1]) == "GET", holds == (test.operator == "=="))
+        for test, holds in tests
+        if isinstance(test, ir.Op) and test.operator in ("==", "!=") and dotted(test.operands[0]).endswith(".method")
+    ]
+    return bool(verdicts) and all(is_get == is_met for is_get, is_met in verdicts)
 
 
 def lowered_from_read(repo: Repo, route: Route) -> tuple[Route, Guard] | None:

@@ -1,0 +1,132 @@
+"""What turns a departure from the siblings' habit into a proven fault. Without it, a finding is low."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+
+from bughunt.concepts.queries.finder import query_of
+from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request, is_from_context
+from bughunt.concepts.routes.guards import DENIAL, Guard, Level, denies, is_evident
+from bughunt.concepts.routes.route import Route
+from bughunt.facts.routes.changes import changes_in, only_reads
+from bughunt.facts.routes.effective import guards_of, is_in_admin_area, is_open_by_design, own_guards, strongest
+from bughunt.facts.routes.objects import Reach, is_storing, only_stores_id, working_calls
+from bughunt.facts.routes.scoping import Untied
+from bughunt.facts.routes.siblings import Habit, neighbours, siblings_of
+from bughunt.facts.summaries import effects_of
+from bughunt.resolve.calls import callee_of
+from bughunt.resolve.repo import Repo
+from bughunt.syntax import ir
+from bughunt.syntax.flow import always_exits
+
+_NEARLY_ALL = 0.95
+_MOST = 0.8
+_SEVERAL = 3
+
+
+def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
+    """Whether all its siblings check the caller, nothing in it may do so instead, and it has something to protect."""
+    level, guards = habit.guard.level, own_guards(repo, route)
+    if len(habit.keepers) < habit.total * _NEARLY_ALL or not is_evident(repo, habit.guard):
+        return False
+    is_aware = works_for_caller(repo, route)
+    if is_in_admin_area(route) and (level is Level.ADMIN or not (guards or is_aware)):
+        return True
+    if DENIAL.search(route.handler.text) and not any(guard.is_inline for guard in guards):
+        return False  # It refuses in a way that is not understood.
+    if _is_seen_harmless(repo, route, habit) or (is_aware and (guards or level is not Level.LOGIN)):
+        return False
+    if any(each.is_write and _is_marked_public(repo, each) for each in siblings_of(repo, route)):
+        return not _is_marked_public(repo, route)
+    may_be_open = is_aware or only_reads(repo, route) or (route.method == "POST" and level is Level.LOGIN)
+    return not may_be_open or is_universal(repo, route, habit.guard)
+
+
+def _is_seen_harmless(repo: Repo, route: Route, habit: Habit) -> bool:
+    """Whether what it calls can be read and touches no stored data, in a project that keeps its data in a store."""
+    calls = working_calls(repo, route.handler)
+    if not calls and any(call.name == "next" for call in route.handler.find(ir.Call)):
+        return True  # It only passes the request on.
+    callees = list(filter(None, (callee_of(repo, each) for call in calls for each in call.find(ir.Call))))
+    if (calls and not callees) or _has_stake(repo, route):
+        return False
+    is_spread = any(each.module is not route.handler.module for each in callees)
+    return is_spread or any(_has_stake(repo, each) for each, _ in habit.keepers)
+
+
+def works_for_caller(repo: Repo, route: Route) -> bool:
+    """Whether what it calls is told who calls, and so may keep to that caller's data."""
+    calls = working_calls(repo, route.handler)
+    is_handed = not route.is_socket and any(hands_over_request(each) for call in calls for each in call.find(ir.Call))
+    return is_handed or any(caller_in(repo, each) for call in calls for each in _choosing_parts(repo, call))
+
+
+def _choosing_parts(repo: Repo, call: ir.Call) -> Sequence[ir.Node]:
+    """What decides which rows it touches: an update that only records who made it is not kept to their rows."""
+    query = query_of(repo, call)
+    return query.conditions if query and query.kind == "update" and query.conditions else [call]
+
+
+def _has_stake(repo: Repo, route: Route) -> bool:
+    """Whether it is seen to change stored data or, if it is a read, to fetch some."""
+    if route.is_socket or route.method in ("PUT", "PATCH", "DELETE") or not route.is_seen:
+        return True
+    is_assigning = any(isinstance(each.target, ir.Member | ir.Index) for each in route.handler.find(ir.Assign))
+    if changes_in(repo, route.handler) or (route.is_write and is_assigning):
+        return True
+    calls = (each for call in working_calls(repo, route.handler) for each in call.find(ir.Call))
+    return not route.is_write and any(effects_of(repo, call, query_of, 2) for call in calls)
+
+
+def _is_marked_public(repo: Repo, route: Route) -> bool:
+    return any(guard.level is Level.PUBLIC for guard in own_guards(repo, route))
+
+
+def is_universal(repo: Repo, route: Route, guard: Guard) -> bool:
+    """Where nearby files put the guard on some routes only, leaving it off is a choice."""
+    near = [each for each in neighbours(repo, route.node.module, guard.name) if not is_open_by_design(repo, each)]
+    bare = (each for each in near if all(strongest(of(repo, each)) < guard.level for of in (own_guards, guards_of)))
+    allowed = int(len(near) * (1 - _NEARLY_ALL))
+    return next(islice(bare, allowed, None), None) is None
+
+
+def is_plainly_untied(repo: Repo, route: Route, untied: Untied) -> bool:
+    """Whether the object is shown to have an owner, and the id to reach it with nothing unseen in between."""
+    reach, habit, basis = untied
+    if basis == "any" and not any(change.call in reach.uses for change in changes_in(repo, route.handler)):
+        return False  # The object may be shared by all.
+    if basis != "any" and len(habit.keepers) < habit.total * _MOST:
+        return False
+    proofs = [(each, tie) for each, tie in habit.keepers if not is_storing(tie.node)]
+    if len(proofs) < _SEVERAL and not any(_knows_caller(repo, *each) for each in proofs):
+        return False
+    return is_in_plain_sight(repo, route, reach) and not only_stores_id(repo, route, reach)
+
+
+def _knows_caller(repo: Repo, route: Route, tie: Guard) -> bool:
+    return caller_in(repo, tie.node) is not None or any(is_evident(repo, each) for each in own_guards(repo, route))
+
+
+def is_in_plain_sight(repo: Repo, route: Route, reach: Reach) -> bool:
+    """Whether nothing could be keeping the id to the caller's objects in a way that is not understood.
+
+    That is: a wrapper that names admins, a refusal that the handler expects from what it calls, a per-request
+    client that it passes on, or a comparison of what it fetched.
+    """
+    handler, use = route.handler, reach.uses[0]
+    if any("admin" in each.text.lower() for each in route.wrappers if not each.contains(handler)):
+        return False
+    if any(DENIAL.search(kind.text) for each in handler.find(ir.Catch, deep=True) for kind in each.types):
+        return False
+    given = (*use.args, *(field.value for field in use.keywords))
+    if not caller_in(repo, use) and any(is_from_context(repo, each) for each in given):
+        return False
+    tests = (each.test for each in handler.find(ir.If, deep=True) if denies(each.then) or always_exits(each.then))
+    return not any(_compares_fetched(op, use) for test in tests for op in test.find(ir.Op))
+
+
+def _compares_fetched(op: ir.Op, lookup: ir.Call) -> bool:
+    if op.operator not in ("==", "!=", "in", "not in") or any(isinstance(each, ir.Literal) for each in op.operands):
+        return False
+    return any(each.contains(lookup) for each in feeding(op))
