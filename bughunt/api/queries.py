@@ -8,20 +8,23 @@ from bughunt.concepts.queries.orm_pages import paged_levels, paged_queries
 from bughunt.concepts.queries.query import Filter, Query, Sort, Step
 from bughunt.concepts.scripts import is_one_off, is_run_by_hand
 from bughunt.facts.brevity import is_brief, takes_any_input
+from bughunt.facts.listings import is_for_staff, is_listed_for_users
 from bughunt.facts.page_walks import PageWalk, page_walks
 from bughunt.facts.repeated_queries import (
     SHORT_LOOP,
     does_other_work,
     is_likely_short,
     is_open_ended,
-    is_over_rows,
     is_part_of_a_write,
     is_per_item,
     listed_by,
     may_wait_per_item,
     queries_in,
+    rows_behind,
     sent_query,
     statements_of_body,
 )
-from bughunt.facts.vanishing_filters import Vanishing, how_undefined, vanishing_of
+from bughunt.facts.sight import is_in_full_sight
+from bughunt.facts.undefined_values import Cause, how_undefined
+from bughunt.facts.vanishing_filters import Vanishing, vanishing_of
 from bughunt.syntax.sql.outline import HOLE, levels, without_noise

@@ -2,7 +2,6 @@
 
 from bughunt.concepts.tables.declared import table_declared_by
 from bughunt.concepts.tables.table import Column, ForeignKey, Index, Relation, Table
-from bughunt.facts.schema.arrivals import arrives_singly, is_stamp
 from bughunt.facts.schema.dialect import dialect_of, dialects_of
 from bughunt.facts.schema.drift import Drift, changed_models, drift_of
 from bughunt.facts.schema.fan_out import inflated_aggregate, paged_by_callers, repeating_join
@@ -16,3 +15,4 @@ from bughunt.facts.schema.relations import related_table, relation_of
 from bughunt.facts.schema.rows import gives_models, has_own_manager, item_uses, query_behind, reads_of
 from bughunt.facts.schema.soft_deletes import may_lack_mark, may_want_deleted, other_reads, soft_read
 from bughunt.facts.schema.tied_pages import paged_subjects, tied_pages
+from bughunt.facts.schema.ties import ties_routinely

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from bughunt.concepts.queries.orm_pages import paged_queries
 from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
+from bughunt.facts.repeated_queries import sent_query
+from bughunt.facts.summaries import Effect, calls_run_by, effects_of
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.dataflow import inputs_of
 from bughunt.resolve.repo import Repo
@@ -25,6 +27,10 @@ class PageWalk(NamedTuple):
     node: Node
     query: Query
     body: ir.Block | ir.Function
+
+    def writes(self, repo: Repo) -> list[Effect[Query]]:
+        sent = (effect for call in calls_run_by(self.body) for effect in effects_of(repo, call, sent_query, 1))
+        return [effect for effect in sent if effect.what.is_write]
 
 
 def page_walks(repo: Repo, module: ir.Module) -> Iterator[PageWalk]:

@@ -92,7 +92,7 @@ def is_likely_short(repo: Repo, iteration: Iteration) -> bool:
     """Whether the items are no query's rows, and look like one form's tags, a mapping's groups or a write's parts."""
     collection = iteration.collection
     sources = _sources_of(collection)
-    if is_over_rows(repo, iteration):
+    if rows_behind(repo, iteration):
         return False
     read = [dotted(member) for source in sources for member in (*source.find(ir.Member), *source.find(ir.Index))]
     is_of_mapping = isinstance(collection, ir.Call) and collection.name in ("items", "entries")
@@ -110,20 +110,17 @@ def _sources_of(collection: Node) -> list[Node]:
     return [collection, *filter(None, map(source_of, inputs_of(collection)))]
 
 
-def is_over_rows(repo: Repo, iteration: Iteration) -> bool:
-    """Whether the items come from a query, and so grow with the data."""
-    return any(_gives_rows(repo, call) for each in _sources_of(iteration.collection) for call in each.find(ir.Call))
+def rows_behind(repo: Repo, iteration: Iteration) -> Query | None:
+    """The query that the items come from, so that they grow with the data."""
+    calls = (call for each in _sources_of(iteration.collection) for call in each.find(ir.Call))
+    found = (each.what for call in calls for each in effects_of(repo, call, query_of, 1))
+    return next((query for query in found if query.kind == "select" and query.rows == "many"), None)
 
 
 def _is_form_field(spelled: str) -> bool:
     """A list straight from the request has no bound, so it does not count."""
     holders = spelled.split(".")[:-1]
     return not spelled.startswith("req") and any(not _FORMS.isdisjoint(words(each)[-1:]) for each in holders)
-
-
-def _gives_rows(repo: Repo, call: ir.Call) -> bool:
-    found = effects_of(repo, call, query_of, 1)
-    return any(each.what.kind == "select" and each.what.rows == "many" for each in found)
 
 
 def is_part_of_a_write(repo: Repo, loop: Node) -> bool:

@@ -13,21 +13,18 @@ from bughunt.concepts.queries.query import Query
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.emptiness import possibly_empty
+from bughunt.facts.undefined_values import Cause, how_undefined, is_asked_about
 from bughunt.resolve.constants import changes_to
 from bughunt.resolve.dataflow import inputs_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.strings import Text
-from bughunt.resolve.values import bindings_of, definition_of, member_bindings, resolve
-from bughunt.resolve.variables import Binding, reaching, variable_of
+from bughunt.resolve.values import definition_of
+from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
-from bughunt.syntax.flow import always_before, conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import reach_after
-from bughunt.syntax.shapes import dotted, is_null, quoted, string_of
+from bughunt.syntax.shapes import is_null, quoted, string_of
 
-_REQUEST_FIELDS = ("req.query.", "req.body.", "request.query.", "request.body.", "ctx.query.", "ctx.request.body.")
-_SIGNED_IN = ("req.user", "request.user", "ctx.user", "ctx.state.user")  # Optional only to the type checker.
-_ASSERTS = Pattern(r"assert|invariant|ensure|require|validate|check")
 _NO_CONDITION = Pattern(r"\bwhere\s+(1\s*=\s*1|true)\s*$")
 _SEARCHES = Pattern(r"like\(|contains\b")  # A search for no words is meant to find everything.
 _MAX_DEPTH = 8
@@ -38,82 +35,8 @@ class Vanishing(NamedTuple):
 
     how: str
     is_empty_list: bool = False
-
-
-def how_undefined(repo: Repo, value: Node) -> str | None:
-    """When a JavaScript value is undefined where it stands; None if nothing shows that it can be."""
-    if value.is_python or _is_tested(value, [value]):
-        return None
-    definition = definition_of(repo, value)
-    if isinstance(definition, ir.Literal):
-        return "always" if definition.is_undefined else None
-    if isinstance(definition, ir.Op) and definition.operator == "?:":
-        test, *arms = definition.operands
-        undefined = [isinstance(arm, ir.Literal) and arm.is_undefined for arm in arms]
-        return f"{quoted(test)} is {'true' if undefined[0] else 'false'}" if any(undefined) else None
-    if (holder := _optional_holder(definition)) and not _is_tested(value, [definition, *holder.find(ir.Node)]):
-        return f"{quoted(holder)} is missing"
-    bindings = bindings_of(repo, definition) or bindings_of(repo, value)
-    if len(bindings) == 1 and _is_optional(repo, bindings[0]):
-        return f"{quoted(definition)} is left out"
-    spelled = dotted(definition)
-    if len(bindings) == 1 and bindings[0].keys and isinstance(bindings[0].site, ir.Assign):
-        spelled = f"{dotted(bindings[0].site.value)}.{spelled}"
-    if ".query." in spelled and ("[" in value.module.path or b"NextApi" in value.module.source):
-        return None  # Next.js puts the segments of the path there too.
-    is_typed = bool(bindings) and isinstance(bindings[0].site, ir.Field)
-    return (
-        f"the request has no {quoted(value)}"
-        if spelled.startswith(_REQUEST_FIELDS) and not is_typed and _is_unvalidated(value)
-        else None
-    )
-
-
-def _optional_holder(value: Node) -> Node | None:
-    """The `user` of `user?.id`."""
-    while isinstance(value, ir.Member):
-        if value.is_optional:
-            return None if dotted(value.base) in _SIGNED_IN else value.base
-        value = value.base
-    return None
-
-
-def _is_unvalidated(value: Node) -> bool:
-    """A handler registered with no middleware, or standing alone in a file that validates nothing."""
-    source = value.module.source.lower()
-    return not any(word in source for word in (b"validat", b"schema", b"zod", b"joi"))
-
-
-def _is_optional(repo: Repo, binding: Binding) -> bool:
-    site, annotation = binding.site, binding.annotation
-    if isinstance(site, ir.Field):
-        annotation = site.value if isinstance(site.value, ir.TypeRef) else None
-    elif (
-        not isinstance(site, ir.Param)
-        or (site.default and not binding.keys)
-        or isinstance(binding.target.parent, ir.Op)
-    ):
-        return False
-    elif annotation and binding.keys:
-        fields = member_bindings(repo, resolve(repo, annotation), str(binding.keys[0]))
-        return len(binding.keys) == len(fields) == 1 and _is_optional(repo, fields[0])
-    return annotation is not None and annotation.name == "|" and any(arm.name == "undefined" for arm in annotation.args)
-
-
-def _is_tested(place: Node, values: Iterable[Node]) -> bool:
-    """Whether a condition or an assertion on the way to `place` mentions any of these values."""
-    parts = (
-        node
-        for value in values
-        for node in value.find(ir.Node)
-        if node is value or not isinstance(node.parent, ir.Member)
-    )
-    spellings = {dotted(node) for node in parts if isinstance(node, ir.Name | ir.Member)}
-    spellings |= {name.removesuffix(".length") for name in spellings}
-    tests = [test for test, _ in conditions_at(place)]
-    tests += [call for call in place.scope.find(ir.Call) if _ASSERTS.match(call.name) and always_before(call, place)]
-    mentioned = (node for test in tests for node in test.find(ir.Node) if isinstance(node, ir.Name | ir.Member))
-    return any(dotted(node) in spellings for node in mentioned)
+    is_stated: bool = False
+    """Whether a type, a caller or the code itself says that its one value can be undefined."""
 
 
 def vanishing_of(repo: Repo, query: Query) -> Vanishing | None:
@@ -135,7 +58,7 @@ def _when_where_is_blank(repo: Repo, query: Query, sql: Text) -> Vanishing | Non
     """`DELETE FROM posts ${ids.length ? "WHERE …" : ""}`."""
     choices = [definition_of(repo, hole) for hole in sql.holes] if "where" not in sql.filled().lower() else []
     match [each for each in choices if "where" in each.text.lower()]:
-        case [ir.Op(operator="?:", operands=[test, _, ir.Literal(value="")])] if not _is_tested(query.node, [test]):
+        case [ir.Op(operator="?:", operands=[test, _, ir.Literal(value="")])] if not is_asked_about(query.node, [test]):
             return Vanishing(f"{quoted(test)} is falsy")
     return None
 
@@ -169,7 +92,7 @@ def _when_all_skipped(start: Node, additions: list[ir.Call] | list[Node], use: N
     known = [test for test in tests if test]
     assigned = [start.parent.target] if isinstance(start.parent, ir.Assign) else []
     sources = [binding.target for test in known for binding in inputs_of(test) if is_empty_list]
-    if not known or _is_tested(use, [*known, *assigned, *sources]):
+    if not known or is_asked_about(use, [*known, *assigned, *sources]):
         return None
     is_empty_list = is_empty_list and all(isinstance(each.site, ir.Param) for test in known for each in inputs_of(test))
     is_empty_list = is_empty_list or (len(known) == 1 and _tests_required_ids(known[0]))
@@ -198,7 +121,9 @@ def _all_of(parts: Iterable[Vanishing | None]) -> Vanishing | None:
         found.append(part)
     told = [part for part in found if part.how]
     return Vanishing(
-        " and ".join(part.how for part in told[:3]), bool(told) and all(part.is_empty_list for part in told)
+        " and ".join(part.how for part in told[:3]),
+        bool(told) and all(part.is_empty_list for part in told),
+        len(told) == 1 and told[0].is_stated,
     )
 
 
@@ -214,10 +139,10 @@ def _vanishing(repo: Repo, query: Query, written: Node, depth: int) -> Vanishing
         return traits.get("connectives", {}).get(connective) in traits.get("vanishes", ())
 
     match node:
-        case ir.Op(operator="?:", operands=[test, _, otherwise]) if not _is_tested(query.node, [test]):
+        case ir.Op(operator="?:", operands=[test, _, otherwise]) if not is_asked_about(query.node, [test]):
             return each([otherwise]) and Vanishing(f"{quoted(test)} is falsy", _tests_required_ids(test))
-        case ir.Op(operator="and", operands=[test, *_]) if not node.is_python and not _is_tested(query.node, [test]):
-            return Vanishing(f"{quoted(test)} is falsy", _tests_required_ids(test))
+        case ir.Op(operator="and", operands=[test, *_]) if not is_asked_about(query.node, [test]):
+            return None if node.is_python else Vanishing(f"{quoted(test)} is falsy", _tests_required_ids(test))
         case ir.Literal() if node.is_undefined:
             return Vanishing("")
         case ir.Field(value=ir.Spread(value=value)) | ir.Spread(value=value):
@@ -225,8 +150,8 @@ def _vanishing(repo: Repo, query: Query, written: Node, depth: int) -> Vanishing
         case ir.Field():
             if is_dropped(node.key_node.name if isinstance(node.key_node, ir.Member) else node.key):
                 return each([node.value])
-            how = how_undefined(repo, node.value) if traits.get("undefined") == "vanishes" else None
-            return Vanishing(how) if how else None
+            found = how_undefined(repo, node.value) if traits.get("undefined") == "vanishes" else None
+            return found and Vanishing(found.how, is_stated=found.cause in (Cause.WRITTEN, Cause.FIELD))
         case ir.Record() | ir.List():
             inner, changes = each(node.fields if isinstance(node, ir.Record) else node.items), changes_to(node)
             return _all_of([inner, _when_all_skipped(node, changes, query.node)]) if inner and changes else inner

@@ -2,7 +2,14 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, rule
 from bughunt.api.migrations import is_migration
-from bughunt.api.queries import Query, is_one_off, is_part_of_a_write, takes_any_input
+from bughunt.api.queries import (
+    Query,
+    is_for_staff,
+    is_in_full_sight,
+    is_listed_for_users,
+    is_one_off,
+    is_part_of_a_write,
+)
 from bughunt.api.schema import (
     RowPass,
     Table,
@@ -23,8 +30,8 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the read looks like a plain attribute, but sends a query each time, so a long list is slow.
 
     Fires on: a loop, a serialiser or a paginator's callback that reads a lazy relation or a column left out by `only`,
-    `defer` or `deferred`, directly or through helpers and the model's own properties. A loop over one parent's
-    rows is low, unless a brief function can be given any parent.
+    `defer` or `deferred`, directly or through helpers and the model's own properties. Where other code decides how
+    many rows there are, it is low unless they are a page or a list view that users ask for.
 
     Quiet on: relations that the query or the model loads eagerly, a foreign key's own column, reads on an error path,
     loops that save each row or prepare a write, queries that are partly out of sight, migrations and one-off scripts.
@@ -42,14 +49,14 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
             yield Finding(
                 read.entry,
                 bug=f"`{table.model}.{name}` is loaded with a query of its own for each row",
-                trigger=f"{place_of(rows.node)} gets 500 rows of `{table.name}`: up to 500 more queries follow",
+                trigger=f"{place_of(rows.node)} gets 100 rows of `{table.name}`: up to 100 more queries follow",
                 remedy=_remedy(repo, query, table, name),
                 subject=f"{table.model}.{name}",
                 related=[
                     (query.steps[0].call, "the rows come from here"),
                     *([] if read.node is read.entry else [(read.node, "read here")]),
                 ],
-                severity=Severity.LOW if _is_beside_the_point(repo, rows) else None,
+                severity=None if is_in_full_sight(repo, rows.node) or _slows_a_listing(repo, rows) else Severity.LOW,
             )
             return
 
@@ -67,10 +74,7 @@ def _remedy(repo: Repo, query: Query, table: Table, name: str) -> str:
     return f"add `{form.format(model=table.model, name=name)}` to the query"
 
 
-def _is_beside_the_point(repo: Repo, rows: RowPass) -> bool:
-    """A few children of one parent, gone through where the project's own code picks the parent."""
-    is_narrow = any(
-        each.operator in ("=", "in") and each.value and not isinstance(each.value, ir.Literal)
-        for each in rows.query.filters
-    )
-    return not isinstance(rows.node, ir.Call) and is_narrow and not takes_any_input(repo, rows.node.scope)
+def _slows_a_listing(repo: Repo, rows: RowPass) -> bool:
+    if rows.is_listing:
+        return not is_for_staff(rows.node)
+    return rows.query.offset is not None and is_listed_for_users(repo, rows.node)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.queries import Query
+from bughunt.api.queries import Query, is_in_full_sight
 from bughunt.api.schema import may_lack_mark, may_want_deleted, other_reads, soft_read
 from bughunt.api.sql import Statement, sql_and_orm_queries
 
@@ -13,7 +13,9 @@ def missing_soft_delete_filter(query: Statement | Query, repo: Repo) -> Iterator
     Why it breaks: deleted rows are still in the table, so they are listed, counted, or found in place of the live row.
 
     Fires on: a read with no test of `deleted_at` or the like, when at least two reads by the same columns test it and
-    they are three in four of those; or when at least two of the table's reads test it and no other lacks it.
+    they are three in four of those; or when at least two of the table's reads test it and no other lacks it. Where
+    other code may have ruled deleted rows out, it is low unless four reads by the same columns test it, the schema is
+    known, and the function says nothing of deletion.
 
     Quiet on: reads by a unique key, an ORM or a manager that hides deleted rows itself, and code whose name or path
     says that it wants them, such as `restore` or `admin`. One-off scripts are neither judged nor counted.
@@ -27,6 +29,7 @@ def missing_soft_delete_filter(query: Statement | Query, repo: Repo) -> Iterator
         testing = [each for each in peers if each.tests_mark]
         if len(testing) >= max(2, share * len(peers)):
             table, mark = read.table.model or read.table.name, read.mark.attribute
+            is_firm = is_in_full_sight(repo, read.node) or (peers is alike and len(testing) >= 4 and read.is_plain)
             yield Finding(
                 read.node,
                 bug=f"`{table}` is read with no test of `{mark}`, which {len(testing)} reads like it have",
@@ -34,5 +37,6 @@ def missing_soft_delete_filter(query: Statement | Query, repo: Repo) -> Iterator
                 remedy=f"leave out the rows whose `{mark}` is set",
                 subject=f"{read.name} {table}",
                 related=[(each.node, f"tests `{mark}`") for each in testing[:2]],
+                severity=None if is_firm else Severity.LOW,
             )
             return

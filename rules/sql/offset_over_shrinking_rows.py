@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, calls_run_by, depends_on_site, effects_of, ir, rule
-from bughunt.api.queries import PageWalk, Query, page_walks, sent_query
+from bughunt.api import Finding, Repo, Seam, Severity, depends_on_site, ir, rule
+from bughunt.api.queries import PageWalk, Query, page_walks
 from bughunt.api.sql import clauses_of
 
 
@@ -16,11 +16,8 @@ def offset_over_shrinking_rows(walk: PageWalk, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: a loop that always reads the first page; paging by key; writes to other tables or columns.
     """
-    for call in calls_run_by(walk.body):
-        for effect in effects_of(repo, call, sent_query, 1):
-            write = effect.what
-            if not _is_same_table(walk, write) or not (how := _removal(repo, walk.query, write)):
-                continue
+    for write, (call, *_) in walk.writes(repo):
+        if _is_same_table(walk, write) and (how := _removal(repo, walk.query, write)):
             table = f"`{write.table or walk.query.table}`" if walk.node is walk.query.node else "these"
             yield Finding(
                 walk.node,

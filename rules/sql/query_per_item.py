@@ -3,20 +3,24 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Iteration, Repo, Seam, Severity, iterations, quoted, rule
 from bughunt.api.queries import (
     SHORT_LOOP,
-    Query,
     does_other_work,
+    is_in_full_sight,
     is_likely_short,
+    is_listed_for_users,
     is_one_off,
     is_open_ended,
-    is_over_rows,
     is_per_item,
     listed_by,
     may_wait_per_item,
+    paged_levels,
     queries_in,
+    rows_behind,
     statements_of_body,
-    takes_any_input,
 )
 from bughunt.api.schema import dialect_of
+
+_HEAVY = 3
+"""Queries for each row."""
 
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=iterations)
@@ -26,9 +30,8 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     Why it breaks: round trips grow with the data, so a list that is quick in development is slow in production.
 
     Fires on: a loop, comprehension or `map` that reads with each item, directly or through helpers in any file, and
-    a loop that does nothing but send one statement per item. It is low unless a short loop reads for each row of
-    another query, or a brief function can be given any list. Only the latter counts on SQLite, and for a read
-    with a limit of its own.
+    a loop that does nothing but send one statement per item. Where other code decides how long the list gets, it is
+    low unless a request waits for the reads, and the items are a page of rows or rows that cost three queries each.
 
     Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; long loops that do other work
     for each item, and those that save or delete through a model's hooks; the parts of one submitted form, and the
@@ -40,7 +43,8 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     per_item = [effect for effect in sent if is_per_item(iteration, effect)]
     if not per_item or is_likely_short(repo, iteration):
         return
-    if does_other_work(repo, iteration, sent):
+    is_busy = does_other_work(repo, iteration, sent)
+    if is_busy:
         size = len(statements_of_body(iteration))
         is_short = size <= SHORT_LOOP and not any(each.what.row or each.what.locks for each in sent)
         # A read in a short loop is still plain to batch, and so is a write that is all that the loop does.
@@ -54,21 +58,25 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     effect = min(per_item, key=lambda each: len(each.calls))
     query, collection = effect.what, quoted(listed_by(iteration))
     table = f"`{query.table}`" if query.table else "the database"
-    grows = not query.is_write and len(statements_of_body(iteration)) <= SHORT_LOOP and is_over_rows(repo, iteration)
-    grows = grows and not _gains_little(repo, query)
+    is_firm = is_in_full_sight(repo, iteration.node) or (
+        not is_busy and _slows_a_listing(repo, iteration, len(per_item))
+    )
     through = "" if effect.is_direct else f" through `{effect.calls[0].name}`"
     yield Finding(
         effect.calls[0],
         bug=f"{table} is {'written' if query.is_write else 'queried'}{through} once for each item of {collection}",
-        trigger=f"{collection} holds 500 items: {500 * len(per_item):,} round trips where {len(per_item)} would do",
+        trigger=f"{collection} holds 100 items: {100 * len(per_item):,} round trips where {len(per_item)} would do",
         remedy=f"send one statement for all of {collection}, with `IN`, `= ANY` or a join"
         + ("" if query.is_write else ", and look each item up in its result"),
         subject=query.table or "",
         related=[] if effect.is_direct else [(query.node, "the query")],
-        severity=None if grows or takes_any_input(repo, iteration.node.scope) else Severity.LOW,
+        severity=None if is_firm else Severity.LOW,
     )
 
 
-def _gains_little(repo: Repo, query: Query) -> bool:
-    """The top rows of each item are hard to fetch at once, and SQLite has no round trips."""
-    return bool(query.rows == "many" and query.limit) or dialect_of(repo, query.node.module.path) == "sqlite"
+def _slows_a_listing(repo: Repo, iteration: Iteration, per_item: int) -> bool:
+    """Paging shows that the list is long. SQLite has no round trips."""
+    rows, place = rows_behind(repo, iteration), iteration.node
+    if rows is None or not (rows.offset or paged_levels(rows) or per_item >= _HEAVY):
+        return False
+    return dialect_of(repo, place.module.path) != "sqlite" and is_listed_for_users(repo, place)

@@ -1,8 +1,15 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, user_of, words
-from bughunt.api.queries import Query, is_run_by_hand, query_of
-from bughunt.api.sql import can_match_nothing, first_failing, first_row_of, holders_of, is_in_doubt
+from bughunt.api.queries import Query, is_in_full_sight, is_run_by_hand, query_of
+from bughunt.api.sql import (
+    can_match_nothing,
+    first_failing,
+    first_row_of,
+    holders_of,
+    is_in_doubt,
+    is_known_to_be_missed,
+)
 
 _READS = frozenset({"get", "find", "fetch", "load", "select", "lookup", "first", "latest", "last", "read", "query"})
 _ASSERTS = frozenset({"ensure", "assert", "require"})
@@ -16,6 +23,8 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     and taking a field from that throws.
 
     Fires on: such a result that is dereferenced or unpacked before anything tests it, also when a helper returns it.
+    Where other code may have made sure of the row, it is low unless a helper's optional result is unpacked, or the
+    client picks the row and the project expects a miss: by a later test, a handler, or the helper's other callers.
 
     Quiet on: aggregates and plain INSERTs, which always give a row; a test of the row or of the row count; `?.` and
     `!`; a call that may insist on the row, such as `authorize(user, row)`; a handler for the resulting error; and
@@ -46,6 +55,7 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         f"and handle the missing row of {table}",
         subject=row.query.table or "",
         related=[(call, "the row is read here"), (row.query.node, "the query")][: 1 if query else 2],
+        severity=None if is_in_full_sight(repo, call) or is_known_to_be_missed(repo, call, row) else Severity.LOW,
     )
 
 

@@ -1,7 +1,15 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, quoted, rule
-from bughunt.api.queries import HOLE, Query, paged_levels, paged_queries
+from bughunt.api.queries import (
+    HOLE,
+    Query,
+    is_in_full_sight,
+    is_listed_for_users,
+    page_walks,
+    paged_levels,
+    paged_queries,
+)
 from bughunt.api.schema import dialect_of, table_of
 
 # A hole just before LIMIT may be the ORDER BY, unless it is a value, a table or a condition.
@@ -18,20 +26,24 @@ def unordered_pagination(query: Query, repo: Repo) -> Iterator[Finding]:
     PostgreSQL any update moves a row. Prisma falls back to the primary key, which is no help when keys are random.
 
     Fires on: an offset, a queryset slice or a paginator over a query with no ordering, or whose ordering is
-    `undefined` on one branch. It is low for an ORM on SQLite, where an update leaves a row in its place.
+    `undefined` on one branch. Where other code decides how the pages are used, it is low unless users ask for
+    them or the loop over them writes, and low for Prisma's fallback. It is low for an ORM on SQLite, where an update
+    leaves a row in its place.
 
     Quiet on: a bare LIMIT, which is a probe, a claim or a batch; a query that other code may still order; a model
-    with a default ordering; a Prisma model with an integer key; Django's empty `none()`.
+    with a default ordering; a Prisma model with an integer key; Django's empty `none()`; a view whose
+    pages hold a thousand rows or more.
     """
     assert query.offset is not None
     if any(step.call.name == "none" for step in query.steps):
         return
     rows, place = f"`{query.table}`" if query.table else "this query", place_of(query.offset)
     trigger = f"a row of {rows} is updated between two pages from {place}: one row repeats, another never appears"
+    branch = _unordered_branch(query)
     if query.sql:
         if all(_MAY_BE_ORDERED.search(level) for level in paged_levels(query)):
             return
-    elif branch := _unordered_branch(query):
+    elif branch:
         trigger = f"{quoted(branch)} is false: the ordering is `undefined`, so each page holds arbitrary rows"
     elif query.order or query.has_step("order", "scope") or not query.is_whole or _is_ordered_by_default(repo, query):
         return
@@ -45,8 +57,18 @@ def unordered_pagination(query: Query, repo: Repo) -> Iterator[Finding]:
         remedy=f"order by a unique key of {rows}, such as its primary key",
         subject=query.table or "",
         related=[(sort.node, "the order is chosen here") for sort in query.order[:1]],
-        severity=Severity.LOW if query.steps and dialect_of(repo, query.node.module.path) == "sqlite" else None,
+        severity=None if branch or _is_noticed(repo, query, query.offset) else Severity.LOW,
     )
+
+
+def _is_noticed(repo: Repo, query: Query, pager: ir.Node) -> bool:
+    is_in_sight = is_in_full_sight(repo, pager)
+    if (query.steps or not is_in_sight) and dialect_of(repo, pager.module.path) == "sqlite":
+        return False
+    if is_in_sight or query.traits.get("pages_by_primary_key"):
+        return is_in_sight
+    walks = (walk for walk in page_walks(repo, pager.module) if walk.query is query)
+    return any(walk.writes(repo) for walk in walks) or is_listed_for_users(repo, pager)
 
 
 def _is_ordered_by_default(repo: Repo, query: Query) -> bool:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, rule
-from bughunt.api.queries import Query, is_brief, queries, vanishing_of
+from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, conditions_at, rule
+from bughunt.api.queries import Query, is_in_full_sight, queries, vanishing_of
 
 
 @rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=queries)
@@ -13,7 +13,8 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an update or delete whose conditions are all optional (critical); a lookup of one row by a key that can
     be undefined, and a read whose only filter is built from, or skipped for, an empty list that callers must
-    give (high). A request's missing field is low in a long handler.
+    give (high). Where callers may rule that out, it is low unless nothing is tested before the query, and either its
+    one value is stated to be optional or it writes by a list that can be empty.
 
     Quiet on: optional filters on a listing; one condition that is always there; a test of the values beforehand;
     Prisma's unique lookups, and its `strictUndefinedChecks`, which throw instead.
@@ -31,8 +32,8 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     if query.library == "prisma" and any("strictUndefinedChecks" in repo.text(p) for p in repo.named("schema.prisma")):
         return
-    # Middleware or an earlier read may insist on a request's field.
-    is_doubtful = vanishing.how.startswith("the request") and not is_brief(repo, query.node.scope)
+    is_shown = (vanishing.is_stated or (is_write and vanishing.is_empty_list)) and not conditions_at(query.node)
+    is_doubtful = not (is_shown or is_in_full_sight(repo, query.node))
     table = f"`{query.table}`"
     result = f"every row of {table} is {query.kind}d" if is_write else f"every row of {table} matches"
     if is_lookup:

@@ -10,8 +10,10 @@ from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import arguments_by_param, callee_of
+from bughunt.resolve.constants import constant_of
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import member_bindings, resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -19,6 +21,8 @@ from bughunt.syntax.shapes import is_null, next_call
 from bughunt.syntax.sql.outline import HOLE, levels
 
 _REORDERS = frozenset({"ordering", "get_ordering", "list", "filter_queryset", "paginate_queryset"})
+_ROOM_FOR_ALL = 1000
+"""A page size that is chosen so that there is no second page."""
 _RAW_OFFSET = Pattern(
     r"(?<![:$@.])\boffset\s+[a-z$?:%\x01@({]"
     r"|\blimit\s+(?!1\s)\S+\s+offset\s+[1-9]|\blimit\s+[^\s,]+\s*,\s*[\w$?:%\x01@]"
@@ -67,13 +71,24 @@ def _cut_in_python(repo: Repo, module: ir.Module) -> Iterator[Query]:
                 yield _cut(query, call)
 
 
+def paging_view_at(repo: Repo, node: Node) -> ir.Class | None:
+    """The Django view around the node, if it names a page size or a paginator that cuts pages by an offset."""
+    view = node if isinstance(node, ir.Class) else node.enclosing(ir.Class, across_functions=True)
+    members = declared_members(view) if view else {}
+    bindings = members.get("pagination_class") or members.get("paginate_by")
+    pager = bindings[-1].value if bindings else None
+    if pager is None or is_null(pager) or "Cursor" in pager.text:
+        return None
+    sizes = [each.value for each in member_bindings(repo, resolve(repo, pager), "page_size")[-1:]] or [pager]
+    size = constant_of(repo, sizes[0])
+    return None if isinstance(size, int) and size >= _ROOM_FOR_ALL else view
+
+
 def _paged_by_views(repo: Repo, module: ir.Module) -> Iterator[Query]:
-    """The querysets of Django views that name a page size or a paginator, and leave the order to the query."""
-    for view in module.find(ir.Class) if b"paginat" in module.source else ():
+    """The querysets of views that page, and leave the order to the query."""
+    views = module.find(ir.Class) if b"paginat" in module.source else ()
+    for view in (each for each in views if paging_view_at(repo, each)):
         members = {name: bindings[-1] for name, bindings in declared_members(view).items()}
-        pager = members.get("pagination_class") or members.get("paginate_by")
-        if not (pager and pager.value) or is_null(pager.value) or "Cursor" in pager.value.text:
-            continue
         source = members.get("get_queryset") or members.get("queryset")
         if source is None or not _REORDERS.isdisjoint(members):
             continue

@@ -41,6 +41,8 @@ class RowPass(NamedTuple):
     query: Query
     node: Node
     reads: Callable[[Table], Iterable[Read]]
+    is_listing: bool = False
+    """Whether a paginator or a list view goes through them."""
 
 
 def row_passes(repo: Repo, module: ir.Module) -> list[RowPass]:
@@ -56,7 +58,10 @@ def row_passes(repo: Repo, module: ir.Module) -> list[RowPass]:
     for each in (*_passes(repo, module), *afar):
         if each.query.is_whole:
             by_query.setdefault(each.query.steps[0].call, []).append(each)
-    return [passes[0]._replace(reads=partial(_all_reads, passes)) for passes in by_query.values()]
+    return [
+        max(passes, key=lambda each: each.is_listing)._replace(reads=partial(_all_reads, passes))
+        for passes in by_query.values()
+    ]
 
 
 def _all_reads(passes: list[RowPass], table: Table) -> Iterator[Read]:
@@ -83,13 +88,13 @@ def _found_passes(repo: Repo, module: ir.Module) -> Iterator[RowPass]:
             continue  # An action names a serialiser of its own.
         if call.args and (is_many or is_paged) and (query := query_behind(repo, call.args[0])):
             for each in [call.callee] if is_many else [*call.args[1:], *(field.value for field in call.keywords)]:
-                yield from _handed(repo, query, each, call)
+                yield from _handed(repo, query, each, call, is_listing=is_paged)
     for view in module.find(ir.Class) if b"serializer_class" in module.source else ():
         members, bases = declared_members(view), " ".join(base.text for base in view.bases)
         if "queryset" in members and re.search("List|ViewSet", bases) and not _builds_queryset(repo, view):
             rows, serialiser = class_value(repo, view, "queryset"), class_value(repo, view, "serializer_class")
             if rows and serialiser and (query := query_behind(repo, rows)):
-                yield from _handed(repo, query, serialiser, rows)
+                yield from _handed(repo, query, serialiser, rows, is_listing=True)
 
 
 def _is_worked_on(row: Node) -> bool:
@@ -102,12 +107,12 @@ def _builds_queryset(repo: Repo, view: ir.Class) -> bool:
     return any(class_value(repo, view, name) for name in ("get_queryset", "list", "filter_queryset"))
 
 
-def _handed(repo: Repo, query: Query, reader: Node, entry: Node) -> Iterator[RowPass]:
+def _handed(repo: Repo, query: Query, reader: Node, entry: Node, *, is_listing: bool = False) -> Iterator[RowPass]:
     value = resolve(repo, reader)
     if isinstance(value, ir.Class):
-        yield RowPass(query, entry, partial(serialised_reads, repo, serialiser=value, entry=entry))
+        yield RowPass(query, entry, partial(serialised_reads, repo, serialiser=value, entry=entry), is_listing)
     elif isinstance(value, ir.Function) and (params := explicit_params(value)):
-        yield RowPass(query, entry, partial(reads_in, repo, param=params[0], entry=entry))
+        yield RowPass(query, entry, partial(reads_in, repo, param=params[0], entry=entry), is_listing)
 
 
 def assumed_model(rows: RowPass) -> Table | None:

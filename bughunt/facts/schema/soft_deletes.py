@@ -39,6 +39,13 @@ class SoftRead(NamedTuple):
     spelling: str
     """The word by which the code names the table."""
 
+    @property
+    def is_plain(self) -> bool:
+        """By known columns that name no one row, in a function that has no word about deletion."""
+        function = self.node.function
+        is_remarked = function is not None and "delet" in function.text.lower()
+        return self.table.is_unique(self.fixed) is False and not is_remarked
+
 
 @memoised
 def soft_read(repo: Repo, read: Query | Statement) -> SoftRead | None:

@@ -98,7 +98,8 @@ def _own_holders(repo: Repo, query: Query) -> list[Node]:
     if query.sql is None and query.kind != "select":
         return []
     if query.sql is None and query.rows in ("first", "optional"):
-        return holders_of(query.node)
+        is_chained = query.traits.get("chains_relations") and isinstance(query.node.parent, ir.Member)
+        return [] if is_chained else holders_of(query.node)
     if query.rows in ("one", "none") or query.kind == "other":
         return []
     pieces = result_pieces(repo, query)

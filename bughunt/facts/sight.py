@@ -1,0 +1,39 @@
+"""Whether all that bears on a piece of code is in sight.
+
+In a grown project, callers, middleware and the real size of the data decide whether a risky shape does harm, so a
+rule needs proof of them there. Where there is nothing else to read, the shape is the whole story.
+"""
+
+from bughunt.facts.callers import mentions_in
+from bughunt.resolve.imports import imported_path
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.snapshots.kinds import Language
+from bughunt.syntax import ir
+
+_FEW_FILES = 15
+_SHORT_FILE_BYTES = 8_000
+
+
+def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
+    """In a short file of a small project, in one that stands apart, or in a new function that nothing calls yet."""
+    module = node.module
+    is_short = len(module.source) <= _SHORT_FILE_BYTES
+    if is_short and len(repo.paths(Language.PYTHON)) + len(repo.paths(Language.JAVASCRIPT)) <= _FEW_FILES:
+        return True
+    named = [each for each in node.ancestors() if isinstance(each, ir.Function) and each.name]
+    if not ((is_short and _imports_nothing(repo, module)) or (named and _is_new(repo, named[-1]))):
+        return False
+    return not named or set(repo.mentioning(named[-1].name, module.language)) <= {module.path}
+
+
+@memoised
+def _imports_nothing(repo: Repo, module: ir.Module) -> bool:
+    """Nothing of the project's own. A SQL file is always run by other code."""
+    imports = module.find(ir.Import, deep=True)
+    return module.language is not Language.SQL and not any(imported_path(repo, module, each.source) for each in imports)
+
+
+def _is_new(repo: Repo, function: ir.Function) -> bool:
+    """Added by the change, and not yet put to use in its file."""
+    is_added = repo.before is not None and function.name not in repo.before.text(function.module.path)
+    return is_added and not function.decorators and not any(mentions_in(function.module, function.name))

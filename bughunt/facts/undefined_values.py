@@ -1,0 +1,121 @@
+"""JavaScript values that can be undefined where they stand."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum
+from typing import NamedTuple
+
+from bughunt.core.pattern import Pattern
+from bughunt.facts.callers import callers_of
+from bughunt.resolve.calls import arguments_by_param
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import bindings_of, definition_of, member_bindings, resolve
+from bughunt.resolve.variables import Binding
+from bughunt.syntax import ir
+from bughunt.syntax.flow import always_before, conditions_at
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, quoted
+
+_REQUEST_FIELDS = ("req.query.", "req.body.", "request.query.", "request.body.", "ctx.query.", "ctx.request.body.")
+_SIGNED_IN = ("req.user", "request.user", "ctx.user", "ctx.state.user")  # Optional only to the type checker.
+_ASSERTS = Pattern(r"assert|invariant|ensure|require|validate|check")
+_ADDED_TO_REQUESTS = ("req.", "request.", "res.locals.", "ctx.state.")
+
+
+class Cause(Enum):
+    WRITTEN = "the code says `undefined`, or a caller leaves the parameter out"
+    FIELD = "a type declares the field optional"
+    WARY = "only a `?.` or an optional parameter suggests it"
+    REQUEST = "a client may leave it out"
+
+
+class Undefined(NamedTuple):
+    how: str
+    cause: Cause
+
+
+def how_undefined(repo: Repo, value: Node) -> Undefined | None:
+    """None if nothing shows that the value can be undefined."""
+    if value.is_python or is_asked_about(value, [value]):
+        return None
+    definition = definition_of(repo, value)
+    if isinstance(definition, ir.Literal):
+        return Undefined("any run", Cause.WRITTEN) if definition.is_undefined else None
+    if isinstance(definition, ir.Op) and definition.operator == "?:":
+        test, *arms = definition.operands
+        undefined = [isinstance(arm, ir.Literal) and arm.is_undefined for arm in arms]
+        how = f"{quoted(test)} is {'true' if undefined[0] else 'false'}"
+        return Undefined(how, Cause.WRITTEN) if any(undefined) else None
+    if (holder := _optional_holder(definition)) and not is_asked_about(value, [definition, *holder.find(ir.Node)]):
+        return Undefined(f"{quoted(holder)} is missing", Cause.WARY)
+    bindings = bindings_of(repo, definition) or bindings_of(repo, value)
+    if len(bindings) == 1 and _is_optional(repo, bindings[0]):
+        return Undefined(f"{quoted(value)} is left out", _cause_of_optional(repo, bindings[0], value))
+    spelled = dotted(definition)
+    if len(bindings) == 1 and bindings[0].keys and isinstance(bindings[0].site, ir.Assign):
+        spelled = f"{dotted(bindings[0].site.value)}.{spelled}"
+    if ".query." in spelled and ("[" in value.module.path or b"NextApi" in value.module.source):
+        return None  # Next.js puts the segments of the path there too.
+    is_typed = bool(bindings) and isinstance(bindings[0].site, ir.Field)
+    is_unchecked = spelled.startswith(_REQUEST_FIELDS) and not is_typed and _is_unvalidated(value)
+    return Undefined(f"the request has no {quoted(value)}", Cause.REQUEST) if is_unchecked else None
+
+
+def _cause_of_optional(repo: Repo, binding: Binding, value: Node) -> Cause:
+    param = binding.site
+    if not isinstance(param, ir.Param) or binding.keys:
+        # What middleware adds to a request is typed as optional, as not every route has it.
+        return Cause.WARY if dotted(value).startswith(_ADDED_TO_REQUESTS) else Cause.FIELD
+    function = param.function
+    calls = callers_of(repo, function) if function else None
+    known = (call for call in calls or () if not any(isinstance(each, ir.Spread) for each in call.args))
+    is_left_out = function and any(param not in arguments_by_param(call, function) for call in known)
+    return Cause.WRITTEN if is_left_out else Cause.WARY
+
+
+def _optional_holder(value: Node) -> Node | None:
+    """The `user` of `user?.id`."""
+    while isinstance(value, ir.Member):
+        if value.is_optional:
+            return None if dotted(value.base) in _SIGNED_IN else value.base
+        value = value.base
+    return None
+
+
+def _is_unvalidated(value: Node) -> bool:
+    """A handler registered with no middleware, or standing alone in a file that validates nothing."""
+    source = value.module.source.lower()
+    return not any(word in source for word in (b"validat", b"schema", b"zod", b"joi"))
+
+
+def _is_optional(repo: Repo, binding: Binding) -> bool:
+    site, annotation = binding.site, binding.annotation
+    if isinstance(site, ir.Field):
+        annotation = site.value if isinstance(site.value, ir.TypeRef) else None
+    elif (
+        not isinstance(site, ir.Param)
+        or (site.default and not binding.keys)
+        or isinstance(binding.target.parent, ir.Op)
+    ):
+        return False
+    elif annotation and binding.keys:
+        fields = member_bindings(repo, resolve(repo, annotation), str(binding.keys[0]))
+        return len(binding.keys) == len(fields) == 1 and _is_optional(repo, fields[0])
+    return annotation is not None and annotation.name == "|" and any(arm.name == "undefined" for arm in annotation.args)
+
+
+def is_asked_about(place: Node, values: Iterable[Node]) -> bool:
+    """Whether a condition or an assertion on the way to `place` mentions any of these values."""
+    parts = (
+        node
+        for value in values
+        for node in value.find(ir.Node)
+        if node is value or not isinstance(node.parent, ir.Member)
+    )
+    spellings = {dotted(node) for node in parts if isinstance(node, ir.Name | ir.Member)}
+    spellings |= {name.removesuffix(".length") for name in spellings}
+    tests = [test for test, _ in conditions_at(place)]
+    tests += [call for call in place.scope.find(ir.Call) if _ASSERTS.match(call.name) and always_before(call, place)]
+    mentioned = (node for test in tests for node in test.find(ir.Node) if isinstance(node, ir.Name | ir.Member))
+    return any(dotted(node) in spellings for node in mentioned)

@@ -1,0 +1,155 @@
+"""What a query's shape needs beside it to stay at medium or above once other code may bear on it."""
+
+from textwrap import dedent
+
+import pytest
+
+from bughunt.engine.catalogue import built_in_rules
+from bughunt.engine.hunt import Hunt
+from bughunt.snapshots.change import Change
+from bughunt.snapshots.snapshot import Snapshot
+
+SHOP = {
+    "db.py": "",
+    "db.ts": "",
+    "schema.sql": """
+        CREATE TABLE logins (id int PRIMARY KEY, name text, tries int, created_at timestamptz DEFAULT now());
+        CREATE TABLE guests (id int PRIMARY KEY, name text, created_at timestamptz DEFAULT now());
+        CREATE TABLE notes (id int PRIMARY KEY, owner_id int, deleted_at timestamptz);
+    """,
+    "adopt.py": "def adopt(cur):\n    cur.execute('INSERT INTO guests (name) SELECT name FROM logins')\n",
+}
+OTHER_CODE = {f"part_{number}.py": "" for number in range(20)}
+HEADERS = {"py": "from db import app\n", "ts": "import { app } from './db';\n"}
+LIVE_NOTES = (
+    "def {}(cur, o):\n    cur.execute('SELECT * FROM notes WHERE owner_id = %s AND deleted_at IS NULL', (o,))\n"
+)
+
+# The rule, the language, code that it rates low in a grown project, and the edit that proves the harm.
+CASES = [
+    (
+        "query-per-item",
+        "py",
+        """
+        def show(request, start):
+            teams = Team.objects.order_by("id").filter(owner=request.user)
+            return [Player.objects.filter(team=team).count() for team in teams]
+        """,
+        ("user)", "user)[start : start + 50]"),
+    ),
+    (
+        "lazy-load-per-row",
+        "py",
+        """
+        def show(request, start):
+            return [book.author.name for book in Book.objects.order_by("id")]
+        """,
+        ('("id")', '("id")[start : start + 50]'),
+    ),
+    (
+        "unchecked-first-row",
+        "py",
+        """
+        def show(request):
+            try:
+                return Team.objects.filter(id=request.GET["id"]).first().name
+            except TimeoutError:
+                return ""
+        """,
+        ("TimeoutError", "Team.DoesNotExist"),
+    ),
+    (
+        "unordered-pagination",
+        "py",
+        """
+        def show(report, start):
+            return list(Order.objects.all()[start : start + 50])
+        """,
+        ("report", "request"),
+    ),
+    (
+        "unordered-pagination",
+        "py",
+        """
+        def go_through(cur, total):
+            for start in range(0, total, 50):
+                cur.execute("SELECT id FROM logins LIMIT 50 OFFSET %s", (start,))
+                print(cur.fetchall())
+        """,
+        ("print(cur.fetchall())", "cur.execute('UPDATE logins SET tries = 0 WHERE id = ANY(%s)', (cur.fetchall(),))"),
+    ),
+    *(
+        (
+            "unstable-pagination",
+            "py",
+            """
+            def page(cur, start):
+                cur.execute("SELECT * FROM logins ORDER BY created_at LIMIT 9 OFFSET %s", (start,))
+            """,
+            edit,
+        )
+        for edit in (("created_at", "tries"), ("logins", "guests"))
+    ),
+    (
+        "missing-soft-delete-filter",
+        "py",
+        "".join(map(LIVE_NOTES.format, "abcd"))
+        + dedent("""
+            def move(cur, o):
+                \"""Deleted notes move too.\"""
+                cur.execute("SELECT * FROM notes WHERE owner_id = %s", (o,))
+        """),
+        ("Deleted notes move too", "Moves notes"),
+    ),
+    (
+        "vanishing-filter",
+        "ts",
+        """
+        export function signOut(input: { userId?: string }, user) {
+          return prisma.session.deleteMany({ where: { userId: user?.id } });
+        }
+        """,
+        ("user?.id", "input.userId"),
+    ),
+    (
+        "undefined-in-filter",
+        "ts",
+        """
+        function ordersOf(userId?: string) {
+          return Order.findAll({ where: { userId } });
+        }
+        app.get("/orders", (req) => ordersOf(req.user.id));
+        """,
+        ("req.user.id", ""),
+    ),
+]
+
+
+def ratings(rule, head, base=None):
+    change = Change(base and Snapshot.of_texts(base), Snapshot.of_texts(head))
+    outcome = Hunt(change, [each for each in built_in_rules() if each.name == rule]).run()
+    assert not outcome.crashes
+    return ["low" if each.severity.label == "low" else "firm" for each in outcome.findings]
+
+
+@pytest.mark.parametrize(("rule", "suffix", "code", "edit"), CASES, ids=[f"{c[0]}: {c[3][0]}" for c in CASES])
+def test_a_grown_project_needs_proof_of_harm(rule, suffix, code, edit):
+    source = HEADERS[suffix] + dedent(code)
+    assert ratings(rule, SHOP | {f"shop.{suffix}": source}) == ["firm"]
+    assert ratings(rule, SHOP | OTHER_CODE | {f"shop.{suffix}": source}) == ["low"]
+    assert ratings(rule, SHOP | OTHER_CODE | {f"shop.{suffix}": source.replace(*edit)}) == ["firm"]
+
+
+NAMES = "def names_of(ids):\n    return [User.objects.get(id=each).name for each in ids]\n"
+
+
+def test_a_file_that_stands_apart_is_judged_by_itself():
+    files = SHOP | OTHER_CODE | {"shop.py": NAMES}
+    assert ratings("query-per-item", files) == ["firm"]
+    assert ratings("query-per-item", files | {"user.py": "from shop import names_of\n"}) == ["low"]
+
+
+def test_a_new_function_may_be_given_anything_but_an_old_unused_one_is_dead():
+    base = SHOP | OTHER_CODE | {"shop.py": HEADERS["py"]}
+    head = base | {"shop.py": HEADERS["py"] + NAMES}
+    assert (ratings("query-per-item", head, base), ratings("query-per-item", head)) == (["firm"], ["low"])
