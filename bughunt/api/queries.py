@@ -4,7 +4,7 @@ from bughunt.concepts.queries.finder import queries, query_of
 from bughunt.concepts.queries.list_slots import ListSlot, list_slots
 from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.orm_clauses import is_column, is_condition
-from bughunt.concepts.queries.orm_pages import paged_levels, paged_queries
+from bughunt.concepts.queries.orm_pages import is_paged, paged_levels, paged_queries
 from bughunt.concepts.queries.query import Filter, Query, Sort, Step
 from bughunt.concepts.scripts import is_one_off, is_run_by_hand
 from bughunt.facts.brevity import is_brief, takes_any_input

@@ -8,6 +8,7 @@ from bughunt.api.queries import (
     is_in_full_sight,
     is_listed_for_users,
     is_one_off,
+    is_paged,
     is_part_of_a_write,
 )
 from bughunt.api.schema import (
@@ -77,4 +78,4 @@ def _remedy(repo: Repo, query: Query, table: Table, name: str) -> str:
 def _slows_a_listing(repo: Repo, rows: RowPass) -> bool:
     if rows.is_listing:
         return not is_for_staff(rows.node)
-    return rows.query.offset is not None and is_listed_for_users(repo, rows.node)
+    return is_paged(repo, rows.query) and is_listed_for_users(repo, rows.node)

@@ -9,10 +9,10 @@ from bughunt.api.queries import (
     is_listed_for_users,
     is_one_off,
     is_open_ended,
+    is_paged,
     is_per_item,
     listed_by,
     may_wait_per_item,
-    paged_levels,
     queries_in,
     rows_behind,
     statements_of_body,
@@ -77,6 +77,6 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
 def _slows_a_listing(repo: Repo, iteration: Iteration, per_item: int) -> bool:
     """Paging shows that the list is long. SQLite has no round trips."""
     rows, place = rows_behind(repo, iteration), iteration.node
-    if rows is None or not (rows.offset or paged_levels(rows) or per_item >= _HEAVY):
+    if rows is None or not (is_paged(repo, rows) or per_item >= _HEAVY):
         return False
     return dialect_of(repo, place.module.path) != "sqlite" and is_listed_for_users(repo, place)

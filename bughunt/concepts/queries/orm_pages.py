@@ -41,6 +41,10 @@ def paged_queries(repo: Repo, module: ir.Module) -> list[Query]:
     return [*paged, *_cut_in_python(repo, module), *_paged_by_views(repo, module)] if module.is_python else paged
 
 
+def is_paged(repo: Repo, query: Query) -> bool:
+    return any(page.node is query.node for page in paged_queries(repo, query.node.module))
+
+
 def paged_levels(query: Query) -> list[str]:
     """The parts of a raw query, itself or its subqueries, that have an offset."""
     sql = query.sql.filled(HOLE) if query.sql else ""
