@@ -41,6 +41,11 @@ CASES = [
         "lazy-load-per-row",
         "py",
         """
+        from django.db import models
+        class Author(models.Model):
+            name = models.TextField()
+        class Book(models.Model):
+            author = models.ForeignKey(Author, on_delete=models.CASCADE)
         def show(request, start):
             return [book.author.name for book in Book.objects.order_by("id")]
         """,
@@ -140,7 +145,24 @@ def test_a_grown_project_needs_proof_of_harm(rule, suffix, code, edit):
     assert ratings(rule, SHOP | OTHER_CODE | {f"shop.{suffix}": source.replace(*edit)}) == ["firm"]
 
 
-NAMES = "def names_of(ids):\n    return [User.objects.get(id=each).name for each in ids]\n"
+# Nothing shows that these lists grow with the data, or that anybody asks for a row that is missing.
+UNREMARKABLE = [
+    ("query-per-item", "def tags_of(form):\n    return [Tag.objects.get(id=each) for each in form.tags]\n"),
+    ("unchecked-first-row", "def logo():\n    return SiteSettings.objects.first().logo\n"),
+    ("lazy-load-per-row", "def authors():\n    return [book.author.name for book in Book.objects.all()]\n"),
+    ("unfiltered-orm-write", "def renew():\n    Quota.objects.update(used=0)\n"),
+]
+
+
+@pytest.mark.parametrize(("rule", "code"), UNREMARKABLE, ids=[rule for rule, _ in UNREMARKABLE])
+def test_a_bare_shape_is_reported_only_where_it_is_the_whole_story(rule, code):
+    files = SHOP | {"shop.py": HEADERS["py"] + code}
+    assert (ratings(rule, files), ratings(rule, files | OTHER_CODE)) == (["firm"], [])
+
+
+NAMES = (
+    "def names_of(ids):\n    return [User.objects.get(id=each.user_id) for each in Seat.objects.filter(id__in=ids)]\n"
+)
 
 
 def test_a_file_that_stands_apart_is_judged_by_itself():

@@ -3,7 +3,7 @@
 from bughunt.concepts.queries.finder import queries, query_of
 from bughunt.concepts.queries.list_slots import ListSlot, list_slots
 from bughunt.concepts.queries.orm import query_held_by
-from bughunt.concepts.queries.orm_clauses import is_column, is_condition
+from bughunt.concepts.queries.orm_clauses import is_column, is_condition, names_tenant
 from bughunt.concepts.queries.orm_pages import is_paged, paged_levels, paged_queries
 from bughunt.concepts.queries.query import Filter, Query, Sort, Step
 from bughunt.concepts.scripts import is_one_off, is_run_by_hand
@@ -11,9 +11,7 @@ from bughunt.facts.brevity import is_brief, takes_any_input
 from bughunt.facts.listings import is_for_staff, is_listed_for_users
 from bughunt.facts.page_walks import PageWalk, page_walks
 from bughunt.facts.repeated_queries import (
-    SHORT_LOOP,
     does_other_work,
-    is_likely_short,
     is_open_ended,
     is_part_of_a_write,
     is_per_item,

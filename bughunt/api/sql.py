@@ -17,7 +17,7 @@ from bughunt.concepts.queries.statements import (
 )
 from bughunt.facts.schema.catalogue import all_tables
 from bughunt.facts.sql.definitions import may_be_a_table, may_have_column
-from bughunt.facts.sql.doubt import is_in_doubt, is_known_to_be_missed
+from bughunt.facts.sql.doubt import is_miss_expected, is_optional_result_unpacked, is_picked_by_client, is_vouched_for
 from bughunt.facts.sql.first_rows import FirstRow, can_match_nothing, first_failing, first_row_of, holders_of
 from bughunt.facts.sql.keys import (
     Link,

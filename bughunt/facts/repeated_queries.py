@@ -17,7 +17,6 @@ from bughunt.resolve.constants import items_of
 from bughunt.resolve.dataflow import depends_on_site, inputs_of, source_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of, resolve
-from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, conditions_at
 from bughunt.syntax.ir import Node
@@ -26,12 +25,7 @@ from bughunt.syntax.shapes import dotted, is_discarded, is_null
 _BATCHES = frozenset(
     {"batch", "batches", "batched", "chunk", "chunks", "chunked", "partition", "pages", "range", "count"}
 )
-_FORMS = frozenset(
-    {"in", "input", "data", "form", "params", "attrs", "payload", "dto", "options", "config", "settings", "metadata"}
-)
 _VIEWS = frozenset({"enumerate", "zip", "items", "values", "entries", "keys"})
-SHORT_LOOP = 4
-"""In statements."""
 _QUICK = frozenset({"fetchone", "fetchall", "first", "all", "scalars"})
 _CATALOGUES = ("pg_", "sqlite_")
 _MOST_CALLS = 3
@@ -88,24 +82,6 @@ def is_open_ended(repo: Repo, iteration: Iteration) -> bool:
     return not name.isupper() and (is_indexing or _BATCHES.isdisjoint(spelled))
 
 
-def is_likely_short(repo: Repo, iteration: Iteration) -> bool:
-    """Whether the items are no query's rows, and look like one form's tags, a mapping's groups or a write's parts."""
-    collection = iteration.collection
-    sources = _sources_of(collection)
-    if rows_behind(repo, iteration):
-        return False
-    read = [dotted(member) for source in sources for member in (*source.find(ir.Member), *source.find(ir.Index))]
-    is_of_mapping = isinstance(collection, ir.Call) and collection.name in ("items", "entries")
-    variable = variable_of(listed_by(iteration))
-    is_registry = variable and variable.scope is collection.module and collection.function
-    is_busy = collection.is_python and len(statements_of_body(iteration)) > SHORT_LOOP
-    return (
-        bool(is_of_mapping or is_registry or is_busy)
-        or any(map(_is_form_field, read))
-        or is_part_of_a_write(repo, iteration.node)
-    )
-
-
 def _sources_of(collection: Node) -> list[Node]:
     return [collection, *filter(None, map(source_of, inputs_of(collection)))]
 
@@ -115,12 +91,6 @@ def rows_behind(repo: Repo, iteration: Iteration) -> Query | None:
     calls = (call for each in _sources_of(iteration.collection) for call in each.find(ir.Call))
     found = (each.what for call in calls for each in effects_of(repo, call, query_of, 1))
     return next((query for query in found if query.kind == "select" and query.rows == "many"), None)
-
-
-def _is_form_field(spelled: str) -> bool:
-    """A list straight from the request has no bound, so it does not count."""
-    holders = spelled.split(".")[:-1]
-    return not spelled.startswith("req") and any(not _FORMS.isdisjoint(words(each)[-1:]) for each in holders)
 
 
 def is_part_of_a_write(repo: Repo, loop: Node) -> bool:

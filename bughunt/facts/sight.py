@@ -9,6 +9,7 @@ from bughunt.resolve.imports import imported_path
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
+from bughunt.syntax.shapes import string_of
 
 _FEW_FILES = 15
 _SHORT_FILE_BYTES = 8_000
@@ -29,8 +30,10 @@ def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
 @memoised
 def _imports_nothing(repo: Repo, module: ir.Module) -> bool:
     """Nothing of the project's own. A SQL file is always run by other code."""
-    imports = module.find(ir.Import, deep=True)
-    return module.language is not Language.SQL and not any(imported_path(repo, module, each.source) for each in imports)
+    required = (string_of(call.argument(0)) for call in module.find(ir.Call, deep=True) if call.name == "require")
+    sources = [*(each.source for each in module.find(ir.Import, deep=True)), *filter(None, required)]
+    is_linked = any(source.startswith(".") or imported_path(repo, module, source) for source in sources)
+    return module.language is not Language.SQL and not is_linked
 
 
 def _is_new(repo: Repo, function: ir.Function) -> bool:

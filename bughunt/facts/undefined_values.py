@@ -18,7 +18,8 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, quoted
 
 _REQUEST_FIELDS = ("req.query.", "req.body.", "request.query.", "request.body.", "ctx.query.", "ctx.request.body.")
-_SIGNED_IN = ("req.user", "request.user", "ctx.user", "ctx.state.user")  # Optional only to the type checker.
+_SIGNED_IN = ("req.user", "request.user", "ctx.user", "ctx.state.user")
+_SIGNS_IN = Pattern(r"auth|login|guard|protect|middleware")  # The user is then optional only to the type checker.
 _ASSERTS = Pattern(r"assert|invariant|ensure|require|validate|check")
 _ADDED_TO_REQUESTS = ("req.", "request.", "res.locals.", "ctx.state.")
 
@@ -78,7 +79,10 @@ def _optional_holder(value: Node) -> Node | None:
     """The `user` of `user?.id`."""
     while isinstance(value, ir.Member):
         if value.is_optional:
-            return None if dotted(value.base) in _SIGNED_IN else value.base
+            is_signed_in = dotted(value.base) in _SIGNED_IN and _SIGNS_IN.search(
+                value.module.source.decode(errors="replace")
+            )
+            return None if is_signed_in else value.base
         value = value.base
     return None
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, quoted, rule, text_of
-from bughunt.api.queries import HOLE, Filter, Query, queries
+from bughunt.api.queries import HOLE, Filter, Query, names_tenant, queries
 
 _BARE_OR = Pattern(r"^(?:[^()]|\([^()]*\))*?\sor\s")
 
@@ -13,8 +13,8 @@ def builder_or_escapes(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: Knex and TypeORM join their conditions with no parentheses, and AND binds tighter than OR. Rows that
     match the last alternative skip the earlier filters, often the one on the owner or tenant.
 
-    Fires on: `where(scope).where(a).orWhere(b)` where `a` and `b` test one column or both search; and a fragment of SQL
-    with a bare OR beside another condition.
+    Fires on: `where(scope).where(a).orWhere(b)` where `a` and `b` test one column or both search, or the scope is a
+    tenant; and a fragment of SQL with a bare OR beside another condition.
 
     Quiet on: alternatives grouped in a callback, in `Brackets` or in parentheses, and `where(a).orWhere(b)` alone.
     """
@@ -51,7 +51,8 @@ def _in_steps(query: Query) -> tuple[ir.Node, ir.Node] | None:
             later.name.startswith("or") for _, later in tests if later.end > call.end
         )
         is_run_of_ands = not scoping.name.startswith("or") and not nearby.name.startswith("or")
-        if is_last_or and is_run_of_ands and _are_alike(near, lone) and scope.column != lone.column:
+        is_meant_for_all = _are_alike(near, lone) or (names_tenant(scope.column) and not names_tenant(lone.column))
+        if is_last_or and is_run_of_ands and is_meant_for_all and scope.column != lone.column:
             return call.args[0], scoping.args[0]
     return None
 

@@ -2,12 +2,11 @@ import re
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, inputs_of, ir, place_of, rule, string_of, words
-from bughunt.api.queries import Query, queries, query_of
+from bughunt.api.queries import Query, names_tenant, queries, query_of
 from bughunt.api.schema import table_of
 from bughunt.api.sql import clauses_of
 
 _KEEPS_LIST = Pattern(r"not\W?in\b|exclude\(|~")
-_TENANTS = frozenset({"organisation", "organization", "org", "tenant", "team", "workspace", "account", "company"})
 _HOUSEKEEPING = Pattern(r"clean|purge|prune|expire|sweep|migrat|seed|reset|all|orphan|sync")
 _PARENT = Pattern(r"\b([a-z]\w*(?:_id|(?-i:Id)))\b\s*[=:,)]")
 
@@ -58,14 +57,11 @@ def _parent_in_use(repo: Repo, query: Query, function: ir.Function) -> str | Non
 
 def _tenant_left_out(repo: Repo, query: Query) -> str | None:
     holders = [each for each in query.node.ancestors() if isinstance(each, ir.Function)]
-    given = {words(name.id) for each in holders for param in each.params for name in param.target.find(ir.Name)}
-    if not any(name[-1:] == ("id",) and name[0] in _TENANTS for name in given) or _HOUSEKEEPING.search(
-        holders[-1].name
-    ):
+    given = (name.id for each in holders for param in each.params for name in param.target.find(ir.Name))
+    if not any(map(names_tenant, given)) or _HOUSEKEEPING.search(holders[-1].name):
         return None
     arguments = [each for call in query.node.find(ir.Call) for each in (*call.args, *call.keywords)]
     if not arguments or any(binding.site.function for each in arguments for binding in inputs_of(each)):
         return None
     table = table_of(repo, query)
-    columns = (name for name in table.columns if words(name)[-1:] == ("id",)) if table else ()
-    return next((name for name in columns if words(name)[0] in _TENANTS and len(words(name)) == 2), None)
+    return next(filter(names_tenant, table.columns), None) if table else None

@@ -40,7 +40,7 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
     query, path = rows.query, rows.node.module.path
     if is_migration(repo, path) or is_one_off(path) or not gives_models(query):
         return
-    table = model_of_query(repo, query) or assumed_model(rows)
+    table = model_of_query(repo, query) or assumed_model(repo, rows)
     if table is None or query.rows != "many" or is_part_of_a_write(repo, rows.node):
         return
     for read in rows.reads(table):

@@ -2,10 +2,8 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Iteration, Repo, Seam, Severity, iterations, quoted, rule
 from bughunt.api.queries import (
-    SHORT_LOOP,
     does_other_work,
     is_in_full_sight,
-    is_likely_short,
     is_listed_for_users,
     is_one_off,
     is_open_ended,
@@ -30,37 +28,32 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     Why it breaks: round trips grow with the data, so a list that is quick in development is slow in production.
 
     Fires on: a loop, comprehension or `map` that reads with each item, directly or through helpers in any file, and
-    a loop that does nothing but send one statement per item. Where other code decides how long the list gets, it is
-    low unless a request waits for the reads, and the items are a page of rows or rows that cost three queries each.
+    a loop that does nothing but send one statement per item. Where other code decides how long the list gets, the
+    items must be a query's rows and the loop must do no other work. It is then low unless a request waits for it, and
+    the rows are a page or cost three queries each.
 
-    Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; long loops that do other work
-    for each item, and those that save or delete through a model's hooks; the parts of one submitted form, and the
-    look-ups that prepare one write; tree walks; Prisma's batched `findUnique`; migrations and one-off scripts.
+    Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; helpers that do other work
+    for each item; saving or deleting through a model's hooks; tree walks; Prisma's batched `findUnique`; migrations and
+    one-off scripts.
     """
     if is_one_off(iteration.node.module.path) or not may_wait_per_item(repo, iteration):
         return
     sent = queries_in(repo, iteration) if is_open_ended(repo, iteration) else []
     per_item = [effect for effect in sent if is_per_item(iteration, effect)]
-    if not per_item or is_likely_short(repo, iteration):
-        return
-    is_busy = does_other_work(repo, iteration, sent)
+    is_busy = bool(per_item) and does_other_work(repo, iteration, sent)
     if is_busy:
-        size = len(statements_of_body(iteration))
-        is_short = size <= SHORT_LOOP and not any(each.what.row or each.what.locks for each in sent)
-        # A read in a short loop is still plain to batch, and so is a write that is all that the loop does.
-        per_item = [
-            each
-            for each in per_item
-            if each.is_direct and (size == len(sent) == 1 or (is_short and not each.what.is_write))
-        ]
-        if not per_item:
-            return
+        # A plain read is still easy to batch, and so is a write that is all that the loop does.
+        is_alone = len(statements_of_body(iteration)) == len(sent) == 1
+        per_item = [e for e in per_item if e.is_direct and (is_alone or not (e.what.is_write or e.what.locks))]
+    if not per_item:
+        return
+    is_in_sight = is_in_full_sight(repo, iteration.node)
+    if not is_in_sight and (is_busy or rows_behind(repo, iteration) is None):
+        return
     effect = min(per_item, key=lambda each: len(each.calls))
     query, collection = effect.what, quoted(listed_by(iteration))
     table = f"`{query.table}`" if query.table else "the database"
-    is_firm = is_in_full_sight(repo, iteration.node) or (
-        not is_busy and _slows_a_listing(repo, iteration, len(per_item))
-    )
+    is_firm = is_in_sight or _slows_a_listing(repo, iteration, len(per_item))
     through = "" if effect.is_direct else f" through `{effect.calls[0].name}`"
     yield Finding(
         effect.calls[0],

@@ -13,7 +13,7 @@ from bughunt.api import (
     variable_of,
     words,
 )
-from bughunt.api.queries import Query, queries, vanishing_of
+from bughunt.api.queries import Query, is_in_full_sight, queries, vanishing_of
 
 _MEANS_ALL = frozenset({"all", "reset", "clear", "purge", "truncate", "wipe", "seed", "clean", "cleanup", "flush"})
 
@@ -24,8 +24,8 @@ def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: the write reaches the whole table.
 
-    Fires on: no `where`, or an empty one, in a function with an id parameter that it never uses (critical); and
-    `where: {}` in any function that does not refill the table (high).
+    Fires on: no `where`, or an empty one, in a function with an id parameter that it never uses (critical); and, in a
+    function that does not refill the table, `where: {}`, or no `where` when no other code bears on it (high).
 
     Quiet on: functions named for clearing everything; migrations; a query that other code may still filter.
     """
@@ -59,10 +59,13 @@ def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
         isinstance(each, ir.Record) and not each.fields and isinstance(each.parent, ir.Field)
         for each in query.conditions
     )
-    if is_empty_where and query.library != "sequelize" and not is_refilled:  # Sequelize asks for it, to mean all rows.
+    is_slip = (
+        query.library != "sequelize" if is_empty_where else not query.conditions and is_in_full_sight(repo, query.node)
+    )
+    if is_slip and not is_refilled:  # Sequelize asks for `where: {}`, to mean all rows.
         yield Finding(
             query.node,
-            bug=f"the `where` of this {query.kind} of `{query.table}` is empty",
+            bug=f"this {query.kind} of `{query.table}` has {'an empty' if is_empty_where else 'no'} filter",
             trigger=f"`{query.table}` has more than one row when {place_of(query.node)} runs: all are {query.kind}d",
             remedy=f"add the conditions that pick the rows of `{query.table}`",
             subject=f"{query.kind} {query.table}",

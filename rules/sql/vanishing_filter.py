@@ -20,20 +20,25 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     Prisma's unique lookups, and its `strictUndefinedChecks`, which throw instead.
     """
     is_write = query.kind in ("update", "delete")
-    is_read = query.kind == "select" and query.sql is None
     is_partial = query.table is None and query.sql is None
-    if is_partial or query.has_step("unique") or query.row or not (query.is_run and (is_write or is_read)):
+    if (
+        is_partial
+        or query.has_step("unique")
+        or query.row
+        or not (query.is_run and (is_write or query.kind == "select"))
+    ):
         return
     vanishing = vanishing_of(repo, query)
     if vanishing is None or not vanishing.how or MIGRATION_PATH.search(query.node.module.path):
         return
     is_lookup = query.rows in ("first", "one") and not query.order and query.traits.get("undefined") == "vanishes"
-    if not (is_write or is_lookup or vanishing.is_empty_list):
+    is_in_sight = is_in_full_sight(repo, query.node)
+    if not (is_write or is_lookup or (vanishing.is_empty_list and (is_in_sight or query.sql is None))):
         return
     if query.library == "prisma" and any("strictUndefinedChecks" in repo.text(p) for p in repo.named("schema.prisma")):
         return
     is_shown = (vanishing.is_stated or (is_write and vanishing.is_empty_list)) and not conditions_at(query.node)
-    is_doubtful = not (is_shown or is_in_full_sight(repo, query.node))
+    is_doubtful = not (is_shown or is_in_sight)
     table = f"`{query.table}`"
     result = f"every row of {table} is {query.kind}d" if is_write else f"every row of {table} matches"
     if is_lookup:

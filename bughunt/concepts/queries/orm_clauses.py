@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from bughunt.concepts.queries.orm_chains import is_model_name
 from bughunt.concepts.queries.query import MIRRORED, Filter, Query, Sort
+from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.constants import changes_to, constant_of
 from bughunt.resolve.repo import Repo
@@ -26,6 +27,7 @@ _LOOKUPS = frozenset(
 )
 _FRAGMENT = Pattern(r"""\s*(?:"?\w+"?\.)?"?(\w+)"?\s*(=|!=|<=?|>=?|not in|in)\s*\(?:(?:\.\.\.)?(\w+)\)?\s*""")
 _SORT = Pattern(r"""(-?)(?:"?\w+"?\.)?"?(\w+)"?(?:\s+(asc|desc))?""")
+_TENANTS = frozenset({"organisation", "organization", "org", "tenant", "team", "workspace", "account", "company"})
 _MAX_FILTERS = 200
 _MAX_DEPTH = 12
 
@@ -171,6 +173,12 @@ class FilterReader:
             return False
         self.add(_column(column), operator, values[0] if values else None, call)
         return True
+
+
+def names_tenant(column: str) -> bool:
+    """Such as `org_id` or `workspaceId`."""
+    parts = words(column)
+    return len(parts) == 2 and parts[0] in _TENANTS and parts[1] == "id"
 
 
 def is_column(query: Query, node: Node) -> bool:

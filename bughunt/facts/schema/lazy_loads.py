@@ -23,6 +23,7 @@ from bughunt.facts.schema.rows import (
     reads_of,
     serialised_reads,
 )
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.calls import explicit_params
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
@@ -31,7 +32,11 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import is_discarded, next_call, string_of
 
-_ROW_FIELDS = frozenset({"name", "title", "email", "username", "first_name", "last_name", "slug", "price"})
+_ROW_FIELDS = frozenset(
+    {"name", "title", "email", "username", "first_name", "last_name", "full_name", "slug", "price", "address", "phone"}
+)
+_CHOICE_WORDS = frozenset({"status", "state", "kind", "type", "role", "level", "priority"})
+"""An enumeration's member has a `name` too."""
 _FILE_WORDS = frozenset({"file", "image", "photo", "picture", "avatar", "logo", "attachment", "document", "cover"})
 
 
@@ -115,20 +120,25 @@ def _handed(repo: Repo, query: Query, reader: Node, entry: Node, *, is_listing: 
         yield RowPass(query, entry, partial(reads_in, repo, param=params[0], entry=entry), is_listing)
 
 
-def assumed_model(rows: RowPass) -> Table | None:
+def assumed_model(repo: Repo, rows: RowPass) -> Table | None:
     """Stands in for a model that is not in the repository: `row.author.email` shows `author` to be a link."""
     query = rows.query
-    if query.library not in ("django", "sequelize") or not query.table or not query.table[0].isupper():
+    if not query.traits.get("loads_lazily") or not query.table or not query.table[0].isupper():
         return None
+    if not is_in_full_sight(repo, rows.node):
+        return None  # The model is somewhere, and may load anything eagerly.
     table = Table(query.table, query.node)
     table.model, table.library = query.table, query.library
     for name, node, _ in list(rows.reads(table)):
         is_row = isinstance(node.parent, ir.Member) and node.parent.name in _ROW_FIELDS and not next_call(node)
+        is_manager = name.endswith("_set") or (
+            query.library == "django" and node.parent and node.parent.text.endswith(".all")
+        )
         if query.library == "sequelize":
-            is_awaited = isinstance(node.parent, ir.Call) and isinstance(node.parent.parent, ir.Await)
+            is_awaited = isinstance(node.parent, ir.Call) and isinstance(node.parent.parent, ir.Await | ir.Return)
             if is_awaited and len(parts := words(name)) == 2 and parts[0] == "get":
                 table.relations[parts[1]] = Relation(parts[1], "", True, node, is_lazy=True)
-        elif name.endswith("_set") or (is_row and _FILE_WORDS.isdisjoint(words(name))):
+        elif is_manager or (is_row and (_FILE_WORDS | _CHOICE_WORDS).isdisjoint(words(name))):
             table.relations[name] = Relation(name, "", not is_row, node, is_lazy=True)
         elif name in _ROW_FIELDS or any(name == string_of(each) for _, call in query.steps for each in call.args):
             table.add(Column(name, name, "", None, False, node))

@@ -22,7 +22,9 @@ from bughunt.syntax.shapes import symbol_of
 
 _MAX_FILES = 40
 _BY_ID = Pattern(r"(?s)^(?!.*\bjoin\b).*\bwhere\s+(\w+\.)?id\s*=")
-_TESTED_MARK = Pattern(r"\b(deleted_?at|is_?deleted)\W*(is null|null|none|false|__isnull)")
+_TESTED_MARK = Pattern(
+    r"(?:null\([\w.\"']*?|\b)(deleted_?at|is_?deleted)\W*(?:is null|(?:is_\()?(?:null|none|false)|__isnull|(?<=\)))"
+)
 _MEANS_ALL = frozenset({"deleted", "delete", "trash", "purge", "restore", "admin", "audit", "including", "any", "sync"})
 
 

@@ -14,7 +14,7 @@ from bughunt.fixes.python import BODY
 
 def fix(repo: Repo, finding: Finding, rows: RowPass) -> Iterator[Edit]:
     query, name = rows.query, finding.subject.rpartition(".")[2]
-    table = model_of_query(repo, query) or assumed_model(rows)
+    table = model_of_query(repo, query) or assumed_model(repo, rows)
     relation = relation_of(repo, table, name) if table else None
     first = query.steps[0].call
     if relation is None or query.has_step("defer"):
