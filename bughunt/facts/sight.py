@@ -4,6 +4,7 @@ In a grown project, callers, middleware and the real size of the data decide whe
 rule needs proof of them there. Where there is nothing else to read, the shape is the whole story.
 """
 
+from bughunt.concepts.scripts import is_one_off
 from bughunt.facts.callers import mentions_in
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.repo import Repo, memoised
@@ -21,10 +22,17 @@ def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
     is_short = len(module.source) <= _SHORT_FILE_BYTES
     if is_short and len(repo.paths(Language.PYTHON)) + len(repo.paths(Language.JAVASCRIPT)) <= _FEW_FILES:
         return True
-    named = [each for each in node.ancestors() if isinstance(each, ir.Function) and each.name]
-    if not ((is_short and _imports_nothing(repo, module)) or (named and _is_new(repo, named[-1]))):
+    holders = [each for each in node.ancestors() if isinstance(each, ir.Function | ir.Class) and each.name]
+    functions = [each for each in holders if isinstance(each, ir.Function)]
+    if functions and _is_new(repo, functions[-1]):
+        return _is_named_only_here(repo, functions[-1])
+    if not is_short or is_one_off(module.path) or not _imports_nothing(repo, module):
         return False
-    return not named or set(repo.mentioning(named[-1].name, module.language)) <= {module.path}
+    return _is_named_only_here(repo, holders[-1]) if holders else b"export" not in module.source
+
+
+def _is_named_only_here(repo: Repo, definition: ir.Function | ir.Class) -> bool:
+    return set(repo.mentioning(definition.name, definition.module.language)) <= {definition.module.path}
 
 
 @memoised
