@@ -55,6 +55,12 @@ CLAIMS = [
     claim("parameter-mismatch", "return session.execute(text('SELECT count(*) FROM orders').bindparams(user=1)).scalar()", "orders", "orders WHERE user_id = :user", exc.ArgumentError, 2),
     claim("nullable-field-unchecked", "user = session.query(User).filter(User.id == 2).one()\n    return user.score + 1", "user.score", "(user.score or 0)", TypeError, 1),
     claim("lazy-load-per-row", "names = [order.user.name for order in session.query(Order).all()]\n    return len(names), len(sent)", ".all", ".options(joinedload(Order.user)).all", (3, 3), (3, 1)),
+    claim("query-per-item", "names = [session.get(User, order.user_id).name for order in session.query(Order).all()]\n    return len(names), len(sent) > 1", "session.get(User, order.user_id).name for order in session.query(Order)", "name for name, in session.query(User.name).join(Order)", (3, True), (3, False)),
+    claim("page-without-limit", "return len(session.query(Order).order_by(Order.id).offset((item_id - 1) * 2).all())", ".all", ".limit(2).all", 3, 2),
+    claim("orm-join-fan-out", "return [order.id for order in session.query(Order).outerjoin(Item).order_by(Order.id).limit(2).offset(item_id - 1).all()]", ".order_by", ".distinct().order_by", [1], [1, 2]),
+    claim("cursor-disagrees-with-order", "last_id = 3\n    return [order.id for order in session.query(Order).filter(Order.id > last_id).order_by(Order.id.desc()).limit(1).all()]", ">", "<", [], [2]),
+    claim("unstable-pagination", "session.execute(text(\"INSERT INTO orders SELECT n, 1, 'new', n % 2 FROM generate_series(4, 100) n\"))\n    pages = (session.query(Order).order_by(Order.total).limit(10).offset(start).all() for start in range(0, 100, 10))\n    return len({order.id for page in pages for order in page}) == 100", "Order.total", "Order.total, Order.id", False, True),
+    claim("delete-without-scope", "session.execute(text('UPDATE orders SET total = 0 WHERE user_id = :user_id'), {'user_id': 3})\n    session.execute(delete(Item))\n    session.execute(text('DELETE FROM orders WHERE id NOT IN (3)'))\n    return session.query(Order).count()", "id NOT", "user_id = 3 AND id NOT", 1, 3),
 ]
 # fmt: on
 

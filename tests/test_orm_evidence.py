@@ -127,6 +127,17 @@ CASES = [
         """,
         ("req.user.id", ""),
     ),
+    (
+        "undefined-in-filter",
+        "ts",
+        """
+        function ordersOf(users, options) {
+          const ids = users.map((user) => user.id);
+          return Order.findAll({ where: { userId: ids ? ids : undefined } });
+        }
+        """,
+        ("ids ?", "options.isNarrow ?"),
+    ),
 ]
 
 
@@ -168,6 +179,7 @@ NAMES = (
 def test_a_file_that_stands_apart_is_judged_by_itself():
     files = SHOP | OTHER_CODE | {"shop.py": NAMES}
     assert ratings("query-per-item", files) == ["firm"]
+    assert ratings("query-per-item", files | {"shop.py": "from . import db\n" + NAMES}) == ["low"]
     assert ratings("query-per-item", files | {"user.py": "from shop import names_of\n"}) == ["low"]
 
 

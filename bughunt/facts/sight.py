@@ -14,6 +14,8 @@ from bughunt.syntax.shapes import string_of
 
 _FEW_FILES = 15
 _SHORT_FILE_BYTES = 8_000
+_LONE_FILE_BYTES = 2_000
+_OWN_SOURCES = (".", "@/", "~", "#", "$")
 
 
 def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
@@ -26,7 +28,7 @@ def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
     functions = [each for each in holders if isinstance(each, ir.Function)]
     if functions and _is_new(repo, functions[-1]):
         return _is_named_only_here(repo, functions[-1])
-    if not is_short or is_one_off(module.path) or not _imports_nothing(repo, module):
+    if len(module.source) > _LONE_FILE_BYTES or is_one_off(module.path) or not _imports_nothing(repo, module):
         return False
     return _is_named_only_here(repo, holders[-1]) if holders else b"export" not in module.source
 
@@ -40,7 +42,7 @@ def _imports_nothing(repo: Repo, module: ir.Module) -> bool:
     """Nothing of the project's own. A SQL file is always run by other code."""
     required = (string_of(call.argument(0)) for call in module.find(ir.Call, deep=True) if call.name == "require")
     sources = [*(each.source for each in module.find(ir.Import, deep=True)), *filter(None, required)]
-    is_linked = any(source.startswith(".") or imported_path(repo, module, source) for source in sources)
+    is_linked = any(source.startswith(_OWN_SOURCES) or imported_path(repo, module, source) for source in sources)
     return module.language is not Language.SQL and not is_linked
 
 

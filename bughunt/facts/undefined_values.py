@@ -27,7 +27,7 @@ _ADDED_TO_REQUESTS = ("req.", "request.", "res.locals.", "ctx.state.")
 class Cause(Enum):
     WRITTEN = "the code says `undefined`, or a caller leaves the parameter out"
     FIELD = "a type declares the field optional"
-    WARY = "only a `?.` or an optional parameter suggests it"
+    WARY = "only a `?.`, an optional parameter or a test of what is made right here suggests it"
     REQUEST = "a client may leave it out"
 
 
@@ -47,7 +47,8 @@ def how_undefined(repo: Repo, value: Node) -> Undefined | None:
         test, *arms = definition.operands
         undefined = [isinstance(arm, ir.Literal) and arm.is_undefined for arm in arms]
         how = f"{quoted(test)} is {'true' if undefined[0] else 'false'}"
-        return Undefined(how, Cause.WRITTEN) if any(undefined) else None
+        is_made_here = isinstance(definition_of(repo, test), ir.Call | ir.List | ir.Record)
+        return Undefined(how, Cause.WARY if is_made_here else Cause.WRITTEN) if any(undefined) else None
     if (holder := _optional_holder(definition)) and not is_asked_about(value, [definition, *holder.find(ir.Node)]):
         return Undefined(f"{quoted(holder)} is missing", Cause.WARY)
     bindings = bindings_of(repo, definition) or bindings_of(repo, value)

@@ -32,7 +32,7 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a loop, a serialiser or a paginator's callback that reads a lazy relation or a column left out by `only`,
     `defer` or `deferred`, directly or through helpers and the model's own properties. Where other code decides how
-    many rows there are, it is low unless they are a page or a list view that users ask for.
+    many rows there are, it is low unless they are a page that users ask for.
 
     Quiet on: relations that the query or the model loads eagerly, a foreign key's own column, reads on an error path,
     loops that save each row or prepare a write, queries that are partly out of sight, migrations and one-off scripts.

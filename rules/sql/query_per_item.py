@@ -17,9 +17,6 @@ from bughunt.api.queries import (
 )
 from bughunt.api.schema import dialect_of
 
-_HEAVY = 3
-"""Queries for each row."""
-
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=iterations)
 def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
@@ -29,8 +26,8 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a loop, comprehension or `map` that reads with each item, directly or through helpers in any file, and
     a loop that does nothing but send one statement per item. Where other code decides how long the list gets, the
-    items must be a query's rows and the loop must do no other work. It is then low unless a request waits for it, and
-    the rows are a page or cost three queries each.
+    items must be a query's rows and the loop must do no other work. It is then low unless the rows are a page that
+    users ask for.
 
     Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; helpers that do other work
     for each item; saving or deleting through a model's hooks; tree walks; Prisma's batched `findUnique`; migrations and
@@ -53,7 +50,7 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     effect = min(per_item, key=lambda each: len(each.calls))
     query, collection = effect.what, quoted(listed_by(iteration))
     table = f"`{query.table}`" if query.table else "the database"
-    is_firm = is_in_sight or _slows_a_listing(repo, iteration, len(per_item))
+    is_firm = is_in_sight or _slows_a_listing(repo, iteration)
     through = "" if effect.is_direct else f" through `{effect.calls[0].name}`"
     yield Finding(
         effect.calls[0],
@@ -67,9 +64,9 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     )
 
 
-def _slows_a_listing(repo: Repo, iteration: Iteration, per_item: int) -> bool:
+def _slows_a_listing(repo: Repo, iteration: Iteration) -> bool:
     """Paging shows that the list is long. SQLite has no round trips."""
     rows, place = rows_behind(repo, iteration), iteration.node
-    if rows is None or not (is_paged(repo, rows) or per_item >= _HEAVY):
+    if rows is None or not is_paged(repo, rows):
         return False
     return dialect_of(repo, place.module.path) != "sqlite" and is_listed_for_users(repo, place)

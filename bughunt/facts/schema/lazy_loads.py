@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from bughunt.concepts.iterations import iterations
+from bughunt.concepts.queries.orm_pages import paging_view_at
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.tables.reading import class_value
 from bughunt.concepts.tables.table import Column, Relation, Table
@@ -47,7 +48,7 @@ class RowPass(NamedTuple):
     node: Node
     reads: Callable[[Table], Iterable[Read]]
     is_listing: bool = False
-    """Whether a paginator or a list view goes through them."""
+    """Whether a paginator or a view that pages goes through them."""
 
 
 def row_passes(repo: Repo, module: ir.Module) -> list[RowPass]:
@@ -99,7 +100,7 @@ def _found_passes(repo: Repo, module: ir.Module) -> Iterator[RowPass]:
         if "queryset" in members and re.search("List|ViewSet", bases) and not _builds_queryset(repo, view):
             rows, serialiser = class_value(repo, view, "queryset"), class_value(repo, view, "serializer_class")
             if rows and serialiser and (query := query_behind(repo, rows)):
-                yield from _handed(repo, query, serialiser, rows, is_listing=True)
+                yield from _handed(repo, query, serialiser, rows, is_listing=paging_view_at(repo, view) is not None)
 
 
 def _is_worked_on(row: Node) -> bool:

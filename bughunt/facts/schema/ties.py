@@ -24,7 +24,8 @@ def ties_routinely(repo: Repo, table: Table, names: list[str], reader: ir.Module
     others = [name for name, column in zip(names, columns, strict=True) if not (column and _has_few_values(column))]
     if not others:
         return True
-    is_stamped = any(name.startswith("[") or not _CREATION.isdisjoint(words(name)) for name in others[-1:])
+    name = others[0]
+    is_stamped = name.startswith("[") or (table.column(name) is not None and not _CREATION.isdisjoint(words(name)))
     return len(others) == 1 and is_stamped and _arrives_in_bulk(repo, table, reader.language)
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.queries.absence import is_tested
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.core.naming import words
 from bughunt.facts.callers import callers_of
-from bughunt.facts.sql.first_rows import FirstRow, first_failing, holders_of
+from bughunt.facts.sql.first_rows import first_failing, holders_of
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
@@ -36,14 +35,12 @@ def is_picked_by_client(repo: Repo, call: ir.Call, query: Query) -> bool:
     return any(client_values_in(repo, each) for each in _keys_of(call, query))
 
 
-def is_miss_expected(repo: Repo, call: ir.Call, row: FirstRow) -> bool:
-    """Whether the project allows for no row: by a handler, a late test, or the helper's other callers."""
+def is_miss_expected(repo: Repo, call: ir.Call, query: Query) -> bool:
+    """Whether the project allows for no row: by a handler for that, or in the helper's other callers."""
     tries = (each for each in call.ancestors() if isinstance(each, ir.Try) and each.body.contains(call))
     caught = {dotted(kind).rpartition(".")[2] for each in tries for handler in each.handlers for kind in handler.types}
-    return (
-        not caught.isdisjoint(row.query.traits.get("not_found", ()))
-        or any(isinstance(user_of(each)[1], ir.If | ir.Op) and is_tested(each) for each in row.holders)
-        or (row.query.node is not call and _is_tested_elsewhere(repo, call, _WARY_CALLERS))
+    return not caught.isdisjoint(query.traits.get("not_found", ())) or (
+        query.node is not call and _is_tested_elsewhere(repo, call, _WARY_CALLERS)
     )
 
 
