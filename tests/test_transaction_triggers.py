@@ -1,11 +1,14 @@
 """Each source is both scanned and run on PostgreSQL, so a rule fires exactly where its trigger does."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import cycle
 from textwrap import dedent
 
 import psycopg2
 import pytest
 from psycopg2.pool import PoolError, SimpleConnectionPool
+from sqlalchemy import create_engine
+from sqlalchemy.orm import Session
 
 from bughunt.engine.catalogue import built_in_rules
 from bughunt.engine.hunt import Hunt
@@ -22,6 +25,7 @@ SCHEMA = """
     INSERT INTO accounts VALUES (1, 100);
 """
 LOCK = 'cur.execute("SELECT id FROM accounts WHERE id = 1 FOR UPDATE")'
+IS_FREE = "SELECT count(*) = 1 FROM (SELECT FROM accounts FOR UPDATE SKIP LOCKED) AS free"
 
 
 def fires(rule, source):
@@ -164,7 +168,7 @@ def test_a_lock_in_autocommit_excludes_nobody(autocommit, connect, ask):
         return conn
     """
     holder = loaded(source, connect=connect)()
-    is_free = ask("SELECT count(*) = 1 FROM (SELECT FROM accounts FOR UPDATE SKIP LOCKED) AS free")
+    is_free = ask(IS_FREE)
     holder.rollback()
     assert is_free == fires("lock-outside-transaction", source) == autocommit
 
@@ -298,3 +302,72 @@ def test_a_skipped_release_drains_the_pool(clause, connect, ask):
         run(pool)
     pool.closeall()
     assert (second.type is PoolError) == fires("unreleased-resource", source) == (clause != "finally")
+
+
+@pytest.mark.parametrize("ending", ["", ".all()"])
+def test_a_locking_query_that_is_only_built_locks_nothing(ending, connect, ask):
+    source = f"""
+    from sqlalchemy import Column, Integer
+    from sqlalchemy.orm import declarative_base
+
+    class Account(declarative_base()):
+        __tablename__ = "accounts"
+        id = Column(Integer, primary_key=True)
+
+    def run(session):
+        session.query(Account).filter_by(id=1).with_for_update(){ending}
+    """
+    with Session(create_engine("postgresql+psycopg2://", creator=lambda: connect())) as session:
+        loaded(source)(session)
+        assert ask(IS_FREE) == fires("unevaluated-lock", source) == (not ending)
+
+
+@pytest.mark.parametrize("handle", ["pool", "cur"])
+def test_a_rollback_sent_to_a_pool_undoes_nothing(handle, connect, ask):
+    source = f"""
+    def run(pool, cur):
+        {handle}.execute("BEGIN")
+        {handle}.execute("INSERT INTO orders (number) VALUES (1)")
+        {handle}.execute("ROLLBACK")
+    """
+    cursors = cycle([connect(autocommit=True).cursor(), connect(autocommit=True).cursor()])
+
+    class BusyPool:
+        def execute(self, sql):
+            next(cursors).execute(sql)
+
+    loaded(source)(BusyPool(), next(cursors))
+    assert ask("SELECT count(*) = 1 FROM orders") == fires("transaction-on-pool", source) == (handle == "pool")
+
+
+@pytest.mark.parametrize("reset", ["pass", "number = 0"])
+def test_a_retry_starts_from_what_the_failed_attempt_left(reset, connect, ask):
+    source = f"""
+    def in_transaction(conn, work):
+        for _ in range(2):
+            try:
+                work(conn.cursor())
+                conn.commit()
+                return
+            except Exception:
+                conn.rollback()
+
+    def run(conn, rival):
+        number = 0
+
+        def place(txn):
+            nonlocal number
+            {reset}
+            number += 1
+            txn.execute("INSERT INTO orders (number) VALUES (%s)", (number,))
+            rival()
+            txn.execute("UPDATE accounts SET balance = 0")
+
+        in_transaction(conn, place)
+    """
+    connection = connect()
+    connection.set_session(isolation_level="REPEATABLE READ")
+    conflicts = ["UPDATE accounts SET balance = 1 RETURNING id", "SELECT 1"]
+    loaded(source)(connection, lambda: ask(conflicts.pop(0)))
+    assert not conflicts
+    assert ask("SELECT number = 2 FROM orders") == fires("state-mutated-in-retry", source) == (reset == "pass")

@@ -23,11 +23,21 @@ from bughunt.facts.transactions.callers import (
     possible_uses,
     tidies_up_after_requests,
 )
-from bughunt.facts.transactions.commits import discarded_at, opened_here
-from bughunt.facts.transactions.contents import Footprint, calls_in, footprint_of, sent_by, writing_calls_in
+from bughunt.facts.transactions.commits import discarded_at, may_commit, opened_here
+from bughunt.facts.transactions.contents import (
+    Footprint,
+    always_happens,
+    calls_in,
+    footprint_of,
+    sent_by,
+    writing_calls_in,
+)
+from bughunt.facts.transactions.escapes import Escape, escapes_from
 from bughunt.facts.transactions.guards import GuardedWrite, compared_by, guarded_writes
 from bughunt.facts.transactions.joining import is_detached, is_pool, is_shared, joins_ambiently, transactions_in_use
-from bughunt.facts.transactions.locks import SQL_LOCK, can_interleave, is_only_a_rank, is_under_lock, runs_alone
-from bughunt.facts.transactions.pairs import Pair, is_audited_apart_by_habit, is_committed_apart, write_pairs
+from bughunt.facts.transactions.locks import SQL_LOCK, can_interleave, is_under_lock, runs_alone
+from bughunt.facts.transactions.pairs import Pair, breaks_habit, is_committed_apart, write_pairs
 from bughunt.facts.transactions.reads import Check, Read, checks_before, reads_behind
+from bughunt.facts.transactions.sends import is_read_back
 from bughunt.facts.transactions.sql_races import SqlRace, sql_races
+from bughunt.facts.transactions.stakes import is_only_a_rank, is_scarce, must_not_repeat

@@ -22,10 +22,11 @@ class Reach(NamedTuple):
     """Returns, Raises, steps that may raise, and the scope itself when control can run off its end."""
 
 
-def reach_after(start: Node, *, until: StepTest, may_raise: StepTest = lambda step: False) -> Reach:
+def reach_after(start: Node, *, until: StepTest, may_raise: StepTest | None = None) -> Reach:
     """Follows every path from `start` and ends each at the first step for which `until` is true.
 
     `start` is a node within a step, a Block to start at its top, or a function to start at its entry.
+    Without `may_raise`, any step can lead to a handler, and none leaves the function by failing.
     """
     scope = start if isinstance(start, ir.Scope) else start.scope
     walker = _Walker(start, until, may_raise)
@@ -41,7 +42,7 @@ def catches_everything(handler: ir.Catch) -> bool:
 class _Walker:
     """`live` says whether a followed path gets here. Paths that leave a statement sideways wait in `leaving`."""
 
-    def __init__(self, start: Node, until: StepTest, may_raise: StepTest) -> None:
+    def __init__(self, start: Node, until: StepTest, may_raise: StepTest | None) -> None:
         self.start = start
         self.until = until
         self.may_raise = may_raise
@@ -76,8 +77,9 @@ class _Walker:
             live = not self.until(node)
             if live:
                 self.steps[node] = None
-                self.risky_steps += 1
-                if self.may_raise(node):
+                if self.may_raise is None:
+                    self.risky_steps += 1
+                elif self.may_raise(node):
                     self.leaving.append(("raise", node))
         live = live or node.contains(self.start)
         if live and isinstance(node, ir.Return | ir.Raise | ir.Jump):

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, rule, words
 from bughunt.api.failures import is_contained
 from bughunt.api.migrations import migration_folders
-from bughunt.api.queries import is_brief
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.schema import dialect_of, table_of
 from bughunt.api.sql import clauses_of
 from bughunt.api.transactions import (
@@ -12,6 +12,7 @@ from bughunt.api.transactions import (
     can_interleave,
     guarded_writes,
     has_no_callers,
+    must_not_repeat,
     serves_requests,
     transaction_at,
     values_of,
@@ -20,10 +21,6 @@ from bughunt.api.transactions import (
 _HANDLES_DUPLICATE = Pattern(
     r"IntegrityError|UniqueViolation|UniqueConstraint|P2002|23505|ER_DUP|ignore_conflicts|skipDuplicates"
 )
-_TOLERATES_REPEATS = frozenset({"tracking", "log", "logs", "history", "activity", "views", "visits"})
-_ONE_CLIENT = frozenset({"user", "device"})
-_IDENTIFIES = frozenset({"email", "username", "slug", "idempotency", "payment", "order", "invoice", "coupon", "seat"})
-_FEW_CALLS = 9
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes)
@@ -34,9 +31,9 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an insert that runs only when a read of the same table and key came back empty. Where the key is unique,
     only a get-or-create, whose second caller fails although the row it wants is there.
-    It is medium where requests reach it and the key is unique, the code refuses duplicates, or a handler does
-    little else; otherwise low. A unique key that holds a user or a device is medium only in a short handler.
-    In a long function, a key that is not unique must identify an account, a payment or the like.
+    It is medium where requests reach it and a twin row does lasting damage: the schema has no unique key, and the row
+    is an account, an order or the like, or the look-up raises on finding two. In full sight it is medium too.
+    Otherwise, and in a loop or at start-up, it is low.
 
     Quiet on: a lock or strict isolation; an upsert; a handler for the duplicate; a check that merely words the refusal
     that a unique constraint would also give; a look-up by `id`, or in a save hook; migrations, seeds and scripts.
@@ -67,32 +64,20 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             + f"upsert into `{write.table}` on {columns}, or catch the duplicate in {place_of(call)}",
             subject=write.label,
             related=[(check.read.site, "the look-up")],
-            severity=None if _is_harmful(repo, guarded, bool(is_unique)) else Severity.LOW,
+            severity=None if _is_harmful(repo, guarded, is_unique if table else None) else Severity.LOW,
         )
 
 
-def _is_harmful(repo: Repo, guarded: GuardedWrite, is_unique: bool) -> bool:
+def _is_harmful(repo: Repo, guarded: GuardedWrite, is_unique: bool | None) -> bool:
     call, write, check = guarded
     if call.enclosing(ir.Loop) or (is_unique and is_contained(call)):
         return False  # An import or a sync, or a handler that takes the second insert's error.
     if transaction_at(repo, call) and not call.is_python and dialect_of(repo, call.module.path) == "sqlite":
         return False  # SQLite lets only one such transaction write.
-    if is_unique and any(_ONE_CLIENT.intersection(words(column)) for column in _key(repo, guarded)):
-        # Only a client racing itself can fail, once, and the data stays right.
-        is_short = len(call.scope.find(ir.Call)) <= 2 * _FEW_CALLS
-        return is_short and (serves_requests(repo, call, depth=0) or has_no_callers(repo, call))
-    if (
-        not is_unique
-        and not is_brief(repo, call.scope)
-        and _IDENTIFIES.isdisjoint(words(" ".join(_key(repo, guarded))))
-    ):
-        return False
-    if is_unique and not is_brief(repo, call.scope) and any(words(each)[:1] == ("is",) for each in _key(repo, guarded)):
-        return False  # One default for each owner, who races only themselves.
-    if is_unique or _refuses(check):
+    if is_in_full_sight(repo, call):
         return serves_requests(repo, call) or has_no_callers(repo, call)
-    is_whole_job = len(call.scope.find(ir.Call)) <= _FEW_CALLS and _TOLERATES_REPEATS.isdisjoint(words(write.label))
-    return is_whole_job and (serves_requests(repo, call, depth=0) or has_no_callers(repo, call))
+    is_lasting = must_not_repeat(write.table) or check.read.query.rows in ("one", "optional")
+    return is_unique is False and is_lasting and serves_requests(repo, call)
 
 
 def _key(repo: Repo, guarded: GuardedWrite) -> list[str]:

@@ -1,7 +1,18 @@
 from collections.abc import Iterator
 
-from bughunt.api import Effect, Finding, Repo, Seam, Severity, can_follow, conditions_at, dotted, ir, place_of, rule
-from bughunt.api.transactions import Transaction, calls_in, sent_by, trait_of, transactions, writing_calls_in
+from bughunt.api import Effect, Finding, Repo, Seam, Severity, can_follow, dotted, ir, place_of, rule
+from bughunt.api.queries import is_in_full_sight
+from bughunt.api.transactions import (
+    Transaction,
+    always_happens,
+    calls_in,
+    is_read_back,
+    may_commit,
+    sent_by,
+    trait_of,
+    transactions,
+    writing_calls_in,
+)
 
 _RECEIVERS = {"job": "a fast worker", "mail": "the recipient", "socket event": "a client"}
 _NEARBY = 2
@@ -14,7 +25,9 @@ def effect_before_commit(transaction: Transaction, repo: Repo) -> Iterator[Findi
     Why it breaks: whoever receives it can look before the rows are visible, and a rollback does not call it back.
 
     Fires on: a send, directly or through helpers, in a transaction that writes, between a write and its commit, or in a
-    model's save hook. It is low for a send that helpers further down make only under some condition.
+    model's save hook. It is medium for a job that carries a row's key and can start at once; for a job
+    from a save hook; for a webhook that the transaction calls itself; and for any send in full sight. It is low
+    otherwise, and for a send that helpers further down make only under some condition.
 
     Quiet on: `on_commit` and `afterCommit` callbacks; a send that is handed the transaction, as an outbox is; a send
     on the way to a rollback; a transaction that only reads.
@@ -35,7 +48,7 @@ def effect_before_commit(transaction: Transaction, repo: Repo) -> Iterator[Findi
                 remedy=f"send the {thing} after the commit" + (f", with {deferral}" if deferral else ""),
                 subject=call.name,
                 related=[] if sends[0].is_direct else [(sends[0].call, f"the {thing} is sent here")],
-                severity=None if _is_certain(sends[0], transaction) else Severity.LOW,
+                severity=None if _is_harmful(repo, sends[0], transaction) else Severity.LOW,
             )
 
 
@@ -56,16 +69,18 @@ def _joins(send: ir.Call, transaction: Transaction) -> bool:
     return isinstance(handle, ir.Name) and any(n.id == handle.id and not isinstance(n.parent, ir.Member) for n in given)
 
 
-def _is_certain(send: Effect[str], transaction: Transaction) -> bool:
-    """Helpers may commit an implicit transaction themselves, and a test far down in them may rule the send out."""
-    if send.is_direct:
-        return True
-    is_conditional = any(map(_can_be_skipped, send.calls[1:]))
-    is_remote = len(send.calls) > _NEARBY or send.call.enclosing(ir.Loop) is not None
-    return not (is_conditional and (transaction.form == "implicit" or is_remote))
-
-
-def _can_be_skipped(call: ir.Call) -> bool:
-    """A guard that raises does not count: past it, the call always runs."""
-    guards = (test.statement for test, _ in conditions_at(call) if call.scope.contains(test))
-    return any(guard.contains(call) or not guard.find(ir.Raise) for guard in guards)
+def _is_harmful(repo: Repo, send: Effect[str], transaction: Transaction) -> bool:
+    call, is_implicit = send.calls[0], transaction.form == "implicit"
+    is_looped = not send.is_direct and send.call.enclosing(ir.Loop) is not None
+    if not always_happens(send) and (is_implicit or is_looped or len(send.calls) > _NEARBY):
+        return False
+    earlier = [each for each in calls_in(repo, transaction) if each.end <= call.start and can_follow(each, call)]
+    if is_implicit and may_commit(repo, earlier):
+        return False
+    if transaction.form == "hook":
+        is_shown = send.what == "job" and send.is_direct
+    elif send.what == "webhook":
+        is_shown = send.is_direct and not is_implicit
+    else:
+        is_shown = not is_looped and is_read_back(repo, send)
+    return is_shown or is_in_full_sight(repo, call)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, always_exits, can_follow, catches_everything, dotted, ir, rule
-from bughunt.api.queries import query_of
+from bughunt.api.queries import is_in_full_sight, query_of
 from bughunt.api.schema import dialect_of
 from bughunt.api.transactions import (
     Transaction,
@@ -15,6 +15,8 @@ from bughunt.api.transactions import (
     write_of,
 )
 
+_FEW_STATEMENTS = 3
+
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.HIGH, on=transactions)
 def failed_transaction_continued(transaction: Transaction, repo: Repo) -> Iterator[Finding]:
@@ -23,7 +25,8 @@ def failed_transaction_continued(transaction: Transaction, repo: Repo) -> Iterat
     Why it breaks: PostgreSQL refuses every later statement of the transaction, and turns its commit into a rollback.
 
     Fires on: a handler that swallows a write's database error, where the transaction has other statements, or the
-    write is in a loop. It is medium where the handler does not name a database error.
+    write is in a loop. Where the handler names no database error, it is medium if the `try` is about the write or in
+    full sight, and otherwise low.
 
     Quiet on: a savepoint or nested block around the write; a handler that rolls back, raises or returns; SQLite and
     MySQL, which keep the transaction usable, except under Django.
@@ -65,8 +68,15 @@ def failed_transaction_continued(transaction: Transaction, repo: Repo) -> Iterat
                 remedy="put a savepoint (a nested transaction) around the write, or avoid the error with ON CONFLICT",
                 subject=failing.name,
                 related=[(handler, "caught here")],
-                severity=None if not catches_everything(handler) else Severity.MEDIUM,
+                severity=_severity(repo, guarded, handler),
             )
+
+
+def _severity(repo: Repo, guarded: ir.Try, handler: ir.Catch) -> Severity:
+    if not catches_everything(handler):
+        return Severity.HIGH
+    is_about_the_write = sum(len(block.statements) for block in guarded.body.find(ir.Block)) <= _FEW_STATEMENTS
+    return Severity.MEDIUM if is_about_the_write or is_in_full_sight(repo, guarded) else Severity.LOW
 
 
 def _is_answered_afterwards(handler: ir.Catch) -> bool:

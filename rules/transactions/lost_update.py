@@ -1,9 +1,16 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, rule, words
-from bughunt.api.transactions import Adjustment, adjustments, can_interleave, is_only_a_rank, trait_of
+from bughunt.api.queries import is_in_full_sight
+from bughunt.api.transactions import (
+    Adjustment,
+    adjustments,
+    can_interleave,
+    is_scarce,
+    trait_of,
+)
 
-_STATISTICS = frozenset({"times", "activity", "hits", "visits", "usage"})
+_PROGRESS = frozenset({"completed", "finished", "processed", "remaining"})
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=adjustments)
@@ -14,10 +21,11 @@ def lost_update(adjustment: Adjustment, repo: Repo) -> Iterator[Finding]:
     alone does not prevent that.
 
     Fires on: an update whose new value adds to, subtracts from or extends what the function read from that column. It
-    is low for a display position or a usage statistic.
+    is medium for money, stock or attempts, for a tally of finished tasks, and in full sight.
+    Otherwise it is low.
 
     Quiet on: `SET n = n + 1`, `F("n") + 1` and `increment`; a locked read; strict isolation; an update that compares
-    the old value or a version; migrations, seeds and scripts.
+    the old value or a version; a row that is saved as a copy; migrations, seeds and scripts.
     """
     read, column, node = adjustment.read, adjustment.column, adjustment.node
     if can_interleave(repo, read, node):
@@ -31,5 +39,10 @@ def lost_update(adjustment: Adjustment, repo: Repo) -> Iterator[Finding]:
             remedy=f"let the database do the arithmetic in the update, or read with {lock} in a transaction",
             subject=f"{table}.{column}",
             related=[(read.site, "read here")],
-            severity=Severity.LOW if is_only_a_rank(column) or _STATISTICS.intersection(words(column)) else None,
+            severity=None if _is_harmful(repo, adjustment) else Severity.LOW,
         )
+
+
+def _is_harmful(repo: Repo, adjustment: Adjustment) -> bool:
+    column = adjustment.column
+    return is_scarce(column) or not _PROGRESS.isdisjoint(words(column)) or is_in_full_sight(repo, adjustment.node)

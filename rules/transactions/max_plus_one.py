@@ -1,12 +1,14 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, rule
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.transactions import (
     Read,
     Write,
     can_interleave,
     is_only_a_rank,
     is_same_table,
+    must_not_repeat,
     operands_of,
     reads_behind,
     values_of,
@@ -23,8 +25,8 @@ def max_plus_one(write: Write, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: two requests read the same highest number, so their rows collide or share a number.
 
-    Fires on: an insert whose value is the table's maximum, last row or count, plus one. It is low for a display
-    position that need not be unique.
+    Fires on: an insert whose value is the table's maximum, last row or count, plus one. It is medium for an
+    invoice, an order or the like, and in full sight. Otherwise it is low.
 
     Quiet on: a lock or strict isolation, here or in a caller; a sequence; migrations, seeds and scripts.
     """
@@ -36,6 +38,9 @@ def max_plus_one(write: Write, repo: Repo) -> Iterator[Finding]:
         reads += [each for each in reads_behind(repo, value) if _PLUS_ONE.search(each.text)]
         read = next((each for each in reads if _is_highest(each, write)), None)
         if read and can_interleave(repo, read, write.node):
+            is_harmful = (must_not_repeat(write.table) and not is_only_a_rank(column)) or is_in_full_sight(
+                repo, write.node
+            )
             yield Finding(
                 write.node,
                 bug=f"the `{column}` of a new `{write.table}` row is the highest so far plus one, read with no lock",
@@ -45,7 +50,7 @@ def max_plus_one(write: Write, repo: Repo) -> Iterator[Finding]:
                 "in the same transaction",
                 subject=f"{write.table}.{column}",
                 related=[(read.site, "read here")],
-                severity=Severity.LOW if is_only_a_rank(column) else None,
+                severity=None if is_harmful else Severity.LOW,
             )
             return
 

@@ -1,16 +1,24 @@
 from collections.abc import Iterator
 
-from bughunt.api import Effect, Finding, Repo, Seam, Severity, dotted, effects_of, ir, next_call, rule
-from bughunt.api.queries import Query, query_of
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    can_follow,
+    dotted,
+    ir,
+    rule,
+    variable_of,
+    words,
+)
+from bughunt.api.migrations import is_migration
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.transactions import (
+    Escape,
     Transaction,
-    calls_in,
-    is_detached,
-    is_same_table,
-    is_shared,
-    joins_ambiently,
-    opened_here,
-    trait_of,
+    always_happens,
+    escapes_from,
     transactions_in_use,
     writing_calls_in,
 )
@@ -25,87 +33,62 @@ def query_escapes_transaction(transaction: Transaction, repo: Repo) -> Iterator[
 
     Fires on: the global client or the pool used in place of the handle, and a Sequelize call with no `transaction`,
     directly or in a helper; a Python helper that writes through a connection of its own. A write to a table that the
-    transaction has locked is high. A read counts in the transaction's own callback, or where the transaction has
-    written that table.
+    transaction has locked is high. A write that always happens, and that another write follows, is
+    medium; so is a read of a row that the transaction has written. Other writes, and reads in the transaction's own
+    callback, are low unless in full sight. A callback that never uses its handle is reported once.
 
     Quiet on: projects whose queries join ambiently (AsyncLocalStorage, CLS, Django); a service built on the handle;
     work in a `catch`, which is meant to outlive the rollback; a call that is not waited for.
     """
     if transaction.manner.joins == "ambient" or transaction.form == "hook":
         return
-    joined: list[Query] = []
-    for call in calls_in(repo, transaction):
-        if call.enclosing(ir.Catch) or _is_left_running(call):
-            continue
-        effects = [each for each in effects_of(repo, call, query_of, 2) if each.what.kind != "other"]
-        escaped = [each for each in effects if _escapes(repo, each, transaction)]
-        joined += [each.what for each in effects if each not in escaped and (each.what.is_write or each.what.locks)]
-        for effect in sorted(escaped, key=lambda each: not each.what.is_write):
-            if finding := _finding(call, effect, transaction, joined):
-                yield finding
-                break
+    findings = [each for escape in escapes_from(repo, transaction) if (each := _finding(repo, escape, transaction))]
+    variable = variable_of(transaction.handle) if transaction.handle else None
+    if transaction.form == "callback" and not (variable and variable.uses):
+        findings = sorted(findings, key=lambda each: each.severity is Severity.LOW)[:1]
+    yield from findings
 
 
-def _is_left_running(call: ir.Call) -> bool:
-    is_voided = isinstance(call.parent, ir.Op) and call.parent.operator == "void"
-    cannot_wait = isinstance(call.parent, ir.Assign) and call.function is not None and not call.function.is_async
-    return is_voided or (not call.is_python and (cannot_wait or isinstance(call.parent, ir.Block)))
-
-
-def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> bool:
-    query, opener, handle = effect.what, transaction.opener, transaction.handle
-    if not query.is_run or any(each.enclosing(ir.Catch) or _is_left_running(each) for each in effect.calls):
-        return False
-    if effect.is_direct and _is_joined_by_a_clause(query.node, handle):
-        return False
-    if query.locks and trait_of(repo, query.library, "joins") == "option":
-        return False  # Reported as a lock outside a transaction.
-    if dotted(query.handle).startswith("this.") and not all(dotted(each).startswith("this.") for each in effect.calls):
-        return False  # Another object's client, which may have been built on the transaction.
-    if effect.is_direct and handle and transaction.form == "callback" and isinstance(opener, ir.Call):
-        is_outer_client = query.handle is not None and dotted(query.handle) != dotted(handle)
-        is_outer_client &= dotted(query.handle) == dotted(opener.receiver) or bool(
-            query.sql and is_shared(query.handle)
-        )
-        if is_outer_client and not any(name.id == dotted(handle) for name in query.node.find(ir.Name)):
-            return not joins_ambiently(repo, query.library, opener.module.language)
-    if query.node.is_python and query.handle and not effect.is_direct and opened_here(repo, query.handle):
-        return query.is_write and any(each.end <= effect.calls[0].start for each in writing_calls_in(repo, transaction))
-    return is_detached(repo, query)
-
-
-def _is_joined_by_a_clause(call: ir.Call, handle: ir.Node | None) -> bool:
-    """As by `.usingConnection(db)` or `.transacting(trx)`, further along the chain."""
-    while follower := next_call(call):
-        if handle and any(dotted(argument) == dotted(handle) for argument in follower.args):
-            return True
-        call = follower
-    return False
-
-
-def _finding(call: ir.Call, effect: Effect[Query], transaction: Transaction, joined: list[Query]) -> Finding | None:
-    query, name = effect.what, dotted(call.callee)
+def _finding(repo: Repo, escape: Escape, transaction: Transaction) -> Finding | None:
+    effect, held = escape
+    query, call = effect.what, effect.calls[0]
     table = f"`{query.table}`" if query.table else "the database"
-    held = next((each for each in joined if is_same_table(each.table, query.table)), None)
-    if query.is_write and held and held.locks:
-        trigger = f"it writes the {table} row that line {held.node.line} locked: it waits for its own transaction"
+    is_stuck = query.is_write and held is not None and held.what.locks
+    if held and is_stuck:
+        trigger = f"it writes the {table} row that line {held.calls[0].line} locked: it waits for its own transaction"
+        is_shown = always_happens(effect)
     elif query.is_write:
         trigger = f"a later step fails: the transaction rolls back, but the {query.kind} of {table} stays"
-    elif held and held.is_write and (effect.is_direct or (len(effect.calls) == 2 and not query.node.enclosing(ir.If))):
+        is_shown = always_happens(effect) and (held is not None or _is_followed(repo, call, transaction))
+    elif held and held.what.is_write and len(effect.calls) <= 2 and always_happens(effect):
         trigger = f"it reads {table} without seeing what the transaction has just written there"
+        is_shown = not _keys_in(call).isdisjoint(_keys_in(held.calls[0].statement))
     elif effect.is_direct and transaction.form in ("callback", "statements", "block"):
         trigger = (
             f"as many calls at once as the pool has connections: each holds one and waits for another to read {table}"
         )
+        is_shown = False
     else:
         return None
+    is_firm = (is_shown and not is_migration(repo, call.module.path)) or is_in_full_sight(repo, call)
     handle = f"`{dotted(transaction.handle)}`" if isinstance(transaction.handle, ir.Name) else "the transaction"
     return Finding(
         call,
-        bug=f"`{name}` {'writes' if query.is_write else 'reads'} {table} outside the open transaction",
+        bug=f"`{dotted(call.callee)}` {'writes' if query.is_write else 'reads'} {table} outside the open transaction",
         trigger=trigger,
         remedy=f"run the query through {handle}" if effect.is_direct else f"pass {handle} down to the query",
         subject=f"{call.name} {query.table}",
         related=[(transaction.opener, "the transaction") if effect.is_direct else (query.node, "the query")],
-        severity=Severity.HIGH if query.is_write and held and held.locks and effect.is_direct else None,
+        severity=Severity.HIGH if is_stuck and effect.is_direct else None if is_firm else Severity.LOW,
     )
+
+
+def _is_followed(repo: Repo, write: ir.Call, transaction: Transaction) -> bool:
+    later = (each for each in writing_calls_in(repo, transaction) if write.end <= each.start)
+    return write.enclosing(ir.Loop) is not None or any(can_follow(write, each) for each in later)
+
+
+def _keys_in(node: ir.Node) -> set[str]:
+    """Values such as `orderId` and `order.id`, by which two queries are known to mean one row."""
+    values = (dotted(each) for each in (*node.find(ir.Name), *node.find(ir.Member)))
+    return {each for each in values if words(each)[-1:] == ("id",)}

@@ -1,7 +1,15 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule, words
-from bughunt.api.transactions import GuardedWrite, can_interleave, compared_by, guarded_writes, values_of
+from bughunt.api.queries import is_in_full_sight
+from bughunt.api.transactions import (
+    GuardedWrite,
+    can_interleave,
+    compared_by,
+    guarded_writes,
+    is_scarce,
+    values_of,
+)
 
 _SINGLE_USE = frozenset({"used", "redeemed", "claimed", "consumed", "booked", "reserved", "taken", "sold"})
 
@@ -12,7 +20,8 @@ def racy_claim(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: two requests both see it unused, so one coupon, token or seat is given out twice.
 
-    Fires on: a column such as `used`, `redeemed_at` or `booked` that is tested, and then set with no condition.
+    Fires on: a column such as `used`, `redeemed_at` or `booked` that is tested, and then set with no condition. It is
+    medium for a coupon, a seat or the like, and in full sight. Otherwise, as for a reset token, it is low.
 
     Quiet on: a lock or strict isolation; an update that repeats the test in its WHERE; a `last_used` timestamp.
     """
@@ -30,6 +39,7 @@ def racy_claim(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             remedy=f"test `{marks[0]}` in the update's own WHERE, and go on only if it changed a row",
             subject=f"{write.table}.{marks[0]}",
             related=[(check.read.site, "read here")],
+            severity=None if is_scarce(write.label) or is_in_full_sight(repo, call) else Severity.LOW,
         )
 
 

@@ -1,20 +1,17 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule, words
-from bughunt.api.queries import is_brief
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.transactions import (
     GuardedWrite,
     can_interleave,
     compared_by,
     guarded_writes,
-    has_no_callers,
+    is_scarce,
     values_of,
 )
 
 _TAKES_AWAY = Pattern(r"\w[\"')\]}]*\s*-\s*[\w$%?:{(]|decrement")
-_SCARCE = Pattern(
-    r"\b(seat|booking|reservation|ticket|capacity|stock|coupon|redemption|credit|licen[sc]e|attempt|verification)s?\b"
-)
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes)
@@ -24,8 +21,7 @@ def racy_limit_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     Why it breaks: two requests both pass the check before either writes, so together they go past the limit.
 
     Fires on: rows counted against a cap before an insert; a balance or stock compared before the database decrements
-    it with no condition. A cap is low unless it guards something scarce, such as seats, or its function is brief
-    and the cap is no mere setting for each user.
+    it with no condition. A cap is low unless it guards something scarce, such as seats, or is in full sight.
 
     Quiet on: a lock or strict isolation; an update that repeats the condition in its WHERE; migrations and scripts.
     """
@@ -54,11 +50,8 @@ def racy_limit_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
 
 def _is_soft_cap(repo: Repo, guarded: GuardedWrite) -> bool:
     """Whether one row too many harms nobody."""
-    if _SCARCE.search(" ".join(words(f"{guarded.write.label} {guarded.check.test.text}"))):
-        return False
-    scope = guarded.call.scope
-    is_per_user = " per user " in f" {' '.join(words(scope.text))} "
-    return not is_brief(repo, scope) or (is_per_user and not has_no_callers(repo, guarded.call))
+    said = f"{guarded.write.label} {guarded.check.test.text}"
+    return not is_scarce(said) and not is_in_full_sight(repo, guarded.call)
 
 
 def _decremented(repo: Repo, guarded: GuardedWrite) -> str | None:

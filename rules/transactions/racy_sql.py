@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.transactions import SqlRace, is_only_a_rank, sql_races
+from bughunt.api.queries import is_in_full_sight
+from bughunt.api.transactions import SqlRace, is_only_a_rank, is_scarce, sql_races
 
 _STORIES = {
     "insert": (
@@ -30,7 +31,8 @@ def racy_sql(race: SqlRace, repo: Repo) -> Iterator[Finding]:
     read the same thing and both write.
 
     Fires on: an insert of `max(number) + 1`; in PL/pgSQL, a look-up followed by a conditional insert of the same key,
-    and a column selected into a variable, changed and written back.
+    and a column selected into a variable, changed and written back. It is medium for a number that is no display
+    position, for money or stock, and in full sight. Otherwise it is low.
 
     Quiet on: a row, table or advisory lock in the statement, the routine or the code that calls it; ON CONFLICT; a
     handler for `unique_violation`; a migration's own statements.
@@ -45,5 +47,13 @@ def racy_sql(race: SqlRace, repo: Repo) -> Iterator[Finding]:
         remedy=remedy,
         subject=race.statement.subject(race.kind, race.table),
         related=[(race.read, "read here")] if race.read else [],
-        severity=Severity.LOW if race.kind == "number" and is_only_a_rank(race.columns[0]) else None,
+        severity=None if _is_harmful(repo, race) else Severity.LOW,
     )
+
+
+def _is_harmful(repo: Repo, race: SqlRace) -> bool:
+    if race.kind == "number":
+        is_shown = not is_only_a_rank(race.columns[0])
+    else:
+        is_shown = race.kind == "update" and is_scarce(race.columns[0])
+    return is_shown or is_in_full_sight(repo, race.node)

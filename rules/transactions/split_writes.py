@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, root_of, rule, words
-from bughunt.api.queries import is_brief
-from bughunt.api.transactions import Pair, is_audited_apart_by_habit, is_committed_apart, trait_of, write_pairs
+from bughunt.api.queries import is_in_full_sight
+from bughunt.api.transactions import Pair, breaks_habit, is_committed_apart, trait_of, write_pairs
 
 _OUTCOMES = {
     "audit": "`{first}` is changed with no matching write to `{second}`",
@@ -21,8 +21,8 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
 
     Fires on: data and its audit record; the two sides of a transfer, or a sale and its stock; rows deleted and then
     inserted again; a new row and its items. Either no transaction is open, or a commit lies between them.
-    It is low for an audit record that the project writes apart everywhere, and for rows replaced in a long function
-    or in a table of tokens or the like, which a retry restores.
+    It is medium for a transfer, for an audit record that the project writes in the transaction elsewhere, and in full
+    sight. Otherwise it is low, as it is for tokens or the like that a retry restores.
 
     Quiet on: unrelated writes; a transaction here, in a caller or around every request; a second write whose failure is
     caught; migrations, seeds and scripts.
@@ -41,13 +41,16 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
             + trait_of(repo, library, "open_with", "one transaction, with one commit"),
             subject=f"{first.label} {second.label}",
             related=[(pair.first.calls[0], "already committed")],
-            severity=Severity.LOW if is_audited_apart_by_habit(repo, pair) or _is_mended_by_retry(repo, pair) else None,
+            severity=None if _is_harmful(repo, pair) else Severity.LOW,
         )
 
 
-def _is_mended_by_retry(repo: Repo, pair: Pair) -> bool:
-    is_disposable = not _DISPOSABLE.isdisjoint(words(pair.first.what.label)[-1:])
-    return pair.bond == "replace" and (is_disposable or not is_brief(repo, pair.second.calls[0].scope))
+def _is_harmful(repo: Repo, pair: Pair) -> bool:
+    if pair.bond == "replace" and not _DISPOSABLE.isdisjoint(words(pair.first.what.label)[-1:]):
+        return False
+    if (is_slip := breaks_habit(repo, pair)) is not None:
+        return is_slip
+    return pair.bond == "transfer" or is_in_full_sight(repo, pair.second.calls[0])
 
 
 def _is_through_a_handle(pair: Pair) -> bool:

@@ -1,6 +1,7 @@
 """Jobs, mail, webhooks and events.
 
 A role of the topic "effects" is the thing sent: "job", "mail", "webhook", "socket event" or "message".
+A library's `postponed_by` lists the options and methods that hold a job back for a while.
 An HTTP request is a webhook when its address or its function says so, or when it is a POST whose answer is dropped.
 """
 

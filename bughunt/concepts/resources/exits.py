@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bughunt.concepts.queries.finder import query_of
+from bughunt.concepts.transactions.control import role_of
 from bughunt.core.naming import words
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
@@ -85,6 +86,8 @@ def _has_nothing(step: Node, subjects: set[str]) -> bool:
 
 def _can_fail(repo: Repo, step: Node) -> bool:
     calls = step.find(ir.Call)
+    if len(calls) == 1 and (role_of(repo, calls[0]) == "begin" or calls[0].name == "connect"):
+        return False  # These fail only with the connection itself, and usually stand before the `try`.
     if not step.is_python:
         return bool(step.find(ir.Await)) or any(dotted(call.callee) == "JSON.parse" for call in calls)
     return any(query_of(repo, call) or _HARMLESS.isdisjoint(words(dotted(call.callee))) for call in calls)

@@ -13,10 +13,11 @@ from typing import NamedTuple
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of, model_of
-from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.finders import found_at
+from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import Variable, variable_of
 from bughunt.syntax import ir
-from bughunt.syntax.flow import always_exits
+from bughunt.syntax.flow import always_exits, can_follow
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, next_call, root_of, string_of, user_of
 
@@ -38,11 +39,11 @@ class Holding(NamedTuple):
     is_collected: bool = False
 
 
-@memoised
-def holdings(repo: Repo, module: ir.Module) -> list[Holding]:
+@found_at(ir.Call)
+def holdings(repo: Repo, call: ir.Call) -> list[Holding]:
     """What a function takes for its own use: a connection that it returns or stores is someone else's to release."""
-    calls = (call for call in module.find(ir.Call, deep=True) if call.function)
-    return [holding for call in calls if (holding := _lock(repo, call) or _connection(repo, call))]
+    holding = call.function and (_lock(repo, call) or _connection(repo, call))
+    return [holding] if holding else []
 
 
 def _lock(repo: Repo, call: ir.Call) -> Holding | None:
@@ -59,7 +60,7 @@ def _lock(repo: Repo, call: ir.Call) -> Holding | None:
             return None  # It only fetched the lock object, which is acquired later.
     else:
         return None
-    releases = [each for each in releases if call.end <= each.start and not _is_other_half_of_toggle(each, call)]
+    releases = [each for each in releases if call.end <= each.start and can_follow(call, each)]
     if all(_is_aside(each, call) for each in releases):
         return None
     return Holding(call, "lock", _result_holder(call) or call.receiver, releases, releases[0].name)
@@ -84,12 +85,6 @@ def _is_aside(release: ir.Call, take: ir.Call) -> bool:
         return isinstance(release.function.parent, ir.Return)
     branch = release.enclosing(ir.If)
     return branch is not None and not branch.contains(take) and always_exits(release.statement.parent)
-
-
-def _is_other_half_of_toggle(release: ir.Call, take: ir.Call) -> bool:
-    """`if (on) lock() else unlock()`: a later call is meant to release it."""
-    branches = (each for each in take.ancestors() if isinstance(each, ir.If) and each.then.contains(take))
-    return any(each.otherwise and each.otherwise.contains(release) for each in branches)
 
 
 def _takes(call: ir.Call) -> list[ir.Call]:

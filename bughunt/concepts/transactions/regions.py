@@ -102,9 +102,8 @@ def _begun_before(repo: Repo, node: Node) -> Transaction | None:
 
 def _has_ended(ending: ir.Call, node: Node) -> bool:
     guarded = ending.enclosing(ir.Try)
-    return always_before(ending, node) or bool(
-        guarded and guarded.body.end <= node.start and not _in_catch(node, guarded)
-    )
+    is_past = guarded is not None and guarded.body.end <= node.start and not _in_catch(node, guarded)
+    return always_before(ending, node) or (is_past and can_follow(ending, node))
 
 
 def _in_catch(node: Node, guarded: ir.Try) -> bool:

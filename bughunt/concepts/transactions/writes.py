@@ -9,6 +9,7 @@ from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.transactions.control import role_of
 from bughunt.resolve.constants import call_options
+from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
@@ -51,9 +52,9 @@ def write_of(repo: Repo, call: ir.Call) -> Write | None:
     return Write(call, query.kind if query else "update", query.table if query else None, query, row)
 
 
-@memoised
-def writes(repo: Repo, module: ir.Module) -> list[Write]:
-    return [write for call in module.find(ir.Call, deep=True) if (write := write_of(repo, call))]
+@found_at(ir.Call)
+def writes(repo: Repo, call: ir.Call) -> list[Write]:
+    return [write] if (write := write_of(repo, call)) else []
 
 
 def _constructor_of(row: Node | None) -> ir.Call | None:

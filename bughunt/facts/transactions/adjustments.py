@@ -13,7 +13,7 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, string_of
+from bughunt.syntax.shapes import dotted, is_null, string_of
 
 _VERSIONS = frozenset({"version", "revision", "lock_version", "updated_at", "updatedAt"})
 _SELECTED = Pattern(r"(?s)^\s*select\s(.*?)\bfrom\b.*")
@@ -52,7 +52,10 @@ def _of_write(repo: Repo, write: Write) -> Iterator[Adjustment]:
         and not any(any(operands_of(repo, value)) for each in query.params for value in _values_in(each))
     ):
         return  # Spares parsing the SQL.
-    for column, value in values_of(repo, write).items():
+    values = values_of(repo, write)
+    if any(isinstance(key := values.get(name), ir.Assign) and is_null(key.value) for name in ("pk", "id")):
+        return  # With its key cleared, the row is saved as a copy.
+    for column, value in values.items():
         adjustment = _adjusted(repo, column, value)
         if adjustment is None or (write.table and not is_same_table(adjustment.read.query.table, write.table)):
             continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.finder import route_of
 from bughunt.concepts.transactions.control import controls_in, role_of
 from bughunt.concepts.transactions.regions import transaction_at
@@ -46,7 +47,7 @@ def discarded_at(repo: Repo, write: Write) -> Node | None:
         is_abandoned = transaction.form == "statements" and (
             controls_in(repo, function, "rollback")
             or any(call.name == "release" for call in function.find(ir.Call))
-            or _is_kept_for_options(transaction.handle)
+            or _is_kept_for_queries(repo, transaction.handle)
         )
         return node if is_abandoned and _is_last_uncommitted(repo, node) else None
     handle = (write.query and write.query.handle) or node.receiver
@@ -61,13 +62,16 @@ def discarded_at(repo: Repo, write: Write) -> Node | None:
     return end if end and not _commits_each_request(repo) else None
 
 
-def _is_kept_for_options(handle: Node | None) -> bool:
-    """Whether the function begins a transaction whose only use is as the `transaction` option of its calls."""
+def _is_kept_for_queries(repo: Repo, handle: Node | None) -> bool:
+    """Whether the function begins a transaction that it uses only to start queries, or as their option."""
     variable = variable_of(handle) if handle else None
     if variable is None or not isinstance(variable.own[0].site, ir.Assign) or variable.scope.parent is None:
         return False
-    records = [use.parent.parent if isinstance(use.parent, ir.Field) else None for use in variable.uses]
-    return bool(records) and all(each and isinstance(each.parent, ir.Call) for each in records)
+    roots = {root_of(call) for call in variable.scope.find(ir.Call) if query_of(repo, call)}
+    records = [
+        use.parent.parent if isinstance(use.parent, ir.Field) else None for use in variable.uses if use not in roots
+    ]
+    return bool(variable.uses) and all(each and isinstance(each.parent, ir.Call) for each in records)
 
 
 def _is_commit(repo: Repo, call: ir.Call) -> bool | None:
@@ -77,7 +81,7 @@ def _is_commit(repo: Repo, call: ir.Call) -> bool | None:
 def _is_last_uncommitted(repo: Repo, node: Node) -> bool:
     """Only the last write of a function is reported, as one commit mends them all."""
     later = _calls_after(node)
-    return not any(write_of(repo, call) and not call.contains(node) for call in later) and not _commits(repo, later)
+    return not any(write_of(repo, call) and not call.contains(node) for call in later) and not may_commit(repo, later)
 
 
 def _calls_after(node: Node) -> list[ir.Call]:
@@ -90,7 +94,7 @@ def _calls_after(node: Node) -> list[ir.Call]:
     ]
 
 
-def _commits(repo: Repo, calls: list[ir.Call]) -> bool:
+def may_commit(repo: Repo, calls: list[ir.Call]) -> bool:
     return any(effects_of(repo, call, _is_commit) for call in calls)
 
 
@@ -137,7 +141,7 @@ def _is_injected(handle: Node) -> bool:
 def _request_end(repo: Repo, node: Node, depth: int) -> Node | None:
     """A call in a route's handler that leads to the node, if no caller commits afterwards."""
     function = node.function
-    if function is None or transaction_at(repo, node) or _commits(repo, _calls_after(node)):
+    if function is None or transaction_at(repo, node) or may_commit(repo, _calls_after(node)):
         return None
     if route_of(repo, function):
         return node

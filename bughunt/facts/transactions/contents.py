@@ -8,13 +8,14 @@ from typing import NamedTuple
 from bughunt.concepts.effects.outside import outside_effect_of
 from bughunt.concepts.failures.handlers import is_logging
 from bughunt.concepts.queries.finder import query_of
-from bughunt.concepts.transactions.control import is_deferred
+from bughunt.concepts.transactions.control import ENDINGS, is_deferred, role_of
 from bughunt.concepts.transactions.regions import Transaction, transaction_at
 from bughunt.concepts.transactions.writes import Write, write_of
 from bughunt.facts.callers import MAX_FILES
-from bughunt.facts.summaries import Effect, calls_run_by, effects_in, effects_of
+from bughunt.facts.summaries import Effect, T, calls_run_by, effects_in, effects_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
+from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.shapes import string_of
 
 
@@ -42,8 +43,9 @@ def footprint_of(repo: Repo, function: ir.Scope) -> Footprint:
 def calls_in(repo: Repo, transaction: Transaction) -> list[ir.Call]:
     """The calls that run in the transaction itself, and not in one nested in it."""
     if transaction.form == "handed":
-        calls = calls_run_by(transaction.body)
-        return [call for call in calls if transaction.opener.end <= call.start and not transaction_at(repo, call)]
+        calls = [call for call in calls_run_by(transaction.body) if transaction.opener.end <= call.start]
+        end = min((call.start for call in calls if role_of(repo, call) in ENDINGS), default=transaction.body.end)
+        return [call for call in calls if call.start < end and not transaction_at(repo, call)]
     return [call for call in calls_run_by(transaction.body) if transaction_at(repo, call) == transaction]
 
 
@@ -57,6 +59,14 @@ def writing_calls_in(repo: Repo, transaction: Transaction) -> list[ir.Call]:
 
     calls = [c for c in calls_in(repo, transaction) if any(counts(each.what) for each in effects_of(repo, c, write_of))]
     return sorted(calls, key=lambda call: write_of(repo, call) is None)
+
+
+def always_happens(effect: Effect[T]) -> bool:
+    """Whether no test in a helper can skip it. A guard that raises does not count: past it, the call always runs."""
+    guards = ((test.statement, call) for call in effect.calls[1:] for test, _ in conditions_at(call))
+    return not any(
+        call.scope.contains(guard) and (guard.contains(call) or not guard.find(ir.Raise)) for guard, call in guards
+    )
 
 
 def sent_by(repo: Repo, call: ir.Call) -> list[Effect[str]]:

@@ -10,7 +10,8 @@ from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.summaries import effects_of
 from bughunt.facts.transactions.reads import Check, checks_before
-from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.finders import found_at
+from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 
 _COUNTS = Pattern(r"count|\bsum\b|\blen\(|\.length\b")
@@ -37,19 +38,19 @@ class GuardedWrite(NamedTuple):
 
     @property
     def is_on_a_count(self) -> bool:
-        return bool(_COUNTS.search(self.tested))
+        return bool(_COUNTS.search(self.tested)) or "count(" in self.check.read.text
 
 
-@memoised
-def guarded_writes(repo: Repo, module: ir.Module) -> list[GuardedWrite]:
-    """For each call and check, the write to the table that was read, or else the call's first."""
+@found_at(ir.Call)
+def guarded_writes(repo: Repo, call: ir.Call) -> list[GuardedWrite]:
+    """For each check before the call, its write to the table that was read, or else its first."""
+    if not write_of(repo, call) and WRITE_VERBS.isdisjoint(words(call.name)[:1]):
+        return []
     found = []
-    for call in module.find(ir.Call, deep=True):
-        if write_of(repo, call) or not WRITE_VERBS.isdisjoint(words(call.name)[:1]):
-            for check in dict.fromkeys(checks_before(repo, call)):
-                below = [GuardedWrite(call, effect.what, check) for effect in effects_of(repo, call, write_of, 2)]
-                found += sorted(below, key=lambda each: not each.is_on_table_read)[:1]
-    return list({(each.call, each.check.read, each.check.found): each for each in found}.values())
+    for check in dict.fromkeys(checks_before(repo, call)):
+        below = [GuardedWrite(call, effect.what, check) for effect in effects_of(repo, call, write_of, 2)]
+        found += sorted(below, key=lambda each: not each.is_on_table_read)[:1]
+    return list({(each.check.read, each.check.found): each for each in found}.values())
 
 
 def compared_by(repo: Repo, write: Write) -> set[str]:

@@ -16,10 +16,12 @@ from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, root_of
 
+_POOLS = (("pool",), ("engine",))
+
 
 def is_pool(repo: Repo, handle: Node | None) -> bool:
-    """A pool gives each statement whichever connection is free."""
-    return handle is not None and (words(dotted(handle))[-1:] == ("pool",) or origin_of(repo, handle) == "pg.Pool()")
+    """A pool, or an engine around one, gives each statement whichever connection is free."""
+    return handle is not None and (words(dotted(handle))[-1:] in _POOLS or origin_of(repo, handle) == "pg.Pool()")
 
 
 def is_detached(repo: Repo, query: Query) -> bool:

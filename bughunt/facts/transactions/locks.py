@@ -73,8 +73,3 @@ def _sets_isolation(function: ir.Function) -> bool:
         *(string_of(literal) or "" for literal in function.find(ir.Literal, deep=True)),
     ]
     return any(_ISOLATES.search(text) for text in spelled)
-
-
-def is_only_a_rank(column: str) -> bool:
-    """A display position, where a tie does little harm."""
-    return words(column)[-1:] in (("order",), ("position",), ("index",), ("rank",), ("sort",), ("priority",))

@@ -16,6 +16,7 @@ from bughunt.facts.transactions.locks import runs_alone
 from bughunt.facts.transactions.reads import reads_behind
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import resolve
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, can_follow, conditions_at
 from bughunt.syntax.shapes import dotted, is_discarded
@@ -87,9 +88,9 @@ def _is_certain(repo: Repo, write: Effect[Write]) -> bool:
 
 def _bond(first: Effect[Write], second: Effect[Write]) -> str | None:
     one, other = first.what, second.what
-    if _is_audit(one) != _is_audit(other):
+    if _is_audit(one) != _is_audit(other) or _is_log_of(other, one):
         is_next = first.calls[0].statement.parent is second.calls[0].statement.parent
-        return "audit" if is_next or (_is_audit(other) and always_before(first.calls[0], second.calls[0])) else None
+        return "audit" if is_next or (not _is_audit(one) and always_before(first.calls[0], second.calls[0])) else None
     if not (first.is_direct and second.is_direct and always_before(one.node, other.node)):
         return None
     if is_same_table(one.table, other.table) and (one.kind, other.kind) == ("delete", "insert"):
@@ -117,6 +118,12 @@ def _is_fallback(first: Write, second: Write) -> bool:
 
 def _is_audit(write: Write) -> bool:
     return write.kind == "insert" and not _AUDIT.isdisjoint(words(write.table or ""))
+
+
+def _is_log_of(record: Write, change: Write) -> bool:
+    """As `grade_logs` is of `grades`."""
+    *subject, last = words(record.table or "") or ("",)
+    return record.kind == "insert" and last in ("log", "logs") and is_same_table("".join(subject), change.table)
 
 
 def _moves_amount(write: Write) -> bool:
@@ -155,16 +162,16 @@ def _autocommits(repo: Repo, write: Effect[Write]) -> bool:
     return isinstance(call.parent, ir.Await | ir.Block | ir.Return)  # Otherwise it may be built for a batch.
 
 
-def is_audited_apart_by_habit(repo: Repo, pair: Pair) -> bool:
-    """Whether the project has a helper for the record, and as a rule calls it with no transaction open."""
+def breaks_habit(repo: Repo, pair: Pair) -> bool | None:
+    """Whether the project as a rule calls its helper for the audit record in a transaction; None if it has no habit."""
     record = next((each for each in (pair.first, pair.second) if _is_audit(each.what)), None)
     helper = callee_of(repo, record.calls[0]) if record and not record.is_direct else None
-    return helper is not None and _is_mostly_called_bare(repo, helper)
+    return _is_mostly_in_transactions(repo, helper) if helper else None
 
 
 @memoised
-def _is_mostly_called_bare(repo: Repo, helper: ir.Function) -> bool:
+def _is_mostly_in_transactions(repo: Repo, helper: ir.Function) -> bool | None:
     modules = filter(None, map(repo.module, repo.mentioning(helper.name, helper.module.language)[:_SAMPLED_FILES]))
-    calls = [use for module in modules for use in mentions_in(module, helper.name) if use.function]
+    calls = [use for module in modules for use in mentions_in(module, helper.name) if resolve(repo, use) is helper]
     bare = [call for call in calls if not is_in_transaction(repo, call)]
-    return len(bare) >= _FEWEST_FOR_A_HABIT and len(bare) > 2 * (len(calls) - len(bare))
+    return 3 * len(bare) <= len(calls) if len(calls) >= _FEWEST_FOR_A_HABIT else None

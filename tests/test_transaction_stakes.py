@@ -1,0 +1,202 @@
+"""In a project too large to be in full sight, a finding is medium only where its harm is shown."""
+
+from textwrap import dedent
+
+import pytest
+
+from bughunt.engine.catalogue import built_in_rules
+from bughunt.engine.fixtures import faults_in
+
+OTHER_FILES = 30
+CASES = {
+    "check-then-insert/views.py": """
+        from django.db import models
+
+        class Customer(models.Model):
+            email = models.TextField()
+
+        class Label(models.Model):
+            name = models.TextField()
+
+        class Bookmark(models.Model):
+            page = models.IntegerField(unique=True)
+
+        def join(request, email):
+            if not Customer.objects.filter(email=email).exists():
+                Customer.objects.create(email=email)  # expect: check-then-insert
+
+        def label(request, name):
+            if not Label.objects.filter(name=name).exists():
+                Label.objects.create(name=name)  # expect: check-then-insert low
+
+        def label_for_good(request, name):
+            try:
+                return Label.objects.get(name=name)
+            except Label.DoesNotExist:
+                return Label.objects.create(name=name)  # expect: check-then-insert
+
+        def remember(request, page):
+            if not Bookmark.objects.filter(page=page).exists():
+                Bookmark.objects.create(page=page)  # expect: check-then-insert low
+        """,
+    "effect-before-commit/orders.py": """
+        from celery import shared_task
+        from django.db import transaction
+
+        @shared_task
+        def pack(order_id): ...
+
+        @queued_as_a_row
+        def bill(order_id): ...
+
+        @transaction.atomic
+        def place(order):
+            order.save()
+            pack.delay(order.pk)  # expect: effect-before-commit
+            pack.apply_async([order.pk], countdown=60)  # expect: effect-before-commit low
+            bill.delay(order.pk)  # expect: effect-before-commit low
+            greet.delay(order.email)  # expect: effect-before-commit low
+            send_receipt_email(order.pk)  # expect: effect-before-commit low
+
+        def store(session, order):
+            session.add(order)
+            session.commit()
+
+        def place_stored(session, order):
+            store(session, order)
+            pack.delay(order.id)  # expect: effect-before-commit low
+            session.commit()
+        """,
+    "query-escapes-transaction/ships.ts": """
+        async function secret() {
+          if (!cached) await prisma.setting.create({ data: {} });
+        }
+
+        export const launch = (shipId, name) =>
+          prisma.$transaction(async (tx) => {
+            await prisma.port.findFirst({ where: { name } }); // expect: query-escapes-transaction low
+            await prisma.berth.deleteMany({ where: { shipId } }); // expect: query-escapes-transaction
+            await secret(); // expect: query-escapes-transaction low
+            await tx.ship.update({ where: { id: shipId }, data: { name } });
+            await prisma.ship.findFirst({ where: { id: shipId } }); // expect: query-escapes-transaction "just written"
+            await prisma.ship.findFirst({ where: { name: "flagship" } }); // expect: query-escapes-transaction low
+            await prisma.note.create({ data: { shipId } }); // expect: query-escapes-transaction low
+          });
+        """,
+    "lost-update/cards.py": """
+        def top_up(pk, amount):
+            card = Card.objects.get(pk=pk)
+            card.balance += amount  # expect: lost-update
+            card.save()
+
+        def view(pk):
+            card = Card.objects.get(pk=pk)
+            card.views += 1  # expect: lost-update low
+            card.save()
+        """,
+    "max-plus-one/numbers.py": """
+        def issue():
+            Invoice.objects.create(number=Invoice.objects.count() + 1)  # expect: max-plus-one
+
+        def revise():
+            Draft.objects.create(version=Draft.objects.count() + 1)  # expect: max-plus-one low
+        """,
+    "racy-limit-check/caps.py": """
+        def book(event):
+            if Booking.objects.filter(event=event).count() < event.size:
+                Booking.objects.create(event=event)  # expect: racy-limit-check
+
+        def subscribe(user):
+            if Feed.objects.filter(user=user).count() < 50:
+                Feed.objects.create(user=user)  # expect: racy-limit-check low
+        """,
+    "racy-claim/codes.py": """
+        def redeem(pk):
+            if not Coupon.objects.get(pk=pk).used:
+                Coupon.objects.filter(pk=pk).update(used=True)  # expect: racy-claim
+
+        def reset(pk):
+            if not ResetLink.objects.get(pk=pk).used:
+                ResetLink.objects.filter(pk=pk).update(used=True)  # expect: racy-claim low
+        """,
+    "racy-last-one-check/teams.py": """
+        def leave(team, pk):
+            if Member.objects.filter(team=team, role="admin").count() > 1:
+                Member.objects.filter(pk=pk).delete()  # expect: racy-last-one-check
+
+        def close(user, pk):
+            if Board.objects.filter(owner_id=user.id).count() > 1:
+                Board.objects.filter(pk=pk).delete()  # expect: racy-last-one-check low
+        """,
+    "racy-status-change/work.py": """
+        def pay(pk):
+            if Order.objects.get(pk=pk).status == "pending":
+                charge_card(pk)
+                Order.objects.filter(pk=pk).update(status="paid")  # expect: racy-status-change
+
+        def export(pk):
+            if Export.objects.get(pk=pk).status == "queued":
+                Export.objects.filter(pk=pk).update(status="running")  # expect: racy-status-change low
+        """,
+    "split-writes/books.py": """
+        def transfer(source, target, amount):
+            source.balance -= amount
+            source.save()
+            target.balance += amount
+            target.save()  # expect: split-writes
+
+        def close(pk):
+            Desk.objects.filter(pk=pk).delete()
+            AuditEntry.objects.create(subject=pk)  # expect: split-writes low
+        """,
+    "missing-rollback/imports.py": """
+        def import_all(session, rows):
+            for row in rows:
+                try:
+                    session.add(Entry(amount=row))
+                    session.commit()  # expect: missing-rollback
+                except Exception:
+                    log.warning("skipped")
+
+        def import_one(session, row):
+            try:
+                session.add(Entry(amount=row))
+                session.commit()  # expect: missing-rollback low
+            except Exception:
+                log.warning("skipped")
+        """,
+    "unreleased-resource/holds.js": """
+        export async function rebuild(lock) {
+          await lock.acquire(); // expect: unreleased-resource
+          await build();
+          lock.release();
+        }
+
+        export async function rebuildRenewing(lock) {
+          await lock.acquire(); // expect: unreleased-resource low
+          await startRenewing(lock);
+          try {
+            await build();
+          } finally {
+            lock.release();
+          }
+        }
+
+        export async function prepare() {
+          const connection = await mysql.createConnection(SETTINGS); // expect: unreleased-resource low
+          await connection.query("CREATE DATABASE shop");
+        }
+        """,
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_only_shown_harm_is_medium(name, tmp_path):
+    rule, _, file_name = name.partition("/")
+    case, suffix = tmp_path / rule / "case", file_name.rpartition(".")[2]
+    case.mkdir(parents=True)
+    for number in range(OTHER_FILES):
+        (case / f"part{number}.{suffix}").write_text("")
+    own_import = "import part0\n" if suffix == "py" else "import './part0';\n"
+    (case / file_name).write_text(own_import + dedent(CASES[name]))
+    assert not faults_in(case, built_in_rules())
