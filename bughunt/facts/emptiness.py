@@ -9,18 +9,22 @@ from typing import Any, NamedTuple
 from bughunt.concepts.iterations import iteration_of
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.orm import query_held_by
+from bughunt.concepts.queries.query import Query
 from bughunt.concepts.routes.finder import route_of
 from bughunt.concepts.routes.inputs import client_values_in
+from bughunt.concepts.scripts import is_one_off
 from bughunt.core.naming import words
 from bughunt.facts.brevity import is_brief
 from bughunt.facts.callers import MAX_FILES, callers_of, mentions_in
+from bughunt.facts.sql.alone import is_unused, stands_alone
+from bughunt.facts.sql.checks import is_screened
 from bughunt.facts.summaries import effects_of
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.constants import changes_to, constant_of
 from bughunt.resolve.dataflow import inputs_of
 from bughunt.resolve.mutation import GROWS
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import definition_of, resolve
+from bughunt.resolve.values import bindings_of, definition_of, resolve
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, conditions_at
@@ -38,28 +42,40 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 _CUTS = frozenset({"split", "chunk", "batch", "slice", "splice", "islice", "concat"})
 _MAX_STEPS = 20
 _CALLER_DEPTH = 2
+_How = tuple[str, bool] | None
 
 
 class Emptiness(NamedTuple):
-    """`collection` is the list as the user would name it, and `how` completes "…: the query fails"."""
+    """`collection` is the list as the user would name it, and `how` completes "…: the query fails".
+
+    `is_shown` says that the code shows how it comes to be empty. Otherwise only no guard was found.
+    """
 
     collection: Node
     how: str
+    is_shown: bool
 
 
 def possibly_empty(repo: Repo, value: Node, *uses: Node, depth: int = 0) -> Emptiness | None:
     """None if a guard at `value` or one of its `uses`, or the way that it is made, keeps it from being empty."""
     lineage = list(_same_size(value))
     places = (value, *uses, *(node for node in lineage if node.scope is value.scope))
-    spellings = {dotted(node) for node in lineage if isinstance(node, ir.Name | ir.Member | ir.Index)}
+    spellings = {_spelling(node) for node in lineage} - {""}
     if any(_rules_out_empty(repo, test, holds, spellings) for place in places for test, holds in conditions_at(place)):
         return None
     source = lineage[-1]
     if not _can_shrink(source) and _is_input_measured(value, places):
         return None
     named = next((node for node in reversed(lineage) if isinstance(node, ir.Name | ir.Member)), source)
-    how = _how_empty(repo, source, quoted(named), value, depth)
-    return Emptiness(named, how) if how else None
+    found = _how_empty(repo, source, quoted(named), value, depth)
+    return Emptiness(named, found[0], found[1] and not is_one_off(value.module.path)) if found else None
+
+
+def _spelling(node: Node) -> str:
+    """How a test would write the same list: by its name, or by repeating the filter that makes it."""
+    if isinstance(node, ir.Call) and node.name == "filter":
+        return "".join(node.text.split())
+    return dotted(node) if isinstance(node, ir.Name | ir.Member | ir.Index) else ""
 
 
 def _can_shrink(source: Node) -> bool:
@@ -123,41 +139,61 @@ def _passed_through(call: ir.Call) -> Node | None:
     return call.receiver if call.name in _SAME_SIZE_METHODS or only_narrows_type else None
 
 
-def _how_empty(repo: Repo, source: Node, name: str, value: Node, depth: int) -> str | None:
+def _how_empty(repo: Repo, source: Node, name: str, value: Node, depth: int) -> _How:
     match source:
         case ir.Name() if len(bindings := reaching(source)) == 1:
             site = bindings[0].site
             if isinstance(site, ir.Param):
-                return _how_passed_empty(repo, site, name, bindings[0].keys, depth)
-            return f"{name} is empty" if isinstance(site, ir.Assign) and _may_be(repo, source, depth) else None
+                return _how_passed_empty(repo, source, site, name, bindings[0].keys, depth)
+            return _of_unknown_make(repo, source, f"{name} is empty", depth) if isinstance(site, ir.Assign) else None
         case ir.List(items=[]):
             growths = [change for change in changes_to(source) if isinstance(change, ir.Call) and change.name in GROWS]
             is_filled = any(always_before(growth, value) for growth in growths if growth.module is value.module)
-            return (
-                None if is_filled or not growths or any(map(_is_either_way, growths)) else f"nothing is added to {name}"
-            )
+            if is_filled or not growths or any(map(_is_either_way, growths)):
+                return None
+            return f"nothing is added to {name}", len(growths) == 1 and not depth
         case ir.Comprehension() | ir.Call(name="filter" | "flatMap"):
-            return f"no item qualifies for {name}"
+            return f"no item qualifies for {name}", True
         case ir.Member(base=ir.Name() as base) if param := _options_parameter(base):
-            return _how_passed_empty(repo, param, name, (source.name,), depth)
+            return _how_passed_empty(repo, source, param, name, (source.name,), depth)
         case ir.Member() | ir.Index(key=ir.Literal()):
             definition = definition_of(repo, source)
             is_fixed = isinstance(definition, ir.Record | ir.Class) or (
                 isinstance(definition, ir.List) and definition.items
             )
             is_fixed = is_fixed or dotted(source).rpartition(".")[2].isupper()
-            return None if is_fixed or not _may_be(repo, source, depth) else f"{name} is empty"
+            return None if is_fixed else _of_unknown_make(repo, source, f"{name} is empty", depth)
         case ir.Call() if _CUTS.isdisjoint(words(source.name)) and not _gives_subquery(repo, source):
-            return f"{quoted(source)} returns nothing" if _may_be(repo, source, depth) else None
+            return _of_unknown_make(repo, source, f"{quoted(source)} returns nothing", depth)
     return None
 
 
-def _may_be(repo: Repo, source: Node, depth: int) -> bool:
-    """Whether a list of unknown make counts as possibly empty. A caller's must be a client's list or a query's rows."""
-    if depth == 0:
-        return True
-    is_rows = isinstance(source, ir.Call) and effects_of(repo, source, query_of, 1)
-    return bool(is_rows or client_values_in(repo, source)) or is_brief(repo, source.scope)
+def _of_unknown_make(repo: Repo, source: Node, how: str, depth: int) -> _How:
+    """A client's list, a query's rows and a field that starts empty are shown to be empty at times."""
+    if client_values_in(repo, source):
+        return how, _is_sent_freely(repo, source)
+    if isinstance(source, ir.Call) and (reads := effects_of(repo, source, query_of, 1)):
+        return how, len(reads) == 1 and _may_find_nothing(reads[0].what)
+    is_field = isinstance(source, ir.Member) and dotted(source.base) in ("self", "this")
+    starts = (each.value for each in bindings_of(repo, source)) if is_field else ()
+    if any(isinstance(start, ir.List) and not start.items for start in starts):
+        return how, True
+    is_unseen = not (isinstance(source, ir.Call) and callee_of(repo, source))
+    is_shown = is_unseen and source.function is not None and stands_alone(repo, source)
+    return (how, is_shown) if depth == 0 or is_brief(repo, source.scope) else None
+
+
+def _is_sent_freely(repo: Repo, source: Node) -> bool:
+    """A schema or a validator may demand an item, where the code around is more than a sketch."""
+    is_free = not all(each.is_narrowed for each in client_values_in(repo, source))
+    return (is_free or (source.is_python and stands_alone(repo, source))) and not is_screened(repo, source)
+
+
+def _may_find_nothing(query: Query) -> bool:
+    """Rows that are asked for by their own id, or that a recursion starts from, were seen to exist."""
+    text = query.sql.filled() if query.sql else query.node.text
+    is_by_id = any(each.column in ("id", "pk") and each.operator == "=" for each in query.filters)
+    return query.kind == "select" and not is_by_id and "recursive" not in text.lower()
 
 
 def _gives_subquery(repo: Repo, call: ir.Call) -> bool:
@@ -186,7 +222,7 @@ def _is_either_way(growth: ir.Call) -> bool:
     )
 
 
-def _how_passed_empty(repo: Repo, param: ir.Param, name: str, keys: tuple[object, ...], depth: int) -> str | None:
+def _how_passed_empty(repo: Repo, use: Node, param: ir.Param, name: str, keys: tuple[object, ...], depth: int) -> _How:
     function = param.function
     promise = param.annotation.text if param.annotation else ""
     if function is None or "NonEmpty" in promise or (", ..." in promise and not param.is_python):
@@ -194,19 +230,28 @@ def _how_passed_empty(repo: Repo, param: ir.Param, name: str, keys: tuple[object
     if isinstance(function.parent, ir.Call) and function.parent.name in ("map", "forEach", "flatMap"):
         return None  # One of several groups or chunks.
     how = f"{place_of(function)} is given an empty {name}"
+    if client_values_in(repo, use):
+        return how, _is_sent_freely(repo, use)
     if depth >= _CALLER_DEPTH:
         return None
     callers = None if len(keys) > 1 else callers_of(repo, function)
-    if not callers and _has_unseen_callers(repo, function):
-        return None
-    arguments = [(call, arguments_by_param(call, function).get(param)) for call in callers or ()]
+    if not callers:
+        return None if _has_unseen_callers(repo, function) else (how, is_unused(repo, function))
+    handed = [_is_handed_empty(repo, call, function, param, keys, depth) for call in callers]
+    return None if all(each is None for each in handed) else (how, any(handed))
+
+
+def _is_handed_empty(
+    repo: Repo, call: ir.Call, function: ir.Function, param: ir.Param, keys: tuple[object, ...], depth: int
+) -> bool | None:
+    """True if this call is shown to pass an empty list, False if it merely may, None if it cannot."""
+    given = arguments_by_param(call, function).get(param)
     if keys:
-        arguments = [
-            (call, given.get(str(keys[0])) if isinstance(given, ir.Record) else None) for call, given in arguments
-        ]
-    if arguments and all(given and not _may_be_handed_empty(repo, given, call, depth) for call, given in arguments):
-        return None
-    return how
+        given = given.get(str(keys[0])) if isinstance(given, ir.Record) else None
+    if given is None or (isinstance(given, ir.List) and not given.items):
+        return given is not None
+    empty = possibly_empty(repo, given, call, depth=depth + 1)
+    return empty.is_shown if empty else None
 
 
 def _has_unseen_callers(repo: Repo, function: ir.Function) -> bool:
@@ -222,11 +267,6 @@ def _has_unseen_callers(repo: Repo, function: ir.Function) -> bool:
     )
 
 
-def _may_be_handed_empty(repo: Repo, given: Node, call: ir.Call, depth: int) -> bool:
-    is_written_empty = isinstance(given, ir.List) and not given.items
-    return is_written_empty or possibly_empty(repo, given, call, depth=depth + 1) is not None
-
-
 def _rules_out_empty(repo: Repo, test: Node, holds: bool, spellings: set[str]) -> bool:
     """A test that mentions the list and cannot be worked out is taken for a guard."""
     if isinstance(test, ir.Op) and test.operator in ("and", "or"):
@@ -235,9 +275,7 @@ def _rules_out_empty(repo: Repo, test: Node, holds: bool, spellings: set[str]) -
         return _rules_out_empty(repo, test.operands[0], not holds, spellings)
     if isinstance(test, ir.Call) and any(name.startswith(f"{dotted(test.receiver)}.") for name in spellings):
         return True  # The list's owner was asked something, as in `self.is_full()`.
-    if not any(
-        dotted(node) in spellings for node in test.find(ir.Node) if isinstance(node, ir.Name | ir.Member | ir.Index)
-    ):
+    if spellings.isdisjoint(map(_spelling, test.find(ir.Node))):
         return False
     return _outcome_when_empty(repo, test, spellings) != holds
 

@@ -1,8 +1,10 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from bughunt.api import Finding, Repo, Seam, Severity, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
 from bughunt.api.sql import Expr, Statement, source_of_column, sql_statements
+
+_WORD = Pattern(r"(?!'?(?:true|false|t|f)'?$)'?[a-z].*")
 
 
 @rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements)
@@ -12,13 +14,22 @@ def always_true_filter(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the statement reads or changes all the rows that the filter was written to keep out.
 
     Fires on: a column compared with itself; `x <> 1 OR x <> 2`; `x = 1 OR 2`; `OR 1 = 1`; and `x IN (SELECT x FROM t)`
-    where `t` has no `x`, so that the name means the outer row's own column.
+    where `t` has no `x`, so that the name means the outer row's own column. Also on `x = 'a' OR 'b'`, the same slip.
 
     Quiet on: `1 = 1` and `TRUE`, which start generated filters.
     """
     for select in statement.selects:
         for test in select.where.walk() if select.where else ():
-            if reason := _why_always_true(repo, statement, test):
+            if bare := _bare_text(test):
+                yield Finding(
+                    statement.at(bare),
+                    bug=f"{statement.quoted(bare)} stands alone after OR, so it is compared with nothing",
+                    trigger=f"any run of {statement.label}: PostgreSQL rejects it as a boolean, and MySQL and SQLite "
+                    f"miss the rows that have {statement.quoted(bare)}",
+                    remedy="list the alternatives with IN",
+                    subject=statement.subject(bare.name),
+                )
+            elif reason := _why_always_true(repo, statement, test):
                 table = select.sources[0].table or select.sources[0].name if select.sources else "the table"
                 verb = {"update": "updated", "delete": "deleted"}.get(select.kind, "returned")
                 yield Finding(
@@ -29,6 +40,11 @@ def always_true_filter(statement: Statement, repo: Repo) -> Iterator[Finding]:
                     subject=statement.subject(table, *(column.name for column in test.columns()[:1])),
                     severity=Severity.CRITICAL if select.kind in ("update", "delete") else None,
                 )
+
+
+def _bare_text(test: Expr) -> Expr | None:
+    texts = (each for each in test.args[1:] if each.op == "literal" and _WORD.fullmatch(each.name))
+    return next(texts, None) if test.op == "or" else None
 
 
 def _why_always_true(repo: Repo, statement: Statement, test: Expr) -> tuple[str, str] | None:

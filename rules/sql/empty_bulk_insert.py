@@ -8,9 +8,12 @@ from bughunt.api.queries import ListSlot, list_slots
 def empty_bulk_insert(slot: ListSlot, repo: Repo) -> Iterator[Finding]:
     """A multi-row insert is built from a list that can be empty.
 
-    Why it breaks: `VALUES` with no rows is a syntax error, and Drizzle throws before it sends anything.
+    Why it breaks: `VALUES` with no rows is a syntax error, and Drizzle and Knex throw before they send anything.
 
-    Fires on: rows joined into raw `VALUES`, and a list given to the `values` of Drizzle, Kysely or SQLAlchemy.
+    Fires on: rows joined into raw `VALUES`, and a list given to Knex's `insert` or to the `values` of Drizzle, Kysely
+    or SQLAlchemy.
+    It is low unless the list is shown to be empty at times: a client's, a query's rows, what a filter leaves, or the
+    parameter of a function that nothing calls yet. In scripts and migrations it is low too.
 
     Quiet on: a guard on the list or its source; `bulk_create`, `bulkCreate`, `createMany` and `executemany`, which
     accept an empty list.
@@ -25,4 +28,5 @@ def empty_bulk_insert(slot: ListSlot, repo: Repo) -> Iterator[Finding]:
             trigger=f"{empty.how}: {slot.failure or 'the statement ends at `VALUES` and is a syntax error'}",
             remedy=f"skip the insert when {name} is empty",
             subject=slot.query.table or "",
+            severity=None if empty.is_shown else Severity.LOW,
         )

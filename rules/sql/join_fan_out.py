@@ -1,7 +1,17 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
-from bughunt.api.sql import Expr, Select, Source, Statement, multiplier_of, source_of_column, sql_statements
+from bughunt.api.sql import (
+    Expr,
+    Select,
+    Source,
+    Statement,
+    is_plain_and_alone,
+    lists_children,
+    multiplier_of,
+    source_of_column,
+    sql_statements,
+)
 
 _SUSPECT = Pattern(r"(?s)\b(sum|count)\s*\(.*\bjoin\b|\bjoin\b.*\boffset\b")
 
@@ -14,7 +24,8 @@ def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
     holds fewer distinct rows than its size.
 
     Fires on: a SUM of a table's column beside a join to many rows; counts of two separate to-many joins; and a page
-    that selects nothing from the many side, with no DISTINCT or GROUP BY.
+    that selects nothing from the many side, with no DISTINCT or GROUP BY. It is low unless the many side is joined by
+    its key to a parent, and by nothing more, or the query is a plain one that nothing calls yet.
 
     Quiet on: joins on a unique key, DISTINCT aggregates, sums that also use the many side, and groups by the many side.
     """
@@ -23,6 +34,7 @@ def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
         for place, source, under in _repeatable(repo, statement, select) if len(select.sources) > 1 else ():
             many = multiplier_of(repo, statement, source)
             if many and not any(source_of_column(repo, statement, column) is many for column in grouped):
+                is_shown = lists_children(repo, statement, many) or is_plain_and_alone(repo, statement)
                 yield Finding(
                     statement.at(place),
                     bug=f"the join of `{many.table}` repeats the rows of `{source.table}` under {under}",
@@ -30,6 +42,7 @@ def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
                     remedy=f"aggregate `{many.table}` in a subquery, or test for it with EXISTS",
                     subject=statement.subject(source.name, many.name),
                     related=[(statement.at(many), "the join to many rows")],
+                    severity=None if is_shown else Severity.LOW,
                 )
                 break
 

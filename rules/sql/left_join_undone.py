@@ -6,6 +6,7 @@ from bughunt.api.sql import (
     Source,
     Statement,
     always_matches,
+    is_plain_and_alone,
     is_single_aggregate,
     rejection_of,
     source_of_column,
@@ -23,7 +24,9 @@ def left_join_undone(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Why it breaks: where the join finds nothing its columns are NULL, and a WHERE or an inner join that tests one of
     them drops the row. The LEFT JOIN then acts as an inner join.
 
-    Fires on: a filter on the joined table in WHERE, and an inner join from it.
+    Fires on: a filter on the joined table in WHERE, and an inner join from it. Authors often write LEFT where they mean
+    an inner join, so it is low unless the statement counts or defaults that table's columns for each kept row, or is
+    a plain one that nothing calls yet.
 
     Quiet on: `IS NULL` branches, a deliberate `IS NOT NULL`, a join that always finds its row, and a lookup by a
     parameter through the joined table, unless the statement counts or defaults that table's columns.
@@ -34,7 +37,8 @@ def left_join_undone(statement: Statement, repo: Repo) -> Iterator[Finding]:
         condition = rejection_of(repo, statement, source)
         if condition is None or condition.op == "is not null" or always_matches(repo, statement, source):
             continue
-        if _is_lookup(condition) and not _expects_missing_rows(repo, statement, source):
+        is_expected = _expects_missing_rows(repo, statement, source)
+        if _is_lookup(condition) and not is_expected:
             continue
         if is_single_aggregate(source.select) or (source.select.group and _TOP_ROW.search(statement.text)):
             continue  # One total, or the largest of several, has no use for the rows that match nothing.
@@ -50,6 +54,7 @@ def left_join_undone(statement: Statement, repo: Repo) -> Iterator[Finding]:
             else f"make the join on {statement.quoted(condition)} a LEFT JOIN too",
             subject=statement.subject(joined),
             related=[(statement.at(source), "the LEFT JOIN")],
+            severity=None if is_expected or is_plain_and_alone(repo, statement) else Severity.LOW,
         )
 
 
@@ -61,5 +66,13 @@ def _is_lookup(condition: Expr) -> bool:
 
 
 def _expects_missing_rows(repo: Repo, statement: Statement, source: Source) -> bool:
-    calls = (each for each in source.select.exprs if each.op == "call" and each.name in ("coalesce", "ifnull", "count"))
-    return any(source_of_column(repo, statement, column) is source for call in calls for column in call.columns())
+    """It gives a default for the joined table's columns, or a count of them for each row of the first table."""
+    select = source.select
+    grouped = {source_of_column(repo, statement, select.meaning_of(key)) for key in select.group or ()}
+    if select.having or source in grouped:
+        return False
+    names = ("coalesce", "ifnull", *(["count"] if select.sources[0] in grouped else []))
+    calls = (each for each in select.exprs if each.op == "call" and each.name in names and each.clause == "output")
+    given = (call.args[0] for call in calls if call.args and (call.name == "count" or call.args[-1].op == "literal"))
+    read = (column for each in given if each.is_aggregate or select.group for column in each.columns())
+    return any(source_of_column(repo, statement, column) is source for column in read)

@@ -6,9 +6,10 @@ from bughunt.api.queries import HOLE, levels
 from bughunt.api.sql import Statement, sql_statements
 
 _QUOTED_NAME = Pattern(r"\"[^\"]*\"|`[^`]*`|(?s:(\$\w*\$).*?\1)|(?<=[.$:@])\w+|\(\w+\)s")
-_TWO_WHERES = Pattern(r"\bwhere\b(?:(?!select\b|conflict\b|\x01)[\s\S])*\bwhere\b")
+_TWO_WHERES = Pattern(r"\bwhere\b(?:(?!select\b|conflict\b|update\b|\x01)[\s\S])*\bwhere\b")
 _SLIPS = (
     (Pattern(r"[\w)?]*\s*,\s*(?:(?:from|where|order\s+by|group\s+by)\b|[,)])"), "a stray comma"),
+    (Pattern(r"\b(?:where|and|or)\s+(?!not\b)[a-z_][\w.]*\s+\?(?=\s*(?:\)|$|and\b|or\b))"), "a missing operator"),
     (
         Pattern(
             r"\b(?:where|and|or)\s+(?:and|or|where|order\s+by|group\s+by)\b|\b(?:where|and|or)\s*\)|\(\s*(?:and|or)\s"
@@ -29,7 +30,8 @@ def malformed_sql(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the statement is a syntax error every time it runs.
 
     Fires on: a comma before FROM, WHERE or a closing parenthesis; AND or OR with nothing on one side; a second WHERE;
-    parentheses that do not pair; and two string pieces joined with no space before a keyword.
+    a column and a `?` with no operator; parentheses that do not pair; and two string pieces joined with no space
+    before a keyword.
 
     Quiet on: SQL that bughunt merely cannot parse, and strings that are built differently on different paths.
     """

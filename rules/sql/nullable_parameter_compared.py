@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, place_of, quoted, rule
 from bughunt.api.queries import Query, queries
-from bughunt.api.sql import bound_by, bound_value, conjuncts, field_of, none_source, statements_of
+from bughunt.api.sql import bound_by, bound_value, conjuncts, field_of, none_source, stands_alone, statements_of
 
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=queries)
@@ -13,7 +13,7 @@ def nullable_parameter_compared(query: Query, repo: Repo) -> Iterator[Finding]:
     the ones that the caller asked for, and they are missed.
 
     Fires on: an optional or None-defaulted parameter, bound untested to `column = ?`, where the column is nullable or
-    the schema is unknown.
+    the schema is unknown. It is low in a function that is long or that the project already calls.
 
     Quiet on: a value that the code tests first, SQL that has an `IS NULL` branch for it, and a NOT NULL column.
     """
@@ -40,4 +40,5 @@ def nullable_parameter_compared(query: Query, repo: Repo) -> Iterator[Finding]:
                 remedy=f"compare `{column.label}` by `IS NOT DISTINCT FROM` (`IS` in SQLite, `<=>` in MySQL)",
                 subject=statement.subject(column.name),
                 related=[(query.node, "sent here"), (source, "may be null")],
+                severity=None if source is value or stands_alone(repo, query.node) else Severity.LOW,
             )

@@ -16,7 +16,7 @@ def rejected_sql(statement: Statement, repo: Repo) -> Iterator[Finding]:
     ON CONFLICT on columns with no unique index.
 
     Quiet on: SQL that bughunt cannot parse, statements with pieces chosen at run time, columns that depend on a grouped
-    primary key, and PostgreSQL's rules where the database is another or is unknown.
+    primary key or may do so, and PostgreSQL's rules where the database is another or is unknown.
     """
     for place, fault, remedy in rejections_in(repo, statement):
         yield Finding(

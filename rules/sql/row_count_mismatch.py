@@ -6,16 +6,18 @@ from bughunt.api import (
     Repo,
     Seam,
     Severity,
+    dotted,
     ir,
     place_of,
     quoted,
     reaching,
     rule,
+    string_of,
     words,
 )
-from bughunt.api.queries import Query, is_one_off, queries, takes_any_input
+from bughunt.api.queries import Query, is_one_off, queries
 from bughunt.api.schema import Table, soft_delete_column, table_of
-from bughunt.api.sql import clauses_of, statement_of
+from bughunt.api.sql import clauses_of, stands_alone, statement_of
 
 _NOT_PLAIN = Pattern(r"\bjoin\b|\bwhere\s+(\w+\.)?id\s*=")
 _TAKES_ANY = frozenset({"first", "latest", "earliest"})
@@ -32,7 +34,7 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a one-row read of one table by one or two columns that no unique key covers, and an exactly-one read for
     every integer in a range of ids. It is low for an optional read by two columns, which code often keeps unique,
-    and in a function that is long or that only the project's own code feeds.
+    and in a function that is long or that the project already calls.
 
     Quiet on: unique keys, partial unique indexes, LIMIT 1, aggregates, tokens and other systems' ids, an optional read
     by name, soft-deleted tables, tables whose keys are not fully known, and code that handles the error.
@@ -56,9 +58,7 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
     columns = [each.column for each in clauses.filters if each.operator == "="]
     if not 0 < len(columns) <= 2 or "id" in columns or clauses.limit or clauses.has_unread_filters:
         return
-    is_seeded = all(
-        isinstance(each.value, ir.Literal) and isinstance(each.value.value, str) for each in clauses.filters
-    )
+    is_seeded = any(_names_a_kind(each.value) for each in clauses.filters)
     table = None if is_seeded or is_one_off(query.node.module.path) else table_of(repo, query)
     if table is None or not table.primary_key:
         return
@@ -75,8 +75,13 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
             remedy=f"add a unique constraint on {listed}, or order the rows and take the first",
             subject=f"{table.name} {listed}",
             related=[(clauses.filters[0].node, "the filter")],
-            severity=None if is_likely and takes_any_input(repo, query.node.scope) else Severity.LOW,
+            severity=None if is_likely and stands_alone(repo, query.node) else Severity.LOW,
         )
+
+
+def _names_a_kind(value: ir.Node | None) -> bool:
+    """A fixed string or an enum's member picks a row that the project itself has put there."""
+    return bool(string_of(value)) or (isinstance(value, ir.Name | ir.Member) and dotted(value)[:1].isupper())
 
 
 def _tells_rows_apart(table: Table, name: str, query: Query) -> bool:
@@ -112,7 +117,9 @@ def _counter_in(repo: Repo, query: Query) -> ir.Node | None:
 
 def _is_plain(repo: Repo, query: Query) -> bool:
     if query.sql is None:
-        return query.is_whole and not query.has_step("join", "distinct", "aggregate", "group")
+        role, first = query.steps[0]
+        is_computed = role != "filter" and any(isinstance(each, ir.Call) for each in first.args)
+        return query.is_whole and not is_computed and not query.has_step("join", "distinct", "aggregate", "group")
     statement = statement_of(repo, query)
     root = statement.root if statement else None
     return bool(

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, place_of, quoted, rule
+from bughunt.api.queries import is_one_off
 from bughunt.api.sql import Splice, splices, text_origin
 
 
@@ -10,9 +11,10 @@ def sql_injection(splice: Splice, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: a quote in the value ends the string or the statement, and what follows runs as SQL.
 
-    Fires on: request text that reaches a query string or an ORM's escape hatch, directly or through a function's
-    parameter (critical); a text parameter that is formatted in as a value (high); and a parameter used as an
-    identifier, in a function that nothing in the repository calls yet (medium).
+    Fires on: request text that reaches a query string or an ORM's escape hatch, directly or through parameters
+    (critical); and a text parameter of a function that nothing calls yet, as a value (high) or a name (medium).
+    It is low for a value that the project's own code passes, for one that a validator or a lookup may have turned
+    away, and in scripts.
 
     Quiet on: bound values, tagged templates, escaped values, numbers, values checked against a list, parameters that
     every caller fills with a constant, and migrations.
@@ -33,8 +35,16 @@ def sql_injection(splice: Splice, repo: Repo) -> Iterator[Finding]:
         else f"put a placeholder in the SQL, and pass {quoted(value)} as a bound value",
         subject=position,
         related=[(call, "sent here"), (origin.node, "it comes from here")],
-        severity=None if origin.kind == "client" else Severity.MEDIUM if position == "name" else Severity.HIGH,
+        severity=_severity(splice, origin.kind),
     )
+
+
+def _severity(splice: Splice, kind: str) -> Severity:
+    if kind == "client":
+        return Severity.CRITICAL
+    if kind == "unproven" or is_one_off(splice.call.module.path):
+        return Severity.LOW
+    return Severity.MEDIUM if splice.position == "name" else Severity.HIGH
 
 
 def _follows_a_like_splice(repo: Repo, splice: Splice, kind: str) -> bool:

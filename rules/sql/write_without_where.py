@@ -2,7 +2,8 @@ import re
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, rule, symbol_of, variable_of, words
-from bughunt.api.sql import Statement, placeholders_in, sees_current_schema, sql_statements
+from bughunt.api.routes import route_around
+from bughunt.api.sql import Statement, is_plain_and_alone, placeholders_in, sees_current_schema, sql_statements
 
 _WRITES = Pattern(r"\b(update|delete)\b")
 _MEANS_ALL = frozenset(
@@ -19,6 +20,7 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Why it breaks: it changes or removes every row of the table.
 
     Fires on: such a statement, when its function takes an id that it never uses, or when its table has a plural name.
+    The second is low unless the code is brief and nothing calls it yet.
 
     Quiet on: migrations; code whose name says that it means every row, such as `clear_all`; a table that the same code
     refills; temporary tables and tables of one row; and SQL to which more may be added.
@@ -26,9 +28,7 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
     if not _WRITES.search(statement.text) or not statement.is_whole or not sees_current_schema(statement):
         return
     function = statement.query.node.function if statement.query else None
-    if not _MEANS_ALL.isdisjoint(
-        words(statement.name or (symbol_of(statement.query.node) if statement.query else "all"))
-    ):
+    if not _MEANS_ALL.isdisjoint(words(_purpose(repo, statement))):
         return
     for write in (select for select in statement.selects if select.kind in ("update", "delete")):
         table = write.sources[0].table
@@ -46,8 +46,21 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
             trigger=f"`{table}` has more than one row when {statement.label} runs: all are {write.kind}d",
             remedy=f"add a WHERE on `{unused.name}`" if unused else f"add a WHERE that picks the rows of `{table}`",
             subject=statement.subject(table),
-            severity=None if unused or write.kind == "delete" or placeholders_in(statement.text) else Severity.HIGH,
+            severity=_severity(repo, statement, write.kind, unused),
         )
+
+
+def _severity(repo: Repo, statement: Statement, kind: str, unused: ir.Param | None) -> Severity:
+    if not (unused or is_plain_and_alone(repo, statement)):
+        return Severity.LOW
+    return Severity.CRITICAL if unused or kind == "delete" or placeholders_in(statement.text) else Severity.HIGH
+
+
+def _purpose(repo: Repo, statement: Statement) -> str:
+    if statement.name or statement.query is None:
+        return statement.name or "all"
+    route = route_around(repo, statement.query.node)
+    return f"{symbol_of(statement.query.node)} {route.name if route else ''}"
 
 
 def _is_unused_id(param: ir.Param) -> bool:

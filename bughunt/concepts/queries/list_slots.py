@@ -15,6 +15,7 @@ from bughunt.resolve.manifests import version_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.strings import Text, text_of
 from bughunt.resolve.values import bindings_of, definition_of
+from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, next_call, string_of
@@ -165,8 +166,22 @@ def _in_orm_query(repo: Repo, query: Query) -> Iterator[ListSlot]:
         ):
             yield ListSlot(each.value, each.operator.upper(), each.node, query, failure)
     for role, call in query.steps if query.kind in ("insert", "upsert") and "empty_insert" in query.traits else ():
-        if role == "values" and call.args and _is_list(repo, call.args[0]):
+        if role == "values" and call.args and _holds_rows(repo, call.args[0], query) and _refuses_no_rows(repo, query):
             yield ListSlot(call.args[0], "VALUES", call.args[0], query, query.traits["empty_insert"])
+
+
+def _holds_rows(repo: Repo, value: Node, query: Query) -> bool:
+    """A parameter with no type is a list if it is named for rows, or in the plural for its table."""
+    bindings = reaching(value) if isinstance(value, ir.Name) else []
+    is_bare = bool(bindings) and all(isinstance(each.site, ir.Param) and not each.annotation for each in bindings)
+    is_listing = value.text in ("rows", "records", "items") or (value.text == query.table and value.text.endswith("s"))
+    return (is_bare and is_listing) or _is_list(repo, value)
+
+
+def _refuses_no_rows(repo: Repo, query: Query) -> bool:
+    since = query.traits.get("empty_insert_since")
+    version = version_of(repo, query.traits["packages"][0], query.node.module.path) if since else None
+    return not (since and version) or list(version) >= since
 
 
 def _is_list(repo: Repo, node: Node) -> bool:

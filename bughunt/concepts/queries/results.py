@@ -32,7 +32,12 @@ class Piece(NamedTuple):
 
 @memoised
 def result_pieces(repo: Repo, query: Query) -> list[Piece]:
-    pieces = [piece for piece in _whole_results(repo, query) if piece.shape]
+    return pieces_of([piece for piece in _whole_results(repo, query) if piece.shape])
+
+
+def pieces_of(wholes: list[Piece]) -> list[Piece]:
+    """These, and every part that the code takes from them."""
+    pieces = list(wholes)
     for piece in pieces:
         if len(pieces) < _MAX_PIECES:
             pieces += _following(piece)

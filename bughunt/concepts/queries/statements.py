@@ -9,6 +9,7 @@ from itertools import accumulate
 from bughunt.concepts.queries.blocks import blocks_in
 from bughunt.concepts.queries.finder import queries
 from bughunt.concepts.queries.query import Query
+from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
@@ -23,6 +24,7 @@ from bughunt.syntax.sql.statements import statement_spans
 _OPEN_HOLE = Pattern(r"(?:^|[^=<>(\s'%])\s*\x01|\b(?:where|and|or|on|from|join|not)\s*\(\s*\x01")
 _IN_LAST_WHERE = Pattern(r"(?s).*\bwhere\b(?:(?!\bselect\b).)*\Z")
 _FROM = Pattern(r"\b(from|join)\b")
+_CLAUSE_OPTIONS = frozenset({"where", "filter", "filters", "group", "order", "join", "joins"})
 _MAX_LENGTH = 100_000
 _QUOTE_LENGTH = 60
 
@@ -63,8 +65,11 @@ class Statement:
 
     @property
     def is_certain(self) -> bool:
-        """False when some of its pieces are added only on some paths."""
-        return not (self.query and self.query.sql) or self.query.sql.is_certain
+        """False when some of its pieces are added only on some paths, or a helper is handed clauses to add."""
+        if not (self.query and self.query.sql):
+            return True
+        options = (word for each in self.query.node.keywords for word in words(each.key or ""))
+        return self.query.sql.is_certain and _CLAUSE_OPTIONS.isdisjoint(options)
 
     @cached_property
     def is_whole(self) -> bool:

@@ -12,7 +12,7 @@ from bughunt.facts.schema.relations import relation_of
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import string_of
+from bughunt.syntax.shapes import dotted, string_of
 
 
 def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
@@ -24,6 +24,8 @@ def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
     if query.library == "django":
         lists = (step.call for step in query.steps if step.role in ("select", "defer"))
         named += [(name, each) for call in lists for each in call.args if (name := string_of(each))]
+    if not _is_one_chain(query):
+        return
     is_joined = query.has_step("join") and query.library != "django"
     for name, node in () if is_joined else named:
         first = name.partition("__")[0].partition(".")[0]
@@ -33,6 +35,14 @@ def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
         )
         if first.isidentifier() and not first.startswith("_") and is_own:
             yield first, node
+
+
+def _is_one_chain(query: Query) -> bool:
+    """Not one that branches start from different models, nor one that is annotated with names out of sight."""
+    calls = [step.call for step in query.steps]
+    starts = {dotted(call.receiver) for call in calls if isinstance(call.receiver, ir.Member)}
+    made_up = (step.call for step in query.steps if step.role in ("annotate", "select", "other"))
+    return len(starts) <= 1 and all(each.key for call in made_up for each in call.keywords)
 
 
 def _is_in_path(key: Node) -> bool:

@@ -61,6 +61,8 @@ def key_lineage(repo: Repo, statement: Statement, field: Field) -> list[str]:
     table: Table | None = field.table
     name, tables = field.column.name, [field.table.name.lower()]
     while table and (key := next((key for key in table.foreign_keys if key.columns == (name,)), None)):
+        if not key.target:
+            return []
         is_circular = key.target.lower() in tables
         tables.append(key.target.lower())
         table = None if is_circular else table_named(repo, key.target, statement.node.module.path)
@@ -103,7 +105,9 @@ def multiplier_of(repo: Repo, statement: Statement, source: Source) -> Source | 
     """A joined table that certainly can have many rows for one row of `source`."""
     select, single = source.select, frozenset([source])
     if table_behind(repo, statement, source) is None:
-        return _child_by_name(repo, statement, source)
+        listed = list(_children_by_name(repo, statement, select.sources[0]))
+        siblings = [each for each in listed if each is not source] if source in listed else []
+        return next(iter([*_children_by_name(repo, statement, source), *siblings]), None)
     verdicts: dict[Source, bool | None] = {}
     for _ in select.sources:
         verdicts = {
@@ -117,27 +121,33 @@ def multiplier_of(repo: Repo, statement: Statement, source: Source) -> Source | 
     return next((other for other, is_one in verdicts.items() if is_one is False and other in linked), None)
 
 
+def lists_children(repo: Repo, statement: Statement, many: Source) -> bool:
+    """Whether `many` is joined by a key to its parent, and no other equality may narrow it to one row for each."""
+    links = [link for link in links_in(repo, statement, many.select) if link.left.source is many]
+    pinned = equated_columns(repo, statement, many, frozenset())
+    return not pinned and any(
+        any(key.columns == (own.column.name,) for key in keys_between(own.table, other.table))
+        or (own.column.name, other.column.name) == (f"{other.table.name.removesuffix('s')}_id", "id")
+        for own, other, _ in links
+    )
+
+
 def _is_polymorphic(field: Field) -> bool:
     """`media_id` beside `media_type` can have no unique key of its own, even where there is one row for each."""
     stem = words(field.column.name)[:-1]
     return bool(stem) and any(words(name) == (*stem, "type") for name in field.table.columns)
 
 
-def _child_by_name(repo: Repo, statement: Statement, parent: Source) -> Source | None:
+def _children_by_name(repo: Repo, statement: Statement, parent: Source) -> Iterator[Source]:
     """With no schema, `JOIN items ON items.order_id = orders.id` is taken to give many items for an order."""
     for other in parent.select.sources:
         sides = {side.label for side in other.on.args} if other.on and other.on.op == "=" else set()
         key = f"{other.name}.{(parent.table or '').removesuffix('s')}_id"
         is_listing = other.table and other.table.endswith("s") and _ONE_EACH.isdisjoint(words(other.table))
         if sides == {key, f"{parent.name}.id"} and is_listing and table_behind(repo, statement, other) is None:
-            is_narrowed = any(
-                each.qualifier == other.name
-                for test in parent.select.conditions
-                if test is not other.on
-                for each in test.columns()
-            )
-            return None if is_narrowed else other
-    return None
+            tests = (test for test in parent.select.conditions if test is not other.on)
+            if not any(each.qualifier == other.name for test in tests for each in test.columns()):
+                yield other
 
 
 def is_one_row(repo: Repo, statement: Statement, source: Source, given: frozenset[Source]) -> bool | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.iterations import iteration_of
@@ -10,10 +10,13 @@ from bughunt.concepts.queries.absence import is_tested
 from bughunt.concepts.routes.inputs import client_input_in, client_values_in
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.facts.callers import callers_of, mentions_in
+from bughunt.facts.callers import callers_of
+from bughunt.facts.sql.alone import is_unused
+from bughunt.facts.sql.checks import is_screened
 from bughunt.resolve.calls import arguments_by_param, explicit_params
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.strings import text_of
+from bughunt.resolve.values import definition_of
 from bughunt.resolve.variables import Binding, reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -27,11 +30,16 @@ _IS_SQL = frozenset(
 _IS_NAME = frozenset({"table", "column", "schema", "sequence"})
 _IS_NUMBER = frozenset({"limit", "offset", "count", "size", "year", "month", "days", "ts", "timestamp", "n"})
 _IS_VETTED = frozenset({"safe", "escaped", "quoted", "sanitized", "sanitised", "trusted"})
-_MAX_HOPS = 2
+_KINDS = ("client", "anyone", "unproven")
+_MAX_HOPS = 3
+_MAX_CALLERS = 8
 
 
 class Origin(NamedTuple):
-    """`kind` is "client", "caller" (one passes a value of its own), or "unknown" (there are no callers to ask)."""
+    """`kind` is "client", "anyone" (a function that nothing calls yet takes it) or "unproven".
+
+    The last is a value that the project's own code passes, or a client's that a check may have turned away.
+    """
 
     kind: str
     node: Node
@@ -41,34 +49,38 @@ def text_origin(repo: Repo, value: Node, is_data: bool, hops: int = _MAX_HOPS) -
     """None for text that the program itself chooses, for what cannot be text, and where it cannot be told."""
     if client_values_in(repo, value):
         sent = client_input_in(repo, value)
-        return Origin("client", sent) if sent else None
-    for binding in _parameters_in(value, 4) if hops else ():
-        param, function = binding.site, binding.site.function
-        assert isinstance(param, ir.Param) and function
-        is_data = is_data and _IS_NAME.isdisjoint(words(binding.target.text))
-        if not _IS_VETTED.isdisjoint(words(binding.target.text)) or (
-            not is_data and not _IS_SQL.isdisjoint(words(binding.target.text))
-        ):
-            continue
-        callers = callers_of(repo, function)
-        is_number = not _IS_NUMBER.isdisjoint(words(binding.target.text)[-1:]) and param.annotation is None
-        if callers == [] and hops == _MAX_HOPS and not is_number and (is_data or _is_new(repo, function)):
-            return Origin("unknown", binding.target)
-        passed = [each for call in callers or () if (each := _argument(call, function, param, binding))]
-        origins = (text_origin(repo, each, is_data, hops - 1) for each in passed)
-        if origin := next((each for each in origins if each and each.kind == "client"), None):
-            return origin
-        if is_data and not is_number and (callers is None or any(text_of(repo, each).holes for each in passed)):
-            return Origin("caller", binding.target)
-    return None
+        is_checked = sent and (is_screened(repo, value) or is_screened(repo, sent))
+        return Origin("unproven" if is_checked else "client", sent) if sent else None
+    found = (_origin_of_parameter(repo, each, is_data, hops) for each in (_parameters_in(value, 4) if hops else ()))
+    origin = _surest(found)
+    return origin._replace(kind="unproven") if origin and is_screened(repo, value) else origin
 
 
-def _is_new(repo: Repo, function: ir.Function) -> bool:
-    """Whether nothing else has its name, so that no caller can have been missed."""
-    module = function.module
-    return not any(mentions_in(module, function.name)) and set(repo.mentioning(function.name, module.language)) <= {
-        module.path
-    }
+def _origin_of_parameter(repo: Repo, binding: Binding, is_data: bool, hops: int) -> Origin | None:
+    param, function, name = binding.site, binding.site.function, words(binding.target.text)
+    assert isinstance(param, ir.Param) and function
+    is_data = is_data and _IS_NAME.isdisjoint(name)
+    if not _IS_VETTED.isdisjoint(name) or (not is_data and not _IS_SQL.isdisjoint(name)):
+        return None
+    callers = callers_of(repo, function)
+    passed = [each for call in callers or () if (each := _argument(call, function, param, binding))]
+    origin = _surest(text_origin(repo, each, is_data, hops - 1) for each in passed[:_MAX_CALLERS])
+    if origin and origin.kind == "client":
+        return origin
+    is_number = not _IS_NUMBER.isdisjoint(name[-1:]) and param.annotation is None
+    if is_number or (callers and not any(text_of(repo, each).holes for each in passed)):
+        return None
+    if (is_data or not callers) and is_unused(repo, function) and (origin or not callers or _is_typed_in(repo, passed)):
+        return Origin("anyone", binding.target)
+    return Origin("unproven", binding.target) if is_data else None
+
+
+def _is_typed_in(repo: Repo, passed: list[Node]) -> bool:
+    return any(definition_of(repo, each).text.startswith("input(") for each in passed)
+
+
+def _surest(origins: Iterable[Origin | None]) -> Origin | None:
+    return min(filter(None, origins), key=lambda each: _KINDS.index(each.kind), default=None)
 
 
 def _argument(call: ir.Call, function: ir.Function, param: ir.Param, binding: Binding) -> Node | None:

@@ -10,6 +10,7 @@ from bughunt.concepts.queries.raw import sender_model
 from bughunt.concepts.queries.statements import Statement
 from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.dialect import dialect_of
+from bughunt.facts.sql.alone import is_plain_and_alone
 from bughunt.facts.sql.definitions import may_be_unique
 from bughunt.facts.sql.names import source_of_column, table_behind
 from bughunt.facts.sql.nulls import can_be_missing
@@ -140,8 +141,12 @@ def _is_determined(repo: Repo, statement: Statement, column: Expr, grouped: set[
     source = source_of_column(repo, statement, column)
     table = table_behind(repo, statement, source) if source else None
     grouped = {name.lower() for name in grouped}
+    if source and (source.query or not column.select.group):
+        return False
     if table and table.primary_key:
         return grouped.issuperset(name.lower() for name in table.primary_key)
+    if not is_plain_and_alone(repo, statement):
+        return True
     stems = [name.removesuffix("id").rstrip("_") for name in grouped if name.endswith("id")]
     return any(not source or not source.table or stem[:-1] in source.table for stem in stems) and any(
         source_of_column(repo, statement, column.select.meaning_of(key)) in (source, None)

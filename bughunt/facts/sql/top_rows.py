@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.statements import Statement
 from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.lookup import table_of
+from bughunt.facts.sql.alone import is_plain_and_alone, stands_alone
+from bughunt.facts.sql.definitions import texts_naming
 from bughunt.facts.sql.keys import is_one_row
 from bughunt.facts.sql.names import source_of_column
 from bughunt.facts.sql.null_habits import holds_nulls, tells_state
@@ -24,12 +27,16 @@ _RANKS = ("row_number", "rank", "dense_rank")
 
 
 class NullableTop(NamedTuple):
-    """`when` completes a sentence about the data that gives the NULL. `join` is the outer join to blame, if any."""
+    """`when` completes a sentence about the data that gives the NULL. `join` is the outer join to blame, if any.
+
+    `is_shown` is False where only the schema says that the column can be NULL.
+    """
 
     node: Node
     column: str
     when: str
     subject: str
+    is_shown: bool
     join: Node | None = None
 
 
@@ -57,7 +64,14 @@ def _in_orm_query(repo: Repo, query: Query) -> NullableTop | None:
     if not (table and column and holds_nulls(repo, table, column, last.module.language)):
         return None
     when = f"a row of `{table.model or table.name}` has no `{key.column}`, which the schema allows"
-    return NullableTop(key.node if key.node.module is last.module else last, key.column, when, key.column)
+    is_shown = stands_alone(repo, last) or _is_sorted_warily(repo, key.column, last)
+    return NullableTop(key.node if key.node.module is last.module else last, key.column, when, key.column, is_shown)
+
+
+def _is_sorted_warily(repo: Repo, column: str, place: Node) -> bool:
+    """Whether another query puts this column's NULLs last, and so shows that it has some."""
+    wary = Pattern(rf"\b{re.escape(column)}\b\W+(?:(?:sort|desc)\W+)+nulls\W*_?last")
+    return any(map(wary.search, texts_naming(repo, column, place.module.language).values()))
 
 
 def _is_indexed_from_start(call: ir.Call) -> bool:
@@ -78,9 +92,11 @@ def _in_statement(repo: Repo, statement: Statement) -> Iterator[NullableTop]:
         tested = (column.name for each in select.conditions for column in each.columns())
         if cause and not joined and tells_state(tested):
             continue
-        if cause and not (joined and _stands_alone(repo, statement, joined, groups)):
+        if cause and not (joined and _has_no_rival(repo, statement, joined, groups)):
             place, subject = statement.at(key.expr), statement.subject(cause.expr.name)
-            yield NullableTop(place, cause.expr.label, cause.when, subject, statement.at(joined) if joined else None)
+            join = statement.at(joined) if joined else None
+            is_shown = join or is_plain_and_alone(repo, statement) or _is_sorted_warily(repo, cause.expr.name, place)
+            yield NullableTop(place, cause.expr.label, cause.when, subject, bool(is_shown), join)
 
 
 def _deciding_keys(statement: Statement) -> Iterator[tuple[Select, Ordering, Sequence[Expr]]]:
@@ -94,7 +110,7 @@ def _deciding_keys(statement: Statement) -> Iterator[tuple[Select, Ordering, Seq
                 yield select, call.order[0], call.partition or ()
 
 
-def _stands_alone(repo: Repo, statement: Statement, joined: Source, groups: Sequence[Expr]) -> bool:
+def _has_no_rival(repo: Repo, statement: Statement, joined: Source, groups: Sequence[Expr]) -> bool:
     """Where each group has one row to join from, a row with no match has no rival."""
     fixed = frozenset(filter(None, (source_of_column(repo, statement, key) for key in groups)))
     partners = (

@@ -14,6 +14,7 @@ _PLACEHOLDER = Pattern(
     | (?P<percent>%(?:\(\w+\))?s\b) | (?P<mark>\?(?:\?|\d+)?(?![|&](?![|&])))"""
 )
 _LAST_TOKEN = Pattern(r"(\w+|\S)\s*\Z")
+_ENDS_OPERAND = Pattern(r"\s*(?:[),;]|\Z|(?:and|or|order|group|limit)\b)")
 _BEFORE_OPERAND = Pattern(
     r"select|where|and|or|not|on|in|is|from|join|into|update|set|values|by|limit|offset|having|like|ilike|glob|regexp"
     r"|match|between|case|when|then|else|distinct|interval|zone|escape|returning|using|as|table|first|next|[^\w)\]'\"`?\x01]"
@@ -35,14 +36,19 @@ def expects_operand(text: str, offset: int) -> bool:
     return token is None or bool(_BEFORE_OPERAND.fullmatch(token[1]))
 
 
+def _is_key_test(text: str, start: int, end: int) -> bool:
+    """Between two values, `?` is PostgreSQL's test for a JSON key."""
+    return not expects_operand(text, start) and not _ENDS_OPERAND.match(text[end : end + 40])
+
+
 @lru_cache(maxsize=1024)
 def placeholders_in(sql: str) -> tuple[Placeholder, ...]:
     text, found = without_noise(sql), []
     for match in _PLACEHOLDER.regex.finditer(text):
         kind, written = match.lastgroup, match[0]
         name = written.removesuffix(")s").lstrip("$:.@%(?") if written != "%s" else ""
-        if kind in (None, "tag") or (kind == "mark" and not expects_operand(text, match.start())):
-            continue  # After a value, `?` is PostgreSQL's test for a JSON key.
+        if kind in (None, "tag") or (kind == "mark" and _is_key_test(text, *match.span())):
+            continue
         if name.isdigit():
             style = "$1"
         elif kind == "percent":
