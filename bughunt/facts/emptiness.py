@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from bughunt.concepts.iterations import iteration_of
+from bughunt.concepts.iterations import Iteration, iteration_of
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.query import Query
@@ -16,7 +16,7 @@ from bughunt.concepts.scripts import is_one_off
 from bughunt.core.naming import words
 from bughunt.facts.brevity import is_brief
 from bughunt.facts.callers import MAX_FILES, callers_of, mentions_in
-from bughunt.facts.sql.alone import is_unused, stands_alone
+from bughunt.facts.sql.alone import awaits_callers, stands_alone
 from bughunt.facts.sql.checks import is_screened
 from bughunt.facts.summaries import effects_of
 from bughunt.resolve.calls import arguments_by_param, callee_of
@@ -114,10 +114,9 @@ def _made_from(node: Node) -> Node | None:
         case ir.List(items=[ir.Spread(value=spread)]):
             return spread
         case ir.List(items=[]):
-            blocks = [growth.statement.parent for growth in changes_to(node)]
-            filler = blocks[0].parent if len(blocks) == 1 and blocks[0] else None
-            iteration = iteration_of(filler) if isinstance(filler, ir.Loop) and not filler.find(ir.Jump) else None
-            return iteration.collection if iteration else None
+            growths = changes_to(node)
+            iteration = _filler_of(growths[0]) if len(growths) == 1 else None
+            return iteration.collection if iteration and _adds_for_each(growths[0]) else None
         case ir.Op(operator="*", operands=[left, right]):
             return right if isinstance(left, ir.List | ir.Literal) else left
         case ir.Op(operator="or" | "??", operands=[first, ir.List(items=[])]):
@@ -127,6 +126,18 @@ def _made_from(node: Node) -> Node | None:
         case ir.Call():
             return _passed_through(node)
     return None
+
+
+def _filler_of(growth: Node) -> Iteration | None:
+    """The loop or `forEach` in which a list grows."""
+    holder = growth.enclosing(ir.Loop) or growth.scope.parent
+    return iteration_of(holder) if isinstance(holder, ir.Loop | ir.Call) else None
+
+
+def _adds_for_each(growth: Node) -> bool:
+    holder: ir.Loop | ir.Scope = growth.enclosing(ir.Loop) or growth.scope
+    skips = holder is growth.scope and any(each.end < growth.start for each in holder.find(ir.Return))
+    return growth.statement.parent is holder.body and not holder.find(ir.Jump) and not skips
 
 
 def _passed_through(call: ir.Call) -> Node | None:
@@ -151,7 +162,7 @@ def _how_empty(repo: Repo, source: Node, name: str, value: Node, depth: int) -> 
             is_filled = any(always_before(growth, value) for growth in growths if growth.module is value.module)
             if is_filled or not growths or any(map(_is_either_way, growths)):
                 return None
-            return f"nothing is added to {name}", len(growths) == 1 and not depth
+            return f"nothing is added to {name}", len(growths) == 1 and _filler_of(growths[0]) is not None
         case ir.Comprehension() | ir.Call(name="filter" | "flatMap"):
             return f"no item qualifies for {name}", True
         case ir.Member(base=ir.Name() as base) if param := _options_parameter(base):
@@ -236,7 +247,7 @@ def _how_passed_empty(repo: Repo, use: Node, param: ir.Param, name: str, keys: t
         return None
     callers = None if len(keys) > 1 else callers_of(repo, function)
     if not callers:
-        return None if _has_unseen_callers(repo, function) else (how, is_unused(repo, function))
+        return None if _has_unseen_callers(repo, function) else (how, awaits_callers(repo, function))
     handed = [_is_handed_empty(repo, call, function, param, keys, depth) for call in callers]
     return None if all(each is None for each in handed) else (how, any(handed))
 

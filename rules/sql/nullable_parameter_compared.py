@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, is_null, place_of, quoted, rule
 from bughunt.api.queries import Query, queries
 from bughunt.api.sql import bound_by, bound_value, conjuncts, field_of, none_source, stands_alone, statements_of
 
@@ -40,5 +40,5 @@ def nullable_parameter_compared(query: Query, repo: Repo) -> Iterator[Finding]:
                 remedy=f"compare `{column.label}` by `IS NOT DISTINCT FROM` (`IS` in SQLite, `<=>` in MySQL)",
                 subject=statement.subject(column.name),
                 related=[(query.node, "sent here"), (source, "may be null")],
-                severity=None if source is value or stands_alone(repo, query.node) else Severity.LOW,
+                severity=None if is_null(value) or stands_alone(repo, query.node) else Severity.LOW,
             )

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, place_of, quoted, rule
 from bughunt.api.queries import is_one_off
-from bughunt.api.sql import Splice, splices, text_origin
+from bughunt.api.sql import Origin, Splice, is_left_over, splices, text_origin
 
 
 @rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=splices)
@@ -14,7 +14,7 @@ def sql_injection(splice: Splice, repo: Repo) -> Iterator[Finding]:
     Fires on: request text that reaches a query string or an ORM's escape hatch, directly or through parameters
     (critical); and a text parameter of a function that nothing calls yet, as a value (high) or a name (medium).
     It is low for a value that the project's own code passes, for one that a validator or a lookup may have turned
-    away, and in scripts.
+    away, in scripts, and in left-over code.
 
     Quiet on: bound values, tagged templates, escaped values, numbers, values checked against a list, parameters that
     every caller fills with a constant, and migrations.
@@ -35,23 +35,25 @@ def sql_injection(splice: Splice, repo: Repo) -> Iterator[Finding]:
         else f"put a placeholder in the SQL, and pass {quoted(value)} as a bound value",
         subject=position,
         related=[(call, "sent here"), (origin.node, "it comes from here")],
-        severity=_severity(splice, origin.kind),
+        severity=_severity(repo, splice, origin),
     )
 
 
-def _severity(splice: Splice, kind: str) -> Severity:
+def _severity(repo: Repo, splice: Splice, origin: Origin) -> Severity:
+    kind = origin.kind
     if kind == "client":
-        return Severity.CRITICAL
+        return Severity.LOW if is_left_over(repo, origin.node) else Severity.CRITICAL
     if kind == "unproven" or is_one_off(splice.call.module.path):
         return Severity.LOW
     return Severity.MEDIUM if splice.position == "name" else Severity.HIGH
 
 
 def _follows_a_like_splice(repo: Repo, splice: Splice, kind: str) -> bool:
-    """Several values on one line of one statement are one fault."""
+    """Several values on one line of a statement, and one value in several places of it, are one fault."""
     for other in splices(repo, splice.call.module):
-        is_beside = other.call is splice.call and other.position == splice.position
-        if is_beside and other.value.line == splice.value.line and other.value.start < splice.value.start:
+        is_earlier = other.call is splice.call and other.value.start < splice.value.start
+        is_alike = other.value.line == splice.value.line or other.value.text == splice.value.text
+        if is_earlier and is_alike and other.position == splice.position:
             origin = text_origin(repo, other.value, other.position != "name")
             if origin and origin.kind == kind:
                 return True

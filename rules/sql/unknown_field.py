@@ -3,11 +3,8 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, place_of, rule
 from bughunt.api.migrations import is_migration
 from bughunt.api.queries import Query, queries
-from bughunt.api.routes import route_around
 from bughunt.api.schema import fields_named, has_own_manager, is_unknown_field, model_of_query, table_of
-from bughunt.api.sql import stands_alone
-
-_FEW_FILES = 5
+from bughunt.api.sql import is_left_over
 
 
 @rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
@@ -17,7 +14,7 @@ def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the ORM or the database rejects the query every time it runs.
 
     Fires on: such a name in a filter, an order, a column list or the values of a write. A scan rates it low in
-    left-over code: a function that nothing calls, on a model that many files use.
+    a large project's left-over code, which nothing calls.
 
     Quiet on: relations in either direction, annotations and aliases, models that are only partly known, queries that
     begin out of sight or join other tables, and migrations, which see an earlier schema.
@@ -45,11 +42,5 @@ def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
                 remedy=f"correct `{name}`, or add it to `{owner}`.{did_you_mean(name, [*known, *table.relations])}",
                 subject=f"{owner}.{name}",
                 related=[(table.node, f"`{owner}` is defined here")],
-                severity=Severity.LOW if _is_left_over(repo, query, owner) else None,
+                severity=Severity.LOW if is_left_over(repo, query.node) else None,
             )
-
-
-def _is_left_over(repo: Repo, query: Query, model: str) -> bool:
-    """In a scan, a broken query that nothing calls, on a model that is much used, was simply never deleted."""
-    is_established = repo.before is None and len(repo.mentioning(model, query.node.module.language)) > _FEW_FILES
-    return is_established and stands_alone(repo, query.node) and route_around(repo, query.node) is None

@@ -18,6 +18,7 @@ from bughunt.syntax.shapes import dotted, string_of
 def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
     """The names in filters, orders, column lists and written values that must belong to the query's own table."""
     named = [(each.column, each.node) for each in query.filters if query.conditions]  # Not a bare key.
+    named = [(name, node) for name, node in named if not _is_bound_value(query, node)]
     named += [(each.column, each.node) for each in query.order if each.column and not _is_in_path(each.node)]
     if query.library != "sequelize" and query.node.name != "save":  # These drop a written key that the model lacks.
         named += [(name, value.parent or value) for name, value in query.written.items()]
@@ -35,6 +36,12 @@ def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
         )
         if first.isidentifier() and not first.startswith("_") and is_own:
             yield first, node
+
+
+def _is_bound_value(query: Query, node: Node) -> bool:
+    """In `where(condition, { name })`, the record holds the condition's parameters."""
+    later = (each for role, call in query.steps if role == "filter" for each in call.args[1:])
+    return any(isinstance(each, ir.Record) and each.contains(node) for each in later)
 
 
 def _is_one_chain(query: Query) -> bool:

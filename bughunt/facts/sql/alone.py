@@ -3,35 +3,57 @@
 from __future__ import annotations
 
 from bughunt.concepts.queries.statements import Statement
+from bughunt.concepts.routes.finder import route_of
 from bughunt.concepts.scripts import is_one_off
 from bughunt.facts.brevity import is_brief
 from bughunt.facts.callers import MAX_FILES, mentions_in
 from bughunt.facts.transactions.callers import named_function_at
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
 _PLAIN_SOURCES = 3
+_SMALL_PROJECT = 100
 
 
 def stands_alone(repo: Repo, node: Node) -> bool:
-    """Whether the code around the node is brief, is no script, and has no users that could vouch for it."""
+    """Whether the code around the node is brief, is no script, and has no users yet that could vouch for it."""
     function = named_function_at(node)
     if is_one_off(node.module.path) or not is_brief(repo, node.scope):
         return False
-    return function is None or is_unused(repo, function)
+    return awaits_callers(repo, function) if function else _is_small(repo)
 
 
 def is_plain_and_alone(repo: Repo, statement: Statement) -> bool:
-    """One level over a few tables, in a `.sql` file or in code that stands alone."""
+    """One level over a few tables, in code that stands alone or in a small project's `.sql` file."""
     if len(statement.selects) > 1 or any(len(each.sources) > _PLAIN_SOURCES for each in statement.selects):
         return False
-    return stands_alone(repo, statement.query.node) if statement.query else not is_one_off(statement.node.module.path)
+    if statement.query:
+        return stands_alone(repo, statement.query.node)
+    return _is_small(repo) and not is_one_off(statement.node.module.path)
+
+
+def awaits_callers(repo: Repo, function: ir.Function) -> bool:
+    """Whether it is unused because it is new: the project is small, or the change brings it in."""
+    is_new = repo.before is not None and not function.decorators and route_of(repo, function) is None
+    return (is_new or _is_small(repo)) and _is_unused(repo, function)
+
+
+def is_left_over(repo: Repo, node: Node) -> bool:
+    """Whether a scan of a large project finds the function around the node unused. Nobody mends such code."""
+    function = named_function_at(node) if repo.before is None and not _is_small(repo) else None
+    return function is not None and route_of(repo, function) is None and _is_unused(repo, function)
 
 
 @memoised
-def is_unused(repo: Repo, function: ir.Function, depth: int = 1) -> bool:
+def _is_small(repo: Repo) -> bool:
+    return sum(len(repo.paths(each)) for each in (Language.PYTHON, Language.JAVASCRIPT)) <= _SMALL_PROJECT
+
+
+@memoised
+def _is_unused(repo: Repo, function: ir.Function, depth: int = 1) -> bool:
     """Whether a named function is at most exported, or called by code of its own file that is unused in turn."""
     name, home = function.name, function.module
     paths = repo.mentioning(name, home.language) if name else []
@@ -50,4 +72,4 @@ def _leads_nowhere(repo: Repo, mention: Node, function: ir.Function, depth: int)
         return False
     if user is None:
         return not (isinstance(mention.parent, ir.Call) and mention in mention.parent.args)
-    return user is function or (depth > 0 and not user.decorators and is_unused(repo, user, depth - 1))
+    return user is function or (depth > 0 and not user.decorators and _is_unused(repo, user, depth - 1))

@@ -58,7 +58,9 @@ def _in_raw_query(repo: Repo, query: Query, sql: str) -> Iterator[NullRead]:
         reported.add(cause.source)
         name = f"`{output.name}`" if output.expr.uncast.op != "call" and output.name else statement.quoted(output.expr)
         place, subject = statement.at(cause.source or cause.expr), statement.subject(output.name)
-        severity = Severity.MEDIUM if _rests_on_schema(repo, statement, cause) else Severity.HIGH
+        severity = Severity.HIGH
+        if _rests_on_schema(repo, statement, cause):
+            severity = Severity.LOW if schema and not stands_alone(repo, query.node) else Severity.MEDIUM
         yield NullRead(name, reader, schema is not None, cause.when, place, subject, severity)
 
 

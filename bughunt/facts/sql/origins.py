@@ -11,7 +11,7 @@ from bughunt.concepts.routes.inputs import client_input_in, client_values_in
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.callers import callers_of
-from bughunt.facts.sql.alone import is_unused
+from bughunt.facts.sql.alone import awaits_callers
 from bughunt.facts.sql.checks import is_screened
 from bughunt.resolve.calls import arguments_by_param, explicit_params
 from bughunt.resolve.repo import Repo
@@ -70,7 +70,11 @@ def _origin_of_parameter(repo: Repo, binding: Binding, is_data: bool, hops: int)
     is_number = not _IS_NUMBER.isdisjoint(name[-1:]) and param.annotation is None
     if is_number or (callers and not any(text_of(repo, each).holes for each in passed)):
         return None
-    if (is_data or not callers) and is_unused(repo, function) and (origin or not callers or _is_typed_in(repo, passed)):
+    if (
+        (is_data or not callers)
+        and awaits_callers(repo, function)
+        and (origin or not callers or _is_typed_in(repo, passed))
+    ):
         return Origin("anyone", binding.target)
     return Origin("unproven", binding.target) if is_data else None
 
