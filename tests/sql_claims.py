@@ -27,8 +27,8 @@ def claim(rule, body, slip, fix, wrong, right):
     return pytest.param(rule, body, body.replace(slip, fix), wrong, right, id=f"{rule}: {slip}")
 
 
-def fires(rule, source, path="shop.py"):
-    change = Change(None, Snapshot.of_texts({"schema.sql": SCHEMA, path: source}))
+def fires(rule, source, path="shop.py", schema=SCHEMA):
+    change = Change(None, Snapshot.of_texts({"schema.sql": schema, path: source}))
     outcome = Hunt(change, [each for each in built_in_rules() if each.name == rule]).run()
     assert not outcome.crashes
     return bool(outcome.findings)

@@ -53,6 +53,8 @@ def program(setting, body):
 
 # fmt: off
 CLAIMS = [
+    claim("empty-bulk-insert", program(KNEX, 'const rows = [1].filter((n) => n > 5).map((id) => ({ id }));\n  if (knex) await knex("notes").insert(rows);\n  return rows.length;'), "if (knex)", "if (rows.length)", "The query is empty", 0),
+    claim("null-read-as-value", program(DRIZZLE, "const rows = await db.select().from(users).leftJoin(orders, eq(orders.userId, users.id));\n  return rows.map((row) => row.orders.state).length;"), "orders.state", "orders?.state", "Cannot read properties of null (reading 'state')", 4),
     claim("builder-or-escapes", program(KNEX, 'return (await knex("orders").where("user_id", 1).where("state", "new").orWhere("state", "paid")).length;'), '"state", "new").orWhere("state", "paid")', '(either) => either.where("state", "new").orWhere("state", "paid"))', 3, 2),
     claim("missing-soft-delete-filter", program(KNEX, 'return (await knex("notes").where("user_id", 1)).length;'), "1))", '1).whereNull("deletedAt"))', 2, 1),
     claim("replaced-filter", program(DRIZZLE, 'return (await db.select().from(orders).where(eq(orders.userId, 1)).where(eq(orders.state, "paid"))).length;'), 'eq(orders.userId, 1)).where(eq(orders.state, "paid")', 'and(eq(orders.userId, 1), eq(orders.state, "paid"))', 2, 1),

@@ -46,6 +46,8 @@ CLAIMS = [
     claim("unchecked-first-row", 'cur.execute("SELECT name FROM users WHERE id = 9")\n    row = cur.fetchone()\n    return row[0]', "row[0]", "row[0] if row else ''", TypeError, ""),
     claim("and-or-precedence", select("SELECT id FROM orders WHERE user_id = 1 AND state = 'new' OR state = 'paid' ORDER BY 1"), "state = 'new' OR state = 'paid'", "(state = 'new' OR state = 'paid')", [1, 2, 3], [1, 2]),
     claim("always-true-filter", select("SELECT count(*) FROM orders WHERE user_id IN (SELECT user_id FROM users WHERE score = 1)"), "T user_id", "T id", [3], [1]),
+    claim("always-true-filter", select("SELECT count(*) FROM orders WHERE state = 'new' OR 'paid'"), "OR", "OR state =", errors.InvalidTextRepresentation, [3]),
+    claim("unstable-rank", "firsts = []\n    for _ in range(2):\n        cur.execute('SELECT id, row_number() OVER (ORDER BY user_id) FROM orders')\n        firsts.append(cur.fetchone()[0])\n        cur.execute('UPDATE orders SET total = 0 WHERE id = 1')\n    return firsts", "user_id", "user_id, id", [1, 2], [1, 1]),
     claim("write-without-where", "cur.execute(\"UPDATE orders SET state = %s\", ('void',))\n    return cur.rowcount", "%s", "%s WHERE id = 1", 3, 1),
     claim("empty-in-list", "ids = [each for each in range(3) if each > 5]\n    " + select("SELECT id FROM users WHERE id IN %s", ", (tuple(ids),)"), 'IN %s", (tuple(ids),)', '= ANY(%s)", (ids,)', errors.SyntaxError, []),
     claim("empty-bulk-insert", "rows = [(n, 'x') for n in range(3) if n > 5]\n    if name:\n        cur.execute('INSERT INTO teams VALUES ' + ','.join(['%s'] * len(rows)), rows)\n    return len(rows)", "if name", "if rows", errors.SyntaxError, 0),

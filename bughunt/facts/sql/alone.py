@@ -7,23 +7,21 @@ from bughunt.concepts.routes.finder import route_of
 from bughunt.concepts.scripts import is_one_off
 from bughunt.facts.brevity import is_brief
 from bughunt.facts.callers import MAX_FILES, mentions_in
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.transactions.callers import named_function_at
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
-from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
 _PLAIN_SOURCES = 3
-_SMALL_PROJECT = 100
 
 
 def stands_alone(repo: Repo, node: Node) -> bool:
-    """Whether the code around the node is brief, is no script, and has no users yet that could vouch for it."""
+    """Whether the code around the node is brief, is in full sight, and has no users yet that could vouch for it."""
     function = named_function_at(node)
-    if is_one_off(node.module.path) or not is_brief(repo, node.scope):
-        return False
-    return awaits_callers(repo, function) if function else _is_small(repo)
+    is_open = is_brief(repo, node.scope) and not is_one_off(node.module.path) and is_in_full_sight(repo, node)
+    return is_open and (function is None or _is_unused(repo, function))
 
 
 def is_plain_and_alone(repo: Repo, statement: Statement) -> bool:
@@ -32,24 +30,20 @@ def is_plain_and_alone(repo: Repo, statement: Statement) -> bool:
         return False
     if statement.query:
         return stands_alone(repo, statement.query.node)
-    return _is_small(repo) and not is_one_off(statement.node.module.path)
+    return is_in_full_sight(repo, statement.node) and not is_one_off(statement.node.module.path)
 
 
 def awaits_callers(repo: Repo, function: ir.Function) -> bool:
-    """Whether it is unused because it is new: the project is small, or the change brings it in."""
-    is_new = repo.before is not None and not function.decorators and route_of(repo, function) is None
-    return (is_new or _is_small(repo)) and _is_unused(repo, function)
+    """Whether it is unused because it is new, so that it has to take any input."""
+    return is_in_full_sight(repo, function.body) and _is_unused(repo, function)
 
 
 def is_left_over(repo: Repo, node: Node) -> bool:
-    """Whether a scan of a large project finds the function around the node unused. Nobody mends such code."""
-    function = named_function_at(node) if repo.before is None and not _is_small(repo) else None
-    return function is not None and route_of(repo, function) is None and _is_unused(repo, function)
-
-
-@memoised
-def _is_small(repo: Repo) -> bool:
-    return sum(len(repo.paths(each)) for each in (Language.PYTHON, Language.JAVASCRIPT)) <= _SMALL_PROJECT
+    """Whether a scan of a grown project finds the function around the node unused. Nobody mends such code."""
+    function = named_function_at(node)
+    if function is None or repo.before or route_of(repo, function) or is_in_full_sight(repo, node):
+        return False
+    return _is_unused(repo, function)
 
 
 @memoised
