@@ -1,5 +1,6 @@
 """Queries, raw or through an ORM."""
 
+from bughunt.concepts.queries.cursors import Cursor, cursor_of
 from bughunt.concepts.queries.finder import queries, query_of
 from bughunt.concepts.queries.list_slots import ListSlot, list_slots
 from bughunt.concepts.queries.orm import query_held_by
@@ -23,6 +24,6 @@ from bughunt.facts.repeated_queries import (
     statements_of_body,
 )
 from bughunt.facts.sight import is_in_full_sight
-from bughunt.facts.undefined_values import Cause, how_undefined
+from bughunt.facts.undefined_values import Cause, how_undefined, treatment_of_undefined
 from bughunt.facts.vanishing_filters import Vanishing, vanishing_of
 from bughunt.syntax.sql.outline import HOLE, levels, without_noise

@@ -20,7 +20,7 @@ from bughunt.resolve.values import definition_of, resolve
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, conditions_at
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, is_discarded, is_null
+from bughunt.syntax.shapes import dotted, is_discarded, is_null, next_call, string_of
 
 _BATCHES = frozenset(
     {"batch", "batches", "batched", "chunk", "chunks", "chunked", "partition", "pages", "range", "count"}
@@ -79,7 +79,7 @@ def is_open_ended(repo: Repo, iteration: Iteration) -> bool:
         and len(collection.args) == 1
         and "len(" in collection.text
     )
-    return not name.isupper() and (is_indexing or _BATCHES.isdisjoint(spelled))
+    return not name[:1].isupper() and (is_indexing or _BATCHES.isdisjoint(spelled))
 
 
 def _sources_of(collection: Node) -> list[Node]:
@@ -167,6 +167,8 @@ def is_per_item(iteration: Iteration, effect: Effect[Query]) -> bool:
         if any(_is_optional_part(test, carriers) for test, _ in conditions_at(inner)):
             return False
     query = effect.what
+    if (follower := next_call(query.node)) and follower.name in ("delete", "destroy"):
+        return False  # Loaded so that the model's hooks run.
     if query.has_step("unique") and query.kind == "select" and isinstance(iteration.node, ir.Call):
         return False  # Prisma sends the unique reads of one tick as one query.
     if (walker := iteration.node.function) and any(call.name == walker.name for call in calls_run_by(iteration.body)):
@@ -182,7 +184,7 @@ def is_per_item(iteration: Iteration, effect: Effect[Query]) -> bool:
     if query.sql:
         given = [
             part
-            for value in query.params
+            for value in query.params or [each for each in query.node.args if isinstance(each, ir.Record)]
             for part in (value.children() if isinstance(value, ir.Record | ir.List) else [value])
         ]
         varying = sum(_carries(value, carriers) for value in (*filter(None, given), *query.sql.holes))
@@ -245,6 +247,9 @@ def _is_fallback(node: Node, call: ir.Call) -> bool:
     if isinstance(node, ir.Op) and node.operator == "?:":
         return node.operands[2].contains(call)
     if isinstance(node, ir.If) and not node.test.contains(call):
-        is_negative = isinstance(node.test, ir.Op) and node.test.operator in ("not", "not in", "==", ">=")
+        test = node.test if isinstance(node.test, ir.Op) else None
+        is_negative = test is not None and (
+            test.operator in ("not", "not in", ">=") or (test.operator == "==" and not string_of(test.operands[1]))
+        )
         return is_negative or not node.then.contains(call)
     return False

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
+from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
 from bughunt.facts.callers import callers_of
 from bughunt.resolve.calls import arguments_by_param
+from bughunt.resolve.manifests import version_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import bindings_of, definition_of, member_bindings, resolve
 from bughunt.resolve.variables import Binding
@@ -34,6 +36,15 @@ class Cause(Enum):
 class Undefined(NamedTuple):
     how: str
     cause: Cause
+
+
+def treatment_of_undefined(repo: Repo, query: Query) -> str | None:
+    """Whether the value "vanishes", the library "throws", or it is sent as "null", by version and settings."""
+    traits = query.traits
+    since, opt_in = traits.get("undefined_throws_from"), traits.get("undefined_throws_with")
+    version = version_of(repo, traits["packages"][0], query.node.module.path) if since else None
+    is_strict = opt_in and any(opt_in["setting"] in repo.text(path) for path in repo.named(opt_in["file"]))
+    return "throws" if is_strict or (since and version and list(version) >= since) else traits.get("undefined")
 
 
 def how_undefined(repo: Repo, value: Node) -> Undefined | None:

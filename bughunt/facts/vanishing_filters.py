@@ -13,7 +13,7 @@ from bughunt.concepts.queries.query import Query
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.emptiness import possibly_empty
-from bughunt.facts.undefined_values import Cause, how_undefined, is_asked_about
+from bughunt.facts.undefined_values import Cause, how_undefined, is_asked_about, treatment_of_undefined
 from bughunt.resolve.constants import changes_to
 from bughunt.resolve.dataflow import inputs_of
 from bughunt.resolve.repo import Repo
@@ -151,7 +151,8 @@ def _vanishing(repo: Repo, query: Query, written: Node, depth: int) -> Vanishing
             if is_dropped(node.key_node.name if isinstance(node.key_node, ir.Member) else node.key):
                 return each([node.value])
             found = how_undefined(repo, node.value) if traits.get("undefined") == "vanishes" else None
-            return found and Vanishing(found.how, is_stated=found.cause in (Cause.WRITTEN, Cause.FIELD))
+            if found and treatment_of_undefined(repo, query) == "vanishes":
+                return Vanishing(found.how, is_stated=found.cause in (Cause.WRITTEN, Cause.FIELD))
         case ir.Record() | ir.List():
             inner, changes = each(node.fields if isinstance(node, ir.Record) else node.items), changes_to(node)
             return _all_of([inner, _when_all_skipped(node, changes, query.node)]) if inner and changes else inner

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_null, quoted, rule, string_of, words
-from bughunt.api.queries import Filter, Query, is_brief, queries
+from bughunt.api.queries import Filter, Query, is_in_full_sight, queries
 
 _REJECTS_NULL = frozenset({"=", "in", "<", "<=", ">", ">=", "gt", "gte", "lt", "lte", "between"})
 
@@ -14,7 +14,7 @@ def orm_left_join_undone(query: Query, repo: Repo) -> Iterator[Finding]:
     acts as an inner join.
 
     Fires on: a filter that always applies, and that compares a column of the joined table with a constant. It is
-    low in a long function, where an inner join is mostly what was meant.
+    low where other code uses the rows, as an inner join is then mostly what was meant.
 
     Quiet on: tests for NULL, alternatives, optional filters, and a search by the caller's value or by a key.
     """
@@ -33,7 +33,7 @@ def orm_left_join_undone(query: Query, repo: Repo) -> Iterator[Finding]:
                     remedy=f"move the condition into the join of {quoted(join.args[0])}, or make that an inner join",
                     subject=joined,
                     related=[(join.args[0], "the LEFT JOIN")],
-                    severity=None if is_brief(repo, query.node.scope) else Severity.LOW,
+                    severity=None if is_in_full_sight(repo, query.node) else Severity.LOW,
                 )
                 return
 

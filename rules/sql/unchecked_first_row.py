@@ -29,7 +29,7 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: aggregates and plain INSERTs, which always give a row; a test of the row or of the row count; `?.` and
     `!`; a call that may insist on the row, such as `authorize(user, row)` or an earlier `ensureOwner(id)`; an id taken
-    from another row; a handler for the resulting error; and scripts.
+    from another row; a row just inserted; a handler for the resulting error; and scripts.
     """
     query = query_of(repo, call)
     if query is None and (_READS.isdisjoint(words(call.name)) or not first_failing(holders_of(call))):

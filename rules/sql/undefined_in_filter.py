@@ -8,9 +8,16 @@ from bughunt.api import (
     ir,
     is_null,
     rule,
-    version_of,
 )
-from bughunt.api.queries import Cause, Query, how_undefined, is_in_full_sight, queries, vanishing_of
+from bughunt.api.queries import (
+    Cause,
+    Query,
+    how_undefined,
+    is_in_full_sight,
+    queries,
+    treatment_of_undefined,
+    vanishing_of,
+)
 
 
 @rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
@@ -28,18 +35,15 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     drops from a listing, which is how optional filters are written; a request's missing field, where that only gets
     the request an error or no rows.
     """
-    treatment = query.traits.get("undefined")
-    if treatment is None:
+    if "undefined" not in query.traits:
         return
-    version = version_of(repo, query.traits["packages"][0], query.node.module.path)
-    if version and list(version) >= query.traits.get("undefined_throws_from", [999]):
-        treatment = "throws"
     for column, operator, value, node, _ in query.filters:
         if value is None or operator not in ("=", "!=") or (node is query.node and not query.conditions):
             continue  # A lookup by an undefined primary key just finds nothing.
-        is_null_compared = treatment == "null" and is_null(value) and isinstance(node, ir.Call)
+        is_null_compared = query.traits["undefined"] == "null" and is_null(value) and isinstance(node, ir.Call)
         found = ("any run", Cause.WRITTEN) if is_null_compared else how_undefined(repo, value)
-        if found is None or (treatment != "vanishes" and found[1] is Cause.REQUEST):
+        treatment = treatment_of_undefined(repo, query) if found else None
+        if found is None or treatment is None or (treatment != "vanishes" and found[1] is Cause.REQUEST):
             continue
         how, cause = found
         if treatment == "vanishes":

@@ -15,7 +15,10 @@ from bughunt.api import (
 )
 from bughunt.api.queries import Query, is_in_full_sight, queries, vanishing_of
 
-_MEANS_ALL = frozenset({"all", "reset", "clear", "purge", "truncate", "wipe", "seed", "clean", "cleanup", "flush"})
+_MEANS_ALL = frozenset(
+    {"all", "reset", "clear", "purge", "truncate", "wipe", "seed", "clean", "cleanup", "flush"}
+    | {"setup", "teardown", "up", "down"}
+)
 
 
 @rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=queries)
@@ -34,7 +37,7 @@ def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     if query.row or query.filters or query.has_unread_filters or query.has_step("bulk", "scope", "unique"):
         return
-    if _deletes_an_object(query):
+    if _is_handed_rows(query):
         return
     if query.conditions and not vanishing_of(repo, query):
         return
@@ -60,9 +63,11 @@ def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
         for each in query.conditions
     )
     is_slip = (
-        query.library != "sequelize" if is_empty_where else not query.conditions and is_in_full_sight(repo, query.node)
+        not query.traits.get("empty_where_means_all")
+        if is_empty_where
+        else not query.conditions and is_in_full_sight(repo, query.node)
     )
-    if is_slip and not is_refilled:  # Sequelize asks for `where: {}`, to mean all rows.
+    if is_slip and not is_refilled:
         yield Finding(
             query.node,
             bug=f"this {query.kind} of `{query.table}` has {'an empty' if is_empty_where else 'no'} filter",
@@ -73,9 +78,11 @@ def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
         )
 
 
-def _deletes_an_object(query: Query) -> bool:
-    """Whether the call that runs it is handed a row, as in `session.delete(user)`."""
+def _is_handed_rows(query: Query) -> bool:
+    """As in `session.delete(user)` and `session.execute(update(User), rows)`."""
     call = query.node
+    if query.steps[-1].role == "send":
+        return len(call.args) > 1
     if not (isinstance(call, ir.Call) and call.is_python and call.name == "delete" and call.receiver and call.args):
         return False
     return call.args[0] is query.model and call.args[0].text[:1].islower()

@@ -35,7 +35,7 @@ def unordered_pagination(query: Query, repo: Repo) -> Iterator[Finding]:
     pages hold a thousand rows or more.
     """
     assert query.offset is not None
-    if any(step.call.name == "none" for step in query.steps):
+    if query.has_step("empty"):
         return
     rows, place = f"`{query.table}`" if query.table else "this query", place_of(query.offset)
     trigger = f"a row of {rows} is updated between two pages from {place}: one row repeats, another never appears"

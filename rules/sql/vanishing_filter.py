@@ -35,8 +35,6 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     is_in_sight = is_in_full_sight(repo, query.node)
     if not (is_write or is_lookup or (vanishing.is_empty_list and (is_in_sight or query.sql is None))):
         return
-    if query.library == "prisma" and any("strictUndefinedChecks" in repo.text(p) for p in repo.named("schema.prisma")):
-        return
     is_shown = (vanishing.is_stated or (is_write and vanishing.is_empty_list)) and not conditions_at(query.node)
     is_doubtful = not (is_shown or is_in_sight)
     table = f"`{query.table}`"

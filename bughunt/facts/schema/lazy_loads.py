@@ -136,10 +136,12 @@ def assumed_model(repo: Repo, rows: RowPass) -> Table | None:
             query.library == "django" and node.parent and node.parent.text.endswith(".all")
         )
         if query.library == "sequelize":
-            is_awaited = isinstance(node.parent, ir.Call) and isinstance(node.parent.parent, ir.Await | ir.Return)
+            is_awaited = isinstance(node.parent, ir.Call) and (
+                isinstance(node.parent.parent, ir.Await) or "Promise.all" in rows.node.statement.text
+            )
             if is_awaited and len(parts := words(name)) == 2 and parts[0] == "get":
                 table.relations[parts[1]] = Relation(parts[1], "", True, node, is_lazy=True)
-        elif is_manager or (is_row and (_FILE_WORDS | _CHOICE_WORDS).isdisjoint(words(name))):
+        elif is_manager or (is_row and name.islower() and (_FILE_WORDS | _CHOICE_WORDS).isdisjoint(words(name))):
             table.relations[name] = Relation(name, "", not is_row, node, is_lazy=True)
         elif name in _ROW_FIELDS or any(name == string_of(each) for _, call in query.steps for each in call.args):
             table.add(Column(name, name, "", None, False, node))

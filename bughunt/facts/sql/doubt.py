@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.core.naming import words
@@ -18,12 +19,15 @@ _ASSERTS = frozenset({"ensure", "assert", "require"})
 
 
 def is_vouched_for(repo: Repo, call: ir.Call, query: Query) -> bool:
-    """Whether a test, an assertion or another row's reference shows that the row is there.
+    """Whether a test, an insert, an assertion or another row's reference shows that the row is there.
 
     Here and below, `call` sends `query`, or is a call of a helper that returns its row.
     """
     keys = [each for each in _keys_of(call, query) if not isinstance(each, ir.Literal)]
-    earlier = (each for each in call.scope.find(ir.Call) if each.end <= call.start)
+    earlier = [each for each in call.scope.find(ir.Call) if each.end <= call.start]
+    sent = filter(None, (query_of(repo, each) for each in earlier))
+    if any(each.kind in ("insert", "upsert") and each.table == query.table for each in sent):
+        return True
     asserted = {value.text for each in earlier if _ASSERTS.intersection(words(each.name)[:1]) for value in each.args}
     is_by_id = query.node is not call or all(each.column in ("id", "pk") for each in query.filters)
     references = (member for each in keys for member in each.find(ir.Member) if words(member.name)[-1:] == ("id",))
