@@ -1,7 +1,13 @@
 """Routes, their guards, and the values that their clients control."""
 
 from bughunt.concepts.routes.caller import caller_in, chain_from, feeding, hands_over_request, is_given_caller
-from bughunt.concepts.routes.csrf import csrf_exempted_views, csrf_exemption, csrf_protection, csrf_skipped_path
+from bughunt.concepts.routes.csrf import (
+    csrf_exempted_views,
+    csrf_exemption,
+    csrf_installed_after,
+    csrf_protection,
+    csrf_skipped_path,
+)
 from bughunt.concepts.routes.declared import applied_name
 from bughunt.concepts.routes.finder import all_routes, route_around, route_of, routes
 from bughunt.concepts.routes.guards import (
@@ -37,7 +43,14 @@ from bughunt.facts.routes.effective import (
     uses_tokens,
 )
 from bughunt.facts.routes.history import earlier_route, lost_guard, may_have_moved
-from bughunt.facts.routes.inherited import Mounting, guards_at, mountings_in, written_before
+from bughunt.facts.routes.inherited import (
+    Mounting,
+    defaults_in,
+    guards_at,
+    mountings_in,
+    opening_default,
+    written_before,
+)
 from bughunt.facts.routes.lacking import missing_guard
 from bughunt.facts.routes.objects import (
     Reach,

@@ -17,6 +17,7 @@ from bughunt.api.routes import (
     changes_in,
     csrf_exempted_views,
     csrf_exemption,
+    csrf_installed_after,
     csrf_protection,
     csrf_skipped_path,
     is_open_by_design,
@@ -41,7 +42,7 @@ def csrf_unprotected_write(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a route that knows its caller and changes data, and is exempted (`csrf_exempt`, `csrf.exempt`,
     `require_csrf=False`, a path that the CSRF middleware skips), or lacks the CSRF middleware that all its sibling
-    writes have.
+    writes have, or is registered above it.
 
     Quiet on: routes authenticated by a token or a signature; webhooks; routes that never ask who calls; REST framework
     views, which make their own check. It is low when no change is seen, when a wrapper may refuse the request for
@@ -57,12 +58,13 @@ def csrf_unprotected_write(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 def _unprotected(repo: Repo, route: Route, exemption: ir.Node | None) -> Iterator[Finding]:
     if route.is_read or route.is_socket or route.framework in ("trpc", "graphene") or csrf_protection(route):
         return
-    protected = [] if exemption else _siblings_protections(repo, route)
+    protected = [] if exemption else _siblings_protections(repo, route) or csrf_installed_after(repo, route)
     if not (exemption or protected) or is_open_by_design(repo, route):
         return
     signs = [caller_in(repo, route.handler.body), *(guard.node for guard in own_guards(repo, route))]
     is_changing = bool(changes_in(repo, route.handler))
-    if not any(each and _USER.search(each.text) for each in signs) or not (route.is_write or is_changing):
+    is_posted_to = route.is_write or is_changing or "POST" in route.handler.text
+    if not is_posted_to or not any(each and _USER.search(each.text) for each in signs):
         return
     if not trusts_cookie(repo, route):
         return
@@ -72,7 +74,10 @@ def _unprotected(repo: Repo, route: Route, exemption: ir.Node | None) -> Iterato
     if exemption:
         fault, remedy = f"is exempted from CSRF checks by {quoted(exemption)}", "remove the exemption"
     else:
-        fault, remedy = f"lacks the CSRF check of the other {len(protected)} writes", f"add {quoted(protected[0])}"
+        fault, remedy = (
+            f"lacks the CSRF check that other writes get from {quoted(protected[0])}",
+            "put that check before it",
+        )
     yield Finding(
         exemption or route.node,
         bug=f"{route.label} acts for the logged-in user, and {fault}",

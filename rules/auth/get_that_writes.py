@@ -79,9 +79,7 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
         )
         is_upkeep = any(holds and not client_values_in(repo, test) for test, holds in conditions_at(call))
         if (is_command and kind != "insert") or (is_harmful and not is_upkeep):
-            is_firm = is_harmful or _GRAVE.search(name) or (own_guards(repo, route) and not callee_of(repo, call))
-            is_firm = is_firm and is_plain_change(repo, call) and trusts_cookie(repo, route)
-            is_firm = is_firm and (own_guards(repo, route) or not unread_wrappers(repo, route))
+            is_firm = _is_grave(repo, route, call, name, is_harmful=is_harmful) and _is_forgeable(repo, route)
             verb = "deletes" if kind == "delete" else "changes"
             yield Finding(
                 call,
@@ -91,11 +89,20 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
                 remedy=f"accept only POST or DELETE for {route.label}, and submit it from a form",
                 subject=route.label,
                 related=[(route.node, "the route")],
-                severity=None
-                if is_firm and not _TRIFLE.search(f"{dotted(call.callee)} {route.name}")
-                else Severity.LOW,
+                severity=None if is_firm else Severity.LOW,
             )
             return
+
+
+def _is_grave(repo: Repo, route: Route, call: ir.Call, name: str, *, is_harmful: bool) -> bool:
+    if _TRIFLE.search(f"{dotted(call.callee)} {route.name}") or not is_plain_change(repo, call):
+        return False
+    is_for_user = own_guards(repo, route) and not callee_of(repo, call)
+    return is_harmful or bool(_GRAVE.search(name) or is_for_user or query_of(repo, call))
+
+
+def _is_forgeable(repo: Repo, route: Route) -> bool:
+    return trusts_cookie(repo, route) and bool(own_guards(repo, route) or not unread_wrappers(repo, route))
 
 
 def _is_aimed(repo: Repo, route: Route, call: ir.Call) -> bool:

@@ -12,10 +12,12 @@ from bughunt.api import (
     rule,
     string_of,
 )
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
     Guard,
     Route,
     all_routes,
+    defaults_in,
     earlier_route,
     guard_of_read_alone,
     guards_at,
@@ -31,6 +33,7 @@ from bughunt.api.routes import (
     missing_guard,
     mountings_in,
     only_reads,
+    opening_default,
     own_guards,
     strongest,
     untied_id,
@@ -51,19 +54,33 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     Fires on: a route, or a mounted router, whose strongest check among its middleware, decorators, class and
     helpers is weaker than before the change. Routes that lose the same guard share one finding. A guard that now
     asks for a common role in place of a privileged one is medium on a write, and low on a read. A switch to a
-    public marker, such as `AllowAny`, is medium. It is low when three or more guards go from one file, when the
-    change also names the guard anew in a file with no routes, and for a read where nearby files leave reads open too.
+    public marker, such as `AllowAny`, on a route or in the settings, is medium.
+    It is low when three or more guards go from one file, when the change also names the guard anew in a file with
+    no routes, and for a read in a grown project that is now marked public, or whose neighbours are open too.
 
     Quiet on: a route that gains anything which could check in its place: a wrapper, a test of the caller, a call that
     is given the caller; a 403 that was not about the caller; a route that does no work any more, or whose comment
     says "intentionally public"; a flag retired from the whole project.
     """
     before = repo.before
-    is_routing = all_routes(repo, module) or mountings_in(repo, module)
+    is_routing = before and (all_routes(repo, module) or mountings_in(repo, module) or opening_default(repo, module))
     old_module = before.module(module.path) if before and is_routing else None
     if before and old_module:
         yield from _off_routes(repo, module, before)
         yield from _off_mounts(repo, module, before, old_module)
+        yield from _off_settings(repo, module, before, old_module)
+
+
+def _off_settings(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:
+    if (opening := opening_default(repo, module)) and (guards := defaults_in(before, old_module)):
+        yield Finding(
+            opening,
+            bug=f"{guards[0].label} gives way to {quoted(opening)} as the default of every view",
+            trigger="a client that has not logged in requests any view that names no permission of its own",
+            remedy=f"restore {guards[0].label}, and put {quoted(opening)} on the views that are meant to be open",
+            subject=guards[0].name,
+            severity=Severity.MEDIUM,
+        )
 
 
 def _off_routes(repo: Repo, module: ir.Module, before: Repo) -> Iterator[Finding]:
@@ -76,8 +93,9 @@ def _off_routes(repo: Repo, module: ir.Module, before: Repo) -> Iterator[Finding
             yield from () if lowered_from_read(repo, route) else [_weakened(route, *pair)]
     for (route, guard), *others in losers.values():
         is_chosen = len(losers) >= _SWEEP or may_have_moved(repo, guard)
-        is_chosen = is_chosen or (only_reads(repo, route) and not is_universal(repo, route, guard))
         is_declared = is_open_by_design(repo, route)
+        if only_reads(repo, route) and not is_in_full_sight(repo, route.node):
+            is_chosen = is_chosen or is_declared or not is_universal(repo, route, guard)
         yield Finding(
             route.node,
             bug=f"{route.label}{f' and {len(others)} more' if others else ''} lost the guard {guard.label}",

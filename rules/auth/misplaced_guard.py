@@ -27,7 +27,7 @@ def misplaced_guard(route: Route, repo: Repo) -> Iterator[Finding]:
     Fires on: a guard above `@app.route`, `@router.get` or `@socketio.on`; a guard after the handler in `router.get(…)`.
 
     Quiet on: guards below the route decorator; a route that another guard covers; TypeScript's decorators, whose
-    order does not matter here.
+    order does not matter here; a decorator that only marks the function and returns it.
     """
     unreached = unreached_guards(repo, route)
     if not unreached or route_of(repo, route.handler) is not route:

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from bughunt.api import (
@@ -15,6 +16,7 @@ from bughunt.api import (
     rule,
     words,
 )
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
     IdentityHeader,
     feeding,
@@ -27,6 +29,8 @@ _GATE = Pattern(
     r"|enabled|remote_?addr|\bip\b|admin|staff|superuser|credential|auth_?client|api_?key"
 )
 _IDENTITY = Pattern(r"(req|request|ctx|g|res\.locals|socket|session)\b.*(user|auth|role|admin|principal|session)\w*")
+_FOR_DEVELOPERS = Pattern(r"dev|debug|test|mock|fake|impersonate")
+_CREDENTIAL = Pattern(r"authorization|bearer|jwt|cookie|password")
 _IDENTIFIES = Pattern(r"auth|current_?user|get_?user$|load_?user|identi|login|admin")
 
 
@@ -41,7 +45,8 @@ def trusted_identity_header(header: IdentityHeader, repo: Repo) -> Iterator[Find
     what an authenticating function returns, with no test of the environment, a setting, a secret or the peer.
 
     Quiet on: the same behind such a test, where it stands or where its function is installed; a header that is
-    only logged or forwarded.
+    only logged or forwarded. It is low when the project sets the header itself, and in a grown project that may stand
+    behind a gateway, unless the header is named for development or stands beside a real credential.
     """
     function = header.node.function
     use = _trusting_use(header, function) if function else None
@@ -63,7 +68,17 @@ def trusted_identity_header(header: IdentityHeader, repo: Repo) -> Iterator[Find
         remedy=f"read `{header.name}` only behind a development setting, or after verifying that the proxy sent it",
         subject=header.name.lower(),
         related=[(use, "it becomes the identity here")],
+        severity=None if _is_clients_own(repo, header, function) else Severity.LOW,
     )
+
+
+def _is_clients_own(repo: Repo, header: IdentityHeader, function: ir.Function) -> bool:
+    """Whether no gateway or middleware stands in front to overwrite the header."""
+    texts = map(repo.text, repo.mentioning(header.name, function.module.language))
+    if any(re.search(rf"""set\w*\(\s*["']{re.escape(header.name)}""", text) for text in texts):
+        return False
+    is_short_cut = _FOR_DEVELOPERS.search(header.name) or _CREDENTIAL.search(function.text)
+    return bool(is_short_cut) or is_in_full_sight(repo, header.node)
 
 
 def _holds(node: ir.Node, header: IdentityHeader) -> bool:

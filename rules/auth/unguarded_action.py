@@ -17,6 +17,7 @@ from bughunt.api.routes import (
     changes_in,
     guards_in,
     is_check,
+    is_evident,
     routes,
 )
 
@@ -30,7 +31,8 @@ def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
     Fires on: a branch on a name from the request, such as `body.action`, that changes data with no check, where
     at least two other branches, and four in five of those that change data, have one.
 
-    Quiet on: a branch that only reads, that calls a helper which checks, or that follows the same check made above.
+    Quiet on: a branch that only reads, that calls a helper which checks, or that follows the same check made above;
+    refusals that are not about the caller.
     """
     branches = [] if route.is_read else action_branches(repo, route)
     if len(branches) < 3:
@@ -39,7 +41,7 @@ def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
     checked = {each: guard for each in branches for guard in reversed(plain) if each.body.contains(guard.node)}
     names = [guard.name for guard in checked.values()]
     usual = max(checked.values(), key=lambda guard: names.count(guard.name), default=None)
-    if usual is None or names.count(usual.name) < 2:
+    if usual is None or names.count(usual.name) < 2 or not is_evident(repo, usual):
         return
     guards, changes = guards_in(repo, route.handler, 2), changes_in(repo, route.handler)
     enough = [guard.node for guard in guards if guard.level >= min(usual.level, Level.PERMISSION)]

@@ -11,6 +11,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of
 
+_NAMES = (b"csrf", b"xsrf", b"csurf")
 _LEAVES_OUT = Pattern(r"ignore|exclude|exempt|skip|unless|except")
 _OFF = Pattern(r"[cx]srf\w*[._]?exempt|(skip|disable|no|ignore|without)_?[cx]srf|[cx]srf\w*\s*[:=]\s*false")
 _ON = Pattern(r"[cx]srf|csurf")
@@ -34,9 +35,21 @@ def csrf_protection(route: Route) -> Node | None:
     return None if csrf_exemption(route) else next(named, None)
 
 
+def csrf_installed_after(repo: Repo, route: Route) -> list[Node]:
+    """The CSRF middleware that its router gets only below the route, where the request never arrives."""
+    module, path = route.node.module, route.path or ""
+    if route.router is None or not module.mentions(*_NAMES):
+        return []
+    above = used_before(repo, route.router, route.node, path)
+    if any(_ON.search(each.text) for each in (*above, route.node)):
+        return []
+    every = used_before(repo, route.router, module.spot(module.end, module.end), path)
+    return [each for each in every if _ON.search(dotted(each))]
+
+
 def csrf_skipped_path(repo: Repo, route: Route) -> Node | None:
     """The path, in CSRF middleware above the route, for which that middleware stands aside."""
-    if route.router is None or route.path is None or not _ON.search(route.node.module.text):
+    if route.router is None or route.path is None or not route.node.module.mentions(*_NAMES):
         return None
     used = [definition_of(repo, each) for each in used_before(repo, route.router, route.node, route.path)]
     for choice in (choice for each in used if _ON.search(each.text) for choice in _skipping_parts(each)):

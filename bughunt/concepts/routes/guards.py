@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from bughunt.core.errors import CouldNotCheck
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of
+from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
 from bughunt.resolve.variables import variable_of
@@ -335,11 +337,11 @@ def _is_identity(test: Node, caller: Node) -> bool:
     return test.contains(caller) or not any(call.args or call.keywords for call in lookups)
 
 
-def check_calls(repo: Repo, module: ir.Module) -> list[ir.Call]:
-    """The calls in a file that are checks by their name, or by what a callee named like one does."""
-    declared = _declared(repo, module.language)
-    calls = module.find(ir.Call, deep=True)
-    return [call for call in calls if (_may_check(call.name) or call.name in declared) and is_check(repo, call)]
+@found_at(ir.Call)
+def check_calls(repo: Repo, call: ir.Call) -> Iterator[ir.Call]:
+    """The calls that are checks by their name, or by what a callee named like one does."""
+    if (_may_check(call.name) or call.name in _declared(repo, call.module.language)) and is_check(repo, call):
+        yield call
 
 
 def _level_of_function(repo: Repo, function: ir.Function, depth: int) -> Level | None:

@@ -14,6 +14,7 @@ _IDENTITY_HEADER = Pattern(
     r"(http_)?(x[-_](\w+[-_]){0,3}(user([-_]?(id|name|email|role))?|uid|email|roles?|admin|impersonate\w*)"
     r"|remote[-_]user)"
 )
+_PREFIXES = (b'"x-', b"'x-", b'"x_', b"'x_", b"http_x", b"remote-user", b"remote_user")
 _IN_SOURCE = Pattern(r"""["'](?:http_)?(?:x|remote)[-_][\w-]*(?:user|uid|email|role|admin|impersonate)""")
 _HEADERS = Pattern(
     r"(.*\.)?(req|request|ctx|c\.req|handshake)(\.(headers|META|environ))?(\.(get|header))?|headers(\(\))?\.get"
@@ -29,7 +30,7 @@ class IdentityHeader(NamedTuple):
 @memoised
 def identity_headers(repo: Repo, module: ir.Module) -> list[IdentityHeader]:
     found = []
-    if _IN_SOURCE.search(module.source.decode(errors="replace")):
+    if module.mentions(*_PREFIXES) and _IN_SOURCE.search(module.source.decode(errors="replace")):
         reads = [(call, call.callee, call.argument(0)) for call in module.find(ir.Call, deep=True)]
         for node, holder, key in (*reads, *((each, each.base, each.key) for each in module.find(ir.Index, deep=True))):
             name = string_of(key) or ""

@@ -16,6 +16,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.changes import changes_in
 from bughunt.facts.routes.inherited import joined, mount_of, router_guards
 from bughunt.facts.routes.procedures import procedure_name
+from bughunt.resolve.calls import explicit_params
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of, member_bindings
 from bughunt.syntax import ir
@@ -194,10 +195,23 @@ def unreached_guards(repo: Repo, route: Route) -> list[Guard]:
     handler, node = route.handler, route.node
     outside: list[ir.Node] = []
     if handler.is_python and route.router and not isinstance(route.router, ir.Class):
-        outside = [each for each in handler.decorators if each.start < node.start]
+        outside = [each for each in handler.decorators if each.start < node.start and not _only_marks(repo, each)]
     elif isinstance(node, ir.Call) and handler.parent is node and route.is_seen:
         outside = [each for each in node.args if each.start >= handler.end]
     return [guard for each in outside for guard in wrapper_guards(repo, each) if guard.level]
+
+
+def _only_marks(repo: Repo, decorator: ir.Node) -> bool:
+    """Whether it gives back the very function that it is given, and so works in any position."""
+    definition = definition_of(repo, decorator.callee if isinstance(decorator, ir.Call) else decorator)
+    functions = [definition, *definition.find(ir.Function, deep=True)] if isinstance(definition, ir.Function) else []
+    return any(
+        isinstance(answer.value, ir.Name) and answer.value.id == each.params[-1].name
+        for each in functions
+        if len(explicit_params(each)) == 1
+        for answer in each.body.statements[-1:]
+        if isinstance(answer, ir.Return)
+    )
 
 
 def is_in_body(route: Route, guard: Guard) -> bool:

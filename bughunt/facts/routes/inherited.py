@@ -177,13 +177,30 @@ def _mounted_in(repo: Repo, module: ir.Module) -> list[tuple[ir.Call, Node, str 
 @memoised
 def _global_guards(repo: Repo, framework: str, language: Language) -> list[Guard]:
     """A setting that makes every route of a framework ask for a login."""
-    found = []
-    for marker in (marker for model, marker in entries(repo, language, "global_guards") if model == framework):
-        for module in filter(None, map(repo.module, repo.mentioning(marker, language)[:1])):
-            start = module.source.find(marker.encode())
-            if b"AllowAny" not in module.source:
-                found.append(Guard(marker, module.spot(start, start + len(marker)), Level.LOGIN))
-    return found
+    markers = (marker for model, marker in entries(repo, language, "global_guards") if model == framework)
+    modules = (repo.module(path) for marker in markers for path in repo.mentioning(marker, language)[:1])
+    return list({guard.name: guard for each in filter(None, modules) for guard in defaults_in(repo, each)}.values())
+
+
+def defaults_in(repo: Repo, module: ir.Module) -> list[Guard]:
+    """The file's settings that guard every route."""
+    places = (
+        (marker, module.source.find(marker.encode())) for marker in _names(repo, module.language, "global_guards")
+    )
+    found = [Guard(marker, module.spot(at, at + len(marker)), Level.LOGIN) for marker, at in places if at >= 0]
+    return [] if found and opening_default(repo, module) else found
+
+
+def opening_default(repo: Repo, module: ir.Module) -> Node | None:
+    """The value of such a setting, if it is a public marker."""
+    markers = [each for each in _names(repo, module.language, "global_guards") if each.encode() in module.source]
+    values = (each.value for each in module.find(ir.Field) if each.key in markers) if markers else ()
+    guards = (entry for _, entry in entries(repo, module.language, "guards"))
+    opening = (
+        tuple(name for entry in guards if entry.get("level") == "public" for name in entry["names"]) if markers else ()
+    )
+    items = (item for value in values for item in value.find(ir.Literal))
+    return next((item for item in items if str(item.value).endswith(opening)), None)
 
 
 @memoised

@@ -14,6 +14,7 @@ from bughunt.facts.routes.effective import guards_of, is_in_admin_area, is_open_
 from bughunt.facts.routes.objects import Reach, is_storing, only_stores_id, working_calls
 from bughunt.facts.routes.scoping import Untied
 from bughunt.facts.routes.siblings import Habit, neighbours, siblings_of
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.summaries import effects_of
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo
@@ -39,20 +40,19 @@ def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
         return False
     if any(each.is_write and _is_marked_public(repo, each) for each in siblings_of(repo, route)):
         return not _is_marked_public(repo, route)
-    may_be_open = is_aware or only_reads(repo, route) or (route.method == "POST" and level is Level.LOGIN)
-    return not may_be_open or is_universal(repo, route, habit.guard)
+    if not (is_aware or only_reads(repo, route) or (route.method == "POST" and level is Level.LOGIN)):
+        return True
+    is_exposing = (not is_aware and _has_stake(repo, route)) or is_in_full_sight(repo, route.node)
+    return is_exposing and is_universal(repo, route, habit.guard)
 
 
 def _is_seen_harmless(repo: Repo, route: Route, habit: Habit) -> bool:
-    """Whether what it calls can be read and touches no stored data, in a project that keeps its data in a store."""
+    """Whether what it calls can be read and touches no stored data. A few siblings that do not either prove nothing."""
     calls = working_calls(repo, route.handler)
-    if not calls and any(call.name == "next" for call in route.handler.find(ir.Call)):
-        return True  # It only passes the request on.
     callees = list(filter(None, (callee_of(repo, each) for call in calls for each in call.find(ir.Call))))
     if (calls and not callees) or _has_stake(repo, route):
         return False
-    is_spread = any(each.module is not route.handler.module for each in callees)
-    return is_spread or any(_has_stake(repo, each) for each, _ in habit.keepers)
+    return (bool(callees) and len(habit.keepers) > _SEVERAL) or any(_has_stake(repo, each) for each, _ in habit.keepers)
 
 
 def works_for_caller(repo: Repo, route: Route) -> bool:
