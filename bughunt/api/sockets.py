@@ -2,7 +2,7 @@
 
 from bughunt.concepts.handles import LISTENS, Handle, handle_of, handler_of
 from bughunt.concepts.sockets.broadcasts import broadcasts
-from bughunt.concepts.sockets.connections import Connection, Subscriber, connections, subscribers
+from bughunt.concepts.sockets.connections import Connection, Subscriber, connections, hand_made_joins, subscribers
 from bughunt.concepts.sockets.events import (
     CLIENT,
     SERVER,
@@ -18,6 +18,7 @@ from bughunt.concepts.sockets.events import (
     side_of,
 )
 from bughunt.concepts.sockets.rooms import BARE_ID, UNKNOWN, can_match, room_names
+from bughunt.facts.sockets.chosen_rooms import choice_of
 from bughunt.facts.sockets.links import (
     FEW_EVENTS,
     all_traffic,

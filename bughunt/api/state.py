@@ -9,9 +9,9 @@ from bughunt.concepts.state.amounts import (
     names_in,
     uses_exact_numbers,
 )
+from bughunt.concepts.state.cache_keys import omitted_inputs
 from bughunt.concepts.state.caches import (
     Memo,
-    computation_of,
     invalidation_of,
     is_cache,
     is_memoiser,

@@ -4,7 +4,7 @@ from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule, variabl
 from bughunt.api.processes import Handle, Read, keys_read
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=ir.Function)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=ir.Function, is_local=True)
 def key_spelled_two_ways(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     """One message is read under two spellings of the same key.
 

@@ -5,8 +5,8 @@ from bughunt.api.processes import shell_parts, spawns
 from bughunt.api.routes import client_input_in, routes
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.CRITICAL, on=ir.Module)
-def shell_injection(module: ir.Module, repo: Repo) -> Iterator[Finding]:
+@rule(seam=Seam.CODE_CALLER, severity=Severity.CRITICAL, on=ir.Function, is_local=True)
+def shell_injection(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     """Text from a request becomes part of a shell command.
 
     Why it breaks: the shell reads `;`, `|` and `$(…)` in that text as commands, and runs them with the server's rights.
@@ -16,8 +16,8 @@ def shell_injection(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: an argument list with no shell, quoted or validated text, numbers, and the server's own values.
     """
-    seen = set()
-    for call in module.find(ir.Call, deep=True) if routes(repo, module) or spawns(repo, module) else ():
+    module, seen = function.module, set()
+    for call in function.find(ir.Call) if routes(repo, module) or spawns(repo, module) else ():
         given = (*call.args, *call.keywords)
         is_suspect = any(client_input_in(repo, each) for each in given if not isinstance(each, ir.Function))
         for part in shell_parts(repo, call) if is_suspect else ():

@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from bughunt.api import (
     Finding,
-    Pattern,
     Repo,
     Seam,
     Severity,
@@ -10,7 +9,6 @@ from bughunt.api import (
     callee_of,
     dotted,
     ir,
-    memoised,
     place_of,
     quoted,
     rule,
@@ -20,10 +18,9 @@ from bughunt.api import (
 from bughunt.api.processes import enqueue_of, task_arguments, task_of
 
 _REVERSING = frozenset({"rev", "reverse", "reversed", "inverse", "invert", "swap", "flip", "undo", "desc", "backward"})
-_CALLED = Pattern(r"\b(\w+)\s*(?:=\s*(?:async\s*)?)?\(")
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Call)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Call, is_local=True)
 def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     """Two arguments are each named like the other's parameter.
 
@@ -36,7 +33,7 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     """
     job = enqueue_of(repo, call)
     names = {argument: _name(argument) for argument in (job.args if job else call.args)}
-    if sum(len(name) > 1 for name in names.values()) < 2 or _is_unchanged(call, repo):
+    if sum(len(name) > 1 for name in names.values()) < 2:
         return
     callee = task_of(repo, job) if job else callee_of(repo, call)
     if callee is None or (callee.module is call.module and callee.contains(call)):
@@ -89,22 +86,6 @@ def _name(argument: ir.Node) -> str:
 def _is_symmetric(first: str, second: str) -> bool:
     difference = set(words(first)) ^ set(words(second))
     return all(len(word) == 1 or word in ("left", "right", "lhs", "rhs", "first", "second") for word in difference)
-
-
-def _is_unchanged(call: ir.Call, repo: Repo) -> bool:
-    """An old call of another file's unchanged function cannot be a new finding, so that file need not be parsed."""
-    if repo.before is None or call.text not in repo.before.text(call.module.path):
-        return False
-    return (dotted(call.receiver) if enqueue_of(repo, call) else call.name).rpartition(".")[2] not in _redefined(repo)
-
-
-@memoised
-def _redefined(repo: Repo) -> set[str]:
-    paths = repo.change.touched if repo.change else []
-    lines = (
-        set(repo.text(path).split("\n")) - set(repo.before.text(path).split("\n")) for path in paths if repo.before
-    )
-    return {name for each in lines for name in _CALLED.regex.findall("\n".join(each))}
 
 
 def _is_mirror(call: ir.Call, callee: ir.Function) -> bool:

@@ -35,7 +35,7 @@ def _boundaries(repo: Repo, module: ir.Module) -> Iterator[Encoding]:
             )
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=_boundaries)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=_boundaries, is_local=True)
 def value_json_cannot_carry(encoding: Encoding, repo: Repo) -> Iterator[Finding]:
     """A value that JSON has no form for is dumped, returned or queued.
 

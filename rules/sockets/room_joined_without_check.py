@@ -8,7 +8,6 @@ from bughunt.api import (
     Severity,
     always_before,
     conditions_at,
-    depends_on_site,
     dotted,
     inputs_of,
     ir,
@@ -18,51 +17,52 @@ from bughunt.api import (
     words,
 )
 from bughunt.api.processes import feeders_of
-from bughunt.api.routes import client_values_in
-from bughunt.api.sockets import Join, joins, listeners, payload_params, room_names
+from bughunt.api.sockets import (
+    Join,
+    choice_of,
+    hand_made_joins,
+    joins,
+    room_names,
+)
 
 _CHECKS = Pattern(r"authori[sz]|assert|ensure|verify|require|check|can[A-Z_]|permi|access|member|owner|_or_404|OrThrow")
 _LOGIN_ONLY = Pattern(r"log(ged)?_?in|authenticat|isinstance|isInteger|ensureProps")
 _PUBLIC = frozenset({"chat", "room", "topic", "channel", "lobby", "game", "public", "ticker", "symbol", "feed"})
-_ADDRESS = Pattern(r"handshake\.(auth|query)|url_route|request\.args")
 
 
-@rule(seam=Seam.SOCKETS, severity=Severity.HIGH, on=joins)
+@rule(
+    seam=Seam.SOCKETS,
+    severity=Severity.HIGH,
+    on=lambda repo, module: [*joins(repo, module), *hand_made_joins(repo, module)],
+)
 def room_joined_without_check(join: Join, repo: Repo) -> Iterator[Finding]:
     """A client names the room that it joins, and nothing checks that it may.
 
     Why it breaks: whoever sends another user's id gets everything that is later sent to that room.
 
-    Fires on: a join or `group_add` whose room is built from an id in the message, the handshake or the URL, with no
-    permission test, lookup or guard before it. Being logged in is not such a test.
+    Fires on: a join, a `group_add` or a `ws` socket added to a map of rooms, whose room is built from an id in the
+    message, the handshake or the URL, with no permission test, lookup or guard before it. Being logged in is
+    not such a test.
 
     Quiet on: rooms named from the server's own data, a handshake that middleware verifies, and rooms with a plain
     name, as in a public chat.
     """
-    module = join.call.module
-    around = [each for each in listeners(repo, module) if each.handler and each.handler.contains(join.call)]
-    params = [param for each in around if each.event not in ("connection", "connect") for param in payload_params(each)]
-    feeders = [each for each in feeders_of(repo, join.room) if each.module is module]
-    is_sent = bool(client_values_in(repo, join.room)) and any(depends_on_site(join.room, param) for param in params)
-    has_middleware = any(call.name == "use" and "next(new" in call.text for call in module.find(ir.Call, deep=True))
-    parts = [part for each in feeders for part in (each.children() if isinstance(each, ir.Template) else [each])]
-    addresses = [each for each in parts if _ADDRESS.search(dotted(each)) and not isinstance(each, ir.Await)]
-    names = [word for each in feeders for word in words(each.text) if not isinstance(each, ir.Function)]
-    kinds = words(room_names(repo, join.room)[0])
-    is_private = not {"id", "pk"}.isdisjoint(names) or (bool(kinds) and _PUBLIC.isdisjoint(kinds))
-    if not (is_sent or (addresses and not has_middleware)) or not is_private:
-        return
-    outermost = [each for each in join.call.ancestors() if isinstance(each, ir.Function)]
-    handler = around[-1].handler if is_sent else outermost[-1] if outermost else None
-    if handler and not _is_checked(join.call, handler):
+    choice = choice_of(repo, join)
+    if choice and _is_private(join, repo) and not _is_checked(join.call, choice.handler):
         yield Finding(
             join.call,
             bug=f"the room {quoted(join.room)} is named by the client and joined with no permission check",
-            trigger=f"a client {f'sends `{around[-1].event}`' if is_sent else 'connects'} with somebody else's id: "
-            "it receives all that is sent to their room",
+            trigger=f"a client {choice.action} with somebody else's id: it receives all that is sent to their room",
             remedy=f"check that the connected user may see {quoted(join.room)} before joining it",
             subject=room_names(repo, join.room)[0],
         )
+
+
+def _is_private(join: Join, repo: Repo) -> bool:
+    feeders = (each for each in feeders_of(repo, join.room) if each.module is join.call.module)
+    kinds = words(room_names(repo, join.room)[0])
+    has_id = any(not {"id", "pk"}.isdisjoint(words(each.text)) for each in feeders)
+    return has_id or (bool(kinds) and _PUBLIC.isdisjoint(kinds))
 
 
 def _is_checked(join: ir.Call, handler: ir.Function) -> bool:
@@ -76,7 +76,7 @@ def _is_checked(join: ir.Call, handler: ir.Function) -> bool:
         sources = [source_of(binding) for binding in inputs_of(test)]
         is_compared = isinstance(test, ir.Op) and not any(isinstance(each, ir.Literal) for each in test.operands)
         if is_compared or any(
-            call.name != "get" or "objects" in call.text
+            call.name not in ("get", "has", "parse", "toString") or "objects" in call.text
             for each in (test, *sources)
             if each
             for call in each.find(ir.Call)

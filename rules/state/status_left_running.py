@@ -36,7 +36,7 @@ def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: a transaction that rolls the status back; a caller with a handler; a status that is only in memory.
     """
-    changes = status_changes(repo, function) if mentions_running(repo, function) else []
+    changes = status_changes(repo, function) if mentions_running(function) else []
     start = next((change for change in changes if change.is_running), None)
     ends = [change for change in changes if start and not change.is_running and change.node.start > start.node.start]
     if start is None or not ends or any(_is_on_error_path(end.node) for end in ends):

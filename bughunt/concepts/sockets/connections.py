@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.handles import LISTENS, handler_of
-from bughunt.concepts.sockets.events import CLIENT, is_reserved, listeners, side_of
+from bughunt.concepts.sockets.events import CLIENT, Join, is_reserved, listeners, side_of
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import explicit_params, imported_packages
+from bughunt.resolve.mutation import GROWS
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import origin_of
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of
 
-_SOURCE = Pattern(r"socket|\bws\b|\bsub(scriber)?\b|subscriber|redis|pubsub|listener|consumer")
+_SOURCES = (b"socket", b"ws.on", b"sub.on", b"subscribe", b"redis", b"pubsub", b"sub.listen", b"listener.", b"consumer")
 _PUBLISHED = Pattern(r"sub|redis|listener|consumer|mqtt")
 _MESSAGE_EVENTS = ("message", "pmessage", "notification")
 _CONSUMER_METHODS = ("receive", "receive_json")
@@ -72,6 +75,24 @@ def connections(repo: Repo, module: ir.Module) -> list[Connection]:
     return list(found.values())
 
 
+def hand_made_joins(repo: Repo, module: ir.Module) -> Iterator[Join]:
+    """`rooms.get(id).add(ws)` and `rooms[id].push(ws)`: `ws` has no rooms, so a server keeps its own."""
+    for connection in connections(repo, module):
+        variable = variable_of(connection.socket.target) if connection.socket else None
+        for call in (use.parent for use in variable.uses) if variable else ():
+            room = call.receiver if isinstance(call, ir.Call) and call.name in GROWS else None
+            is_looked_up = isinstance(room, ir.Call) and room.name == "get"
+            key = (
+                room.key
+                if isinstance(room, ir.Index)
+                else room.argument(0)
+                if isinstance(room, ir.Call) and is_looked_up
+                else None
+            )
+            if key and isinstance(call, ir.Call):
+                yield Join(call, key)
+
+
 def _is_consumer(method: ir.Function) -> bool:
     return method.owner is not None and any("Consumer" in dotted(base) for base in method.owner.bases)
 
@@ -79,7 +100,7 @@ def _is_consumer(method: ir.Function) -> bool:
 @memoised
 def subscribers(repo: Repo, module: ir.Module) -> list[Subscriber]:
     """The server's handlers of socket events and of published messages."""
-    if not _SOURCE.search(repo.text(module.path)) or side_of(repo, module) == CLIENT or runs_in_browser(repo, module):
+    if not module.mentions(*_SOURCES) or side_of(repo, module) == CLIENT or runs_in_browser(repo, module):
         return []
     found: dict[Node, Subscriber] = {}
 

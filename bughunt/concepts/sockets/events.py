@@ -26,6 +26,7 @@ from bughunt.syntax.shapes import dotted
 SERVER, CLIENT = "server", "client"
 _TOPIC = "sockets"
 MENTIONS_SOCKETS = Pattern(r"socket|\bs?io\b|group_(send|add)|_room\b|\.to\(")
+_SIGNS = (b"socket", b".emit", b"io.", b"io(", b"io)", b"group_", b"_room", b".to(")
 _PAGE_PATH = Pattern(r"\.(vue|svelte|ejs|html?|jinja2?|j2|[jt]sx)$")
 _SERVER_PATH = Pattern(r"(^|/)(server|backend|api)\b")
 _SERVER_TEXT = Pattern(r"""["']connection["']|\.(handshake|broadcast)\b|ocket\.join\(|\.(to|in)\(.*\)\s*\.emit""")
@@ -92,7 +93,7 @@ def joins(repo: Repo, module: ir.Module) -> list[Join]:
 @memoised
 def traffic_of(repo: Repo, module: ir.Module) -> Traffic:
     traffic = Traffic([], [], [])
-    if not MENTIONS_SOCKETS.search(repo.text(module.path)):
+    if not module.mentions(*_SIGNS) or not MENTIONS_SOCKETS.search(repo.text(module.path)):
         return traffic
     for call in module.find(ir.Call, deep=True):
         model = model_of(repo, _unwrapped(call), _TOPIC)

@@ -8,12 +8,22 @@ from typing import NamedTuple
 from bughunt.concepts.queries.clauses import clauses_of
 from bughunt.concepts.queries.finder import query_of
 from bughunt.core.pattern import Pattern
-from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of
 
 _RUNNING = Pattern(r"running|processing|in[_-]?progress|grading|syncing|building|deploying|importing")
+_RUNNING_STEMS = (
+    b"running",
+    b"processing",
+    b"progress",
+    b"grading",
+    b"syncing",
+    b"building",
+    b"deploying",
+    b"importing",
+)
 _STATUS = Pattern(r"(status|state)$")
 _SQL_STATUS = Pattern(r"\bset\b[^;]*?\b\w*(?:status|state)\"?\s*=\s*'(\w+)'")
 _SETTER = Pattern(r"(set|update|mark|change)\w*(status|state)")
@@ -37,13 +47,8 @@ def is_status(name: str) -> bool:
     return bool(_STATUS.search(name))
 
 
-def mentions_running(repo: Repo, function: ir.Function) -> bool:
-    return _module_mentions_running(repo, function.module) and bool(_RUNNING.search(function.text))
-
-
-@memoised
-def _module_mentions_running(repo: Repo, module: ir.Module) -> bool:
-    return bool(_RUNNING.search(module.text))
+def mentions_running(function: ir.Function) -> bool:
+    return function.module.mentions(*_RUNNING_STEMS) and bool(_RUNNING.search(function.text))
 
 
 def _changes(repo: Repo, function: ir.Function) -> Iterator[StatusChange]:

@@ -31,6 +31,7 @@ _TRAFFIC = Pattern(
     r"(socket(\(\))?|\bs?io|socketio)\s*[?!]?\.(on|once|onAny|emit\w*|join|event|to|in|of)\b|group_(add|send)|_room\("
     r"|\.(to|in|of)\(.*\)\s*\.emit|flask_socketio"
 )
+_SIGNS = ("ocket", "io.", ".emit", "group_", "_room(", "Consumer")
 _CONSUMER = Pattern(r"class \w+\([\w., ]*Consumer")
 _MAX_FILES = 150
 FEW_EVENTS = 6
@@ -110,7 +111,9 @@ def socket_peers(repo: Repo, path: str) -> Iterator[str]:
     """The files that name an event or a room whose use the change alters."""
     if repo.before is None or language_of(path) not in _LANGUAGES:
         return
-    if _TRAFFIC.search(repo.text(path) + repo.before.text(path)) or _CONSUMER.search(repo.before.text(path)):
+    text = repo.text(path) + repo.before.text(path)
+    is_suspect = any(sign in text for sign in _SIGNS)
+    if is_suspect and (_TRAFFIC.search(text) or _CONSUMER.search(text)):
         altered = {name for name, _ in _uses(repo, path) ^ _uses(repo.before, path) if name}
         for name in sorted(name for name in altered if not is_reserved(repo, name)):
             paths = (each for language in _LANGUAGES for each in repo.mentioning(name, language))

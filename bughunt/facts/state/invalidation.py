@@ -8,14 +8,12 @@ from typing import NamedTuple
 from bughunt.concepts.state.caches import invalidation_of, is_cache
 from bughunt.concepts.transactions.writes import writes
 from bughunt.core.naming import words
-from bughunt.core.pattern import Pattern
 from bughunt.facts.summaries import effects_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
 
 _ANY_ROW = frozenset({"data", "obj", "instance", "row", "record", "model", "self"})
-_MAY_INVALIDATE = Pattern(r"invalidat|cache|redis")
 _STORES = frozenset({"repo", "repository", "dao", "store", "db"})
 _KINDS = {"update": "update", "save": "update", "delete": "delete", "remove": "delete"} | dict.fromkeys(
     ("create", "insert"), "insert"
@@ -33,7 +31,7 @@ class Change(NamedTuple):
 @memoised
 def writers_by_table(repo: Repo, module: ir.Module) -> list[dict[ir.Function, Change]]:
     by_table: dict[str, dict[ir.Function, Change]] = {}
-    for change in _changes(repo, module) if _MAY_INVALIDATE.search(repo.text(module.path)) else ():
+    for change in _changes(repo, module) if module.mentions(b"invalidat", b"cache", b"redis") else ():
         if change.label.lower() not in _ANY_ROW and change.node.function:
             by_table.setdefault(change.label.lower(), {}).setdefault(change.node.function, change)
     return list(by_table.values())
