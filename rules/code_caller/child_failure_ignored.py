@@ -24,7 +24,7 @@ from bughunt.api.processes import (
     served_by,
     spawns,
 )
-from bughunt.api.queries import takes_any_input
+from bughunt.api.queries import is_in_full_sight
 
 _SUCCESS = Pattern(r"true|\W(ok|success|done)\W|\{\W*(status\W+(ok|success|done)|(ok|success)\W+true)\b.*")
 _STATUS = ("returncode", "check_returncode", "status", "exitCode", "error", "stderr", "poll")
@@ -40,7 +40,7 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Fires on: output that is used with no `check=True` and no read of the status; a `close` or `exit` listener that
     resolves whatever the code; an `exec` callback that never uses its error; a dropped status, where the command is
     served, its file is used, or success is returned. It is high where a request or job has the child work on varying
-    input, or the function is brief and stands alone; otherwise it is low.
+    input, or the code stands alone; otherwise it is low.
 
     Quiet on: an explicit `check=False`, a result that goes to other code, a host that reads standard error instead,
     or rejects bad output, a probe such as `--version`, a dropped chore such as `rm`, and build scripts.
@@ -57,7 +57,7 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
             if spawn.call.is_python
             else "fail unless the exit code is 0",
             subject=spawn.label,
-            severity=None if does_work or takes_any_input(repo, spawn.call.scope) else Severity.LOW,
+            severity=None if does_work or is_in_full_sight(repo, spawn.call) else Severity.LOW,
         )
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, depends_on_site, dotted, ir, options_of, reaching, rule
 from bughunt.api.failures import occasion_of
 from bughunt.api.processes import STDERR, forms_of, is_child_program, outputs_of, spawn_of
-from bughunt.api.queries import is_brief
+from bughunt.api.queries import is_in_full_sight
 
 _FINE = ("true", '"ok"', "'ok'", '"success"', "'success'")
 _AS_TEXT = ("str", "repr", "String", "format", "format_exc", "toString", "dict")
@@ -18,7 +18,7 @@ def exception_written_as_output(handler: ir.Catch, repo: Repo) -> Iterator[Findi
     result.
 
     Fires on: a program that answers on its output, whose handler puts the exception into a reply with no failure
-    key, or into the variable that holds the result; a brief function that does so after running a child or
+    key, or into the variable that holds the result; a function that stands alone and does so after running a child or
     others' code.
 
     Quiet on: a reply with a key such as `error` or `ok`, a write to standard error, and a handler that raises or
@@ -48,7 +48,7 @@ def _results(handler: ir.Catch, repo: Repo) -> list[ir.Node]:
     """A child program's replies, or what a function returns after it has tried to run other code."""
     guarded = handler.parent.body.find(ir.Call) if isinstance(handler.parent, ir.Try) else ()
     runs_code = any(dotted(call.callee) in ("exec", "eval") or spawn_of(repo, call) for call in guarded)
-    is_runner = runs_code and is_brief(repo, handler.scope)
+    is_runner = runs_code and is_in_full_sight(repo, handler)
     results = [each.value for each in handler.scope.find(ir.Return) if each.value] if is_runner else []
     if is_child_program(repo, handler.module):
         outputs = [each for each in outputs_of(repo, handler.module) if each.channel != STDERR]

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule
 from bughunt.api.processes import Spawn, is_tooling, spawns
-from bughunt.api.queries import takes_any_input
+from bughunt.api.queries import is_in_full_sight
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns)
@@ -13,7 +13,7 @@ def spawn_without_error_listener(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     listener the host process dies, and `exit` never fires.
 
     Fires on: a `spawn` whose child is given no `error` listener anywhere that it goes. The program is mostly shipped
-    with the service or checked at start-up, so it is low unless the function is brief and stands alone.
+    with the service or checked at start-up, so it is low unless the code stands alone.
 
     Quiet on: a child that is returned or handed to a library, `fork` and shells, whose program is always there,
     and build scripts.
@@ -30,5 +30,5 @@ def spawn_without_error_listener(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         trigger=f"{spawn.label} is missing or cannot start: the unhandled `error` event ends the host process",
         remedy=f'add `.on("error", …)` to the child, and fail the work of {place_of(spawn.call)} there',
         subject=spawn.label,
-        severity=None if takes_any_input(repo, spawn.call.scope) else Severity.LOW,
+        severity=None if is_in_full_sight(repo, spawn.call) else Severity.LOW,
     )

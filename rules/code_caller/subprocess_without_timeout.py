@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, place_of, rule
-from bughunt.api.outside import has_no_callers
 from bughunt.api.processes import (
     Spawn,
     has_varying_arguments,
@@ -11,7 +10,7 @@ from bughunt.api.processes import (
     served_by,
     spawns,
 )
-from bughunt.api.queries import is_brief
+from bughunt.api.queries import is_brief, is_in_full_sight
 
 _DEADLINE = Pattern(r"timeout|time_limit|wait_for|deadline|kill|terminate")
 
@@ -25,7 +24,7 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Fires on: `subprocess.run`, `communicate`, `exec`, `execFile` and their like with no `timeout`, and a `spawn`
     whose end is awaited with no timer, in code that a route, a task or a worker reaches. It is medium where the
     child's input decides how long it runs, as with an interpreter, a converter or a download, and a brief function
-    runs it for an ordinary request or for a job with no time limit. Otherwise it is low.
+    runs it for an ordinary request or for a job with no time limit, and in code that stands alone. Otherwise it is low.
 
     Quiet on: a program that ends at once, such as `kill` or `--version`; build scripts and start-up code; a child that
     is not waited for; a function that sets its own deadline or kills the child; a program that is itself a child.
@@ -45,7 +44,7 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     if is_tooling(spawn.call.module) or is_child_program(repo, spawn.call.module):
         return
     waiter = served_by(repo, spawn.call)
-    is_proved = is_brief(repo, outermost) and _hang_is_felt(spawn, repo, is_served=waiter is not None)
+    is_proved = _hang_is_felt(spawn, outermost, repo, is_served=waiter is not None)
     if waiter or is_proved:
         yield Finding(
             spawn.call,
@@ -60,10 +59,8 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         )
 
 
-def _hang_is_felt(spawn: Spawn, repo: Repo, *, is_served: bool) -> bool:
-    """An unknown program counts only in the handler itself, and in a function that nothing uses yet."""
-    if is_awaited_by_user(repo, spawn.call, depth=2 if spawn.is_open_ended else 0):
-        return True
-    is_plain = not any(each.decorators for each in spawn.call.ancestors() if isinstance(each, ir.Function))
+def _hang_is_felt(spawn: Spawn, function: ir.Function, repo: Repo, *, is_served: bool) -> bool:
+    if not is_in_full_sight(repo, spawn.call):
+        return spawn.is_open_ended and is_brief(repo, function) and is_awaited_by_user(repo, spawn.call)
     can_hang = is_served or (spawn.is_open_ended and has_varying_arguments(repo, spawn))
-    return is_plain and can_hang and has_no_callers(repo, spawn.call)
+    return is_awaited_by_user(repo, spawn.call) or (can_hang and not function.decorators)

@@ -15,7 +15,7 @@ from bughunt.api import (
     symbol_of,
     words,
 )
-from bughunt.api.queries import takes_any_input
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sockets import CLIENT, SERVER, Emit, broadcasts, emits_of, joined_rooms, room_names, side_of
 
 _PRESENCE = Pattern(r"online|offline|join|left|leave|connect|typing|presence|count|refresh|reload")
@@ -32,8 +32,8 @@ def scoped_data_broadcast(emit: Emit, repo: Repo) -> Iterator[Finding]:
     Why it breaks: each connected client receives it, whatever the page then chooses to show.
 
     Fires on: an emit with no room, or a send to all of `wss.clients`, when the same event goes to a room elsewhere,
-    when its data is tied to an id by which the project names its rooms, when it is named private or for a room, or
-    when it holds a token or password. Also on a brief function that stands alone and is told whom to send to.
+    when its data is tied to an id by which the project names its rooms, when it is named private or for a room, or when
+    it holds a token or password. Also on code that stands alone and is told whom to send to.
 
     Quiet on: presence events, constant payloads, an emit to one socket, a loop that picks its clients, and a function
     named for broadcasting.
@@ -75,10 +75,10 @@ def _signs_of_scope(emit: Emit, repo: Repo) -> Iterator[tuple[str, list[tuple[ir
             yield f"it holds {quoted(value)}", []
     made_from = words(" ".join(each.site.text for value in emit.payload for each in inputs_of(value) if each.value))
     owners = [join for name, join in joined.items() if name.startswith("user") and "user" in made_from]
-    if owners and takes_any_input(repo, emit.call.scope):
+    if owners and is_in_full_sight(repo, emit.call):
         yield "it belongs to one user", [(owners[0], "the user's room")]
     addressees = [name for name in params if _ADDRESSEE.fullmatch(name)]
-    if addressees and functions and _SENDS.match(functions[0].name) and takes_any_input(repo, functions[0]):
+    if addressees and functions and _SENDS.match(functions[0].name) and is_in_full_sight(repo, functions[0].body):
         yield f"it is meant for `{addressees[0]}`", []
 
 

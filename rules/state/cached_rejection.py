@@ -16,7 +16,7 @@ from bughunt.api import (
 )
 from bughunt.api.asynchrony import is_pending, runs_in_browser
 from bughunt.api.failures import can_reject, is_script
-from bughunt.api.queries import takes_any_input
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import Memo, is_container, memos
 
 _REMOVES = ("delete", "clear", "pop", "popitem")
@@ -29,9 +29,8 @@ def cached_rejection(memo: Memo, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: one passing failure is replayed to every later caller until the process restarts.
 
-    Fires on: a promise that can reject, or an asyncio task, stored in a long-lived map or variable from which
-    nothing ever removes it. It is low unless its work goes over the network, or its function is brief and stands
-    alone.
+    Fires on: a promise that can reject, or an asyncio task, stored in a long-lived map or variable from which nothing
+    ever removes it. It is low unless its work goes over the network, or the code stands alone.
 
     Quiet on: any `delete`, `clear` or reset of the container; a promise with its own `catch`; a cache that expires
     entries; loading a module.
@@ -70,7 +69,7 @@ def _may_pass_on_retry(repo: Repo, memo: Memo, promise: ir.Call) -> bool:
     parts = filter(None, (promise, callee_of(repo, promise)))
     calls = [promise, *(wait.value for part in parts for wait in part.find(ir.Await, deep=True))]
     is_remote = any(not _REMOTE.isdisjoint(words(dotted(call))) for call in calls)
-    return is_remote or takes_any_input(repo, memo.node.scope)
+    return is_remote or is_in_full_sight(repo, memo.node)
 
 
 def _can_fail_later(repo: Repo, memo: Memo, call: ir.Call) -> bool:

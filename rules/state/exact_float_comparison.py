@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, is_null, quoted, rule, string_of
 from bughunt.api.asynchrony import runs_in_browser
-from bughunt.api.queries import takes_any_input
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import (
     MONEY,
     SCORES,
@@ -23,8 +23,8 @@ def exact_float_comparison(comparison: ir.Op, repo: Repo) -> Iterator[Finding]:
     Why it breaks: ten times 0.1 adds up to 0.9999999999999999, so full marks or a settled balance is missed.
 
     Fires on: `==` or `!=` on a sum or product of floats whose names speak of scores, answers or money; a submitted
-    number parsed and compared with the correct one. In a brief function that stands alone, also two parameters
-    declared `float`, and a sum compared with a float.
+    number parsed and compared with the correct one. In code that stands alone, also two parameters declared `float`,
+    and a sum compared with a float.
 
     Quiet on: rounding first; a comparison of a sum with zero; integers, Decimal and Fraction; a single division.
     """
@@ -39,7 +39,7 @@ def exact_float_comparison(comparison: ir.Op, repo: Repo) -> Iterator[Finding]:
     if step is None or _GRADED.isdisjoint(names_in(comparison) | names_in(step)):
         return
     if uses_exact_numbers(comparison.module) or (
-        step is declared and not is_parsed and not takes_any_input(repo, comparison.scope)
+        step is declared and not is_parsed and not is_in_full_sight(repo, comparison)
     ):
         return
     is_zero = any(isinstance(side, ir.Literal) and side.value == 0 for side in comparison.operands)

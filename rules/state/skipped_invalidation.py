@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, mentions_in, place_of, rule
-from bughunt.api.queries import is_brief, takes_any_input
+from bughunt.api.queries import is_brief, is_in_full_sight
 from bughunt.api.state import Change, evicts_by_name, invalidation_around, writers_by_table
 
 _FEWEST_SIBLINGS = 2
@@ -15,8 +15,8 @@ def skipped_invalidation(writers: dict[ir.Function, Change], repo: Repo) -> Iter
     Why it breaks: readers keep getting the cached value from before this write.
 
     Fires on: the only function in a file that changes a table without invalidating, where at least two others do, or
-    one does and names the table as it does so. A call of a store, as in `this.repo.update(…)`, counts as a change.
-    It is low unless the function is brief, and either stands alone or all the others name the table.
+    one does and names the table as it does so. A call of a store, as in `this.repo.update(…)`, counts as a change. It
+    is low unless the code stands alone, or the function is brief and all the others name the table.
 
     Quiet on: a caller that invalidates for it; an insert where no other insert invalidates; tables whose writers
     differ.
@@ -44,7 +44,7 @@ def skipped_invalidation(writers: dict[ir.Function, Change], repo: Repo) -> Iter
     if any(invalidation_around(repo, user) for user in users):
         return
     habit = habits[others[0]]
-    is_proved = (is_named and is_brief(repo, lacking[0])) or takes_any_input(repo, lacking[0])
+    is_proved = (is_named and is_brief(repo, lacking[0])) or is_in_full_sight(repo, lacking[0].body)
     yield Finding(
         write.node,
         bug=f"{place_of(write.node)} changes `{write.label}` without `{habit}`; "

@@ -19,7 +19,7 @@ from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import guarding_try, is_contained, is_logging
 from bughunt.api.outside import outside_call
 from bughunt.api.processes import spawn_of
-from bughunt.api.queries import query_of, takes_any_input
+from bughunt.api.queries import is_in_full_sight, query_of
 from bughunt.api.state import mentions_running, status_changes
 from bughunt.api.transactions import transaction_at
 
@@ -31,8 +31,7 @@ def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     Why it breaks: after an error the row says "running" for ever, so it is never retried and users wait on it.
 
     Fires on: a stored status set to running, then a call that can fail, then the final status, with no handler or
-    `finally` that sets one. It is low unless that call runs a child or goes over the network, or the function is brief
-    and stands alone.
+    `finally` that sets one. It is low unless that call runs a child or goes over the network, or the code stands alone.
 
     Quiet on: a transaction that rolls the status back; a caller with a handler; a status that is only in memory.
     """
@@ -65,7 +64,7 @@ def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
         remedy=f"set a failed status in a handler around {quoted(work[0].callee)}",
         subject=start.value,
         related=[(work[0], "can fail"), (ends[-1].node, "reached only on success")],
-        severity=None if outside or takes_any_input(repo, function) else Severity.LOW,
+        severity=None if outside or is_in_full_sight(repo, function.body) else Severity.LOW,
     )
 
 

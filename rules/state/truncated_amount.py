@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, quoted, rule
-from bughunt.api.queries import takes_any_input
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import Rounding, early_roundings
 
 
@@ -13,14 +13,14 @@ def truncated_amount(rounding: Rounding, repo: Repo) -> Iterator[Finding]:
     scaled can only be 0 or 100; and the errors of rounded terms add up.
 
     Fires on: `int(price * 100)` and its like; `points // total`, `round(points / total) * 100` and `int(price) * 100`.
-    Rounding each term of a sum, or a percentage down, can be a policy: it is medium in a brief function that stands
-    alone, and otherwise low.
+    Rounding each term of a sum, or a percentage down, can be a policy: it is medium in code that stands alone, and
+    otherwise low.
 
     Quiet on: rounding after scaling or summing; Decimal; rounding to the nearest hundred.
     """
     node, severity = rounding.node, None
     if rounding.may_be_meant:
-        severity = Severity.MEDIUM if takes_any_input(repo, node.scope) else Severity.LOW
+        severity = Severity.MEDIUM if is_in_full_sight(repo, node) else Severity.LOW
     yield Finding(
         node,
         bug=f"{quoted(node)} drops the fraction at the wrong step",

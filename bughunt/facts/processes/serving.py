@@ -61,7 +61,7 @@ def served_by(repo: Repo, node: Node, depth: int = CALL_DEPTH) -> str | None:
     return next(filter(None, (served_by(repo, call, depth - 1) for call in callers)), None)
 
 
-def is_awaited_by_user(repo: Repo, node: Node, depth: int) -> bool:
+def is_awaited_by_user(repo: Repo, node: Node, depth: int = 2) -> bool:
     """Whether an ordinary user's request, or a job with no time limit, reaches the node within `depth` calls."""
     functions = [each for each in node.ancestors() if isinstance(each, ir.Function)]
     for function in functions:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bughunt.concepts.routes.finder import route_of
 from bughunt.facts.callers import MAX_FILES, callers_of, mentions_in
 from bughunt.facts.entry_points import has_no_callers
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
@@ -17,10 +18,11 @@ def is_left_out(repo: Repo, param: ir.Param) -> bool:
         return False
     if function.owner and function.name == "__init__":
         calls = _constructions(repo, function.owner)
-        return not calls or any(_omits(call, param, function) for call in calls if callee_of(repo, call) is function)
+        is_unused = not calls and is_in_full_sight(repo, param)
+        return is_unused or any(_omits(call, param, function) for call in calls if callee_of(repo, call) is function)
     if any(_omits(call, param, function) for call in callers_of(repo, function) or ()):
         return True
-    return route_of(repo, function) is not None or has_no_callers(repo, param)
+    return route_of(repo, function) is not None or (is_in_full_sight(repo, param) and has_no_callers(repo, param))
 
 
 def _omits(call: ir.Call, param: ir.Param, function: ir.Function) -> bool:
