@@ -2,6 +2,7 @@ import re
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, is_null, place_of, resolve, rule, words
+from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import builds_error, builds_response, is_also_response, occasion_of
 
 _MAKES_ERRORS = frozenset(
@@ -18,7 +19,7 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     object for a result.
 
     Fires on: an error, or a framework's response, built as a statement; an error returned by a function whose other
-    paths give ordinary results.
+    paths give ordinary results, which is low in a browser.
 
     Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller
     may expect one; a class that callers test the result for;
@@ -46,6 +47,7 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         trigger=f"{occasion_of(call)}: {place_of(call)} {effect}",
         remedy=f"write `{keyword}` before `{dotted(call.callee)}`",
         subject=call.name,
+        severity=Severity.LOW if isinstance(parent, ir.Return) and runs_in_browser(repo, call.module) else None,
     )
 
 

@@ -1,7 +1,11 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, rule
-from bughunt.api.failures import Emitter, unheard_emitters
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, inputs_of, ir, rule, words
+from bughunt.api.failures import Emitter, survives_exceptions, unheard_emitters
+from bughunt.api.queries import is_in_full_sight, is_one_off
+from bughunt.api.routes import client_input_in
+
+_CHECKS = frozenset({"exists", "stat", "access"})
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=unheard_emitters)
@@ -12,7 +16,8 @@ def missing_error_listener(emitter: Emitter, repo: Repo) -> Iterator[Finding]:
     it on, and the process ends.
 
     Fires on: a file stream, socket, `http.request`, node-postgres client or pool, or node-redis client that is used
-    with no `.on("error")`.
+    with no `.on("error")`. In a grown project it is low unless the process would end, and the emitter is a connection
+    that stays open or goes to an address that callers choose, or reads a path that the client names.
 
     Quiet on: an emitter that is handed to `pipeline` or to other code, returned, or read with `for await`.
     """
@@ -22,4 +27,15 @@ def missing_error_listener(emitter: Emitter, repo: Repo) -> Iterator[Finding]:
         trigger=f"{emitter.fails}: `{emitter.name}` emits `error`, which is thrown as an uncaught exception",
         remedy=f'add `.on("error", …)` to `{emitter.name}`',
         subject=dotted(emitter.node.callee),
+        severity=None if is_in_full_sight(repo, emitter.node) or _is_exposed(repo, emitter) else Severity.LOW,
     )
+
+
+def _is_exposed(repo: Repo, emitter: Emitter) -> bool:
+    call = emitter.node
+    if is_one_off(call.module.path) or "127.0.0.1" in call.text or survives_exceptions(repo):
+        return False
+    if emitter.is_remote:
+        return not emitter.is_ended or any(isinstance(each.site, ir.Param) for each in inputs_of(call))
+    is_checked = any(not _CHECKS.isdisjoint(words(each.name)) for each in call.scope.find(ir.Call))
+    return bool(call.args) and not is_checked and client_input_in(repo, call.args[0]) is not None

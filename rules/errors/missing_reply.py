@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule
-from bughunt.api.failures import Debt, debts, unanswered_exits
+from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule
+from bughunt.api.failures import Debt, contact_in, debts, is_answered_by_framework, unanswered_exits
+from bughunt.api.queries import is_in_full_sight
 
 _OWED = {
     "response": ("responding", "the client waits until it times out", "send a response or call `next`"),
@@ -18,17 +19,30 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     request or the caller hangs.
 
     Fires on: a `return`, a `catch` or a branch that ends a request handler, a Node-style function or a promise's
-    executor with no answer, when other paths give one.
+    executor with no answer, when other paths give one. In a grown project it is low unless the path is a written
+    `return`, or a request handler's `catch` of a database, network or disk failure.
 
     Quiet on: a path that throws, or hands `res`, `next` or the callback to other code; a helper that answers only
-    sometimes and leaves the rest to its caller.
+    sometimes and leaves the rest to its caller; Fastify, which answers when the handler's promise resolves.
     """
+    if debt.kind == "response" and debt.function.is_async and is_answered_by_framework(repo, debt):
+        return
     owed, effect, remedy = (text.format(debt.channel) for text in _OWED[debt.kind])
     for end, occasion in unanswered_exits(repo, debt):
+        contact = contact_in(repo, end.parent.body) if isinstance(end.parent, ir.Try) else None
+        is_sure = debt.kind == "response" if contact else _is_written(debt, end)
         yield Finding(
             end,
             bug=f"{place_of(end)} can end without {owed}",
-            trigger=f"{occasion}: {effect}",
+            trigger=f"{quoted(contact)} fails: {effect}" if contact else f"{occasion}: {effect}",
             remedy=f"{remedy} on this path",
             subject=f"{debt.channel} {type(end).__name__}",
+            severity=None if is_sure or is_in_full_sight(repo, end) else Severity.LOW,
         )
+
+
+def _is_written(debt: Debt, end: ir.Node) -> bool:
+    """A `return` or a `.catch` that the author wrote, as opposed to a branch that may never be taken."""
+    if isinstance(end, ir.Return):
+        return debt.kind == "response" or end.function is not debt.function
+    return isinstance(end, ir.Call) and end.name == "catch"

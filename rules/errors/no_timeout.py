@@ -1,17 +1,20 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, inputs_of, ir, place_of, quoted, rule, words
 from bughunt.api.asynchrony import runs_in_browser
-from bughunt.api.failures import is_script
+from bughunt.api.failures import is_off_duty, is_script
 from bughunt.api.outside import (
     OutsideCall,
     has_no_callers,
+    host_of,
     lacks_timeout,
-    leaves_default_by_habit,
     mostly_sets_no_limit,
     outside_calls,
     serves_requests,
 )
+from bughunt.api.queries import is_in_full_sight
+from bughunt.api.routes import client_input_in
+from bughunt.api.transactions import transaction_at
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=outside_calls)
@@ -21,10 +24,10 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a peer that accepts the connection and then says nothing holds the request or the worker for ever,
     or for minutes. A few such calls use up the pool.
 
-    Fires on: requests, urllib, smtplib, axios, got and node-fetch with no timeout; `timeout=None`; Node's `fetch`,
-    which waits five minutes, when a route or a job handler runs it, itself or through one helper. That is low
-    where nothing calls its function yet, and in a project that leaves `fetch` to that limit in several files.
-    Outside a route, it is also low where twenty files, and most that use the client, set no timeout.
+    Fires on: requests, urllib, smtplib, axios, got, node-fetch and a route's `fetch` with no timeout; `timeout=None`.
+    In a grown project it is medium where a Python thread of the running service blocks with no limit, unless twenty
+    files do the same. A JavaScript wait holds no thread, so there it must hold a transaction, or go to a host that a
+    user chooses. The rest is low.
 
     Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out
     of sight; clients with a short default, such as httpx; scripts and front-end code.
@@ -34,20 +37,42 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
         return
     if not lacks_timeout(repo, outside):
         return
-    is_served = not limit or call.is_python or serves_requests(repo, call)
-    if not (is_served or (call.function.name and has_no_callers(repo, call))):
+    is_alone = is_in_full_sight(repo, call)
+    is_reached = is_alone and (has_no_callers(repo, call) or not is_off_duty(repo, call))
+    if limit and not call.is_python and not (is_reached or serves_requests(repo, call)):
         return
+    is_sure = is_alone or (_holds_a_thread if call.is_python else _is_exposed)(repo, outside)
     peer = f"the host of {quoted(outside.url)}" if outside.url else "the other side"
     wait = f"for {limit // 60} minutes" if limit and limit > 60 and "timeout=" not in call.text else "for ever"
     option = outside.model.library.data.get("remedy", "timeout=10")
-    is_usual = limit and leaves_default_by_habit(repo, call.name, "signal", call.module.language)
-    if not limit and (client := dotted(call.receiver)).isidentifier():
-        is_usual = mostly_sets_no_limit(repo, client, call.module.language) and not serves_requests(repo, call, 0)
     yield Finding(
         call,
         bug=f"`{dotted(call.callee)}` has no timeout",
         trigger=f"{peer} accepts the connection and never answers: {place_of(call)} waits {wait}",
         remedy=f"pass `{option}`",
         subject=call.name,
-        severity=Severity.LOW if is_usual or not is_served else None,
+        severity=None if is_sure else Severity.LOW,
     )
+
+
+def _holds_a_thread(repo: Repo, outside: OutsideCall) -> bool:
+    """A blocking call whose author has not chosen to wait, in code that the running service reaches."""
+    call = outside.node
+    is_blocking = outside.kind == "wait" or not outside.model.get("default_seconds")
+    if not is_blocking or call.argument(None, "timeout") or is_off_duty(repo, call):
+        return False
+    client = dotted(call.receiver)
+    is_habit = client.isidentifier() and mostly_sets_no_limit(repo, client, call.module.language)
+    return not is_habit or serves_requests(repo, call, 0)
+
+
+def _is_exposed(repo: Repo, outside: OutsideCall) -> bool:
+    call, host = outside.node, host_of(repo, outside)
+    if not (call.enclosing(ir.Await) or call.enclosing(ir.Return)):
+        return False
+    if transaction_at(repo, call):
+        return True
+    if host is None or outside.model.get("default_seconds"):
+        return False
+    names = " ".join(each.text for each in (host, *(binding.target for binding in inputs_of(host))))
+    return "webhook" in words(names) or client_input_in(repo, host) is not None

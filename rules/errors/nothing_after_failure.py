@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, place_of, quoted, rule
 from bughunt.api.failures import Unchecked, occasion_of, unchecked_results
+from bughunt.api.queries import is_in_full_sight
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=unchecked_results)
@@ -11,7 +12,8 @@ def nothing_after_failure(unchecked: Unchecked, repo: Repo) -> Iterator[Finding]
     Why it breaks: the helper's handler turns the real error into `None` or `undefined`, and the caller crashes on
     that, far from the cause.
 
-    Fires on: a member or index of the result of a function whose `except` or `catch` ends with no value.
+    Fires on: a member or index of the result of a function whose `except` or `catch` ends with no value. In a grown
+    project it is low: the helper has logged the cause, and the caller would fail either way.
 
     Quiet on: a result that is tested first or read with `?.`; a use inside a `try`; a narrow handler, whose case the
     caller may have ruled out; TypeScript, whose compiler reports it.
@@ -25,4 +27,5 @@ def nothing_after_failure(unchecked: Unchecked, repo: Repo) -> Iterator[Finding]
         remedy=f"let `{call.name}` raise, or test its result before {quoted(use)}",
         subject=call.name,
         related=[(handler, "ends with no value")],
+        severity=None if is_in_full_sight(repo, call) else Severity.LOW,
     )

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
-from bughunt.api.asynchrony import Use, misused_promises
+from bughunt.api.asynchrony import PROMISE_METHODS, Use, is_known_pending, misused_promises
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import is_check
 
 
@@ -14,7 +15,7 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an unawaited async call, or a variable that holds one, used as a condition, compared with a literal,
     indexed, unpacked, put into text, placed in the object that an async function returns, or handed to a helper that
-    needs the plain value.
+    needs the plain value. In a grown project it is low unless a declaration or a model says that the call is async.
 
     Quiet on: a promise that is only awaited later, returned, collected or chained; a variable that caches a promise and
     is tested for being set; a query builder.
@@ -28,6 +29,7 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
         trigger = f"{callee} would give a falsy result: {place_of(call)} goes on as if it were truthy"
     else:
         trigger = f"any run of {place_of(call)} that reaches {quoted(node.parent or node)}: it gets the {kind} itself"
+    is_declared = call.name not in PROMISE_METHODS and is_known_pending(repo, call)
     can_await = call.function is None or call.function.is_async
     yield Finding(
         call,
@@ -36,4 +38,5 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
         remedy=f"await {callee}" + ("" if can_await else f" and make {place_of(call)} async"),
         subject=call.name,
         related=[(node, "used here")] if isinstance(node, ir.Name) else [],
+        severity=None if is_declared or is_in_full_sight(repo, call) else Severity.LOW,
     )

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Repo, Seam, Severity, callee_of, dotted, effects_of, ir, place_of, quoted, rule, words
 from bughunt.api.failures import Retry, retries
 from bughunt.api.outside import outside_call
+from bughunt.api.queries import is_in_full_sight
 
 _REMOTE = frozenset({"api", "http", "webhook", "gateway", "remote", "upstream"})
 
@@ -14,7 +15,8 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
     Why it breaks: all the attempts fall within the same short outage, and they add load to a service that is already
     failing.
 
-    Fires on: a counted retry of an HTTP or socket call with no sleep between attempts.
+    Fires on: a counted retry of an HTTP or socket call with no sleep between attempts. In a grown project it is low
+    where only a name says that the call is remote.
 
     Quiet on: a loop that sleeps, itself or through a helper; a file that mounts an adapter, which may back off;
     retries of local work, such as a transaction.
@@ -22,7 +24,8 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
     attempt = retry.attempt
     if retry.pauses or not retry.is_bounded or attempt is None or b".mount(" in attempt.module.source:
         return
-    if not (effects_of(repo, attempt, outside_call) or _sounds_remote(repo, attempt)):
+    is_remote = bool(effects_of(repo, attempt, outside_call))
+    if not (is_remote or _sounds_remote(repo, attempt)):
         return
     yield Finding(
         retry.node,
@@ -30,6 +33,7 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
         trigger=f"its host is down for a second: {place_of(attempt)} spends every attempt within that second",
         remedy="sleep between attempts, longer each time",
         subject=attempt.name,
+        severity=None if is_remote or is_in_full_sight(repo, attempt) else Severity.LOW,
     )
 
 

@@ -1,9 +1,23 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, is_discarded, place_of, quoted, rule, words
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    can_follow,
+    dotted,
+    ir,
+    is_discarded,
+    place_of,
+    quoted,
+    rule,
+    words,
+)
 from bughunt.api.asynchrony import runs_in_browser
-from bughunt.api.failures import Handler, Stake, handlers, stake_in, stake_of, success_after
-from bughunt.api.queries import query_of
+from bughunt.api.failures import Handler, Stake, contact_in, handlers, is_logging, stake_in, stake_of, success_after
+from bughunt.api.queries import is_in_full_sight, is_one_off, query_of
 from bughunt.api.routes import route_around
 
 _EXCUSED = Pattern(
@@ -22,9 +36,10 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the work is lost, and the caller carries on as if it were done. It is high when the function then
     reports success.
 
-    Fires on: a broad `except`, `catch`, `.catch()` or `suppress()` that does nothing, only rolls back, or reacts to
-    one kind of error and drops the rest; and one that only logs the failure of the function's one write before it
-    reports success. It is low under any comment, and unless a success, a commit or a short function is at stake.
+    Fires on: a broad `except`, `catch`, `.catch()` or `suppress()` that does nothing, only rolls back, or reacts to one
+    kind of error and drops the rest; and one that only logs the failure of the function's one write before it reports
+    success. It is low unless a success, a commit or a short function is at stake. In a grown project it is also low
+    unless the handler does nothing, has no comment, and guards a query that is all the function does.
 
     Quiet on: a narrow handler; an empty default for one library's errors; parsing, probing, closing and best-effort
     extras such as notifications; a handler whose comment gives a reason; front-end code that claims no success.
@@ -56,6 +71,9 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
         return  # What succeeded is the other work.
     if (route := route_around(repo, node)) and route.is_socket:
         return  # The sockets seam judges these.
+    is_sure = _is_plain_loss(handler, stake, bool(success)) and (
+        is_in_full_sight(repo, node) or _loses_its_one_write(repo, handler, stake, bool(success))
+    )
     call, place = f"`{dotted(stake.call.callee)}`", place_of(node)
     verb = {"logs": "only logged", "partial": "dropped unless it is the one kind tested for"}.get(reaction, "swallowed")
     outcome = f"still reaches {quoted(success)}" if success else "carries on, and nothing records the failure"
@@ -66,25 +84,38 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
         remedy=f"re-raise or return the failure, or catch only the error that {call} is expected to give",
         subject=stake.call.name,
         related=[(stake.call, "can fail here"), *([(success, "reports success")] if success else [])],
-        severity=Severity.LOW
-        if not _is_plain_loss(handler, stake, bool(success))
-        else Severity.HIGH
-        if success
-        else None,
+        severity=Severity.LOW if not is_sure else Severity.HIGH if success else None,
     )
 
 
 def _is_plain_loss(handler: Handler, stake: Stake, claims_success: bool) -> bool:
-    """With no comment or next attempt to say that it can be spared: a success, a commit or a short function's work."""
+    """With no name or next attempt to say that it can be spared: a success, a commit or a short function's work."""
     if handler.reaction == "partial":
         return True
     is_dispensable = _DISPENSABLE.intersection(words(dotted(stake.call.callee)))
-    if handler.is_commented or handler.node.find(ir.Jump) or is_dispensable:
+    if handler.node.find(ir.Jump) or is_dispensable:
         return False
     is_commit = any(call.name == "commit" for call in handler.guarded.find(ir.Call))
     return claims_success or is_commit or len(handler.node.scope.body.statements) <= _SHORT_FUNCTION
 
 
+def _loses_its_one_write(repo: Repo, handler: Handler, stake: Stake, claims_success: bool) -> bool:
+    whole, call = handler.whole, stake.call
+    if stake.kind != "write" or handler.reaction == "logs" or whole.enclosing(ir.Loop) or is_one_off(whole.module.path):
+        return False
+    if handler.reaction == "partial" or handler.is_commented:
+        return handler.reaction == "partial"
+    is_answering = claims_success and route_around(repo, whole) is not None
+    is_one_write = len([each for each in handler.guarded.find(ir.Call) if _is_work(repo, each)]) <= 1
+    is_seen = bool(query_of(repo, call)) or (is_answering and contact_in(repo, call) is not None)
+    others = (each for each in whole.scope.find(ir.Call) if can_follow(each, whole) and not whole.contains(each))
+    return is_seen and is_one_write and not any(_is_work(repo, each) for each in others)
+
+
 def _does_other_work(repo: Repo, attempt: ir.Node) -> bool:
-    others = (call for call in attempt.scope.find(ir.Call) if call.end <= attempt.start)
-    return any((stake := stake_of(repo, call)) and stake.kind in ("write", "work") for call in others)
+    return any(_is_work(repo, call) for call in attempt.scope.find(ir.Call) if call.end <= attempt.start)
+
+
+def _is_work(repo: Repo, call: ir.Call) -> bool:
+    stake = None if is_logging(call) else stake_of(repo, call)
+    return stake is not None and stake.kind in ("write", "work")

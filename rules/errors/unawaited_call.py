@@ -1,26 +1,11 @@
 from collections.abc import Iterator
 
-from bughunt.api import (
-    Finding,
-    Repo,
-    Seam,
-    Severity,
-    callers_of,
-    can_follow,
-    dotted,
-    ir,
-    place_of,
-    quoted,
-    rule,
-    words,
-)
-from bughunt.api.asynchrony import Dropped, async_callee, dropped_calls, runs_in_browser
-from bughunt.api.failures import can_reject, guarding_try, is_best_effort, is_script, survives_rejections
-from bughunt.api.queries import query_of
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule, words
+from bughunt.api.asynchrony import Dropped, dropped_calls, runs_in_browser
+from bughunt.api.failures import can_reject, contact_in, guarding_try, is_best_effort, is_script, survives_rejections
+from bughunt.api.queries import is_in_full_sight, query_of
 from bughunt.api.routes import is_check
 
-_STARTS = (("start",), ("run",), ("launch",), ("scan",), ("schedule",), ("notify",))
-_FOREVER = ("while(true)", "for(;;)")
 _ANNOUNCEMENTS = (("fire",), ("emit",), ("announce",), ("log",), ("track",), ("capture",))
 
 
@@ -32,8 +17,9 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     the code after it does not wait, no `catch` sees its failure, and an unhandled rejection ends a Node process.
 
     Fires on: an async call used as a statement or kept in a variable that nothing reads, and `void call()` inside a
-    `try` that then cannot catch it. It is low for what looks like background work: a callee named `start…` or `run…`,
-    one with a `catch` of its own, an endless loop, or one that none of its many callers waits for.
+    `try` that then cannot catch it. In a grown project a promise is medium when it can fail in a database, on the
+    network or on the disk, and later steps or the callers wait for it in vain, it bypasses a `try` meant for it, or its
+    failure ends the process. The rest is low, as is what its name or a comment marks as background work.
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
     top-level call; background work in a project that handles `unhandledRejection`; front-end code,
@@ -43,7 +29,6 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     if isinstance(call.parent, ir.Block) and is_check(repo, call):
         return  # The auth seam reports it, as critical.
     callee, place, guard = f"`{dotted(call.callee)}`", place_of(call), guarding_try(call)
-    severity = Severity.HIGH if dropped.never_runs else None
     if dropped.never_runs:
         trigger = f"any run of {place} that reaches it: {quoted(call)} never starts"
     elif dropped.is_pause:
@@ -56,9 +41,6 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
         return
     else:
         trigger = f"{quoted(call)} is slow or fails: {place} has already moved on, and the error goes unhandled"
-        severity = Severity.LOW if _looks_like_background_work(repo, call) else None
-    if not (dropped.never_runs or dropped.is_pause) and runs_in_browser(repo, call.module):
-        severity = Severity.LOW
     can_await = call.function is None or call.function.is_async
     is_chain = call.name in ("then", "finally")
     yield Finding(
@@ -68,35 +50,27 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
         remedy=f"await {callee}" + ("" if can_await else f" and make {place} async"),
         subject=call.name,
         related=[(guard.handlers[0], "is bypassed")] if isinstance(guard, ir.Try) and not dropped.never_runs else [],
-        severity=severity,
+        severity=Severity.HIGH if dropped.never_runs else None if _is_a_slip(repo, dropped) else Severity.LOW,
     )
 
 
-def _looks_like_background_work(repo: Repo, call: ir.Call) -> bool:
-    """By its name, by a handler of its own, or because none of its several callers waits for it."""
-    callee = None if call.is_python else async_callee(repo, call)
-    if callee is None or call.enclosing(ir.Try, across_functions=True) or _is_needed_later(call):
+def _is_a_slip(repo: Repo, dropped: Dropped) -> bool:
+    call = dropped.call
+    if dropped.is_pause or call.is_python:
+        return dropped.could_wait or is_in_full_sight(repo, call)
+    if runs_in_browser(repo, call.module):
         return False
-    if any(_is_endless(each) for each in callee.body.statements):
+    if dropped.is_all_a_try_guards:
+        return is_in_full_sight(repo, call) or contact_in(repo, call) is not None
+    if dropped.looks_deliberate(repo):
+        return False
+    if is_in_full_sight(repo, call):
         return True
-    own = (each for each in callee.find(ir.Try) if each.handlers and each.body.find(ir.Await))
-    is_notice = not {"notification", "notifications", "webhooks"}.isdisjoint(words(call.name))
-    if is_notice or words(call.name)[:1] in _STARTS or any(not each.handlers[0].find(ir.Raise) for each in own):
+    if dropped.is_excused or is_best_effort(call) or contact_in(repo, call) is None:
+        return False
+    if dropped.could_wait and (dropped.is_last_step or dropped.is_needed_later(repo)):
         return True
-    callers = callers_of(repo, callee) or []
-    return len(callers) > 2 and all(isinstance(each.parent, ir.Block) for each in callers)
-
-
-def _is_endless(statement: ir.Node) -> bool:
-    is_forever = isinstance(statement, ir.Loop) and "".join(statement.text[:20].split()).startswith(_FOREVER)
-    return is_forever and not statement.find(ir.Return) and all(j.text[0] != "b" for j in statement.find(ir.Jump))
-
-
-def _is_needed_later(call: ir.Call) -> bool:
-    """Whether the function goes on to wait for other work on something that it handed to the call."""
-    handed = {each.id for each in call.args if isinstance(each, ir.Name)}
-    later = (wait for wait in call.scope.find(ir.Await) if call.end <= wait.start and can_follow(call, wait))
-    return any(name.id in handed for wait in later for name in wait.find(ir.Name))
+    return (dropped.could_wait or dropped.is_in_callback(repo)) and not survives_rejections(repo, call.module)
 
 
 def _is_left_running_on_purpose(repo: Repo, call: ir.Call) -> bool:
@@ -104,4 +78,4 @@ def _is_left_running_on_purpose(repo: Repo, call: ir.Call) -> bool:
     if function is None or is_script(call.module) or words(call.name)[:1] in _ANNOUNCEMENTS:
         return True
     is_background = not function.is_async or is_best_effort(call)
-    return is_background and query_of(repo, call) is None and survives_rejections(repo)
+    return is_background and query_of(repo, call) is None and survives_rejections(repo, call.module)

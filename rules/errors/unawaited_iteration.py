@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, quoted, reach_after, rule
-from bughunt.api.asynchrony import Batch, batches, is_relied_on
+from bughunt.api.asynchrony import Batch, batches, is_relied_on, runs_in_browser
+from bughunt.api.queries import is_in_full_sight
 
 _FATES = {
     "dropped": "dropped",
@@ -20,7 +21,8 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an async callback to `forEach`, `filter`, `find`, `some` or `every`; an async `map` or a comprehension of
     coroutines that is dropped or awaited bare; `Promise.all([items.map(…)])` and `gather([…])` with no spread. It is
-    low as the last step of a function that is not async.
+    low as the last step of a function that is not async; in a grown project, also in a browser and for a callback that
+    is not written `async` on the spot.
 
     Quiet on: `Promise.all(items.map(…))`; an array of promises that is kept or returned; a `forEach` whose callback
     handles its own errors when nothing comes after it.
@@ -47,5 +49,14 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
         trigger=trigger,
         remedy=remedy,
         subject=dotted(batch.collection),
-        severity=Severity.LOW if is_last else None,
+        severity=Severity.LOW if is_last or not (_is_plain(repo, batch) or is_in_full_sight(repo, node)) else None,
     )
+
+
+def _is_plain(repo: Repo, batch: Batch) -> bool:
+    """Whether the code shows its wish to wait: by an `await` around the work, or by `async` on the callback."""
+    node, callback = batch.node, batch.callback
+    if node.is_python or batch.fate in ("awaited", "nested"):
+        return True
+    is_written_async = callback is not None and callback.is_async and callback.parent is node
+    return is_written_async and not runs_in_browser(repo, node.module)

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule, variable_of
-from bughunt.api.asynchrony import is_pending
-from bughunt.api.failures import can_reject, is_tidying
+from bughunt.api.asynchrony import is_pending, runs_in_browser
+from bughunt.api.failures import always_throws, can_reject, contact_in, guarding_try, is_tidying
+from bughunt.api.queries import is_in_full_sight
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=ir.Try)
@@ -12,8 +13,9 @@ def unawaited_return_in_try(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the `try` is left before the work ends, so the handler never sees its failure and `finally`
     releases what the work still uses.
 
-    Fires on: `return call()` of an async call, when the `try` awaits nothing else that its handler could be meant
-    for, or when `finally` closes something that the call uses.
+    Fires on: `return call()` of an async call, when the `try` awaits nothing else that its handler could be meant for,
+    or when `finally` closes something that the call uses. In a grown project the first is low unless the handler would
+    have recovered, and the call is all of the `try` or reaches a database, the network or the disk.
 
     Quiet on: `return await`; a promise with its own `.catch`; a handler that only rethrows; a synchronous Python
     function, which hands its caller the awaitable on purpose.
@@ -43,7 +45,7 @@ def unawaited_return_in_try(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
             trigger=trigger,
             remedy="write `return await`" + ("" if function.is_async else f" and make {place_of(call)} async"),
             subject=call.name,
-            severity=Severity.LOW if not held and all(map(_only_converts, handlers)) else None,
+            severity=None if held or _loses_a_recovery(repo, call, handlers) else Severity.LOW,
         )
         return
 
@@ -56,10 +58,16 @@ def _value_of(returned: ir.Return, attempt: ir.Try) -> ir.Node | None:
     return returned.value
 
 
-def _only_converts(handler: ir.Catch) -> bool:
-    """It throws a framework's HTTP error and does nothing else, much as the framework does for any failure."""
-    steps = handler.body.statements
-    return len(steps) == 1 and isinstance(steps[0], ir.Raise) and "HttpException" in steps[0].text
+def _loses_a_recovery(repo: Repo, call: ir.Call, handlers: list[ir.Catch]) -> bool:
+    """A handler that only rewords the error leaves its caller with a failure either way."""
+    if is_in_full_sight(repo, call):
+        return True
+    endings = (last for handler in handlers for last in handler.body.statements[-1:])
+    if runs_in_browser(repo, call.module) or any(isinstance(e, ir.Raise) or always_throws(repo, e) for e in endings):
+        return False
+    guard = guarding_try(call)
+    is_its_purpose = guard is not None and len(guard.body.statements) == 1 and not call.is_new
+    return is_its_purpose or contact_in(repo, call) is not None
 
 
 def _only_rethrows(handler: ir.Catch) -> bool:

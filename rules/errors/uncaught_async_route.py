@@ -13,7 +13,8 @@ from bughunt.api import (
     rule,
     version_of,
 )
-from bughunt.api.failures import failing_step
+from bughunt.api.failures import contact_in, failing_step, guarding_try, survives_rejections
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import Route, routes
 
 
@@ -25,12 +26,14 @@ def uncaught_async_route(route: Route, repo: Repo) -> Iterator[Finding]:
     ends the process.
 
     Fires on: an async handler, mounted bare, that throws outside any `try`, or, as medium, awaits something there that
-    can fail. It is low when no manifest says which Express is used.
+    can fail. In a grown project it is low unless a manifest names Express 4, the step reaches a database, the network
+    or the disk, and the rejection would end the process.
 
-    Quiet on: Express 5; a wrapped handler; a project that uses `express-async-errors` or `express-promise-router`.
+    Quiet on: Express 5; a wrapped or decorated handler; a project that uses `express-async-errors` or
+    `express-promise-router`.
     """
     mount, handler, path = route.node, route.handler, route.node.module.path
-    if route.framework != "express" or not handler.is_async or not isinstance(mount, ir.Call):
+    if route.framework != "express" or not handler.is_async or handler.decorators or not isinstance(mount, ir.Call):
         return
     version = version_of(repo, "express", path)
     if (version and version >= (5,)) or (version is None and "express" not in imported_packages(repo, mount.module)):
@@ -38,8 +41,13 @@ def uncaught_async_route(route: Route, repo: Repo) -> Iterator[Finding]:
     if not any(not isinstance(each, ir.Call) and resolve(repo, each) is handler for each in mount.args):
         return
     step = failing_step(repo, handler)
-    if step is None or _is_patched(repo, path):
+    if step is None or (isinstance(step.parent, ir.Return) and guarding_try(step)) or _is_patched(repo, path):
         return
+    contact = None if is_in_full_sight(repo, mount) else contact_in(repo, handler)
+    is_sure = (
+        bool(version) and not survives_rejections(repo, mount.module) if contact else is_in_full_sight(repo, mount)
+    )
+    step = contact or step
     fails = "is reached" if isinstance(step, ir.Raise) else "fails"
     yield Finding(
         mount,
@@ -48,7 +56,7 @@ def uncaught_async_route(route: Route, repo: Repo) -> Iterator[Finding]:
         remedy="catch the error and pass it to `next`, or wrap the handler with `express-async-handler`",
         subject=route.label,
         related=[(step, "can fail here")],
-        severity=Severity.LOW if not version else None if isinstance(step, ir.Raise) else Severity.MEDIUM,
+        severity=Severity.LOW if not is_sure else None if version and isinstance(step, ir.Raise) else Severity.MEDIUM,
     )
 
 

@@ -2,7 +2,8 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, rule, string_of
 from bughunt.api.asynchrony import Registration, registrations, runs_in_browser
-from bughunt.api.failures import failing_step, is_guarded_in_vain, is_script, survives_rejections
+from bughunt.api.failures import contact_in, failing_step, is_guarded_in_vain, is_script, survives_rejections
+from bughunt.api.queries import is_in_full_sight
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=registrations)
@@ -13,7 +14,8 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
     is an unhandled rejection, which ends the process.
 
     Fires on: an async listener, timer or completion callback that throws, or awaits something that can fail, outside
-    any `try`. It is low during a shutdown, and for the message that gives a child process its job.
+    any `try`. It is low during a shutdown, and for the message that gives a child process its job. In a grown project
+    it is also low unless a database, network or disk failure ends the process or leaves a caller hanging.
 
     Quiet on: a callback that catches its own errors; libraries that catch for it; front-end code; Python, where the
     event loop logs the error; background work in a project that handles `unhandledRejection`.
@@ -24,8 +26,11 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
     step = None if is_guarded_in_vain(registration) else failing_step(repo, callback)
     if step is None or is_script(call.module):
         return
-    if not (registration.is_waited_on or isinstance(step, ir.Raise)) and survives_rejections(repo):
+    if not (registration.is_waited_on or isinstance(step, ir.Raise)) and survives_rejections(repo, call.module):
         return
+    is_sure = is_in_full_sight(repo, call)
+    if not is_sure and (contact := contact_in(repo, callback)):
+        step, is_sure = contact, not (registration.is_listener and survives_rejections(repo, call.module))
     name = f"`{callback.name}`" if callback.name else "the async callback"
     fails = "is reached" if isinstance(step, ir.Raise) else "fails"
     yield Finding(
@@ -35,7 +40,7 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
         remedy=f"wrap the body of {name} in `try` and `catch`",
         subject=f"{call.name} {registration.when}",
         related=[(step, "can fail here")],
-        severity=Severity.LOW if _is_at_an_end(call) else None,
+        severity=None if is_sure and not _is_at_an_end(call) else Severity.LOW,
     )
 
 

@@ -1,7 +1,9 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
-from bughunt.api.failures import Unset, is_contained, outcome_of, unset_uses
+from bughunt.api.asynchrony import runs_in_browser
+from bughunt.api.failures import Unset, is_contained, is_script, is_shown_to_happen, outcome_of, unset_uses
+from bughunt.api.queries import is_in_full_sight
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=unset_uses)
@@ -12,8 +14,10 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
     that error replaces the real one, which is medium as something else must fail first.
 
     Fires on: a variable assigned inside `try` and used in its handler, in `finally`, or after a handler that falls
-    through; a variable assigned in one branch and used in or after the other. It is low where the branch only tests
-    that a key is present, which validation elsewhere may ensure, and where a later `try` takes the second error too.
+    through; a variable assigned in one branch and used in or after the other. It is low where a later `try` takes the
+    second error too. In a grown project it is also low unless the failure or the branch is shown to happen: a call that
+    reaches a database or the network, or that the handler is written for; a look-up that can find nothing; a written
+    `else`.
 
     Quiet on: a use under a test of the variable, of the same condition or of a flag set with it; a branch that
     always throws; a chain of tests that may be exhaustive; a narrow handler meant for a later step.
@@ -24,7 +28,7 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
     error = "TypeError" if not use.is_python else "AttributeError" if unset.is_null else "UnboundLocalError"
     attempt = cause.enclosing(ir.Try) if isinstance(cause, ir.Call) else None
     hides = attempt is not None and attempt.contains(use)
-    is_minor = not hides and is_contained(use) if attempt else _is_defensive(cause)
+    is_minor = (not hides and is_contained(use) if attempt else _is_defensive(cause)) or not _is_sure(repo, unset)
     yield Finding(
         use,
         bug=f"{name} can still be {nothing if unset.is_null else 'unbound'} here",
@@ -35,6 +39,13 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
         related=[(unset.binding.site, "is set only here")],
         severity=Severity.LOW if is_minor else Severity.MEDIUM if attempt else None,
     )
+
+
+def _is_sure(repo: Repo, unset: Unset) -> bool:
+    use = unset.use
+    if is_in_full_sight(repo, use):
+        return True
+    return not (is_script(use.module) or runs_in_browser(repo, use.module)) and is_shown_to_happen(repo, unset)
 
 
 def _is_defensive(cause: ir.Node) -> bool:

@@ -1,7 +1,8 @@
 """Callbacks that run after the call that registers them has returned.
 
 The role "registers" of the topic "asynchrony" marks such a call. `when` says when the callback runs, and `catches`
-that the library keeps the callback's error from ending the process.
+that the library keeps the callback's error from ending the process. `takes_coroutine` says that it is given a call and
+not a function, and `refuses_with` names the error that the registration itself can raise.
 """
 
 from __future__ import annotations
@@ -10,12 +11,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.asynchrony.pending import TOPIC
-from bughunt.resolve.calls import model_of
-from bughunt.resolve.repo import Repo, memoised
+from bughunt.concepts.routes.route import unseen_handler
+from bughunt.resolve.calls import callee_of, model_of
+from bughunt.resolve.finders import found_at
+from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import resolve
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import string_of
 
+LISTENS = frozenset({"on", "once", "addListener", "addEventListener"})
 _ERROR_NAMES = frozenset({"err", "error", "_err"})
 _OTHER_ERROR_TAKERS = frozenset({"catch", "then", "on", "once", "use", "map", "forEach", "filter", "some", "find"})
 
@@ -25,6 +29,11 @@ class Registration(NamedTuple):
     callback: ir.Function
     when: str
     catches: bool
+    refuses_with: str = ""
+
+    @property
+    def is_listener(self) -> bool:
+        return self.call.name in LISTENS
 
     @property
     def is_waited_on(self) -> bool:
@@ -42,23 +51,23 @@ def takes_error_first(function: ir.Function) -> bool:
     return is_last and any(param.name in _ERROR_NAMES for param in function.params[:1])
 
 
-@memoised
-def registrations(repo: Repo, module: ir.Module) -> list[Registration]:
-    return [
-        each for call in module.find(ir.Call, deep=True) if call.args or call.keywords for each in _made(repo, call)
-    ]
-
-
-def _made(repo: Repo, call: ir.Call) -> Iterator[Registration]:
+@found_at(ir.Call)
+def registrations(repo: Repo, call: ir.Call) -> Iterator[Registration]:
+    if not (call.args or call.keywords):
+        return
     model = model_of(repo, call, TOPIC)
     if model and model.role == "registers":
         event = string_of(call.argument(0))
         when = str(model.get("when")).replace("the event", f"`{event}`" if event else "the event")
         is_ending = (event or "").startswith("SIG")  # The process is on its way out anyway.
+        catches, refusal = model.get("catches", False) or is_ending, model.get("refuses_with", "")
         for argument in (*call.args, *(field.value for field in call.keywords)):
             is_named = isinstance(argument, ir.Name | ir.Member)
-            if isinstance(callback := resolve(repo, argument) if is_named else argument, ir.Function):
-                yield Registration(call, callback, when, model.get("catches", False) or is_ending)
+            callback = resolve(repo, argument) if is_named else argument
+            if model.get("takes_coroutine") and isinstance(argument, ir.Call):
+                callback = callee_of(repo, argument) or unseen_handler(argument, argument.name)
+            if isinstance(callback, ir.Function):
+                yield Registration(call, callback, when, catches, refusal)
     elif call.is_new and call.name == "Promise":
         if isinstance(executor := call.args[0], ir.Function) and executor.is_async:
             yield Registration(call, executor, "the executor runs", False)

@@ -5,17 +5,33 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.concepts.asynchrony.callbacks import takes_error_first
-from bughunt.concepts.asynchrony.pending import CALLBACK_NAMES, PROMISE_METHODS, TOPIC, is_known_pending, is_pending
+from bughunt.concepts.asynchrony.callbacks import registrations, takes_error_first
+from bughunt.concepts.asynchrony.pending import (
+    CALLBACK_NAMES,
+    PROMISE_METHODS,
+    TOPIC,
+    async_callee,
+    is_known_pending,
+    is_pending,
+)
 from bughunt.concepts.browser import runs_in_browser
+from bughunt.concepts.failures.handlers import comments_in
 from bughunt.concepts.failures.stakes import stake_of
+from bughunt.concepts.failures.throwing import guarding_try
 from bughunt.concepts.queries.finder import query_of
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of, model_of
+from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
-from bughunt.syntax.ir import Node
+from bughunt.syntax.flow import always_exits, can_follow
+from bughunt.syntax.reach import reach_after
 from bughunt.syntax.shapes import dotted, root_of
+
+_STARTS = (("start",), ("run",), ("launch",), ("scan",), ("schedule",))
+_LEFT_TO_RUN = Pattern(r"background|asynchronously|fire.and.forget|non.?blocking|(n.t|no need to) (a?wait|block)")
 
 
 class Dropped(NamedTuple):
@@ -26,25 +42,74 @@ class Dropped(NamedTuple):
     def is_pause(self) -> bool:
         return self.call.name in ("sleep", "delay")
 
+    @property
+    def could_wait(self) -> bool:
+        return self.call.function is not None and self.call.function.is_async
 
-def dropped_calls(repo: Repo, module: ir.Module) -> Iterator[Dropped]:
+    @property
+    def is_all_a_try_guards(self) -> bool:
+        """Whether the `try` around it awaits nothing, and so can only be meant for the call."""
+        guard = guarding_try(self.call)
+        return guard is not None and not guard.body.find(ir.Await)
+
+    @property
+    def is_last_step(self) -> bool:
+        """Whether the function ends with it, so that whoever awaits the function means to wait for it."""
+        return not reach_after(self.call, until=lambda step: False).steps
+
+    def is_in_callback(self, repo: Repo) -> bool:
+        """Whether a timer or a completed operation runs it, with no caller that could catch its failure."""
+        timed = (each for each in registrations(repo, self.call.module) if not each.is_listener)
+        return any(each.callback is self.call.function for each in timed)
+
+    def is_needed_later(self, repo: Repo) -> bool:
+        """Whether the function goes on to await work on what it handed over, or a query after its change."""
+        call = self.call
+        later = [wait for wait in call.scope.find(ir.Await) if call.end <= wait.start and can_follow(call, wait)]
+        if (query := query_of(repo, call)) and query.is_write:
+            return query.kind != "insert" and any(query_of(repo, each) for wait in later for each in wait.find(ir.Call))
+        client = call.receiver if model_of(repo, call, TOPIC) else None
+        handed = {each.id for each in (*call.args, client) if isinstance(each, ir.Name)}
+        return any(name.id in handed for wait in later for name in wait.find(ir.Name))
+
+    @property
+    def is_excused(self) -> bool:
+        """By `void`, or by a comment that says it is left to run."""
+        return isinstance(self.call.parent, ir.Op) or bool(_LEFT_TO_RUN.search(comments_in(self.call, lines_above=2)))
+
+    def looks_deliberate(self, repo: Repo) -> bool:
+        """By its name, or by a callee that never ends or has a handler of its own."""
+        call = self.call
+        callee = async_callee(repo, call)
+        if callee is None or call.enclosing(ir.Try, across_functions=True) or self.is_needed_later(repo):
+            return False
+        if words(call.name)[:1] in _STARTS:
+            return True
+        loops = (each for each in callee.body.statements if isinstance(each, ir.Loop))
+        own = (each.handlers[0] for each in callee.find(ir.Try) if each.handlers and each.body.find(ir.Await))
+        return any(always_exits(each) and not each.find(ir.Return) for each in loops) or any(
+            not handler.find(ir.Raise) for handler in own
+        )
+
+
+@found_at(ir.Call)
+def dropped_calls(repo: Repo, call: ir.Call) -> Iterator[Dropped]:
     """In front-end code, where events start work that nobody waits for, only those in a `try` that awaits nothing."""
-    for call in module.find(ir.Call, deep=True):
-        if not _is_dropped(call) or isinstance(call.callee, ir.Function):
-            continue
-        if not call.is_python and runs_in_browser(repo, module) and not _is_all_a_try_guards(call):
-            continue
-        model = model_of(repo, call, TOPIC)
-        if is_pending(repo, call):
-            if not call.is_python and _is_done_otherwise(repo, call):
-                continue
-            is_lazy = call.is_python or bool(model and model.get("is_lazy"))
-            if not (call.is_python and model and model.role == "combines"):
-                yield Dropped(call, is_lazy)
-        elif call.is_python and _gives_deferred(repo, call):
-            yield Dropped(call, never_runs=False)
-        elif not call.is_python and _is_unsent_write(repo, call):
-            yield Dropped(call, never_runs=True)
+    if not _is_dropped(call) or isinstance(call.callee, ir.Function):
+        return
+    if not call.is_python and runs_in_browser(repo, call.module) and not _is_guarded_alone(call):
+        return
+    model = model_of(repo, call, TOPIC)
+    if is_pending(repo, call):
+        if not call.is_python and _is_done_otherwise(repo, call):
+            return
+        is_lazy = call.is_python or bool(model and model.get("is_lazy"))
+        if not (call.is_python and model and model.role == "combines"):
+            yield Dropped(call, is_lazy)
+    elif call.is_python and _gives_deferred(repo, call):
+        yield Dropped(call, never_runs=False)
+    elif not call.is_python and _is_unsent_write(repo, call):
+        yield Dropped(call, never_runs=True)
 
 
 def _is_dropped(call: ir.Call) -> bool:
@@ -72,11 +137,8 @@ def _gives_deferred(repo: Repo, call: ir.Call) -> bool:
     return callee is not None and any(dotted(each).endswith("inlineCallbacks") for each in callee.decorators)
 
 
-def _is_all_a_try_guards(call: Node) -> bool:
-    if not isinstance(call.parent, ir.Block):
-        return False
-    guard = call.enclosing(ir.Try)
-    return guard is not None and bool(guard.handlers) and guard.body.contains(call) and not guard.body.find(ir.Await)
+def _is_guarded_alone(call: ir.Call) -> bool:
+    return isinstance(call.parent, ir.Block) and Dropped(call, never_runs=False).is_all_a_try_guards
 
 
 def _is_unsent_write(repo: Repo, call: ir.Call) -> bool:

@@ -1,8 +1,9 @@
 """Which values are promises or coroutines.
 
 In the topic "asynchrony" the role "pending" marks a call that returns one. Its keys: `always` (a function among the
-arguments is not a completion callback), `arity` (a call with more arguments has a completion callback) and
-`never_rejects`. The role "combines" marks a call such as `Promise.all` that waits for the promises given to it.
+arguments is not a completion callback), `arity` (a call with more arguments has a completion callback),
+`never_rejects`, `computes` (it fails only on bad arguments) and `is_lazy` (a builder, which runs when it is awaited).
+The role "combines" marks a call such as `Promise.all` that waits for the promises given to it.
 A library of the topic "queries" says with `gives_promises` that its finders, `save` and `destroy` give promises.
 """
 
@@ -77,7 +78,10 @@ def _is_orm_call(repo: Repo, call: ir.Call) -> bool:
 def may_be_builder(repo: Repo, call: ir.Call, use: Node) -> bool:
     """Whether the use adds a clause to a query builder, which can be awaited too and so looks like a promise."""
     method = next_call(use)
-    return method is not None and method.name not in _SYNCHRONOUS_METHODS and not is_known_pending(repo, call)
+    if method is None or method.name in _SYNCHRONOUS_METHODS:
+        return False
+    model = model_of(repo, call, TOPIC)
+    return bool(model and model.get("is_lazy")) or not is_known_pending(repo, call)
 
 
 def _is_plainly_synchronous(repo: Repo, call: ir.Call) -> bool:

@@ -10,6 +10,7 @@ from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, async_callee, i
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.naming import words
 from bughunt.resolve.calls import arguments_by_param, callee_of
+from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
@@ -37,24 +38,24 @@ class Use(NamedTuple):
     node: Node
 
 
-def misused_promises(repo: Repo, module: ir.Module) -> Iterator[Use]:
-    for call in module.find(ir.Call, deep=True):
-        if isinstance(call.parent, ir.Await | ir.Block) or call.is_new or call.name[:1].isupper():
-            continue
-        if (found := _settled_use(call)) and is_pending(repo, call):
-            if not may_be_builder(repo, call, found[1]):
-                yield Use(call, *found)
-        elif (use := _early_use(call)) and (callee := async_callee(repo, call)) and callee.is_async:
-            if not isinstance(call.callee, ir.Function):  # One called on the spot is started early on purpose.
-                yield Use(call, "value", use)
-        elif _may_be_handed_over(call) and is_pending(repo, call) and _callee_needs_value(repo, call):
-            yield Use(call, "value", call)
+@found_at(ir.Call)
+def misused_promises(repo: Repo, call: ir.Call) -> Iterator[Use]:
+    if isinstance(call.parent, ir.Await | ir.Block) or call.is_new or call.name[:1].isupper():
+        return
+    if (found := _settled_use(call)) and is_pending(repo, call):
+        if not may_be_builder(repo, call, found[1]):
+            yield Use(call, *found)
+    elif (use := _early_use(call)) and (callee := async_callee(repo, call)) and callee.is_async:
+        if not isinstance(call.callee, ir.Function):  # One called on the spot is started early on purpose.
+            yield Use(call, "value", use)
+    elif _may_be_handed_over(call) and is_pending(repo, call) and _callee_needs_value(repo, call):
+        yield Use(call, "value", call)
 
 
 def _settled_use(node: Node) -> tuple[str, Node] | None:
     """Where a call's value is tested or worked on, directly or through the variable that takes it."""
     parent = node.parent
-    if _is_tested(node):
+    if is_tested(node):
         return "condition", node
     if _is_worked_on(node):
         return "value", node
@@ -127,14 +128,14 @@ def _is_waited_for(name: Node) -> bool:
     return isinstance(parent, ir.Await) or (isinstance(parent, ir.Member) and parent.name in PROMISE_METHODS)
 
 
-def _is_tested(node: Node) -> bool:
+def is_tested(node: Node) -> bool:
     parent = node.parent
     if isinstance(parent, ir.If | ir.Loop):
         return parent.test is node
     if not isinstance(parent, ir.Op):
         return False
     if parent.operator in ("and", "or"):
-        return node is not parent.operands[-1] or _is_tested(parent)
+        return node is not parent.operands[-1] or is_tested(parent)
     if parent.operator in ("==", "!="):
         return any(isinstance(operand, ir.Literal) for operand in parent.operands)
     return parent.operator in ("not", "?:", "assert") and node is parent.operands[0]

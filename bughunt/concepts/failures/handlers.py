@@ -56,18 +56,18 @@ class Handler(NamedTuple):
     @property
     def comments(self) -> str:
         """The comments in the statement and on the two lines above it."""
-        return _comments(self.whole, lines_above=2)
+        return comments_in(self.whole, lines_above=2)
 
     @property
     def is_explained(self) -> bool:
         """Whether a comment in the handler gives a reason, as opposed to owning up to a fault."""
-        comments = _comments(self.node)
+        comments = comments_in(self.node)
         return len(comments.split()) >= _WORDS_OF_A_REASON and not _CONFESSION.search(comments)
 
     @property
     def is_commented(self) -> bool:
         """Whether any comment in the handler, short of a confession, shows that its author thought about it."""
-        comments = _comments(self.node)
+        comments = comments_in(self.node)
         return bool(comments.strip()) and not _CONFESSION.search(comments)
 
     @property
@@ -130,7 +130,7 @@ def is_broad(types: list[Node]) -> bool:
     return not types or any(_BROAD.fullmatch(dotted(caught)) for caught in types)
 
 
-def _comments(node: Node, lines_above: int = 0) -> str:
+def comments_in(node: Node, lines_above: int = 0) -> str:
     lines = map(node.module.line_text, range(max(node.line - lines_above, 1), node.end_line + 1))
     return " ".join(found[1] for line in lines if (found := _COMMENT.search(line)))
 

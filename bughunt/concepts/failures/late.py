@@ -14,7 +14,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, next_call
 
 _PARSERS = frozenset({"JSON.parse", "json.loads"})
-_STARTERS = frozenset({"start", "unref"})
+_STARTERS = frozenset({"start", "unref", "get_running_loop", "get_event_loop", "add", "append", "add_done_callback"})
 
 
 def is_guarded_in_vain(registration: Registration) -> bool:
@@ -23,7 +23,9 @@ def is_guarded_in_vain(registration: Registration) -> bool:
     guard = guarding_try(call)
     if guard is None or guard.body.find(ir.Await):
         return False
-    if registration.call.name == "submit" and not isinstance(call.parent, ir.Block):
+    if all([dotted(each) for each in handler.types] == [registration.refuses_with] for handler in guard.handlers):
+        return False
+    if call.name == "submit" and not isinstance(call.parent, ir.Block):
         return False  # Whoever holds the future gets the error.
     others = (each for each in guard.body.find(ir.Call) if not call.contains(each) and each is not next_call(call))
     return all(is_logging(each) or each.name in _STARTERS or each.name == call.name for each in others)
@@ -32,6 +34,8 @@ def is_guarded_in_vain(registration: Registration) -> bool:
 def escaping_step(repo: Repo, registration: Registration) -> Node | None:
     """What can fail in the callback outside its own handlers. Setting a timer cannot fail, so there any call counts."""
     callback, is_timer = registration.callback, "timer" in registration.when
+    if isinstance(coroutine := callback.parent, ir.Call) and coroutine.parent is registration.call:
+        return coroutine  # Its code is out of sight.
     if step := failing_step(repo, callback):
         return step
     calls = (

@@ -1,6 +1,7 @@
 """Functions that owe an answer: a response to a request, a call to a completion callback, or a promise's outcome.
 
 A model of the topic "responses" lists the methods of a response object that `end` it and those that only `prepare` it.
+Its `answers_itself` lists the frameworks that respond when an async handler ends.
 """
 
 from __future__ import annotations
@@ -14,7 +15,8 @@ from bughunt.concepts.failures.handlers import promise_handler
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.throwing import absorbs_failures, always_throws
 from bughunt.core.naming import words
-from bughunt.resolve.calls import arguments_by_param, callee_of, libraries
+from bughunt.resolve.calls import arguments_by_param, callee_of, imported_packages, libraries
+from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_named, variable_of
 from bughunt.syntax import ir
@@ -128,6 +130,14 @@ def _reply(repo: Repo, use: ir.Name) -> Reply | None:
     return Reply(chain[-1], any(isinstance(code, int) and code >= 400 for code in codes))
 
 
+def is_answered_by_framework(repo: Repo, debt: Debt) -> bool:
+    """Whether the handler may belong to a framework that takes the end of its promise for an answer."""
+    packages = (each for model in libraries(repo, "responses") for each in model.data.get("answers_itself", ()))
+    module = debt.function.module
+    used = imported_packages(repo, module)
+    return "express" not in used and any(each in used or depends_on(repo, each, module.path) for each in packages)
+
+
 def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
     """Where and when the function, or a callback that it hands over to, ends in silence."""
 
@@ -213,5 +223,9 @@ def _carriers(debt: Debt) -> Iterator[ir.Function]:
     for function in debt.function.find(ir.Function, deep=True):
         if not (takes_error_first(function) and any(map(function.contains, debt.mentions))):
             continue
+        if debt.kind == "promise" and any(
+            use.id == debt.channel and not function.contains(use) for use in debt.mentions
+        ):
+            continue  # Success comes by another way.
         if not any(each.call.end <= function.start and always_before(each.call, function) for each in debt.replies):
             yield function

@@ -47,6 +47,8 @@ def always_throws(repo: Repo, statement: Node, depth: int = CALL_DEPTH) -> bool:
         return any(isinstance(claim, ir.Literal) and not claim.value for claim in call.operands[:1])
     if not isinstance(call, ir.Call):
         return False
+    if "assert" in words(call.name) and any(isinstance(c, ir.Literal) and c.value is False for c in call.args[:1]):
+        return True
     callee = callee_of(repo, call)
     if callee is None:
         is_usage_error = call.name == "error" and call.receiver is not None and "parser" in call.receiver.text
@@ -91,7 +93,8 @@ def can_reject(repo: Repo, promise: Node, depth: int = CALL_DEPTH) -> bool:
 
 
 def sounds_like_pause(call: ir.Call) -> bool:
-    return not _PAUSES.isdisjoint(words(dotted(call.callee)))
+    said = words(dotted(call.callee))
+    return not _PAUSES.isdisjoint(said) and "signal" not in said  # `AbortSignal.timeout` is a deadline.
 
 
 def absorbs_failures(repo: Repo, block: ir.Block) -> bool:

@@ -10,6 +10,7 @@ from bughunt.concepts.failures.throwing import always_throws, guarding_try
 from bughunt.concepts.failures.unset import is_dereferenced
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.dataflow import inputs_of
+from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
@@ -25,17 +26,19 @@ class Unchecked(NamedTuple):
     handler: ir.Catch
 
 
-def unchecked_results(repo: Repo, module: ir.Module) -> Iterator[Unchecked]:
-    for call in () if module.path.endswith(("ts", "tsx")) else module.find(ir.Call, deep=True):
-        is_plain = call.receiver is None or dotted(call.receiver) in ("self", "cls", "this")
-        use = _first_use(call) if is_plain and not call.is_new and not call.name[:1].isupper() else None
-        if use is None or use.parent is None or not is_dereferenced(use) or guarding_try(use):
-            continue
-        if _is_tested_before(use, call):
-            continue
-        callee = callee_of(repo, call)
-        if callee and callee.is_async == isinstance(call.parent, ir.Await) and (handler := empty_handler(repo, callee)):
-            yield Unchecked(call, use.parent, handler)
+@found_at(ir.Call)
+def unchecked_results(repo: Repo, call: ir.Call) -> Iterator[Unchecked]:
+    if call.module.path.endswith(("ts", "tsx")):
+        return
+    is_plain = call.receiver is None or dotted(call.receiver) in ("self", "cls", "this")
+    use = _first_use(call) if is_plain and not call.is_new and not call.name[:1].isupper() else None
+    if use is None or use.parent is None or not is_dereferenced(use) or guarding_try(use):
+        return
+    if _is_tested_before(use, call):
+        return
+    callee = callee_of(repo, call)
+    if callee and callee.is_async == isinstance(call.parent, ir.Await) and (handler := empty_handler(repo, callee)):
+        yield Unchecked(call, use.parent, handler)
 
 
 def _is_tested_before(use: Node, call: ir.Call) -> bool:

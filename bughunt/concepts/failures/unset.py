@@ -42,7 +42,7 @@ def unset_uses(repo: Repo, module: ir.Module) -> Iterator[Unset]:
         targets = (name for assign in guarded for name in _plain_names(assign.target))
         for variable in list(dict.fromkeys(map(variable_of, targets)))[:_MAX_VARIABLES]:
             if variable and variable.scope is function and (found := _first_unset(repo, variable)):
-                fault = found.use.enclosing(ir.Catch) or found.use  # One handler stops at its first such use.
+                fault = found.use.enclosing(ir.Catch) or found.cause  # A run stops at its first such use.
                 if fault not in causes:
                     causes.add(fault)
                     yield found
@@ -162,7 +162,11 @@ class _Paths:
         branch = statement.then if holds else statement.otherwise
         if branch is not None and self.binds(branch):
             is_open_chain = len(branch.statements) == 1 and not holds and _ends_without_else(statement)
-            return None if is_open_chain and not _is_free_input(statement.test) else self.gap_in(branch, use)
+            return (
+                None
+                if is_open_chain and not (_is_free_input(statement.test) or _leaves_a_range(statement))
+                else self.gap_in(branch, use)
+            )
         return statement, holds
 
     def gap_on_failure(self, attempt: ir.Try, part: Node, use: ir.Name) -> Gap | None:
@@ -206,6 +210,17 @@ def _ends_without_else(branch: ir.If) -> bool:
     return _ends_without_else(rest[0]) if len(rest) == 1 and isinstance(rest[0], ir.If) else not rest
 
 
+def _leaves_a_range(chain: ir.If) -> bool:
+    """Whether a chain compares one parameter with numbers, all one way or as `< 0` and `> 0`, and so misses some."""
+    tests = [each.test for each in chain.find(ir.If)]
+    compared = [each for each in tests if isinstance(each, ir.Op) and isinstance(each.operands[-1], ir.Literal)]
+    variable = variable_of(compared[0].operands[0]) if len(compared) == len(tests) else None
+    if not (variable and isinstance(variable.own[0].site, ir.Param) and len(variable.uses) == len(tests)):
+        return False
+    operators, bounds = {each.operator for each in compared}, {each.operands[-1].text for each in compared}
+    return operators <= {">", ">="} or operators <= {"<", "<="} or (operators == {"<", ">"} and len(bounds) == 1)
+
+
 def _is_free_input(test: Node) -> bool:
     """Whether the test compares a plain parameter with a literal. Over anything else, a chain may be exhaustive."""
     if not (isinstance(test, ir.Op) and test.operator == "==" and isinstance(test.operands[1], ir.Literal)):
@@ -223,6 +238,7 @@ def _is_told_apart(statement: Node, use: ir.Name) -> bool:
     known = {subject for test in tests for subject in _subjects(test)}
     since = [a for a in use.scope.find(ir.Assign) if statement.start <= a.start < use.start]
     known |= {dotted(n) for a in since for n in _plain_names(a.target)} - {use.id}
+    known |= {dotted(each.target.base) for each in since if isinstance(each.target, ir.Index)}
     known |= {dotted(call.receiver) for call in statement.find(ir.Call) if isinstance(call.parent, ir.Block)}
     conditions = [c.test for c in conditions_at(use) if not c.test.contains(use)]
     later = [test for test in conditions if test.start >= statement.end or statement.contains(test)]

@@ -13,7 +13,9 @@ from typing import NamedTuple
 from bughunt.models.library import CallModel
 from bughunt.resolve.calls import model_of
 from bughunt.resolve.constants import constant_of
+from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
@@ -45,9 +47,20 @@ def outside_call(repo: Repo, call: ir.Call) -> OutsideCall | None:
     return OutsideCall(call, model.role, model, url, _verb(repo, call) if model.role == "http" else "")
 
 
-@memoised
-def outside_calls(repo: Repo, module: ir.Module) -> list[OutsideCall]:
-    return [found for call in module.find(ir.Call, deep=True) if (found := outside_call(repo, call))]
+@found_at(ir.Call)
+def outside_calls(repo: Repo, call: ir.Call) -> list[OutsideCall]:
+    return [found] if (found := outside_call(repo, call)) else []
+
+
+def host_of(repo: Repo, outside: OutsideCall) -> Node | None:
+    """The value that the address starts with, and that so chooses the host. None when it starts with fixed text."""
+    start: Node | str | None = outside.url
+    written = definition_of(repo, outside.url) if outside.url else None
+    if isinstance(written, ir.Template):
+        start = next((part for part in written.parts if part != ""), None)
+    elif isinstance(written, ir.Op) and written.operator == "+":
+        start = written.operands[0]
+    return None if isinstance(start, str | ir.Literal) or isinstance(written, ir.Literal) else start
 
 
 def _verb(repo: Repo, call: ir.Call) -> str:

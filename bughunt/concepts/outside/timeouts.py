@@ -15,7 +15,6 @@ from bughunt.syntax.shapes import is_null, root_of
 
 _PATIENCE_SECONDS = 60
 _FEWEST_FOR_A_POLICY = 20
-_FEWEST_FOR_A_HABIT = 3
 _DEADLINE_WORDS = frozenset({"timeout", "race", "deadline"})
 
 
@@ -78,13 +77,6 @@ def _has_deadline_around(call: ir.Call) -> bool:
             if isinstance(wrapper, ir.Call) and any((f.key or "").endswith("time_limit") for f in wrapper.keywords):
                 return True
     return False
-
-
-@memoised
-def leaves_default_by_habit(repo: Repo, name: str, option: str, language: Language) -> bool:
-    """Whether several files make this call and do not so much as mention the option that bounds it."""
-    texts = map(repo.text, repo.mentioning(name, language))
-    return sum(f"await {name}(" in text and option not in text for text in texts) >= _FEWEST_FOR_A_HABIT
 
 
 @memoised
