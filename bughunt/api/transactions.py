@@ -14,6 +14,7 @@ from bughunt.concepts.transactions.control import (
 from bughunt.concepts.transactions.regions import Transaction, transaction_at, transactions
 from bughunt.concepts.transactions.writes import Write, is_same_table, values_of, write_of, writes
 from bughunt.facts.entry_points import has_no_callers, serves_requests
+from bughunt.facts.transactions.aborts import swallowed_aborts
 from bughunt.facts.transactions.adjustments import Adjustment, adjustments, operands_of
 from bughunt.facts.transactions.callers import (
     is_in_transaction,
@@ -21,9 +22,8 @@ from bughunt.facts.transactions.callers import (
     may_be_in_transaction,
     named_function_at,
     possible_uses,
-    tidies_up_after_requests,
 )
-from bughunt.facts.transactions.commits import discarded_at, may_commit, opened_here
+from bughunt.facts.transactions.commits import discarded_at, may_commit
 from bughunt.facts.transactions.contents import (
     Footprint,
     always_happens,
@@ -32,9 +32,17 @@ from bughunt.facts.transactions.contents import (
     sent_by,
     writing_calls_in,
 )
+from bughunt.facts.transactions.cursors import closing_of, fetched_cursors
 from bughunt.facts.transactions.escapes import Escape, escapes_from
-from bughunt.facts.transactions.guards import GuardedWrite, compared_by, guarded_writes
-from bughunt.facts.transactions.joining import is_detached, is_pool, is_shared, joins_ambiently, transactions_in_use
+from bughunt.facts.transactions.guards import GuardedWrite, compared_by, guarded_writes, key_of, refuses
+from bughunt.facts.transactions.joining import (
+    goes_to_pool,
+    is_detached,
+    is_pool,
+    is_shared,
+    transactions_in_use,
+)
+from bughunt.facts.transactions.left_open import left_open_by, passes_error_on
 from bughunt.facts.transactions.locks import SQL_LOCK, can_interleave, is_under_lock, runs_alone
 from bughunt.facts.transactions.pairs import Pair, breaks_habit, is_committed_apart, write_pairs
 from bughunt.facts.transactions.reads import Check, Read, checks_before, reads_behind

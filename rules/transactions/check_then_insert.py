@@ -1,21 +1,20 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, rule, words
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, rule, words
 from bughunt.api.failures import is_contained
 from bughunt.api.migrations import migration_folders
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.schema import dialect_of, table_of
-from bughunt.api.sql import clauses_of
 from bughunt.api.transactions import (
-    Check,
     GuardedWrite,
     can_interleave,
     guarded_writes,
     has_no_callers,
+    key_of,
     must_not_repeat,
+    refuses,
     serves_requests,
     transaction_at,
-    values_of,
 )
 
 _HANDLES_DUPLICATE = Pattern(
@@ -41,9 +40,8 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     call, write, check = guarded
     if write.kind != "insert" or check.found != "nothing" or not guarded.is_on_table_read:
         return
-    if any(_HANDLES_DUPLICATE.search(each.scope.text) for each in (call, write.node)) or not (
-        key := _key(repo, guarded)
-    ):
+    key = key_of(repo, guarded)
+    if not key or any(_HANDLES_DUPLICATE.search(each.scope.text) for each in (call, write.node)):
         return
     if [words(column) for column in key] == [("job", "id")] and not serves_requests(repo, call, depth=0):
         return  # A background job's record of its own run, whose id no other run has.
@@ -51,7 +49,7 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     is_unique = table.is_unique(key, partly=True) if table else None if migration_folders(repo) else False
     has_key = table is not None and any(each.is_unique and not each.is_primary for each in table.indexes)
     may_be_unique = is_unique is not False or (has_key and write.node is not call)  # A helper may derive the key.
-    if (may_be_unique and _refuses(check)) or (around and around.form == "hook"):
+    if (may_be_unique and refuses(check)) or (around and around.form == "hook"):
         return
     if can_interleave(repo, check.read, call, if_unknown=write.node is call):
         columns = ", ".join(f"`{column}`" for column in key)
@@ -78,28 +76,3 @@ def _is_harmful(repo: Repo, guarded: GuardedWrite, is_unique: bool | None) -> bo
         return serves_requests(repo, call) or has_no_callers(repo, call)
     is_lasting = must_not_repeat(write.table) or check.read.query.rows in ("one", "optional")
     return is_unique is False and is_lasting and serves_requests(repo, call)
-
-
-def _key(repo: Repo, guarded: GuardedWrite) -> list[str]:
-    """The columns that the look-up tests and the insert sets. An `id` belongs to one caller, so it is no such key."""
-    filters, written = clauses_of(repo, guarded.check.read.query).filters, values_of(repo, guarded.write)
-    key = [each.column for each in filters if each.operator == "=" and not is_null(each.value)]
-    if "id" in key or any(each.operator not in ("=", "is null") for each in filters):
-        return []
-    return [column for column in key if not written or _bare(column) in map(_bare, written)]
-
-
-def _bare(column: str) -> str:
-    """Django names one column `user`, `user_id` or `user__id`, and may add a look-up such as `__iexact`."""
-    return column.partition("__")[0].removesuffix("_id")
-
-
-def _refuses(check: Check) -> bool:
-    """Whether finding the row is an error, as opposed to the row being used."""
-    branch = check.test.statement
-    if not isinstance(branch, ir.If):
-        return False
-    found_names = {name.id for name in check.test.find(ir.Name)}
-    exits = [each for each in branch.find(ir.Return) if each.value]
-    is_answered = bool(exits) and not any(name.id in found_names for each in exits for name in each.find(ir.Name))
-    return bool(branch.find(ir.Raise)) or is_answered or any(call.name == "abort" for call in branch.find(ir.Call))

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, rule
 from bughunt.api.queries import query_of
-from bughunt.api.transactions import Transaction, is_pool, transactions
+from bughunt.api.transactions import Transaction, goes_to_pool, transactions
 
 
 @rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=transactions)
@@ -12,12 +12,12 @@ def transaction_on_pool(transaction: Transaction, repo: Repo) -> Iterator[Findin
     Why it breaks: a pool gives each statement whichever connection is free, so the statements and the `COMMIT` can
     land outside the transaction, and other requests' statements inside it.
 
-    Fires on: `pool.query("BEGIN")`.
+    Fires on: `pool.query("BEGIN")`, also through a wrapper that only forwards to the pool.
 
     Quiet on: a client checked out of the pool.
     """
     begin = transaction.opener
-    if isinstance(begin, ir.Call) and query_of(repo, begin) and is_pool(repo, begin.receiver):
+    if isinstance(begin, ir.Call) and query_of(repo, begin) and goes_to_pool(repo, begin):
         pool = dotted(begin.receiver)
         yield Finding(
             begin,

@@ -14,7 +14,7 @@ def uncommitted_write(write: Write, repo: Repo) -> Iterator[Finding]:
     after it there or in the handlers that call it; a `BEGIN` whose function rolls back or releases but never commits.
 
     Quiet on: autocommit; `with conn:` and `begin()` blocks; a connection that is handed in or passed on; a project
-    that commits when each request ends.
+    that commits when each request ends; a dry run; a database in memory.
     """
     if end := discarded_at(repo, write):
         what = f"the write to `{write.table}`" if write.table else f"`{dotted(write.node.callee)}`"

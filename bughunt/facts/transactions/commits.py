@@ -19,9 +19,9 @@ from bughunt.resolve.values import origin_of
 from bughunt.resolve.variables import reaching, variable_of
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language
 from bughunt.syntax import ir
-from bughunt.syntax.flow import can_follow
+from bughunt.syntax.flow import always_before, can_follow
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, root_of, unawaited
+from bughunt.syntax.shapes import dotted, root_of, string_of, unawaited
 
 _MANUAL_COMMIT = Pattern(
     r"(psycopg2?|a?i?o?sqlite3?|pymysql|MySQLdb|mysql\.connector)\.connect\(\)|psycopg2\.pool.*\.getconn\(\)"
@@ -54,12 +54,19 @@ def discarded_at(repo: Repo, write: Write) -> Node | None:
     if not node.is_python or handle is None:
         return None
     if opening := opened_here(repo, handle):
-        return node if _is_last_uncommitted(repo, node) and not _may_autocommit(repo, opening) else None
+        is_lost = _is_last_uncommitted(repo, node) and not _is_meant_to_vanish(repo, node, opening)
+        return node if is_lost and not _may_autocommit(repo, opening) else None
     is_request_session = dotted(handle).endswith("db.session") or _is_injected(handle)
     if not is_request_session or not _is_last_uncommitted(repo, node):
         return None
     end = _request_end(repo, node, CALL_DEPTH - 1)
     return end if end and not _commits_each_request(repo) else None
+
+
+def _is_meant_to_vanish(repo: Repo, write: Node, opening: ir.Call) -> bool:
+    """A dry run, which rolls back on its main path, or a database that lives only in memory."""
+    rollbacks = (each for each in controls_in(repo, write.scope, "rollback") if not each.enclosing(ir.Catch))
+    return string_of(opening.argument(0)) == ":memory:" or any(always_before(write, each) for each in rollbacks)
 
 
 def _is_kept_for_queries(repo: Repo, handle: Node | None) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bughunt.concepts.queries.clauses import clauses_of
-from bughunt.concepts.transactions.writes import WRITE_VERBS, Write, is_same_table, write_of
+from bughunt.concepts.transactions.writes import WRITE_VERBS, Write, is_same_table, values_of, write_of
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.summaries import effects_of
@@ -13,6 +13,7 @@ from bughunt.facts.transactions.reads import Check, checks_before
 from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
+from bughunt.syntax.shapes import is_null
 
 _COUNTS = Pattern(r"count|\bsum\b|\blen\(|\.length\b")
 
@@ -57,3 +58,28 @@ def compared_by(repo: Repo, write: Write) -> set[str]:
     """The columns in a write's own conditions, which the database tests again under the row's lock."""
     filters = clauses_of(repo, write.query).filters if write.query else ()
     return {each.column.partition("__")[0] for each in filters}
+
+
+def key_of(repo: Repo, guarded: GuardedWrite) -> list[str]:
+    """The columns that the look-up tests and the insert sets. An `id` belongs to one caller, so it is no such key."""
+    filters, written = clauses_of(repo, guarded.check.read.query).filters, values_of(repo, guarded.write)
+    key = [each.column for each in filters if each.operator == "=" and not is_null(each.value)]
+    if "id" in key or any(each.operator not in ("=", "is null") for each in filters):
+        return []
+    return [column for column in key if not written or _bare(column) in map(_bare, written)]
+
+
+def _bare(column: str) -> str:
+    """Django names one column `user`, `user_id` or `user__id`, and may add a look-up such as `__iexact`."""
+    return column.partition("__")[0].removesuffix("_id")
+
+
+def refuses(check: Check) -> bool:
+    """Whether finding the row is an error, as opposed to the row being used."""
+    branch = check.test.statement
+    if not isinstance(branch, ir.If):
+        return False
+    found_names = {name.id for name in check.test.find(ir.Name)}
+    exits = [each for each in branch.find(ir.Return) if each.value]
+    is_answered = bool(exits) and not any(name.id in found_names for each in exits for name in each.find(ir.Name))
+    return bool(branch.find(ir.Raise)) or is_answered or any(call.name == "abort" for call in branch.find(ir.Call))

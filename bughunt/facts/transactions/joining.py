@@ -7,6 +7,7 @@ from bughunt.concepts.queries.query import Query
 from bughunt.concepts.transactions.control import trait_of
 from bughunt.concepts.transactions.regions import HANDLE_NAMES, Manner, Transaction, transaction_at, transactions
 from bughunt.core.naming import words
+from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import origin_of
 from bughunt.resolve.variables import variable_of
@@ -22,6 +23,15 @@ _POOLS = (("pool",), ("engine",))
 def is_pool(repo: Repo, handle: Node | None) -> bool:
     """A pool, or an engine around one, gives each statement whichever connection is free."""
     return handle is not None and (words(dotted(handle))[-1:] in _POOLS or origin_of(repo, handle) == "pg.Pool()")
+
+
+def goes_to_pool(repo: Repo, call: ir.Call) -> bool:
+    """Whether the call is made on a pool, or on a wrapper that always hands it straight to one."""
+    if is_pool(repo, call.receiver):
+        return True
+    wrapper = callee_of(repo, call)
+    forwarded = [each for each in wrapper.find(ir.Call) if each.name == call.name] if wrapper else []
+    return len(forwarded) == 1 and is_pool(repo, forwarded[0].receiver) and not conditions_at(forwarded[0])
 
 
 def is_detached(repo: Repo, query: Query) -> bool:

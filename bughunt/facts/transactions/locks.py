@@ -52,6 +52,8 @@ def is_under_lock(repo: Repo, node: Node) -> bool:
     names = [*(call.callee for call in calls), *managers, *outermost.decorators]
     if any(_names_a_lock(name) for name in names) or _sets_isolation(outermost):
         return True
+    if any("for_update" in (option.key or "") for call in calls for option in call.keywords):
+        return True
     transaction = transaction_at(repo, node)
     if transaction and transaction.manner.retries:
         return True  # Retrying goes with an isolation level that refuses the second writer.
