@@ -5,6 +5,7 @@ from bughunt.concepts.failures.emitters import Emitter, unheard_emitters
 from bughunt.concepts.failures.error_values import builds_error, builds_response, is_also_response
 from bughunt.concepts.failures.handlers import Handler, handlers, is_logging, is_tidying
 from bughunt.concepts.failures.late import escaping_step, is_guarded_in_vain
+from bughunt.concepts.failures.losses import loss_in
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.process import survives_exceptions, survives_rejections
 from bughunt.concepts.failures.replies import Debt, Reply, debts, is_answered_by_framework, unanswered_exits
@@ -18,8 +19,8 @@ from bughunt.concepts.failures.throwing import (
     guarding_try,
     is_contained,
 )
-from bughunt.concepts.failures.unchecked import Unchecked, empty_handler, unchecked_results
+from bughunt.concepts.failures.unchecked import Unchecked, unchecked_results
 from bughunt.concepts.failures.unset import Unset, unset_uses
 from bughunt.concepts.failures.unset_causes import is_shown_to_happen
 from bughunt.concepts.scripts import is_script
-from bughunt.facts.on_duty import is_off_duty
+from bughunt.facts.entry_points import is_off_duty
