@@ -2,8 +2,16 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule, words
 from bughunt.api.asynchrony import Dropped, dropped_calls, runs_in_browser
-from bughunt.api.failures import can_reject, contact_in, guarding_try, is_best_effort, is_script, survives_rejections
-from bughunt.api.queries import is_in_full_sight, query_of
+from bughunt.api.failures import (
+    can_reject,
+    contact_in,
+    guarding_try,
+    is_best_effort,
+    is_script,
+    logs_own_rejections,
+    survives_rejections,
+)
+from bughunt.api.queries import is_in_full_sight, is_one_off, query_of
 from bughunt.api.routes import is_check
 
 _ANNOUNCEMENTS = (("fire",), ("emit",), ("announce",), ("log",), ("track",), ("capture",))
@@ -60,15 +68,17 @@ def _is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return dropped.could_wait or is_in_full_sight(repo, call)
     if runs_in_browser(repo, call.module):
         return False
-    if dropped.is_all_a_try_guards:
-        return is_in_full_sight(repo, call) or contact_in(repo, call) is not None
-    if dropped.looks_deliberate(repo):
-        return False
     if is_in_full_sight(repo, call):
-        return True
-    if dropped.is_excused or is_best_effort(call) or contact_in(repo, call) is None:
+        return dropped.is_all_a_try_guards or not dropped.looks_deliberate(repo)
+    if call.function is None or is_one_off(call.module.path) or contact_in(repo, call) is None:
         return False
-    if dropped.could_wait and (dropped.is_last_step or dropped.is_needed_later(repo)):
+    if dropped.is_all_a_try_guards:
+        return True
+    if dropped.is_excused or is_best_effort(call) or dropped.looks_deliberate(repo):
+        return False
+    if dropped.could_wait and (
+        dropped.is_needed_later(repo) or (dropped.is_last_step and not logs_own_rejections(repo))
+    ):
         return True
     return (dropped.could_wait or dropped.is_in_callback(repo)) and not survives_rejections(repo, call.module)
 

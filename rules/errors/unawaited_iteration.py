@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, quoted, reach_after, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, reach_after, rule
 from bughunt.api.asynchrony import Batch, batches, is_relied_on, runs_in_browser
 from bughunt.api.queries import is_in_full_sight
 
@@ -41,7 +41,10 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
         effect = "runs none of them" if node.is_python else "goes on before they finish, and a failure is unhandled"
         trigger = f"{items} has an item: {place} {effect}"
         remedy = f"use {together}, or a `for` loop that awaits each item"
-    cannot_wait = batch.fate == "dropped" and not node.is_python and not (node.function and node.function.is_async)
+    holder = node.function
+    while holder and isinstance(holder.parent, ir.Call) and holder.parent.name == "forEach" and not holder.is_async:
+        holder = holder.function
+    cannot_wait = batch.fate == "dropped" and not node.is_python and not (holder and holder.is_async)
     is_last = cannot_wait and not reach_after(node, until=lambda step: False).steps
     yield Finding(
         node,

@@ -31,7 +31,9 @@ from bughunt.syntax.reach import reach_after
 from bughunt.syntax.shapes import dotted, root_of
 
 _STARTS = (("start",), ("run",), ("launch",), ("scan",), ("schedule",))
-_LEFT_TO_RUN = Pattern(r"background|asynchronously|fire.and.forget|non.?blocking|(n.t|no need to) (a?wait|block)")
+_LEFT_TO_RUN = Pattern(
+    r"background|\basync(hronously)?\b|fire.and.forget|non.?blocking|(n.t|no need to) (a?wait|block)"
+)
 
 
 class Dropped(NamedTuple):
@@ -54,8 +56,9 @@ class Dropped(NamedTuple):
 
     @property
     def is_last_step(self) -> bool:
-        """Whether the function ends with it, so that whoever awaits the function means to wait for it."""
-        return not reach_after(self.call, until=lambda step: False).steps
+        """Whether a named function ends with it, so that whoever awaits the function means to wait for it."""
+        is_named = self.call.function is not None and bool(self.call.function.name)
+        return is_named and not reach_after(self.call, until=lambda step: False).steps
 
     def is_in_callback(self, repo: Repo) -> bool:
         """Whether a timer or a completed operation runs it, with no caller that could catch its failure."""

@@ -16,8 +16,11 @@ from bughunt.syntax import ir
 def survives_rejections(repo: Repo, module: ir.Module) -> bool:
     """Whether the project or its framework listens for unhandled rejections, where Node would end the process."""
     hosts = (each for model in libraries(repo, "errors") for each in model.data.get("logs_rejections", ()))
-    if any(depends_on(repo, each, module.path) for each in hosts):
-        return True
+    return any(depends_on(repo, each, module.path) for each in hosts) or logs_own_rejections(repo)
+
+
+def logs_own_rejections(repo: Repo) -> bool:
+    """A project that sets up such a listener itself has chosen to leave work running."""
     return _carries_on_after(repo, "unhandledRejection") or survives_exceptions(repo)
 
 
