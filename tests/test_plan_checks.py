@@ -97,7 +97,7 @@ CASES = [
     ("outside-call-unguarded", "Stripe", ["For José Пута, the worker calls the Stripe API."], ["It should not read files, call git, or call Stripe."]),
     ("missing-symbol", "TaxTable", ["Extend the existing `TaxTable` class."], ["Keep the existing `HttpOnly` cookie."]),
     ("name-not-exported", "cancel_order", [NEW_NAME + block('__all__ = ["load_order"]')], [NEW_NAME + block("from .orders import cancel_order", lead="In `__init__.py`:")]),
-    ("phase-without-tests", "nor do 3", ["Modify `shop/orders.py`."] * 4, ["Modify `shop/orders.py`.", "Validate and open the PR."]),
+    ("phase-without-tests", "phase 3 or phase 4", ["Modify `shop/orders.py`."] * 4, ["Modify `shop/orders.py`.", "Validate and open the PR."]),
     ("no-backout", "production", ["Then deploy to production."], ["Should we deploy to production?"]),
     ("missing-file", "shop/init.py", ["Update shop/init.py."], ["Update shop/__init__.py."]),
     ("alert-without-threshold", "threshold", ["1. Add an alarm for errors."], [block("Value: 5", "yaml", "1. Add an alarm for errors:")]),
@@ -221,7 +221,7 @@ def test_the_audit_finds_each_kind_of_addition():
         ("Modify `shop/tax.py`.\n\n- [x] one\n- [x] two\n- [x] three", {}, "carried out"),
         ("Modify `shop/tax.py`. Create `shop/orders.py`. Create `tests/test_orders.py`.", {}, "carried out"),
         ("In the other repository, see `shop/tax.py:12`.", {}, "another repository"),
-        ("Modify `shop/tax.py`.", {"plans/first.md": "Create `shop/tax.py`."}, "plans/first.md"),
+        ("After plans/first.md, modify `shop/tax.py`.", {"plans/first.md": "Create `shop/tax.py`."}, "plans/first.md"),
     ],
 )
 def test_a_doubtful_claim_is_a_risk_and_no_finding(text, files, reason):

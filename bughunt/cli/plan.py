@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from importlib import import_module
 
 from bughunt.api.declarations import Rule
@@ -17,17 +18,18 @@ from bughunt.core.limits import MAX_FILE_BYTES, PYTHON_STACK
 from bughunt.core.settings import THRESHOLDS
 from bughunt.planning.loop.folder import Folder
 from bughunt.planning.loop.hardening import Outcome, hardened, standing_imports
-from bughunt.planning.loop.imported import Opinion, read_opinion
+from bughunt.planning.loop.imported import read_opinion
 from bughunt.planning.loop.ledger import Ledger
 from bughunt.planning.necessity import audited
 from bughunt.planning.plan import MAIN_FILE, PHASE_FILE, Plan
-from bughunt.planning.review import reviewed
+from bughunt.planning.review import Review, reviewed
 from bughunt.reports.plan import handoff, text
 from bughunt.reports.plan.next_steps import next_steps
 from bughunt.reports.plan.report import PlanReport
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.change import Change
 from bughunt.snapshots.path_limits import PathLimits
+from bughunt.snapshots.revisions import find_commit
 from bughunt.snapshots.snapshot import decoded
 from bughunt.snapshots.workspace import Workspace
 
@@ -67,10 +69,15 @@ def run(arguments: Namespace) -> int:
     repo = Repo(snapshot, settings)
     folder = arguments.path if os.path.isdir(location) else os.path.dirname(arguments.path)
     opinions = [read_opinion(name, read_named(arguments, name), plan) for name in arguments.imports]
+    last_commit = None if plan.is_brief else _last_commit(workspace, arguments.rev or "HEAD")
+
+    def review_with(ledger: Ledger) -> Review:
+        return reviewed(plan, repo, rules, fault, standing_imports(ledger, opinions), last_commit)
+
     if arguments.out:
-        report = _one_pass(arguments, plan, fault, repo, rules, opinions, folder)
+        report = _one_pass(arguments, review_with, rules, folder)
     else:
-        review = reviewed(plan, repo, rules, fault, standing_imports(Ledger(), opinions))
+        review = review_with(Ledger())
         report = PlanReport(review, folder, review.concerns, review.settled, arguments.all)
     sys.stdout.write(import_module(f"bughunt.reports.plan.{arguments.format}").render(report))
     if crashes := report.review.crashes:
@@ -108,14 +115,21 @@ def _texts_at(location: str, typed: str) -> tuple[dict[str, str], str]:
     return texts, ""
 
 
+def _last_commit(workspace: Workspace, revision: str) -> Change | None:
+    """None for a first commit, and where there is no history."""
+    head = workspace.git and find_commit(workspace.git, revision)
+    parent = workspace.git and head and find_commit(workspace.git, f"{head}^")
+    return workspace.between(parent, head) if head and parent else None
+
+
 def _one_pass(
-    arguments: Namespace, plan: Plan, fault: str, repo: Repo, rules: list[Rule], opinions: list[Opinion], folder: str
+    arguments: Namespace, review_with: Callable[[Ledger], Review], rules: list[Rule], folder: str
 ) -> PlanReport:
     out = Folder(os.path.normpath(os.path.join(arguments.folder, arguments.out)))
     with out.held():
         path = out.ledger_path
         ledger = Ledger(path, read_file(path, path) if os.path.lexists(path) else None)
-        review = reviewed(plan, repo, rules, fault, standing_imports(ledger, opinions))
+        review = review_with(ledger)
         if review.crashes:  # What a crashed check would have found must not be recorded as resolved.
             return PlanReport(review, folder, review.concerns, review.settled, arguments.all)
         result = hardened(review, rules, ledger, dict(zip(arguments.accept, arguments.because, strict=True)))

@@ -9,6 +9,7 @@ from bughunt.core.cache import digest
 from bughunt.core.vocabulary import Severity
 
 LONGEST_TITLE = 80
+MAY_BE_HANDLED = "the plan or the code around it may provide for that in other words"
 _LONGEST_QUOTE = 160
 
 
@@ -49,6 +50,11 @@ class Concern(NamedTuple):
     phase: str = ""
     """The phase's number."""
     cue: str = ""
+    doubt: str = ""
+    """What its check could not rule out. In a brief plan nothing is hidden, and it stands all the same."""
+
+    def doubted(self, doubt: str, *, unless: object = False) -> Concern:
+        return self if unless or self.doubt else self._replace(doubt=doubt)
 
     @property
     def id(self) -> str:

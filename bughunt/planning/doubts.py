@@ -1,4 +1,4 @@
-"""Reasons why something that the repository lacks may be no fault of the plan."""
+"""Reasons why what a check has found may be no fault of the plan."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ import posixpath
 import re
 from functools import cached_property
 
+from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.planning.concern import Axis, Concern
-from bughunt.planning.mentions import Intent, words_of
-from bughunt.planning.plan import MAIN_FILE
+from bughunt.planning.mentions import SOURCE_FILE, Intent, words_of
 from bughunt.planning.survey import Survey
+from bughunt.snapshots.change import Change
 from bughunt.snapshots.search import WordSearch
 
 _ELSEWHERE = Pattern(
@@ -20,59 +21,87 @@ _ELSEWHERE = Pattern(
 )
 _PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
 _BOX = Pattern(r"(?m)^\s*[-*] \[([ x])\]")
-_LIST = r"(?:\s*(?:- `[^`\n]+`\s+){0,30}- )?"
-_PREFIX = len("2024-01-31")
 _ENOUGH_TICKS = 3
 _ENOUGH_FILES = 2
+_CARRIED_OUT = "the plan seems to have been carried out, so the code has moved on"
 
 
 class Doubts:
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: Survey, last_commit: Change | None) -> None:
         self._survey = survey
+        self._last_commit = last_commit
 
     def about(self, concern: Concern) -> str:
-        """Why a finding about a claim is unsure; empty if it stands."""
+        """Why a finding is unsure; empty if it stands."""
+        is_brief = self._survey.plan.is_brief
+        if concern.axis is Axis.IMPORTED:
+            return ""
+        if not is_brief and (self._came_with_its_code or self._is_ticked_off or "[x]" in concern.evidence.quote[:9]):
+            return _CARRIED_OUT
+        if concern.doubt and not is_brief:
+            return concern.doubt
         if concern.axis is not Axis.CLAIMS:
             return ""
-        if self._is_carried_out:
-            return "the plan seems to have been carried out, so the code has moved on"
-        if self._cites_elsewhere(concern):
+        if self._is_ticked_off or self._has_made_its_files:
+            return _CARRIED_OUT
+        if self._cites_elsewhere(concern) or (not is_brief and self._is_adrift):
             return "the plan seems to speak of another repository or revision"
         if other := self._other_maker(concern.subject):
-            return f"`{other}` seems to create it"
+            return f"`{other}` may create it"
         return ""
 
     @cached_property
-    def _is_carried_out(self) -> bool:
-        """Most of its boxes are ticked, or most of the files that it creates are there."""
+    def _came_with_its_code(self) -> bool:
+        """The commit that added the plan also changed source files that it names."""
+        change, plan = self._last_commit, self._survey.plan
+        if change is None:
+            return False
+        added = [path for path in change.touched if change.base and path not in change.base.files]
+        changed = {posixpath.basename(path) for path in (*change.touched, *change.removed) if SOURCE_FILE.search(path)}
+        is_added = any(posixpath.basename(path) in plan.documents for path in added)
+        return is_added and any(name in plan.text for name in changed)
+
+    @cached_property
+    def _is_ticked_off(self) -> bool:
+        boxes = [box for each in self._survey.plan.documents.values() for box in _BOX.regex.findall(each.text)]
+        return len(boxes) - boxes.count(" ") >= max(_ENOUGH_TICKS, len(boxes) / 2)
+
+    @cached_property
+    def _has_made_its_files(self) -> bool:
         survey = self._survey
-        boxes = [box for each in survey.plan.documents.values() for box in _BOX.regex.findall(each.text)]
-        ticks = len(boxes) - boxes.count(" ")
         made = {each.name for each in survey.files if each.intent is Intent.CREATES and "/" in each.name}
         made -= {each.name for each in survey.files if each.is_relied_on and each.line}
-        present = sum(bool(survey.matching(name)) for name in made)
-        return ticks >= max(_ENOUGH_TICKS, len(boxes) / 2) or present >= max(_ENOUGH_FILES, len(made) * 2 / 3)
+        return sum(bool(survey.matching(name)) for name in made) >= max(_ENOUGH_FILES, len(made) * 2 / 3)
+
+    @cached_property
+    def _is_adrift(self) -> bool:
+        """Most of the source files that it relies on are absent: it was written against some other tree."""
+        survey = self._survey
+        relied = {each.name for each in survey.files if each.is_relied_on and SOURCE_FILE.search(each.name)}
+        made = {posixpath.basename(each.name) for each in survey.files if each.intent is Intent.CREATES}
+        found = [bool(survey.matching(name)) for name in relied if posixpath.basename(name) not in made]
+        return found.count(False) >= max(_ENOUGH_FILES, found.count(True))
 
     def _cites_elsewhere(self, concern: Concern) -> bool:
-        file, line, _ = concern.evidence
-        mentions = (each for each in (*self._survey.files, *self._survey.names) if each.name.endswith(concern.subject))
+        survey, (file, line, _) = self._survey, concern.evidence
+        mentions = (each for each in (*survey.files, *survey.names) if each.name.endswith(concern.subject))
         sentences = [each.sentence for each in mentions if each.sentence.file == file and each.sentence.line <= line]
-        texts = [text for each in sentences for text in (each.paragraph, each.lead, *each.headings[1:])]
+        sections = set() if survey.plan.is_brief else {each.headings for each in sentences}
+        sentences += [each for _, each in survey.plan.sentences() if each.headings in sections]
+        texts = {text for each in sentences for text in (each.paragraph, each.lead, *each.headings[1:])}
         return any(_ELSEWHERE.search(words_of(text)) for text in texts)
 
     def _other_maker(self, subject: str) -> str:
         """Plans often come as a series, in which each builds on those before it."""
-        survey, name = self._survey, re.escape(subject)
-        if survey.matching(subject):
+        survey = self._survey
+        if survey.matching(subject) or (subject.isidentifier() and survey.holders(subject)):
             return ""
-        makes = re.compile(rf"\b(?:[Cc]reate|[Nn]ew)\b[^\n`]{{0,20}}{_LIST}`{name}`|\b(?:def|class|function) {name}\b")
         own = {each.text.strip() for each in survey.plan.documents.values()}
         for path in self._plans.paths_with(max(re.findall(r"\w+", posixpath.basename(subject)), key=len, default="_")):
             text = survey.repo.text(path)
-            # Plans of one day, or with one long prefix, are a series whatever their language.
-            is_kin = survey.plan.main != MAIN_FILE and posixpath.basename(path)[:_PREFIX] == survey.plan.main[:_PREFIX]
-            is_kin = is_kin and posixpath.basename(path) < survey.plan.main and subject in text
-            if (is_kin or makes.search(text)) and text.strip() not in own:
+            # A brief plan stands alone unless it names the other.
+            is_kin = path in survey.plan.text or (not survey.plan.is_brief and len(words(subject)) > 1)
+            if is_kin and subject in text and text.strip() not in own:
                 return path
         return ""
 

@@ -17,7 +17,7 @@ _START = r"(?:^|[:,;] |\b(?:then|and|will|we|also|finally) )"
 _DESTROYS = Pattern(
     rf"{_START}(?:(?:drop|truncate) (?:the )?(?:\S+ ){{0,3}}?(?:columns?|tables?|database)\b|drop (?:the )?`\w+\.\w+`"
     r"|(?:remove|delete) (?:the )?(?:\w+ )?`[\w.]+` (?:column|table)\b(?! (?:from the (?:ui|view|page)|component))"
-    r"|(?:permanently delete|hard[- ]delete|purge|wipe|delete (?:all|the old|old|every)) (?:\S+ ){0,4}?"
+    r"|(?:permanently (?:delete|remove)|hard[- ]delete|purge|wipe|delete (?:all|the old|old|every)) (?:\S+ ){0,4}?"
     r"(?:rows|records|data|accounts|users|customers|orders|bucket|backups|objects)\b)"
     r"|`(?:drop table|truncate |alter table \S+ drop column)"
 )
@@ -30,11 +30,13 @@ _CHANGES = Pattern(
     r"\b(?:in|on|to|against) (?:the )?prod(?:uction)?\b(?! (?:build|mode|code))"
     r"|backfill (?:the |all |every |existing |`)"
     r"|cut ?over\b.*\b(?:traffic|dns|database|prod\w*|users)\b|rotate (?:the |all )?(?:\w+ ){0,2}(?:keys?"
-    r"|secrets?|credentials)\b|(?:update|migrate) (?:the )?production\b)"
+    r"|secrets?|credentials)\b|(?:update|migrate|switch|move) (?:the |all )?prod(?:uction)? (?:data|db|traffic|dns"
+    r"|config|schema)"
+    r"|(?:migrate|rewrite|convert) (?:all|every) (?:\w+ ){0,2}(?:rows?|records?)\b)"
 )
 _COMMAND = Pattern(r"\b(?:terraform destroy|aws s3 (?:rb|rm)\b|flushall|dropdb|kubectl delete (?:pvc|namespace))")
 _HARMLESS = Pattern(r"\b(?:do not|don't|never|local(?:ly)?|tests?|dev|temp\w*|button|users? can|if)\b")
-_FEATURE = Pattern(r"handler|endpoint|function|method")
+_FEATURE = Pattern(r"handler|endpoint|function|method|workflow|pipeline|\.ya?ml")
 """Under such a label a step is what new code does, not what the phase does."""
 _LOSES_DATA = ("drop_table", "drop_column", "delete")
 _RESHAPES = ("rename_table", "rename_column", "set_type", "update", "set_not_null")
@@ -46,6 +48,8 @@ class Hazard(NamedTuple):
     evidence: Evidence
     action: str
     severity: Severity
+    is_shown: bool = True
+    """False when only the prose tells of it."""
 
     @property
     def is_irreversible(self) -> bool:
@@ -82,8 +86,10 @@ def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
         ):
             continue
         if _DESTROYS.search(sentence.text):
-            yield Hazard(survey.quote(sentence), f"deleting {listed(sentence.spans[:1]) or 'data'}", Severity.CRITICAL)
+            yield Hazard(
+                survey.quote(sentence), f"deleting {listed(sentence.spans[:1]) or 'data'}", Severity.CRITICAL, False
+            )
         elif _SENDS.search(sentence.text):
-            yield Hazard(survey.quote(sentence), "reaching every user", Severity.CRITICAL)
+            yield Hazard(survey.quote(sentence), "reaching every user", Severity.CRITICAL, False)
         elif _CHANGES.search(sentence.text):
-            yield Hazard(survey.quote(sentence), "the change to production", Severity.HIGH)
+            yield Hazard(survey.quote(sentence), "the change to production", Severity.HIGH, False)

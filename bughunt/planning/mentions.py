@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches, ndiff
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ SOURCE_SUFFIXES = (
     "py|pyi|tsx?|jsx?|[mc][jt]s|sql|prisma|vue|svelte|go|rs|rb|java"
     "|kt|swift|cs|php|cpp|c|h|exs?|dart|sol|scala|lua|astro|sh"
 )
+SOURCE_FILE = Pattern(rf"\.(?:{SOURCE_SUFFIXES})$")
 _SUFFIXES = f"{SOURCE_SUFFIXES}|toml|ya?ml|json|ini|cfg|tf|html|s?css|md|txt|graphql|proto"
 PATH = Pattern(
     rf"(?<![\w/.:@~$*{{}}<>\])\\-])(?:\./)?(?P<path>(?:(?:[\w.@$+-]|\[[\w.\[\]-]+\]|\([\w.-]+\))+/)*[\w.$\[\]+-]*[\w\]]"
@@ -30,15 +32,18 @@ _VERBS = Pattern(
     r"|(?P<removes>delet\w+|remov\w+|drop(?:s|ped|ping)?|renam\w+|mov(?:e[sd]?|ing)|replac\w+|retir\w+|split)"
     r"|(?P<changes>modif\w+|edit(?:s|ed|ing)?|updat(?:e[sd]?|ing)|change|extend(?:s|ing)?|patch|refactor|fix|wrap)"
     r"|(?P<uses>existing|already|reus\w+|see|read(?:s|ing)?|call(?:s|ing)?|invok\w+|us(?:e|es|ing)|import(?:s|ing)?"
-    r"|quer(?:y|ies)|runs?|defined|lives?|relies|depends|follow(?:s|ing)?|mirrors?|select|join|filter))\b"
+    r"|quer(?:y|ies)|runs?|defined|lives?|rel(?:y|ies)|sets?|inserts?|depends|follow(?:s|ing)?|mirrors?|select|join|filter))\b"
 )
 _MARKED_NEW = Pattern(r"`?\s*[(\[|:\u2014\u2013-]+\s*(new|create[ds]?|to be created|add)\s*(file\b|[)\]|,:\u2014-]|$)")
 _MARKED_EXISTING = Pattern(r"`? (?:\((?:existing|exists|modif\w+)\)|(?:\w+ )?already\b)")
 _DESTINATION = Pattern(r"(\b(to|into|as|with)|->|\u2192)\s*(an? |the )?`?$")
 _WITHIN = Pattern(r"\b(in|to|from|of|inside|on)\s+(the )?`?$")
+_PLACE_FIRST = Pattern(r"`?, (?:add|change|update|replace|remove|edit|fix|modify|wrap|extend|rename)\b")
+_LINE_FIRST = Pattern(r"\blines? (\d{1,7})(?:[-\u2013]\d+)? (?:of|in) `?$")
+_PURPOSE = Pattern(r"^`? (?:so|to) .*")
 _UNSURE = Pattern(
     r"\b(if|unless|no|not|never|without|missing|e\.g|example|such as|or|optional\w*|maybe|might|could|instead"
-    r"|equivalent|similar|upstream|formerly|previously|was|were|old|tbd|any|consider)\b|n't\b|\?|\bcreate/|/create\b"
+    r"|equivalent|similar|upstream|formerly|previously|was|were|old|tbd|any|consider|typically|likely|probably|wh(?:at|er|ich)ever)\b|n't\b|\?|\bcreate/|/create\b"
 )
 PRESENT = Pattern(r"\b(current(ly)?|existing|background|today|as[- ]is|status quo|key discoveries|root cause)\b")
 _SPANS = Pattern(r"`[^`]*`|\S*[/_]\S*\.\w+")
@@ -81,12 +86,22 @@ class Mention(NamedTuple):
     def is_sure(self) -> bool:
         return not any(
             each.isalpha() and not each.isascii() for each in self.before[-12:] + self.after[:6]
-        ) and not _UNSURE.search(words_of(f"{self.before}{self.name}{self.after[:40]}"))
+        ) and not is_hedged(f"{self.before}{self.name}{_PURPOSE.regex.sub('`', self.after[:40])}")
 
 
 def words_of(text: str) -> str:
     """Prose with its code spans and paths blanked, so that `create_order` is not read as a verb."""
     return _SPANS.regex.sub("§", text)
+
+
+def is_hedged(text: str) -> bool:
+    return bool(_UNSURE.search(words_of(text)))
+
+
+def misspelling_of(written: str, names: Iterable[str]) -> str:
+    """The name that is a letter or two away, if there is one. Numbered names are a series, not slips."""
+    near = get_close_matches(written, [name for name in names if not re.search(r"\d", name)], cutoff=0.8)
+    return next((name for name in near if sum(each[0] in "+-" for each in ndiff(list(written), list(name))) <= 2), "")
 
 
 def file_mentions(plan: Plan) -> Iterator[Mention]:
@@ -96,7 +111,8 @@ def file_mentions(plan: Plan) -> Iterator[Mention]:
             is_in_span = before.count("`") % 2 == 1
             if not is_in_span and "/" not in path and not path.endswith((".py", ".sql", ".ts", ".tsx")):
                 continue  # Such as Node.js.
-            line, test = int(match["line"] or 0), (match["test"] or "").rpartition(":")[2]
+            stated = _LINE_FIRST.search(before)
+            line, test = int(match["line"] or (stated[1] if stated else 0)), (match["test"] or "").rpartition(":")[2]
             intent = _intent(sentence, before, after, is_file=True)
             if line and intent is not Intent.REMOVES:
                 intent = Intent.CHANGES if intent is Intent.CHANGES else Intent.USES
@@ -119,6 +135,8 @@ def _intent(sentence: Sentence, before: str, after: str, *, is_file: bool) -> In
         return Intent.CHANGES if is_file and after.lstrip("` ").startswith("(") else Intent.USES
     if _MARKED_NEW.match(after):
         return Intent.CREATES
+    if is_file and before.rstrip("` ").lower() == "in" and _PLACE_FIRST.match(after):
+        return Intent.CHANGES
     before = words_of(before + "`" * (before.count("`") % 2)).removesuffix("§" * (before.count("`") % 2))
     if verbs := list(_VERBS.regex.finditer(before)):
         intent, between = _named(verbs[-1]), before[verbs[-1].end() :]
@@ -130,13 +148,15 @@ def _intent(sentence: Sentence, before: str, after: str, *, is_file: bool) -> In
             return Intent.CREATES
         if intent in (Intent.CREATES, Intent.REMOVES) and is_file and _WITHIN.search(between):
             # "Add a field to x.py" may or may not make the file; "remove a field from x.py" needs it.
-            return Intent.UNSTATED if intent is Intent.CREATES else Intent.CHANGES
+            return Intent.UNSTATED if intent is Intent.CREATES and " to § " not in between else Intent.CHANGES
+        if intent is Intent.CREATES and after.startswith(" table") and re.search(r"(column|field|index)", between):
+            return Intent.USES if _WITHIN.search(between) else intent
         return intent if len(between.split()) <= 8 else Intent.UNSTATED
     cells = [cell for cell in sentence.text.split(CELL)[1:] if len(cell) < 16]
     for label in (*cells, sentence.lead, *sentence.headings[-1:]):
         intents = {_named(verb) for verb in _VERBS.regex.finditer(words_of(label))}
         if len(intents) == 1 and len(label) < 50 and len(before.split()) <= 2 and CELL not in label:
-            is_title = label in sentence.headings and "file" not in label.lower()
+            is_title = label in sentence.headings and "file" not in label.lower() and " " in label
             return Intent.UNSTATED if is_title and Intent.CREATES not in intents else intents.pop()
     return Intent.UNSTATED
 

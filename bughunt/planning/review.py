@@ -19,6 +19,7 @@ from bughunt.planning.checks import (
     observability,
     packaging,
     rollback,
+    scripts,
     symbols,
     tests,
 )
@@ -31,6 +32,7 @@ from bughunt.planning.plan import Plan
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.resolve.repo import Repo
+from bughunt.snapshots.change import Change
 
 MALFORMED = Check("malformed-plan", Axis.CLAIMS, Severity.MEDIUM)
 _CHECKS: Sequence[Callable[[Survey], Iterator[Concern]]] = (
@@ -50,11 +52,15 @@ _CHECKS: Sequence[Callable[[Survey], Iterator[Concern]]] = (
     capacity.described_load,
     capacity.unbounded_reads,
     capacity.unindexed_queries,
+    capacity.described_lookups,
     files.missing_files,
     files.missing_lines,
     files.missing_test_ids,
+    files.missing_modules,
+    scripts.missing_scripts,
     symbols.missing_names,
     symbols.missing_imports,
+    symbols.missing_migration_targets,
     code.f_string_sql,
     code.broken_contracts,
     packaging.unguarded_imports,
@@ -73,6 +79,7 @@ class Review(NamedTuple):
     crashes: list[str]
     unsure: Sequence[tuple[Concern, str]] = ()
     """What would be findings but for a reason to doubt them, each with that reason."""
+    last_commit: Change | None = None
 
     @property
     def is_malformed(self) -> bool:
@@ -80,7 +87,12 @@ class Review(NamedTuple):
 
 
 def reviewed(
-    plan: Plan, repo: Repo, rules: Sequence[Rule], fault: str = "", imported: Sequence[Concern] = ()
+    plan: Plan,
+    repo: Repo,
+    rules: Sequence[Rule],
+    fault: str = "",
+    imported: Sequence[Concern] = (),
+    last_commit: Change | None = None,
 ) -> Review:
     """`fault` says why the plan's files could not be read as text, if they could not."""
     if malformed := _malformed(plan, fault):
@@ -95,19 +107,19 @@ def reviewed(
     found += [concern for _, concern in from_rules if concern]
     injected = {each.evidence for each in found if each.check == "sql-injection"}
     distinct: dict[str, Concern] = {}
-    for concern in sorted([*found, *imported], key=lambda each: each.rank):
+    for concern in sorted([*found, *imported], key=lambda each: (bool(each.doubt), each.rank)):
         if concern.check != code.F_STRING_SQL.name or concern.evidence not in injected:
             distinct.setdefault(concern.id, concern)
-    doubts = Doubts(survey)
+    doubts = Doubts(survey, last_commit)
     unsure = [(each, reason) for each in distinct.values() if (reason := doubts.about(each))]
     for concern, _ in unsure:
         del distinct[concern.id]
     decided = list(dispositions(plan))
     verdicts = {each: next((row.text for row in decided if row.covers(each)), "") for each in distinct.values()}
-    concerns = [each for each, verdict in verdicts.items() if not verdict]
+    concerns = sorted((each for each, verdict in verdicts.items() if not verdict), key=lambda each: each.rank)
     settled = [(each, verdict) for each, verdict in verdicts.items() if verdict]
     reported = {concern.id: each for each, concern in from_rules if concern}
-    return Review(survey, concerns, settled, reported, crashes, unsure)
+    return Review(survey, concerns, settled, reported, crashes, unsure, last_commit)
 
 
 def _malformed(plan: Plan, fault: str) -> Concern | None:

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 
 from bughunt.api.queries import queries
 from bughunt.api.routes import route_of
-from bughunt.api.schema import Table, table_of
-from bughunt.api.sql import clauses_of, field_of, sql_statements
+from bughunt.api.schema import Table, table_named, table_of
+from bughunt.api.sql import all_tables, clauses_of, field_of, sql_statements
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.dependencies import NEGATED
-from bughunt.planning.concern import Axis, Check, Concern, listed
+from bughunt.planning.concern import MAY_BE_HANDLED, Axis, Check, Concern, Evidence, listed
+from bughunt.planning.plan import Phase
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.syntax.ir import Node
@@ -35,13 +36,19 @@ _BATCHED = Pattern(r"batch|chunk|\bbulk|parallel|concurren|\bqueue|paginat")
 _EVERYTHING = Pattern(
     r"\b(?:returns?|loads?|exports?|responds? with|sends? back) (?:all|every|the (?:whole|entire"
     rf"|full))\b(?: \S+){{0,3}}? `?(?:{_ROWS}s?|table|history)\b"
-    r".*\b(?:response|memory|json|payload|at once|array|request)\b"
+    r".*\b(?:response|memory|json|payload|at once|array|request|no pagination)\b"
     rf"|\b(?:endpoint|get /\S+|route|api)\b.*\breturns? (?:all|every)\b(?: \S+){{0,2}}? `?{_ROWS}s?\b"
     r"|\b(?:loads?|reads?|fetch(?:es)?) (?:all|every|the (?:whole|entire))\b(?: \S+){1,4} into memory\b"
     r"|\b(?:accepts?|uploads?|allows?)\b.*\b(?:any (?:size|length|number of)|no (?:size )?limit|unlimited size)\b"
 )
 _BOUNDED = Pattern(
-    r"paginat|\bpage|(?<!no )(?<!no size )\blimit|(?<![.(])\bcursor\b(?![(.]| =)|\bstream|\bcap(ped)?\b|at most|\bmax"
+    r"(?<!no )(?<!without )paginat|\bpage|(?<!no )(?<!no size )\blimit"
+    r"|(?<![.(])\bcursor\b(?![(.]| =)|\bstream|\bcap(ped)?\b|at most|\bmax"
+)
+_LOOKUP = Pattern(
+    r"\b(?:quer(?:y|ies)|filters?|looks? up|search(?:es)?)\b[^.;`]{0,30}"
+    r"(?:`(\w+)` (?:table )?(?:by|on) `(\w+)`|\b(?:by|on) `(\w+)\.(\w+)`)"
+    r"|`select [^`]{1,200} from (\w+) where (\w+) ?= ?[^\s`]+`"
 )
 _NARROWS = ("=", "in", "<", ">", "<=", ">=")
 
@@ -57,7 +64,7 @@ def described_load(survey: Survey) -> Iterator[Concern]:
                 f"{phase.label} works through its rows one at a time",
                 "Each row costs a round trip, so the run grows with the table and one failure stops it midway.",
                 "Work in batches of a stated size, and record progress so that a run can resume.",
-            )
+            ).doubted(MAY_BE_HANDLED)
         whole = next((each for each in actions if _EVERYTHING.search(each.text)), None)
         if whole and not _BOUNDED.search(survey.plan.around(phase)):
             yield UNBOUNDED.at(
@@ -66,7 +73,7 @@ def described_load(survey: Survey) -> Iterator[Concern]:
                 f"{phase.label} sets no bound on a payload",
                 "The payload grows with the data, until one request runs out of memory or time.",
                 "Page or stream it, and state the largest size allowed.",
-            )
+            ).doubted(MAY_BE_HANDLED)
 
 
 def unbounded_reads(survey: Survey) -> Iterator[Concern]:
@@ -94,23 +101,41 @@ def unbounded_reads(survey: Survey) -> Iterator[Concern]:
 
 
 def unindexed_queries(survey: Survey) -> Iterator[Concern]:
-    said = "\n".join(line for line in survey.plan.text.lower().split("\n") if re.search("index|unique", line))
     for code in survey.product:
         for node, table, columns in _lookups(code):
-            leading = {index.columns[0].lower() for index in table.indexes if index.columns}
-            # Some databases and ORMs index a foreign key unasked.
-            is_implied = table.library in ("django", "sequelize", "typeorm") or code.repo.settings.dialect == "mysql"
-            leading |= {key.columns[0].lower() for key in table.foreign_keys if key.columns and is_implied}
-            is_served = "" in leading or any(each.lower() in leading or each.lower() in said for each in columns)
-            if columns and table.is_complete and table.primary_key and not is_served:
-                yield NO_INDEX.at(
-                    survey.quote_code(code, node),
-                    code.phase.number,
-                    f"No index serves the query on `{table.name}` by {listed(columns)}",
-                    f"No index of `{table.name}` starts with {listed(columns)}, so each run scans the whole table.",
-                    f"Add an index on `{table.name} ({', '.join(columns)})` in this phase or an earlier one.",
-                    f"{table.name} {columns[0]}",
-                )
+            for concern in _unindexed(survey, survey.quote_code(code, node), code.phase, table, columns):
+                is_habit = any(not each.is_unique for other in all_tables(survey.repo) for each in other.indexes)
+                is_proven = is_habit and _GROWS.search(table.name) and code.snippet.suffix != "sql"
+                yield concern.doubted("the table may stay small, or the query run once", unless=is_proven)
+
+
+def described_lookups(survey: Survey) -> Iterator[Concern]:
+    for phase in survey.plan.english_phases:
+        for sentence in survey.actions(phase):
+            said = _LOOKUP.search(sentence.text)
+            name, column = filter(None, said.groups()) if said else ("", "")
+            table = table_named(survey.repo, name, survey.schema_path) if name else None
+            if table and table.column(column):
+                for concern in _unindexed(survey, survey.quote(sentence), phase, table, [column]):
+                    yield concern.doubted(MAY_BE_HANDLED)
+
+
+def _unindexed(survey: Survey, evidence: Evidence, phase: Phase, table: Table, columns: list[str]) -> Iterator[Concern]:
+    said = "\n".join(line for line in survey.plan.text.lower().split("\n") if re.search(r"(?<!no )index|unique", line))
+    leading = {index.columns[0].lower() for index in table.indexes if index.columns}
+    # Some databases and ORMs index a foreign key unasked.
+    is_implied = table.library in ("django", "sequelize", "typeorm") or survey.repo.settings.dialect == "mysql"
+    leading |= {key.columns[0].lower() for key in table.foreign_keys if key.columns and is_implied}
+    is_served = "" in leading or any(each.lower() in leading or each.lower() in said for each in columns)
+    if columns and table.is_complete and table.primary_key and not is_served:
+        yield NO_INDEX.at(
+            evidence,
+            phase.number,
+            f"No index serves the query on `{table.name}` by {listed(columns)}",
+            f"No index of `{table.name}` starts with {listed(columns)}, so each run scans the whole table.",
+            f"Add an index on `{table.name} ({', '.join(columns)})` in this phase or an earlier one.",
+            f"{table.name} {columns[0]}",
+        )
 
 
 def _lookups(code: Code) -> Iterator[tuple[Node, Table, list[str]]]:
@@ -120,7 +145,7 @@ def _lookups(code: Code) -> Iterator[tuple[Node, Table, list[str]]]:
         root = statement.root
         if root and root.kind != "insert" and len(root.sources) == 1 and statement.is_whole:
             is_lookup = any(each.op in ("param", "hole") for each in root.exprs if each.clause == "where")
-            is_sent = is_lookup or (root.kind == "select" and statement.query is not None)
+            is_sent = is_lookup or root.kind == "select"
             compared = [each.args[0] for each in root.conditions if each.op in _NARROWS and each.args]
             fields = [field for each in compared if (field := field_of(repo, statement, each))]
             if is_sent and fields and len(fields) == len(compared):

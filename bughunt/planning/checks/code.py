@@ -44,7 +44,8 @@ def f_string_sql(survey: Survey) -> Iterator[Concern]:
                     survey.quote_code(code, template),
                     code.phase.number,
                     f"SQL is built with an f-string from {quoted(holes[0])}",
-                    f"{quoted(holes[0])} becomes part of the statement, so a quote in it breaks or rewrites the SQL.",
+                    f"{quoted(holes[0])} becomes SQL text unescaped, so the statement is only as safe as every value "
+                    "that ever reaches it.",
                     "Bind values as parameters, and compose identifiers with the driver's own quoting.",
                     symbol_of(template),
                 )
@@ -67,7 +68,13 @@ def broken_contracts(survey: Survey) -> Iterator[Concern]:
             is_bound = function.name in owners if owners else bool(verdict or len(held & set(keys)) * 2 >= len(keys))
             lacking = [key for key in keys if key not in held]
             is_loose = function.name == WRAPPER  # A bare `return` may be any function's.
-            if is_bound and (verdict or not is_loose) and verdict is not False and lacking and held & set(keys):
+            if (
+                is_bound
+                and (verdict or not is_loose)
+                and verdict is not False
+                and lacking
+                and (verdict or held & set(keys))
+            ):
                 owner = "this step" if is_loose else f"`{function.name}`"
                 yield CONTRACT_KEY.at(
                     survey.quote_code(code, record),
@@ -77,7 +84,7 @@ def broken_contracts(survey: Survey) -> Iterator[Concern]:
                     f"reads `{lacking[0]}` fails.",
                     f"Return {listed(lacking)} too, or change the contract.",
                     function.name,
-                )
+                ).doubted("the contract may be another function's", unless=owners and held & set(keys))
 
 
 def _results(survey: Survey) -> Iterator[tuple[Code, ir.Function, ir.Record]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.dependencies import NEGATED
-from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.concern import MAY_BE_HANDLED, Axis, Check, Concern
 from bughunt.planning.survey import Survey
 
 DOUBLE_WRITE = Check("double-write", Axis.CONCURRENCY, Severity.MEDIUM, r"(dual|double)[- ]writ|both|diverg")
@@ -21,17 +21,19 @@ _TWO_STORES = Pattern(
     rf"\b(?:dual|double)[- ]writ|\b(?:write|save|store|insert)s?\b[^.;]{{0,40}}\b(?:to|in|into) both\b"
     rf"|\b(?:write|save|insert)s?\b[^.;]{{0,40}}\b(?:to|in|into) (?:the )?(?:\S+ )?{_STORE},? and (?:then "
     rf"|also )?(?:\w+ ){{0,2}}(?:to|in|into) (?:the )?{_STORE}"
+    rf"|\b(?:write|save|insert)s?\b[^.;]{{0,40}} {_STORE},? (?:and )?then (?:also )?updates? the {_STORE}"
+    r"|\bboth\b[^.;]{1,40} and [^.;]{1,40} (?:write|update)s? (?:to )?(?:the same|`)"
 )
 _KEPT_IN_STEP = Pattern(r"transaction|atomic|outbox|reconcil|source of truth|idempoten|\bsaga|compensat|two-phase")
 _READS_THEN_WRITES = Pattern(
     r"\bread[- ]modify[- ]write|\b(?:read|fetch|load|get|select)s?\b.{1,100}?"
     r"\b(?:adds?|subtracts?|increments?|decrements?|deducts?|appends?|increases?|decreases?|modif(?:y|ies)|merges?)\b"
     r".{1,100}?\b(?:(?:write|save|store|put)s? (?:\S+ ){0,4}back|(?:save|write|store)s? (?:it|the new"
-    r"|the (?:updated|result|row|record)))\b"
+    r"|the (?:updated|result|row|record))|then updates? (?:it|the (?:row|record)))\b"
 )
 _OVERWRITES = Pattern(
-    r"\b(?:last|latest)[- ](?:write|writer|save|update|one)[- ]wins\b|\bwhichever\b.*\blast\b.*\bwins\b"
-    r"|\b(?:both|each|two|concurrent)\b.{0,60}\boverwrites? the (?:whole|entire|same)\b"
+    r"\b(?:last|latest)[- ](?:write|writer|save|update|edit)[- ]wins\b|\bwhichever\b.*\blast\b.*\bwins\b"
+    r"|\b(?:both|each|two|concurrent)\b.{0,60}\boverwrites? (?:the (?:whole|entire|same)|each other)\b"
 )
 _SERIALISED = Pattern(
     r"\block(s|ed|ing)?\b|for update|atomic|compare[- ]and|optimistic|\bversion (column|check|number|field)|\betag"
@@ -76,5 +78,8 @@ def described_races(survey: Survey) -> Iterator[Concern]:
                 found = fault.search(text)
                 if found and found.start() < len(sentence.text) and not NEGATED.search(text):
                     if not cure.search(survey.plan.around(phase)):
-                        yield check.at(survey.quote(sentence), phase.number, f"{phase.label} {title}", rationale, fix)
+                        concern = check.at(
+                            survey.quote(sentence), phase.number, f"{phase.label} {title}", rationale, fix
+                        )
+                        yield concern.doubted(MAY_BE_HANDLED)
                     break

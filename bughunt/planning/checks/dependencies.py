@@ -8,7 +8,7 @@ from bughunt.api.failures import guarding_try
 from bughunt.api.outside import outside_calls
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
-from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.concern import MAY_BE_HANDLED, Axis, Check, Concern
 from bughunt.planning.mentions import words_of
 from bughunt.planning.survey import Survey
 from bughunt.syntax.shapes import quoted
@@ -21,13 +21,14 @@ VENDORS = (
 )
 _CALL = Pattern(
     r"^(?:(?:[^,;]{0,50}[,:] )?(?:then |we (?:will )?|(?:the|our|a|each) (?:\S+ ){1,3}|it |§ )?"
-    r"|(?:\S+ ){1,8}(?:and|then) )"
-    r"(?:calls?|calling|posts?|sends?|fetch(?:es)?|quer(?:y|ies)|polls?|hits?|charges?)\b[^.;|,(+:]{0,50}?"
+    r"|(?:\S+ ){1,8}(?:and|then|we) )"
+    r"(?:calls?|calling|makes? an? (?:\w+ )?(?:request|call)|looks? up"
+    r"|posts?|sends?|fetch(?:es)?|quer(?:y|ies)|polls?|hits?|charges?)\b[^.;|,(+:]{0,50}?"
     rf"\b(?P<other>(?<!after )(?<!before )(?:{VENDORS})(?![\w/.-]\w)|(?:external|third[- ]party|partner|vendor"
     r"|upstream|remote)(?:'s)? (?:\w+ )?"
     r"(?:api|service|endpoint|provider|server|webhook)|(?:payments?|e-?mail|sms|shipping) (?:provider"
     r"|gateway)(?:'s)?|(?:payments?|billing|shipping"
-    r"|tax|geocoding|pricing|carrier|crm) (?:api|service)|https://(?!localhost)[\w.-]+)"
+    r"|tax|geocoding|pricing|carrier|crm) (?:api|service)|(?-i:(?:[A-Z][a-z]+ ){1,2}API)|https://(?!localhost)[\w.-]+)"
 )
 _TIME_LIMIT = Pattern(r"time[sd]?[- _]?out|deadline|abortsignal|abortcontroller")
 _FAILURE_PATH = Pattern(
@@ -38,7 +39,8 @@ _RETRY = Pattern(
     r"(?:^|[,:;] |\b(?:and|then|we|will|it|just|should|add|with|simply) )(?:re-?try"
     r"|retries)\b(?!,| (?:and|or|button|link|count))"
     r"(?=.*\b(?:until|times|fail\w*|errors?|forever|immediately|attempts?|calls?|requests?|charge)\b)"
-    r"|\b(?:fails?|failure|errors?)\b.*(?:, |\bwe |\bjust )retry\b"
+    r"|\b(?:fails?|failure|errors?)\b.*(?:, |\bwe |\bjust )retry\b(?! \w*(?:option|button|link))"
+    r"|\b(?:is|are|be) retried\b|^on timeout, retry\b"
 )
 _BACKOFF = Pattern(
     r"back[- _]?off|exponential|jitter|\bdelay|\bsleep|\bwait|retry[-_]after|\b(after|every) \d"
@@ -71,7 +73,7 @@ def unguarded_calls(survey: Survey) -> Iterator[Concern]:
                     f"{quoted(call.node.callee)} has no failure path",
                     f"Neither the code nor {phase.label} says what happens when this request fails.",
                     "Check the response, and say what the caller sees and what is undone when it fails.",
-                )
+                ).doubted(MAY_BE_HANDLED)
         for sentence in () if calls else survey.actions(phase):
             call_said = _CALL.search(words_of(sentence.text))
             if call_said is None or sentence.is_heading or NEGATED.search(sentence.text):
@@ -85,7 +87,7 @@ def unguarded_calls(survey: Survey) -> Iterator[Concern]:
                     f"The call to {other} has no {' or '.join(lacking)}",
                     f"When {other} is slow or down, {phase.label} sets no {' and no '.join(lacking)} for the caller.",
                     "State a timeout, and what the caller does when it passes or the call fails.",
-                )
+                ).doubted(MAY_BE_HANDLED)
             break
 
 
@@ -104,11 +106,12 @@ def unsafe_retries(survey: Survey) -> Iterator[Concern]:
                 and "a call that did succeed is applied twice",
             }
             if lacking := {key: harm for key, harm in harms.items() if harm}:
-                yield UNSAFE_RETRY.at(
+                concern = UNSAFE_RETRY.at(
                     survey.quote(sentence),
                     phase.number,
                     f"{phase.label} retries with no {' or '.join(lacking)}",
                     f"After a failure or a lost reply, {', and '.join(lacking.values())}.",
                     "Retry a bounded number of times with growing delays, and send an idempotency key with each write.",
-                )._replace(severity=Severity.HIGH if "idempotency" in lacking else Severity.MEDIUM)
+                ).doubted(MAY_BE_HANDLED)
+                yield concern._replace(severity=Severity.HIGH if "idempotency" in lacking else Severity.MEDIUM)
                 break

@@ -30,6 +30,7 @@ _PREREQUISITE = Pattern(
 _SWEEPS = Pattern(
     r"\b(all|every|remaining|its|any|the) (\w+ )?(callers?|references?|usages?|uses|imports?|call sites?)\b"
 )
+_A_DEFINITION = Pattern(r"^.{0,10}\b(?:function|class|helper)\b|^.{0,9} from `[^`]+\.(?:py|[jt]s)`")
 _MOST_FILES = 40
 
 
@@ -80,7 +81,7 @@ def late_prerequisites(survey: Survey) -> Iterator[Concern]:
 def removals_in_use(survey: Survey) -> Iterator[Concern]:
     for removal in _removals(survey):
         if user := _later_use(survey, removal) or _present_use(survey, removal):
-            yield STILL_IN_USE.at(
+            concern = STILL_IN_USE.at(
                 removal.evidence,
                 removal.phase.number,
                 f"{removal.phase.label} removes `{removal.label}`, which is still in use",
@@ -88,6 +89,8 @@ def removals_in_use(survey: Survey) -> Iterator[Concern]:
                 f"Move every user off `{removal.label}` first, and remove it in a later phase.",
                 removal.name or removal.owner,
             )
+            name = posixpath.basename(user.strip("`").partition(":")[0]).partition(".")[0]
+            yield concern.doubted("the plan speaks of that user elsewhere", unless=name not in survey.plan.text)
 
 
 def _removals(survey: Survey) -> Iterator[Removal]:
@@ -99,13 +102,13 @@ def _removals(survey: Survey) -> Iterator[Removal]:
                     yield Removal("schema", step.table, step.name, code.phase, survey.quote_code(code, step.node))
     for mention in filter(_is_removed, survey.names):
         owner, _, name = mention.name.rpartition(".")
-        said, table = f"{mention.before[-8:]}{mention.after[:8]}".lower(), _FROM_TABLE.match(mention.after)
+        said, table = f"{mention.before[-9:]}{mention.after[:40]}".lower(), _FROM_TABLE.match(mention.after)
         evidence = survey.quote_mention(mention)
-        if "table" in said and not owner:
+        if "table" in said[:16] and not owner:
             yield Removal("schema", name, "", mention.phase, evidence)
-        elif (owner or table) and ("column" in said or "drop" in mention.before.lower()):
+        elif (owner or table) and ("column" in said[:16] or "drop" in mention.before.lower()):
             yield Removal("schema", table[1] if table else owner, name, mention.phase, evidence)
-        elif (mention.is_call or "function" in said) and not owner and not mention.after.startswith(" call"):
+        elif (mention.is_call or _A_DEFINITION.search(said)) and not owner and not mention.after.startswith(" call"):
             yield Removal("symbol", "", name, mention.phase, evidence)
     for mention in filter(_is_removed, survey.files):
         if (path := survey.locate(mention.name)) and is_code(path) and not mention.line:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from difflib import get_close_matches, ndiff
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from bughunt.core.naming import counted, did_you_mean
@@ -14,10 +14,11 @@ from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.concern import Axis, Check, Concern
 from bughunt.planning.document import Piece
-from bughunt.planning.mentions import PATH, Intent, Mention
+from bughunt.planning.mentions import PATH, Intent, Mention, misspelling_of, words_of
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
-from bughunt.snapshots.kinds import is_vendored
+from bughunt.snapshots.kinds import is_test, is_vendored
+from bughunt.syntax import ir
 
 MISSING_FILE = Check("missing-file", Axis.CLAIMS, Severity.HIGH)
 MISSING_LINE = Check("missing-line", Axis.CLAIMS, Severity.MEDIUM)
@@ -28,6 +29,9 @@ _NOT_KEPT = Pattern(
 _DATA = Pattern(r"\.(md|txt|json|ya?ml|html|ini|cfg|toml)$")
 _DATED_NOTE = Pattern(r"\d{4}-\d\d-\d\d[^/]*\.md$")
 _WRITES_TESTS = Pattern(r"\b(?:write|add|create) (?:[\w-]+ ){0,3}tests?\b")
+_DELETES = Pattern(r"(?:delete|remove) (?:the file )?`?")
+_MAKING = Pattern(r"\b(creat\w+|new|renam\w+|mov(?:e|ed|ing)|generat\w+|split|extract\w*)\b")
+_IMPORTS = Pattern(r"^\s*(?:import|from) |\bfrom ['\"]|\b(?:require|mock|import)\(")
 _TEST_NAME = Pattern(r"\b(?:def|class) (test\w*)")
 
 
@@ -52,18 +56,37 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
             ):
                 yield needed_too_early(survey.quote_mention(mention), mention.phase, name, first)
             continue
-        near = _nearest_file(survey, name, 0.9)
-        is_slip = bool(near) and posixpath.dirname(near) == posixpath.dirname(name) and mention.is_sure
-        if mention is alike[0] and (is_slip or _must_exist(survey, mention, alike)) and not _is_drawn(survey, name):
-            near = near or _nearest_file(survey, name, 0.6)
-            yield MISSING_FILE.at(
-                survey.quote_mention(mention),
-                mention.phase.number,
-                f"`{name}` does not exist",
-                f"{mention.phase.label} relies on `{name}`, which is not in the repository and which no phase creates.",
-                f"Did you mean `{near}`?" if near else "Correct the path, or say which phase creates the file.",
-                name,
-            )._replace(severity=Severity.MEDIUM if mention.intent is Intent.USES else Severity.HIGH)
+        if mention is not alike[0] or _is_drawn(survey, name):
+            continue
+        slip = _misspelt_neighbour(survey, name) if mention.is_sure else ""
+        is_needed = _must_exist(survey, mention, alike)
+        if is_needed or slip or (mention.is_sure and _DELETES.fullmatch(mention.before)):
+            near = slip or _nearest_file(survey, name)
+            is_only_relied_on = all(each.is_relied_on and not _MAKING.search(_words_near(each)) for each in alike)
+            yield (
+                MISSING_FILE.at(
+                    survey.quote_mention(mention),
+                    mention.phase.number,
+                    f"`{name}` does not exist",
+                    f"{mention.phase.label} relies on `{name}`, which is not in the repository and which no phase "
+                    "creates.",
+                    f"Did you mean `{near}`?" if near else "Correct the path, or say which phase creates the file.",
+                    name,
+                )
+                ._replace(severity=Severity.MEDIUM if mention.intent is Intent.USES else Severity.HIGH)
+                .doubted("the plan may mean to create it", unless=is_needed and is_only_relied_on)
+                .doubted("the plan only refers to it", unless=mention.intent is Intent.CHANGES or mention.line or near)
+                .doubted("it may be another project's", unless=near or _has_folder(survey, name))
+            )
+
+
+def _words_near(mention: Mention) -> str:
+    return words_of(f"{mention.sentence.text} {mention.sentence.headings[-1:]}")
+
+
+def _has_folder(survey: Survey, name: str) -> bool:
+    folder = f"/{posixpath.dirname(name)}/"
+    return any(folder in f"/{path}" for path in survey.repo.snapshot.files)
 
 
 def _is_ignored(survey: Survey, name: str) -> bool:
@@ -118,25 +141,54 @@ def _is_drawn(survey: Survey, name: str) -> bool:
     return any(made.search(block.text) for phase in survey.plan.parts for block in phase.blocks)
 
 
-def _nearest_file(survey: Survey, name: str, cutoff: float) -> str:
-    """By the file's own name first, and then by its folders."""
-    suffix, base = posixpath.splitext(name)[1], posixpath.basename(name)
+def _misspelt_neighbour(survey: Survey, name: str) -> str:
+    folder, base = posixpath.split(name)
+    beside = (path for path in sorted(survey.repo.snapshot.files) if posixpath.dirname(path) == folder)
+    stem, suffix = posixpath.splitext(base)
+    stems = {posixpath.basename(path).removesuffix(suffix): path for path in beside if path.endswith(suffix)}
+    return stems.get(misspelling_of(stem, stems), "")
+
+
+def _nearest_file(survey: Survey, name: str) -> str:
+    """By the file's own name first, and then by its folders. A test is not mistaken for the code that it tests."""
+    stem, suffix = posixpath.splitext(posixpath.basename(name))
     paths = [path for path in sorted(survey.repo.snapshot.files) if path.endswith(suffix)]
-    stems = {posixpath.basename(path).removesuffix(suffix) for path in paths}
-    near = get_close_matches(base.removesuffix(suffix), sorted(stems), n=3, cutoff=cutoff - 0.08)
-    if cutoff > 0.8:
-        near = [stem for stem in near if _is_typo(base, stem + suffix) and not re.search(r"\d", stem)]
-    candidates = [path for path in paths if posixpath.basename(path).removesuffix(suffix) in near]
-    return next(iter(get_close_matches(name, candidates, n=1, cutoff=0)), "")
+    stems = {path: posixpath.basename(path).removesuffix(suffix) for path in paths if is_test(path) == is_test(name)}
+    near = get_close_matches(stem, sorted(set(stems.values())), n=3, cutoff=0.7)
+    return next(iter(get_close_matches(name, [path for path in stems if stems[path] in near], n=1, cutoff=0.5)), "")
 
 
-def _is_typo(written: str, real: str) -> bool:
-    return sum(each[0] in "+-" for each in ndiff(list(written), list(real))) <= 2
+def missing_modules(survey: Survey) -> Iterator[Concern]:
+    """The project's own modules that a block imports, where no file in the repository or the plan has that name."""
+    stems = {part.partition(".")[0] for path in survey.repo.snapshot.files for part in path.split("/")}
+    for code in survey.code:
+        for each in code.module.find(ir.Import, deep=True):
+            *above, stem = each.source.split("." if code.module.is_python else "/")
+            stem = stem.partition(".")[0]
+            if code.module.is_python:
+                is_own = bool(above) and (not above[0] or bool(survey.matching(f"{'/'.join(above)}/__init__.py")))
+            else:
+                is_own = each.source.startswith(("./", "../", "@/"))
+            if not is_own or not stem or stem in stems or _NOT_KEPT.search(each.source.lstrip("./")):
+                continue
+            stems.add(stem)
+            rest = (line for line in survey.plan.text.split("\n") if not _IMPORTS.search(line))
+            if not any(stem.lower() in line.lower() for line in rest) and not _is_ignored(survey, stem):
+                yield MISSING_FILE.at(
+                    survey.quote_code(code, each),
+                    code.phase.number,
+                    f"The module `{each.source}` does not exist",
+                    f"{code.phase.label} imports `{each.source}`, which is not in the repository and which no phase "
+                    "creates.",
+                    f"Correct the import, or create the module first.{did_you_mean(stem, sorted(stems - {stem}))}",
+                    each.source,
+                ).doubted("the block may be only an example", unless=code.snippet.target)
 
 
 def missing_lines(survey: Survey) -> Iterator[Concern]:
     for mention in (each for each in survey.files if each.line and not each.is_removed):
-        lengths = {path: len(survey.repo.text(path).splitlines()) for path in survey.matching(mention.name)}
+        paths = [path for path in survey.matching(mention.name) if path.endswith(mention.name)]
+        lengths = {path: len(survey.repo.text(path).splitlines()) for path in paths}
         changed_before = any(
             each.name == mention.name and 0 < each.phase.order < mention.phase.order for each in survey.files
         )
@@ -149,7 +201,7 @@ def missing_lines(survey: Survey) -> Iterator[Concern]:
                 f"The plan points at line {mention.line} of `{path}`, which has {counted(lengths[path], 'line')}.",
                 "Read the file again, and name the function rather than the line.",
                 path,
-            )
+            ).doubted("another file may have that name", unless="/" in mention.name)
 
 
 def missing_test_ids(survey: Survey) -> Iterator[Concern]:
@@ -175,7 +227,7 @@ def missing_test_ids(survey: Survey) -> Iterator[Concern]:
                 f"`{written}::{test}` is in neither the repository nor the plan, so the command selects no test.",
                 f"Correct the id, or give the test.{did_you_mean(test, known)}",
                 test if paths else written,
-            )
+            ).doubted("the plan may mean to write it", unless=paths and not _WRITES_TESTS.search(phase.prose))
 
 
 def _test_ids(survey: Survey) -> Iterator[tuple[Phase, Piece, str, str]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
-from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.concern import MAY_BE_HANDLED, Axis, Check, Concern
 from bughunt.planning.mentions import Intent, Mention, words_of
 from bughunt.planning.survey import Survey
 
@@ -17,10 +17,12 @@ NEVER_EMITTED = Check("metric-never-emitted", Axis.OBSERVABILITY, Severity.MEDIU
 _ALERT = Pattern(
     r"\b(?:alerts?|alarms?|page (?:the )?on-?call)\b(?: \w+){0,3}? (?:on|when|if|for)\b.*(?:§|\b(?:high"
     r"|low|slow|too|spikes?|rates?"
-    r"|latency|lag|depth|backlog|errors|failures|grows?|rises?|drops?|increases?|elevated|many|usage)\b)"
+    r"|latency|lag|depth|backlog|errors|failures|failed \w+s|often"
+    r"|grows?|rises?|drops?|increases?|elevated|many|usage)\b)"
     r"|\b(?:add|create|set up|configure) (?:an? )?(?:[\w-]+ ){0,2}(?:alerts?|alerting|alarms?)\W*$"
 )
 _THRESHOLD = Pattern(r"(?<![\w.])\d++(?!xx)|\b(any|every|each|zero|one|two|three|five|ten|non-?zero)\b")
+_ASKS_FOR_AN_ALERT = Pattern(r"(?:(?:add|create|set up|configure) an )?alert (?:on|when|if|for)\b")
 _SCREEN = Pattern(r"\b(toast|banner|dialog|modal|component|ui|browser|show|display|user)s?\b")
 _WATCHED = Pattern(r"\b(alerts?|alarms?|dashboards?|monitor\w*|watch\w*|graph|chart|track|grafana|slo)\b")
 _METRIC_NAME = Pattern(r"[_.](total|seconds|ms|bytes|latency|errors|failures)$")
@@ -47,7 +49,7 @@ def vague_alerts(survey: Survey) -> Iterator[Concern]:
                 f"An alert in {phase.label} has no threshold",
                 "With no value and no window, the alert either never fires in an outage or fires all the time.",
                 "State the value that fires it, over what window, and who is told.",
-            )
+            ).doubted(MAY_BE_HANDLED, unless=_ASKS_FOR_AN_ALERT.match(text) and phase.number)
 
 
 def silent_metrics(survey: Survey) -> Iterator[Concern]:
@@ -69,7 +71,7 @@ def silent_metrics(survey: Survey) -> Iterator[Concern]:
                 f"The plan watches `{name}`, but neither it nor the repository emits it, so an outage shows no data.",
                 f"Add the step that emits `{name}`, before anything is built on it.",
                 name,
-            )
+            ).doubted("a library or another service may emit it", unless=_is_alerted(mention))
 
 
 def _is_watched_metric(mention: Mention) -> bool:
@@ -82,5 +84,8 @@ def _is_watched_metric(mention: Mention) -> bool:
     ):
         return False
     is_called_one = _METRIC_WORD.search(f"{mention.before[-12:]} {mention.after[:12]}")
-    is_alerted = re.search(r"\balert\w* (on|when|if) (the )?$", mention.before, re.IGNORECASE)
-    return bool(is_called_one or is_alerted or (_WATCHED.search(text) and _METRIC_NAME.search(mention.name)))
+    return bool(is_called_one or _is_alerted(mention) or (_WATCHED.search(text) and _METRIC_NAME.search(mention.name)))
+
+
+def _is_alerted(mention: Mention) -> bool:
+    return bool(re.search(r"\balert\w* (on|when|if) (the )?$", mention.before, re.IGNORECASE))

@@ -37,6 +37,7 @@ _NEED_WHOLE_FILE = frozenset(
 )
 _EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\s*)?(?:#|//|/\*) ?\w")
 """A handler that says why it does nothing, by a comment or by naming the error that it expects."""
+_UNKNOWN_NAMES = ("unknown-column", "unknown-table", "unknown-field")
 _AXES = {
     Axis.DEPENDENCIES: ("timeout", "retry"),
     Axis.CONCURRENCY: ("racy-", "lost-update", "check-then-insert", "max-plus-one", "split-writes"),
@@ -56,7 +57,7 @@ def rule_findings(survey: Survey, rules: Sequence[Rule], crashes: list[str]) -> 
             if (
                 finding.path == code.module.path
                 and not finding.suppression
-                and finding.severity > Severity.LOW
+                and (finding.severity > Severity.LOW or _axis_of(finding) is not Axis.CODE)
                 and not _rests_on_old_code(survey, code, finding)
             ):
                 yield code, finding
@@ -73,17 +74,18 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
     evidence = survey.quote_code(code, finding.line)
     if "swallowed" in finding.rule and _EXPLAINED.search(code.snippet.source.split("\n", finding.line - 1)[-1]):
         return None
-    if finding.rule in ("unknown-column", "unknown-table", "unknown-field"):
+    if finding.rule in _UNKNOWN_NAMES:
         name = (re.findall(r"\w+", finding.subject) or [""])[-1]
         maker = survey.introduced.get(name.lower())
         if maker and maker.order > code.phase.order > 0:
             return needed_too_early(evidence, code.phase, name, maker)
         if maker and not _was_removed(survey, code, name):
             return None  # The plan adds it in prose, or in a model.
-    axis = next((axis for axis, parts in _AXES.items() if any(part in finding.rule for part in parts)), Axis.CODE)
-    bug, trigger, remedy = (_in_plan_terms(survey, each) for each in (finding.message, finding.trigger, finding.remedy))
+    bug, trigger, remedy = (
+        _in_plan_terms(survey, code, each) for each in (finding.message, finding.trigger, finding.remedy)
+    )
     cue = r"\W+".join(finding.rule.split("-")) + ("|time[- ]?out" if "timeout" in finding.rule else "")
-    return Check(finding.rule, axis, finding.severity, cue).at(
+    concern = Check(finding.rule, _axis_of(finding), max(finding.severity, Severity.MEDIUM), cue).at(
         evidence,
         code.phase.number,
         bug,
@@ -91,6 +93,16 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
         remedy[:1].upper() + remedy[1:] + "." * (remedy[-1:] not in ".?"),
         f"{finding.symbol} {finding.subject}",
     )
+    if finding.rule in _UNKNOWN_NAMES:
+        is_announced = any(name in each.name.split(".") for each in survey.names)
+        return concern.doubted("the plan speaks of it, and may count on other work to add it", unless=not is_announced)
+    is_on_an_axis = concern.axis is not Axis.CODE and not code.snippet.offset
+    is_proven = finding.severity > (Severity.LOW if is_on_an_axis else Severity.MEDIUM)
+    return concern.doubted("the harm depends on code that the block does not show", unless=is_proven)
+
+
+def _axis_of(finding: Reported) -> Axis:
+    return next((axis for axis, parts in _AXES.items() if any(part in finding.rule for part in parts)), Axis.CODE)
 
 
 def _was_removed(survey: Survey, code: Code, name: str) -> bool:
@@ -98,8 +110,9 @@ def _was_removed(survey: Survey, code: Code, name: str) -> bool:
     return any(step.kind.startswith(("drop_", "rename_")) and (step.name or step.table) == name for step in steps)
 
 
-def _in_plan_terms(survey: Survey, text: str) -> str:
-    """The made-up names of snippets and of their wrappers mean nothing to the reader."""
+def _in_plan_terms(survey: Survey, own: Code, text: str) -> str:
+    """The made-up names of snippets and of their wrappers, and their line numbers, mean nothing to the reader."""
+    text = re.sub(r"(?<=\bline )\d+", lambda line: str(own.snippet.plan_line(int(line[0]))), text)
     for code in survey.code if "planned" in text else ():
         place = f"{code.snippet.block.file}:{code.snippet.block.line}"
         for name in (code.module.path, code.module.path.rpartition("/")[2]) if "planned" in code.module.path else ():

@@ -48,7 +48,7 @@ def unguarded_imports(survey: Survey) -> Iterator[Concern]:
             seen |= set() if is_for_types else {package}
             # An import within a function runs only after the one that the plan has guarded first.
             if not has_hint and not is_for_types and (is_first or not (guard or each.function)):
-                yield UNGUARDED_IMPORT.at(
+                concern = UNGUARDED_IMPORT.at(
                     survey.quote_code(code, each),
                     code.phase.number,
                     f"The optional `{package}` is imported with no {'install hint' if guard else 'guard'}",
@@ -56,6 +56,8 @@ def unguarded_imports(survey: Survey) -> Iterator[Concern]:
                     "Catch the failed import where the feature is used, and raise an error with the install command.",
                     package,
                 )._replace(severity=Severity.MEDIUM if guard else Severity.HIGH)
+                is_proven = is_said and not guard and not each.function and not survey.holders(package)
+                yield concern.doubted("the module may be used only where it is installed", unless=is_proven)
 
 
 def _plain(requirement: str) -> str:
@@ -112,7 +114,7 @@ def unexported_names(survey: Survey) -> Iterator[Concern]:
                 f"`{home}` lists the public names, and no phase adds {names}, so importing it from there fails.",
                 f"Export {names} from `{home}`, or mark it as private.",
                 lacking[0].name,
-            )
+            ).doubted("it may be meant for the package's own use", unless=is_said_public)
 
 
 def _public(module: ir.Module) -> list[ir.Function | ir.Class]:

@@ -41,20 +41,27 @@ def missing_backouts(survey: Survey) -> Iterator[Concern]:
         # Reverting a commit brings no data back.
         if any(not (worst.is_irreversible and _CODE_ONLY.fullmatch(each)) for each in ways):
             continue
-        yield NO_BACKOUT.at(
-            worst.evidence,
-            phase.number,
-            f"{phase.label} has no backout for {worst.action}",
-            f"If {worst.action} goes wrong, {phase.label} gives no way back"
-            + (
-                ", and what it destroys or sends is gone for good."
+        yield (
+            NO_BACKOUT.at(
+                worst.evidence,
+                phase.number,
+                f"{phase.label} has no backout for {worst.action}",
+                f"If {worst.action} goes wrong, {phase.label} gives no way back"
+                + (
+                    ", and what it destroys or sends is gone for good."
+                    if worst.is_irreversible
+                    else " to the state before."
+                ),
+                "Take a backup first and say how to restore it, or put the step off until the rest has proved itself."
                 if worst.is_irreversible
-                else " to the state before."
-            ),
-            "Take a backup first and say how to restore it, or put the step off until the rest has proved itself."
-            if worst.is_irreversible
-            else "Add a rollback section with the steps that undo it, and say when to use them.",
-        )._replace(severity=worst.severity)
+                else "Add a rollback section with the steps that undo it, and say when to use them.",
+            )
+            ._replace(severity=worst.severity)
+            .doubted(
+                "the step may be routine, or easily undone",
+                unless=worst.is_irreversible and (worst.is_shown or "`" in worst.action),
+            )
+        )
 
 
 def _backouts(part: Phase) -> Iterator[str]:

@@ -7,15 +7,16 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from bughunt.api.schema import table_named
+from bughunt.api.schema import Table, table_named
 from bughunt.api.sql import all_tables
 from bughunt.core.naming import did_you_mean, words
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.concern import Axis, Check, Concern, Evidence
-from bughunt.planning.mentions import PATH, Intent, Mention
+from bughunt.planning.mentions import PATH, Intent, Mention, misspelling_of
 from bughunt.planning.plan import Phase
+from bughunt.planning.snippets import WRAPPER
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path
 from bughunt.snapshots.kinds import is_code
@@ -28,7 +29,7 @@ _NOUN = r"(?:(?:helper|function|method|class|service|util\w*|hook|component|deco
 _SAID_TO_EXIST = Pattern(rf"\b(?:existing|reuses?|reusing|current|modify|extend|edit) (?:the |our )?{_NOUN}?$")
 _ALREADY = Pattern(rf" {_NOUN}?(?:already|currently) ")
 _DIRECTLY_USED = Pattern(
-    r"\b(?:call(?:s|ing)?|us(?:e|es|ing)|invoke|import|read|reads|query|update|change|wrap"
+    r"\b(?:call(?:s|ing)?|us(?:e|es|ing)|invoke|import|read|reads|query|update|change|wrap|rel(?:y|ies) on"
     rf"|via|from) (?:the )?{_NOUN}?$"
 )
 _IN_FILE = Pattern(rf" {_NOUN}?\(?(?:(?:defined |found )?(?:in|from|at) |(?<=\())`?")
@@ -36,6 +37,7 @@ _DEFINED = Pattern(r"\b(?:def|class|function|const|interface|type) +(\w+)")
 _TAKES_ALL = Pattern(r"import \*|export \*|__getattr__|module\.exports")
 _OF_TABLE = Pattern(r"(?: column| field)? (?:of|in|on|from) (?:the )?(?:table )?`(\w+)`")
 _TO_BE_ADAPTED = Pattern(r"\b(?:adapt|adjust) (?:\w+ ){0,2}(?:imports?|names?)\b")
+_MADE_ELSEWHERE = "it may be made in a way that bughunt does not read"
 _FILES_FOR_SUGGESTIONS = 30
 
 
@@ -58,11 +60,18 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
             concern = _in_schema(survey, mention) or _in_code(survey, mention, name)
         elif maker.order > mention.phase.order > 0 and _is_needed(survey, mention, name):
             concern = needed_too_early(survey.quote_mention(mention), mention.phase, mention.name, maker)
+            is_plain = mention.is_call and _DIRECTLY_USED.search(mention.before)
+            concern = concern.doubted("the sentence may only look ahead", unless=is_plain or _column_named(mention)[0])
         else:
             continue
         if concern:
             seen.add(name)
             yield concern
+    for each in survey.files:
+        is_member = each.test and "test" not in each.test.lower() and each.test.lower() not in survey.introduced
+        home = survey.locate(each.name) if is_member and each.is_relied_on else None
+        if home and each.test not in survey.repo.text(home):
+            yield _missing(survey, survey.quote_mention(each), each.phase, each.test, home)
 
 
 def _is_needed(survey: Survey, mention: Mention, name: str) -> bool:
@@ -74,6 +83,7 @@ def _is_needed(survey: Survey, mention: Mention, name: str) -> bool:
     if table and (known := table_named(survey.repo, table, survey.schema_path)):
         return known.lacks(name)
     is_distinct = len(words(name)) > 1 or mention.is_call or bool(table) or _is_table(mention)
+    is_distinct |= mention.after.startswith(" column")
     return is_distinct and not survey.holders(name)
 
 
@@ -100,28 +110,56 @@ def _in_schema(survey: Survey, mention: Mention) -> Concern | None:
             and not any(map(is_code, _outside_sql(survey, column)))
         )
         if is_column and column not in table.relations and words(column) not in map(words, table.columns):
-            return MISSING_COLUMN.at(
-                evidence,
-                phase.number,
-                f"`{table.name}` has no column `{column}`",
-                f"{phase.label} relies on `{table.name}.{column}`, which neither the schema nor any phase defines.",
-                f"Correct the name, or add the column first.{did_you_mean(column, table.columns)}",
-                column,
+            return _no_column(evidence, phase, table, column).doubted(
+                _MADE_ELSEWHERE, unless=mention.is_relied_on and not survey.holders(column)
             )
     if _is_table(mention) and "." not in mention.name and not survey.holders(mention.name):
         known = [each.name for each in all_tables(survey.repo)]
         is_slip = bool(get_close_matches(mention.name, known, cutoff=0.85))
         is_known = mention.name.lower() in map(str.lower, known)
         if known and not is_known and (is_slip or mention.is_relied_on or mention.intent is Intent.REMOVES):
-            return MISSING_TABLE.at(
-                evidence,
-                phase.number,
-                f"There is no table `{mention.name}`",
-                f"{phase.label} relies on the table `{mention.name}`, which neither the schema nor any phase defines.",
-                f"Correct the name, or create the table first.{did_you_mean(mention.name, known)}",
-                mention.name,
-            )
+            return _no_table(evidence, phase, mention.name, known).doubted(_MADE_ELSEWHERE, unless=mention.is_relied_on)
     return None
+
+
+def missing_migration_targets(survey: Survey) -> Iterator[Concern]:
+    """Tables that a planned migration alters, and columns that it indexes."""
+    steps = [(code, step) for code in survey.product for step in code.steps if step.changes_structure and step.table]
+    made = {name for _, step in steps for name in (step.new_name, step.column and step.column.name)}
+    made |= {step.table for _, step in steps if step.kind == "create_table"} | survey.introduced.keys()
+    for code, step in (each for each in steps if each[1].table not in made and "if exists" not in each[1].sql.lower()):
+        evidence, table = survey.quote_code(code, step.node), table_named(survey.repo, step.table, survey.schema_path)
+        if table is None:
+            if not survey.holders(step.table) and (known := [each.name for each in all_tables(survey.repo)]):
+                yield _no_table(evidence, code.phase, step.table, known)
+            continue
+        for column in step.key.columns if step.key else ():
+            if column.isidentifier() and column not in made and table.lacks(column):
+                yield _no_column(evidence, code.phase, table, column).doubted(
+                    _MADE_ELSEWHERE, unless=not survey.holders(column)
+                )
+
+
+def _no_table(evidence: Evidence, phase: Phase, name: str, known: list[str]) -> Concern:
+    return MISSING_TABLE.at(
+        evidence,
+        phase.number,
+        f"There is no table `{name}`",
+        f"{phase.label} relies on the table `{name}`, which neither the schema nor any phase defines.",
+        f"Correct the name, or create the table first.{did_you_mean(name, known)}",
+        name,
+    )
+
+
+def _no_column(evidence: Evidence, phase: Phase, table: Table, column: str) -> Concern:
+    return MISSING_COLUMN.at(
+        evidence,
+        phase.number,
+        f"`{table.name}` has no column `{column}`",
+        f"{phase.label} relies on `{table.name}.{column}`, which neither the schema nor any phase defines.",
+        f"Correct the name, or add the column first.{did_you_mean(column, table.columns)}",
+        column,
+    )
 
 
 def _outside_sql(survey: Survey, word: str) -> list[str]:
@@ -138,21 +176,28 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
     home = survey.locate(written["path"]) if written and is_only_place else None
     is_said_to_exist = bool(_SAID_TO_EXIST.search(mention.before) or _ALREADY.match(mention.after))
     is_used = bool(_DIRECTLY_USED.search(mention.before))
-    if home and is_code(home) and (is_said_to_exist or is_used or (written and written["line"])):
+    is_placed = is_said_to_exist or is_used or bool(written and written["line"])
+    if home and is_code(home) and (is_placed or re.fullmatch(f"The {_NOUN}", mention.before)):
         text = survey.repo.text(home)
         if re.search(rf"(?<!\w)_?{re.escape(name)}(?!\w)", text) or _TAKES_ALL.search(text):
             return None
-        return _missing(survey, survey.quote_mention(mention), mention.phase, name, home)
-    owner = mention.name.partition(".")[0] if "." in mention.name else ""
-    if not (is_said_to_exist or (is_used and mention.is_call)) or survey.holders(name):
+        return _missing(survey, survey.quote_mention(mention), mention.phase, name, home).doubted(
+            "the plan may mean to add it", unless=is_placed
+        )
+    owner = mention.name.rpartition(".")[0]
+    if not (is_said_to_exist or is_used) or survey.holders(name):
         return None
     # What is merely called may be a library's, unless it is all but the name of something here.
     is_bare_type = name[0].isupper() and not name.isupper() and not mention.is_call  # Such as a header or a product.
     is_said_to_exist &= not is_bare_type or bool(
         re.search(_NOUN.replace(" ", r"\b"), mention.before[-12:] + mention.after[:12])
     )
-    if is_said_to_exist or (not owner and get_close_matches(name, _defined_near(survey, name), cutoff=0.8)):
-        return _missing(survey, survey.quote_mention(mention), mention.phase, name, "")
+    known = [] if is_said_to_exist else _defined_near(survey, name)
+    is_ours = owner in known or (owner.count(".") and survey.matching(f"{owner.replace('.', '/')}.py"))
+    is_near = get_close_matches(name, known, cutoff=0.8) if mention.is_call else misspelling_of(name, known)
+    if is_said_to_exist or (is_ours if owner else is_near):
+        concern = _missing(survey, survey.quote_mention(mention), mention.phase, name, "")
+        return concern.doubted("it may be a library's", unless=is_said_to_exist and not owner and not name.isupper())
     return None
 
 
@@ -168,7 +213,10 @@ def missing_imports(survey: Survey) -> Iterator[Concern]:
             is_submodule = imported_path(code.repo, code.module, f"{each.source.removesuffix('.')}.{name}")
             maker = survey.introduced.get(name.lower())
             if maker and maker.order > code.phase.order > 0 and not code.snippet.is_test and not survey.holders(name):
-                yield needed_too_early(survey.quote_code(code, each), code.phase, name, maker)
+                yield needed_too_early(survey.quote_code(code, each), code.phase, name, maker).doubted(
+                    "the import runs only when its function is called",
+                    unless=each.function is None or each.function.name == WRAPPER,
+                )
             if maker or home not in survey.repo or is_submodule or _TAKES_ALL.search(text):
                 continue
             is_described = any(

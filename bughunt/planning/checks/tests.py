@@ -10,11 +10,12 @@ from bughunt.core.vocabulary import Severity
 from bughunt.planning.cases import TEST_WORD, Case, cases_in, described_tests
 from bughunt.planning.concern import Axis, Check, Concern, listed
 from bughunt.planning.document import Sentence
-from bughunt.planning.mentions import SOURCE_SUFFIXES, Intent, words_of
+from bughunt.planning.mentions import SOURCE_FILE, Intent, words_of
 from bughunt.planning.mutations import failures_in
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path
+from bughunt.snapshots.kinds import is_test, suffix_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, place_of
 
@@ -31,16 +32,18 @@ _COMMAND = Pattern(
     r"|turbo) [^\n`]{0,40}(test|check))"
 )
 _PROMISE = Pattern(
-    r"(?:^|[:,] |\b(?:and|then|will|also) )(?:add|write|create|include) (?:an? |some |more |the )?(?:[\w-]+ )?tests?"
+    r"(?:^|[:,] |\b(?:and|then|will|also|should|must|to) )"
+    r"(?:add|write|create|include) (?:an? |some |more |the )?(?:[\w-]+ )?tests?"
     r"(?=\W*$|[,.;:] | (?:for|to|that|cover\w*|of|and|later|here|as|in|with)\b)"
+    r"|^(?:\w+ )?tests (?:will|to|should) be (?:added|written)"
 )
 _NAMES_A_TEST = Pattern(r"\btest_\w+(?![\w.])|^(test|assert)s? (that|:)")
 _MOST_UNTESTED = 3
-_SKETCH, _BRIEF_PLAN = 1000, 5000
+_SKETCH = 1000
 """In characters."""
 _WORDS_OF_A_CASE = 10
 _ELIDED = Pattern(r"(?m)^\s*(?:#|//)? ?\.\.\.|/\* ?\.\.\. ?\*/")
-_OUTLINED = Pattern(r"(?:#|//|\"{3})(?!\s*(?:todo|fixme))")
+_OUTLINED = Pattern(r"(?:#|//|/\*|\"{3})(?!\s*(?:todo|fixme))")
 _STEP_LABEL = Pattern(r"step \d")
 _OUTCOME = Pattern(r"\b(pass(es|ed|ing)?|green|expect\w*|asserts?|should|returns?|exits?|verif\w+|confirms?|raises?)\b")
 _OTHER_PROOF = Pattern(
@@ -57,18 +60,19 @@ _INSTRUCTION = Pattern(r"(add|implement|create|modify|update|change|edit|refacto
 _PATTERN_ONLY = Pattern(r"\b(pattern|example (change|update|fix))\b")
 _NO_TESTS = Pattern(r"\bno tests?\b|\btests?\W+(none|n/a|tbd|todo)\b")
 _CHANGES_CODE = Pattern(
-    r"^(add|implement|create|modify|update|change|refactor|rewrite|build|replace)\b.*\b(endpoint|function|handler"
-    r"|route|method|class|worker|job|service|logic)s?\b"
+    r"^(add|implement|create|modify|update|change|refactor|rewrite|build|replace)\b.*(?:\b(endpoint|function|handler"
+    r"|route|method|class|worker|job|service|logic)s?\b|`(?-i:[a-z]+[_A-Z]\w+)(?:\(\))?`)"
 )
 _ERROR_TESTED = Pattern(
     r"rais|throw|reject|error|fail|invalid|exception|missing|denied|not.?found|\b[45]\d\d\b|is False"
 )
 _ASSERTS = Pattern(
-    r"assert|expect|raises|warns|should|verify|check|fail|throws|snapshot|waitFor|(get|find)(All)?By|\bt\.\w+$"
+    r"assert|expect|raises|warns|should|verify|check|fail|throws|snapshot|benchmark|waitFor|(get|find)(All)?By|\bt\.\w+$"
 )
 _WITH_CURSOR = Pattern(r"\bwith [^\n]*\.cursor\(")
 _MOCKED_CURSOR = Pattern(
-    r"\.cursor(?:\.return_value|\(\))?\s*=(?!=)|\bcursor\s*=\s*(?:mock\.)?Mock\(|class \w*Cursor\b"
+    r"\.cursor(?:\.return_value|\(\))?\s*=(?!=)|\.cursor\.return_value\.(?:fetch|execute|rowcount)"
+    r"|\bcursor\s*=\s*(?:mock\.)?Mock\(|class \w*Cursor\b"
 )
 
 
@@ -80,7 +84,7 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
         return
     # A long plan often checks everything at its end, under any title.
     ending = f"{plan.general.prose}\n{plan.phases[-1].text if plan.phases else ''}"
-    if len(plan.text) >= _BRIEF_PLAN and (_OTHER_PROOF.search(ending) or _COMMAND.search(ending)):
+    if not plan.is_brief and (_OTHER_PROOF.search(ending) or _COMMAND.search(ending)):
         return
     untested, are_steps = [], all(_STEP_LABEL.search(phase.title) for phase in plan.phases)
     for phase in plan.english_phases:
@@ -92,15 +96,25 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
             return  # Steps make up one change, which is tested as a whole.
         if not (has_proof or is_tested or is_left_to_later) and _changes_code(survey, phase):
             untested.append(phase)
-    is_habit = len(untested) > (1 if are_steps else _MOST_UNTESTED)
+    is_habit = len(untested) > (_MOST_UNTESTED if len(plan.documents) > 1 else 1)
+    others = f", nor has {' or '.join(each.label for each in untested[1:])}" * is_habit
     for phase in untested[:1] if is_habit else untested:
-        yield NO_TESTS.at(
-            survey.quote(phase),
-            phase.number,
-            f"{phase.label} has no tests" + f", nor do {len(untested) - 1} of the later phases" * is_habit,
-            f"{phase.label} changes code and names no test or check, so it counts as done even when it is broken.",
-            "Give a test for the change, the command that runs it, and what passing looks like.",
+        yield (
+            NO_TESTS.at(
+                survey.quote(phase),
+                phase.number,
+                f"{phase.label} has no tests{others}",
+                f"{phase.label} changes code and names no test or check, so it counts as done even when it is broken.",
+                "Give a test for the change, the command that runs it, and what passing looks like.",
+            )
+            .doubted("the project does not test such files", unless=_is_of_a_tested_kind(survey, phase))
+            .doubted("another phase's tests may cover it", unless=not TEST_WORD.search(plan.text))
         )
+
+
+def _is_of_a_tested_kind(survey: Survey, phase: Phase) -> bool:
+    edited = {suffix_of(each.name) for each in survey.files if each.phase is phase and SOURCE_FILE.search(each.name)}
+    return any(suffix_of(path) in edited and is_test(path) for path in survey.repo.snapshot.files)
 
 
 def _is_for_checking(phase: Phase) -> bool:
@@ -109,22 +123,23 @@ def _is_for_checking(phase: Phase) -> bool:
 
 def _changes_code(survey: Survey, phase: Phase) -> bool:
     # A long document may be a survey or a design, which only names files.
-    is_brief = len(survey.plan.text) < _BRIEF_PLAN
-    instructs = any(_INSTRUCTION.match(each.text) and "review" not in phase.title.lower() for each in phase.sentences)
+    is_brief = survey.plan.is_brief
+    instructs = any(_INSTRUCTION.match(each.text) for each in phase.sentences)
+    instructs = instructs and not re.search(r"(?i)\b(review|design)\b", phase.title)
     if not (phase.number or (is_brief and instructs) or len(survey.plan.text) < _SKETCH):
         return False
     passing = (Intent.USES,) if phase.number and is_brief else (Intent.USES, Intent.UNSTATED)
     edits = (each for each in survey.files if each.phase is phase and each.intent not in passing)
     return (
         any(code.phase is phase for code in survey.product)
-        or any(re.search(rf"\.({SOURCE_SUFFIXES})$", each.name) for each in edits)
+        or any(SOURCE_FILE.search(each.name) for each in edits)
         or (is_brief and any(_CHANGES_CODE.match(each.text) for each in survey.actions(phase) if not each.is_heading))
     )
 
 
 def promised_tests(survey: Survey) -> Iterator[Concern]:
     titles = (title for each in survey.plan.general.sentences for title in each.headings[1:])
-    if len(survey.plan.text) >= _BRIEF_PLAN and any(map(TEST_WORD.search, titles)):
+    if not survey.plan.is_brief and any(map(TEST_WORD.search, titles)):
         return  # Its tests have a section of their own.
     for phase in survey.plan.english_phases:
         if any(code.is_test and code.phase.order in (0, phase.order) for code in survey.snippets):
@@ -152,6 +167,7 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
                 "its command": not _COMMAND.search(survey.plan.around(phase)),
                 "what passing looks like": not (details or _OUTCOME.search(phase.text)),
             }
+            is_proven = lacking["the test"] and lacking["its command"] and not survey.tests
             if sum(lacking.values()) >= 2 or (len(rest.split()) <= 2 and not details and not _is_summary(sentence)):
                 yield VAGUE_TEST.at(
                     survey.quote(sentence),
@@ -159,7 +175,9 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
                     f"{phase.label} promises a test without giving it",
                     f"The plan leaves out {' and '.join(key for key in lacking if lacking[key])}, so any test will do.",
                     "Write out the test, the command that runs it, and the result that counts as passing.",
-                )
+                ).doubted("the plan says more of its tests", unless=is_proven)
+                if is_proven and not survey.plan.is_brief:
+                    return  # It is the plan's habit, and once is enough.
                 break
 
 
@@ -186,7 +204,7 @@ def untested_errors(survey: Survey) -> Iterator[Concern]:
                     f"The plan's tests cover success alone, so a fault in how {place_of(function)} fails goes unseen.",
                     "Add a test that causes this failure and asserts on the error and on the state left behind.",
                     function.name,
-                )
+                ).doubted("no test of the plan calls it", unless=any(case.function for case in callers))
 
 
 def empty_tests(survey: Survey) -> Iterator[Concern]:
@@ -202,6 +220,8 @@ def empty_tests(survey: Survey) -> Iterator[Concern]:
                 f"With no assertion in {names}, the run passes whatever the code returns or writes.",
                 "Assert on the result and on the state that the call leaves.",
                 empty[0].name,
+            ).doubted(
+                "it may be an outline", unless=empty[0].function and empty[0].function.body.find(ir.Call, deep=True)
             )
 
 
@@ -238,7 +258,9 @@ def plain_cursor_mocks(survey: Survey) -> Iterator[Concern]:
         )
         named = (survey.locate(each.name) for each in survey.files if each.phase is code.phase)
         planned = [each.module.text for each in survey.product if ".cursor(" in each.module.text]
-        texts = planned or [survey.repo.text(path) for path in (*imported, *named) if path]
+        called = sorted({each.name for each in code.module.find(ir.Call, deep=True) if not each.receiver})
+        homes = (path for name in called for path in survey.holders(name) if f"def {name}(" in survey.repo.text(path))
+        texts = planned or [survey.repo.text(path) for path in [*filter(None, (*imported, *named))] or homes]
         if any(map(_WITH_CURSOR.search, texts)):
             yield CURSOR_MOCK.at(
                 survey.quote_code(code, source.count("\n", 0, mock.start()) + 1),

@@ -1,0 +1,66 @@
+"""Package scripts and make targets that the plan says to run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from bughunt.core.naming import did_you_mean
+from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Severity
+from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.document import Piece, Sentence
+from bughunt.planning.mentions import is_hedged
+from bughunt.planning.plan import Phase
+from bughunt.planning.snippets import is_illustration
+from bughunt.planning.survey import Survey
+from bughunt.resolve.manifests import json_file, json_object
+
+MISSING_SCRIPT = Check("missing-script", Axis.CLAIMS, Severity.MEDIUM)
+_COMMAND = Pattern(
+    r"(?:^|&& )(?P<command>(?:p?npm run|npm(?= test\b)|(?P<make>make)) (?P<name>[a-z](?:[\w:-]*\w)?))(?=$|\s)",
+    re.NOFLAG,
+)
+_SHELLS = ("bash", "sh", "shell", "zsh", "console")
+_TARGETS = Pattern(r"^([\w -]+):(?!=)", re.MULTILINE)
+_OPEN_ENDED = Pattern(r"^(?:-?include |[^\s#:=]*[%$][^\s:=]*:(?!=))", re.MULTILINE)
+
+
+def missing_scripts(survey: Survey) -> Iterator[Concern]:
+    known: dict[str, set[str]] = {}
+    for phase, piece, command in _commands(survey):
+        name, manifest = command["name"], "Makefile" if command["make"] else "package.json"
+        if manifest not in known:
+            known[manifest] = _declared(survey, manifest)
+        # A plan that writes to the manifest, or speaks of the name as a script, may be adding it.
+        adds = rf"{manifest}|[\"`]{name}[\"`]|\b{name} (?:script|target)|\b(?:npm|pnpm) (?:create|init)|npx create"
+        if known[manifest] and name not in known[manifest] and not re.search(adds, survey.plan.text):
+            yield MISSING_SCRIPT.at(
+                survey.quote(piece, command["command"]),
+                phase.number,
+                f"`{command['command']}` does not exist",
+                f"No {manifest} in the repository defines `{name}` and no phase adds it, so the command fails.",
+                f"Correct the command, or define `{name}` first.{did_you_mean(name, sorted(known[manifest]))}",
+                command["command"],
+            )
+            known[manifest].add(name)
+
+
+def _commands(survey: Survey) -> Iterator[tuple[Phase, Piece, re.Match[str]]]:
+    for phase in survey.plan.parts:
+        for piece in (*phase.sentences, *phase.blocks):
+            if isinstance(piece, Sentence):
+                lines = piece.spans if piece.spans and not is_hedged(piece.text) else []
+            else:
+                is_run = piece.language in _SHELLS and not is_illustration(piece) and not is_hedged(piece.lead)
+                lines = [line.strip() for line in piece.text.split("\n") if is_run and not re.search(r"#|\|\|", line)]
+            yield from ((phase, piece, each) for line in lines for each in _COMMAND.regex.finditer(line[:300]))
+
+
+def _declared(survey: Survey, manifest: str) -> set[str]:
+    """Empty if they cannot all be known."""
+    repo = survey.repo
+    if manifest == "package.json":
+        return {name for path in repo.named(manifest) for name in json_object(json_file(repo, path), "scripts")}
+    text = "\n".join(map(repo.text, repo.named(manifest)))
+    return set() if _OPEN_ENDED.search(text) else set(" ".join(_TARGETS.regex.findall(text)).split())
