@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bughunt.api.migrations import MigrationStep
+from bughunt.api.schema import table_named
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Evidence, listed
@@ -49,17 +51,25 @@ class Hazard(NamedTuple):
     action: str
     severity: Severity
     is_shown: bool = True
-    """False when only the prose tells of it."""
+    """False when only the prose tells of it, and names no table of the schema."""
 
     @property
     def is_irreversible(self) -> bool:
         return self.severity is Severity.CRITICAL
 
 
+def _is_undone(made: MigrationStep, step: MigrationStep) -> bool:
+    is_its_own = made.kind == "create_table" or (made.kind == "add_column" and made.name == step.name)
+    return is_its_own and made.table == step.table and made.node.start < step.node.start
+
+
 def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
     made = {step.table for code in survey.product for step in code.steps if step.kind == "create_table"}
     for code in (each for each in survey.product if each.phase is phase):
         for step in code.steps:
+            # A block that drops what it has made holds a migration's own way down.
+            if any(_is_undone(each, step) for each in code.steps):
+                continue
             is_truncate = step.sql.lstrip().lower().startswith("truncate")
             if step.table in made and (step.kind not in _LOSES_DATA or "temporary" in step.traits):
                 continue
@@ -85,10 +95,10 @@ def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
             or _FEATURE.search(f"{sentence.lead} {sentence.headings[-1:]}")
         ):
             continue
-        if _DESTROYS.search(sentence.text):
-            yield Hazard(
-                survey.quote(sentence), f"deleting {listed(sentence.spans[:1]) or 'data'}", Severity.CRITICAL, False
-            )
+        if said := _DESTROYS.search(sentence.text):
+            named = [span for span in sentence.spans if f"`{span}`" in said[0]][:1]
+            is_in_schema = any(table_named(survey.repo, each.partition(".")[0], survey.schema_path) for each in named)
+            yield Hazard(survey.quote(sentence), f"deleting {listed(named) or 'data'}", Severity.CRITICAL, is_in_schema)
         elif _SENDS.search(sentence.text):
             yield Hazard(survey.quote(sentence), "reaching every user", Severity.CRITICAL, False)
         elif _CHANGES.search(sentence.text):

@@ -133,7 +133,7 @@ def _intent(sentence: Sentence, before: str, after: str, *, is_file: bool) -> In
     """By the nearest verb before it; failing that, by its row, its list's label or its heading."""
     if _MARKED_EXISTING.match(after):
         return Intent.CHANGES if is_file and after.lstrip("` ").startswith("(") else Intent.USES
-    if _MARKED_NEW.match(after):
+    if _MARKED_NEW.match(after) or (re.search(r"(?i)\ban? $", before) and re.match(r" (table|column)\b", after)):
         return Intent.CREATES
     if is_file and before.rstrip("` ").lower() == "in" and _PLACE_FIRST.match(after):
         return Intent.CHANGES

@@ -76,7 +76,9 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
                 ._replace(severity=Severity.MEDIUM if mention.intent is Intent.USES else Severity.HIGH)
                 .doubted("the plan may mean to create it", unless=is_needed and is_only_relied_on)
                 .doubted("the plan only refers to it", unless=mention.intent is Intent.CHANGES or mention.line or near)
-                .doubted("it may be another project's", unless=near or _has_folder(survey, name))
+                .doubted(
+                    "its folder is absent too, so it may be another project's", unless=near or _has_folder(survey, name)
+                )
             )
 
 

@@ -56,8 +56,7 @@ def unguarded_imports(survey: Survey) -> Iterator[Concern]:
                     "Catch the failed import where the feature is used, and raise an error with the install command.",
                     package,
                 )._replace(severity=Severity.MEDIUM if guard else Severity.HIGH)
-                is_proven = is_said and not guard and not each.function and not survey.holders(package)
-                yield concern.doubted("the module may be used only where it is installed", unless=is_proven)
+                yield concern.doubted("the module may be loaded only where the package is installed")
 
 
 def _plain(requirement: str) -> str:

@@ -59,7 +59,7 @@ def missing_backouts(survey: Survey) -> Iterator[Concern]:
             ._replace(severity=worst.severity)
             .doubted(
                 "the step may be routine, or easily undone",
-                unless=worst.is_irreversible and (worst.is_shown or "`" in worst.action),
+                unless=worst.is_irreversible and worst.is_shown,
             )
         )
 

@@ -9,7 +9,7 @@ from bughunt.core.naming import did_you_mean
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Axis, Check, Concern
-from bughunt.planning.document import Piece, Sentence
+from bughunt.planning.document import Piece
 from bughunt.planning.mentions import is_hedged
 from bughunt.planning.plan import Phase
 from bughunt.planning.snippets import is_illustration
@@ -48,13 +48,13 @@ def missing_scripts(survey: Survey) -> Iterator[Concern]:
 
 def _commands(survey: Survey) -> Iterator[tuple[Phase, Piece, re.Match[str]]]:
     for phase in survey.plan.parts:
-        for piece in (*phase.sentences, *phase.blocks):
-            if isinstance(piece, Sentence):
-                lines = piece.spans if piece.spans and not is_hedged(piece.text) else []
-            else:
-                is_run = piece.language in _SHELLS and not is_illustration(piece) and not is_hedged(piece.lead)
-                lines = [line.strip() for line in piece.text.split("\n") if is_run and not re.search(r"#|\|\|", line)]
-            yield from ((phase, piece, each) for line in lines for each in _COMMAND.regex.finditer(line[:300]))
+        lines: list[tuple[Piece, str]] = [
+            (each, span) for each in phase.sentences for span in each.spans if not is_hedged(each.text)
+        ]
+        for block in phase.blocks:
+            if block.language in _SHELLS and not is_illustration(block) and not is_hedged(block.lead):
+                lines += [(block, line.strip()) for line in block.text.split("\n") if not re.search(r"#|\|\|", line)]
+        yield from ((phase, piece, each) for piece, line in lines for each in _COMMAND.regex.finditer(line[:300]))
 
 
 def _declared(survey: Survey, manifest: str) -> set[str]:

@@ -15,7 +15,7 @@ from bughunt.planning.mutations import failures_in
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path
-from bughunt.snapshots.kinds import is_test, suffix_of
+from bughunt.snapshots.kinds import is_test, is_vendored
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, place_of
 
@@ -107,14 +107,15 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
                 f"{phase.label} changes code and names no test or check, so it counts as done even when it is broken.",
                 "Give a test for the change, the command that runs it, and what passing looks like.",
             )
-            .doubted("the project does not test such files", unless=_is_of_a_tested_kind(survey, phase))
+            .doubted("the project keeps no tests", unless=_keeps_tests(survey))
             .doubted("another phase's tests may cover it", unless=not TEST_WORD.search(plan.text))
         )
 
 
-def _is_of_a_tested_kind(survey: Survey, phase: Phase) -> bool:
-    edited = {suffix_of(each.name) for each in survey.files if each.phase is phase and SOURCE_FILE.search(each.name)}
-    return any(suffix_of(path) in edited and is_test(path) for path in survey.repo.snapshot.files)
+def _keeps_tests(survey: Survey) -> bool:
+    return any(
+        SOURCE_FILE.search(path) and is_test(path) and not is_vendored(path) for path in survey.repo.snapshot.files
+    )
 
 
 def _is_for_checking(phase: Phase) -> bool:
