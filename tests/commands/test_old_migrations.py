@@ -10,5 +10,5 @@ def test_a_scan_rates_a_long_applied_migration_low_unless_it_is_named_or_setting
 
     assert severities() == ["low"]
     assert severities("migrations/020_add.sql") == ["high"]
-    project.write({"bughunt.toml": f'[severity]\n{RULE} = "medium"\n'})
+    project.write({"bughunt.toml": f'[rules]\n{RULE} = "medium"\n'})
     assert severities() == ["medium"]
