@@ -78,7 +78,7 @@ class Repo:
 
     def named(self, file_name: str) -> list[str]:
         """The project's own files with this exact name, such as `package.json`."""
-        return [path for path in self._by_name.get(file_name, ()) if not left_out_by_path(path)]
+        return sorted(path for path in self._by_name.get(file_name, ()) if not left_out_by_path(path))
 
     def mentioning(self, text: str, language: Language) -> list[str]:
         """Those of `paths(language)` that hold `text` as whole words. The first call reads them all."""
@@ -106,7 +106,7 @@ class Repo:
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         grouped = defaultdict(list)
-        for path in sorted(self.snapshot.files):
+        for path in self.snapshot.files:
             grouped[path.rpartition("/")[2]].append(path)
         return grouped
 

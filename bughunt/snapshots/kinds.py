@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from enum import StrEnum
+from functools import cache
 
 from bughunt.core.pattern import Pattern
 
@@ -44,9 +45,8 @@ _VENDOR_FOLDERS = frozenset(
     {"node_modules", "vendor", "vendored", "_vendor", "third_party", "third-party", "site-packages", ".venv", ".yarn"}
 )
 _SERVED_LIBRARY = Pattern(r"(^|/)(static|public)/(.+/)?lib(s|raries)?/.*\.m?js$")
-_BUILT_PATH = Pattern(
-    r"(^|/)(dist|\.next|__generated__|generated)/|[.-](min|bundle|generated|gen|d)\.\w+$|_pb2\w*\.py$"
-)
+_BUILT_FOLDERS = frozenset({"dist", ".next", "__generated__", "generated"})
+_BUILT_FILE = Pattern(r"[.-](min|bundle|generated|gen|d)\.\w+$|_pb2\w*\.py$")
 _GENERATED_BANNER = Pattern(
     r"^\s*(#|//|/?\*+|--).*(@generated|do not edit|(file|code) (is |was |has been )?(auto.?|automatically )generated)",
     re.IGNORECASE | re.MULTILINE,
@@ -74,15 +74,30 @@ def is_checked(path: str) -> bool:
 
 
 def is_test(path: str) -> bool:
-    *folders, name = path.lower().split("/")
-    return not _TEST_FOLDERS.isdisjoint(folders) or bool(_TEST_FILE.fullmatch(name))
+    folder, _, name = path.lower().rpartition("/")
+    return _is_test_folder(folder) or bool(_TEST_FILE.fullmatch(name))
+
+
+@cache
+def _is_test_folder(folder: str) -> bool:
+    return not _TEST_FOLDERS.isdisjoint(folder.split("/"))
 
 
 def is_vendored(path: str) -> bool:
-    folders = path.lower().split("/")
-    if "src" in folders:  # There, "third-party" is as likely the project's own code for its integrations.
-        folders = [name for name in folders if not name.startswith("third")]
-    return not _VENDOR_FOLDERS.isdisjoint(folders) or ("/lib" in path and bool(_SERVED_LIBRARY.search(path)))
+    return _is_vendor_folder(path.rpartition("/")[0]) or ("/lib" in path and bool(_SERVED_LIBRARY.search(path)))
+
+
+@cache
+def _is_vendor_folder(folder: str) -> bool:
+    names = folder.lower().split("/")
+    if "src" in names:  # There, "third-party" is as likely the project's own code for its integrations.
+        names = [name for name in names if not name.startswith("third")]
+    return not _VENDOR_FOLDERS.isdisjoint(names)
+
+
+@cache
+def _is_built_folder(folder: str) -> bool:
+    return not _BUILT_FOLDERS.isdisjoint(folder.lower().split("/"))
 
 
 def left_out_by_path(path: str) -> str | None:
@@ -91,7 +106,8 @@ def left_out_by_path(path: str) -> str | None:
         return "vendored"
     if is_test(path):
         return "test"
-    if _BUILT_PATH.search(path) and not MIGRATION_PATH.search(path):
+    folder, _, name = path.rpartition("/")
+    if (_is_built_folder(folder) or _BUILT_FILE.search(name)) and not MIGRATION_PATH.search(path):
         return "generated"
     return None
 

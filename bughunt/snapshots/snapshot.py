@@ -14,7 +14,8 @@ def decoded(content: bytes) -> str:
     """With no BOM and with LF line ends. Raises Unreadable."""
     if b"\0" in content[:512]:
         raise Unreadable("binary, or text that is not UTF-8")
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n" if b"\n" in content else "\r", "\n")
+    text = content.decode("utf-8-sig", errors="replace")
+    return text.replace("\r\n" if b"\n" in content else "\r", "\n") if b"\r" in content else text
 
 
 class Snapshot:
