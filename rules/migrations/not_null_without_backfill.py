@@ -22,9 +22,9 @@ def not_null_without_backfill(migration: Migration, repo: Repo) -> Iterator[Find
     applies only to later rows.
 
     Fires on: a nullable column made required with no earlier update, delete, script or check constraint that
-    concerns it. In a long history it is low, as the application may always have set the column, unless the table is
-    older than the column and no script in the repository fills it. In a new project such a column is medium, or low
-    if it is a timestamp.
+    concerns it. In a long history it is medium if the table is older than the column and no script in the repository
+    fills it, and otherwise low, as the application may always have set the column. In a new project a column that has
+    been there from the table's start is medium, or low if it is a timestamp.
 
     Quiet on: a backfill in this migration or an earlier one, a column that was added with a default, a table from
     the same change, and Django's `AlterField` with a default, which fills the rows itself.
@@ -49,7 +49,7 @@ def not_null_without_backfill(migration: Migration, repo: Repo) -> Iterator[Find
 
 def _severity(migration: Migration, step: MigrationStep, source: MigrationStep, is_added_later: bool) -> Severity:
     if not is_young(migration):
-        return Severity.HIGH if is_added_later and is_left_unfilled(migration, step, source) else Severity.LOW
+        return Severity.MEDIUM if is_added_later and is_left_unfilled(migration, step, source) else Severity.LOW
     if is_added_later or source is step:
         return Severity.HIGH
     return Severity.LOW if _ALWAYS_SET.fullmatch(step.name) else Severity.MEDIUM

@@ -1,7 +1,15 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import Migration, MigrationStep, is_fresh_table, may_hold_rows, migrations, table_at
+from bughunt.api.migrations import (
+    Migration,
+    MigrationStep,
+    is_fresh_table,
+    is_young,
+    may_hold_rows,
+    migrations,
+    table_at,
+)
 from bughunt.api.schema import dialects_of
 
 
@@ -13,8 +21,9 @@ def required_column_without_default(migration: Migration, repo: Repo) -> Iterato
     database does not show it.
 
     Fires on: such a column on a table from an earlier migration. SQLAlchemy's `default=` does not count: only
-    `server_default=` reaches the database. Low where the project also runs on MySQL, and where a long history
-    made the table within the last few migrations and weeks.
+    `server_default=` reaches the database. Low after code that may have emptied the table, and where the project
+    also runs on MySQL. In a long history it is low too if that cannot be ruled out, or if the table was made
+    within the last few migrations and weeks.
 
     Quiet on: a table created or emptied in the same change; serial, identity and generated columns; Django's
     `default=`, which fills the rows; and MySQL, which makes up a value.
@@ -31,7 +40,7 @@ def required_column_without_default(migration: Migration, repo: Repo) -> Iterato
             remedy=f"give `{step.name}` a database default, or add it as nullable, fill it, and then make it NOT NULL",
             subject=step.target,
             related=[(each.node, "so is this") for each in steps if each.table == step.table and each is not step],
-            severity=Severity.LOW if "mysql" in dialects or is_fresh_table(migration, step) else None,
+            severity=None if _surely_fails(migration, step, dialects) else Severity.LOW,
         )
 
 
@@ -43,3 +52,10 @@ def _leaves_nulls(migration: Migration, step: MigrationStep) -> bool:
         return False
     is_there = "guarded" in step.traits and (table := table_at(migration, step)) and table.column(step.name)
     return not is_there
+
+
+def _surely_fails(migration: Migration, step: MigrationStep, dialects: set[str]) -> bool:
+    scripts = (each for each in migration.before(step) if each.kind == "script")
+    if "mysql" in dialects or any(each.table in ("", step.table) for each in scripts):
+        return False
+    return is_young(migration) or (bool(dialects or step.sql) and not is_fresh_table(migration, step))

@@ -29,7 +29,21 @@ from bughunt.syntax.sql.outline import HOLE
 
 _READERS = {"django": DjangoOperation, "knex": KnexOperation, "kysely": KyselyOperation}
 _MAY_WRITE = frozenset(
-    {"save", "update", "delete", "del", "destroy", "insert", "upsert", "commit", "exec", "spawn", "enqueue", "delay"}
+    {
+        "save",
+        "update",
+        "delete",
+        "del",
+        "destroy",
+        "truncate",
+        "insert",
+        "upsert",
+        "commit",
+        "exec",
+        "spawn",
+        "enqueue",
+        "delay",
+    }
 )
 
 

@@ -20,10 +20,12 @@ _WHOLESALE = 8
 class Edit(NamedTuple):
     step: MigrationStep
     is_removed: bool
+    is_addition: bool = False
+    """A table or column that the merged migration did not make at all."""
 
 
 def edits_to(migration: Migration) -> list[Edit]:
-    """The steps whose lasting result differs from the base's."""
+    """The steps whose lasting result differs from the base's; additions come first."""
     repo, change = migration.repo, migration.repo.change
     old_path = change.old_path(migration.path) if change and migration.path in change.touched else None
     old = migration_at(repo.before, old_path) if repo.before and old_path else None
@@ -35,10 +37,15 @@ def edits_to(migration: Migration) -> list[Edit]:
     moved = set(map(_meaning, steps_of(repo, beside)))
     before, after = (moved.union(map(_meaning, each.database_steps)) for each in (old, migration))
     mended = {step.table for step in steps_of(repo, [path for path in beside if is_new_file(repo, path)])}
-    edits = [Edit(step, False) for step in _results(migration) if _meaning(step) not in before]
+    made = {step.target for step in old.database_steps}
+    edits = [
+        Edit(step, False, step.kind in ("create_table", "add_column") and step.target not in made)
+        for step in _results(migration)
+        if _meaning(step) not in before
+    ]
     # A drop is taken out when it fails, on databases that never had what it drops.
     edits += [Edit(step, True) for step in _results(old) if _meaning(step) not in after and step.kind != "drop_key"]
-    return [edit for edit in edits if edit.step.table not in mended]
+    return sorted((edit for edit in edits if edit.step.table not in mended), key=lambda edit: not edit.is_addition)
 
 
 def is_likely_applied(migration: Migration, edits: list[Edit]) -> bool:
