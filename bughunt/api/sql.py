@@ -16,7 +16,7 @@ from bughunt.concepts.queries.statements import (
     statements_of,
 )
 from bughunt.facts.schema.catalogue import all_tables
-from bughunt.facts.sql.alone import is_left_over, is_plain_and_alone, stands_alone
+from bughunt.facts.sql.alone import is_left_over, stands_alone
 from bughunt.facts.sql.definitions import may_be_a_table, may_have_column
 from bughunt.facts.sql.doubt import is_miss_expected, is_optional_result_unpacked, is_picked_by_client, is_vouched_for
 from bughunt.facts.sql.first_rows import FirstRow, can_match_nothing, first_failing, first_row_of, holders_of
@@ -55,7 +55,10 @@ from bughunt.facts.sql.nulls import (
     source_read_by,
 )
 from bughunt.facts.sql.origins import Origin, text_origin
+from bughunt.facts.sql.parameters import parameter_fault
 from bughunt.facts.sql.rejections import Rejection, dialect_for, rejections_in
+from bughunt.facts.sql.row_counts import loose_lookup, range_counter
 from bughunt.facts.sql.top_rows import nullable_tops
+from bughunt.facts.sql.unknown_names import unknown_names
 from bughunt.syntax.sql.model import COMPARISONS, Expr, Ordering, Output, Select, Source, conjuncts
 from bughunt.syntax.sql.placeholders import Placeholder, placeholders_in

@@ -14,8 +14,10 @@ from bughunt.concepts.routes.finder import route_of
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.concepts.scripts import is_one_off
 from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
 from bughunt.facts.brevity import is_brief
 from bughunt.facts.callers import MAX_FILES, callers_of, mentions_in
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.sql.alone import awaits_callers, stands_alone
 from bughunt.facts.sql.checks import is_screened
 from bughunt.facts.summaries import effects_of
@@ -40,6 +42,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
 _CUTS = frozenset({"split", "chunk", "batch", "slice", "splice", "islice", "concat"})
+_DEMANDS_ITEM = Pattern(r"\.min\(|non?t?_?empty|min_?(length|items|size)")
 _MAX_STEPS = 20
 _CALLER_DEPTH = 2
 _How = tuple[str, bool] | None
@@ -195,9 +198,10 @@ def _of_unknown_make(repo: Repo, source: Node, how: str, depth: int) -> _How:
 
 
 def _is_sent_freely(repo: Repo, source: Node) -> bool:
-    """A schema or a validator may demand an item, where the code around is more than a sketch."""
+    """A schema or a validator may demand an item, unless it is in sight and does not."""
     is_free = not all(each.is_narrowed for each in client_values_in(repo, source))
-    return (is_free or (source.is_python and stands_alone(repo, source))) and not is_screened(repo, source)
+    is_lax = not is_free and is_in_full_sight(repo, source) and not _DEMANDS_ITEM.search(source.module.text)
+    return (is_free or is_lax) and not is_screened(repo, source)
 
 
 def _may_find_nothing(query: Query) -> bool:

@@ -1,19 +1,19 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sql import (
     Expr,
     Select,
     Source,
     Statement,
-    is_plain_and_alone,
     lists_children,
     multiplier_of,
     source_of_column,
     sql_statements,
 )
 
-_SUSPECT = Pattern(r"(?s)\b(sum|count)\s*\(.*\bjoin\b|\bjoin\b.*\boffset\b")
+_SUSPECT = Pattern(r"(?s)\b(sum|avg|count)\s*\(.*\bjoin\b|\bjoin\b.*\b(offset|limit)\b")
 
 
 @rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements)
@@ -23,9 +23,9 @@ def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Why it breaks: each row appears once for every match on the many side. A total counts it that many times, and a page
     holds fewer distinct rows than its size.
 
-    Fires on: a SUM of a table's column beside a join to many rows; counts of two separate to-many joins; and a page
-    that selects nothing from the many side, with no DISTINCT or GROUP BY. It is low unless the many side is joined by
-    its key to a parent, and by nothing more, or the query is a plain one that nothing calls yet.
+    Fires on: a SUM or AVG of a table's column beside a join to many rows; counts of two separate to-many joins; and a
+    page that selects nothing from the many side, with no DISTINCT or GROUP BY. In a grown project it is low unless the
+    many side is joined by its key to a parent, and by nothing more.
 
     Quiet on: joins on a unique key, DISTINCT aggregates, sums that also use the many side, and groups by the many side.
     """
@@ -34,7 +34,7 @@ def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
         for place, source, under in _repeatable(repo, statement, select) if len(select.sources) > 1 else ():
             many = multiplier_of(repo, statement, source)
             if many and not any(source_of_column(repo, statement, column) is many for column in grouped):
-                is_shown = lists_children(repo, statement, many) or is_plain_and_alone(repo, statement)
+                is_shown = lists_children(repo, statement, many) or is_in_full_sight(repo, statement.node)
                 yield Finding(
                     statement.at(place),
                     bug=f"the join of `{many.table}` repeats the rows of `{source.table}` under {under}",
@@ -55,12 +55,14 @@ def _repeatable(repo: Repo, statement: Statement, select: Select) -> Iterator[tu
         source = read.pop() if len(read) == 1 else None
         return source if source and source.table and source.select is select else None
 
-    calls = [call for call in select.aggregates if not call.is_distinct and call.name in ("sum", "count")]
+    calls = [call for call in select.aggregates if not call.is_distinct and call.name in ("sum", "avg", "count")]
     sources = {call: only_source([call]) for call in calls}
     counts_several = len({source for source in sources.values() if source}) > 1
     for call, source in sources.items():
         if source and (call.name != "count" or counts_several):
             yield call, source, statement.quoted(call)
     is_plain = not (select.is_distinct or select.distinct_on or select.aggregates or select.group)
-    if select.offset and is_plain and (source := only_source([output.expr for output in select.outputs])):
-        yield select.offset, source, "LIMIT and OFFSET"
+    is_top = select.limit and select.limit.name != "1" and is_in_full_sight(repo, statement.node)
+    cut = select.offset or (select.limit if is_top else None)
+    if cut and is_plain and (source := only_source([output.expr for output in select.outputs])):
+        yield cut, source, "LIMIT and OFFSET" if select.offset else "LIMIT"

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule, words
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sql import (
     Expr,
     Source,
     Statement,
     always_matches,
-    is_plain_and_alone,
     is_single_aggregate,
     rejection_of,
     source_of_column,
@@ -25,8 +25,8 @@ def left_join_undone(statement: Statement, repo: Repo) -> Iterator[Finding]:
     them drops the row. The LEFT JOIN then acts as an inner join.
 
     Fires on: a filter on the joined table in WHERE, and an inner join from it. Authors often write LEFT where they mean
-    an inner join, so it is low unless the statement counts or defaults that table's columns for each kept row, or is
-    a plain one that nothing calls yet.
+    an inner join, so in a grown project it is low unless the statement counts or defaults that table's columns for
+    each kept row.
 
     Quiet on: `IS NULL` branches, a deliberate `IS NOT NULL`, a join that always finds its row, and a lookup by a
     parameter through the joined table, unless the statement counts or defaults that table's columns.
@@ -54,7 +54,7 @@ def left_join_undone(statement: Statement, repo: Repo) -> Iterator[Finding]:
             else f"make the join on {statement.quoted(condition)} a LEFT JOIN too",
             subject=statement.subject(joined),
             related=[(statement.at(source), "the LEFT JOIN")],
-            severity=None if is_expected or is_plain_and_alone(repo, statement) else Severity.LOW,
+            severity=None if is_expected or is_in_full_sight(repo, statement.node) else Severity.LOW,
         )
 
 

@@ -14,8 +14,8 @@ def nulls_sort_first(query: Statement | Query, repo: Repo) -> Iterator[Finding]:
     "best" row is then one that has no date or score.
 
     Fires on: the first sort key under LIMIT, `first()`, DISTINCT ON, SELECT INTO or a rank that is compared, when it
-    comes from an outer join (high) or is a nullable column (medium). Many nullable columns are always filled, so the
-    second is low unless another query sorts it NULLS LAST, or the query is a plain one that nothing calls yet.
+    comes from an outer join (high) or is a nullable column (medium). Many nullable columns are always filled, so in a
+    grown project the second is low unless another query sorts it NULLS LAST.
 
     Quiet on: `NULLS LAST`, an explicit `NULLS FIRST`, a filter on the column or on a status, a column that has a
     default or that every insert fills, paged lists, SQLite and MySQL.

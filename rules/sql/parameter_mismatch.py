@@ -2,24 +2,14 @@ from collections.abc import Iterator
 
 from bughunt.api import (
     Finding,
-    Pattern,
     Repo,
     Seam,
     Severity,
-    counted,
-    did_you_mean,
-    ir,
-    next_call,
-    origin_of,
     place_of,
-    quoted,
     rule,
 )
-from bughunt.api.queries import HOLE, Query, queries, without_noise
-from bughunt.api.sql import Bound, bound_by, placeholders_in, sender_model
-
-Fault = tuple[str, str]
-_QUOTED = Pattern(r"'%*(%s|\?|\$\d+)%*'")
+from bughunt.api.queries import Query, queries
+from bughunt.api.sql import bound_by, parameter_fault
 
 
 @rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
@@ -33,73 +23,13 @@ def parameter_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: value lists and SQL that are built at run time, and surplus named values outside `bindparams`.
     """
-    if query.sql is None or query.sql_node is None or not query.sql.is_certain or query.kind == "other":
-        return
-    sql, bound = query.sql.filled(HOLE), bound_by(repo, query)
-    fault = _wrong_style(repo, query, sql) or _unknown_name(query.sql_node, sql) or _missing_name(sql, bound)
-    if (fault := fault or _wrong_count(repo, query, sql, bound)) is None:
+    if query.sql_node is None or (fault := parameter_fault(repo, query)) is None:
         return
     yield Finding(
-        bound.node,
+        bound_by(repo, query).node,
         bug=fault[0],
         trigger=f"any call of {place_of(query.node)} that gets here: the query on `{query.table}` is rejected",
         remedy=fault[1],
         subject=query.table or "",
         related=[(query.sql_node, "the SQL")],
     )
-
-
-def _wrong_style(repo: Repo, query: Query, sql: str) -> Fault | None:
-    model = sender_model(repo, query)
-    styles = (
-        model.library.data.get("placeholders") if model and model.on and origin_of(repo, query.node.callee) else None
-    )
-    used = [each.style for each in placeholders_in(sql)]
-    if model and styles and used and query.params and set(used).isdisjoint(styles):
-        return f"{model.library.name} does not know the placeholder `{used[0]}`", f"write it as `{styles[0]}`"
-    return None
-
-
-def _unknown_name(text: ir.Node, sql: str) -> Fault | None:
-    """Unlike `execute`, SQLAlchemy's `bindparams` refuses a surplus name."""
-    binder = next_call(text.parent) if text.parent and HOLE not in sql else None
-    names = {each.name for each in placeholders_in(sql)}
-    given = [field.key for field in binder.keywords if field.key] if binder and binder.name == "bindparams" else []
-    surplus = next((name for name in given if name not in names), None)
-    return (
-        (f"`{surplus}` is bound, but the SQL has no `:{surplus}`", f"use `:{surplus}`, or do not bind it")
-        if surplus
-        else None
-    )
-
-
-def _missing_name(sql: str, bound: Bound) -> Fault | None:
-    named = [each for each in placeholders_in(sql) if each.style in ("$name", ":name", "%(name)s")]
-    keys = {key.lstrip("$:@") for key in bound.named.values} if bound.named else set()
-    is_known = bound.named.is_complete if bound.named else bound.listed == [] and bound.is_certain
-    missing = next((each.name for each in named if each.name not in keys), None) if is_known else None
-    if missing is None:
-        return None
-    spare = next((key for key in sorted(keys - {each.name for each in named}) if did_you_mean(missing, [key])), None)
-    remedy = f"rename the key `{spare}` to `{missing}`" if spare else f"pass a value under the key `{missing}`"
-    return f"no value is passed for the placeholder `{missing}`", remedy
-
-
-def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | None:
-    marks = placeholders_in(sql)
-    if (
-        HOLE in sql
-        or "{" in without_noise(sql)
-        or any(each.style not in ("?", "%s", "$1") for each in marks)
-        or len({each.style for each in marks}) > 1
-    ):
-        return None
-    wanted = max((int(each.name) for each in marks if each.name), default=len(marks))
-    if bound.is_bare_text and wanted:
-        return f"{quoted(bound.node)} is one value, where a tuple of values is needed", f"pass `({bound.node.text},)`"
-    if bound.listed is None or len(bound.listed) == wanted or not bound.is_certain:
-        return None
-    if len(bound.listed) > wanted and (inside := _QUOTED.search(sql)):
-        return f"the placeholder in `{inside[0]}` is inside quotes", "leave it unquoted, and add any `%` to the value"
-    counts = f"the SQL has {counted(wanted, 'placeholder')}, but is given {counted(len(bound.listed), 'value')}"
-    return counts, "pass one value for each placeholder, in order"

@@ -1,13 +1,11 @@
-import re
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, did_you_mean, rule
-from bughunt.api.migrations import is_dropped_by_change
-from bughunt.api.schema import dialect_of
-from bughunt.api.sql import Expr, Statement, is_named_for_sql, may_have_column, names_in, sql_statements, table_behind
-
-Fault = tuple[str, str, set[str]]
-_ROW_NAMES = ("excluded", "new", "old", "public", "inserted", "deleted")
+from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, rule
+from bughunt.api.sql import (
+    Statement,
+    sql_statements,
+    unknown_names,
+)
 
 
 @rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements)
@@ -19,19 +17,11 @@ def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Fires on: a qualifier that no FROM or JOIN declares, and a column that none of the statement's tables, CTEs and
     subqueries has.
 
-    Quiet on: tables that the schema does not fully describe, statements with pieces chosen at run time or with several
-    unknown columns, a routine's variables, and columns in migrations, which ran against an earlier schema.
+    Quiet on: tables that the schema does not fully describe, statements with pieces chosen at run time or, in a grown
+    project, with several unknown columns, a routine's variables, and columns in migrations, which ran against an
+    earlier schema.
     """
-    columns = [expr for expr in statement.exprs if expr.op in ("column", "star")] if statement.has_all_sources else []
-    faults = {column: fault for column in columns if (fault := _unknown_alias(statement, column))}
-    if faults and _may_be_another_language(repo, statement):
-        return
-    unknown = {column: fault for column in columns if (fault := _unknown_name(repo, statement, column))}
-    if len({fault[0] for fault in unknown.values()}) == 1:  # More than one suggests another database's table.
-        faults |= {column: fault for column, fault in unknown.items() if not _is_being_changed(repo, statement, column)}
-    for column, (name, bug, known) in {
-        fault[0]: (column, fault) for column, fault in reversed(faults.items())
-    }.values():
+    for column, (name, bug, known) in unknown_names(repo, statement):
         yield Finding(
             statement.at(column),
             bug=bug,
@@ -40,56 +30,3 @@ def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
             subject=statement.subject(name),
             related=[(statement.query.node, "sent here")] if statement.query else [],
         )
-
-
-def _may_be_another_language(repo: Repo, statement: Statement) -> bool:
-    """Analytics services take text like SQL, in which `a.b` is a field of a record."""
-    sources = (source for select in statement.selects for source in select.sources)
-    is_sent_elsewhere = statement.query is not None and not is_named_for_sql(statement.query.node)
-    return is_sent_elsewhere and not any(table_behind(repo, statement, source) for source in sources)
-
-
-def _is_being_changed(repo: Repo, statement: Statement, column: Expr) -> bool:
-    """The file alters the column itself; or this change drops it, which the migration rules report."""
-    if Pattern(rf"\b(add|rename)\s+column\s+(if not exists\s+)?{re.escape(column.name)}\b").search(
-        statement.node.module.text
-    ):
-        return True
-    sources = [source for source in column.select.visible_sources if column.qualifier in ("", source.name)]
-    return any(source.table and is_dropped_by_change(repo, source.table, column.name) for source in sources)
-
-
-def _unknown_alias(statement: Statement, column: Expr) -> Fault | None:
-    alias = column.qualifier
-    if not alias or alias in _ROW_NAMES or column.select.source_named(alias) or column.clause == "target":
-        return None
-    if any(select.output_at(alias) for select in statement.selects):
-        return None  # Some databases read `value.field` from a column.
-    known = {source.name for source in column.select.visible_sources}
-    return alias, f"`{column.label}` uses the alias `{alias}`, which no FROM or JOIN here declares", known
-
-
-def _unknown_name(repo: Repo, statement: Statement, column: Expr) -> Fault | None:
-    select, name = column.select, column.name
-    if column.op == "star" or select.kind == "union" or (not column.qualifier and select.source_named(name)):
-        return None
-    if column.clause == "target" or column.qualifier == "excluded":
-        sources = select.sources[:1] if select.kind == "insert" or not column.qualifier else []
-    else:
-        sources = (
-            list(filter(None, [select.source_named(column.qualifier)])) if column.qualifier else select.visible_sources
-        )
-    names = [names_in(repo, statement, source) for source in sources]
-    if not names or not all(each.lacks(name) for each in names):
-        return None
-    if not column.qualifier and column.clause != "target":
-        is_alias = any(output.name == name and output.expr is not column for output in select.outputs)
-        is_strict = dialect_of(repo, statement.node.module.path) == "postgres"
-        if (column.is_quoted and not (is_strict and name.isidentifier())) or (
-            is_alias and (column.clause in ("order", "group") or not is_strict)
-        ):
-            return None  # SQLite and MySQL read "text" as a string, and let more clauses name an output.
-    if any(source.table and may_have_column(repo, source.table, name, statement.node.module) for source in sources):
-        return None
-    tables = " or ".join(f"`{each}`" for each in dict.fromkeys(source.table or source.name for source in sources))
-    return name, f"there is no column `{name}` in {tables}", {known for each in names for known in each.known}

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, rule, symbol_of, variable_of, words
 from bughunt.api.routes import route_around
-from bughunt.api.sql import Statement, is_plain_and_alone, placeholders_in, sees_current_schema, sql_statements
+from bughunt.api.sql import Statement, placeholders_in, sees_current_schema, sql_statements, stands_alone
 
 _WRITES = Pattern(r"\b(update|delete)\b")
 _MEANS_ALL = frozenset(
@@ -51,7 +51,7 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
 
 
 def _severity(repo: Repo, statement: Statement, kind: str, unused: ir.Param | None) -> Severity:
-    if not (unused or is_plain_and_alone(repo, statement)):
+    if not (unused or stands_alone(repo, statement.query.node if statement.query else statement.node)):
         return Severity.LOW
     return Severity.CRITICAL if unused or kind == "delete" or placeholders_in(statement.text) else Severity.HIGH
 

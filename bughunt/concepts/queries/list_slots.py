@@ -25,6 +25,7 @@ _BEFORE_HOLE = Pattern(r"""\b((?:not\s+)?in|values)\s*(\(\s*['"]?)?$""")
 _FRAGMENT = Pattern(r"\w[\"`]?\s+(NOT\s+)?IN\s*\(", re.NOFLAG)
 _MENTIONS_IN = Pattern(r"\bin\s*(\(\s*['\"]?\s*(%s|\{\w*\}|$)|$)")
 _PLACEHOLDER = Pattern(r"(?:\b((?:not\s+)?in)\s*(\(\s*)?)?(?:%s|%\((\w+)\)s|(?<!:):(\w+)|\?)(\s*\))?")
+_ROWS_MARK = Pattern(r"\bvalues\s+\?")
 _REFUSAL = "`Prisma.join` throws on an empty array"
 _LIST_TYPES = frozenset({"Array", "ReadonlyArray", "list", "List", "tuple", "Tuple", "Sequence"})
 
@@ -92,6 +93,8 @@ def _in_raw_query(repo: Repo, query: Query, text: Text) -> Iterator[ListSlot]:
     yield from _in_holes(repo, text, query.node, query)
     sql = without_noise(text.filled(HOLE))
     values = definition_of(repo, query.params[0]) if query.params else None
+    if isinstance(values, ir.List) and len(values.items) == 1 and _ROWS_MARK.search(sql):
+        yield ListSlot(values.items[0], "VALUES", query.node, query)
     if values is None or " in" not in sql.lower():
         return
     values = definition_of(repo, (values.get("replacements") if isinstance(values, ir.Record) else None) or values)

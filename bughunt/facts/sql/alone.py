@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.queries.statements import Statement
 from bughunt.concepts.routes.finder import route_of
 from bughunt.concepts.scripts import is_one_off
 from bughunt.facts.brevity import is_brief
@@ -14,23 +13,12 @@ from bughunt.resolve.values import resolve
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
-_PLAIN_SOURCES = 3
-
 
 def stands_alone(repo: Repo, node: Node) -> bool:
     """Whether the code around the node is brief, is in full sight, and has no users yet that could vouch for it."""
     function = named_function_at(node)
     is_open = is_brief(repo, node.scope) and not is_one_off(node.module.path) and is_in_full_sight(repo, node)
     return is_open and (function is None or _is_unused(repo, function))
-
-
-def is_plain_and_alone(repo: Repo, statement: Statement) -> bool:
-    """One level over a few tables, in code that stands alone or in a small project's `.sql` file."""
-    if len(statement.selects) > 1 or any(len(each.sources) > _PLAIN_SOURCES for each in statement.selects):
-        return False
-    if statement.query:
-        return stands_alone(repo, statement.query.node)
-    return is_in_full_sight(repo, statement.node) and not is_one_off(statement.node.module.path)
 
 
 def awaits_callers(repo: Repo, function: ir.Function) -> bool:

@@ -11,6 +11,7 @@ from bughunt.concepts.routes.inputs import client_input_in, client_values_in
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.callers import callers_of
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.sql.alone import awaits_callers
 from bughunt.facts.sql.checks import is_screened
 from bughunt.resolve.calls import arguments_by_param, explicit_params
@@ -29,14 +30,16 @@ _IS_SQL = frozenset(
 )
 _IS_NAME = frozenset({"table", "column", "schema", "sequence"})
 _IS_NUMBER = frozenset({"limit", "offset", "count", "size", "year", "month", "days", "ts", "timestamp", "n"})
+_IS_TEXT = frozenset({"name", "username", "email", "password", "title", "search", "term", "comment", "description"})
 _IS_VETTED = frozenset({"safe", "escaped", "quoted", "sanitized", "sanitised", "trusted"})
+_OUTSIDE = Pattern(r"input\(|(sys|process)\.argv\[")
 _KINDS = ("client", "anyone", "unproven")
 _MAX_HOPS = 3
 _MAX_CALLERS = 8
 
 
 class Origin(NamedTuple):
-    """`kind` is "client", "anyone" (a function that nothing calls yet takes it) or "unproven".
+    """`kind` is "client", "anyone" (a user types it, or a function that nothing calls yet takes it) or "unproven".
 
     The last is a value that the project's own code passes, or a client's that a check may have turned away.
     """
@@ -51,6 +54,8 @@ def text_origin(repo: Repo, value: Node, is_data: bool, hops: int = _MAX_HOPS) -
         sent = client_input_in(repo, value)
         is_checked = sent and (is_screened(repo, value) or is_screened(repo, sent))
         return Origin("unproven" if is_checked else "client", sent) if sent else None
+    if _OUTSIDE.match(definition_of(repo, value).text) and is_in_full_sight(repo, value):
+        return Origin("anyone", value)
     found = (_origin_of_parameter(repo, each, is_data, hops) for each in (_parameters_in(value, 4) if hops else ()))
     origin = _surest(found)
     return origin._replace(kind="unproven") if origin and is_screened(repo, value) else origin
@@ -59,7 +64,7 @@ def text_origin(repo: Repo, value: Node, is_data: bool, hops: int = _MAX_HOPS) -
 def _origin_of_parameter(repo: Repo, binding: Binding, is_data: bool, hops: int) -> Origin | None:
     param, function, name = binding.site, binding.site.function, words(binding.target.text)
     assert isinstance(param, ir.Param) and function
-    is_data = is_data and _IS_NAME.isdisjoint(name)
+    is_data = is_data and _IS_NAME.isdisjoint([*name, *(word for key in binding.keys for word in words(str(key)))])
     if not _IS_VETTED.isdisjoint(name) or (not is_data and not _IS_SQL.isdisjoint(name)):
         return None
     callers = callers_of(repo, function)
@@ -70,17 +75,9 @@ def _origin_of_parameter(repo: Repo, binding: Binding, is_data: bool, hops: int)
     is_number = not _IS_NUMBER.isdisjoint(name[-1:]) and param.annotation is None
     if is_number or (callers and not any(text_of(repo, each).holes for each in passed)):
         return None
-    if (
-        (is_data or not callers)
-        and awaits_callers(repo, function)
-        and (origin or not callers or _is_typed_in(repo, passed))
-    ):
+    if (is_data or not callers) and awaits_callers(repo, function):
         return Origin("anyone", binding.target)
     return Origin("unproven", binding.target) if is_data else None
-
-
-def _is_typed_in(repo: Repo, passed: list[Node]) -> bool:
-    return any(definition_of(repo, each).text.startswith("input(") for each in passed)
 
 
 def _surest(origins: Iterable[Origin | None]) -> Origin | None:
@@ -110,7 +107,8 @@ def _parameters_in(node: Node, depth: int) -> Iterator[Binding]:
     elif isinstance(node, ir.Index | ir.Member) and isinstance(node.base, ir.Name) and not _is_checked(node.base):
         key = node.name if isinstance(node, ir.Member) else string_of(node.key)
         for binding in (each._replace(keys=(key,)) for each in reaching(node.base) if key and not each.keys):
-            if (binding.annotation or isinstance(node, ir.Index)) and _is_text_parameter(binding):
+            is_text = binding.annotation or isinstance(node, ir.Index) or not _IS_TEXT.isdisjoint(words(key or ""))
+            if is_text and _is_text_parameter(binding):
                 yield binding
 
 
@@ -131,7 +129,7 @@ def _is_text_parameter(binding: Binding) -> bool:
             (field.value for field in param.annotation.fields if field.key == binding.keys[0]), param.annotation
         )
         if param.annotation.name != "{}":
-            return False
+            return not _IS_TEXT.isdisjoint(words(str(binding.keys[0])))
     is_number = isinstance(param.default, ir.Literal) and isinstance(param.default.value, int | float)
     return bool(_TEXT_TYPE.search(declared.text)) if declared else not is_number
 

@@ -10,7 +10,7 @@ from bughunt.concepts.queries.raw import sender_model
 from bughunt.concepts.queries.statements import Statement
 from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.dialect import dialect_of
-from bughunt.facts.sql.alone import is_plain_and_alone
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.sql.definitions import may_be_unique
 from bughunt.facts.sql.names import source_of_column, table_behind
 from bughunt.facts.sql.nulls import can_be_missing
@@ -145,7 +145,7 @@ def _is_determined(repo: Repo, statement: Statement, column: Expr, grouped: set[
         return False
     if table and table.primary_key:
         return grouped.issuperset(name.lower() for name in table.primary_key)
-    if not is_plain_and_alone(repo, statement):
+    if not is_in_full_sight(repo, statement.node):
         return True
     stems = [name.removesuffix("id").rstrip("_") for name in grouped if name.endswith("id")]
     return any(not source or not source.table or stem[:-1] in source.table for stem in stems) and any(

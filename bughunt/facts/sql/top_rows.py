@@ -10,7 +10,7 @@ from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.statements import Statement
 from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.lookup import table_of
-from bughunt.facts.sql.alone import is_plain_and_alone, stands_alone
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.sql.definitions import texts_naming
 from bughunt.facts.sql.keys import is_one_row
 from bughunt.facts.sql.names import source_of_column
@@ -64,7 +64,7 @@ def _in_orm_query(repo: Repo, query: Query) -> NullableTop | None:
     if not (table and column and holds_nulls(repo, table, column, last.module.language)):
         return None
     when = f"a row of `{table.model or table.name}` has no `{key.column}`, which the schema allows"
-    is_shown = stands_alone(repo, last) or _is_sorted_warily(repo, key.column, last)
+    is_shown = is_in_full_sight(repo, last) or _is_sorted_warily(repo, key.column, last)
     return NullableTop(key.node if key.node.module is last.module else last, key.column, when, key.column, is_shown)
 
 
@@ -95,7 +95,7 @@ def _in_statement(repo: Repo, statement: Statement) -> Iterator[NullableTop]:
         if cause and not (joined and _has_no_rival(repo, statement, joined, groups)):
             place, subject = statement.at(key.expr), statement.subject(cause.expr.name)
             join = statement.at(joined) if joined else None
-            is_shown = join or is_plain_and_alone(repo, statement) or _is_sorted_warily(repo, cause.expr.name, place)
+            is_shown = join or is_in_full_sight(repo, statement.node) or _is_sorted_warily(repo, cause.expr.name, place)
             yield NullableTop(place, cause.expr.label, cause.when, subject, bool(is_shown), join)
 
 

@@ -1,0 +1,55 @@
+"""A shape that is a fault in a short example needs more evidence in a grown project."""
+
+import pytest
+from sql_claims import SCHEMA
+
+from bughunt.engine.catalogue import built_in_rules
+from bughunt.engine.hunt import Hunt
+from bughunt.snapshots.change import Change
+from bughunt.snapshots.snapshot import Snapshot
+
+GROWN = {f"shop/part_{n}.py": "" for n in range(20)}
+CALLER = {"shop/views.py": "from .store import run\n\n\ndef view(cur, row):\n    return run(cur, row.load())\n"}
+JOINED = "FROM users u LEFT JOIN orders o ON o.user_id = u.id"
+
+
+def sent(*statements):
+    return "\n    ".join(f'cur.execute(f"{each}")' for each in statements)
+
+
+def rating(rule, body, others):
+    source = f"from . import part_1\n\n\ndef run(cur, value):\n    {body}\n"
+    change = Change(None, Snapshot.of_texts({"schema.sql": SCHEMA, "shop/store.py": source, **others}))
+    outcome = Hunt(change, [each for each in built_in_rules() if each.name == rule]).run()
+    assert not outcome.crashes
+    return {"low" if each.severity.label == "low" else "firm" for each in outcome.findings}
+
+
+# fmt: off
+CASES = [
+    ("left-join-undone", sent(f"SELECT u.id {JOINED} WHERE o.state = 'paid'"), {"low"}),
+    ("left-join-undone", sent(f"SELECT u.id, count(o.id) {JOINED} WHERE o.state = 'paid' GROUP BY u.id"), {"firm"}),
+    ("nulls-sort-first", sent("SELECT id FROM users ORDER BY score DESC LIMIT 1"), {"low"}),
+    ("nulls-sort-first", sent("SELECT id FROM users ORDER BY score DESC LIMIT 1", "SELECT id FROM users ORDER BY score DESC NULLS LAST"), {"firm"}),
+    ("join-fan-out", sent("SELECT sum(u.score) FROM users u JOIN orders o ON o.state = u.name"), {"low"}),
+    ("join-fan-out", sent("SELECT sum(u.score) FROM users u JOIN orders o ON o.user_id = u.id AND o.state = 'open'"), {"low"}),
+    ("join-fan-out", sent("SELECT sum(u.score) FROM users u JOIN orders o ON o.user_id = u.id"), {"firm"}),
+    ("rejected-sql", sent("SELECT i.indisprimary, count(*) FROM pg_index i GROUP BY i.indexrelid"), set()),
+    ("sql-injection", sent("SELECT id FROM users WHERE name = '{value}'"), {"low"}),
+    ("empty-in-list", sent("SELECT id FROM users WHERE id IN ({','.join(value)})"), {"low"}),
+    ("write-without-where", sent("DELETE FROM items"), {"low"}),
+]
+# fmt: on
+
+
+@pytest.mark.parametrize(("rule", "body", "grown"), CASES)
+def test_a_short_example_is_firm_and_a_grown_project_needs_evidence(rule, body, grown):
+    assert rating(rule, body, {}) == {"firm"}
+    assert rating(rule, body, GROWN | CALLER) == grown
+
+
+def test_left_over_code_is_low():
+    body = sent("SELECT id FROM users WHERE name = '{request.args.name}'")
+    body = f"from flask import request\n    {body}"
+    assert rating("sql-injection", body, GROWN | CALLER) == {"firm"}
+    assert rating("sql-injection", body, GROWN) == {"low"}
