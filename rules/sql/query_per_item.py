@@ -35,17 +35,17 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     """
     if is_one_off(iteration.node.module.path) or not may_wait_per_item(repo, iteration):
         return
-    sent = queries_in(repo, iteration) if is_open_ended(repo, iteration) else []
+    if not is_open_ended(repo, iteration):
+        return
+    is_in_sight = is_in_full_sight(repo, iteration.node)
+    sent = queries_in(repo, iteration) if is_in_sight or rows_behind(repo, iteration) else []
     per_item = [effect for effect in sent if is_per_item(iteration, effect)]
     is_busy = bool(per_item) and does_other_work(repo, iteration, sent)
     if is_busy:
         # A plain read is still easy to batch, and so is a write that is all that the loop does.
         is_alone = len(statements_of_body(iteration)) == len(sent) == 1
         per_item = [e for e in per_item if e.is_direct and (is_alone or not (e.what.is_write or e.what.locks))]
-    if not per_item:
-        return
-    is_in_sight = is_in_full_sight(repo, iteration.node)
-    if not is_in_sight and (is_busy or rows_behind(repo, iteration) is None):
+    if not per_item or (is_busy and not is_in_sight):
         return
     effect = min(per_item, key=lambda each: len(each.calls))
     query, collection = effect.what, quoted(listed_by(iteration))
