@@ -20,7 +20,7 @@ def lost_update(adjustment: Adjustment, repo: Repo) -> Iterator[Finding]:
     Why it breaks: two requests read the same value, and the second write erases the first one's change. A transaction
     alone does not prevent that.
 
-    Fires on: an update whose new value adds to, subtracts from or extends what the function read from that column. It
+    Fires on: an update whose new value adds to, scales or extends what the function read from that column. It
     is medium for money, stock or attempts, for a tally of finished tasks, and in full sight.
     Otherwise it is low.
 

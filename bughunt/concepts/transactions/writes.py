@@ -48,7 +48,7 @@ def write_of(repo: Repo, call: ir.Call) -> Write | None:
     is_handed = call.args and not isinstance(call.args[0], ir.Record) and (call.name != "save" or not call.is_python)
     row = call.args[0] if is_handed else call.receiver
     if made := _constructor_of(row):
-        return Write(call, "insert", (query and query.table) or made.name, query, row, made)
+        return Write(call, "insert", (query and query.table) or _model_made_by(made), query, row, made)
     return Write(call, query.kind if query else "update", query.table if query else None, query, row)
 
 
@@ -60,7 +60,23 @@ def writes(repo: Repo, call: ir.Call) -> list[Write]:
 def _constructor_of(row: Node | None) -> ir.Call | None:
     values = [binding.value for binding in reaching(row)] if isinstance(row, ir.Name) else [row]
     calls = (value for value in values if isinstance(value, ir.Call))
-    return next((call for call in calls if call.is_new or (call.is_python and call.name[:1].isupper())), None)
+    return next(filter(_builds_row, calls), None)
+
+
+def _model_made_by(made: ir.Call) -> str:
+    """`User` for `new User()` and `User.build()`, and `user` for `this.userRepository.create()`."""
+    if made.is_new or made.is_python:
+        return made.name
+    return dotted(made.receiver).rpartition(".")[2].removesuffix("Repository").removesuffix("Repo")
+
+
+def _builds_row(call: ir.Call) -> bool:
+    """In JavaScript, a `create` or `build` that is not awaited only makes the object."""
+    return (
+        call.name[:1].isupper()
+        if call.is_python
+        else call.is_new or (call.name in ("create", "build") and bool(call.receiver))
+    )
 
 
 def values_of(repo: Repo, write: Write) -> dict[str, Node]:

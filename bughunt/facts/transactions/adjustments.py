@@ -55,6 +55,7 @@ def _of_write(repo: Repo, write: Write) -> Iterator[Adjustment]:
     values = values_of(repo, write)
     if any(isinstance(key := values.get(name), ir.Assign) and is_null(key.value) for name in ("pk", "id")):
         return  # With its key cleared, the row is saved as a copy.
+    yield from _extensions(repo, write)
     for column, value in values.items():
         adjustment = _adjusted(repo, column, value)
         if adjustment is None or (write.table and not is_same_table(adjustment.read.query.table, write.table)):
@@ -62,6 +63,16 @@ def _of_write(repo: Repo, write: Write) -> Iterator[Adjustment]:
         compared = compared_by(repo, write)
         if column not in compared and compared.isdisjoint(_VERSIONS):
             yield adjustment if isinstance(value, ir.Assign) else adjustment._replace(node=write.node)
+
+
+def _extensions(repo: Repo, write: Write) -> Iterator[Adjustment]:
+    """Lists of the row that grow in place before its own `save` writes them back whole."""
+    is_saved_whole = write.node.is_python and write.row is write.node.receiver
+    for call in write.node.scope.find(ir.Call) if is_saved_whole else ():
+        column = call.receiver
+        is_growth = call.name in ("append", "extend") and call.end <= write.node.start
+        if is_growth and isinstance(column, ir.Member) and dotted(column.base) == dotted(write.row):
+            yield from (Adjustment(call, column.name, read) for read in reads_behind(repo, column.base)[:1])
 
 
 def _values_in(argument: Node) -> list[Node]:
@@ -79,14 +90,14 @@ def _adjusted(repo: Repo, column: str, value: Node) -> Adjustment | None:
 
 
 def operands_of(repo: Repo, value: Node, steps: int = _MAX_STEPS) -> Iterator[Node]:
-    """The terms of a sum, difference or extended list, through variables and defaults; none for any other value."""
+    """The terms of a sum, difference, product or extended list, through variables and defaults."""
     if isinstance(value, ir.Assign) and value.value:
-        yield from [value.target] if value.operator in ("+=", "-=") else operands_of(repo, value.value, steps)
+        yield from [value.target] if value.operator in ("+=", "-=", "*=") else operands_of(repo, value.value, steps)
     elif isinstance(value, ir.Name) and steps:
         for binding in reaching(value)[-2:]:
             if isinstance(binding.site, ir.Assign) and not binding.keys and binding.site.function:
                 yield from operands_of(repo, binding.site, steps - 1)
-    elif isinstance(value, ir.Op) and value.operator in ("+", "-"):
+    elif isinstance(value, ir.Op) and value.operator in ("+", "-", "*"):
         yield from value.operands
         yield from (term for operand in value.operands for term in operands_of(repo, operand, 0))
     elif isinstance(value, ir.List):
