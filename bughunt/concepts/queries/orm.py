@@ -29,6 +29,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, next_call, string_of, user_of
 
 _EVALUATORS = frozenset({"list", "len", "set", "tuple", "sorted", "bool", "any", "sum", "dict", "enumerate"})
+_SHARED_BY_MODELS = frozenset({"mixin", "base"})
 
 
 def orm_query(repo: Repo, call: ir.Call) -> Query | None:
@@ -158,7 +159,7 @@ def _table_name(repo: Repo, model: Node) -> str | None:
         return model.name
     if isinstance(model, ir.Name) and model.id in ("cls", "this", "self"):
         owner = model.enclosing(ir.Class, across_functions=True)
-        return owner.name if owner else None
+        return owner.name if owner and _SHARED_BY_MODELS.isdisjoint(words(owner.name)[-1:]) else None
     return dotted(model).rpartition(".")[2] if isinstance(model, ir.Name | ir.Member) else None
 
 
