@@ -25,7 +25,7 @@ from bughunt.engine.results import Examination, Outcome
 from bughunt.engine.saved import read_report
 from bughunt.reports.report import FORMATS_WITH_EDITS, Report
 from bughunt.snapshots.change import Change
-from bughunt.snapshots.kinds import left_out_by_content, left_out_by_path
+from bughunt.snapshots.kinds import left_out_by_content
 
 FORMATS = ("text", "json", "github", "sarif", "gitlab", "rdjson", "markdown")
 _FILES_WORTH_A_BAR = 100
@@ -134,7 +134,7 @@ def _newly_left_out(outcome: Outcome, change: Change) -> Iterator[str]:
     """A banner or a move could take a file out of sight as surely as a suppression does."""
     for path, reason in outcome.left_out.items():
         old = change.old_path(path)
-        if change.base and old and not left_out_by_path(old) and reason != EXCLUDED:
+        if change.base and old and not change.base.why_left_out(old) and reason != EXCLUDED:
             with suppress(Unreadable):
                 if not left_out_by_content(old, change.base.text(old)):
                     yield f"After this change {path} counts as {reason} code, which is not checked."

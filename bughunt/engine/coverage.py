@@ -6,7 +6,7 @@ from bughunt.engine.catalogue import seam_profiles
 from bughunt.engine.examine import contained
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.change import Change
-from bughunt.snapshots.kinds import is_checked, left_out_by_path
+from bughunt.snapshots.kinds import is_checked
 from bughunt.snapshots.path_limits import PathLimits
 
 EXCLUDED = "excluded"
@@ -28,7 +28,7 @@ class Coverage:
             return None
         if self._excluded.limits and path in self._excluded:
             return EXCLUDED
-        return None if self._included.limits and path in self._included else left_out_by_path(path)
+        return None if self._included.limits and path in self._included else self._change.head.why_left_out(path)
 
     def dependents(self, crashes: list[str]) -> list[str]:
         """Other files whose findings the touched ones can alter."""

@@ -12,7 +12,7 @@ from bughunt.core.errors import Unreadable
 from bughunt.core.limits import MAX_CHAIN
 from bughunt.core.settings import Settings
 from bughunt.snapshots.change import Change
-from bughunt.snapshots.kinds import Language, language_of, left_out_by_path
+from bughunt.snapshots.kinds import Language, language_of
 from bughunt.snapshots.search import WordSearch
 from bughunt.snapshots.snapshot import Snapshot
 from bughunt.syntax.ir import Module
@@ -72,13 +72,13 @@ class Repo:
     def paths(self, language: Language) -> list[str]:
         """The project's own files in a language: no tests, vendored or built files."""
         if language not in self.memo[Repo.paths]:
-            own = [path for path in self._by_language[language] if not left_out_by_path(path)]
+            own = [path for path in self._by_language[language] if not self.snapshot.why_left_out(path)]
             self.memo[Repo.paths][language] = own
         return cast("list[str]", self.memo[Repo.paths][language])
 
     def named(self, file_name: str) -> list[str]:
         """The project's own files with this exact name, such as `package.json`."""
-        return sorted(path for path in self._by_name.get(file_name, ()) if not left_out_by_path(path))
+        return sorted(path for path in self._by_name.get(file_name, ()) if not self.snapshot.why_left_out(path))
 
     def mentioning(self, text: str, language: Language) -> list[str]:
         """Those of `paths(language)` that hold `text` as whole words. The first call reads them all."""

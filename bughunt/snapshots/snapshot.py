@@ -8,6 +8,7 @@ from functools import cached_property
 from bughunt.core.cache import digest
 from bughunt.core.errors import Unreadable
 from bughunt.snapshots.blobs import Blobs
+from bughunt.snapshots.kinds import left_out_by_path
 
 
 def decoded(content: bytes) -> str:
@@ -51,6 +52,16 @@ class Snapshot:
     def is_absent(self, path: str) -> bool:
         """Whether a partial clone lacks the file's content."""
         return self.blobs.is_absent(self.files[path])
+
+    def why_left_out(self, path: str) -> str | None:
+        """Why rules do not look at this file by default, as far as the tree's paths say."""
+        return "vendored" if path.startswith(self._install_folders) else left_out_by_path(path)
+
+    @cached_property
+    def _install_folders(self) -> tuple[str, ...]:
+        """Those that `pip install --target` has filled. The root is never one: it holds the project too."""
+        records = (path.partition(".dist-info/")[0] for path in self.files if ".dist-info/" in path)
+        return tuple({record.rpartition("/")[0] + "/" for record in records if "/" in record})
 
     def preload(self, paths: Iterable[str]) -> None:
         self.blobs.load(self.files[path] for path in paths)

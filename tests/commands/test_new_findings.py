@@ -79,6 +79,13 @@ def test_tests_and_foreign_code_are_left_out_but_generated_migrations_are_not(pr
     assert paths_in(project.found("scan", "tests/a.py")) == ["tests/a.py"]
 
 
+def test_a_folder_of_installed_packages_is_vendored(project):
+    project.write({"libs/pager/pages.py": paged(), "libs/pager-1.0.dist-info/METADATA": "", "shop/a.py": paged()})
+    report = project.report("diff", "--rule", PAGING)
+    assert report["left_out"] == [{"path": "libs/pager/pages.py", "reason": "vendored"}]
+    assert [finding["path"] for finding in report["findings"]] == ["shop/a.py"]
+
+
 def test_a_change_that_takes_a_file_out_of_sight_says_so(project):
     project.commit({"a.py": FINE, "b.py": paged(), "made.py": "# @generated\n"})
     project.write(
