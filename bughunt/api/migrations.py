@@ -42,7 +42,8 @@ from bughunt.facts.migrations.live_models import data_migrations, is_live_model_
 from bughunt.facts.migrations.locks import is_on_postgres, worst_lock
 from bughunt.facts.migrations.nulls import is_left_unfilled, null_source
 from bughunt.facts.migrations.omissions import is_forgotten
-from bughunt.facts.migrations.reruns import rerun_outcome, stopping_step
+from bughunt.facts.migrations.opposites import unmatched_steps
+from bughunt.facts.migrations.reruns import guard_habit, rerun_outcome, stopping_step, takes_guard
 from bughunt.facts.migrations.reversals import down_habit, irreversible_operations, is_fragment, lacks_down
 from bughunt.facts.migrations.rewrites import rewrite_cause
 from bughunt.facts.migrations.seeds import conflicting_key, seeded_values

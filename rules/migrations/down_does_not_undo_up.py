@@ -1,16 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import Migration, MigrationStep, is_fragment, migrations
-
-_UNDONE_BY = {
-    "create_table": "drop_table",
-    "add_column": "drop_column",
-    "drop_table": "create_table",
-    "drop_column": "add_column",
-    "rename_table": "rename_table",
-    "rename_column": "rename_column",
-}
+from bughunt.api.migrations import Migration, is_fragment, migrations, unmatched_steps
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
@@ -29,9 +20,8 @@ def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]
     up, down = migration.steps, migration.down_steps
     if not any(step.changes_structure for step in down) or any(step.kind == "unread" for step in (*up, *down)):
         return
-    left = next((step for step in up if _lasts(step, up) and not any(_may_undo(each, step) for each in down)), None)
-    drops = (step for step in down if step.kind in ("drop_table", "drop_column") and _lasts(step, down))
-    stray = next((step for step in drops if not any(_may_undo(step, each) for each in up)), None)
+    left = next(unmatched_steps(up, down), None)
+    stray = next((step for step in unmatched_steps(down, up) if step.kind in ("drop_table", "drop_column")), None)
     if (stray or left) and is_fragment(migration):
         return
     if stray and "guarded" not in stray.traits:
@@ -52,24 +42,3 @@ def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]
             subject=left.target,
             related=[(down[0].node, "the down step")],
         )
-
-
-def _lasts(step: MigrationStep, steps: list[MigrationStep]) -> bool:
-    """Whether no other step of the same direction takes it back, or swaps something in under its name."""
-    is_lasting = step.kind in _UNDONE_BY and step.traits.isdisjoint(("inline", "temporary", "conditional", "view"))
-    return is_lasting and not any(each is not step and _may_undo(each, step) for each in steps)
-
-
-def _may_undo(step: MigrationStep, other: MigrationStep) -> bool:
-    if step.kind not in _UNDONE_BY or other.kind not in _UNDONE_BY or not _tables(step) & _tables(other):
-        return False
-    if step.kind.endswith("_table") or other.kind.endswith("_table"):
-        return "inline" not in step.traits | other.traits and (step.kind != other.kind or step.new_name == other.table)
-    is_opposite = step.kind != other.kind or step.new_name == other.name
-    return is_opposite and bool(
-        {step.name.lower(), step.new_name.lower()} & {other.name.lower(), other.new_name.lower() or "?"}
-    )
-
-
-def _tables(step: MigrationStep) -> set[str]:
-    return {step.table.lower(), step.new_name.lower()} if step.kind == "rename_table" else {step.table.lower()}

@@ -1,21 +1,19 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, memoised, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
 from bughunt.api.migrations import (
-    Habit,
     Migration,
     MigrationStep,
-    habit_of,
-    is_guarded,
+    guard_habit,
     is_young,
     migrations,
     rerun_outcome,
     runs_once,
     stopping_step,
+    takes_guard,
 )
 from bughunt.api.schema import dialect_of
 
-_HAS_GUARD_SYNTAX = Pattern(r"(create|drop)_table|(add|drop)_column|drop_key|add_enum_value|drop_type")
 _DEVELOPMENT = Pattern(r"(^|/)(dev|development|demo|examples?)/")
 
 
@@ -35,7 +33,7 @@ def non_idempotent_migration(migration: Migration, repo: Repo) -> Iterator[Findi
     """
     for step in migration.database_steps:
         if (outcome := rerun_outcome(migration, step)) and (occasion := _occasion(migration, step, outcome)):
-            is_firm = is_young(migration) or _habit(repo, migration, _form(step)).is_unbroken(at_least=8)
+            is_firm = is_young(migration) or guard_habit(migration, step).is_unbroken(at_least=8)
             yield Finding(
                 step.node,
                 bug=f"{step.action} has no guard, so the migration cannot run twice",
@@ -56,26 +54,11 @@ def _occasion(migration: Migration, step: MigrationStep, outcome: str) -> str:
         return (
             f"it runs outside a transaction: if {stopper.action} fails, this step stays applied and the retry {outcome}"
         )
-    if _takes_guard(step) and "concurrent" not in step.traits:
-        habit = _habit(migration.repo, migration, _form(step))
+    if takes_guard(step) and "concurrent" not in step.traits:
+        habit = guard_habit(migration, step)
         if habit.holds(at_least=3 if is_young(migration) else 5):
             return f"{habit.share} such statements guard themselves; running `{migration.name}` again {outcome}"
     return ""
-
-
-def _takes_guard(step: MigrationStep) -> bool:
-    return bool(step.sql and (_HAS_GUARD_SYNTAX.fullmatch(step.kind) or "index" in step.traits))
-
-
-@memoised
-def _habit(repo: Repo, migration: Migration, form: tuple[str, bool, bool, bool]) -> Habit:
-    return habit_of(
-        migration, lambda _, step: _form(step) == form and _takes_guard(step), lambda _, step: is_guarded(step)
-    )
-
-
-def _form(step: MigrationStep) -> tuple[str, bool, bool, bool]:
-    return step.kind, "index" in step.traits, "inline" in step.traits, "concurrent" in step.traits
 
 
 def _remedy(migration: Migration, step: MigrationStep) -> str:
@@ -84,6 +67,6 @@ def _remedy(migration: Migration, step: MigrationStep) -> str:
     if "concurrent" in step.traits:
         return "build each index in a migration of its own"
     is_portable = step.kind.endswith("_table") or dialect_of(migration.repo, migration.path) in (None, "postgres")
-    if is_portable and _takes_guard(step):
+    if is_portable and takes_guard(step):
         return f"write `IF {'' if step.kind.startswith('drop') else 'NOT '}EXISTS`"
     return f"test for `{step.target}` first, or run the migration once in a transaction"

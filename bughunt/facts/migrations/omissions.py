@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.migrations.folders import is_placed_as_migration
 from bughunt.concepts.migrations.migration import is_migration
 from bughunt.concepts.tables.reading import snake_case
 from bughunt.concepts.tables.table import Table
@@ -18,7 +19,7 @@ _PEERS = 8
 
 
 def is_forgotten(repo: Repo, model: Table, drift: Drift) -> bool:
-    """A long history must have kept in step so far, and nothing in it may speak of the difference."""
+    """A long history must have kept in step, and no script that we may have misread may name it."""
     column = drift.column
     if column is None and makes_tables_from_models(repo, model):
         return False
@@ -30,11 +31,14 @@ def is_forgotten(repo: Repo, model: Table, drift: Drift) -> bool:
     owners = {model.name, model.model or model.name}
     words = {column.name, column.attribute, snake_case(column.name)} if column else owners
     naming = [path for path in _schema_scripts(repo, words) if any(names(repo.text(path), each) for each in owners)]
-    if column is None or drift.kind == "added":
+    if repo.change:
+        # What is merged has been read, and agreed with the model.
+        naming = [path for path in naming if path in repo.change.touched or not is_placed_as_migration(path)]
+    if naming or column is None or drift.kind == "added":
         return not naming
     # The migrations have always named this column, so only the change itself can show what was left out.
     was = old[0].column(column.name) if old and old[0].name == model.name else None
-    if repo.change is None or was is None or any(path in repo.change.touched for path in naming):
+    if was is None:
         return False
     return was.is_nullable is False and (drift.kind == "nullable" or not names(model.node.text, was.attribute))
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 
 from bughunt.concepts.migrations.migration import Migration
+from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.duplicates import duplicate_risk
 from bughunt.facts.migrations.existing import is_new_table
-from bughunt.facts.migrations.habits import is_guarded, is_young
+from bughunt.facts.migrations.habits import Habit, habit_of, is_guarded, is_young
 from bughunt.facts.migrations.seeds import conflicting_key, seeded_values
 from bughunt.facts.schema.dialect import dialect_of
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
+_HAS_GUARD_SYNTAX = Pattern(r"(create|drop)_table|(add|drop)_column|drop_key|add_enum_value|drop_type")
 _MAKES = ("create_table", "create_view", "create_type", "add_column", "add_key", "add_enum_value")
 _REMOVES = ("drop_table", "drop_type", "drop_column", "drop_key", "rename_table", "rename_column", "rename_key")
 
@@ -85,3 +88,24 @@ def _depends_on_rows(migration: Migration, step: MigrationStep) -> bool:
         return duplicate_risk(migration, step, step.key) is not None
     is_risky = "concurrent" in step.traits or step.kind in ("set_not_null", "set_type", "validate_key")
     return is_risky and not is_new_table(migration, step)
+
+
+def takes_guard(step: MigrationStep) -> bool:
+    """Whether SQL has an `IF EXISTS` or `IF NOT EXISTS` for it."""
+    return bool(step.sql and (_HAS_GUARD_SYNTAX.fullmatch(step.kind) or "index" in step.traits))
+
+
+def guard_habit(migration: Migration, step: MigrationStep) -> Habit:
+    """How many recent statements of the step's form guard themselves."""
+    return _guard_habit(migration.repo, migration, _form(step))
+
+
+@memoised
+def _guard_habit(repo: Repo, migration: Migration, form: tuple[str, bool, bool, bool]) -> Habit:
+    return habit_of(
+        migration, lambda _, step: _form(step) == form and takes_guard(step), lambda _, step: is_guarded(step)
+    )
+
+
+def _form(step: MigrationStep) -> tuple[str, bool, bool, bool]:
+    return step.kind, "index" in step.traits, "inline" in step.traits, "concurrent" in step.traits
