@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule, symbol_of
-from bughunt.api.routes import denies, is_named_as_guard
+from bughunt.api.routes import denies, is_named_as_guard, working_calls
 
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Function)
@@ -13,12 +13,15 @@ def guard_emptied(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     Fires on: a function named like a guard, such as `requireAdmin`, that used to refuse some callers and now neither
     tests nor raises anything.
 
-    Quiet on: a guard that hands the decision to another function.
+    Quiet on: a guard that hands the decision to another function; a function that still does work of its own.
     """
     if repo.before is None or not is_named_as_guard(function.name):
         return
     if any(function.find(kind, deep=True) for kind in (ir.If, ir.Raise, ir.Op, ir.Switch, ir.Try)):
         return
+    given = {param.name for each in (function, *function.find(ir.Function, deep=True)) for param in each.params}
+    if any(call.name not in given and call.name != "wraps" for call in working_calls(repo, function)):
+        return  # It does work of its own, as a handler named `authorize` does.
     old_module = repo.before.module(function.module.path)
     functions = old_module.find(ir.Function, deep=True) if old_module else ()
     for old in (each for each in functions if each.name == function.name and symbol_of(each) == symbol_of(function)):

@@ -7,6 +7,7 @@ from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
+from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request
 from bughunt.concepts.routes.declared import applied_name, entries
 from bughunt.concepts.routes.finder import route_around
@@ -84,7 +85,7 @@ DENIAL = Pattern(
     r"|sign.?in)"
 )
 _REFUSES = Pattern(r"abort|throw|close|disconnect|notFound|redirect|forbidden|unauthorized")
-_WHO_IN = Pattern(r"user|session|member|role")
+_WHO_IN = Pattern(r"user|session|member|role|auth|login")
 _CREDENTIAL = Pattern(r"authorization|bearer|api.?key")
 _DEPTH = 2
 _LONGEST_DENIAL = 700
@@ -215,10 +216,7 @@ def is_evident(repo: Repo, guard: Guard) -> bool:
     """Whether it is shown to be about who calls. A 403 alone may be a feature switch, a quota or a bad secret."""
     node = guard.node
     if guard.is_inline:
-        caller = caller_in(repo, node)
-        calls = (call for each in feeding(node) for call in each.find(ir.Call))
-        is_asked = any(level_by_name(repo, call) for call in calls)
-        return is_asked or (caller is not None and (_is_identity(node, caller) or bool(_WHO_IN.search(caller.text))))
+        return _tests_caller(repo, node)
     if guard.name in _declared(repo, node.module.language) or _level_named(_phrase(guard.name)):
         return True
     if isinstance(node, ir.Call) and node.name in ("Depends", "Security") and node.args:
@@ -228,6 +226,19 @@ def is_evident(repo: Repo, guard: Guard) -> bool:
         return True  # A permission class, or what a factory built from guards.
     is_given = isinstance(node, ir.Call) and caller_in(repo, node) is not None
     return is_given or bool(caller_in(repo, definition.body) or _CREDENTIAL.search(definition.text))
+
+
+def _tests_caller(repo: Repo, test: Node) -> bool:
+    """It asks a check, compares with the caller, looks at the caller itself, or at a row that was fetched for them."""
+    calls = [call for each in feeding(test) for call in each.find(ir.Call)]
+    if any(level_by_name(repo, call) for call in calls):
+        return True
+    caller = caller_in(repo, test)
+    if caller is None or _level_named(_phrase(test.text)):
+        return caller is not None
+    if _is_identity(test, caller):
+        return bool(_WHO_IN.search(caller.text)) or any(op.operator in ("==", "!=") for op in test.find(ir.Op))
+    return any(query_of(repo, call) for call in calls)
 
 
 def is_question(call: ir.Call) -> bool:
