@@ -36,4 +36,11 @@ from bughunt.concepts.state.shared_values import (
 )
 from bughunt.facts.state.invalidation import Change, evicts_by_name, invalidation_around, writers_by_table
 from bughunt.facts.state.sharing import is_left_out, is_made_once
-from bughunt.facts.state.surfaces import Surface, broad_refreshes, hands_refresh_on, narrow_updates, stale_surfaces
+from bughunt.facts.state.surfaces import (
+    Surface,
+    broad_refreshes,
+    hands_refresh_on,
+    lost_refresh,
+    narrow_updates,
+    stale_surfaces,
+)

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import (
     Finding,
+    Pattern,
     Repo,
     Seam,
     Severity,
@@ -20,6 +21,7 @@ from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import Memo, is_container, memos
 
 _REMOVES = ("delete", "clear", "pop", "popitem")
+_IN_FLIGHT = Pattern(r"pending|in_?flight|ongoing")
 _REMOTE = frozenset({"fetch", "download", "request", "http", "axios", "connect", "connection", "query", "db", "api"})
 
 
@@ -30,7 +32,8 @@ def cached_rejection(memo: Memo, repo: Repo) -> Iterator[Finding]:
     Why it breaks: one passing failure is replayed to every later caller until the process restarts.
 
     Fires on: a promise that can reject, or an asyncio task, stored in a long-lived map or variable from which nothing
-    ever removes it. It is low unless its work goes over the network, or the code stands alone.
+    ever removes it. It is low unless its work goes over the network, the map is named for work in flight, or the code
+    stands alone.
 
     Quiet on: any `delete`, `clear` or reset of the container; a promise with its own `catch`; a cache that expires
     entries; loading a module.
@@ -69,7 +72,7 @@ def _may_pass_on_retry(repo: Repo, memo: Memo, promise: ir.Call) -> bool:
     parts = filter(None, (promise, callee_of(repo, promise)))
     calls = [promise, *(wait.value for part in parts for wait in part.find(ir.Await, deep=True))]
     is_remote = any(not _REMOTE.isdisjoint(words(dotted(call))) for call in calls)
-    return is_remote or is_in_full_sight(repo, memo.node)
+    return is_remote or bool(_IN_FLIGHT.search(dotted(memo.container))) or is_in_full_sight(repo, memo.node)
 
 
 def _can_fail_later(repo: Repo, memo: Memo, call: ir.Call) -> bool:

@@ -1,10 +1,12 @@
 from collections.abc import Iterator
 
 from bughunt.api import GROWS, Finding, Repo, Seam, Severity, ir, place_of, quoted, rule
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import (
     carries_input,
     changes_to_argument,
     is_container,
+    is_decided_by_input,
     is_kept_on_purpose,
     is_left_out,
 )
@@ -17,7 +19,7 @@ def mutable_default(param: ir.Param, repo: Repo) -> Iterator[Finding]:
     Why it breaks: Python makes a default once, so each call that leaves the argument out sees the earlier calls' data.
 
     Fires on: a default container that the function adds to, or keeps in a field that another method adds to. It is
-    low where every caller passes the argument.
+    low where every caller passes the argument, or a grown project adds only constants.
 
     Quiet on: a default that is only read, or is copied first; one named as a cache; JavaScript, whose defaults are new
     on every call.
@@ -25,6 +27,7 @@ def mutable_default(param: ir.Param, repo: Repo) -> Iterator[Finding]:
     if not is_container(param.default) or not param.is_python or is_kept_on_purpose(param.name):
         return
     if change := next(filter(_leaves_data, changes_to_argument(param)), None):
+        is_callers = carries_input(change) or is_decided_by_input(change) or is_in_full_sight(repo, param)
         yield Finding(
             param,
             bug=f"the default of `{param.name}` is shared between calls, and {quoted(change)} changes it",
@@ -33,7 +36,7 @@ def mutable_default(param: ir.Param, repo: Repo) -> Iterator[Finding]:
             remedy=f"default `{param.name}` to None, and make a new container inside",
             subject=param.name,
             related=[(change, "changed here")],
-            severity=None if is_left_out(repo, param) else Severity.LOW,
+            severity=None if is_callers and is_left_out(repo, param) else Severity.LOW,
         )
 
 

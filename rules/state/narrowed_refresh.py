@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule, symbol_of
-from bughunt.api.state import broad_refreshes, hands_refresh_on, narrow_updates, stale_surfaces
+from bughunt.api.state import hands_refresh_on, lost_refresh, narrow_updates, stale_surfaces
 
 _NAMED = 4
 _HAD_ONE = Pattern(r"reload|location|redirect|refetch|refresh|invalidate")
@@ -14,8 +14,9 @@ def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: a reload, redirect or refetch also refreshed every other panel, count and list of the same data.
 
-    Fires on: a function that loses its broad refresh and gains a narrow update. Medium when other queries, JSX
-    elements or template elements show the same data; low when none is found, or a helper or callback may refresh them.
+    Fires on: a function that loses its broad refresh and gains a narrow update, or invalidates a longer key than it
+    did. Medium when other queries, JSX elements or template elements show the same data; low when none is found, or a
+    helper or callback may refresh them.
 
     Quiet on: a function that still refreshes broadly; a refetch that was already of one query; a scan, which has no
     change to look at.
@@ -29,21 +30,22 @@ def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     reported: list[ir.Node] = []
     for function in reversed({symbol_of(f): f for f in reversed(module.find(ir.Function, deep=True))}.values()):
         old = olds.get(symbol_of(function))
-        if old is None or old.text == function.text or not (removed := broad_refreshes(repo.before, old)):
+        if old is None or old.text == function.text or not (lost := lost_refresh(repo.before, old, repo, function)):
             continue
         had = {each.text for each in narrow_updates(repo.before, old)}
         updates = [each for each in narrow_updates(repo, function) if each.text not in had]
-        if not updates or broad_refreshes(repo, function) or updates[0] in reported:
+        if not updates or updates[0] in reported:
             continue
         reported.append(updates[0])
-        stale = [] if hands_refresh_on(function, updates) else stale_surfaces(repo, function, updates, removed[0])
+        removed, key = lost
+        stale = [] if hands_refresh_on(function, updates) else stale_surfaces(repo, function, updates, removed, key)
         names = ", ".join(surface.name for surface in stale[:_NAMED]) or "whatever else shows this data"
         yield Finding(
             updates[0],
-            bug=f"{quoted(removed[0])} became a narrow update, which does not refresh {names}",
+            bug=f"{quoted(removed)} became a narrow update, which does not refresh {names}",
             trigger=f"run {place_of(updates[0])} and stay on the page: "
             f"{stale[0].name if stale else 'any other view of it'} keeps the old data",
-            remedy=f"update {names} too, or keep {quoted(removed[0])}",
+            remedy=f"update {names} too, or keep {quoted(removed)}",
             subject="refresh",
             related=[(surface.node, f"{surface.name} is no longer refreshed") for surface in stale],
             severity=Severity.MEDIUM if stale else Severity.LOW,

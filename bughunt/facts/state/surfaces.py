@@ -85,6 +85,17 @@ def broad_refreshes(repo: Repo, function: ir.Function) -> list[Node]:
     return [*calls_in_role(repo, function, "broad_refresh"), *navigations, *everything, *refetches]
 
 
+def lost_refresh(before: Repo, old: ir.Function, repo: Repo, new: ir.Function) -> tuple[Node, tuple[str, ...]] | None:
+    """The broad refresh that a function no longer makes, with its key if it was an invalidation of a whole family."""
+    if broad_refreshes(repo, new):
+        return None
+    if removed := broad_refreshes(before, old):
+        return removed[0], ()
+    kept = refreshes_in(repo, new)
+    lost = (each for each in refreshes_in(before, old) if each.key and not any(now.covers(each) for now in kept))
+    return next(((each.node, each.key) for each in lost if any(map(each.covers, kept))), None)
+
+
 def _loads_own_page(assign: ir.Assign) -> bool:
     """An address that is computed may lead to another site, as a sign-in does."""
     is_navigation = dotted(assign.target).endswith(("location", "location.href"))
@@ -97,10 +108,12 @@ def hands_refresh_on(function: ir.Function, updates: list[Node]) -> bool:
     return any(_MAY_REFRESH.search(call.name) for call in calls)
 
 
-def stale_surfaces(repo: Repo, function: ir.Function, updates: list[Node], removed: Node) -> list[Surface]:
+def stale_surfaces(
+    repo: Repo, function: ir.Function, updates: list[Node], removed: Node, was: tuple[str, ...]
+) -> list[Surface]:
     """What shows the same data as the updates do, and is touched by none of them. A refetch served no other query."""
     found = [
-        *(() if dotted(removed).endswith("refetch()") else _other_queries(repo, function)),
+        *(() if dotted(removed).endswith("refetch()") else _other_queries(repo, function, was)),
         *_other_components(repo, function, updates),
         *_other_elements(repo, function),
     ]
@@ -113,15 +126,17 @@ def _subject_words(*names: str) -> set[str]:
     }
 
 
-def _other_queries(repo: Repo, function: ir.Function) -> Iterator[Surface]:
+def _other_queries(repo: Repo, function: ir.Function, was: tuple[str, ...]) -> Iterator[Surface]:
+    """Those about the same thing, which the key that `was` refreshed covered."""
     refreshed = [each for each in refreshes_in(repo, function) if each.key]
     subject = _subject_words(*(each.key[0] for each in refreshed))
     paths = repo.mentioning("useQuery", Language.JAVASCRIPT) if subject else []
     related = [path for path in paths if any(word in repo.text(path).lower() for word in subject)]
     for module in filter(None, map(repo.module, related[:_MAX_FILES])):
         for query in client_queries(repo, module):
-            shown = _subject_words(query.key[0]) - _SUMMARIES
-            if shown and shown <= subject and not any(each.covers(query) for each in refreshed):
+            nouns = [word for word in words(query.key[0]) if _subject_words(word) - _SUMMARIES]
+            is_related = subject & _subject_words(*nouns[-1:]) and query.key[: len(was)] == was
+            if is_related and not any(each.covers(query) for each in refreshed):
                 yield Surface(f"the query `{query.label}`", query.node)
 
 
@@ -136,6 +151,10 @@ def _other_components(repo: Repo, function: ir.Function, updates: list[Node]) ->
         return
     yield from _beside_the_state(component, setters)
     subject = _subject_words(*setters)
+    for element in component.find(ir.Element, deep=True):
+        is_fed = any(subject & _subject_words(field.text) for field in element.fields)
+        if subject and subject <= _shown_by(element) and not is_fed and not element.content:
+            yield Surface(f"`<{dotted(element.tag)}>`", element)
     for module in filter(None, map(repo.module, repo.mentioning(component.name, Language.JAVASCRIPT)[:_MAX_FILES])):
         elements = module.find(ir.Element, deep=True)
         for page in {_outermost(element): None for element in elements if dotted(element.tag) == component.name}:
