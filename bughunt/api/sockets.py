@@ -30,3 +30,4 @@ from bughunt.facts.sockets.links import (
     listeners_for,
     socket_peers,
 )
+from bughunt.facts.sockets.rejoins import LostJoin, lost_joins
