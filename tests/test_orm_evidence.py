@@ -13,30 +13,16 @@ SHOP = {
     "db.py": "",
     "db.ts": "",
     "schema.sql": """
-        CREATE TABLE logins (id int PRIMARY KEY, name text, tries int, created_at timestamptz DEFAULT now());
-        CREATE TABLE guests (id int PRIMARY KEY, name text, created_at timestamptz DEFAULT now());
-        CREATE TABLE notes (id int PRIMARY KEY, owner_id int, deleted_at timestamptz);
+        CREATE TABLE logins (id int PRIMARY KEY, day date, tries int, created_at timestamptz DEFAULT now());
+        CREATE TABLE notes (id int PRIMARY KEY, owner_id int, slug text, deleted_at timestamptz);
     """,
-    "adopt.py": "def adopt(cur):\n    cur.execute('INSERT INTO guests (name) SELECT name FROM logins')\n",
 }
 OTHER_CODE = {f"part_{number}.py": "" for number in range(20)}
 HEADERS = {"py": "from db import app\n", "ts": "import { app } from './db';\n"}
-LIVE_NOTES = (
-    "def {}(cur, o):\n    cur.execute('SELECT * FROM notes WHERE owner_id = %s AND deleted_at IS NULL', (o,))\n"
-)
+LIVE_NOTES = "def {}(cur, o):\n    cur.execute('SELECT * FROM notes WHERE owner_id = %s AND slug = %s AND deleted_at IS NULL', o)\n"
 
 # The rule, the language, code that it rates low in a grown project, and the edit that proves the harm.
 CASES = [
-    (
-        "query-per-item",
-        "py",
-        """
-        def show(request, start):
-            teams = Team.objects.order_by("id").filter(owner=request.user)
-            return [Player.objects.filter(team=team).count() for team in teams]
-        """,
-        ("user)", "user)[start : start + 50]"),
-    ),
     (
         "lazy-load-per-row",
         "py",
@@ -67,15 +53,6 @@ CASES = [
         "unordered-pagination",
         "py",
         """
-        def show(report, start):
-            return list(Order.objects.all()[start : start + 50])
-        """,
-        ("report", "request"),
-    ),
-    (
-        "unordered-pagination",
-        "py",
-        """
         def go_through(cur, total):
             for start in range(0, total, 50):
                 cur.execute("SELECT id FROM logins LIMIT 50 OFFSET %s", (start,))
@@ -83,28 +60,24 @@ CASES = [
         """,
         ("print(cur.fetchall())", "cur.execute('UPDATE logins SET tries = 0 WHERE id = ANY(%s)', (cur.fetchall(),))"),
     ),
-    *(
-        (
-            "unstable-pagination",
-            "py",
-            """
-            def page(cur, start):
-                cur.execute("SELECT * FROM logins ORDER BY created_at LIMIT 9 OFFSET %s", (start,))
-            """,
-            edit,
-        )
-        for edit in (("created_at", "tries"), ("logins", "guests"))
+    (
+        "unstable-pagination",
+        "py",
+        """
+        def page(cur, start):
+            cur.execute("SELECT * FROM logins ORDER BY created_at LIMIT 9 OFFSET %s", (start,))
+        """,
+        ("created_at", "day"),
     ),
     (
         "missing-soft-delete-filter",
         "py",
         "".join(map(LIVE_NOTES.format, "abcd"))
         + dedent("""
-            def move(cur, o):
-                \"""Deleted notes move too.\"""
-                cur.execute("SELECT * FROM notes WHERE owner_id = %s", (o,))
+            def find(cur, o):
+                cur.execute("SELECT * FROM notes WHERE owner_id = %s", o)
         """),
-        ("Deleted notes move too", "Moves notes"),
+        ('%s", o', '%s AND slug = %s", o'),
     ),
     (
         "vanishing-filter",
@@ -174,6 +147,20 @@ def test_a_bare_shape_is_reported_only_where_it_is_the_whole_story(rule, code):
 NAMES = (
     "def names_of(ids):\n    return [User.objects.get(id=each.user_id) for each in Seat.objects.filter(id__in=ids)]\n"
 )
+
+
+@pytest.mark.parametrize(
+    ("rule", "line"),
+    [
+        ("discarded-filter", "posts.filter(shown=True)"),
+        ("language-operator-in-filter", "posts = posts.filter(Q(a=1) or Q(b=1))"),
+    ],
+)
+def test_a_certain_slip_is_low_in_dead_code(rule, line):
+    source = f"{HEADERS['py']}def listed():\n    posts = Post.objects.all()\n    {line}\n    return list(posts)\n"
+    files = SHOP | OTHER_CODE | {"shop.py": source}
+    assert ratings(rule, files) == ["low"]
+    assert ratings(rule, files | {"user.py": "from shop import listed\nlisted()\n"}) == ["firm"]
 
 
 def test_a_file_that_stands_apart_is_judged_by_itself():

@@ -1,7 +1,7 @@
 """Queries, raw or through an ORM."""
 
 from bughunt.concepts.queries.cursors import Cursor, cursor_of
-from bughunt.concepts.queries.finder import queries, query_of
+from bughunt.concepts.queries.finder import distinct_queries, queries, query_of
 from bughunt.concepts.queries.list_slots import ListSlot, list_slots
 from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.orm_clauses import is_column, is_condition, names_tenant

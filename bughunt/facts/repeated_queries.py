@@ -34,13 +34,19 @@ _CACHED = Pattern(r"cache|memo|loader|\.has\(")
 
 def sent_query(repo: Repo, call: ir.Call) -> Query | None:
     query = query_of(repo, call)
-    return query if query and query.is_run and query.kind != "other" else None
+    return query if query and query.is_run and query.kind != "other" and not query.is_resumed else None
 
 
 def _run_query(repo: Repo, call: ir.Call) -> Query | None:
     """Also a lazy query that is kept in a variable only to be gone through."""
     query = query_of(repo, call)
-    is_kept = query and query.is_whole and query.kind == "select" and isinstance(call.parent, ir.Assign)
+    is_kept = (
+        query
+        and query.is_whole
+        and not query.is_resumed
+        and query.kind == "select"
+        and isinstance(call.parent, ir.Assign)
+    )
     return query if is_kept and call.is_python else sent_query(repo, call)
 
 

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, quoted, rule
-from bughunt.api.queries import Cursor, Query, cursor_of, queries
+from bughunt.api.queries import Cursor, Query, cursor_of, distinct_queries
 from bughunt.api.schema import can_tie, is_shared_by_nature, model_of_query, table_of
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=distinct_queries)
 def cursor_disagrees_with_order(query: Query, repo: Repo) -> Iterator[Finding]:
     """The filter that continues from the last page does not match the order of the pages.
 

@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, inputs_of, ir, place_of, rule, string_of, words
-from bughunt.api.queries import Query, names_tenant, queries, query_of
+from bughunt.api.queries import Query, distinct_queries, names_tenant, query_of
 from bughunt.api.schema import table_of
 from bughunt.api.sql import clauses_of
 
@@ -11,7 +11,7 @@ _HOUSEKEEPING = Pattern(r"clean|purge|prune|expire|sweep|migrat|seed|reset|all|o
 _PARENT = Pattern(r"\b([a-z]\w*(?:_id|(?-i:Id)))\b\s*[=:,)]")
 
 
-@rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=distinct_queries)
 def delete_without_scope(query: Query, repo: Repo) -> Iterator[Finding]:
     """Code that works on one parent or tenant deletes rows of all of them.
 

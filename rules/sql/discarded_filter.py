@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, root_of, rule, variable_of
 from bughunt.api.queries import Query, queries
+from bughunt.api.sql import is_left_over
 
 _NARROWING = frozenset({"filter", "order", "limit", "offset", "distinct", "join"})
 
@@ -12,7 +13,7 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: Django, SQLAlchemy and Kysely return a new query from each step and leave the old one as it was.
 
-    Fires on: `query.filter(…)`, `order_by`, `limit` and the like as a statement of their own.
+    Fires on: `query.filter(…)`, `order_by`, `limit` and the like as a statement of their own. It is low in dead code.
 
     Quiet on: Knex, Drizzle and TypeORM builders, which change in place; a call that runs the query; a query that
     nothing uses afterwards.
@@ -38,6 +39,7 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         trigger=f"this line runs: rows of `{query.table or holder.id}` are used as if {condition} were not there",
         remedy=f"keep the result: `{holder.id} = {holder.id}.{call.name}(…)`",
         subject=f"{call.name} {query.filters[-1].column if query.filters else ''}",
+        severity=Severity.LOW if is_left_over(repo, call) else None,
     )
 
 

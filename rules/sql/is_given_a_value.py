@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Instance, Repo, Seam, Severity, bindings_of, constant_of, ir, quoted, resolve, rule
-from bughunt.api.queries import Query, queries
+from bughunt.api.queries import Query, distinct_queries
 from bughunt.api.schema import dialect_of, model_of_query
 
 _NEVER_BOOLEAN = frozenset({"str", "int", "float", "UUID", "UUID4", "date", "datetime"})
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=distinct_queries)
 def is_given_a_value(query: Query, repo: Repo) -> Iterator[Finding]:
     """SQLAlchemy's `is_` is given an ordinary value.
 

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
-from bughunt.api.queries import Query, is_column, is_condition, queries
+from bughunt.api.queries import Query, distinct_queries, is_column, is_condition
+from bughunt.api.sql import is_left_over
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=distinct_queries)
 def language_operator_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     """A filter is put together with the language's own operator, which never reaches the SQL.
 
@@ -12,7 +13,7 @@ def language_operator_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     give a plain boolean, so the filter matches every row or none.
 
     Fires on: such an operator between two conditions of SQLAlchemy, Drizzle or Django's `Q`, and `column is None` or
-    `not column` in SQLAlchemy.
+    `not column` in SQLAlchemy. It is low in dead code.
 
     Quiet on: `wanted && condition`, which makes a condition optional, and a test that chooses between two conditions.
     """
@@ -27,6 +28,7 @@ def language_operator_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
                 trigger=f"{rows} is filtered here: {fault[0]}",
                 remedy=fault[1],
                 subject=f"{query.table} {op.operator}",
+                severity=Severity.LOW if is_left_over(repo, op) else None,
             )
             return
 

@@ -27,8 +27,8 @@ def orm_join_fan_out(subject: ir.Call | Query, repo: Repo) -> Iterator[Finding]:
     Fires on: a sum or count beside an aggregate or a join over another to-many relation; and a paged query of one
     model that joins, filters through or includes a to-many relation with no DISTINCT or GROUP BY.
 
-    Quiet on: `distinct=True`, subqueries, aggregates over the same relation, joins narrowed to one row, and TypeORM's
-    `take` and `skip`.
+    Quiet on: `distinct=True`, subqueries, aggregates over the same relation, counts that are compared with zero, joins
+    narrowed to one row, and TypeORM's `take` and `skip`.
     """
     if isinstance(subject, ir.Call):
         if found := inflated_aggregate(repo, subject):

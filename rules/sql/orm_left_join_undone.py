@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_null, quoted, rule, string_of, words
-from bughunt.api.queries import Filter, Query, is_in_full_sight, queries
+from bughunt.api.queries import Filter, Query, distinct_queries, is_in_full_sight
 
 _REJECTS_NULL = frozenset({"=", "in", "<", "<=", ">", ">=", "gt", "gte", "lt", "lte", "between"})
 
 
-@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=distinct_queries)
 def orm_left_join_undone(query: Query, repo: Repo) -> Iterator[Finding]:
     """An ORM query filters on a table that it joins by LEFT JOIN, which removes the rows that the join was to keep.
 

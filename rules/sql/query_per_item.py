@@ -4,10 +4,8 @@ from bughunt.api import Finding, Iteration, Repo, Seam, Severity, iterations, qu
 from bughunt.api.queries import (
     does_other_work,
     is_in_full_sight,
-    is_listed_for_users,
     is_one_off,
     is_open_ended,
-    is_paged,
     is_per_item,
     listed_by,
     may_wait_per_item,
@@ -15,7 +13,6 @@ from bughunt.api.queries import (
     rows_behind,
     statements_of_body,
 )
-from bughunt.api.schema import dialect_of
 
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=iterations)
@@ -26,8 +23,7 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a loop, comprehension or `map` that reads with each item, directly or through helpers in any file, and
     a loop that does nothing but send one statement per item. Where other code decides how long the list gets, the
-    items must be a query's rows and the loop must do no other work. It is then low unless the rows are a page that
-    users ask for.
+    items must be a query's rows and the loop must do no other work. It is then low, as most such lists stay short.
 
     Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; helpers that do other work
     for each item; saving or deleting through a model's hooks; tree walks; Prisma's batched `findUnique`; migrations and
@@ -50,7 +46,6 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     effect = min(per_item, key=lambda each: len(each.calls))
     query, collection = effect.what, quoted(listed_by(iteration))
     table = f"`{query.table}`" if query.table else "the database"
-    is_firm = is_in_sight or _slows_a_listing(repo, iteration)
     through = "" if effect.is_direct else f" through `{effect.calls[0].name}`"
     yield Finding(
         effect.calls[0],
@@ -60,13 +55,5 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
         + ("" if query.is_write else ", and look each item up in its result"),
         subject=query.table or "",
         related=[] if effect.is_direct else [(query.node, "the query")],
-        severity=None if is_firm else Severity.LOW,
+        severity=None if is_in_sight else Severity.LOW,
     )
-
-
-def _slows_a_listing(repo: Repo, iteration: Iteration) -> bool:
-    """Paging shows that the list is long. SQLite has no round trips."""
-    rows, place = rows_behind(repo, iteration), iteration.node
-    if rows is None or not is_paged(repo, rows):
-        return False
-    return dialect_of(repo, place.module.path) != "sqlite" and is_listed_for_users(repo, place)

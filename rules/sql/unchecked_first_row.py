@@ -25,7 +25,7 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Fires on: such a result that is dereferenced or unpacked before anything tests it, also when a helper returns it.
     Where other code may have made sure of the row, the client must pick it, or a helper's optional result must be
-    unpacked. The former is low unless the project expects a miss: by a handler, or in other callers.
+    unpacked. The former is low unless a handler around the read shows that a miss is expected.
 
     Quiet on: aggregates and plain INSERTs, which always give a row; a test of the row or of the row count; `?.` and
     `!`; a call that may insist on the row, such as `authorize(user, row)` or an earlier `ensureOwner(id)`; an id taken
@@ -55,5 +55,5 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         f"and handle the missing row of {table}",
         subject=row.query.table or "",
         related=[(call, "the row is read here"), (row.query.node, "the query")][: 1 if query else 2],
-        severity=None if is_firm or is_miss_expected(repo, call, row.query) else Severity.LOW,
+        severity=None if is_firm or is_miss_expected(call, row.query) else Severity.LOW,
     )

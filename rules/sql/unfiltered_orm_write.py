@@ -13,7 +13,7 @@ from bughunt.api import (
     variable_of,
     words,
 )
-from bughunt.api.queries import Query, is_in_full_sight, queries, vanishing_of
+from bughunt.api.queries import Query, distinct_queries, is_in_full_sight, queries, vanishing_of
 
 _MEANS_ALL = frozenset(
     {"all", "reset", "clear", "purge", "truncate", "wipe", "seed", "clean", "cleanup", "flush"}
@@ -21,7 +21,7 @@ _MEANS_ALL = frozenset(
 )
 
 
-@rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=distinct_queries)
 def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
     """An ORM update or delete that is meant for some rows has no filter.
 

@@ -5,7 +5,6 @@ from bughunt.api.queries import (
     HOLE,
     Query,
     is_in_full_sight,
-    is_listed_for_users,
     page_walks,
     paged_levels,
     paged_queries,
@@ -26,9 +25,8 @@ def unordered_pagination(query: Query, repo: Repo) -> Iterator[Finding]:
     PostgreSQL any update moves a row. Prisma falls back to the primary key, which is no help when keys are random.
 
     Fires on: an offset, a queryset slice or a paginator over a query with no ordering, or whose ordering is
-    `undefined` on one branch. Where other code decides how the pages are used, it is low unless users ask for
-    them or the loop over them writes, and low for Prisma's fallback. It is low for an ORM on SQLite, where an update
-    leaves a row in its place.
+    `undefined` on one branch. Where other code decides whether there is a second page, it is low unless that branch
+    exists or the loop over the pages writes. It is low for an ORM on SQLite, where an update leaves a row in its place.
 
     Quiet on: a bare LIMIT, which is a probe, a claim or a batch; a query that other code may still order; a model
     with a default ordering; a Prisma model with an integer key; Django's empty `none()`; a view whose
@@ -65,10 +63,8 @@ def _is_noticed(repo: Repo, query: Query, pager: ir.Node) -> bool:
     is_in_sight = is_in_full_sight(repo, pager)
     if (query.steps or not is_in_sight) and dialect_of(repo, pager.module.path) == "sqlite":
         return False
-    if is_in_sight or query.traits.get("pages_by_primary_key"):
-        return is_in_sight
     walks = (walk for walk in page_walks(repo, pager.module) if walk.query is query)
-    return any(walk.writes(repo) for walk in walks) or is_listed_for_users(repo, pager)
+    return is_in_sight or (not query.traits.get("pages_by_primary_key") and any(walk.writes(repo) for walk in walks))
 
 
 def _is_ordered_by_default(repo: Repo, query: Query) -> bool:

@@ -16,8 +16,7 @@ def unstable_pagination(paged: Query | Statement | Table, repo: Repo) -> Iterato
     Fires on: an offset, a slice or a paginator over an order that holds no unique key; a sort column chosen at run
     time with no tie-breaker; and such a `Meta.ordering` on a model that a view or a GraphQL connection pages.
     Where other code decides what the rows hold, it is low unless the schema shows that ties are routine: the query
-    sorts by a number, a day or a flag, or by the time at which rows are inserted several at once. It is then also
-    low on SQLite and in staff's pages.
+    sorts by nothing but days, flags and enumerations. It is then also low on SQLite and in staff's pages.
 
     Quiet on: a key that is unique together with the filters, a bare LIMIT, and a query that other code may still
     order. With no schema, only columns such as `created_at` and `score` count as not unique.
@@ -30,7 +29,7 @@ def unstable_pagination(paged: Query | Statement | Table, repo: Repo) -> Iterato
             and node is not table.ordering_node
             and not is_for_staff(node)
             and dialect_of(repo, node.module.path) != "sqlite"
-            and ties_routinely(repo, table, names, node.module)
+            and ties_routinely(table, names)
         )
         yield Finding(
             node,

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, conditions_at, rule
-from bughunt.api.queries import Query, is_in_full_sight, queries, vanishing_of
+from bughunt.api.queries import Query, distinct_queries, is_in_full_sight, vanishing_of
 
 
-@rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=distinct_queries)
 def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     """Every condition of a query can be left out, so that it matches all rows.
 

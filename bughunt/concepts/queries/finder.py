@@ -18,3 +18,8 @@ def query_of(repo: Repo, call: ir.Call) -> Query | None:
 @memoised
 def queries(repo: Repo, module: ir.Module) -> list[Query]:
     return [query for call in module.find(ir.Call, deep=True) if (query := query_of(repo, call))]
+
+
+def distinct_queries(repo: Repo, module: ir.Module) -> list[Query]:
+    """Each once, where it is sent, for questions about its clauses and not about its result."""
+    return [query for query in queries(repo, module) if not query.is_resumed]

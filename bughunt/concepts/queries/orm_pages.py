@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from copy import copy
 
-from bughunt.concepts.queries.finder import queries
+from bughunt.concepts.queries.finder import distinct_queries
 from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
@@ -33,7 +33,7 @@ _RAW_OFFSET = Pattern(
 def paged_queries(repo: Repo, module: ir.Module) -> list[Query]:
     """Each has an `offset` in this file: the expression, slice or call that pages it, or a raw query's own call."""
     paged = []
-    for query in queries(repo, module):
+    for query in distinct_queries(repo, module):
         if query.sql and paged_levels(query):
             paged.append(_cut(query, query.node))
         elif query.offset and query.offset.module is module and not _is_fixed(query.offset):
@@ -42,7 +42,10 @@ def paged_queries(repo: Repo, module: ir.Module) -> list[Query]:
 
 
 def is_paged(repo: Repo, query: Query) -> bool:
-    return any(page.node is query.node for page in paged_queries(repo, query.node.module))
+    return any(
+        page.node is query.node or any(page.node is call for _, call in query.steps)
+        for page in paged_queries(repo, query.node.module)
+    )
 
 
 def paged_levels(query: Query) -> list[str]:

@@ -91,5 +91,10 @@ class Query:
     def is_write(self) -> bool:
         return self.kind in WRITES
 
+    @property
+    def is_resumed(self) -> bool:
+        """Whether it only fetches from a result, whose sending in an earlier statement is a Query as well."""
+        return any(role == "send" and not self.node.contains(call) for role, call in self.steps)
+
     def has_step(self, *roles: str) -> bool:
         return any(step.role in roles for step in self.steps)

@@ -87,10 +87,17 @@ def _inflated_by_another(repo: Repo, step: ir.Call) -> tuple[ir.Call, Join] | No
             kinds[call.name] and not call.argument(None, "distinct"),
         )
         for call in calls
-        if (path := string_of(call.argument(0)))
+        if (path := string_of(call.argument(0))) and not _only_tells_if_any(call)
     ]
     pairs = ((one, other) for one in found if one.counts_repeats for other in found if other.joins - one.joins)
     return next(((one.call, Join(min(other.joins - one.joins), other.call)) for one, other in pairs), None)
+
+
+def _only_tells_if_any(total: ir.Call) -> bool:
+    """A count that its function compares with zero, which no repetition changes."""
+    name = total.parent.key if isinstance(total.parent, ir.Field) and total.name == "Count" else None
+    tests = (each for each in total.scope.find(ir.Field) if name and each.key in (name, f"{name}__gt"))
+    return any(each.value.text == "0" for each in tests)
 
 
 def _aggregates_in(node: Node | None, kinds: dict[str, bool]) -> list[ir.Call]:

@@ -25,6 +25,8 @@ _BY_ID = Pattern(r"(?s)^(?!.*\bjoin\b).*\bwhere\s+(\w+\.)?id\s*=")
 _TESTED_MARK = Pattern(
     r"(?:null\([\w.\"']*?|\b)(deleted_?at|is_?deleted)\W*(?:is null|(?:is_\()?(?:null|none|false)|__isnull|(?<=\)))"
 )
+_TEXT = Pattern(r"text|char|string|slug|email")
+_STATES = frozenset({"state", "status", "type", "kind", "role"})
 _MEANS_ALL = frozenset({"deleted", "delete", "trash", "purge", "restore", "admin", "audit", "including", "any", "sync"})
 
 
@@ -40,13 +42,17 @@ class SoftRead(NamedTuple):
     tests_mark: bool
     spelling: str
     """The word by which the code names the table."""
+    is_lookup: bool
+    """Whether it may be meant to give one row."""
 
     @property
-    def is_plain(self) -> bool:
-        """By known columns that name no one row, in a function that has no word about deletion."""
+    def is_by_name(self) -> bool:
+        """Whether it looks a row up by a text that a new row can take over from a deleted one."""
+        columns = filter(None, map(self.table.column, self.fixed))
+        is_named = any(_TEXT.search(each.type) and _STATES.isdisjoint(words(each.name)) for each in columns)
         function = self.node.function
         is_remarked = function is not None and "delet" in function.text.lower()
-        return self.table.is_unique(self.fixed) is False and not is_remarked
+        return self.is_lookup and is_named and self.table.is_unique(self.fixed) is False and not is_remarked
 
 
 @memoised
@@ -72,7 +78,7 @@ def _is_since_creation(test: Filter) -> bool:
 
 
 def _orm_read(repo: Repo, query: Query) -> SoftRead | None:
-    if query.kind != "select" or query.row or not query.table:
+    if query.kind != "select" or query.row or query.is_resumed or not query.table:
         return None
     table = table_of(repo, query) if query.library in SQL_BUILDERS else model_of_query(repo, query)
     table = table or _assumed(query.table, query.node)
@@ -85,7 +91,16 @@ def _orm_read(repo: Repo, query: Query) -> SoftRead | None:
     ):
         return None
     fixed = table.sql_names(each.column for each in query.filters if each.operator in ("=", "in"))
-    return SoftRead(query.node, symbol_of(query.node), table, mark, frozenset(fixed), tests_mark, query.table)
+    return SoftRead(
+        query.node,
+        symbol_of(query.node),
+        table,
+        mark,
+        frozenset(fixed),
+        tests_mark,
+        query.table,
+        query.rows in ("first", "one", "optional"),
+    )
 
 
 def _raw_read(repo: Repo, statement: Statement) -> SoftRead | None:
@@ -103,7 +118,16 @@ def _raw_read(repo: Repo, statement: Statement) -> SoftRead | None:
     if not ((fixed or len(root.sources) == 1) and (tests_mark or is_plain)):
         return None
     name = statement.name or symbol_of(statement.node)
-    return SoftRead(statement.at(source), name, table, mark, fixed, tests_mark, source.table)
+    return SoftRead(
+        statement.at(source),
+        name,
+        table,
+        mark,
+        fixed,
+        tests_mark,
+        source.table,
+        len(root.sources) == 1 and not root.order,
+    )
 
 
 def _assumed(name: str, place: Node) -> Table | None:

@@ -39,20 +39,19 @@ def is_picked_by_client(repo: Repo, call: ir.Call, query: Query) -> bool:
     return any(client_values_in(repo, each) for each in _keys_of(call, query))
 
 
-def is_miss_expected(repo: Repo, call: ir.Call, query: Query) -> bool:
-    """Whether the project allows for no row: by a handler for that, or in the helper's other callers."""
-    tries = (each for each in call.ancestors() if isinstance(each, ir.Try) and each.body.contains(call))
-    caught = {dotted(kind).rpartition(".")[2] for each in tries for handler in each.handlers for kind in handler.types}
-    return not caught.isdisjoint(query.traits.get("not_found", ())) or (
-        query.node is not call and _is_tested_elsewhere(repo, call, _WARY_CALLERS)
-    )
+def is_miss_expected(call: ir.Call, query: Query) -> bool:
+    """Whether the read opens a `try` that catches the error for no row, which such a read never raises."""
+    guard = call.enclosing(ir.Try)
+    handlers = guard.handlers if guard and guard.body.statements[0] is call.statement else []
+    caught = {dotted(kind).rpartition(".")[2] for handler in handlers for kind in handler.types}
+    return not caught.isdisjoint(query.traits.get("not_found", ()))
 
 
 def is_optional_result_unpacked(repo: Repo, call: ir.Call, query: Query) -> bool:
     """A helper's result then has no name, so that nothing further on can test it."""
     user = user_of(call)[1]
     is_unpacked = isinstance(user, ir.Assign) and isinstance(user.target, ir.List)
-    return is_unpacked and query.node is not call and _is_tested_elsewhere(repo, call, 0)
+    return is_unpacked and query.node is not call and _is_tested_elsewhere(repo, call)
 
 
 def _keys_of(call: ir.Call, query: Query) -> list[ir.Node]:
@@ -69,10 +68,10 @@ def _is_probed_first(call: ir.Call) -> bool:
     return any(isinstance(node, ir.Call | ir.Name | ir.Member) and node.text in spellings for node in tested)
 
 
-def _is_tested_elsewhere(repo: Repo, call: ir.Call, least: int) -> bool:
-    """Whether nearly all of the helper's other callers, and at `least` so many, allow for no row."""
+def _is_tested_elsewhere(repo: Repo, call: ir.Call) -> bool:
+    """Whether nearly all of the helper's other callers, if it has any, allow for no row."""
     helper = callee_of(repo, call)
     callers = callers_of(repo, helper) if helper else []
     others = [each for each in callers or () if each is not call]
     trusting = sum(first_failing(holders_of(each)) is not None for each in others)
-    return callers is not None and len(others) - trusting >= max(least, _WARY_CALLERS * trusting)
+    return callers is not None and len(others) - trusting >= _WARY_CALLERS * trusting
