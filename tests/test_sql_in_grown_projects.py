@@ -37,6 +37,15 @@ CASES = [
     ("rejected-sql", sent("SELECT i.indisprimary, count(*) FROM pg_index i GROUP BY i.indexrelid"), set()),
     ("sql-injection", sent("SELECT id FROM users WHERE name = '{value}'"), {"low"}),
     ("empty-in-list", sent("SELECT id FROM users WHERE id IN ({','.join(value)})"), {"low"}),
+    ("and-or-precedence", sent("SELECT id FROM orders WHERE user_id = 1 AND (state = 'a' OR state = 'b' AND total > 5)"), {"low"}),
+    ("and-or-precedence", sent("SELECT id FROM orders WHERE user_id = 1 AND state = 'a' OR state = 'b'"), {"firm"}),
+    ("null-in-aggregate", sent(f"SELECT array_agg(o.id) {JOINED} GROUP BY u.id"), {"low"}),
+    ("unstable-rank", sent("SELECT row_number() OVER (ORDER BY total) FROM orders"), {"low"}),
+    ("empty-in-list", "ids = [each for each in value if each]\n    " + sent("SELECT id FROM users WHERE id IN ({','.join(ids)})"), {"low"}),
+    ("empty-not-in-write", "cur.execute('DELETE FROM items WHERE id <> ALL(%s)', (value,))", {"low"}),
+    ("parameter-mismatch", "cur.execute(\"UPDATE users SET name = '%s' WHERE id = 1\", (value,))", set()),
+    ("unselected-field", sent("SELECT team_id FROM users") + "\n    return [row['teamId'] for row in cur.fetchall()]", {"low"}),
+    ("unselected-field", sent("SELECT team_id FROM users") + "\n    return [row['name'] for row in cur.fetchall()]", {"firm"}),
     ("write-without-where", sent("DELETE FROM items"), {"low"}),
 ]
 # fmt: on

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from bughunt.concepts.iterations import Iteration, iteration_of
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.orm import query_held_by
-from bughunt.concepts.queries.query import Query
-from bughunt.concepts.routes.finder import route_of
+from bughunt.concepts.routes.finder import route_around, route_of
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.concepts.scripts import is_one_off
 from bughunt.core.naming import words
@@ -165,9 +164,10 @@ def _how_empty(repo: Repo, source: Node, name: str, value: Node, depth: int) -> 
             is_filled = any(always_before(growth, value) for growth in growths if growth.module is value.module)
             if is_filled or not growths or any(map(_is_either_way, growths)):
                 return None
-            return f"nothing is added to {name}", len(growths) == 1 and _filler_of(growths[0]) is not None
+            is_picked = len(growths) == 1 and _filler_of(growths[0]) is not None
+            return f"nothing is added to {name}", is_picked and is_in_full_sight(repo, source)
         case ir.Comprehension() | ir.Call(name="filter" | "flatMap"):
-            return f"no item qualifies for {name}", True
+            return f"no item qualifies for {name}", is_in_full_sight(repo, source)
         case ir.Member(base=ir.Name() as base) if param := _options_parameter(base):
             return _how_passed_empty(repo, source, param, name, (source.name,), depth)
         case ir.Member() | ir.Index(key=ir.Literal()):
@@ -183,11 +183,11 @@ def _how_empty(repo: Repo, source: Node, name: str, value: Node, depth: int) -> 
 
 
 def _of_unknown_make(repo: Repo, source: Node, how: str, depth: int) -> _How:
-    """A client's list, a query's rows and a field that starts empty are shown to be empty at times."""
+    """A client's list and a field that starts empty are shown to be empty. A parent row may promise a query's rows."""
     if client_values_in(repo, source):
         return how, _is_sent_freely(repo, source)
-    if isinstance(source, ir.Call) and (reads := effects_of(repo, source, query_of, 1)):
-        return how, len(reads) == 1 and _may_find_nothing(reads[0].what)
+    if isinstance(source, ir.Call) and effects_of(repo, source, query_of, 1):
+        return how, is_in_full_sight(repo, source)
     is_field = isinstance(source, ir.Member) and dotted(source.base) in ("self", "this")
     starts = (each.value for each in bindings_of(repo, source)) if is_field else ()
     if any(isinstance(start, ir.List) and not start.items for start in starts):
@@ -199,16 +199,10 @@ def _of_unknown_make(repo: Repo, source: Node, how: str, depth: int) -> _How:
 
 def _is_sent_freely(repo: Repo, source: Node) -> bool:
     """A schema or a validator may demand an item, unless it is in sight and does not."""
-    is_free = not all(each.is_narrowed for each in client_values_in(repo, source))
+    route = route_around(repo, source)
+    is_free = not (route and route.schema) and not all(each.is_narrowed for each in client_values_in(repo, source))
     is_lax = not is_free and is_in_full_sight(repo, source) and not _DEMANDS_ITEM.search(source.module.text)
     return (is_free or is_lax) and not is_screened(repo, source)
-
-
-def _may_find_nothing(query: Query) -> bool:
-    """Rows that are asked for by their own id, or that a recursion starts from, were seen to exist."""
-    text = query.sql.filled() if query.sql else query.node.text
-    is_by_id = any(each.column in ("id", "pk") and each.operator == "=" for each in query.filters)
-    return query.kind == "select" and not is_by_id and "recursive" not in text.lower()
 
 
 def _gives_subquery(repo: Repo, call: ir.Call) -> bool:

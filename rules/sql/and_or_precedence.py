@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule, words
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sql import Expr, Statement, sql_statements
 
 _OR = Pattern(r"(?s)\band\b.*\bor\b|\bor\b.*\band\b")
@@ -15,13 +16,14 @@ def and_or_precedence(statement: Statement, repo: Repo) -> Iterator[Finding]:
     often the owner, tenant or state filter.
 
     Fires on: a lone test joined by OR to a run of ANDs on other columns. It is high when the OR's two neighbours test
-    the same thing, or an id filter is escaped, and else medium.
+    the same thing, or an id filter is escaped, and else medium. In a grown project the second kind is low, and so is
+    an OR that has parentheses around its whole, whose author has thought about precedence.
 
     Quiet on: parentheses on either reading, ranges, the `a > x OR a = x AND …` of cursor paging,
-    and alternatives that each repeat the shared condition.
+    and lists of cases in which several alternatives are runs of ANDs.
     """
     for either in statement.exprs if _OR.search(statement.text) else ():
-        if either.op != "or":
+        if either.op != "or" or sum(each.op == "and" for each in either.args) > 1:
             continue
         for before, after in pairwise(either.args):
             chain, lone = (before, after) if before.op == "and" else (after, before)
@@ -42,9 +44,15 @@ def and_or_precedence(statement: Statement, repo: Repo) -> Iterator[Finding]:
                     remedy=f"put one pair of parentheses around {statement.quoted(near)} and {statement.quoted(lone)}, "
                     f"so that {statement.quoted(escaped)} applies to both",
                     subject=statement.subject(*sorted(_operands(lone))),
-                    severity=None if is_plain else Severity.MEDIUM,
+                    severity=_severity(repo, statement, either, is_plain=bool(is_plain)),
                 )
                 break
+
+
+def _severity(repo: Repo, statement: Statement, either: Expr, *, is_plain: bool) -> Severity:
+    if (either.is_grouped or not is_plain) and not is_in_full_sight(repo, statement.node):
+        return Severity.LOW
+    return Severity.HIGH if is_plain else Severity.MEDIUM
 
 
 def _operands(test: Expr) -> set[str]:

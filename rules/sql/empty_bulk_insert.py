@@ -12,8 +12,8 @@ def empty_bulk_insert(slot: ListSlot, repo: Repo) -> Iterator[Finding]:
 
     Fires on: rows joined into raw `VALUES`, and a list given to Knex's `insert` or to the `values` of Drizzle, Kysely
     or SQLAlchemy.
-    It is low unless the list is shown to be empty at times: a client's, a query's rows, what a filter leaves, or the
-    parameter of a function that nothing calls yet. In scripts and migrations it is low too.
+    It is low unless the list is shown to be empty at times: a client's with no validator, a field that starts empty,
+    or the parameter of a new function. What a query or a filter gives counts only in a small project or in new code.
 
     Quiet on: a guard on the list or its source; `bulk_create`, `bulkCreate`, `createMany` and `executemany`, which
     accept an empty list.

@@ -13,8 +13,8 @@ def empty_in_list(slot: ListSlot, repo: Repo) -> Iterator[Finding]:
 
     Fires on: joined values or placeholders, psycopg2's `IN %s`, `IN (?)` and `IN (:ids)` given an array, Drizzle's
     `sql` tag, `Prisma.join`, TypeORM's `:...ids`, Kysely's `in`, and `inArray` before Drizzle 0.32.1.
-    It is low unless the list is shown to be empty at times: a client's, a query's rows, what a filter leaves, or the
-    parameter of a function that nothing calls yet. In scripts and migrations it is low too.
+    It is low unless the list is shown to be empty at times: a client's with no validator, a field that starts empty,
+    or the parameter of a new function. What a query or a filter gives counts only in a small project or in new code.
 
     Quiet on: a guard on the list or on its source, here or in every caller; a chunk of a larger list; `= ANY(…)`;
     the helpers of Django, SQLAlchemy, Knex, Sequelize, Prisma and current Drizzle; projects that use only SQLite.

@@ -14,7 +14,7 @@ def empty_not_in_write(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: every ORM turns an empty `NOT IN` into "true", so the write reaches the whole table.
 
     Fires on: `notInArray`, `notIn`, `whereNotIn`, `not_in`, `exclude(…__in=…)` and `<> ALL(…)` as a write's only
-    condition.
+    condition. It is low unless the list is shown to be empty at times, as for `empty-in-list`.
 
     Quiet on: a write that is also scoped, such as to one parent, where an empty list rightly means "remove them
     all"; a guard on the list; a subquery.
@@ -37,4 +37,5 @@ def empty_not_in_write(query: Query, repo: Repo) -> Iterator[Finding]:
             trigger=f"{empty.how}: every row of `{query.table}` is {query.kind}d",
             remedy=f"skip the {query.kind} when {name} is empty, or scope it to its parent",
             subject=f"{query.table}.{column}",
+            severity=None if empty.is_shown else Severity.LOW,
         )

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sql import COMPARISONS, Expr, Statement, can_be_missing, source_read_by, sql_statements
 
 _COLLECTS = Pattern(r"(array|jsonb?|jsonb?_object)_agg|json_group_array|json_arrayagg")
@@ -17,7 +18,8 @@ def null_in_aggregate(statement: Statement, repo: Repo) -> Iterator[Finding]:
     list of one null, or of one object full of nulls, where they expect an empty list. COALESCE does not help.
 
     Fires on: `array_agg`, `json_agg`, `jsonb_agg` and the like over only the joined table's columns, in a grouped
-    query. It is low when the list stays inside the statement, or the code that sends it filters out nulls.
+    query. It is low when the list stays inside the statement or the code filters out nulls, and in a grown project,
+    where a model or a client often does so.
 
     Quiet on: `FILTER (WHERE …)`, `array_remove`, a CASE or HAVING around it, and a join whose misses are filtered out.
     """
@@ -36,6 +38,7 @@ def null_in_aggregate(statement: Statement, repo: Repo) -> Iterator[Finding]:
         if source is None or not all(each and can_be_missing(repo, statement, each) for each in sources):
             continue
         kept, joined = call.select.sources[0], source.table or source.name
+        is_shown = _reaches_code_unfiltered(statement, call) and is_in_full_sight(repo, statement.node)
         yield Finding(
             statement.at(call),
             bug=f"`{call.name}` also collects the NULL row that the outer join of `{joined}` makes",
@@ -44,7 +47,7 @@ def null_in_aggregate(statement: Statement, repo: Repo) -> Iterator[Finding]:
             remedy=f"add `FILTER (WHERE {read[0].label.removesuffix('.')} IS NOT NULL)`, and COALESCE to an empty list",
             subject=statement.subject(joined),
             related=[(statement.at(source), "the outer join")],
-            severity=None if _reaches_code_unfiltered(statement, call) else Severity.LOW,
+            severity=None if is_shown else Severity.LOW,
         )
 
 

@@ -17,7 +17,8 @@ def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
     a large project's left-over code, which nothing calls.
 
     Quiet on: relations in either direction, annotations and aliases, models that are only partly known, queries that
-    begin out of sight or join other tables, and migrations, which see an earlier schema.
+    pass through a helper or join other tables, writes through a manager of the project's own, and migrations, which
+    see an earlier schema.
     """
     if (
         query.sql

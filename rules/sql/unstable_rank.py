@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.schema import tied_keys
 from bughunt.api.sql import Statement, sees_current_schema, sql_statements
 
@@ -14,6 +15,7 @@ def unstable_rank(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Why it breaks: `row_number()` numbers tied rows in whatever order they are read, so they swap places between runs.
 
     Fires on: `row_number()` or `ntile()` over one table, whose order, partition and filters hold no unique key.
+    In a grown project it is low unless the numbers are stored.
 
     Quiet on: `rank()`; a number within partitions or over totals, unless it is stored; and migrations, which run once.
     """
@@ -32,4 +34,5 @@ def unstable_rank(statement: Statement, repo: Repo) -> Iterator[Finding]:
                 trigger=f"two rows of `{table}` tie on it: they can swap numbers from one run to the next",
                 remedy=f"end the window's ORDER BY with the primary key of `{table}`",
                 subject=statement.subject(table or ""),
+                severity=None if is_stored or is_in_full_sight(repo, statement.node) else Severity.LOW,
             )

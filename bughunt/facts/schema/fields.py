@@ -45,11 +45,12 @@ def _is_bound_value(query: Query, node: Node) -> bool:
 
 
 def _is_one_chain(query: Query) -> bool:
-    """Not one that branches start from different models, nor one that is annotated with names out of sight."""
+    """Written in one function, from one model, and not annotated with names out of sight."""
     calls = [step.call for step in query.steps]
     starts = {dotted(call.receiver) for call in calls if isinstance(call.receiver, ir.Member)}
     made_up = (step.call for step in query.steps if step.role in ("annotate", "select", "other"))
-    return len(starts) <= 1 and all(each.key for call in made_up for each in call.keywords)
+    is_local = all(call.scope is query.node.scope for call in calls)
+    return is_local and len(starts) <= 1 and all(each.key for call in made_up for each in call.keywords)
 
 
 def _is_in_path(key: Node) -> bool:
@@ -70,6 +71,8 @@ def is_unknown_field(repo: Repo, table: Table, query: Query, name: str) -> bool:
         return False  # The name is a model's or a naming plug-in's, and not the column's.
     if table.is_open and (table.library not in ("sequelize", "typeorm", "drizzle") or name.lower().endswith("id")):
         return False
+    if table.library == "django" and _may_be_added_by_a_class(repo, table, query, name):
+        return False
     member = class_value(repo, table.node, name) if isinstance(table.node, ir.Class) else None
     # Django cannot filter on a property or a method.
     if member and (table.library != "django" or not isinstance(member, ir.Function) or query.is_write):
@@ -82,6 +85,16 @@ def is_unknown_field(repo: Repo, table: Table, query: Query, name: str) -> bool:
     if any(name in query.options[key].text for key in ("attributes", "extras") if key in query.options):
         return False
     return not relation_of(repo, table, name) and not _is_given_elsewhere(repo, table, name)
+
+
+def _may_be_added_by_a_class(repo: Repo, table: Table, query: Query, name: str) -> bool:
+    """A manager of its own can take any keyword in a write, and another package's field can bring companions."""
+    start = query.steps[0].call.receiver
+    model = table.node if isinstance(table.node, ir.Class) else None
+    if query.is_write and isinstance(start, ir.Member) and class_value(repo, model, start.name):
+        return True
+    owners = (each for each in table.columns.values() if name.startswith(f"{each.attribute}_"))
+    return any("models." not in each.node.text.partition("(")[0] for each in owners)
 
 
 def _is_plain(argument: Node, name: str) -> bool:

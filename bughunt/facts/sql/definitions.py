@@ -23,10 +23,12 @@ def texts_naming(repo: Repo, name: str, language: Language) -> dict[str, str]:
 
 @memoised
 def may_have_column(repo: Repo, table: str, column: str, module: ir.Module) -> bool:
-    """Whether some file seems to add the column, while no migration is known to remove it."""
+    """Whether a model has the column or some file seems to add it, while no migration is known to remove it."""
     steps = steps_on_table(repo, table, module.path)
     if any(step.kind in ("drop_column", "rename_column") and step.name.lower() == column.lower() for step in steps):
         return False
+    if any(model.column(column) for model in models_of_table(repo, table, package_root(repo, module.path))):
+        return True
     adds = Pattern(
         rf"(?:alter\W*table|add_?column|\.table)\W+(?:\w+\W+){{0,3}}{re.escape(table)}\W"
         rf"(?:(?!\btable\b\s|create|update|select)[\s\S]){{0,200}}?(?:\badd\b[\w\s]*|[\"']){re.escape(column)}\b"

@@ -7,6 +7,7 @@ from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.raw import sender_model
 from bughunt.core.naming import counted, did_you_mean
 from bughunt.core.pattern import Pattern
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import origin_of
 from bughunt.syntax import ir
@@ -77,7 +78,11 @@ def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | No
         return f"{quoted(bound.node)} is one value, where a tuple of values is needed", f"pass `({bound.node.text},)`"
     if bound.listed is None or len(bound.listed) == wanted or not bound.is_certain:
         return None
+    if any(isinstance(each, ir.List) and len(each.items) == wanted > 1 for each in bound.listed):
+        return None  # A list of rows.
     if len(bound.listed) > wanted and (inside := _QUOTED.search(sql)):
+        if inside[0] == "'%s'" and not is_in_full_sight(repo, query.node):
+            return None  # Drivers that format the values in fill it, and that works for a number.
         return f"the placeholder in `{inside[0]}` is inside quotes", "leave it unquoted, and add any `%` to the value"
     counts = f"the SQL has {counted(wanted, 'placeholder')}, but is given {counted(len(bound.listed), 'value')}"
     return counts, "pass one value for each placeholder, in order"

@@ -64,7 +64,8 @@ def _in_orm_query(repo: Repo, query: Query) -> NullableTop | None:
     if not (table and column and holds_nulls(repo, table, column, last.module.language)):
         return None
     when = f"a row of `{table.model or table.name}` has no `{key.column}`, which the schema allows"
-    is_shown = is_in_full_sight(repo, last) or _is_sorted_warily(repo, key.column, last)
+    is_single = query.rows != "many"
+    is_shown = is_in_full_sight(repo, last) or (is_single and _is_sorted_warily(repo, key.column, last))
     return NullableTop(key.node if key.node.module is last.module else last, key.column, when, key.column, is_shown)
 
 
@@ -95,7 +96,9 @@ def _in_statement(repo: Repo, statement: Statement) -> Iterator[NullableTop]:
         if cause and not (joined and _has_no_rival(repo, statement, joined, groups)):
             place, subject = statement.at(key.expr), statement.subject(cause.expr.name)
             join = statement.at(joined) if joined else None
-            is_shown = join or is_in_full_sight(repo, statement.node) or _is_sorted_warily(repo, cause.expr.name, place)
+            is_single = select.limit is None or select.limit.name == "1"
+            is_known = join or is_in_full_sight(repo, statement.node)
+            is_shown = is_known or (is_single and _is_sorted_warily(repo, cause.expr.name, place))
             yield NullableTop(place, cause.expr.label, cause.when, subject, bool(is_shown), join)
 
 

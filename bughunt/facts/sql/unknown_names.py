@@ -54,6 +54,8 @@ def _unknown_alias(statement: Statement, column: Expr) -> Fault | None:
     alias = column.qualifier
     if not alias or alias in _ROW_NAMES or column.select.source_named(alias) or column.clause == "target":
         return None
+    if column.select.kind == "union":
+        return None  # Some databases sort a union by the names of its first side.
     if any(select.output_at(alias) for select in statement.selects):
         return None  # Some databases read `value.field` from a column.
     known = {source.name for source in column.select.visible_sources}
