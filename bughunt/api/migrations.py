@@ -28,8 +28,16 @@ from bughunt.facts.migrations.existing import (
     table_at,
     unreleased_steps,
 )
-from bughunt.facts.migrations.future import is_long_applied, is_missing_at, is_restored, steps_after
-from bughunt.facts.migrations.habits import Habit, habit_of, is_guarded, is_young, recent_migrations, runs_once
+from bughunt.facts.migrations.future import is_long_applied, is_long_deployed, is_missing_at, is_restored, steps_after
+from bughunt.facts.migrations.habits import (
+    Habit,
+    habit_of,
+    is_guarded,
+    is_small_project,
+    is_young,
+    recent_migrations,
+    runs_once,
+)
 from bughunt.facts.migrations.history import (
     paths_after,
     paths_before,

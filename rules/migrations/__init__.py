@@ -1,7 +1,7 @@
 """Migrations that fail, lock or break the code around them."""
 
 from bughunt.api import Pattern, Seam, SeamProfile
-from bughunt.api.migrations import heads_left_by, is_long_applied, migrations, up_file_of, users_of_lost_columns
+from bughunt.api.migrations import heads_left_by, is_long_deployed, migrations, up_file_of, users_of_lost_columns
 
 PROFILE = SeamProfile(
     Seam.MIGRATIONS,
@@ -12,5 +12,5 @@ PROFILE = SeamProfile(
         *heads_left_by(repo, path),
         *users_of_lost_columns(repo, path),
     ],
-    is_past=is_long_applied,
+    is_past=is_long_deployed,
 )

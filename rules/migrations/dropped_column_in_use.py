@@ -12,7 +12,6 @@ _RECENT = 20
     severity=Severity.HIGH,
     on=database_steps,
     explains=("unknown-column", "unknown-field"),
-    lasts=True,
 )
 def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     """A column or table is dropped or renamed while code still uses it.
@@ -24,7 +23,7 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     filter or order of an ORM query, anywhere in the repository. Low for a table that a long history never creates, as
     something else looks after it.
 
-    Quiet on: a name that a later step brings back, uses in other migrations and in tests, a column whose table
+    Quiet on: a name that a later step brings back, uses in other migrations, dumps and tests, a column whose table
     the statement does not settle, a table of that name in another schema, and a table that `create_all` makes anew.
     """
     migration, step = placed

@@ -21,8 +21,8 @@ def missing_down_step(migration: Migration, repo: Repo) -> Iterator[Finding]:
 
     Fires on: no down function, file or section, or an empty one, for a change of structure; and Django's `RunSQL` or
     `RunPython` with no reverse. Both only when four in five of the recent comparable migrations have one; in a new
-    project one example is enough. In a long history it is low unless all of them have one; and also for a squashed
-    migration, one that destroys something, and one that adds nothing which a second run would trip over.
+    project one example is enough. In a long history it is low unless all of them have one, and the migration
+    either only adds to the schema, or is a Django one that is not a squash.
 
     Quiet on: forward-only projects, a no-op reverse for a change of data, a migration that only drops indexes, and a
     down step that refuses on purpose, or is empty in a migration that reverts another.
@@ -60,6 +60,6 @@ def _strands_rollback(migration: Migration, operations: list[ir.Call]) -> bool:
     """Whether going back fails, or going forwards again does."""
     if operations:
         return not migration.runner.finds("baseline", migration.text)
-    made = (step for step in migration.steps if step.kind in ("create_table", "add_column", "add_key"))
-    is_one_way = any(step.kind in ("drop_table", "drop_column", "drop_key", "delete") for step in migration.steps)
-    return not is_one_way and not all(map(is_guarded, made))
+    steps = [step for step in migration.steps if step.changes_structure or step.changes_rows]
+    only_adds = all(step.kind in ("create_table", "add_column", "add_key") for step in steps)
+    return only_adds and not all(map(is_guarded, steps))

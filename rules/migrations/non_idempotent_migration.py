@@ -5,6 +5,7 @@ from bughunt.api.migrations import (
     Migration,
     MigrationStep,
     guard_habit,
+    is_small_project,
     is_young,
     migrations,
     rerun_outcome,
@@ -26,14 +27,15 @@ def non_idempotent_migration(migration: Migration, repo: Repo) -> Iterator[Findi
 
     Fires on: the first statement with no guard, when no run-once runner is evident; when the migration runs outside
     a transaction and a later statement can fail; or when four in five of the project's recent comparable statements
-    guard themselves. In a long history it is low unless all of them do: such a project has got by without guards.
+    guard themselves. It is low in a large project, whose runner may be out of sight, and where a long history has
+    got by without guards.
 
     Quiet on: runners that apply each file once in a transaction, `IF NOT EXISTS`, a `DROP … IF EXISTS` just before,
     statements under an existence test, and scripts that set up a development database.
     """
     for step in migration.database_steps:
         if (outcome := rerun_outcome(migration, step)) and (occasion := _occasion(migration, step, outcome)):
-            is_firm = is_young(migration) or guard_habit(migration, step).is_unbroken(at_least=8)
+            is_firm = is_young(migration) or (is_small_project(repo) and guard_habit(migration, step).holds(at_least=5))
             yield Finding(
                 step.node,
                 bug=f"{step.action} has no guard, so the migration cannot run twice",

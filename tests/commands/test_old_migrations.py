@@ -12,3 +12,15 @@ def test_a_scan_rates_a_long_applied_migration_low_unless_it_is_named_or_setting
     assert severities("migrations/020_add.sql") == ["high"]
     project.write({"bughunt.toml": f'[rules]\n{RULE} = "medium"\n'})
     assert severities() == ["medium"]
+
+
+def test_a_scan_takes_the_models_of_a_long_history_to_be_in_use(project):
+    files = {f"prisma/migrations/{n:03}/migration.sql": f'CREATE TABLE "T{n}" ("id" INTEGER);' for n in range(12)}
+    project.commit(files | {"prisma/schema.prisma": "model T1 {\n  id Int @id\n  note String?\n}\n"})
+
+    def severities(*paths):
+        report = project.report("scan", "--rule", "model-without-migration", *paths)
+        return [finding["severity"] for finding in report["findings"]]
+
+    assert severities() == ["low"]
+    assert severities("prisma/schema.prisma") == ["high"]

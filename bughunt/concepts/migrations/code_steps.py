@@ -15,6 +15,7 @@ from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.raw import sql_source
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.constants import items_of
 from bughunt.resolve.repo import Repo
@@ -27,6 +28,7 @@ from bughunt.syntax.shapes import dotted, next_call, root_of
 from bughunt.syntax.sql.ddl_steps import MigrationStep, Trait
 from bughunt.syntax.sql.outline import HOLE
 
+TABLE_DDL = Pattern(r"\b(alter|create|drop)\s+table\b")
 _READERS = {"django": DjangoOperation, "knex": KnexOperation, "kysely": KyselyOperation}
 _MAY_WRITE = frozenset(
     {
@@ -115,9 +117,13 @@ class _Walk:
             if helper.module is call.module and not call.scope.contains(helper):
                 yield from self.scope(helper)
             elif helper.module is not call.module:
-                yield MigrationStep("script", call)
+                yield MigrationStep("unread" if self._may_change_structure(helper) else "script", call)
         elif not _MAY_WRITE.isdisjoint(words(call.name)):
             yield self.write(call)
+
+    def _may_change_structure(self, helper: ir.Function) -> bool:
+        kinds = (self.operations.get(call.name, ("",))[0] for call in helper.find(ir.Call, deep=True))
+        return bool(TABLE_DDL.search(helper.text)) or any(kind.endswith(("_table", "_column")) for kind in kinds)
 
     def _is_table_builder(self, receiver: Node) -> bool:
         """Knex's `table` in `alterTable("t", (table) => …)`, whose calls are read with the call around them."""

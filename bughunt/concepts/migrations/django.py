@@ -21,6 +21,7 @@ _OWN_TABLE = Pattern(
     r"""|AlterModelTable\(\s*name=["'](\w+)["'],\s*table=["']([^"']+)""",
     re.DOTALL,
 )
+_RENAMED_MODEL = Pattern(r"""RenameModel\(\s*(?:old_name=)?["'](\w+)["'],\s*(?:new_name=)?["'](\w+)""", re.NOFLAG)
 
 
 def setting_of(module: ir.Module, name: str) -> Node | None:
@@ -35,10 +36,14 @@ def setting_of(module: ir.Module, name: str) -> Node | None:
 @memoised
 def own_tables(repo: Repo, home: str) -> dict[str, str]:
     """The models, in lower case, that choose their table's name. The last choice stands for all time."""
-    texts = (text for text in python_texts(repo, home).values() if "db_table" in text or "AlterModelTable" in text)
-    return {
-        (each[1] or each[3]).lower(): each[2] or each[4] for text in texts for each in _OWN_TABLE.regex.finditer(text)
-    }
+    texts = python_texts(repo, home).values()
+    choosing = (text for text in texts if "db_table" in text or "AlterModelTable" in text)
+    matches = (each for text in choosing for each in _OWN_TABLE.regex.finditer(text))
+    tables = {(each[1] or each[3]).lower(): each[2] or each[4] for each in matches}
+    for old, new in (each for text in texts if tables for each in _RENAMED_MODEL.regex.findall(text)):
+        if old.lower() in tables:
+            tables.setdefault(new.lower(), tables[old.lower()])
+    return tables
 
 
 class DjangoOperation(Operation):
@@ -96,12 +101,18 @@ class DjangoOperation(Operation):
         elif self.kind in ("concurrent index", "unchecked constraint"):
             step = self.key_step(self.arguments, self.call, "index" if self.kind == "concurrent index" else "check")
             yield step.having("concurrent" if self.kind == "concurrent index" else "not_valid")
-        elif self.kind == "rename_column" and self._column_of(self.arguments.string("name"))[1]:
+        elif self._renames_only_in_python():
             yield self.step("other")
         elif self.kind == "concurrent drop":
             yield self.step("drop_key", name=self.arguments.string("name")).having("index", "concurrent")
         else:
             yield from super()._lowered()
+
+    def _renames_only_in_python(self) -> bool:
+        """`db_table` and `db_column` keep the database's own names."""
+        if self.kind == "rename_table":
+            return self.table == self.table_named(self.arguments.string("new_name")) != ""
+        return self.kind == "rename_column" and self._column_of(self.arguments.string("name"))[1]
 
     def _unique_groups(self) -> Steps:
         repo, listed = self.arguments.repo, self.arguments.nodes.get("unique_together")

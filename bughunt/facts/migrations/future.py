@@ -8,7 +8,7 @@ from bughunt.concepts.migrations.folders import parents_in
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.existing import names, steps_until
-from bughunt.facts.migrations.habits import is_young
+from bughunt.facts.migrations.habits import has_short_history, is_young
 from bughunt.facts.migrations.history import lowered_texts, paths_after, paths_before, paths_naming, steps_of
 from bughunt.facts.schema.dumps import dumped_steps
 from bughunt.resolve.repo import Repo, memoised
@@ -46,6 +46,11 @@ def is_long_applied(repo: Repo, path: str) -> bool:
     """Whether enough migrations follow this one that every live database is past it."""
     migration = migration_at(repo, path)
     return migration is not None and len(paths_after(migration)) >= _LATER_FILES and not is_young(migration)
+
+
+def is_long_deployed(repo: Repo, path: str) -> bool:
+    """Of a migration or a model. One of a long history is in daily use, so it cannot fail every time."""
+    return is_long_applied(repo, path) if migration_at(repo, path) else not has_short_history(repo)
 
 
 def is_restored(migration: Migration, step: MigrationStep) -> bool:

@@ -11,6 +11,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.history import paths_before, steps_of
 from bughunt.facts.migrations.mentions import files_mentioning
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax.ir import Node
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
@@ -19,6 +20,7 @@ _LEDGERS = ("schema_migrations", "applied_migrations", "schema_version", "migrat
 _WRITES_LEDGER = Pattern(r"\binto\W+\w*(?:migration|db_?version)")
 _SETTLED_HISTORY = 10
 _SETTLED_LENGTH = 10_000
+_FEW_FILES = 100
 _UNREPEATABLE = 6
 
 
@@ -60,11 +62,17 @@ def is_young(migration: Migration) -> bool:
 def has_short_history(repo: Repo, *homes: str) -> bool:
     """Whether the migrations are too few and too short to show what the project never does.
 
-    A history that has been squashed into a few long files is not short.
+    A history that has been squashed into a few long files is not short, nor is that of a large project, where
+    more of it may be out of sight.
     """
     folders = migration_folders(repo) | {home: series_in(repo, home) for home in homes}
     paths = [path for each in folders.values() for path in each]
-    return len(paths) < _SETTLED_HISTORY and sum(len(repo.text(path)) for path in paths) < _SETTLED_LENGTH
+    is_short = len(paths) < _SETTLED_HISTORY and sum(len(repo.text(path)) for path in paths) < _SETTLED_LENGTH
+    return is_short and is_small_project(repo)
+
+
+def is_small_project(repo: Repo) -> bool:
+    return len(repo.paths(Language.PYTHON)) + len(repo.paths(Language.JAVASCRIPT)) <= _FEW_FILES
 
 
 def habit_of(

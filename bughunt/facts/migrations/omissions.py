@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.migrations.code_steps import TABLE_DDL
 from bughunt.concepts.migrations.folders import is_placed_as_migration
 from bughunt.concepts.migrations.migration import is_migration
 from bughunt.concepts.tables.reading import snake_case
@@ -13,8 +14,9 @@ from bughunt.facts.migrations.mentions import files_mentioning
 from bughunt.facts.schema.drift import Drift, drift_of, models_at_base
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import MIGRATION_PATH
+from bughunt.syntax import ir
 
-_DDL = Pattern(r"\b(alter|create)\s+table\b")
+_SET_APART = Pattern(r"""@@schema|\bschema["']?\s*[:=]\s*["']|\bselect:\s*false|\bVIRTUAL\b""")
 _PEERS = 8
 
 
@@ -25,6 +27,8 @@ def is_forgotten(repo: Repo, model: Table, drift: Drift) -> bool:
         return False
     if has_short_history(repo):
         return True
+    if not _is_plainly_declared(model, drift):
+        return False
     old = sorted(models_at_base(repo, model.node.module), key=lambda each: each.name != model.name)
     if repo.before and any(drift_of(repo.before, each) for each in old[:_PEERS]):
         return False
@@ -43,6 +47,15 @@ def is_forgotten(repo: Repo, model: Table, drift: Drift) -> bool:
     return was.is_nullable is False and (drift.kind == "nullable" or not names(model.node.text, was.attribute))
 
 
+def _is_plainly_declared(model: Table, drift: Drift) -> bool:
+    """In the model's own body, and as something that the ORM reads from the usual schema."""
+    if drift.kind not in ("added", "table"):
+        return True
+    columns = [drift.column] if drift.column else model.columns.values()
+    own = (each.node for each in columns if model.node.contains(each.node) and not isinstance(each.node, ir.Function))
+    return any(own) and not _SET_APART.search((drift.column.node if drift.column else model.node).text)
+
+
 def makes_tables_from_models(repo: Repo, model: Table) -> bool:
     return bool(repo.mentioning("create_all", model.node.module.language))
 
@@ -53,5 +66,5 @@ def _schema_scripts(repo: Repo, words: set[str]) -> list[str]:
     return [
         path
         for path in paths
-        if MIGRATION_PATH.search(path) or is_migration(repo, path) or _DDL.search(repo.text(path))
+        if MIGRATION_PATH.search(path) or is_migration(repo, path) or TABLE_DDL.search(repo.text(path))
     ]

@@ -8,6 +8,7 @@ from itertools import islice
 
 from bughunt.concepts.migrations.folders import OTHER_STORE, is_placed_as_migration
 from bughunt.concepts.migrations.migration import is_migration, migration_at
+from bughunt.concepts.migrations.sql_steps import steps_about
 from bughunt.concepts.queries.finder import queries
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.statements import Statement, sql_statements
@@ -20,7 +21,7 @@ from bughunt.facts.schema.models import models_of_table
 from bughunt.facts.schema.packages import package_root
 from bughunt.facts.schema.relations import relation_of
 from bughunt.resolve.repo import Repo
-from bughunt.snapshots.kinds import MIGRATION_PATH
+from bughunt.snapshots.kinds import MIGRATION_PATH, Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.sql.ddl_steps import MigrationStep
@@ -42,6 +43,8 @@ def uses_of(repo: Repo, step: MigrationStep, path: str) -> Iterator[Node]:
     attribute = column.removesuffix("_id") if any(model.library == "django" for model in models) else column
     owners = [table, *(model.model for model in models if column and not declared)]
     for module in _modules_naming(repo, attribute or table, owners):
+        if module.language is Language.SQL and _builds(repo, module, table):
+            continue
         for statement in sql_statements(repo, module):
             if all(
                 names(statement.text, word) for word in (table, column or table, qualified[1] if qualified else table)
@@ -49,6 +52,11 @@ def uses_of(repo: Repo, step: MigrationStep, path: str) -> Iterator[Node]:
                 yield from _in_statement(statement, table.lower(), column.lower())
         for query in (each for each in queries(repo, module) if each.sql is None):
             yield from _in_chain(repo, query, table, column, attribute)
+
+
+def _builds(repo: Repo, script: ir.Module, table: str) -> bool:
+    """A dump or a set-up script works on the table as it makes it."""
+    return any(step.kind == "create_table" for step in steps_about(repo, script, table.lower()) if step.table == table)
 
 
 def files_naming(repo: Repo, word: str, owners: list[str]) -> list[str]:
