@@ -7,3 +7,4 @@ from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, async_callee, i
 from bughunt.concepts.asynchrony.turned_async import callers_of_newly_async
 from bughunt.concepts.asynchrony.uses import Use, misused_promises
 from bughunt.concepts.browser import runs_in_browser
+from bughunt.facts.dropped_work import is_a_slip

@@ -7,7 +7,7 @@ from bughunt.concepts.failures.handlers import Handler, handlers, is_logging, is
 from bughunt.concepts.failures.late import escaping_step, is_guarded_in_vain
 from bughunt.concepts.failures.losses import loss_in
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
-from bughunt.concepts.failures.process import logs_own_rejections, survives_exceptions, survives_rejections
+from bughunt.concepts.failures.process import survives_exceptions, survives_rejections
 from bughunt.concepts.failures.replies import Debt, Reply, debts, is_answered_by_framework, unanswered_exits
 from bughunt.concepts.failures.retries import Retry, retries
 from bughunt.concepts.failures.stakes import Stake, is_best_effort, stake_in, stake_of

@@ -19,7 +19,7 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     object for a result.
 
     Fires on: an error, or a framework's response, built as a statement; an error returned by a function whose other
-    paths give ordinary results, which is low in a browser.
+    paths give ordinary results, which is low in a browser. A dropped `NotImplementedError` is low.
 
     Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller
     may expect one; a class that callers test the result for;
@@ -33,13 +33,19 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         bug = f"`{dotted(call.callee)}` is built and dropped"
         effect = "carries on as if nothing were wrong"
     elif isinstance(parent, ir.Return) and function and builds_error(repo, call) and _gives_results(repo, function):
-        if is_also_response(repo, call) or _is_a_known_result(repo, call):
+        if (
+            is_also_response(repo, call)
+            or "type: ignore" in call.module.line_text(call.line)
+            or _is_a_known_result(repo, call)
+        ):
             return
         is_response = False
         bug = f"`{dotted(call.callee)}` is returned, not raised"
         effect = "ends normally, and its caller gets the error as a result"
     else:
         return
+    is_stub = isinstance(parent, ir.Block) and call.name == "NotImplementedError"
+    is_minor = is_stub or (isinstance(parent, ir.Return) and runs_in_browser(repo, call.module))
     keyword = "return" if is_response else "raise" if call.is_python else "throw"
     yield Finding(
         call,
@@ -47,7 +53,7 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         trigger=f"{occasion_of(call)}: {place_of(call)} {effect}",
         remedy=f"write `{keyword}` before `{dotted(call.callee)}`",
         subject=call.name,
-        severity=Severity.LOW if isinstance(parent, ir.Return) and runs_in_browser(repo, call.module) else None,
+        severity=Severity.LOW if is_minor else None,
     )
 
 
@@ -62,7 +68,8 @@ def _is_a_known_result(repo: Repo, error: ir.Call) -> bool:
 
 def _gives_results(repo: Repo, function: ir.Function) -> bool:
     declared = function.returns.text if function.returns else ""
-    if not function.name or not _MAKES_ERRORS.isdisjoint(words(function.name + " " + declared)):
+    owner = " ".join(words(function.owner.name)[-1:]) if function.owner else ""
+    if not function.name or not _MAKES_ERRORS.isdisjoint(words(f"{function.name} {declared} {owner}")):
         return False
     if any(not _MAKES_ERRORS.isdisjoint(words(param.name)[-1:]) for param in function.params):
         return False

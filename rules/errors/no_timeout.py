@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, inputs_of, ir, place_of, quoted, rule, words
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import is_off_duty, is_script
 from bughunt.api.outside import (
@@ -26,8 +26,8 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
 
     Fires on: requests, urllib, smtplib, axios, got, node-fetch and a route's `fetch` with no timeout; `timeout=None`.
     In a grown project it is medium where a Python thread of the running service blocks with no limit, unless twenty
-    files do the same. A JavaScript wait holds no thread, so there it must hold a transaction, or go to a host that a
-    user chooses. The rest is low.
+    files do the same. A JavaScript wait holds no thread, so there it must hold a transaction, or go to a host that the
+    client names. The rest is low.
 
     Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out
     of sight; clients with a short default, such as httpx; scripts and front-end code.
@@ -35,7 +35,8 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     call, limit = outside.node, outside.model.get("default_seconds")
     if call.function is None or is_script(call.module) or runs_in_browser(repo, call.module):
         return
-    if not lacks_timeout(repo, outside):
+    is_from_a_page = call.name == "fetch" and outside.url is not None and outside.url.text[1:2] == "/"
+    if is_from_a_page or not lacks_timeout(repo, outside):
         return
     is_alone = is_in_full_sight(repo, call)
     is_reached = is_alone and (has_no_callers(repo, call) or not is_off_duty(repo, call))
@@ -72,7 +73,4 @@ def _is_exposed(repo: Repo, outside: OutsideCall) -> bool:
         return False
     if transaction_at(repo, call):
         return True
-    if host is None or outside.model.get("default_seconds"):
-        return False
-    names = " ".join(each.text for each in (host, *(binding.target for binding in inputs_of(host))))
-    return "webhook" in words(names) or client_input_in(repo, host) is not None
+    return host is not None and not outside.model.get("default_seconds") and client_input_in(repo, host) is not None

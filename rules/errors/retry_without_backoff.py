@@ -15,8 +15,8 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
     Why it breaks: all the attempts fall within the same short outage, and they add load to a service that is already
     failing.
 
-    Fires on: a counted retry of an HTTP or socket call with no sleep between attempts. In a grown project it is low
-    where only a name says that the call is remote.
+    Fires on: a counted retry of an HTTP or socket call with no sleep between attempts. In a grown project it is low:
+    there a few quick attempts, or attempts that each try another host, are mostly meant.
 
     Quiet on: a loop that sleeps, itself or through a helper; a file that mounts an adapter, which may back off;
     retries of local work, such as a transaction.
@@ -24,8 +24,7 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
     attempt = retry.attempt
     if retry.pauses or not retry.is_bounded or attempt is None or b".mount(" in attempt.module.source:
         return
-    is_remote = bool(effects_of(repo, attempt, outside_call))
-    if not (is_remote or _sounds_remote(repo, attempt)):
+    if not (effects_of(repo, attempt, outside_call) or _sounds_remote(repo, attempt)):
         return
     yield Finding(
         retry.node,
@@ -33,7 +32,7 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
         trigger=f"its host is down for a second: {place_of(attempt)} spends every attempt within that second",
         remedy="sleep between attempts, longer each time",
         subject=attempt.name,
-        severity=None if is_remote or is_in_full_sight(repo, attempt) else Severity.LOW,
+        severity=None if is_in_full_sight(repo, attempt) else Severity.LOW,
     )
 
 

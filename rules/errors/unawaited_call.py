@@ -1,17 +1,19 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule, words
-from bughunt.api.asynchrony import Dropped, dropped_calls, runs_in_browser
+from bughunt.api.asynchrony import (
+    Dropped,
+    dropped_calls,
+    is_a_slip,
+)
 from bughunt.api.failures import (
     can_reject,
-    contact_in,
     guarding_try,
     is_best_effort,
     is_script,
-    logs_own_rejections,
     survives_rejections,
 )
-from bughunt.api.queries import is_in_full_sight, is_one_off, query_of
+from bughunt.api.queries import query_of
 from bughunt.api.routes import is_check
 
 _ANNOUNCEMENTS = (("fire",), ("emit",), ("announce",), ("log",), ("track",), ("capture",))
@@ -25,9 +27,10 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     the code after it does not wait, no `catch` sees its failure, and an unhandled rejection ends a Node process.
 
     Fires on: an async call used as a statement or kept in a variable that nothing reads, and `void call()` inside a
-    `try` that then cannot catch it. In a grown project a promise is medium when it can fail in a database, on the
-    network or on the disk, and later steps or the callers wait for it in vain, it bypasses a `try` meant for it, or its
-    failure ends the process. The rest is low, as is what its name or a comment marks as background work.
+    `try` that then cannot catch it. In a grown project a promise is medium when the change took its `await` away; or
+    when it can fail in a database, on the network or on the disk, and it is a guard, later steps need it, its other
+    callers all wait, it bypasses a `try`, it sends mail, or it ends the process from a timer. The rest is low, as is
+    what a name or a comment marks as background work.
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
     top-level call; background work in a project that handles `unhandledRejection`; front-end code,
@@ -58,29 +61,8 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
         remedy=f"await {callee}" + ("" if can_await else f" and make {place} async"),
         subject=call.name,
         related=[(guard.handlers[0], "is bypassed")] if isinstance(guard, ir.Try) and not dropped.never_runs else [],
-        severity=Severity.HIGH if dropped.never_runs else None if _is_a_slip(repo, dropped) else Severity.LOW,
+        severity=Severity.HIGH if dropped.never_runs else None if is_a_slip(repo, dropped) else Severity.LOW,
     )
-
-
-def _is_a_slip(repo: Repo, dropped: Dropped) -> bool:
-    call = dropped.call
-    if dropped.is_pause or call.is_python:
-        return dropped.could_wait or is_in_full_sight(repo, call)
-    if runs_in_browser(repo, call.module):
-        return False
-    if is_in_full_sight(repo, call):
-        return dropped.is_all_a_try_guards or not dropped.looks_deliberate(repo)
-    if call.function is None or is_one_off(call.module.path) or contact_in(repo, call) is None:
-        return False
-    if dropped.is_all_a_try_guards:
-        return True
-    if dropped.is_excused or is_best_effort(call) or dropped.looks_deliberate(repo):
-        return False
-    if dropped.could_wait and (
-        dropped.is_needed_later(repo) or (dropped.is_last_step and not logs_own_rejections(repo))
-    ):
-        return True
-    return (dropped.could_wait or dropped.is_in_callback(repo)) and not survives_rejections(repo, call.module)
 
 
 def _is_left_running_on_purpose(repo: Repo, call: ir.Call) -> bool:

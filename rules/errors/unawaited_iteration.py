@@ -2,7 +2,8 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, reach_after, rule
 from bughunt.api.asynchrony import Batch, batches, is_relied_on, runs_in_browser
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api.failures import contact_in
+from bughunt.api.queries import is_in_full_sight, is_one_off
 
 _FATES = {
     "dropped": "dropped",
@@ -22,7 +23,7 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
     Fires on: an async callback to `forEach`, `filter`, `find`, `some` or `every`; an async `map` or a comprehension of
     coroutines that is dropped or awaited bare; `Promise.all([items.map(…)])` and `gather([…])` with no spread. It is
     low as the last step of a function that is not async; in a grown project, also in a browser and for a callback that
-    is not written `async` on the spot.
+    is not written `async` on the spot, or is dropped with no database, network or disk failure to let out.
 
     Quiet on: `Promise.all(items.map(…))`; an array of promises that is kept or returned; a `forEach` whose callback
     handles its own errors when nothing comes after it.
@@ -61,5 +62,6 @@ def _is_plain(repo: Repo, batch: Batch) -> bool:
     node, callback = batch.node, batch.callback
     if node.is_python or batch.fate in ("awaited", "nested"):
         return True
-    is_written_async = callback is not None and callback.is_async and callback.parent is node
-    return is_written_async and not runs_in_browser(repo, node.module)
+    if callback is None or not callback.is_async or callback.parent is not node or runs_in_browser(repo, node.module):
+        return False
+    return batch.fate != "dropped" or (contact_in(repo, callback) is not None and not is_one_off(node.module.path))

@@ -15,7 +15,8 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
 
     Fires on: an async listener, timer or completion callback that throws, or awaits something that can fail, outside
     any `try`. It is low during a shutdown, and for the message that gives a child process its job. In a grown project
-    it is also low unless a database, network or disk failure ends the process or leaves a caller hanging.
+    it is also low unless a database, network or disk failure ends the process or leaves a caller hanging, and for an
+    event that is not one of Node's own.
 
     Quiet on: a callback that catches its own errors; libraries that catch for it; front-end code; Python, where the
     event loop logs the error; background work in a project that handles `unhandledRejection`.
@@ -29,7 +30,7 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
     if not (registration.is_waited_on or isinstance(step, ir.Raise)) and survives_rejections(repo, call.module):
         return
     is_sure = is_in_full_sight(repo, call)
-    if not is_sure and (contact := contact_in(repo, callback)):
+    if not (is_sure or registration.may_be_awaited) and (contact := contact_in(repo, callback)):
         step, is_sure = contact, not (registration.is_listener and survives_rejections(repo, call.module))
     name = f"`{callback.name}`" if callback.name else "the async callback"
     fails = "is reached" if isinstance(step, ir.Raise) else "fails"

@@ -17,7 +17,7 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
     through; a variable assigned in one branch and used in or after the other. It is low where a later `try` takes the
     second error too. In a grown project it is also low unless the failure or the branch is shown to happen: a call that
     reaches a database or the network, or that the handler is written for; a look-up that can find nothing; a written
-    `else`.
+    `else`. There it is high only in the branch that never sets it.
 
     Quiet on: a use under a test of the variable, of the same condition or of a flag set with it; a branch that
     always throws; a chain of tests that may be exhaustive; a narrow handler meant for a later step.
@@ -29,6 +29,7 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
     attempt = cause.enclosing(ir.Try) if isinstance(cause, ir.Call) else None
     hides = attempt is not None and attempt.contains(use)
     is_minor = (not hides and is_contained(use) if attempt else _is_defensive(cause)) or not _is_sure(repo, unset)
+    is_certain = isinstance(cause, ir.If) and (cause.contains(use) or is_in_full_sight(repo, use))
     yield Finding(
         use,
         bug=f"{name} can still be {nothing if unset.is_null else 'unbound'} here",
@@ -37,7 +38,7 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
         remedy=f"test {name} before this use" if unset.is_null else f"set {name} to None first and test it here",
         subject=use.id,
         related=[(unset.binding.site, "is set only here")],
-        severity=Severity.LOW if is_minor else Severity.MEDIUM if attempt else None,
+        severity=Severity.LOW if is_minor else None if is_certain else Severity.MEDIUM,
     )
 
 
@@ -56,5 +57,6 @@ def _is_defensive(cause: ir.Node) -> bool:
         case ir.Op(operator="in", operands=[_, held]):
             return not isinstance(held, ir.List) and isinstance(cause.test.operands[0], ir.Literal)
         case ir.Op(operator="and", operands=[whole, part]):
-            return isinstance(part, ir.Member) and part.base.text == whole.text
+            are_keys = all(isinstance(each, ir.Op) and each.operator == "in" for each in (whole, part))
+            return are_keys or (isinstance(part, ir.Member) and part.base.text == whole.text)
     return isinstance(cause.test, ir.Call) and cause.test.name == "get"

@@ -2,7 +2,8 @@
 
 The role "registers" of the topic "asynchrony" marks such a call. `when` says when the callback runs, and `catches`
 that the library keeps the callback's error from ending the process. `takes_coroutine` says that it is given a call and
-not a function, and `refuses_with` names the error that the registration itself can raise.
+not a function, and `refuses_with` names the error that the registration itself can raise. `plain_events` are those of
+Node's own emitters; an `on` for any other may belong to a library that awaits its listeners.
 """
 
 from __future__ import annotations
@@ -30,6 +31,7 @@ class Registration(NamedTuple):
     when: str
     catches: bool
     refuses_with: str = ""
+    may_be_awaited: bool = False
 
     @property
     def is_listener(self) -> bool:
@@ -61,13 +63,14 @@ def registrations(repo: Repo, call: ir.Call) -> Iterator[Registration]:
         when = str(model.get("when")).replace("the event", f"`{event}`" if event else "the event")
         is_ending = (event or "").startswith("SIG")  # The process is on its way out anyway.
         catches, refusal = model.get("catches", False) or is_ending, model.get("refuses_with", "")
+        may_be_awaited = event not in model.get("plain_events", [event])
         for argument in (*call.args, *(field.value for field in call.keywords)):
             is_named = isinstance(argument, ir.Name | ir.Member)
             callback = resolve(repo, argument) if is_named else argument
             if model.get("takes_coroutine") and isinstance(argument, ir.Call):
                 callback = callee_of(repo, argument) or unseen_handler(argument, argument.name)
             if isinstance(callback, ir.Function):
-                yield Registration(call, callback, when, catches, refusal)
+                yield Registration(call, callback, when, catches, refusal, may_be_awaited)
     elif call.is_new and call.name == "Promise":
         if isinstance(executor := call.args[0], ir.Function) and executor.is_async:
             yield Registration(call, executor, "the executor runs", False)

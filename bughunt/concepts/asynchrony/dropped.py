@@ -27,9 +27,9 @@ from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, can_follow
-from bughunt.syntax.reach import reach_after
 from bughunt.syntax.shapes import dotted, root_of
 
+_GUARDS = (("assert",), ("enforce",), ("validate",), ("verify",))
 _STARTS = (("start",), ("run",), ("launch",), ("scan",), ("schedule",))
 _LEFT_TO_RUN = Pattern(
     r"background|\basync(hronously)?\b|fire.and.forget|non.?blocking|(n.t|no need to) (a?wait|block)"
@@ -55,10 +55,9 @@ class Dropped(NamedTuple):
         return guard is not None and not guard.body.find(ir.Await)
 
     @property
-    def is_last_step(self) -> bool:
-        """Whether a named function ends with it, so that whoever awaits the function means to wait for it."""
-        is_named = self.call.function is not None and bool(self.call.function.name)
-        return is_named and not reach_after(self.call, until=lambda step: False).steps
+    def is_guard(self) -> bool:
+        """By its name it is there to throw, and so to stop what follows."""
+        return words(self.call.name)[:1] in _GUARDS
 
     def is_in_callback(self, repo: Repo) -> bool:
         """Whether a timer or a completed operation runs it, with no caller that could catch its failure."""
@@ -66,14 +65,14 @@ class Dropped(NamedTuple):
         return any(each.callback is self.call.function for each in timed)
 
     def is_needed_later(self, repo: Repo) -> bool:
-        """Whether the function goes on to await work on what it handed over, or a query after its change."""
+        """Whether the function goes on to await a method of what it handed over, or a query after its change."""
         call = self.call
         later = [wait for wait in call.scope.find(ir.Await) if call.end <= wait.start and can_follow(call, wait)]
         if (query := query_of(repo, call)) and query.is_write:
             return query.kind != "insert" and any(query_of(repo, each) for wait in later for each in wait.find(ir.Call))
         client = call.receiver if model_of(repo, call, TOPIC) else None
         handed = {each.id for each in (*call.args, client) if isinstance(each, ir.Name)}
-        return any(name.id in handed for wait in later for name in wait.find(ir.Name))
+        return any(dotted(each.receiver) in handed for wait in later for each in wait.find(ir.Call))
 
     @property
     def is_excused(self) -> bool:
@@ -145,10 +144,12 @@ def _is_guarded_alone(call: ir.Call) -> bool:
 
 
 def _is_unsent_write(repo: Repo, call: ir.Call) -> bool:
-    """A query builder's write, which is sent only when it is awaited."""
+    """A query builder's write, which is sent only when it is awaited. One inside `with(…)` is a part of another."""
     query = query_of(repo, call) if isinstance(call.receiver, ir.Call) else None
     if query is None or not query.is_write or query.library not in ("drizzle", "knex"):
         return False
-    return (
+    holder = call.function.parent if call.function else None
+    is_handed = isinstance(holder, ir.Call) and holder.name.startswith("with") and not Dropped(call, False).could_wait
+    return not is_handed and (
         call.name not in ("run", "execute", "then", "all", "get") and query.steps[0].call.start == root_of(call).start
     )

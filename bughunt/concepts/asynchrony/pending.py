@@ -3,6 +3,7 @@
 In the topic "asynchrony" the role "pending" marks a call that returns one. Its keys: `always` (a function among the
 arguments is not a completion callback), `arity` (a call with more arguments has a completion callback),
 `never_rejects`, `computes` (it fails only on bad arguments) and `is_lazy` (a builder, which runs when it is awaited).
+`streams` says that, given a new object such as a cursor, it returns that object.
 The role "combines" marks a call such as `Promise.all` that waits for the promises given to it.
 A library of the topic "queries" says with `gives_promises` that its finders, `save` and `destroy` give promises.
 """
@@ -58,7 +59,7 @@ def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
         is_case = isinstance(call.receiver, ir.Call) and call.receiver.name == "when"  # A builder's CASE WHEN … THEN.
         return not (call.is_python or is_case) and (call.name != "catch" or is_pending(repo, call.receiver))
     if (model := model_of(repo, call, TOPIC)) and model.role in ("pending", "combines"):
-        return not _has_completion_callback(call, model)
+        return not _reports_otherwise(call, model)
     if _is_plainly_synchronous(repo, call):
         return False
     if async_callee(repo, call):
@@ -145,9 +146,11 @@ def _keeps_coroutine(repo: Repo, decorator: Node) -> bool:
     return bool(innermost) and all(wrapper.is_async for wrapper in innermost)
 
 
-def _has_completion_callback(call: ir.Call, model: CallModel) -> bool:
+def _reports_otherwise(call: ir.Call, model: CallModel) -> bool:
     if call.is_python or model.role == "combines":
         return False
+    if model.get("streams") and isinstance(first := call.argument(0), ir.Call) and first.is_new:
+        return True
     has_too_many = len(call.args) > model.get("arity", len(call.args))
     return has_too_many or (not model.get("always") and _ends_with_callback(call))
 

@@ -154,7 +154,7 @@ def _is_worked_on(node: Node) -> bool:
         case ir.Op():
             return parent.operator in _ARITHMETIC
         case ir.Loop():
-            return parent.source is node
+            return parent.source is node and not parent.is_async
         case ir.Assign():
             is_unpacked = isinstance(parent.target, ir.List | ir.Record)
             return parent.value is node and (is_unpacked or parent.operator in ("+=", "-="))

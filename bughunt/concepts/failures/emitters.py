@@ -45,7 +45,7 @@ def unheard_emitters(repo: Repo, call: ir.Call) -> Iterator[Emitter]:
         return
     if not (is_exported and _is_heard_elsewhere(repo, module)):
         name, is_remote = variable.name if variable else call.name, not model.get("is_local")
-        is_ended = any(last.name in ("end", "quit") for last in used)
+        is_ended = variable is None or any(last.name in ("end", "quit") for last in used)
         yield Emitter(call, name, str(model.get("fails")), is_remote, is_ended)
 
 

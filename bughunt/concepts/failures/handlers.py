@@ -72,7 +72,7 @@ class Handler(NamedTuple):
 
     @property
     def is_in_finally(self) -> bool:
-        return any(isinstance(n, ir.Try) and n.final and n.final.contains(self.node) for n in self.node.ancestors())
+        return stands_in_finally(self.node)
 
     @property
     def has_fallback(self) -> bool:
@@ -123,6 +123,10 @@ def promise_handler(call: ir.Call) -> Handler | None:
         return None
     steps = [each.value if isinstance(each, ir.Return) and each.value else each for each in callback.body.statements]
     return Handler(call, call.receiver, steps, [], callback.params[0].name if callback.params else "?")
+
+
+def stands_in_finally(node: Node) -> bool:
+    return any(isinstance(each, ir.Try) and each.final and each.final.contains(node) for each in node.ancestors())
 
 
 def is_broad(types: list[Node]) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bughunt.concepts.browser import runs_in_browser
-from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.failures.handlers import Handler, is_logging
 from bughunt.concepts.failures.stakes import Stake, stake_in, stake_of
 from bughunt.concepts.failures.success import success_after
@@ -53,10 +52,10 @@ class Loss(NamedTuple):
             return False
         if handler.reaction == "partial":
             return True
-        is_answering = self.success is not None and route_around(repo, whole) is not None
-        is_seen = query_of(repo, call) or (is_answering and contact_in(repo, call))
+        is_main_step = whole.parent is whole.scope.body or route_around(repo, whole) is not None
         is_alone = sum(_is_work(repo, each) for each in handler.guarded.find(ir.Call)) <= 1
-        return bool(is_seen) and is_alone and not handler.is_commented and not _follows_other_work(repo, whole)
+        is_plain_query = query_of(repo, call) is not None and not handler.is_commented
+        return is_main_step and is_alone and is_plain_query and not _follows_other_work(repo, whole)
 
 
 def loss_in(repo: Repo, handler: Handler) -> Loss | None:

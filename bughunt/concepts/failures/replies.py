@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.asynchrony.callbacks import takes_error_first
 from bughunt.concepts.browser import runs_in_browser
-from bughunt.concepts.failures.handlers import promise_handler
+from bughunt.concepts.failures.handlers import promise_handler, stands_in_finally
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.throwing import absorbs_failures, always_throws
 from bughunt.core.naming import words
@@ -153,6 +153,7 @@ def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
             handler
             for handler in function.find(ir.Catch)
             if handler.parent
+            and not stands_in_finally(handler)
             and not any(always_before(use, handler.parent) for use in debt.mentions)
             and function in reach_after(handler.body, until=answers).exits
         ]

@@ -11,7 +11,7 @@ from bughunt.core.naming import words
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
-from bughunt.syntax.flow import implied_by
+from bughunt.syntax.flow import conditions_at, implied_by
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, is_null, unawaited
 
@@ -19,15 +19,26 @@ _OPENS = frozenset({"connect", "connection", "acquire"})
 
 
 def is_shown_to_happen(repo: Repo, unset: Unset) -> bool:
-    cause = unset.cause
+    cause, use = unset.cause, unset.use
+    tests = (each.test for each in conditions_at(use) if each.test.start >= cause.end and not each.test.contains(use))
+    if any(_stands_over(test, use) for test in tests):
+        return False  # It may hold only where the variable is set.
     if isinstance(cause, ir.Call):
         attempt = cause.enclosing(ir.Try)
         return attempt is not None and _is_expected_failure(repo, unset, attempt)
     if (guard := guarding_try(unset.use)) and is_contained(unset.use) and not guard.body.contains(cause):
         return False
+    if dotted(cause.test.operands[0] if isinstance(cause.test, ir.Op) else cause.test).rpartition(".")[2].isupper():
+        return False  # A constant or a setting, which may never change.
     is_written = unset.holds or cause.otherwise is not None or cause.contains(unset.use)
     is_flag = not unset.is_null and is_tested(unset.use)
     return is_written or is_flag or _is_about_absence(repo, cause.test)
+
+
+def _stands_over(test: Node, use: Node) -> bool:
+    """As opposed to an early exit, which is mostly about something else."""
+    is_own = any(name.id == dotted(use) for name in test.find(ir.Name))
+    return test.statement.contains(use) and not is_own
 
 
 def _is_expected_failure(repo: Repo, unset: Unset, attempt: ir.Try) -> bool:
@@ -44,7 +55,9 @@ def _is_expected_failure(repo: Repo, unset: Unset, attempt: ir.Try) -> bool:
 
 
 def _picks_errors(handler: ir.Catch) -> bool:
-    """Whether it raises for some errors by a test of them. Those may be all that ever arrive."""
+    """Whether it leaves in some cases, by a test. Those may be all that ever arrive."""
+    if any(each.find(ir.Return) for each in handler.body.find(ir.If)):
+        return True
     branches = (each for each in handler.body.find(ir.If) if each.find(ir.Raise))
     return any(name.id == dotted(handler.target) for each in branches for name in each.test.find(ir.Name))
 

@@ -1,0 +1,70 @@
+"""What the rest of the repository says about a promise that is dropped."""
+
+from __future__ import annotations
+
+from bughunt.concepts.asynchrony.dropped import Dropped
+from bughunt.concepts.asynchrony.pending import async_callee
+from bughunt.concepts.browser import runs_in_browser
+from bughunt.concepts.effects.outside import outside_effect_of
+from bughunt.concepts.failures.contacts import contact_in
+from bughunt.concepts.failures.process import logs_own_rejections, survives_rejections
+from bughunt.concepts.failures.stakes import is_best_effort
+from bughunt.concepts.failures.throwing import guarding_try
+from bughunt.concepts.scripts import is_one_off
+from bughunt.facts.callers import callers_of
+from bughunt.facts.sight import is_in_full_sight
+from bughunt.facts.summaries import effects_of
+from bughunt.resolve.repo import Repo
+from bughunt.syntax import ir
+
+_MOST = 0.5
+_FEWEST_FOR_A_HABIT = 3
+
+
+def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
+    """Whether the code shows that the work was meant to be waited for, and that dropping it does harm."""
+    call = dropped.call
+    if dropped.is_pause or call.is_python:
+        return dropped.could_wait or is_in_full_sight(repo, call)
+    if runs_in_browser(repo, call.module):
+        return False
+    if _has_lost_its_await(repo, call) and not dropped.is_excused:
+        return True
+    if is_in_full_sight(repo, call):
+        return dropped.is_all_a_try_guards or not dropped.looks_deliberate(repo)
+    if call.function is None or is_one_off(call.module.path) or contact_in(repo, call) is None:
+        return False
+    if dropped.is_all_a_try_guards:
+        return True
+    if dropped.is_excused or is_best_effort(call) or dropped.looks_deliberate(repo):
+        return False
+    if not dropped.could_wait:
+        return dropped.is_in_callback(repo) and not survives_rejections(repo, call.module)
+    if dropped.is_guard or dropped.is_needed_later(repo):
+        return True
+    if (share := _share_that_waits(repo, call)) == 1:
+        return True
+    is_caught_in_vain = guarding_try(call) is not None and (share is None or share >= _MOST)
+    return (is_caught_in_vain or _sends_mail(repo, call)) and not logs_own_rejections(repo)
+
+
+def _sends_mail(repo: Repo, call: ir.Call) -> bool:
+    """The user is then told that it is on its way, and nothing tries again."""
+    return any(each.what == "mail" for each in effects_of(repo, call, outside_effect_of))
+
+
+def _share_that_waits(repo: Repo, call: ir.Call) -> float | None:
+    """Of the callee's other callers; None when there are too few to show a habit, and 0 when too many to read."""
+    callee = async_callee(repo, call)
+    callers = callers_of(repo, callee) if callee else []
+    if callers is None:
+        return 0
+    others = [each for each in callers if each is not call]
+    waiting = sum(isinstance(each.parent, ir.Await | ir.Return) for each in others)
+    return waiting / len(others) if len(others) >= _FEWEST_FOR_A_HABIT else None
+
+
+def _has_lost_its_await(repo: Repo, call: ir.Call) -> bool:
+    """Whether the change took `await` from in front of this very call."""
+    before, awaited = repo.before.text(call.module.path) if repo.before else "", f"await {call.text}"
+    return before.count(awaited) > repo.text(call.module.path).count(awaited)
