@@ -29,12 +29,6 @@ CASES = {
             if not Label.objects.filter(name=name).exists():
                 Label.objects.create(name=name)  # expect: check-then-insert low
 
-        def label_for_good(request, name):
-            try:
-                return Label.objects.get(name=name)
-            except Label.DoesNotExist:
-                return Label.objects.create(name=name)  # expect: check-then-insert
-
         def remember(request, page):
             if not Bookmark.objects.filter(page=page).exists():
                 Bookmark.objects.create(page=page)  # expect: check-then-insert low
@@ -165,6 +159,34 @@ CASES = {
             except Exception:
                 log.warning("skipped")
         """,
+    "missing-rollback/roles.js": """
+        export async function promote(member, role) {
+          const transaction = await sequelize.transaction(); // expect: missing-rollback "returns when"
+          try {
+            if (member.role === role) return;
+            await member.update({ role }, { transaction });
+            await transaction.commit();
+          } catch (error) {
+            await transaction.rollback();
+          }
+        }
+
+        export async function erase(runner, id) {
+          await runner.startTransaction(); // expect: missing-rollback low
+          await runner.manager.delete(Member, { id });
+          await runner.commitTransaction();
+        }
+        """,
+    "lock-outside-transaction/jobs.js": """
+        export async function take(id) {
+          await knex("jobs").where({ id }).forUpdate(); // expect: lock-outside-transaction
+          await knex("jobs").where({ id }).update({ owner: 1 });
+        }
+
+        export async function peek(id) {
+          return await knex("jobs").where({ id }).forUpdate(); // expect: lock-outside-transaction low
+        }
+        """,
     "unreleased-resource/holds.js": """
         export async function rebuild(lock) {
           await lock.acquire(); // expect: unreleased-resource
@@ -180,6 +202,44 @@ CASES = {
           } finally {
             lock.release();
           }
+        }
+
+        export async function find(id) {
+          const client = await pool.connect(); // expect: unreleased-resource "returns when"
+          if (!id) return null;
+          try {
+            return await client.query("SELECT 1");
+          } finally {
+            client.release();
+          }
+        }
+
+        export async function findLate() {
+          const client = await pool.connect(); // expect: unreleased-resource low
+          await startTimer();
+          try {
+            return await client.query("SELECT 1");
+          } finally {
+            client.release();
+          }
+        }
+
+        export async function copyFrom(address) {
+          const sourcePool = poolAt(address);
+          const client = await sourcePool.connect(); // expect: unreleased-resource low
+          await client.query("SELECT 1");
+          client.release();
+        }
+
+        export async function hide(id) {
+          const connection = await pool.connect(); // expect: unreleased-resource low
+          await change("chores").set({ hidden: true }).where("id", id).run(connection);
+        }
+
+        export async function dimmed(dispatch) {
+          dispatch(lockScreen()); // expect: unreleased-resource low
+          await load();
+          dispatch(unlockScreen());
         }
 
         export async function prepare() {

@@ -1,7 +1,7 @@
 """Transactions as regions, what runs in them, and the connections and locks that code holds."""
 
 from bughunt.concepts.effects.outside import outside_effect_of
-from bughunt.concepts.resources.exits import exits_skipping, way_out
+from bughunt.concepts.resources.exits import exits_skipping, likeliest_exit, way_out
 from bughunt.concepts.resources.holdings import Holding, holdings
 from bughunt.concepts.transactions.control import (
     autocommits,
@@ -42,7 +42,7 @@ from bughunt.facts.transactions.joining import (
     is_shared,
     transactions_in_use,
 )
-from bughunt.facts.transactions.left_open import left_open_by, passes_error_on
+from bughunt.facts.transactions.left_open import is_handed_in, left_open_by
 from bughunt.facts.transactions.locks import SQL_LOCK, can_interleave, is_under_lock, runs_alone
 from bughunt.facts.transactions.pairs import Pair, breaks_habit, is_committed_apart, write_pairs
 from bughunt.facts.transactions.reads import Check, Read, checks_before, reads_behind

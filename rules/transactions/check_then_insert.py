@@ -31,8 +31,8 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     Fires on: an insert that runs only when a read of the same table and key came back empty. Where the key is unique,
     only a get-or-create, whose second caller fails although the row it wants is there.
     It is medium where requests reach it and a twin row does lasting damage: the schema has no unique key, and the row
-    is an account, an order or the like, or the look-up raises on finding two. In full sight it is medium too.
-    Otherwise, and in a loop or at start-up, it is low.
+    is an account, an order or the like. In full sight it is medium too. Otherwise,
+    and in a loop or at start-up, it is low.
 
     Quiet on: a lock or strict isolation; an upsert; a handler for the duplicate; a check that merely words the refusal
     that a unique constraint would also give; a look-up by `id`, or in a save hook; migrations, seeds and scripts.
@@ -67,12 +67,11 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
 
 
 def _is_harmful(repo: Repo, guarded: GuardedWrite, is_unique: bool | None) -> bool:
-    call, write, check = guarded
+    call, write, _ = guarded
     if call.enclosing(ir.Loop) or (is_unique and is_contained(call)):
         return False  # An import or a sync, or a handler that takes the second insert's error.
     if transaction_at(repo, call) and not call.is_python and dialect_of(repo, call.module.path) == "sqlite":
         return False  # SQLite lets only one such transaction write.
     if is_in_full_sight(repo, call):
         return serves_requests(repo, call) or has_no_callers(repo, call)
-    is_lasting = must_not_repeat(write.table) or check.read.query.rows in ("one", "optional")
-    return is_unique is False and is_lasting and serves_requests(repo, call)
+    return is_unique is False and must_not_repeat(write.table) and serves_requests(repo, call)

@@ -82,5 +82,6 @@ def _is_harmful(repo: Repo, send: Effect[str], transaction: Transaction) -> bool
     elif send.what == "webhook":
         is_shown = send.is_direct and not is_implicit
     else:
-        is_shown = not is_looped and is_read_back(repo, send)
+        is_optional = is_looped or (not send.is_direct and send.call.enclosing(ir.If) is not None)
+        is_shown = not is_optional and is_read_back(repo, send)
     return is_shown or is_in_full_sight(repo, call)

@@ -1,14 +1,30 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, place_of, root_of, rule, variable_of, words
-from bughunt.api.queries import Query, queries
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    can_follow,
+    dotted,
+    ir,
+    place_of,
+    root_of,
+    rule,
+    variable_of,
+    words,
+)
+from bughunt.api.queries import Query, is_in_full_sight, queries
 from bughunt.api.transactions import (
     autocommits,
     is_detached,
+    is_in_transaction,
     may_be_in_transaction,
     trait_of,
     transaction_at,
     transactions,
+    write_of,
 )
 
 _ROW_LOCK = Pattern(r"\bfor\s+(no\s+key\s+)?(update|share)\b|xact_lock")
@@ -21,11 +37,12 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the lock ends with its own statement and protects nothing. Django raises instead, which is high.
 
     Fires on: a locking read that is not given the transaction, or that no transaction surrounds in its function or
-    its callers, or that comes just before the function opens one.
+    its callers, or that comes just before the function opens one. It is low where no write follows and no
+    transaction is at hand, unless in full sight.
 
     Quiet on: an atomic caller; `ATOMIC_REQUESTS`; a lazy query that is evaluated inside the transaction; drivers that
-    begin a transaction by themselves; a single statement that locks and writes; a Prisma query that is listed
-    in a batch, or returned unawaited for one.
+    begin a transaction by themselves; a connection that a helper was given first; a single statement that locks and
+    writes; a Prisma query that is listed in a batch, or returned unawaited for one.
     """
     if not query.locks or query.kind != "select" or (query.sql and not _ROW_LOCK.search(query.sql.filled())):
         return
@@ -42,8 +59,13 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
         remedy=f"in {place_of(run)}, put the lock on {rows}, and the writes that it protects, in "
         + trait_of(repo, query.library, "open_with", "one transaction"),
         subject=query.table or "",
-        severity=Severity.HIGH if raises else None,
+        severity=Severity.HIGH if raises else None if _is_relied_on(repo, run) else Severity.LOW,
     )
+
+
+def _is_relied_on(repo: Repo, lock: ir.Node) -> bool:
+    later = (call for call in lock.scope.find(ir.Call) if lock.end <= call.start and can_follow(lock, call))
+    return is_in_transaction(repo, lock) or any(write_of(repo, call) for call in later) or is_in_full_sight(repo, lock)
 
 
 def _is_left_for_a_batch(query: Query) -> bool:
@@ -72,7 +94,13 @@ def _is_outside(repo: Repo, query: Query, run: ir.Node) -> bool:
         return False
     if trait_of(repo, query.library, "joins") != "ambient":
         variable = variable_of(root_of(query.handle)) if query.handle else None
-        is_handed = variable is not None and isinstance(variable.own[0].site, ir.Param)
+        is_handed = variable is not None and (
+            isinstance(variable.own[0].site, ir.Param)
+            or any(
+                isinstance(use.parent, ir.Call) and use.scope is run.scope and use.end <= run.start
+                for use in variable.uses
+            )
+        )
         is_own = query.sql is not None and not is_handed and not dotted(query.handle).startswith("this.")
         return is_own and autocommits(repo, query) and not may_be_in_transaction(repo, run)
     opens_later = any(

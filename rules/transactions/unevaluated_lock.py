@@ -13,10 +13,13 @@ def unevaluated_lock(query: Query, repo: Repo) -> Iterator[Finding]:
     Fires on: a `select_for_update()`, `with_for_update()` or `forUpdate()` chain that is dropped, or kept in a variable
     that nothing reads.
 
-    Quiet on: `list(…)`, `.get()`, `.first()`, `await`, and a query that is returned or used later.
+    Quiet on: `list(…)`, `.get()`, `.first()`, `await`, and a query that is returned or used later; a JavaScript
+    function that cannot await, such as the callback that builds a subquery.
     """
     if not query.locks or query.is_run or query.node.function is None:
         return
+    if not query.node.is_python and not query.node.function.is_async:
+        return  # JavaScript's builders change in place, so it may be shaping one that its caller runs.
     user = query.node.parent
     holder = user.target if isinstance(user, ir.Assign) else root_of(query.node) if isinstance(user, ir.Block) else None
     variable = variable_of(holder) if holder else None

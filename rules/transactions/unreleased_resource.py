@@ -6,8 +6,9 @@ from bughunt.api.transactions import (
     Holding,
     exits_skipping,
     holdings,
+    is_shared,
+    likeliest_exit,
     runs_alone,
-    serves_requests,
     way_out,
 )
 
@@ -24,12 +25,13 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: each skipped release shrinks the pool or leaves the lock held, until everything waits.
 
-    Fires on: a release that an early return or a failing call skips, and a connection that is never released. It
-    is medium for a pool's connection; for one that each request or call opens anew; for a lock whose one release
-    a failure skips; and in full sight. Otherwise it is low, as it is where Python closes a forgotten connection.
+    Fires on: a release that an early return or a failing call skips, and a connection that is never released.
+    It is medium for a shared pool's connection that an early exit skips, or that no handler releases; for a connection
+    that each call opens and none closes; for an awaited lock that no handler releases; and in full sight. Otherwise it
+    is low, as it is where Python closes a forgotten connection.
 
     Quiet on: `finally` and `with`; a connection that is returned, stored or handed to a helper that closes it; a path
-    on which the lock was refused; a script or a `main`, whose process ends anyway.
+    on which the lock was refused; a pool that is shut down; a script or a `main`, whose process ends anyway.
     """
     taken, holder = holding.node, holding.holder
     if holding.what != "lock" and place_of(taken) == "`main`":
@@ -40,7 +42,7 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
         exits = exits_skipping(repo, taken, holding.releases, holder)
     if not exits or runs_alone(repo, taken.module):
         return
-    exit = next((each for each in exits if isinstance(each, ir.Return | ir.Raise)), exits[0])
+    exit, is_likely = likeliest_exit(exits, holding.releases)
     how = way_out(exit) if holding.releases else f"any call of {place_of(taken)}"
     outcome = "it stays open for as long as anything refers to it" if holding.is_collected else _OUTCOMES[holding.what]
     yield Finding(
@@ -51,22 +53,23 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
         remedy=f"call `{holding.release_name}` in a `finally` that begins right after `{taken.name}`",
         subject=taken.name,
         related=[(release, "released here only") for release in holding.releases[:1]],
-        severity=None if _is_harmful(repo, holding, exit) else Severity.LOW,
+        severity=None if _is_harmful(repo, holding, exit, is_likely) else Severity.LOW,
     )
 
 
-def _is_harmful(repo: Repo, holding: Holding, exit: ir.Node) -> bool:
+def _is_harmful(repo: Repo, holding: Holding, exit: ir.Node, is_likely: bool) -> bool:
     taken, releases = holding.node, holding.releases
     if holding.is_collected:
         is_minor = not releases or (holding.what == "file connection" and not isinstance(exit, ir.Return))
         return not is_minor and is_in_full_sight(repo, taken)
-    if holding.what == "lock":
-        # Code that releases in several places, or in a `try`, has thought of failure. An early exit may hold nothing.
-        is_naive = len(releases) == 1 and releases[0].scope is taken.scope and not releases[0].enclosing(ir.Try)
-        is_shown = is_naive and not isinstance(exit, ir.Return | ir.Raise | ir.Scope)
+    runs_once = not any(each.params for each in taken.ancestors() if isinstance(each, ir.Function))
+    if not releases and (runs_once or holding.is_lent):
+        is_shown = False
+    elif holding.what == "lock":
+        # An early exit may be the one on which the lock was refused.
+        is_shown = isinstance(taken.parent, ir.Await) and not isinstance(exit, ir.Return | ir.Raise | ir.Scope)
     elif holding.what == "connection":
-        functions = (each for each in taken.ancestors() if isinstance(each, ir.Function))
-        is_shown = (not releases and any(each.params for each in functions)) or serves_requests(repo, taken)
+        is_shown = not releases
     else:
-        is_shown = True
-    return is_shown or is_in_full_sight(repo, taken)
+        is_shown = taken.receiver is None or is_shared(taken.receiver)  # A pool made for one job ends with it.
+    return (is_shown and is_likely) or is_in_full_sight(repo, taken)

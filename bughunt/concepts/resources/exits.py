@@ -48,6 +48,18 @@ def exits_skipping(repo: Repo, opening: ir.Call, closings: Sequence[ir.Call], ho
     return [each for each in exits if not (is_optional and each is opening.scope)]
 
 
+def likeliest_exit(exits: Sequence[Node], closings: Sequence[ir.Call]) -> tuple[Node, bool]:
+    """The exit to report, and whether ordinary use takes it.
+
+    It does a return or raise that a test leads to. A failure counts only where no closing provides for any; a step
+    that is left outside an existing `try` is mostly one that does not fail.
+    """
+    written = [each for each in exits if isinstance(each, ir.Return | ir.Raise)]
+    if planned := [each for each in written if each.enclosing(ir.If) and not each.enclosing(ir.Catch)]:
+        return planned[0], True
+    return (written or exits)[0], not any(map(_is_tidying_up, closings))
+
+
 def _closing_step(closing: ir.Call, opening: ir.Call) -> Node:
     """The test of `if conn: conn.close()` stands for the close, as does the mention of a closing callback."""
     node: Node = closing
@@ -84,8 +96,15 @@ def _has_nothing(step: Node, subjects: set[str]) -> bool:
     return False
 
 
+def _is_tidying_up(step: Node) -> bool:
+    guarded = step.enclosing(ir.Try)
+    return step.enclosing(ir.Catch) is not None or bool(guarded and guarded.final and guarded.final.contains(step))
+
+
 def _can_fail(repo: Repo, step: Node) -> bool:
     calls = step.find(ir.Call)
+    if _is_tidying_up(step):
+        return False
     if len(calls) == 1 and (role_of(repo, calls[0]) == "begin" or calls[0].name == "connect"):
         return False  # These fail only with the connection itself, and usually stand before the `try`.
     if not step.is_python:

@@ -24,6 +24,7 @@ from bughunt.syntax.shapes import dotted, next_call, root_of, string_of, user_of
 TOPIC = "resources"
 _TAKES = frozenset({"acquire", "wait", "get", "take", "obtain", "try", "lock"})
 _GIVES_BACK = frozenset({"release", "unlock", "close", "putconn", "disconnect", "dispose", "closing"})
+_ENDS_POOL = frozenset({"destroy", "dispose", "closeall", "terminate"})
 _OPENS = frozenset({"conn", "connection", "connect", "db", "client"})
 _ADVISORY = Pattern(r"\b(?:pg_advisory_(un)?lock|(?:get|(release))_lock)\s*\(")
 
@@ -38,6 +39,12 @@ class Holding(NamedTuple):
     release_name: str
     is_collected: bool = False
 
+    @property
+    def is_lent(self) -> bool:
+        """Whether it is an argument of some call, which may release it further down, as some query builders do."""
+        variable = variable_of(self.holder) if self.holder else None
+        return variable is not None and any(isinstance(use.parent, ir.Call) for use in variable.uses)
+
 
 @found_at(ir.Call)
 def holdings(repo: Repo, call: ir.Call) -> list[Holding]:
@@ -51,7 +58,7 @@ def _lock(repo: Repo, call: ir.Call) -> Holding | None:
     name = words(call.name)
     if _advisory_step(call) == "lock":
         releases = [each for each in call.scope.find(ir.Call, deep=True) if _advisory_step(each) == "unlock"]
-    elif (model := model_of(repo, call, TOPIC)) or ("lock" in name and name[0] in _TAKES):
+    elif (model := model_of(repo, call, TOPIC)) or _is_named_as_taking(name):
         if (model and model.role != "lock") or _makes_lock(call) or _is_private_lock(call.receiver):
             return None
         owners = {dotted(call.receiver), dotted(_result_holder(call))}
@@ -64,6 +71,10 @@ def _lock(repo: Repo, call: ir.Call) -> Holding | None:
     if all(_is_aside(each, call) for each in releases):
         return None
     return Holding(call, "lock", _result_holder(call) or call.receiver, releases, releases[0].name)
+
+
+def _is_named_as_taking(name: tuple[str, ...]) -> bool:
+    return "lock" in name and name[0] in _TAKES and (name[0] != "get" or name[-1] in ("lock", "async"))
 
 
 def _makes_lock(call: ir.Call) -> bool:
@@ -116,6 +127,11 @@ def _connection(repo: Repo, call: ir.Call) -> Holding | None:
         return None
     methods = model.get("release", ["close"])
     releases = [release for use in variable.uses if (release := _release_through(repo, use, methods))]
+    if call.receiver and holder is not call.receiver:
+        calls = call.scope.find(ir.Call)
+        releases += [
+            each for each in calls if each.name in _ENDS_POOL and dotted(each.receiver) == dotted(call.receiver)
+        ]
     if any(_is_handed_over(use) for use in variable.uses) or (model.get("needs_release") and not releases):
         return None
     return Holding(call, model.role, holder, releases, methods[0], model.get("is_collected", False))

@@ -12,6 +12,7 @@ from bughunt.facts.transactions.reads import Read, reads_behind
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
+from bughunt.syntax.flow import always_before
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, is_null, string_of
 
@@ -81,7 +82,16 @@ def _values_in(argument: Node) -> list[Node]:
     return argument.items if isinstance(argument, ir.List) else [argument]
 
 
+def _is_set_afresh(change: ir.Assign) -> bool:
+    """Whether the function has already replaced what it read, as one that recomputes a total does."""
+    same = (each for each in change.scope.find(ir.Assign) if dotted(each.target) == dotted(change.target))
+    fresh = (each for each in same if each.operator == "=" and each.value and change.target.text not in each.value.text)
+    return any(always_before(each, change) for each in fresh)
+
+
 def _adjusted(repo: Repo, column: str, value: Node) -> Adjustment | None:
+    if isinstance(value, ir.Assign) and _is_set_afresh(value):
+        return None
     for operand in operands_of(repo, value):
         for read in reads_behind(repo, operand):
             if _is_column(operand, column, read):

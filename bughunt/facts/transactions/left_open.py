@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.resources.exits import exits_skipping, way_out
+from typing import NamedTuple
+
+from bughunt.concepts.resources.exits import exits_skipping, likeliest_exit, way_out
 from bughunt.concepts.routes.finder import route_around
-from bughunt.concepts.transactions.control import catches_database_error, endings_in
+from bughunt.concepts.transactions.control import catches_database_error, controls_in, endings_in
 from bughunt.concepts.transactions.regions import Transaction
 from bughunt.concepts.transactions.writes import write_of
 from bughunt.core.naming import words
@@ -18,8 +20,14 @@ from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, root_of
 
 
-def left_open_by(repo: Repo, transaction: Transaction) -> str | None:
-    """The first such way out, in words for a trigger."""
+class WayOut(NamedTuple):
+    """`how` is in words for a trigger. It `is_likely` if ordinary use takes it, and the connection then lives on."""
+
+    how: str
+    is_likely: bool
+
+
+def left_open_by(repo: Repo, transaction: Transaction) -> WayOut | None:
     opener = transaction.opener
     if not isinstance(opener, ir.Call) or opener.function is None or runs_alone(repo, opener.module):
         return None
@@ -29,10 +37,30 @@ def left_open_by(repo: Repo, transaction: Transaction) -> str | None:
     endings = endings_in(repo, opener.scope)
     if transaction.form == "statements" and endings and not goes_to_pool(repo, opener):
         exits = [] if _is_optional(opener, endings) else exits_skipping(repo, opener, endings, transaction.handle)
-        how = way_out(exits[0]) if exits else None
+        way = _explicit_way_out(repo, transaction, exits, endings) if exits else None
     else:
         how = _implicit_failure(repo, transaction, opener) if transaction.form == "implicit" else None
-    return how if how and not may_be_covered(repo, opener, _is_rolled_back_by_caller, if_unknown=False) else None
+        way = WayOut(how, _carries_on_in_a_loop(opener)) if how else None
+    return way if way and not may_be_covered(repo, opener, _is_rolled_back_by_caller, if_unknown=False) else None
+
+
+def is_handed_in(transaction: Transaction) -> bool:
+    variable = variable_of(transaction.handle) if transaction.handle else None
+    return variable is not None and isinstance(variable.own[0].site, ir.Param)
+
+
+def _explicit_way_out(repo: Repo, transaction: Transaction, exits: list[ir.Node], endings: list[ir.Call]) -> WayOut:
+    """In Python a framework mostly ends the session."""
+    exit, is_likely = likeliest_exit(exits, endings)
+    is_own = (
+        not exit.is_python and not is_handed_in(transaction) and controls_in(repo, transaction.opener.scope, "commit")
+    )
+    return WayOut(way_out(exit), is_likely and bool(is_own))
+
+
+def _carries_on_in_a_loop(commit: ir.Call) -> bool:
+    guarded = commit.enclosing(ir.Try)
+    return guarded is not None and guarded.enclosing(ir.Loop) is not None and not all(map(_raises, guarded.handlers))
 
 
 def _is_optional(begin: ir.Call, endings: list[ir.Call]) -> bool:
@@ -57,14 +85,14 @@ def _implicit_failure(repo: Repo, transaction: Transaction, commit: ir.Call) -> 
     if last.query and last.query.sql:
         if dotted(commit).startswith(("g.", "request.")) or not (handlers or len(written) > 1):
             return None
-        return None if all(map(passes_error_on, handlers)) and tidies_up_after_requests(repo) else failure
+        return None if all(map(_raises, handlers)) and tidies_up_after_requests(repo) else failure
     is_entry = commit.function is not None and commit.function.owner is None and bool(commit.function.decorators)
     ends_soon = (is_entry or route_around(repo, commit)) and not commit.enclosing(ir.Loop)
-    goes_on = any(not passes_error_on(handler) for handler in handlers) and not ends_soon
+    goes_on = any(not _raises(handler) for handler in handlers) and not ends_soon
     return f"{failure} and the handler carries on" if goes_on else None
 
 
-def passes_error_on(handler: ir.Catch) -> bool:
+def _raises(handler: ir.Catch) -> bool:
     return bool(handler.find(ir.Raise)) or any("abort" in words(call.name) for call in handler.find(ir.Call))
 
 

@@ -15,9 +15,9 @@ _KEYS = frozenset({"id", "ids", "pk", "pks", "uid", "uuid"})
 
 
 def is_read_back(repo: Repo, send: Effect[str]) -> bool:
-    """A job or message that carries a row's key, and that a worker may take at once."""
+    """A job that carries a row's key, and that a worker may take at once."""
     carried = (each.text for call in (send.calls[0], send.call) for each in (*call.args, *call.keywords))
-    if send.what not in ("job", "message") or all(_KEYS.isdisjoint(words(text)) for text in carried):
+    if send.what != "job" or all(_KEYS.isdisjoint(words(text)) for text in carried):
         return False
     return not _is_postponed(repo, send.call) and not _is_on_unknown_queue(repo, send.call)
 
