@@ -55,6 +55,7 @@ from bughunt.facts.routes.lacking import missing_guard
 from bughunt.facts.routes.objects import (
     Reach,
     delegates_of,
+    is_storing,
     reaches_of,
     related_ids,
     stems_from,

@@ -8,6 +8,7 @@ from bughunt.api import (
     Severity,
     callee_of,
     conditions_at,
+    definition_of,
     dotted,
     ir,
     rule,
@@ -54,7 +55,8 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
     stores the client's text, or is named for a change (`/delete`, `approve_order`) and makes one.
 
     Quiet on: counters, logs and caches kept while reading; confirmation links and callbacks that carry a secret;
-    routes authenticated by a token. Clearing a notification, or the like, is low; so is a lesser change that a
+    routes authenticated by a token; a decorator that asks for the method or a form.
+    Clearing a notification, or the like, is low; so is a lesser change that a
     helper makes, and a route whose guard may want a header.
     """
     handler = route.handler
@@ -71,6 +73,9 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
     ):
         return
     delegates = delegates_of(repo, route) if route.method != "GET" else []
+    wrappers = (each.callee if isinstance(each, ir.Call) else each for each in route.wrappers if handler.is_python)
+    if any(_ASKS_METHOD.search(definition_of(repo, each).text) for each in wrappers):
+        return
     if any(each is None or _ASKS_METHOD.search(each.text) for each in delegates):
         return
     for call, kind in changes_in(repo, handler):

@@ -13,9 +13,9 @@ def missing_sibling_check(route: Route, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a route, procedure or socket event with no check as strong as the one that at least two siblings,
     and four in five of them, make. Siblings share a router, a socket or a base class. Under `/admin/`, one is enough.
-    It is low when other siblings lack the check too, when the check is not shown to be about the caller, when the
-    route touches no stored data as they do, or when it lacks a role but works for its caller. A read, or a POST
-    with no login, is also low where nearby files put the guard on some routes only.
+    It is low when other siblings lack the check too; when the check is not shown to be about the caller; when the
+    route has a guard or refusal of its own, touches no stored data, or lacks a role but works for its caller. In a
+    grown project, a read outside the admin area is low, and so is an anonymous POST that names no object.
 
     Quiet on: a route that a mount, base class or helper guards; login, health, setup and webhook routes, and those
     marked public; open reads beside guarded writes; a route that serves only the caller's own data or a constant; a

@@ -15,7 +15,8 @@ def unscoped_object_lookup(route: Route, repo: Repo) -> Iterator[Finding]:
     routes that take the same id, in the file or near it, scope or check it; or a bare lookup in a table that
     every other query nearby narrows to an owner. It is low when a fifth of those routes do without; when the id
     is only stored; when the handler compares what it fetched, catches a refusal, or passes on a per-request client
-    such as `ctx.db`; and for a read of a kind of object that no other route takes.
+    such as `ctx.db`; and for a read of a kind of object that no other route takes. In a grown project, it is also low
+    unless the id is seen to reach a query, behind a login.
 
     Quiet on: a lookup that an ownership comparison or an `authorize` call follows; an id that a scoped lookup took
     too; admin routes; objects that no route scopes; open reads of what only owners may change.

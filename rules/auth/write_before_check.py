@@ -7,6 +7,7 @@ from bughunt.api import (
     Seam,
     Severity,
     can_follow,
+    definition_of,
     dotted,
     ir,
     rule,
@@ -27,10 +28,10 @@ from bughunt.api.routes import (
     is_in_body,
     is_open_by_design,
     is_plain_change,
+    is_storing,
     own_guards,
     reaches_of,
     routes,
-    stems_from,
     strongest,
     ties_of,
     working_calls,
@@ -53,7 +54,7 @@ def write_before_check(route: Route, repo: Repo) -> Iterator[Finding]:
     refusal that is not about the caller, such as a quota; what a helper stores on its way.
     """
     for gate, reach in _first_checks(repo, route):
-        if not is_evident(repo, gate):
+        if is_storing(gate.node) or not is_evident(repo, gate):
             continue
         early = [change for change in changes_in(repo, route.handler) if change.call.end <= gate.node.start]
         for call, kind in early:
@@ -67,7 +68,7 @@ def write_before_check(route: Route, repo: Repo) -> Iterator[Finding]:
             ):
                 continue
             changed = [call, *(each.base for each in attributes_stored_by(repo, call))]
-            if reach and not any(stems_from(repo, each, reach) for each in changed):
+            if reach and not any(_is_on_object(repo, each, reach) for each in changed):
                 continue
             if reach and _is_checked_earlier(repo, route, reach, call):
                 continue
@@ -91,6 +92,12 @@ def _finding(route: Route, call: ir.Call, gate: Guard, reach: Reach | None) -> F
         subject=f"{route.label} {call.name}",
         related=[(gate.node, "the check")],
     )
+
+
+def _is_on_object(repo: Repo, change: ir.Node, reach: Reach) -> bool:
+    """Whether it is given the id, or the very row that the id fetched, rather than one that the row leads to."""
+    sources = [change, *(definition_of(repo, each) for each in change.find(ir.Name))]
+    return any(each.module is use.module and each.contains(use) for each in sources for use in reach.uses)
 
 
 def _first_checks(repo: Repo, route: Route) -> Iterator[tuple[Guard, Reach | None]]:

@@ -228,6 +228,10 @@ def is_evident(repo: Repo, guard: Guard) -> bool:
     return is_given or bool(caller_in(repo, definition.body) or _CREDENTIAL.search(definition.text))
 
 
+def is_named_login(guard: Guard) -> bool:
+    return _level_named(_phrase(guard.name)) is Level.LOGIN
+
+
 def _tests_caller(repo: Repo, test: Node) -> bool:
     """It asks a check, compares with the caller, looks at the caller itself, or at a row that was fetched for them."""
     calls = [call for each in feeding(test) for call in each.find(ir.Call)]

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.routes.declared import applied_name, entries, guard_keywords
-from bughunt.concepts.routes.guards import Guard, Level, guards_in, loaded_source, wrapper_guards
+from bughunt.concepts.routes.guards import DENIAL, Guard, Level, guards_in, loaded_source, wrapper_guards
 from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.registered import path_text
 from bughunt.concepts.routes.route import Route
+from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.next_middleware import middleware_guards
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.members import declared_members
@@ -20,6 +21,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of
 
+_NO_LOGIN = Pattern(r"\bnot\b.*(authenticated|logged_?in|session\b|user$)|is_anonymous|user is None")
 _MAX_MOUNT_DEPTH = 4
 _MAX_MOUNTING_FILES = 12
 
@@ -104,7 +106,8 @@ def mount_of(repo: Repo, route: Route) -> Mount:
     if route.is_socket or route.framework in ("trpc", "graphene"):
         return Mount()
     if route.router is not None and not isinstance(route.router, ir.Class):
-        return _mount(repo, definition_of(repo, route.router), 0)
+        prefix, guards = _mount(repo, definition_of(repo, route.router), 0)
+        return Mount(prefix, (*_app_wide_guards(repo), *guards) if route.framework == "flask" else guards)
     target = route.router or route.handler
     prefix, guards = _mount(repo, target, 0) if target.is_python else Mount()
     for decorator in target.decorators:
@@ -180,6 +183,22 @@ def _global_guards(repo: Repo, framework: str, language: Language) -> list[Guard
     markers = (marker for model, marker in entries(repo, language, "global_guards") if model == framework)
     modules = (repo.module(path) for marker in markers for path in repo.mentioning(marker, language)[:1])
     return list({guard.name: guard for each in filter(None, modules) for guard in defaults_in(repo, each)}.values())
+
+
+@memoised
+def _app_wide_guards(repo: Repo) -> list[Guard]:
+    """The hooks that ask for a login before the routes of every blueprint, however those are mounted."""
+    hooks = tuple(_names(repo, Language.PYTHON, "app_hooks"))
+    paths = [path for hook in hooks for path in repo.mentioning(hook.rpartition(".")[2], Language.PYTHON)]
+    modules = filter(None, map(repo.module, list(dict.fromkeys(paths))[:_MAX_MOUNTING_FILES]))
+    functions = (each for module in modules for each in module.find(ir.Function, deep=True))
+    hooked = (each for each in functions if any(dotted(decorator).endswith(hooks) for decorator in each.decorators))
+    return [Guard(each.name, each, Level.LOGIN) for each in hooked if _asks_for_login(each)]
+
+
+def _asks_for_login(hook: ir.Function) -> bool:
+    """Such a hook lets some paths through, so its refusal may lie deep under the test."""
+    return any(_NO_LOGIN.search(each.test.text) and DENIAL.search(each.text) for each in hook.find(ir.If))
 
 
 def defaults_in(repo: Repo, module: ir.Module) -> list[Guard]:

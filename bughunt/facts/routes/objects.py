@@ -21,7 +21,7 @@ from bughunt.syntax.shapes import dotted, quoted, string_of
 
 _ID_WORDS = frozenset({"id", "ids", "pk", "uuid", "slug"})
 _INCIDENTAL = Pattern(
-    r"(.*\.)?(console|log|logger|logging|res|response|reply|socket|ws|io|span|metrics|analytics"
+    r"(.*\.)?(console|log|\w*logger|logging|res|response|reply|socket|ws|io|span|metrics|analytics"
     r"|messages)\.\w+(\(\)\.\w+)*"
     r"|(.*\.)?(debug|print|audit\w*|\w*record_?event|track\w*|log_?\w*|flash|abort|redirect|reverse|url_for|next"
     r"|callback|cb|jsonify|render\w*"

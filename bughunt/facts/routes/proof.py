@@ -7,11 +7,14 @@ from itertools import islice
 
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request, is_from_context
-from bughunt.concepts.routes.guards import DENIAL, Guard, Level, denies, is_evident
+from bughunt.concepts.routes.guards import DENIAL, Guard, Level, denies, is_evident, is_named_login
 from bughunt.concepts.routes.route import Route
+from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.changes import changes_in, only_reads
-from bughunt.facts.routes.effective import guards_of, is_in_admin_area, is_open_by_design, own_guards, strongest
-from bughunt.facts.routes.objects import Reach, is_storing, only_stores_id, working_calls
+from bughunt.facts.routes.effective import guards_of, is_open_by_design, own_guards, strongest
+from bughunt.facts.routes.inherited import router_guards
+from bughunt.facts.routes.lacking import names_object
+from bughunt.facts.routes.objects import Reach, is_storing, only_stores_id, reaches_of, working_calls
 from bughunt.facts.routes.scoping import Untied
 from bughunt.facts.routes.siblings import Habit, neighbours, siblings_of
 from bughunt.facts.sight import is_in_full_sight
@@ -20,10 +23,13 @@ from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits
+from bughunt.syntax.shapes import dotted, root_of
 
 _NEARLY_ALL = 0.95
 _MOST = 0.8
 _SEVERAL = 3
+_BY_ID = Pattern(r"(find|get|delete|update)\w*by_?(id|pk)")
+_ADMIN_PLACE = Pattern(r"(^|/)admin(/\w+)?\.\w+ | .*/admin\b")
 
 
 def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
@@ -31,19 +37,31 @@ def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
     level, guards = habit.guard.level, own_guards(repo, route)
     if len(habit.keepers) < habit.total * _NEARLY_ALL or not is_evident(repo, habit.guard):
         return False
+    if _ADMIN_PLACE.search(f"{route.node.module.path} {route.path}") and level is Level.ADMIN:
+        return True
     is_aware = works_for_caller(repo, route)
-    if is_in_admin_area(route) and (level is Level.ADMIN or not (guards or is_aware)):
-        return True
-    if DENIAL.search(route.handler.text) and not any(guard.is_inline for guard in guards):
-        return False  # It refuses in a way that is not understood.
-    if _is_seen_harmless(repo, route, habit) or (is_aware and (guards or level is not Level.LOGIN)):
+    if _has_own_way(repo, route, habit) or (is_aware and (guards or level is not Level.LOGIN)):
         return False
-    if any(each.is_write and _is_marked_public(repo, each) for each in siblings_of(repo, route)):
-        return not _is_marked_public(repo, route)
-    if not (is_aware or only_reads(repo, route) or (route.method == "POST" and level is Level.LOGIN)):
+    if _is_seen_harmless(repo, route, habit):
+        return False
+    is_submission = route.method in ("POST", "ANY") and not (names_object(repo, route) or guards_of(repo, route))
+    if is_aware or is_submission or only_reads(repo, route):  # In a grown project, these are mostly open by design.
+        return is_in_full_sight(repo, route.node) and is_universal(repo, route, habit.guard)
+    return True
+
+
+def _has_own_way(repo: Repo, route: Route, habit: Habit) -> bool:
+    """Whether it refuses, or is guarded, in a way that its siblings are not; or is public as another write is."""
+    guards = own_guards(repo, route)
+    if DENIAL.search(route.handler.text) and not any(guard.is_inline for guard in guards):
         return True
-    is_exposing = (not is_aware and _has_stake(repo, route)) or is_in_full_sight(repo, route.node)
-    return is_exposing and is_universal(repo, route, habit.guard)
+    shared = {guard.name for each, _ in habit.keepers for guard in own_guards(repo, each)}
+    if any(
+        each.level and not each.is_inline and each.name not in shared and not is_named_login(each) for each in guards
+    ):
+        return True
+    twins = (each for each in siblings_of(repo, route) if each.is_write and _is_marked_public(repo, each))
+    return _is_marked_public(repo, route) and any(twins)
 
 
 def _is_seen_harmless(repo: Repo, route: Route, habit: Habit) -> bool:
@@ -101,7 +119,27 @@ def is_plainly_untied(repo: Repo, route: Route, untied: Untied) -> bool:
     proofs = [(each, tie) for each, tie in habit.keepers if not is_storing(tie.node)]
     if len(proofs) < _SEVERAL and not any(_knows_caller(repo, *each) for each in proofs):
         return False
-    return is_in_plain_sight(repo, route, reach) and not only_stores_id(repo, route, reach)
+    if not is_in_plain_sight(repo, route, reach) or only_stores_id(repo, route, reach):
+        return False
+    return basis == "access" or is_in_full_sight(repo, route.node) or _fetches_private_row(repo, route, reach, habit)
+
+
+def _fetches_private_row(repo: Repo, route: Route, reach: Reach, habit: Habit) -> bool:
+    """Whether the id is seen to reach a query, behind a login, with no other id beside it that a guard may vet."""
+    use = reach.uses[0]
+    found = [effect for call in use.find(ir.Call) for effect in effects_of(repo, call, query_of, 2)]
+    is_direct = any(each.is_direct for each in found)
+    is_named = any(_BY_ID.fullmatch(call.name) for call in use.find(ir.Call))
+    if not (found or is_named) or (route.is_read and not is_direct and len(habit.keepers) <= _SEVERAL):
+        return False
+    given = {each.id for each in use.find(ir.Name)}
+    added = (each for each in route.handler.find(ir.Assign) if isinstance(each.target, ir.Member) and each.value)
+    if any(dotted(root_of(each.target)) in given and caller_in(repo, each) for each in added):
+        return False  # It is handed a record to which the caller was added.
+    has_company = any(use in other.uses for other in reaches_of(repo, route) if other is not reach)
+    if has_company and strongest(router_guards(repo, route)) > Level.LOGIN:
+        return False
+    return bool(strongest(guards_of(repo, route)) or caller_in(repo, route.handler.body))
 
 
 def _knows_caller(repo: Repo, route: Route, tie: Guard) -> bool:
