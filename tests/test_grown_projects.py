@@ -7,6 +7,12 @@ import pytest
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 OWN_IMPORT = {".py": "\nfrom . import part0\n", ".js": '\nimport "./part0";\n', ".ts": '\nimport "./part0";\n'}
 CASES = [
+    "code-caller/child-survives-timeout/reports_timeout.js",
+    "sockets/room-joined-without-check/group_in_field.py",
+    "sockets/scoped-data-broadcast/all_clients.js",
+    "state/applied-twice-on-retry/saved_row.py",
+    "state/module-state-leak/total.py",
+    "state/shared-class-state/feedback.py",
     "code-caller/child-failure-ignored/made_file.py",
     "code-caller/undrained-pipe/host.py",
     "state/cache-key-omits-input/means.js",

@@ -39,8 +39,8 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
 
     Fires on: output that is used with no `check=True` and no read of the status; a `close` or `exit` listener that
     resolves whatever the code; an `exec` callback that never uses its error; a dropped status, where the command is
-    served, its file is used, or success is returned. It is high where a request or job has the child work on varying
-    input, or the code stands alone; otherwise it is low.
+    served, its file is used, or success is returned. It is high where a request or job runs an interpreter, a converter
+    or an export on varying input, or the code stands alone; otherwise it is low.
 
     Quiet on: an explicit `check=False`, a result that goes to other code, a host that reads standard error instead,
     or rejects bad output, a probe such as `--version`, a dropped chore such as `rm`, and build scripts.
@@ -48,7 +48,7 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     if spawn.model.role == "remote" or is_tooling(spawn.call.module) or not spawn.options.lacks("check"):
         return
     if place := _blind_listener(spawn, repo) or _blind_use(spawn, repo):
-        does_work = not spawn.is_instant and has_varying_arguments(repo, spawn) and served_by(repo, spawn.call)
+        does_work = spawn.does_heavy_work and has_varying_arguments(repo, spawn) and served_by(repo, spawn.call)
         yield Finding(
             place,
             bug=f"the exit status of {spawn.label} is never checked",

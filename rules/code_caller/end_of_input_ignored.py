@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_endless, quoted, reaching, rule
 from bughunt.api.processes import json_role
+from bughunt.api.queries import is_in_full_sight
 
 _READS = frozenset({"readline", "recv", "read"})
 
@@ -13,7 +14,8 @@ def end_of_input_ignored(loop: ir.Loop, repo: Repo) -> Iterator[Finding]:
     Why it breaks: at the end of a pipe or socket `readline` and `recv` return an empty value at once, every time.
     A loop that skips empty values then spins at full speed, and one that parses them crashes.
 
-    Fires on: `while True` around such a read, where an empty result leads to `continue` or is never tested.
+    Fires on: `while True` around such a read, where an empty result leads to `continue` or is never tested. It is low
+    unless the loop parses JSON from standard input, or the code stands alone.
 
     Quiet on: a test of the result that leaves the loop, `for line in stream`, and a loop that sleeps to follow a
     growing file.
@@ -45,6 +47,7 @@ def end_of_input_ignored(loop: ir.Loop, repo: Repo) -> Iterator[Finding]:
                 + ("the empty text is parsed, and the worker crashes" if crashes else "the loop spins for ever"),
                 remedy=f"leave the loop when {quoted(read)} itself is empty, before stripping it",
                 subject=dotted(read.callee),
+                severity=None if (parses and "stdin" in read.text) or is_in_full_sight(repo, loop) else Severity.LOW,
                 related=[(read, "returns an empty value at the end")] if skips else (),
             )
 
@@ -53,7 +56,11 @@ def _tests_emptiness(test: ir.Node, read: ir.Assign) -> bool:
     for name in (each for each in test.find(ir.Name) if any(binding.site is read for binding in reaching(each))):
         compared = name.enclosing(ir.Op)
         others = compared.operands if compared and compared.operator in ("==", "!=") else []
-        if not any(isinstance(each, ir.Literal) and each.value and each.text != 'b""' for each in others):
+        is_marker = any(each is not name and isinstance(each, ir.Name) for each in others)
+        is_marker = is_marker or (isinstance(name.parent, ir.Call) and name.parent.name == "isinstance")
+        if not is_marker and not any(
+            isinstance(each, ir.Literal) and each.value and each.text != 'b""' for each in others
+        ):
             return True
     return False
 

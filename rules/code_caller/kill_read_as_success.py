@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
-from bughunt.api.processes import Spawn, handle_of, handler_of, is_tooling, spawns
+from bughunt.api.processes import Spawn, handle_of, handler_of, is_tooling, served_by, spawns
+from bughunt.api.queries import is_in_full_sight
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns)
@@ -11,7 +12,8 @@ def kill_read_as_success(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a killed child's code is `null` in Node and negative in Python, so `if (code)` and
     `returncode > 0` both take it for a success.
 
-    Fires on: an exit code that is only tested for truth in Node, for `> 0`, or for `== 1`.
+    Fires on: an exit code that is only tested for truth in Node, for `> 0`, or for `== 1`. It is low unless a request
+    or job runs an interpreter, a converter or an export, or the code stands alone.
 
     Quiet on: a comparison with 0, and code that also looks at the signal.
     """
@@ -31,6 +33,9 @@ def kill_read_as_success(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
             "and its partial output counts as a success",
             remedy="treat every code other than 0 as a failure",
             subject=spawn.label,
+            severity=None
+            if (spawn.does_heavy_work and served_by(repo, spawn.call)) or is_in_full_sight(repo, spawn.call)
+            else Severity.LOW,
         )
 
 

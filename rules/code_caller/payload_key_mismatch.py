@@ -4,6 +4,7 @@ from bughunt.api import Finding, Repo, Seam, Severity, conditions_at, did_you_me
 from bughunt.api.processes import Exchange, exchanges, keys_read, keys_written
 
 _FAILURE_KEYS = ("error", "err", "errors", "exception", "traceback")
+_ANY_KEY = frozenset({"id", "ids", "name", "type", "url", "at", "is"})
 _VERDICT_KEYS = ("ok", "success", "status", "type")
 
 
@@ -26,7 +27,7 @@ def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
     for key in dict.fromkeys(read.key for read in reads if written.is_complete and read.key not in written.values):
         same = [read for read in reads if read.key == key]
         is_expected = exchange.is_reply and key not in _FAILURE_KEYS
-        near = [each for each in unread if is_expected or set(words(each)) & set(words(key))]
+        near = [each for each in unread if is_expected or set(words(each)) & set(words(key)) - _ANY_KEY]
         hint = did_you_mean(key, near)
         is_needed = not any(read.is_optional for read in same) and not (
             exchange.is_shared and conditions_at(same[0].node)

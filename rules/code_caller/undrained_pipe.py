@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, next_call, place_of, rule
-from bughunt.api.processes import Handle, Spawn, is_tooling, piped_streams, spawns, streams_of
+from bughunt.api.processes import Handle, Spawn, is_tooling, piped_streams, served_by, spawns, streams_of
 from bughunt.api.queries import is_in_full_sight
 
 
@@ -14,8 +14,8 @@ def undrained_pipe(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Fires on: a piped stream that is never read, or read only after `wait()` or after the other stream has ended.
 
     Quiet on: `communicate`, `subprocess.run`, ignored or inherited streams, a stream handed to other code, and a Node
-    child whose standard error alone is read. It is low unless the program can print without limit, or the code stands
-    alone, and also where little output is to be expected.
+    child whose standard error alone is read. It is low unless a request or job runs a program that can print without
+    limit, or the code stands alone, and also where little output is to be expected.
     """
     child, piped = spawn.child(repo), piped_streams(repo, spawn)
     if spawn.model.role == "remote" or (spawn.waits and spawn.model.get("gives") != "status"):
@@ -34,7 +34,9 @@ def undrained_pipe(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         else:
             is_stuck = bool(waits or any(each.mentions for each in streams.values())) and not uses
         if is_stuck and (spawn.call.is_python or name == "stderr" or not streams_of(repo, child, "stderr").mentions):
-            can_fill = spawn.is_open_ended or (not spawn.is_instant and is_in_full_sight(repo, spawn.call))
+            can_fill = (spawn.is_open_ended and served_by(repo, spawn.call)) or (
+                not spawn.is_instant and is_in_full_sight(repo, spawn.call)
+            )
             is_firm = can_fill and not _expects_little(spawn, list(streams.values()), child.listeners("close"))
             yield Finding(
                 spawn.call,

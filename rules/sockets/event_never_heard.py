@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Language, Repo, Seam, Severity, did_you_mean, ir, place_of, rule
+from bughunt.api import Finding, Language, Repo, Seam, Severity, did_you_mean, ir, place_of, rule, words
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sockets import (
     FEW_EVENTS,
     Emit,
@@ -23,8 +24,8 @@ def event_never_heard(emit: Emit, repo: Repo) -> Iterator[Finding]:
     for a message's `type`.
 
     Fires on: an event whose name the other side never uses, when that side is in the repository. Changing either side
-    is caught. Among many events it may be dead code, and is low unless a like name is heard or the change drops its
-    listener.
+    is caught. It may be dead code or meant for a client elsewhere, so it is low unless the change drops its listener,
+    the same words are heard in another spelling, or the code stands alone and has few events.
 
     Quiet on: an other side with `onAny` or computed event names, the library's own events, a last word before a
     disconnect, and a file none of whose many events is heard.
@@ -60,7 +61,8 @@ def event_never_heard(emit: Emit, repo: Repo) -> Iterator[Finding]:
     hint = did_you_mean(emit.event, idle)
     old = all_traffic(repo.before, side) if repo.before else None
     was_heard = old is not None and any(each.event == emit.event for each in old.listeners)
-    is_likely_leftover = len(own) > FEW_EVENTS and not (hint or was_heard or emit.awaits_ack)
+    is_plain = len(own) <= FEW_EVENTS or bool(hint) or emit.awaits_ack
+    is_proved = was_heard or words(emit.event) in map(words, idle) or (is_plain and is_in_full_sight(repo, emit.call))
     twins = [event for event in idle if f"`{event}`" in hint] or idle[:1]
     yield Finding(
         emit.call,
@@ -70,5 +72,5 @@ def event_never_heard(emit: Emit, repo: Repo) -> Iterator[Finding]:
         remedy=f"listen for `{emit.event}` on the {side}, or stop sending it.{hint}",
         subject=emit.event,
         related=[(own[event], f"listens for `{event}`") for event in twins],
-        severity=Severity.LOW if is_likely_leftover else None,
+        severity=None if is_proved else Severity.LOW,
     )

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, ir, quoted, rule, words
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sockets import (
     FEW_EVENTS,
     SERVER,
@@ -20,9 +21,9 @@ def event_never_sent(listener: Listener, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: whatever the listener does, such as leaving a room or refreshing a view, never happens.
 
-    Fires on: an event whose name the other side never uses, when that side is in the repository and sends others.
-    A server's listener counts only if the change removes the emit, or the client has a function named for the event.
-    A client's, among many events, is otherwise low.
+    Fires on: an event whose name the other side never uses, when that side is in the repository and sends others. A
+    server's listener counts only if the change removes the emit, or the client has a function named for the event. A
+    client's is otherwise low, unless the code stands alone and has few events.
 
     Quiet on: an other side with computed event names, the library's own events, and a renamed event, which
     `event-never-heard` reports.
@@ -42,6 +43,7 @@ def event_never_sent(listener: Listener, repo: Repo) -> Iterator[Finding]:
     removed = emits_of(repo.before, event, side) if repo.before else []
     if near == SERVER and not (namesakes or removed):
         return  # An unused handler is an API, or dead code.
+    is_plain = len(set(sent)) <= FEW_EVENTS and is_in_full_sight(repo, listener.node)
     steps = listener.handler.find(ir.Call) if listener.handler else ()
     yield Finding(
         listener.node,
@@ -52,5 +54,5 @@ def event_never_sent(listener: Listener, repo: Repo) -> Iterator[Finding]:
         remedy=f"emit `{event}` from the {side}, or remove the listener",
         subject=event,
         related=[(each.spot(each.start, each.start + 1), "does not send it") for each in namesakes[:1]],
-        severity=Severity.LOW if len(set(sent)) > FEW_EVENTS and not (namesakes or removed) else None,
+        severity=None if namesakes or removed or is_plain else Severity.LOW,
     )

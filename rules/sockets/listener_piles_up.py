@@ -11,7 +11,6 @@ from bughunt.api import (
     is_discarded,
     place_of,
     quoted,
-    reaching,
     root_of,
     rule,
     string_of,
@@ -19,6 +18,7 @@ from bughunt.api import (
 )
 from bughunt.api.outside import has_no_callers
 from bughunt.api.processes import is_tooling
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import route_of
 from bughunt.api.sockets import connections, listeners
 
@@ -33,8 +33,8 @@ def listener_piles_up(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Why it breaks: each one keeps its connection's memory, and every event is then handled once more than before.
 
     Fires on: `on` for an emitter from outside a connection handler, a route or a per-call promise; a client's `on`
-    inside its `connect` listener; an effect that adds a socket listener and returns no clean-up. A custom hook
-    whose effect does not depend on changing state may run only once, and is low.
+    inside its `connect` listener; an effect that adds a socket listener and returns no clean-up. A custom hook that is
+    in use may be mounted only once, and is low.
 
     Quiet on: an emitter that is made there, `once`, a guard against adding it twice, and a file that removes it.
     """
@@ -105,10 +105,5 @@ def _repetition(function: ir.Function, call: ir.Call, repo: Repo) -> str | None:
 
 
 def _may_run_once(effect: ir.Function, repo: Repo) -> bool:
-    hook, inputs = effect.function, effect.parent.argument(1) if isinstance(effect.parent, ir.Call) else None
-    if hook is None or inputs is None or hook.name[:1].isupper():
-        return False
-    sites = (binding.site for name in inputs.find(ir.Name) for binding in reaching(name))
-    return not any(isinstance(site, ir.Param) or "useState" in site.text for site in sites) and not has_no_callers(
-        repo, effect
-    )
+    is_in_hook = effect.function is not None and not effect.function.name[:1].isupper()
+    return is_in_hook and not (has_no_callers(repo, effect) and is_in_full_sight(repo, effect))

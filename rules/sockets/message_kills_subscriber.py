@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, depends_on_site, ir, quoted, rule
-from bughunt.api.failures import occasion_of
+from bughunt.api.failures import occasion_of, survives_exceptions
 from bughunt.api.processes import json_role
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sockets import Subscriber, subscribers
 
 
@@ -13,7 +14,9 @@ def message_kills_subscriber(subscriber: Subscriber, repo: Repo) -> Iterator[Fin
     Why it breaks: nothing stands behind a Node listener or a `listen()` loop to catch the error, so every other
     client loses its updates too.
 
-    Fires on: parsing the message as JSON, or a `throw`, outside any `try` in such a handler.
+    Fires on: parsing the message as JSON, or a `throw`, outside any `try` in such a handler. Messages that the project
+    publishes itself are medium in code that stands alone, and otherwise low, as is a project that carries on after an
+    uncaught exception.
 
     Quiet on: Python socket handlers, whose frameworks contain the error. An async listener is left to the rule for
     unhandled rejections.
@@ -37,10 +40,18 @@ def message_kills_subscriber(subscriber: Subscriber, repo: Repo) -> Iterator[Fin
                 + ("the loop ends, and later messages are lost" if body.is_python else "the process dies"),
                 remedy="catch the error for each message, log it and carry on",
                 subject=subscriber.label,
-                severity=None if subscriber.is_remote else Severity.MEDIUM,
+                severity=_severity(subscriber, repo),
             )
             return
 
 
 def _is_wrapped(handler: ir.Function) -> bool:
     return isinstance(handler.parent, ir.Call) and len(handler.parent.args) == 1
+
+
+def _severity(subscriber: Subscriber, repo: Repo) -> Severity:
+    if not subscriber.body.is_python and survives_exceptions(repo):
+        return Severity.LOW
+    if subscriber.is_remote:
+        return Severity.HIGH
+    return Severity.MEDIUM if is_in_full_sight(repo, subscriber.body) else Severity.LOW

@@ -8,15 +8,18 @@ from bughunt.api import (
     Severity,
     always_before,
     conditions_at,
+    definition_of,
     dotted,
     inputs_of,
     ir,
     quoted,
     rule,
     source_of,
+    unawaited,
     words,
 )
 from bughunt.api.processes import feeders_of
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sockets import (
     Join,
     choice_of,
@@ -41,20 +44,27 @@ def room_joined_without_check(join: Join, repo: Repo) -> Iterator[Finding]:
     Why it breaks: whoever sends another user's id gets everything that is later sent to that room.
 
     Fires on: a join, a `group_add` or a `ws` socket added to a map of rooms, whose room is built from an id in the
-    message, the handshake or the URL, with no permission test, lookup or guard before it. Being logged in is
-    not such a test.
+    message, the handshake or the URL, with no permission test, lookup or guard before it. Being logged in is not such a
+    test. A room from the handshake or the URL, which middleware out of sight may check, and a hand-made one are low
+    unless the code stands alone.
 
-    Quiet on: rooms named from the server's own data, a handshake that middleware verifies, and rooms with a plain
-    name, as in a public chat.
+    Quiet on: a room that a helper picks for the user; rooms named from the server's own data, a handshake that
+    middleware verifies, and rooms with a plain name, as in a public chat.
     """
     choice = choice_of(repo, join)
-    if choice and _is_private(join, repo) and not _is_checked(join.call, choice.handler):
+    if (
+        choice
+        and _is_private(join, repo)
+        and not _is_picked_for_user(join, repo)
+        and not _is_checked(join.call, choice.handler)
+    ):
         yield Finding(
             join.call,
             bug=f"the room {quoted(join.room)} is named by the client and joined with no permission check",
             trigger=f"a client {choice.action} with somebody else's id: it receives all that is sent to their room",
             remedy=f"check that the connected user may see {quoted(join.room)} before joining it",
             subject=room_names(repo, join.room)[0],
+            severity=None if choice.is_by_event or is_in_full_sight(repo, join.call) else Severity.LOW,
         )
 
 
@@ -63,6 +73,11 @@ def _is_private(join: Join, repo: Repo) -> bool:
     kinds = words(room_names(repo, join.room)[0])
     has_id = any(not {"id", "pk"}.isdisjoint(words(each.text)) for each in feeders)
     return has_id or (bool(kinds) and _PUBLIC.isdisjoint(kinds))
+
+
+def _is_picked_for_user(join: Join, repo: Repo) -> bool:
+    made = unawaited(definition_of(repo, join.room))
+    return isinstance(made, ir.Call) and any(words(dotted(each))[-1:] == ("user",) for each in made.args)
 
 
 def _is_checked(join: ir.Call, handler: ir.Function) -> bool:

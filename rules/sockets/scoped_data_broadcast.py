@@ -33,7 +33,8 @@ def scoped_data_broadcast(emit: Emit, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an emit with no room, or a send to all of `wss.clients`, when the same event goes to a room elsewhere,
     when its data is tied to an id by which the project names its rooms, when it is named private or for a room, or when
-    it holds a token or password. Also on code that stands alone and is told whom to send to.
+    it holds a token or password. Also on code that stands alone and is told whom to send to. All but the first sign are
+    low unless the code stands alone.
 
     Quiet on: presence events, constant payloads, an emit to one socket, a loop that picks its clients, and a function
     named for broadcasting.
@@ -51,15 +52,15 @@ def scoped_data_broadcast(emit: Emit, repo: Repo) -> Iterator[Finding]:
             remedy=f"send {sent} only to the " + ("room of whoever owns it" if emit.event else "clients that own it"),
             subject=emit.event or "clients",
             related=related,
+            severity=None if _scoped_twin(emit, repo) or is_in_full_sight(repo, emit.call) else Severity.LOW,
         )
         return
 
 
 def _signs_of_scope(emit: Emit, repo: Repo) -> Iterator[tuple[str, list[tuple[ir.Node, str]]]]:
     """Strongest first, each with the place that shows it."""
-    for sibling in emits_of(repo, emit.event, SERVER) if emit.event else ():
-        if any(_is_scoped(room, repo) for room in sibling.rooms):
-            yield f"elsewhere it goes to {quoted(sibling.rooms[0])}", [(sibling.call, "sent to a room")]
+    if twin := _scoped_twin(emit, repo):
+        yield f"elsewhere it goes to {quoted(twin.rooms[0])}", [(twin.call, "sent to a room")]
     functions = [each for each in emit.call.ancestors() if isinstance(each, ir.Function) and each.name]
     params = [param.name for function in (emit.call.function, *functions[:1]) if function for param in function.params]
     spelled = [*params, *(each.target.text for value in emit.payload for each in inputs_of(value))]
@@ -80,6 +81,11 @@ def _signs_of_scope(emit: Emit, repo: Repo) -> Iterator[tuple[str, list[tuple[ir
     addressees = [name for name in params if _ADDRESSEE.fullmatch(name)]
     if addressees and functions and _SENDS.match(functions[0].name) and is_in_full_sight(repo, functions[0].body):
         yield f"it is meant for `{addressees[0]}`", []
+
+
+def _scoped_twin(emit: Emit, repo: Repo) -> Emit | None:
+    others = emits_of(repo, emit.event, SERVER) if emit.event else ()
+    return next((each for each in others if any(_is_scoped(room, repo) for room in each.rooms)), None)
 
 
 def _is_scoped(room: ir.Node, repo: Repo) -> bool:

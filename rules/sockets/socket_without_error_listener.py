@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, rule
+from bughunt.api import Finding, Repo, Seam, Severity, ir, origin_of, rule, variable_of
+from bughunt.api.failures import survives_exceptions
 from bughunt.api.processes import is_tooling
 from bughunt.api.sockets import Connection, connections, handle_of
 
@@ -14,10 +15,11 @@ def socket_without_error_listener(connection: Connection, repo: Repo) -> Iterato
     Why it breaks: `ws` raises `error` on the socket for a malformed frame. With no listener Node throws it, so any
     client can end the server.
 
-    Fires on: a `connection` or `handleUpgrade` callback in which the socket never gets the listener.
+    Fires on: a `connection` or `handleUpgrade` callback in which the socket never gets the listener. It is low in a
+    project that carries on after an uncaught exception.
 
-    Quiet on: Socket.IO, which handles these errors itself, a socket that is passed on to a `connection` handler, and
-    a developer's script.
+    Quiet on: a socket that is wrapped in an object; a server that is handed to a library; Socket.IO, which handles
+    these errors itself, a socket that is passed on to a `connection` handler, and a developer's script.
     """
     if not connection.is_raw or connection.socket is None or is_tooling(connection.node.module):
         return
@@ -25,6 +27,7 @@ def socket_without_error_listener(connection: Connection, repo: Repo) -> Iterato
     takers = [each.parent.name if isinstance(each.parent, ir.Call) else "" for each in socket.escapes]
     is_upgrade = isinstance(connection.node, ir.Call) and connection.node.name == "handleUpgrade"
     is_passed_on = bool({"emit", ""} & {*takers}) if is_upgrade else not _KEEPS_ONLY.issuperset(takers)
+    is_passed_on = is_passed_on or any(map(_builds_wrapper, socket.escapes)) or _is_shared(connection, repo)
     if not (is_passed_on or socket.listeners("error") or socket.parts("onerror")):
         name = connection.socket.name
         yield Finding(
@@ -33,4 +36,20 @@ def socket_without_error_listener(connection: Connection, repo: Repo) -> Iterato
             trigger=f"a client sends a malformed frame: the unhandled `error` event on `{name}` ends the process",
             remedy=f'add `{name}.on("error", …)` before anything else',
             subject="error",
+            severity=Severity.LOW if survives_exceptions(repo) else None,
         )
+
+
+def _builds_wrapper(use: ir.Node) -> bool:
+    return isinstance(use.parent, ir.Call) and use.parent.is_new
+
+
+def _is_shared(connection: Connection, repo: Repo) -> bool:
+    """Whether the server is handed to a library, which then gets each socket too."""
+    server = (
+        variable_of(connection.node.receiver)
+        if isinstance(connection.node, ir.Call) and connection.node.receiver
+        else None
+    )
+    uses = (use for use in server.uses if not isinstance(use.parent, ir.Member)) if server else ()
+    return any((call := use.enclosing(ir.Call)) and origin_of(repo, call.callee) for use in uses)

@@ -6,7 +6,10 @@ from bughunt.api.failures import handlers, stake_in
 from bughunt.api.routes import route_around
 from bughunt.api.sockets import Subscriber, subscribers
 
-_BEST_EFFORT = frozenset({"parse", "loads", "close", "kill", "end", "send", "toString", "decode", "terminate"})
+_BEST_EFFORT = frozenset(
+    {"parse", "loads", "close", "kill", "end", "send", "toString", "decode", "terminate"}
+    | {"String", "str", "from", "trim"}
+)
 
 
 @rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=subscribers)

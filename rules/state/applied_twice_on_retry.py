@@ -1,7 +1,21 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, conditions_at, ir, place_of, quoted, rule, words
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    conditions_at,
+    ir,
+    model_of,
+    place_of,
+    quoted,
+    rule,
+    words,
+)
 from bughunt.api.failures import is_logging, retries
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import MONEY, SCORES, is_charge
 from bughunt.api.transactions import transaction_at, values_of, write_of
 
@@ -22,7 +36,7 @@ def _applies_amount(repo: Repo, call: ir.Call) -> bool:
     if is_charge(repo, call):
         return True
     write = write_of(repo, call)
-    if write is None or write.kind != "update" or transaction_at(repo, call):
+    if write is None or write.kind != "update" or transaction_at(repo, call) or isinstance(call.parent, ir.List):
         return False
     if write.query and write.query.sql:
         columns = _INCREMENT.regex.findall(write.query.sql.filled())
@@ -45,9 +59,9 @@ def applied_twice_on_retry(region: ir.Node, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a timeout after the charge went through, or a failure in a later step, runs it again.
 
     Fires on: a payment with no idempotency key, or an increment of a balance or score that other work follows, in a
-    retry loop or a retried task.
+    retry loop or a retried task. It is low unless the call is a payment library's, or the code stands alone.
 
-    Quiet on: an idempotency key or a test for work already done; an increment in a transaction.
+    Quiet on: an idempotency key or a test for work already done; an increment in a transaction or a batch.
     """
     scope = region if isinstance(region, ir.Function) else region.scope
     calls = list(
@@ -56,14 +70,7 @@ def applied_twice_on_retry(region: ir.Node, repo: Repo) -> Iterator[Finding]:
         else region.body.find(ir.Call)
     )
     for call in calls if not _IDEMPOTENT.search(scope.text) else ():
-        later = [
-            each
-            for each in calls
-            if each.start >= call.end
-            and not each.enclosing(ir.Catch)
-            and not is_logging(each)
-            and each.name != "commit"
-        ]
+        later = [each for each in calls if each.start >= call.end and _is_further_work(each)]
         if _applies_amount(repo, call) and (later or is_charge(repo, call)) and not _is_guarded(call, region):
             cause = f"{quoted(later[0].callee)} fails after it" if later else "it times out after going through"
             yield Finding(
@@ -72,7 +79,12 @@ def applied_twice_on_retry(region: ir.Node, repo: Repo) -> Iterator[Finding]:
                 trigger=f"{cause}: {place_of(call)} tries again and the amount is applied twice",
                 remedy="pass an idempotency key, or record that it was applied and test that first",
                 subject=call.name,
+                severity=None if model_of(repo, call, "state") or is_in_full_sight(repo, call) else Severity.LOW,
             )
+
+
+def _is_further_work(call: ir.Call) -> bool:
+    return not (call.enclosing(ir.Catch) or is_logging(call) or call.name == "commit")
 
 
 def _is_guarded(call: ir.Call, region: ir.Node) -> bool:

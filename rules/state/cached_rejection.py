@@ -32,7 +32,7 @@ def cached_rejection(memo: Memo, repo: Repo) -> Iterator[Finding]:
     Why it breaks: one passing failure is replayed to every later caller until the process restarts.
 
     Fires on: a promise that can reject, or an asyncio task, stored in a long-lived map or variable from which nothing
-    ever removes it. It is low unless its work goes over the network, the map is named for work in flight, or the code
+    ever removes it. It is low unless a map holds work that goes over the network or is named as in flight, or the code
     stands alone.
 
     Quiet on: any `delete`, `clear` or reset of the container; a promise with its own `catch`; a cache that expires
@@ -72,7 +72,8 @@ def _may_pass_on_retry(repo: Repo, memo: Memo, promise: ir.Call) -> bool:
     parts = filter(None, (promise, callee_of(repo, promise)))
     calls = [promise, *(wait.value for part in parts for wait in part.find(ir.Await, deep=True))]
     is_remote = any(not _REMOTE.isdisjoint(words(dotted(call))) for call in calls)
-    return is_remote or bool(_IN_FLIGHT.search(dotted(memo.container))) or is_in_full_sight(repo, memo.node)
+    is_per_item = memo.key is not None and (is_remote or bool(_IN_FLIGHT.search(dotted(memo.container))))
+    return is_per_item or is_in_full_sight(repo, memo.node)
 
 
 def _can_fail_later(repo: Repo, memo: Memo, call: ir.Call) -> bool:

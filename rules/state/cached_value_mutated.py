@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Instance, Repo, Seam, Severity, ir, place_of, quoted, resolve, rule
+from bughunt.api import Finding, Instance, Repo, Seam, Severity, ir, next_call, place_of, quoted, resolve, rule
 from bughunt.api.state import changes_to_result, is_kept_on_purpose, memoised_callee
 
 
@@ -16,7 +16,7 @@ def cached_value_mutated(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Quiet on: a copy; a cache that serialises, such as Flask-Caching; a cached client or other object with methods of
     its own; a getter that exists to share a container.
     """
-    for _, change in changes_to_result(call):
+    for holder, change in changes_to_result(call):
         callee = memoised_callee(repo, call)
         if callee is None or is_kept_on_purpose(callee.name):
             return
@@ -24,7 +24,7 @@ def cached_value_mutated(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         is_shared_store = all(isinstance(each, ir.List | ir.Record) and not each.children() for each in results)
         value = resolve(repo, call)
         is_object = isinstance(value, Instance) or (
-            isinstance(change, ir.Assign) and isinstance(change.target, ir.Member) and call.is_python
+            call.is_python and isinstance(holder.parent, ir.Member) and next_call(holder) is not change
         )
         if is_shared_store or is_object or (isinstance(change, ir.Call) and change.name in ("set", "delete")):
             return

@@ -6,7 +6,6 @@ from bughunt.api.state import (
     carries_input,
     changes_to_argument,
     is_container,
-    is_decided_by_input,
     is_kept_on_purpose,
     is_left_out,
 )
@@ -18,8 +17,8 @@ def mutable_default(param: ir.Param, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: Python makes a default once, so each call that leaves the argument out sees the earlier calls' data.
 
-    Fires on: a default container that the function adds to, or keeps in a field that another method adds to. It is
-    low where every caller passes the argument, or a grown project adds only constants.
+    Fires on: a default container that the function adds to, or keeps in a field that another method adds to. It is low
+    where every caller passes the argument, and in a grown project unless callers' values are appended.
 
     Quiet on: a default that is only read, or is copied first; one named as a cache; JavaScript, whose defaults are new
     on every call.
@@ -27,7 +26,8 @@ def mutable_default(param: ir.Param, repo: Repo) -> Iterator[Finding]:
     if not is_container(param.default) or not param.is_python or is_kept_on_purpose(param.name):
         return
     if change := next(filter(_leaves_data, changes_to_argument(param)), None):
-        is_callers = carries_input(change) or is_decided_by_input(change) or is_in_full_sight(repo, param)
+        gathers = isinstance(change, ir.Call) and change.name in GROWS and carries_input(change)
+        is_callers = gathers or is_in_full_sight(repo, param)
         yield Finding(
             param,
             bug=f"the default of `{param.name}` is shared between calls, and {quoted(change)} changes it",

@@ -14,12 +14,14 @@ from bughunt.api import (
     quoted,
     rule,
 )
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import (
     carries_input,
     is_container,
     is_decided_by_input,
     is_kept_on_purpose,
     is_made_once,
+    is_made_per_request,
     sets_up,
 )
 
@@ -30,8 +32,9 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: all instances share it, so one request's data shows up in the next.
 
-    Fires on: `self.items.append(value)` where `items = []` is only a class attribute. It is low while the class
-    has a single instance, unless the method returns all that has gathered.
+    Fires on: `self.items.append(value)` where `items = []` is only a class attribute. It is high for a class that is
+    made for a request or a user, and in code that stands alone, unless a single instance keeps the data to itself.
+    Otherwise the sharing may be meant, and it is low.
 
     Quiet on: an attribute that a method assigns; caches, registries and singletons; dataclasses and classes with a base
     from a library, which may copy their fields.
@@ -64,6 +67,7 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
             isinstance(base, External) or f"self.{name} =" in base.text or "__new__" in base.text for base in ancestors
         ):
             continue
+        is_leak = is_in_full_sight(repo, field) and (is_returned or not is_made_once(repo, definition))
         yield Finding(
             field,
             bug=f"`{name}` belongs to the class `{definition.name}`, but {quoted(change)} fills it per instance",
@@ -71,6 +75,6 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
             "it already holds that data",
             remedy=f"set `self.{name}` in `__init__`",
             subject=name,
-            severity=Severity.LOW if not is_returned and is_made_once(repo, definition) else None,
+            severity=None if is_leak or is_made_per_request(definition) else Severity.LOW,
             related=[(change, "changed here")],
         )

@@ -81,7 +81,7 @@ def computation_of(value: Node, steps: int = _MAX_STEPS) -> Node:
     elif isinstance(value, ir.Member):
         inner = value.base
     elif isinstance(value, ir.Function) and value.is_expression:
-        inner = value.find(ir.Return)[0].value
+        inner = next((each.value for each in value.find(ir.Return)), None)
     elif isinstance(value, ir.Call) and value.name in _WRAPS:
         inner = value.argument(0) or value.receiver
     return computation_of(inner, steps - 1) if inner and steps else value

@@ -86,6 +86,8 @@ def _before_summing(cut: Node, value: Node) -> Rounding | None:
     """Each term of a sum is rounded. Turning a price into cents loses nothing."""
     if not isinstance(cut, ir.Call) or not _is_term(cut) or (MONEY | SCORES).isdisjoint(names_in(value)):
         return None
+    if cut.name in ("int", "parseInt") and getattr(value, "operator", "") not in ("*", "/"):
+        return None  # It parses.
     if any(each.value == 100 and getattr(each.parent, "operator", "") == "*" for each in value.find(ir.Literal)):
         return None
     return Rounding(

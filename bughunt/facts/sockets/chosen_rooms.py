@@ -23,6 +23,7 @@ class Choice(NamedTuple):
 
     action: str
     handler: ir.Function
+    is_by_event: bool = False
 
 
 def choice_of(repo: Repo, join: Join) -> Choice | None:
@@ -33,7 +34,7 @@ def _in_message(repo: Repo, join: Join) -> Choice | None:
     module = join.call.module
     for _, event, handler in (each for each in listeners(repo, module) if _fills(each, join)):
         if handler and event not in ("connection", "connect") and client_values_in(repo, join.room):
-            return Choice(f"sends `{event}`", handler)
+            return Choice(f"sends `{event}`", handler, is_by_event=True)
     for body, message, _, is_remote in subscribers(repo, module) if join.call.name in GROWS else ():
         if is_remote and isinstance(body, ir.Function) and any(depends_on_site(join.room, each) for each in message):
             return Choice("sends a message", body)

@@ -24,6 +24,7 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language, language_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted, string_of
 
 _LANGUAGES = (Language.JAVASCRIPT, Language.PYTHON)
 _WORDS = ("socket", "io", "sio", "socketio", "emit", "group_add", "group_send", "join_room")
@@ -96,9 +97,15 @@ def is_unknown_to(repo: Repo, event: str, side: str) -> bool:
 def _is_apart(repo: Repo, module: ir.Module, event: str, side: str) -> bool:
     own = traffic_of(repo, module)
     if own.emits or own.listeners:
-        is_named = any(each.event == event for group in (own.emits, own.listeners) for each in group)
+        calls = (call for call in module.find(ir.Call, deep=True) if call.name in ("emit", "on"))
+        is_named = any(string_of(call.argument(0)) == event for call in calls if _may_be_socket(call))
+        is_named = is_named or any(each.event == event for group in (own.emits, own.listeners) for each in group)
         return not is_named or side_of(repo, module) not in (side, None)
     return not MENTIONS_SOCKETS.search(repo.text(module.path))
+
+
+def _may_be_socket(call: ir.Call) -> bool:
+    return bool(MENTIONS_SOCKETS.search(dotted(call.receiver)))
 
 
 @memoised

@@ -45,7 +45,12 @@ def _changes(repo: Repo, module: ir.Module) -> Iterator[Change]:
         verb, *noun = words(call.name) or ("",)
         if write and write.table:
             yield Change(call, write.kind, write.table)
-        elif verb in _KINDS and not _STORES.isdisjoint(words(store)[-1:]) and (noun or store != "db"):
+        elif (
+            verb in _KINDS
+            and store.isidentifier()
+            and not _STORES.isdisjoint(words(store)[-1:])
+            and (noun or store != "db")
+        ):
             yield Change(call, _KINDS[verb], noun[0] if store == "db" else store)
         elif write and isinstance(write.row, ir.Name):
             yield Change(call, write.kind, write.row.id)

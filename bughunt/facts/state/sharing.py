@@ -9,6 +9,7 @@ from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
+from bughunt.syntax.shapes import string_of
 
 
 def is_left_out(repo: Repo, param: ir.Param) -> bool:
@@ -22,7 +23,9 @@ def is_left_out(repo: Repo, param: ir.Param) -> bool:
         return is_unused or any(_omits(call, param, function) for call in calls if callee_of(repo, call) is function)
     if any(_omits(call, param, function) for call in callers_of(repo, function) or ()):
         return True
-    return route_of(repo, function) is not None or (is_in_full_sight(repo, param) and has_no_callers(repo, param))
+    paths = (string_of(each.argument(0)) or "" for each in function.decorators if isinstance(each, ir.Call))
+    is_served = any(path.startswith("/") for path in paths) or route_of(repo, function) is not None
+    return is_served or (is_in_full_sight(repo, param) and has_no_callers(repo, param))
 
 
 def _omits(call: ir.Call, param: ir.Param, function: ir.Function) -> bool:
@@ -34,6 +37,11 @@ def is_made_once(repo: Repo, definition: ir.Class) -> bool:
     """Whether the class has a single instance, made as its module loads."""
     calls = _constructions(repo, definition)
     return len(calls) == 1 and calls[0].function is None and calls[0].enclosing(ir.Loop) is None
+
+
+def is_made_per_request(definition: ir.Class) -> bool:
+    starts = (each for each in definition.body.statements if isinstance(each, ir.Function) and each.name == "__init__")
+    return any(param.name in ("request", "user", "user_id", "tenant") for each in starts for param in each.params)
 
 
 def _constructions(repo: Repo, definition: ir.Class) -> list[ir.Call]:
