@@ -33,8 +33,8 @@ def listener_piles_up(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Why it breaks: each one keeps its connection's memory, and every event is then handled once more than before.
 
     Fires on: `on` for an emitter from outside a connection handler, a route or a per-call promise; a client's `on`
-    inside its `connect` listener; an effect that adds a socket listener and returns no clean-up. A custom hook that is
-    in use may be mounted only once, and is low.
+    inside its `connect` listener; an effect that adds a socket listener and returns no clean-up. A custom hook,
+    provider or root that is in use may be mounted only once, and is low.
 
     Quiet on: an emitter that is made there, `once`, a guard against adding it twice, and a file that removes it.
     """
@@ -105,5 +105,6 @@ def _repetition(function: ir.Function, call: ir.Call, repo: Repo) -> str | None:
 
 
 def _may_run_once(effect: ir.Function, repo: Repo) -> bool:
-    is_in_hook = effect.function is not None and not effect.function.name[:1].isupper()
-    return is_in_hook and not (has_no_callers(repo, effect) and is_in_full_sight(repo, effect))
+    holder = effect.function.name if effect.function else ""
+    is_view = holder[:1].isupper() and not holder.endswith("Provider")
+    return not is_view and not (has_no_callers(repo, effect) and is_in_full_sight(repo, effect))
