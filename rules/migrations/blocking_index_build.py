@@ -11,9 +11,9 @@ def blocking_index_build(migration: Migration, repo: Repo) -> Iterator[Finding]:
     Why it breaks: PostgreSQL blocks every write to the table until the build ends, which takes as long as the table
     is large.
 
-    Fires on: a plain index or unique constraint on a table from an earlier migration. Medium where the project always
-    builds concurrently, usually does and has avoided locks on that table before, or has no history yet. Low where it
-    only sometimes does.
+    Fires on: a plain index or unique constraint on a table from an earlier migration. Medium where the project usually
+    builds concurrently and has avoided locks on that table before, or has no history yet; a small project needs less
+    of a habit. Low where it only sometimes does.
 
     Quiet on: a table from the same change, SQLite and MySQL, and projects that build their indexes this way as a rule.
     """

@@ -111,6 +111,8 @@ class _Walk:
             yield from self.operation(call, call.receiver.name)  # `db.addColumn.bind(db, …)`, for `async.series`.
         elif call.name in ("transaction", "begin", "startTransaction") and call.receiver:
             yield MigrationStep("begin", call)
+        elif call.name in ("commit", "commitTransaction") and "session" not in dotted(call.receiver).lower():
+            yield MigrationStep("commit", call)  # A session's own commit leaves the migration's transaction open.
         elif (query := query_of(self.repo, call)) and query.sql and query.sql_node:
             yield from self.sql(query.sql, query.sql_node)
         elif isinstance(call.callee, ir.Name) and (helper := callee_of(self.repo, call)):

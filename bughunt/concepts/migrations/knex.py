@@ -60,7 +60,7 @@ class KnexOperation(Operation):
         if not name:
             yield self.step("unread", last)
             return
-        setter = modifiers.get("defaultTo") or modifiers.get("default")
+        setter = next((call for method, call in modifiers.items() if method.startswith("default")), None)
         default = setter.argument(0) if setter else None
         is_primary = is_serial or "primary" in modifiers
         column = ColumnSpec(

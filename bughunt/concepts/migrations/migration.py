@@ -196,10 +196,13 @@ def _stem(path: str) -> str:
 
 @memoised
 def migration_at(repo: Repo, path: str) -> Migration | None:
-    """None for any other file, and for a down file."""
+    """None for any other file, for a down file, and for code that holds the text of a migration."""
     runner = _runner_of(repo, path) if path in repo else None
     module = repo.module(path) if runner else None
-    return Migration(repo, module, runner) if module and runner else None
+    if module is None or runner is None:
+        return None
+    is_quoted = runner.name == "django" and not any(each.name == "Migration" for each in module.find(ir.Class))
+    return None if is_quoted else Migration(repo, module, runner)
 
 
 def is_migration(repo: Repo, path: str) -> bool:

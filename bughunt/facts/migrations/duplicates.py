@@ -113,7 +113,10 @@ def _by_history(
             note = f"unique only where {conditions[index.node]}"
         elif len(index.columns) - len(extra) == len(columns):
             is_cleared = any(names(deletes, name) for name in extra if name)
-            is_certain = not key.condition and "id" not in extra and extra <= dropped
+            has_varied = (
+                all(each and not each.has_default for each in map(released.column, extra)) if released else False
+            )
+            is_certain = has_varied and not key.condition and "id" not in extra and extra <= dropped
             note = f"the key has been ({', '.join(index.columns)})"
         else:
             continue

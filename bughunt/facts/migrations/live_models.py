@@ -14,6 +14,7 @@ from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.habits import recent_migrations
 from bughunt.facts.migrations.history import paths_naming
+from bughunt.facts.schema.models import models_in
 from bughunt.resolve.calls import libraries
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.repo import Repo
@@ -121,4 +122,7 @@ def _model_import(repo: Repo, model: Node) -> Node | None:
     path = imported_path(repo, model.module, source)
     if source.startswith("django.") or "migrat" in (path or source).lower():
         return None
-    return site if _MODEL_SOURCE.search(written) or isinstance(definition_of(repo, model), ir.Class) else None
+    definition = definition_of(repo, model)
+    if isinstance(definition, ir.Call) and definition.name == "model" and not models_in(repo, definition.module):
+        return None  # Built by a library with no tables, such as a document store's.
+    return site if _MODEL_SOURCE.search(written) or isinstance(definition, ir.Class) else None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bughunt.concepts.migrations.migration import Migration
 from bughunt.core.vocabulary import Severity
 from bughunt.facts.migrations.existing import is_new_table, steps_until
-from bughunt.facts.migrations.habits import habit_of, is_young
+from bughunt.facts.migrations.habits import habit_of, is_small_project, is_young
 from bughunt.facts.schema.dialect import dialect_of
 from bughunt.syntax.ir import Node
 from bughunt.syntax.sql.ddl_steps import MigrationStep
@@ -34,7 +34,7 @@ def is_careful(step: MigrationStep) -> bool:
 def _lock_risk(
     migration: Migration, step: MigrationStep, is_comparable: Callable[[Migration, MigrationStep], object]
 ) -> LockRisk | None:
-    """Medium where the project always avoids such locks, usually does and has for this table, or has no history.
+    """Medium where the project has avoided such locks on this table and usually does, or has no history to go by.
 
     None for a new table, and where the project takes such locks as a matter of course.
     """
@@ -54,10 +54,12 @@ def _lock_risk(
     ] or habit.example
     if is_young(migration):
         is_firm = bool(careful) or careless <= 1 or habit.holds(at_least=2)
-    elif careful or len(habit.followers) > careless:
+    elif not (careful or len(habit.followers) > careless):
+        return None
+    elif is_small_project(migration.repo):
         is_firm = habit.is_unbroken(at_least=_RULE) or (bool(careful) and len(habit.followers) >= max(careless, 1))
     else:
-        return None
+        is_firm = bool(careful) and habit.holds(at_least=_RULE)
     return LockRisk(Severity.MEDIUM if is_firm else Severity.LOW, related)
 
 
