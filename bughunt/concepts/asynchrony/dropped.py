@@ -67,12 +67,14 @@ class Dropped(NamedTuple):
     def is_needed_later(self, repo: Repo) -> bool:
         """Whether the function goes on to await a method of what it handed over, or a query after its change."""
         call = self.call
-        later = [wait for wait in call.scope.find(ir.Await) if call.end <= wait.start and can_follow(call, wait)]
-        if (query := query_of(repo, call)) and query.is_write:
-            return query.kind != "insert" and any(query_of(repo, each) for wait in later for each in wait.find(ir.Call))
+        waits = (wait for wait in call.scope.find(ir.Await) if call.end <= wait.start and can_follow(call, wait))
+        later = [each for wait in waits for each in wait.find(ir.Call)]
+        query = query_of(repo, call)
+        if query and query.kind in ("update", "delete") and any(query_of(repo, each) for each in later):
+            return True
         client = call.receiver if model_of(repo, call, TOPIC) else None
         handed = {each.id for each in (*call.args, client) if isinstance(each, ir.Name)}
-        return any(dotted(each.receiver) in handed for wait in later for each in wait.find(ir.Call))
+        return any(dotted(each.receiver) in handed for each in later)
 
     @property
     def is_excused(self) -> bool:
