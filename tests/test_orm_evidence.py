@@ -61,6 +61,14 @@ CASES = [
         ("print(cur.fetchall())", "cur.execute('UPDATE logins SET tries = 0 WHERE id = ANY(%s)', (cur.fetchall(),))"),
     ),
     (
+        "unordered-pagination",
+        "ts",
+        """
+        export const page = (by, offset) => Tag.findAll({ offset, limit: 9, order: by.id ? ["id"] : undefined });
+        """,
+        ("order: ", 'order: by.slug ? ["slug"] : '),
+    ),
+    (
         "unstable-pagination",
         "py",
         """
@@ -78,6 +86,14 @@ CASES = [
                 cur.execute("SELECT * FROM notes WHERE owner_id = %s", o)
         """),
         ('%s", o', '%s AND slug = %s", o'),
+    ),
+    (
+        "builder-or-escapes",
+        "ts",
+        """
+        export const open = (team) => knex("docs").where("team", 1).where("state", "new").orWhere("state", "seen");
+        """,
+        ('"team", 1', '"team", team'),
     ),
     (
         "vanishing-filter",

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, quoted, rule, text_of
-from bughunt.api.queries import HOLE, Filter, Query, names_tenant, queries
+from bughunt.api.queries import HOLE, Filter, Query, is_in_full_sight, names_tenant, queries
 
 _BARE_OR = Pattern(r"^(?:[^()]|\([^()]*\))*?\sor\s")
 
@@ -14,7 +14,8 @@ def builder_or_escapes(query: Query, repo: Repo) -> Iterator[Finding]:
     match the last alternative skip the earlier filters, often the one on the owner or tenant.
 
     Fires on: `where(scope).where(a).orWhere(b)` where `a` and `b` test one column or both search, or the scope is a
-    tenant; and a fragment of SQL with a bare OR beside another condition.
+    tenant; and a fragment of SQL with a bare OR beside another condition. Where other code may make up for it, it is
+    low if the escaped condition holds only constants.
 
     Quiet on: alternatives grouped in a callback, in `Brackets` or in parentheses, and `where(a).orWhere(b)` alone.
     """
@@ -23,6 +24,11 @@ def builder_or_escapes(query: Query, repo: Repo) -> Iterator[Finding]:
     calls = [call for role, call in query.steps if role == "filter" and call.args]
     if len(calls) > 1 and (found := _in_fragment(repo, calls) or _in_steps(query)):
         alternative, escaped = found
+        is_scope = any(
+            isinstance(each, ir.Name)
+            for value in next(call for call in calls if escaped in call.args).args
+            for each in value.find(ir.Name)
+        )
         yield Finding(
             alternative,
             bug=f"the OR of {quoted(alternative)} has no parentheses, so it escapes {quoted(escaped)}",
@@ -30,6 +36,7 @@ def builder_or_escapes(query: Query, repo: Repo) -> Iterator[Finding]:
             remedy=f"group the alternatives {query.traits['spellings']['group']}",
             subject=query.table or "",
             related=[(escaped, "the condition that is escaped")],
+            severity=None if is_scope or is_in_full_sight(repo, alternative) else Severity.LOW,
         )
 
 

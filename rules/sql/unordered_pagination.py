@@ -25,8 +25,9 @@ def unordered_pagination(query: Query, repo: Repo) -> Iterator[Finding]:
     PostgreSQL any update moves a row. Prisma falls back to the primary key, which is no help when keys are random.
 
     Fires on: an offset, a queryset slice or a paginator over a query with no ordering, or whose ordering is
-    `undefined` on one branch. Where other code decides whether there is a second page, it is low unless that branch
-    exists or the loop over the pages writes. It is low for an ORM on SQLite, where an update leaves a row in its place.
+    `undefined` on one branch. Where other code decides whether there is a second page, it is low unless that
+    branch is one of several, or the loop over the pages writes to their table. It is low for an ORM on SQLite, where
+    an update leaves a row in its place.
 
     Quiet on: a bare LIMIT, which is a probe, a claim or a batch; a query that other code may still order; a model
     with a default ordering; a Prisma model with an integer key; Django's empty `none()`; a view whose
@@ -55,8 +56,14 @@ def unordered_pagination(query: Query, repo: Repo) -> Iterator[Finding]:
         remedy=f"order by a unique key of {rows}, such as its primary key",
         subject=query.table or "",
         related=[(sort.node, "the order is chosen here") for sort in query.order[:1]],
-        severity=None if branch or _is_noticed(repo, query, query.offset) else Severity.LOW,
+        severity=None if _is_one_of_several(branch) or _is_noticed(repo, query, query.offset) else Severity.LOW,
     )
+
+
+def _is_one_of_several(branch: ir.Node | None) -> bool:
+    """An order was forgotten for one choice. A lone test is often false only when there are no rows."""
+    outer = branch.parent.parent if branch and branch.parent else None
+    return isinstance(outer, ir.Op) and outer.operator == "?:"
 
 
 def _is_noticed(repo: Repo, query: Query, pager: ir.Node) -> bool:
@@ -64,7 +71,8 @@ def _is_noticed(repo: Repo, query: Query, pager: ir.Node) -> bool:
     if (query.steps or not is_in_sight) and dialect_of(repo, pager.module.path) == "sqlite":
         return False
     walks = (walk for walk in page_walks(repo, pager.module) if walk.query is query)
-    return is_in_sight or (not query.traits.get("pages_by_primary_key") and any(walk.writes(repo) for walk in walks))
+    moves_rows = any(write.what.table == query.table for walk in walks for write in walk.writes(repo))
+    return is_in_sight or (moves_rows and not query.traits.get("pages_by_primary_key"))
 
 
 def _is_ordered_by_default(repo: Repo, query: Query) -> bool:

@@ -22,7 +22,7 @@ _SHARED_VALUES = frozenset(
     | {"score", "price", "amount", "total", "count", "rating", "priority", "status", "title", "views", "votes", "age"}
     | {"name", "category", "rank", "likes", "quantity", "year"}
 )
-_FEW_VALUES = Pattern(r"bool|enum|^date(field|only)?$")
+_FEW_VALUES = Pattern(r"bool|enum|^date(field|only)$")
 _OF_WRITES = frozenset({"created", "creation", "create", "updated", "update", "modified"})
 _MAX_VIEW_FILES = 30
 
@@ -54,7 +54,8 @@ def _has_few_values(column: Column) -> bool:
     """A flag, an enumeration, a day, or a date that people choose and no clock fills in."""
     parts = words(column.attribute)
     is_chosen_date = parts[-1:] == ("date",) and not column.has_default and _OF_WRITES.isdisjoint(parts)
-    return is_chosen_date or bool(_FEW_VALUES.search(column.type))
+    is_day = column.type == "date" and column.node.module.language is not Language.JAVASCRIPT  # There it has a time.
+    return is_chosen_date or is_day or bool(_FEW_VALUES.search(column.type))
 
 
 def tied_keys(repo: Repo, statement: Statement, select: Select, keys: Sequence[Expr]) -> bool:
