@@ -17,7 +17,6 @@ from bughunt.facts.summaries import effects_of
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 
-_MOST = 0.5
 _FEWEST_FOR_A_HABIT = 3
 
 
@@ -42,10 +41,8 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return dropped.is_in_callback(repo) and not survives_rejections(repo, call.module)
     if dropped.is_guard or dropped.is_needed_later(repo):
         return True
-    if (share := _share_that_waits(repo, call)) == 1:
-        return True
-    is_caught_in_vain = guarding_try(call) is not None and (share is None or share >= _MOST)
-    return (is_caught_in_vain or _sends_mail(repo, call)) and not logs_own_rejections(repo)
+    is_caught_in_vain = guarding_try(call) is not None and not _is_dropped_by_habit(repo, call)
+    return (is_caught_in_vain or _sends_mail(repo, call)) and not logs_own_rejections(repo, call.module)
 
 
 def _sends_mail(repo: Repo, call: ir.Call) -> bool:
@@ -53,15 +50,13 @@ def _sends_mail(repo: Repo, call: ir.Call) -> bool:
     return any(each.what == "mail" for each in effects_of(repo, call, outside_effect_of))
 
 
-def _share_that_waits(repo: Repo, call: ir.Call) -> float | None:
-    """Of the callee's other callers; None when there are too few to show a habit, and 0 when too many to read."""
+def _is_dropped_by_habit(repo: Repo, call: ir.Call) -> bool:
+    """Whether most of the callee's several other callers do not wait either, or there are too many to read."""
     callee = async_callee(repo, call)
     callers = callers_of(repo, callee) if callee else []
-    if callers is None:
-        return 0
-    others = [each for each in callers if each is not call]
-    waiting = sum(isinstance(each.parent, ir.Await | ir.Return) for each in others)
-    return waiting / len(others) if len(others) >= _FEWEST_FOR_A_HABIT else None
+    others = [each for each in callers or () if each is not call]
+    dropping = sum(isinstance(each.parent, ir.Block) for each in others)
+    return callers is None or (len(others) >= _FEWEST_FOR_A_HABIT and 2 * dropping > len(others))
 
 
 def _has_lost_its_await(repo: Repo, call: ir.Call) -> bool:

@@ -33,7 +33,7 @@ def missing_error_listener(emitter: Emitter, repo: Repo) -> Iterator[Finding]:
 
 def _is_exposed(repo: Repo, emitter: Emitter) -> bool:
     call = emitter.node
-    if is_one_off(call.module.path) or "127.0.0.1" in call.text or survives_exceptions(repo):
+    if is_one_off(call.module.path) or "127.0.0.1" in call.text or survives_exceptions(repo, call.module):
         return False
     if emitter.is_remote:
         return not emitter.is_ended or any(isinstance(each.site, ir.Param) for each in inputs_of(call))

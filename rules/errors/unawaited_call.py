@@ -28,9 +28,9 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an async call used as a statement or kept in a variable that nothing reads, and `void call()` inside a
     `try` that then cannot catch it. In a grown project a promise is medium when the change took its `await` away; or
-    when it can fail in a database, on the network or on the disk, and it is a guard, later steps need it, its other
-    callers all wait, it bypasses a `try`, it sends mail, or it ends the process from a timer. The rest is low, as is
-    what a name or a comment marks as background work.
+    when it can fail in a database, on the network or on the disk, and it is a guard, later steps need it, it bypasses a
+    `try`, it sends mail, or it ends the process from a timer. The rest is low, as is what a name or a comment marks as
+    background work.
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
     top-level call; background work in a project that handles `unhandledRejection`; front-end code,

@@ -50,7 +50,7 @@ def _is_wrapped(handler: ir.Function) -> bool:
 
 
 def _severity(subscriber: Subscriber, repo: Repo) -> Severity:
-    if not subscriber.body.is_python and survives_exceptions(repo):
+    if not subscriber.body.is_python and survives_exceptions(repo, subscriber.body.module):
         return Severity.LOW
     if subscriber.is_remote:
         return Severity.HIGH

@@ -36,7 +36,7 @@ def socket_without_error_listener(connection: Connection, repo: Repo) -> Iterato
             trigger=f"a client sends a malformed frame: the unhandled `error` event on `{name}` ends the process",
             remedy=f'add `{name}.on("error", …)` before anything else',
             subject="error",
-            severity=Severity.LOW if survives_exceptions(repo) else None,
+            severity=Severity.LOW if survives_exceptions(repo, connection.node.module) else None,
         )
 
 

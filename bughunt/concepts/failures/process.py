@@ -12,26 +12,45 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 
+_COLLECTIONS = ("apps", "services")
+_SHARED = ("packages", "lib", "libs", "libraries", "shared", "common")
+
 
 def survives_rejections(repo: Repo, module: ir.Module) -> bool:
     """Whether the project or its framework listens for unhandled rejections, where Node would end the process."""
     hosts = (each for model in libraries(repo, "errors") for each in model.data.get("logs_rejections", ()))
-    return any(depends_on(repo, each, module.path) for each in hosts) or logs_own_rejections(repo)
+    return any(depends_on(repo, each, module.path) for each in hosts) or logs_own_rejections(repo, module)
 
 
-def logs_own_rejections(repo: Repo) -> bool:
+def logs_own_rejections(repo: Repo, module: ir.Module) -> bool:
     """A project that sets up such a listener itself has chosen to leave work running."""
-    return _carries_on_after(repo, "unhandledRejection") or survives_exceptions(repo)
+    return _carries_on_after(repo, "unhandledRejection", module) or survives_exceptions(repo, module)
 
 
-def survives_exceptions(repo: Repo) -> bool:
-    return _carries_on_after(repo, "uncaughtException")
+def survives_exceptions(repo: Repo, module: ir.Module) -> bool:
+    return _carries_on_after(repo, "uncaughtException", module)
+
+
+def _carries_on_after(repo: Repo, event: str, module: ir.Module) -> bool:
+    """Only a listener in the same program counts. Shared code may run in any."""
+    own = _program_of(module.path)
+    return any(not own or program in ("", own) for program in _listening_programs(repo, event))
+
+
+def _program_of(path: str) -> str:
+    """Its top folder, or its folder in a collection of programs; empty for the top itself and for shared code."""
+    folders = path.split("/")[:-1]
+    if not folders or folders[0] in _SHARED:
+        return ""
+    return "/".join(folders[: 2 if folders[0] in _COLLECTIONS else 1])
 
 
 @memoised
-def _carries_on_after(repo: Repo, event: str) -> bool:
-    for module in filter(None, map(repo.module, repo.mentioning(event, Language.JAVASCRIPT))):
-        for call in () if is_script(module) else module.find(ir.Call, deep=True):
-            if len(call.args) == 2 and event in call.args[0].text and "exit" not in call.args[1].text:
-                return True
-    return False
+def _listening_programs(repo: Repo, event: str) -> set[str]:
+    modules = filter(None, map(repo.module, repo.mentioning(event, Language.JAVASCRIPT)))
+    return {
+        _program_of(module.path)
+        for module in modules
+        for call in (() if is_script(module) else module.find(ir.Call, deep=True))
+        if len(call.args) == 2 and event in call.args[0].text and "exit" not in call.args[1].text
+    }
