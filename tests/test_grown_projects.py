@@ -1,4 +1,4 @@
-"""Shapes that are firm where they stand alone, and low in a project whose other code may well excuse them."""
+"""Shapes that are firm in full sight, and low in a project whose other code may well excuse them."""
 
 from pathlib import Path
 

@@ -12,7 +12,6 @@ from bughunt.concepts.state.amounts import (
 from bughunt.concepts.state.cache_keys import omitted_inputs
 from bughunt.concepts.state.caches import (
     Memo,
-    invalidation_of,
     is_cache,
     is_memoiser,
     memoised_callee,

@@ -40,7 +40,7 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Fires on: output that is used with no `check=True` and no read of the status; a `close` or `exit` listener that
     resolves whatever the code; an `exec` callback that never uses its error; a dropped status, where the command is
     served, its file is used, or success is returned. It is high where a request or job runs an interpreter, a converter
-    or an export on varying input, or the code stands alone; otherwise it is low.
+    or an export on varying input, or the code is in full sight; otherwise it is low.
 
     Quiet on: an explicit `check=False`, a result that goes to other code, a host that reads standard error instead,
     or rejects bad output, a probe such as `--version`, a dropped chore such as `rm`, and build scripts.

@@ -16,7 +16,7 @@ def child_survives_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Each timeout strands a process, and a reused child's late reply answers the next call.
 
     Fires on: a timer that rejects or reports a timeout, or a wait with a timeout, where nothing then kills the child.
-    It is low unless a request or job runs a program that can go on without limit, or the code stands alone.
+    It is low unless a request or job runs a program that can go on without limit, or the code is in full sight.
 
     Quiet on: `subprocess.run` and the `timeout` and `signal` options, which kill it themselves.
     """

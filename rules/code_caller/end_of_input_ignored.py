@@ -15,7 +15,7 @@ def end_of_input_ignored(loop: ir.Loop, repo: Repo) -> Iterator[Finding]:
     A loop that skips empty values then spins at full speed, and one that parses them crashes.
 
     Fires on: `while True` around such a read, where an empty result leads to `continue` or is never tested. It is low
-    unless the loop parses JSON from standard input, or the code stands alone.
+    unless the loop parses JSON from standard input, or the code is in full sight.
 
     Quiet on: a test of the result that leaves the loop, `for line in stream`, and a loop that sleeps to follow a
     growing file.

@@ -17,9 +17,9 @@ def exception_written_as_output(handler: ir.Catch, repo: Repo) -> Iterator[Findi
     Why it breaks: the child exits with 0 and a reply of the usual shape, so the host stores the error's text as the
     result.
 
-    Fires on: a program that answers on its output, whose handler puts the exception into a reply with no failure
-    key, or into the variable that holds the result; a function that stands alone and does so after running a child or
-    others' code.
+    Fires on: a program that answers on its output, whose handler puts the exception into a reply with no failure key,
+    or into the variable that holds the result; a function in full sight that does so after running a child or others'
+    code.
 
     Quiet on: a reply with a key such as `error` or `ok`, a write to standard error, and a handler that raises or
     exits with a failure.

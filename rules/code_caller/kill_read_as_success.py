@@ -13,7 +13,7 @@ def kill_read_as_success(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     `returncode > 0` both take it for a success.
 
     Fires on: an exit code that is only tested for truth in Node, for `> 0`, or for `== 1`. It is low unless a request
-    or job runs an interpreter, a converter or an export, or the code stands alone.
+    or job runs an interpreter, a converter or an export, or the code is in full sight.
 
     Quiet on: a comparison with 0, and code that also looks at the signal.
     """

@@ -13,7 +13,7 @@ def spawn_without_error_listener(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     listener the host process dies, and `exit` never fires.
 
     Fires on: a `spawn` whose child is given no `error` listener anywhere that it goes. The program is mostly shipped
-    with the service or checked at start-up, so it is low unless the code stands alone.
+    with the service or checked at start-up, so it is low unless the code is in full sight.
 
     Quiet on: a child that is returned or handed to a library, `fork` and shells, whose program is always there,
     and build scripts.

@@ -21,10 +21,10 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: a child that hangs holds the request or the worker for ever, and stays running.
 
-    Fires on: `subprocess.run`, `communicate`, `exec`, `execFile` and their like with no `timeout`, and a `spawn`
-    whose end is awaited with no timer, in code that a route, a task or a worker reaches. It is medium where the
-    child's input decides how long it runs, as with an interpreter, a converter or a download, and a brief function
-    runs it for an ordinary request or for a job with no time limit, and in code that stands alone. Otherwise it is low.
+    Fires on: `subprocess.run`, `communicate`, `exec`, `execFile` and their like with no `timeout`, and a `spawn` whose
+    end is awaited with no timer, in code that a route, a task or a worker reaches. It is medium where the child's input
+    decides how long it runs, as with an interpreter, a converter or a download, and a brief function runs it for an
+    ordinary request or for a job with no time limit, and in code in full sight. Otherwise it is low.
 
     Quiet on: a program that ends at once, such as `kill` or `--version`; build scripts and start-up code; a child that
     is not waited for; a function that sets its own deadline or kills the child; a program that is itself a child.

@@ -21,7 +21,7 @@ from bughunt.api.queries import is_in_full_sight
 _OPPOSITES = frozenset({"old", "new", "from", "to", "start", "end", "before", "after", "width", "height", "min", "max"})
 _REVERSING = frozenset(
     {"rev", "reverse", "reversed", "inverse", "invert", "swap", "flip", "undo", "desc", "backward"}
-    | {"down", "downgrade", "backwards", "rollback", "revert", "negate"}
+    | {"down", "downgrade", "backwards", "negate"}
 )
 
 
@@ -32,7 +32,7 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Why it breaks: both values often have one type, so nothing complains, and the callee acts on the wrong one.
 
     Fires on: a call or a queued job that passes `b, a` to the repository's own function of `(a, b)`. Fields, and
-    opposites such as `old` and `new`, are low unless the code stands alone.
+    opposites such as `old` and `new`, are low unless the code is in full sight.
 
     Quiet on: fields of two different objects; a migration's way down; symmetric pairs such as `a` and `b` or `left` and
     `right`, a function that calls itself or its mirror image, and a call beside another that passes them straight.
@@ -79,7 +79,7 @@ def _are_of_two_objects(first: ir.Member, second: ir.Member) -> bool:
 
 def _is_plain_slip(*arguments: ir.Node) -> bool:
     """Variables and ids are named for their use here. A field's name is its owner's, and opposites are often turned."""
-    is_named_here = all(isinstance(each, ir.Name) or dotted(each).endswith((".id", ".pk")) for each in arguments)
+    is_named_here = all(isinstance(each, ir.Name) or {"id", "pk"} & {*words(dotted(each))[-1:]} for each in arguments)
     return is_named_here and not any(_OPPOSITES.intersection(words(each.text)) for each in arguments)
 
 

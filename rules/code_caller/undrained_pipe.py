@@ -15,7 +15,7 @@ def undrained_pipe(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: `communicate`, `subprocess.run`, ignored or inherited streams, a stream handed to other code, and a Node
     child whose standard error alone is read. It is low unless a request or job runs a program that can print without
-    limit, or the code stands alone, and also where little output is to be expected.
+    limit, or the code is in full sight, and also where little output is to be expected.
     """
     child, piped = spawn.child(repo), piped_streams(repo, spawn)
     if spawn.model.role == "remote" or (spawn.waits and spawn.model.get("gives") != "status"):

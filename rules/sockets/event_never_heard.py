@@ -25,7 +25,7 @@ def event_never_heard(emit: Emit, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an event whose name the other side never uses, when that side is in the repository. Changing either side
     is caught. It may be dead code or meant for a client elsewhere, so it is low unless the change drops its listener,
-    the same words are heard in another spelling, or the code stands alone and has few events.
+    the same words are heard in another spelling, or the code is in full sight and has few events.
 
     Quiet on: an other side with `onAny` or computed event names, the library's own events, a last word before a
     disconnect, and a file none of whose many events is heard.

@@ -23,7 +23,7 @@ def event_never_sent(listener: Listener, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an event whose name the other side never uses, when that side is in the repository and sends others. A
     server's listener counts only if the change removes the emit, or the client has a function named for the event. A
-    client's is otherwise low, unless the code stands alone and has few events.
+    client's is otherwise low, unless the code is in full sight and has few events.
 
     Quiet on: an other side with computed event names, the library's own events, and a renamed event, which
     `event-never-heard` reports.

@@ -13,8 +13,8 @@ def join_lost_on_reconnect(lost: LostJoin, repo: Repo) -> Iterator[Finding]:
     more updates.
 
     Fires on: a joining event that is sent while the page or effect is set up, or from `once("connect")`, and that no
-    `connect` listener sends again; any joining event in a client with no such listener. Also a subscription on a
-    plain WebSocket that is reopened with nothing done on `open`, which is low unless the code stands alone.
+    `connect` listener sends again; any joining event in a client with no such listener. Also a subscription on a plain
+    WebSocket that is reopened with nothing done on `open`, which is low unless the code is in full sight.
 
     Quiet on: an emit in a socket listener or in a function that one calls, code that depends on a connected flag,
     and connection state recovery.

@@ -33,8 +33,8 @@ def listener_piles_up(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Why it breaks: each one keeps its connection's memory, and every event is then handled once more than before.
 
     Fires on: `on` for an emitter from outside a connection handler, a route or a per-call promise; a client's `on`
-    inside its `connect` listener; an effect that adds a socket listener and returns no clean-up. A custom hook,
-    provider or root that is in use may be mounted only once, and is low.
+    inside its `connect` listener; an effect that adds a socket listener and returns no clean-up. A custom hook or
+    provider that is in use may be mounted only once, and is low.
 
     Quiet on: an emitter that is made there, `once`, a guard against adding it twice, and a file that removes it.
     """

@@ -15,7 +15,7 @@ def message_kills_subscriber(subscriber: Subscriber, repo: Repo) -> Iterator[Fin
     client loses its updates too.
 
     Fires on: parsing the message as JSON, or a `throw`, outside any `try` in such a handler. Messages that the project
-    publishes itself are medium in code that stands alone, and otherwise low, as is a project that carries on after an
+    publishes itself are medium in code in full sight, and otherwise low, as is a project that carries on after an
     uncaught exception.
 
     Quiet on: Python socket handlers, whose frameworks contain the error. An async listener is left to the rule for

@@ -46,7 +46,7 @@ def room_joined_without_check(join: Join, repo: Repo) -> Iterator[Finding]:
     Fires on: a join, a `group_add` or a `ws` socket added to a map of rooms, whose room is built from an id in the
     message, the handshake or the URL, with no permission test, lookup or guard before it. Being logged in is not such a
     test. A room from the handshake or the URL, which middleware out of sight may check, and a hand-made one are low
-    unless the code stands alone.
+    unless the code is in full sight.
 
     Quiet on: a room that a helper picks for the user; rooms named from the server's own data, a handshake that
     middleware verifies, and rooms with a plain name, as in a public chat.

@@ -33,8 +33,8 @@ def scoped_data_broadcast(emit: Emit, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an emit with no room, or a send to all of `wss.clients`, when the same event goes to a room elsewhere,
     when its data is tied to an id by which the project names its rooms, when it is named private or for a room, or when
-    it holds a token or password. Also on code that stands alone and is told whom to send to. All but the first sign are
-    low unless the code stands alone.
+    it holds a token or password. Also on code in full sight that is told whom to send to. All but the first sign are
+    low unless the code is in full sight.
 
     Quiet on: presence events, constant payloads, an emit to one socket, a loop that picks its clients, and a function
     named for broadcasting.

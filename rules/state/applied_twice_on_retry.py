@@ -59,7 +59,7 @@ def applied_twice_on_retry(region: ir.Node, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a timeout after the charge went through, or a failure in a later step, runs it again.
 
     Fires on: a payment with no idempotency key, or an increment of a balance or score that other work follows, in a
-    retry loop or a retried task. It is low unless the call is a payment library's, or the code stands alone.
+    retry loop or a retried task. It is low unless the call is a payment library's, or the code is in full sight.
 
     Quiet on: an idempotency key or a test for work already done; an increment in a transaction or a batch.
     """

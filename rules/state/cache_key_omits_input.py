@@ -27,8 +27,8 @@ def cache_key_omits_input(memo: Memo, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the first caller's value is served to callers with another value of that parameter.
 
     Fires on: a function that builds its own key, and computes the cached value from a parameter, or the request's user,
-    that the key ignores. It is high for a locale, a page, a tenant or the like, and in code that stands alone. Any
-    other input may be only a means to the value, and is low.
+    that the key ignores. It is high for a locale, a page, a tenant or the like, and in code in full sight. Any other
+    input may be only a means to the value, and is low.
 
     Quiet on: connections, options and other means to the value; a key that the caller supplies; parameters that the
     key is derived from, or that the function also uses on a hit.

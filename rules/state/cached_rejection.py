@@ -33,7 +33,7 @@ def cached_rejection(memo: Memo, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a promise that can reject, or an asyncio task, stored in a long-lived map or variable from which nothing
     ever removes it. It is low unless a map holds work that goes over the network or is named as in flight, or the code
-    stands alone.
+    is in full sight.
 
     Quiet on: any `delete`, `clear` or reset of the container; a promise with its own `catch`; a cache that expires
     entries; loading a module.

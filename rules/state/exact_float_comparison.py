@@ -23,8 +23,8 @@ def exact_float_comparison(comparison: ir.Op, repo: Repo) -> Iterator[Finding]:
     Why it breaks: ten times 0.1 adds up to 0.9999999999999999, so full marks or a settled balance is missed.
 
     Fires on: `==` or `!=` on a sum or product of floats whose names speak of scores, answers or money; a submitted
-    number parsed and compared with the correct one. In code that stands alone, also two parameters declared `float`,
-    and a sum compared with a float.
+    number parsed and compared with the correct one. In code in full sight, also two parameters declared `float`, and a
+    sum compared with a float.
 
     Quiet on: rounding first; a comparison of a sum with zero; integers, Decimal and Fraction; a single division.
     """

@@ -27,7 +27,7 @@ def module_state_leak(shared: Variable, repo: Repo) -> Iterator[Finding]:
 
     Fires on: shared defaults changed through an alias or `Object.assign`; a module-level list, record or total that a
     function fills from its arguments and returns, and that nothing empties; one namespace for every `exec`. It is low
-    unless a route's handler makes the change, or the code stands alone.
+    unless a route's handler makes the change, or the code is in full sight.
 
     Quiet on: a copy; caches, registries and counters; set-up functions; scripts and browser code.
     """

@@ -16,7 +16,7 @@ def request_kept_in_global(assign: ir.Assign, repo: Repo) -> Iterator[Finding]:
     caller's data.
 
     Fires on: a top-level variable set from `req` or `request` in an async function that later awaits and then reads it.
-    It is low unless the function is a route's handler, or stands alone.
+    It is low unless the function is a route's handler, or is in full sight.
 
     Quiet on: a local variable; a value that is set once, under a test of the variable itself; a cache.
     """

@@ -33,7 +33,7 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
     Why it breaks: all instances share it, so one request's data shows up in the next.
 
     Fires on: `self.items.append(value)` where `items = []` is only a class attribute. It is high for a class that is
-    made for a request or a user, and in code that stands alone, unless a single instance keeps the data to itself.
+    made for a request or a user, and in code in full sight, unless a single instance keeps the data to itself.
     Otherwise the sharing may be meant, and it is low.
 
     Quiet on: an attribute that a method assigns; caches, registries and singletons; dataclasses and classes with a base

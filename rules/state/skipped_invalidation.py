@@ -16,7 +16,7 @@ def skipped_invalidation(writers: dict[ir.Function, Change], repo: Repo) -> Iter
 
     Fires on: the only function in a file that changes a table without invalidating, where at least two others do, or
     one does and names the table as it does so. A call of a store, as in `this.repo.update(…)`, counts as a change. It
-    is low unless the code stands alone, or the function is brief and all the others name the table.
+    is low unless the code is in full sight, or the function is brief and all the others name the table.
 
     Quiet on: a caller that invalidates for it; an insert where no other insert invalidates; tables whose writers
     differ.

@@ -31,7 +31,8 @@ def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     Why it breaks: after an error the row says "running" for ever, so it is never retried and users wait on it.
 
     Fires on: a stored status set to running, then a call that can fail, then the final status, with no handler or
-    `finally` that sets one. It is low unless that call runs a child or goes over the network, or the code stands alone.
+    `finally` that sets one. It is low unless that call runs a child or goes over the network, or the code is in full
+    sight.
 
     Quiet on: a transaction that rolls the status back; a caller with a handler; a status that is only in memory.
     """

@@ -13,7 +13,7 @@ def truncated_amount(rounding: Rounding, repo: Repo) -> Iterator[Finding]:
     scaled can only be 0 or 100; and the errors of rounded terms add up.
 
     Fires on: `int(price * 100)` and its like; `points // total`, `round(points / total) * 100` and `int(price) * 100`.
-    Rounding each term of a sum, or a percentage down, can be a policy: it is medium in code that stands alone, and
+    Rounding each term of a sum, or a percentage down, can be a policy: it is medium in code in full sight, and
     otherwise low.
 
     Quiet on: rounding after scaling or summing; Decimal; rounding to the nearest hundred.
