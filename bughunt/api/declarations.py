@@ -43,6 +43,11 @@ class Rule(NamedTuple):
     explains: Collection[str] = ()
     lasts: bool = False
     is_local: bool = False
+    is_unproven: bool = False
+
+    @property
+    def rating(self) -> str:
+        return f"{self.severity.label}; low in a grown project" if self.is_unproven else self.severity.label
 
     @property
     def summary(self) -> str:
@@ -62,6 +67,7 @@ def rule(
     explains: Collection[str] = (),
     lasts: bool = False,
     is_local: bool = False,
+    is_unproven: bool = False,
 ) -> Callable[[Callable[[T, Repo], Iterable[Finding]]], Rule]:
     """Makes a Rule of a function, which gives it its name and documentation.
 
@@ -69,21 +75,13 @@ def rule(
     `explains` names rules whose findings, at this rule's own or related lines, are the same fault and are not shown.
     `lasts` says that the fault still bites in a file whose time is past (see `SeamProfile.is_past`).
     `is_local` says of this rule what `SeamProfile.is_local` says of a whole seam.
+    `is_unproven` marks a rule that misses the precision bar: its findings are low unless their code is in full sight.
     """
 
     def declare(check: Callable[[T, Repo], Iterable[Finding]]) -> Rule:
         subjects: Finder[Any] = _nodes_of(on) if isinstance(on, type) else on
-        return Rule(
-            check.__name__.replace("_", "-"),
-            seam,
-            severity,
-            check.__doc__ or "",
-            subjects,
-            check,
-            explains,
-            lasts,
-            is_local,
-        )
+        name, documentation = check.__name__.replace("_", "-"), check.__doc__ or ""
+        return Rule(name, seam, severity, documentation, subjects, check, explains, lasts, is_local, is_unproven)
 
     return declare
 

@@ -14,5 +14,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     rule = rule_named(arguments.rule, rules_for(arguments))
-    print(f"{rule.name} ({rule.seam}, {rule.severity.label})\n\n{cleandoc(rule.documentation)}")
+    print(f"{rule.name} ({rule.seam}, {rule.rating})\n\n{cleandoc(rule.documentation)}")
     return 0

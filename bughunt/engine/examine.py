@@ -10,12 +10,13 @@ from typing import Any
 from bughunt.api.declarations import Finder, Finding, Rule
 from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.core.settings import Settings
-from bughunt.core.vocabulary import Seam
+from bughunt.core.vocabulary import Seam, Severity
 from bughunt.engine.focus import Focus
 from bughunt.engine.identity import shape_of
 from bughunt.engine.results import Examination, Location, Related, Reported, Skipped
 from bughunt.engine.seams import seams_of
 from bughunt.engine.suppressions import suppression_of
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import left_out_by_content
 from bughunt.snapshots.path_limits import PathLimits
@@ -40,7 +41,9 @@ def examine(
     for rule in rules:
         if rule.name not in settings.disabled:
             with contained(f"the rule {rule.name}", path, crashes):
-                findings += [reported(finding, rule, path, settings) for finding in subjects.checked_by(rule)]
+                findings += [
+                    reported(_rated(each, rule, repo), rule, path, settings) for each in subjects.checked_by(rule)
+                ]
     if maps_seams:
         with contained("mapping seams", path, crashes):
             seams = seams_of(repo, module)
@@ -71,6 +74,11 @@ class _Subjects:
             subjects = focus.near(repo, finder, self._module) if focus else list(finder(repo, self._module))
             self._found[finder, is_narrowed] = subjects
         return [finding for each in subjects for finding in check(each, repo)] if subjects else []
+
+
+def _rated(finding: Finding, rule: Rule, repo: Repo) -> Finding:
+    is_doubtful = rule.is_unproven and finding.severity is not Severity.LOW and not is_in_full_sight(repo, finding.node)
+    return finding._replace(severity=Severity.LOW) if is_doubtful else finding
 
 
 @contextmanager

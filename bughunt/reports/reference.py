@@ -20,5 +20,5 @@ def reference(rules: Sequence[Rule]) -> str:
     parts = [_INTRODUCTION]
     for seam, group in groupby(rules, key=lambda rule: rule.seam):
         parts.append(f"## {seam}\n")
-        parts += [f"### {rule.name} ({rule.severity.label})\n\n{cleandoc(rule.documentation)}\n" for rule in group]
+        parts += [f"### {rule.name} ({rule.rating})\n\n{cleandoc(rule.documentation)}\n" for rule in group]
     return "\n".join(parts)
