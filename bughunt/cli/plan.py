@@ -6,6 +6,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 
 from bughunt.api.declarations import Rule
@@ -69,7 +70,7 @@ def run(arguments: Namespace) -> int:
     repo = Repo(snapshot, settings)
     folder = arguments.path if os.path.isdir(location) else os.path.dirname(arguments.path)
     opinions = [read_opinion(name, read_named(arguments, name), plan) for name in arguments.imports]
-    last_commit = None if plan.is_brief else _last_commit(workspace, arguments.rev or "HEAD")
+    last_commit = cache(lambda: _last_commit(workspace, arguments.rev or "HEAD"))
 
     def review_with(ledger: Ledger) -> Review:
         return reviewed(plan, repo, rules, fault, standing_imports(ledger, opinions), last_commit)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 from bughunt.core.naming import words
@@ -23,11 +24,13 @@ _PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
 _BOX = Pattern(r"(?m)^\s*[-*] \[([ x])\]")
 _ENOUGH_TICKS = 3
 _ENOUGH_FILES = 2
+_FEW_FILES = 100
 _CARRIED_OUT = "the plan seems to have been carried out, so the code has moved on"
+_OF_ANOTHER_TREE = "the plan seems to speak of another repository or revision"
 
 
 class Doubts:
-    def __init__(self, survey: Survey, last_commit: Change | None) -> None:
+    def __init__(self, survey: Survey, last_commit: Callable[[], Change | None]) -> None:
         self._survey = survey
         self._last_commit = last_commit
 
@@ -36,7 +39,8 @@ class Doubts:
         is_brief = self._survey.plan.is_brief
         if concern.axis is Axis.IMPORTED:
             return ""
-        if not is_brief and (self._came_with_its_code or self._is_ticked_off or "[x]" in concern.evidence.quote[:9]):
+        is_ticked = not is_brief and (self._is_ticked_off or "[x]" in concern.evidence.quote[:9])
+        if is_ticked or (not self._stands_alone and self._came_with_its_code):
             return _CARRIED_OUT
         if concern.doubt and not is_brief:
             return concern.doubt
@@ -44,16 +48,24 @@ class Doubts:
             return ""
         if self._is_ticked_off or self._has_made_its_files:
             return _CARRIED_OUT
-        if self._cites_elsewhere(concern) or (not is_brief and self._is_adrift):
-            return "the plan seems to speak of another repository or revision"
-        if other := self._other_maker(concern.subject):
+        if self._cites_elsewhere(concern):
+            return _OF_ANOTHER_TREE
+        subject = concern.subject
+        if self._survey.matching(subject) or (subject.isidentifier() and self._survey.holders(subject)):
+            return ""  # It is here, and not where the plan says.
+        if other := self._other_maker(subject):
             return f"`{other}` may create it"
-        return ""
+        return _OF_ANOTHER_TREE if not is_brief and self._is_adrift else ""
+
+    @cached_property
+    def _stands_alone(self) -> bool:
+        """A brief plan for a small project has no history to speak of, and is no part of a series."""
+        return self._survey.plan.is_brief and len(self._survey.repo.snapshot.files) <= _FEW_FILES
 
     @cached_property
     def _came_with_its_code(self) -> bool:
         """The commit that added the plan also changed source files that it names."""
-        change, plan = self._last_commit, self._survey.plan
+        change, plan = self._last_commit(), self._survey.plan
         if change is None:
             return False
         added = [path for path in change.touched if change.base and path not in change.base.files]
@@ -94,13 +106,10 @@ class Doubts:
     def _other_maker(self, subject: str) -> str:
         """Plans often come as a series, in which each builds on those before it."""
         survey = self._survey
-        if survey.matching(subject) or (subject.isidentifier() and survey.holders(subject)):
-            return ""
         own = {each.text.strip() for each in survey.plan.documents.values()}
         for path in self._plans.paths_with(max(re.findall(r"\w+", posixpath.basename(subject)), key=len, default="_")):
             text = survey.repo.text(path)
-            # A brief plan stands alone unless it names the other.
-            is_kin = path in survey.plan.text or (not survey.plan.is_brief and len(words(subject)) > 1)
+            is_kin = path in survey.plan.text or (not self._stands_alone and len(words(subject)) > 1)
             if is_kin and subject in text and text.strip() not in own:
                 return path
         return ""

@@ -88,7 +88,7 @@ class Plan:
 
     @property
     def english_phases(self) -> list[Phase]:
-        return [phase for phase in self.phases if phase.is_english]
+        return [phase for phase in self.phases if phase.is_english and self.general.is_english]
 
     def sentences(self) -> Iterator[tuple[Phase, Sentence]]:
         return ((phase, sentence) for phase in self.parts for sentence in phase.sentences)

@@ -79,7 +79,7 @@ class Review(NamedTuple):
     crashes: list[str]
     unsure: Sequence[tuple[Concern, str]] = ()
     """What would be findings but for a reason to doubt them, each with that reason."""
-    last_commit: Change | None = None
+    last_commit: Callable[[], Change | None] = lambda: None
 
     @property
     def is_malformed(self) -> bool:
@@ -92,7 +92,7 @@ def reviewed(
     rules: Sequence[Rule],
     fault: str = "",
     imported: Sequence[Concern] = (),
-    last_commit: Change | None = None,
+    last_commit: Callable[[], Change | None] = lambda: None,
 ) -> Review:
     """`fault` says why the plan's files could not be read as text, if they could not."""
     if malformed := _malformed(plan, fault):

@@ -89,8 +89,9 @@ def removals_in_use(survey: Survey) -> Iterator[Concern]:
                 f"Move every user off `{removal.label}` first, and remove it in a later phase.",
                 removal.name or removal.owner,
             )
-            name = posixpath.basename(user.strip("`").partition(":")[0]).partition(".")[0]
-            yield concern.doubted("the plan speaks of that user elsewhere", unless=name not in survey.plan.text)
+            stem = posixpath.basename(user.strip("`")).partition(".")[0]
+            is_forgotten = user.startswith("`") and stem not in survey.plan.text
+            yield concern.doubted("the plan may move that user in other words", unless=is_forgotten)
 
 
 def _removals(survey: Survey) -> Iterator[Removal]:

@@ -14,7 +14,7 @@ from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.concern import Axis, Check, Concern
 from bughunt.planning.document import Piece
-from bughunt.planning.mentions import PATH, Intent, Mention, misspelling_of, words_of
+from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, Mention, misspelling_of, words_of
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.kinds import is_test, is_vendored
@@ -54,7 +54,10 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
                 and not (mention.intent is Intent.USES and _DATA.search(name))
                 and mention.phase.order < first.order
             ):
-                yield needed_too_early(survey.quote_mention(mention), mention.phase, name, first)
+                yield needed_too_early(survey.quote_mention(mention), mention.phase, name, first).doubted(
+                    "the sentence may only look ahead",
+                    unless=mention.intent is Intent.CHANGES and SOURCE_FILE.search(name),
+                )
             continue
         if mention is not alike[0] or _is_drawn(survey, name):
             continue
@@ -62,6 +65,7 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
         is_needed = _must_exist(survey, mention, alike)
         if is_needed or slip or (mention.is_sure and _DELETES.fullmatch(mention.before)):
             near = slip or _nearest_file(survey, name)
+            is_needed = is_needed and not mention.after.lstrip("` ").startswith("(")  # An aside often hedges it.
             is_only_relied_on = all(each.is_relied_on and not _MAKING.search(_words_near(each)) for each in alike)
             yield (
                 MISSING_FILE.at(
@@ -171,7 +175,7 @@ def missing_modules(survey: Survey) -> Iterator[Concern]:
                 is_own = bool(above) and (not above[0] or bool(survey.matching(f"{'/'.join(above)}/__init__.py")))
             else:
                 is_own = each.source.startswith(("./", "../", "@/"))
-            if not is_own or not stem or stem in stems or _NOT_KEPT.search(each.source.lstrip("./")):
+            if not is_own or not stem[:1].isalpha() or stem in stems or _NOT_KEPT.search(each.source.lstrip("./")):
                 continue
             stems.add(stem)
             rest = (line for line in survey.plan.text.split("\n") if not _IMPORTS.search(line))

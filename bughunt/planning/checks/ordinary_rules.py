@@ -96,8 +96,9 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
     if finding.rule in _UNKNOWN_NAMES:
         is_announced = any(name in each.name.split(".") for each in survey.names)
         return concern.doubted("the plan speaks of it, and may count on other work to add it", unless=not is_announced)
-    is_on_an_axis = concern.axis is not Axis.CODE and not code.snippet.offset
-    is_proven = finding.severity > (Severity.LOW if is_on_an_axis else Severity.MEDIUM)
+    # A blocked Python thread is harm enough. Any other medium finding needs the callers, which do not exist yet.
+    is_blocking = concern.axis is Axis.DEPENDENCIES and code.module.is_python and not code.snippet.offset
+    is_proven = finding.severity > (Severity.LOW if is_blocking else Severity.MEDIUM)
     return concern.doubted("the harm depends on code that the block does not show", unless=is_proven)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import posixpath
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -60,8 +61,7 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
             concern = _in_schema(survey, mention) or _in_code(survey, mention, name)
         elif maker.order > mention.phase.order > 0 and _is_needed(survey, mention, name):
             concern = needed_too_early(survey.quote_mention(mention), mention.phase, mention.name, maker)
-            is_plain = mention.is_call and _DIRECTLY_USED.search(mention.before)
-            concern = concern.doubted("the sentence may only look ahead", unless=is_plain or _column_named(mention)[0])
+            concern = concern.doubted("the sentence may only look ahead", unless=_column_named(mention)[0])
         else:
             continue
         if concern:
@@ -213,9 +213,11 @@ def missing_imports(survey: Survey) -> Iterator[Concern]:
             is_submodule = imported_path(code.repo, code.module, f"{each.source.removesuffix('.')}.{name}")
             maker = survey.introduced.get(name.lower())
             if maker and maker.order > code.phase.order > 0 and not code.snippet.is_test and not survey.holders(name):
-                yield needed_too_early(survey.quote_code(code, each), code.phase, name, maker).doubted(
-                    "the import runs only when its function is called",
-                    unless=each.function is None or each.function.name == WRAPPER,
+                concern = needed_too_early(survey.quote_code(code, each), code.phase, name, maker)
+                is_at_top = each.function is None or each.function.name == WRAPPER
+                concern = concern.doubted("the import runs only when its function is called", unless=is_at_top)
+                yield concern.doubted(
+                    "a comment may allow for it", unless=not re.search("#|//", concern.evidence.quote)
                 )
             if maker or home not in survey.repo or is_submodule or _TAKES_ALL.search(text):
                 continue
@@ -228,12 +230,15 @@ def missing_imports(survey: Survey) -> Iterator[Concern]:
                 for other in survey.files
             )
             if not is_described and not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text):
-                yield _missing(survey, survey.quote_code(code, each), code.phase, name, home)
+                is_edited = posixpath.basename(home) in survey.plan.text
+                yield _missing(survey, survey.quote_code(code, each), code.phase, name, home).doubted(
+                    "the plan may mean to add it", unless=not is_edited or _definers(survey, name)
+                )
 
 
 def _missing(survey: Survey, evidence: Evidence, phase: Phase, name: str, home: str) -> Concern:
     known = _DEFINED.regex.findall(survey.repo.text(home)) if home else _defined_near(survey, name)
-    elsewhere = [path for path in survey.holders(name) if name in _DEFINED.regex.findall(survey.repo.text(path))]
+    elsewhere = _definers(survey, name)
     place = f"`{home}`" if home else "the repository"
     return MISSING_SYMBOL.at(
         evidence,
@@ -245,6 +250,10 @@ def _missing(survey: Survey, evidence: Evidence, phase: Phase, name: str, home: 
         else f"Correct the name, or define it first.{did_you_mean(name, known)}",
         name,
     )
+
+
+def _definers(survey: Survey, name: str) -> list[str]:
+    return [path for path in survey.holders(name) if name in _DEFINED.regex.findall(survey.repo.text(path))]
 
 
 def _defined_near(survey: Survey, name: str) -> list[str]:

@@ -205,7 +205,7 @@ def untested_errors(survey: Survey) -> Iterator[Concern]:
                     f"The plan's tests cover success alone, so a fault in how {place_of(function)} fails goes unseen.",
                     "Add a test that causes this failure and asserts on the error and on the state left behind.",
                     function.name,
-                ).doubted("no test of the plan calls it", unless=any(case.function for case in callers))
+                ).doubted("that failure may not be worth a test")
 
 
 def empty_tests(survey: Survey) -> Iterator[Concern]:

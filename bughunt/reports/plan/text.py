@@ -66,7 +66,8 @@ def remaining_risks(report: PlanReport, found: Sequence[Mutation]) -> list[str]:
             risks.append(f"No test of `{each.name}` covers {counted(len(gaps), 'edge case')}.")
     risks += [f"Not checked: the block at {report.place(each)} does not parse." for each in report.unread()]
     risks += [f"Not checked: {crash}" for crash in report.review.crashes]
-    foreign = (each for each in report.review.survey.plan.phases if not each.is_english)
+    plan = report.review.survey.plan
+    foreign = (each for each in plan.phases if each not in plan.english_phases)
     risks += [
         f"Not checked: the prose of {each.label} on the reliability axes, as it is not English." for each in foreign
     ]
