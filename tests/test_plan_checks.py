@@ -13,6 +13,8 @@ from bughunt.planning.review import reviewed
 
 SHOP = {
     "pyproject.toml": '[project]\nname = "shop"\ndependencies = ["requests"]\n[project.optional-dependencies]\nxlsx = ["openpyxl>=3"]\n',
+    "package.json": '{"scripts": {"lint": "eslint ."}}',
+    "Makefile": "check:\n\tpytest\n",
     "migrations/001_init.sql": "CREATE TABLE orders (id serial PRIMARY KEY, status text NOT NULL, total integer, note text);",
     "shop/__init__.py": 'from shop.orders import load_order\n\n__all__ = ["load_order"]\n',
     "shop/orders.py": """\
@@ -142,6 +144,35 @@ CASES = [
     ("missing-test-id", "test_a", ["Run `pytest tests/test_orders.py::test_a`."], ["- `test_a`: no tax.\n\nRun `pytest tests/test_orders.py::test_a`."]),
     ("test-not-given", "its command", ["Fix it and add a test."], ["If it fails, fix it and add a test."]),
     ("test-asserts-nothing", "test_it", [block("def test_it():\n    assert True")], [block("def test_it():\n    try:\n        cancel(1)\n        assert False\n    except KeyError:\n        pass")]),
+    ("missing-file", "shop/tax.py", ["In `shop/tax.py`, add the rate."], ["In `shop/orders.py`, add the rate."]),
+    ("missing-file", "shop/tax.py", ["### Modify\n- `shop/tax.py`"], ["### Create\n- `shop/tax.py`"]),
+    ("missing-file", "shop/tax.py", ["Add a check to `rate` in `shop/tax.py`."], ["Add `rate` in `shop/tax.py`."]),
+    ("missing-file", "shop/tax.py", ["Edit `shop/tax.py` so that it does not round."], ["Edit `shop/tax.py` or its like."]),
+    ("missing-file", "shop/tax.py", ["Delete `shop/tax.py`."], ["Delete `shop/tax.py` if it exists."]),
+    ("missing-file", "shop.tax", [block("from shop.tax import rate")], ["Put it in a tax module.", block("from shop.tax import rate")]),
+    ("missing-file", "./rates", [block("import { vat } from './rates';", "ts")], [block("import { vat } from 'rates';", "ts")]),
+    ("missing-line", "line 120", ["Edit line 120 of `shop/orders.py`."], ["Edit line 6 of `shop/orders.py`."]),
+    ("missing-script", "typecheck", ["Run `npm run lint && npm run typecheck`."], ["Add a `typecheck` script. Run `npm run typecheck`."]),
+    ("missing-script", "`check`", [block("make checks", "sh")], [block("make check", "sh")]),
+    ("missing-symbol", "`load_order`", ["Change `shop/orders.py::load_one`."], ["Change `shop/orders.py::load_order`."]),
+    ("missing-symbol", "`load_order`", ["Wrap `load_ordr` in a cache."], ["Wrap `load_order` in a cache."]),
+    ("missing-symbol", "find_order", ["Call `shop.orders.find_order` first."], ["Call `os.path.expand_user` first."]),
+    ("missing-table", "carts", ["Add a column `n` to the `carts` table."], ["Insert each one into a `carts` table."]),
+    ("missing-table", "`orders`", [block("ALTER TABLE orderz ADD COLUMN n int;", "sql")], [ADD_COLUMN]),
+    ("missing-column", "paid_at", [block("CREATE INDEX CONCURRENTLY p ON orders (paid_at);", "sql")], [ADD_COLUMN, block("CREATE INDEX CONCURRENTLY p ON orders (paid_at);", "sql")]),
+    ("cursor-mock-not-context-manager", "__enter__", [block("def test_it():\n    conn.cursor.return_value.fetchone.return_value = 1\n    assert load_order(conn, 1)")], [block("def test_it():\n    conn.cursor.return_value.fetchone.return_value = 1\n    assert other(conn, 1)")]),
+    ("test-asserts-nothing", "goes", [block("test('goes', () => {});", "ts")], [block("test('goes', () => { /* covers the empty list */ });", "ts")]),
+    ("no-backout", "carts", [block("CREATE TABLE carts (id int);", "sql"), block("DROP TABLE carts;", "sql")], [block("CREATE TABLE carts (id int);\n-- and back\nDROP TABLE carts;", "sql")]),
+    ("no-backout", "production", ["Switch production traffic to the new host."], ["Update production defaults in the code."]),
+    ("test-not-given", "its command", ["Tests will be added."], ["Tests were added."]),
+    ("removed-while-in-use", "shop/__init__.py", ["Remove the `load_order` function."], ["Remove the `load_order` call."]),
+    ("outside-call-unguarded", "tax service", ["The handler makes an HTTP request to the tax service."], ["The handler makes an HTTP request to the tax service, and fails on a 2 s timeout."]),
+    ("no-timeout", "fetch", [block("const reply = await fetch('https://tax.example/v1');", "ts")], [block("const reply = await fetch('https://tax.example/v1', { signal: AbortSignal.timeout(900) });", "ts")]),
+    ("unsafe-retry", "idempotency", ["Failed charges are retried 3 times."], ["Trace each step (call, retry/failure)."]),
+    ("double-write", "two places", ["Save the order in the database and then update the cache."], ["Save the order in the database."]),
+    ("last-write-wins", "erases", ["Concurrent updates overwrite each other."], ["Settings merge in order (last one wins)."]),
+    ("query-without-index", "status", ["Add a query that filters `orders` by `status`."], ["Add a query that filters `orders` by `id`."]),
+    ("unbounded-payload", "bound", ["The export returns the full history with no pagination."], ["The export returns the full history as paginated JSON."]),
 ]  # fmt: skip
 
 
@@ -152,6 +183,37 @@ def test_a_check_fires_on_its_fault_alone(check, phrase, bad, good):
     assert own, [each.check for each in found]
     assert phrase in f"{own[0].title} {own[0].rationale} {own[0].fix}"
     assert check not in [each.check for each in review_of(*good).concerns]
+
+
+BACKGROUND = "It matters. " * 300
+# The check, phases that prove its fault in a long plan, and phases that only suggest it.
+LONG_CASES = [
+    ("missing-file", ["Modify `shop/tax.py`."], ["Modify `shop/tax.py`.", "The rate goes in `shop/tax.py`."]),
+    ("missing-file", ["Modify `shop/tax.py`."], ["Modify `shop/tax.py` (oder ein Modul daneben)."]),
+    ("missing-file", ["See `shop/tax.py:12`."], ["Modify `billing/tax.py`."]),
+    ("missing-line", ["See `shop/orders.py:120`."], ["See `orders.py:120`."]),
+    ("missing-symbol", ["Reuse the existing `load_orders()` helper."], ["Call `load_orders()` first."]),
+    ("missing-test-id", ["Run `pytest tests/test_orders.py::test_a`."], ["Run `pytest tests/test_tax.py::test_a`."]),
+    ("needed-before-created", [block("from shop.orders import tax_rate"), "Add `tax_rate()`."], [block("def f():\n    from shop.orders import tax_rate"), "Add `tax_rate()`."]),
+    ("no-backout", [DROP_NOTE], [ADD_COLUMN]),
+    ("no-backout", ["Drop the `orders` table."], ["On sign-out, delete all session data."]),
+    ("alert-without-threshold", ["Alert when the error rate is high."], ["We may alert admins if failures persist."]),
+    ("test-asserts-nothing", [block("# tests/test_tax.py\ndef test_it():\n    cancel(1)")], [block("def test_it():\n    cancel(1)")]),
+    ("test-not-given", ["Write unit tests."], ["Write unit tests.", "Run `pytest`."]),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("check", "proven", "suggested"), LONG_CASES, ids=[case[0] for case in LONG_CASES])
+def test_a_long_plan_draws_a_finding_only_on_proof(check, proven, suggested):
+    assert check in [each.check for each in review_of(*proven, general=BACKGROUND).concerns]
+    review = review_of(*suggested, general=BACKGROUND)
+    assert check not in [each.check for each in review.concerns]
+    assert check in [each.check for each, _ in review.unsure]
+
+
+def test_many_brief_phases_are_taken_at_their_word_in_a_small_project():
+    review = review_of(*["It matters. " * 50] * 9, "Call the Stripe API to refund.")
+    assert "outside-call-unguarded" in [each.check for each in review.concerns]
 
 
 def test_evidence_is_the_line_as_written():

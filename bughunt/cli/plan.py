@@ -73,7 +73,8 @@ def run(arguments: Namespace) -> int:
     last_commit = cache(lambda: _last_commit(workspace, arguments.rev or "HEAD"))
 
     def review_with(ledger: Ledger) -> Review:
-        return reviewed(plan, repo, rules, fault, standing_imports(ledger, opinions), last_commit)
+        raised = {each.id for last in ledger.passes[-1:] for each in last.open}
+        return reviewed(plan, repo, rules, fault, standing_imports(ledger, opinions), last_commit, raised)
 
     if arguments.out:
         report = _one_pass(arguments, review_with, rules, folder)

@@ -21,10 +21,10 @@ _ELSEWHERE = Pattern(
     r"|\b(?:port(?:ed)?|cop(?:y|ied)|adapted) from\b|\bverbatim copy\b|^(?!this |the |our )[\w-]+ repo(?:sitory)?\b"
 )
 _PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
+_RELIES = Pattern(r"\b(?:modify|update|edit|run|make)\b")
 _BOX = Pattern(r"(?m)^\s*[-*] \[([ x])\]")
 _ENOUGH_TICKS = 3
 _ENOUGH_FILES = 2
-_FEW_FILES = 100
 _CARRIED_OUT = "the plan seems to have been carried out, so the code has moved on"
 _OF_ANOTHER_TREE = "the plan seems to speak of another repository or revision"
 
@@ -36,7 +36,7 @@ class Doubts:
 
     def about(self, concern: Concern) -> str:
         """Why a finding is unsure; empty if it stands."""
-        is_brief = self._survey.plan.is_brief
+        is_brief = self._survey.is_brief
         if concern.axis is Axis.IMPORTED:
             return ""
         is_ticked = not is_brief and (self._is_ticked_off or "[x]" in concern.evidence.quote[:9])
@@ -60,7 +60,7 @@ class Doubts:
     @cached_property
     def _stands_alone(self) -> bool:
         """A brief plan for a small project has no history to speak of, and is no part of a series."""
-        return self._survey.plan.is_brief and len(self._survey.repo.snapshot.files) <= _FEW_FILES
+        return self._survey.is_brief and self._survey.is_small_project
 
     @cached_property
     def _came_with_its_code(self) -> bool:
@@ -98,7 +98,7 @@ class Doubts:
         survey, (file, line, _) = self._survey, concern.evidence
         mentions = (each for each in (*survey.files, *survey.names) if each.name.endswith(concern.subject))
         sentences = [each.sentence for each in mentions if each.sentence.file == file and each.sentence.line <= line]
-        sections = set() if survey.plan.is_brief else {each.headings for each in sentences}
+        sections = set() if survey.is_brief else {each.headings for each in sentences}
         sentences += [each for _, each in survey.plan.sentences() if each.headings in sections]
         texts = {text for each in sentences for text in (each.paragraph, each.lead, *each.headings[1:])}
         return any(_ELSEWHERE.search(words_of(text)) for text in texts)
@@ -110,7 +110,8 @@ class Doubts:
         for path in self._plans.paths_with(max(re.findall(r"\w+", posixpath.basename(subject)), key=len, default="_")):
             text = survey.repo.text(path)
             is_kin = path in survey.plan.text or (not self._stands_alone and len(words(subject)) > 1)
-            if is_kin and subject in text and text.strip() not in own:
+            lines = (line for line in text.split("\n") if subject in line)
+            if is_kin and not all(map(_RELIES.search, lines)) and text.strip() not in own:
                 return path
         return ""
 

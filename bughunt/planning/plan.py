@@ -14,8 +14,6 @@ PHASE_FILE = Pattern(r"phase[-_ ]?(\d{1,4})[^/]*\.(?:md|markdown)")
 REVIEW_HEADING = Pattern(r"\W*(?:\d+\W+)?red[- ]?team(?:ing)?\s+(?:review|findings)")
 _FOREIGN_NAME = 24
 """Letters that a name or a quotation may take up in an English text."""
-_BRIEF = 3000
-"""Characters in one file."""
 _UNITS = ("phase", "milestone", "stage", "task", "step", "part", "pr")
 _PHASE_HEADING = Pattern(rf"\W*(?:\d[\d.]*\s+)?({'|'.join(_UNITS)})[ -]*#?(\d{{1,4}}[a-z]?(?:\.\d+)?)\b")
 _SET_ASIDE = Pattern(
@@ -96,15 +94,6 @@ class Plan:
     @cached_property
     def text(self) -> str:
         return "\n".join(phase.text for phase in self.parts)
-
-    @cached_property
-    def is_brief(self) -> bool:
-        """Whether it is plain enough to be taken at its word: a long plan says much in ways that no check reads."""
-        return all(len(each.text) <= _BRIEF for each in self.documents.values())
-
-    def around(self, phase: Phase) -> str:
-        """The text that may speak of the phase: in a brief plan, its own and what is said of all phases."""
-        return f"{phase.text}\n{self.general.text}" if self.is_brief else self.text
 
     def _phase(self, number: str, document: Document, heading: Heading) -> Phase:
         self.phases.append(Phase(len(self.phases) + 1, number, heading.title, document.name, heading.line))

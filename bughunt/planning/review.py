@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from bughunt.api.declarations import Rule
@@ -93,8 +93,12 @@ def reviewed(
     fault: str = "",
     imported: Sequence[Concern] = (),
     last_commit: Callable[[], Change | None] = lambda: None,
+    raised: Collection[str] = (),
 ) -> Review:
-    """`fault` says why the plan's files could not be read as text, if they could not."""
+    """`fault` says why the plan's files could not be read as text, if they could not.
+
+    `raised` holds the ids of an earlier pass's findings: a plan does not shake one off by growing longer.
+    """
     if malformed := _malformed(plan, fault):
         return Review(Survey(Plan({}), repo), [malformed], [], {}, [])
     survey = Survey(plan, repo)
@@ -111,7 +115,7 @@ def reviewed(
         if concern.check != code.F_STRING_SQL.name or concern.evidence not in injected:
             distinct.setdefault(concern.id, concern)
     doubts = Doubts(survey, last_commit)
-    unsure = [(each, reason) for each in distinct.values() if (reason := doubts.about(each))]
+    unsure = [(each, reason) for each in distinct.values() if each.id not in raised and (reason := doubts.about(each))]
     for concern, _ in unsure:
         del distinct[concern.id]
     decided = list(dispositions(plan))

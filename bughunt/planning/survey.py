@@ -34,6 +34,8 @@ _UNCHANGED = Pattern(r"\b(still|preserves?|keeps?|currently|already)\b")
 _COMMENTARY = Pattern(
     r"\b(risks?|success criteria|acceptance|verif\w+|testing|tests?|references?|notes?|considerations?|impact)\b"
 )
+_BRIEF_CHARACTERS = 3000
+_FEW_FILES = 40
 
 
 class Survey:
@@ -46,6 +48,21 @@ class Survey:
         self.code = list(staged(repo, [each for each in self.snippets if each.is_readable], self.locate))
         self.product = [code for code in self.code if not code.snippet.is_test]
         self.tests = [code for code in self.code if code.snippet.is_test]
+
+    @property
+    def is_small_project(self) -> bool:
+        return len(self.repo.snapshot.files) <= _FEW_FILES
+
+    @cached_property
+    def is_brief(self) -> bool:
+        """Whether the plan can be taken at its word: a long one says much in ways that no check reads."""
+        if self.is_small_project and all(len(each.text) <= _BRIEF_CHARACTERS for each in self.plan.parts):
+            return True
+        return all(len(each.text) <= _BRIEF_CHARACTERS for each in self.plan.documents.values())
+
+    def around(self, phase: Phase) -> str:
+        """The text that may speak of the phase: in a brief plan, its own and what is said of all phases."""
+        return f"{phase.text}\n{self.plan.general.text}" if self.is_brief else self.plan.text
 
     def matching(self, written: str) -> list[str]:
         """The repository's files that a path may mean: plans often leave out the leading folders."""

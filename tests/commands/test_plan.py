@@ -96,6 +96,23 @@ def test_the_report_shows_fifteen_findings_and_counts_the_rest(shop):
     assert "- plan.md:5 — `shop/order.py` does not exist" in text
 
 
+def test_a_long_plan_committed_with_its_code_draws_no_finding_on_what_has_moved(shop):
+    plan = "# Plan\n\n" + "It matters. " * 300 + f"\n\nEdit `shop/orders.py:40`. {CHECKED}\n"
+    shop.commit({"plans/alone.md": plan})
+    assert "has no line 40" in shop.run("plan", "plans/alone.md", "--format", "reliability").stdout
+    shop.commit({"plans/with-code.md": plan, "shop/orders.py": "RATE = 2\n"})
+    assert json.loads(shop.run("plan", "plans/with-code.md", "--format", "reliability").stdout)["findings"] == []
+    assert "seems to have been carried out" in shop.run("plan", "plans/with-code.md").stdout
+
+
+def test_an_open_finding_is_not_resolved_by_a_longer_plan(shop, out):
+    brief = f"# Plan\n\n## Phase 1: Tax\n\nCall the Stripe API. {CHECKED}\n"
+    for text in (brief, brief + "\nIt matters." * 300):
+        shop.write({"plan.md": text})
+        shop.run("plan", "plan.md", "--out", out)
+    assert [[each["check"] for each in one["open"]] for one in passes(out)] == [["outside-call-unguarded"]] * 2
+
+
 def test_windows_text_gives_the_same_findings(shop):
     shop.write({"a/plan.md": FIXABLE, "b/plan.md": b"\xef\xbb\xbf" + FIXABLE.replace("\n", "\r\n").encode()})
     unix, windows = (shop.run("plan", each, "--format", "reliability").stdout for each in "ab")

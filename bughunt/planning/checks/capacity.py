@@ -57,7 +57,7 @@ def described_load(survey: Survey) -> Iterator[Concern]:
     for phase in survey.plan.english_phases:
         actions = [each for each in survey.actions(phase) if not NEGATED.search(each.text)]
         serial = next((each for each in actions if _SERIAL.search(each.text)), None)
-        if serial and not _BATCHED.search(survey.plan.around(phase)):
+        if serial and not _BATCHED.search(survey.around(phase)):
             yield SERIAL_WORK.at(
                 survey.quote(serial),
                 phase.number,
@@ -66,7 +66,7 @@ def described_load(survey: Survey) -> Iterator[Concern]:
                 "Work in batches of a stated size, and record progress so that a run can resume.",
             ).doubted(MAY_BE_HANDLED)
         whole = next((each for each in actions if _EVERYTHING.search(each.text)), None)
-        if whole and not _BOUNDED.search(survey.plan.around(phase)):
+        if whole and not _BOUNDED.search(survey.around(phase)):
             yield UNBOUNDED.at(
                 survey.quote(whole),
                 phase.number,

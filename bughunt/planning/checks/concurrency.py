@@ -77,7 +77,7 @@ def described_races(survey: Survey) -> Iterator[Concern]:
                 text = " ".join(each.text for each in steps)
                 found = fault.search(text)
                 if found and found.start() < len(sentence.text) and not NEGATED.search(text):
-                    if not cure.search(survey.plan.around(phase)):
+                    if not cure.search(survey.around(phase)):
                         concern = check.at(
                             survey.quote(sentence), phase.number, f"{phase.label} {title}", rationale, fix
                         )

@@ -37,7 +37,7 @@ _FAILURE_PATH = Pattern(
 _CHECKS_RESPONSE = Pattern(r"raise|throw|\.ok\b|status")
 _RETRY = Pattern(
     r"(?:^|[,:;] |\b(?:and|then|we|will|it|just|should|add|with|simply) )(?:re-?try"
-    r"|retries)\b(?!,| (?:and|or|button|link|count))"
+    r"|retries)\b(?![,/]| (?:and|or|button|link|count))"
     r"(?=.*\b(?:until|times|fail\w*|errors?|forever|immediately|attempts?|calls?|requests?|charge)\b)"
     r"|\b(?:fails?|failure|errors?)\b.*(?:, |\bwe |\bjust )retry\b(?! \w*(?:option|button|link))"
     r"|\b(?:is|are|be) retried\b|^on timeout, retry\b"
@@ -55,7 +55,7 @@ NEGATED = Pattern(
 
 def unguarded_calls(survey: Survey) -> Iterator[Concern]:
     for phase in survey.plan.english_phases:
-        around = survey.plan.around(phase)
+        around = survey.around(phase)
         calls = [
             (code, call)
             for code in survey.product
@@ -93,7 +93,7 @@ def unguarded_calls(survey: Survey) -> Iterator[Concern]:
 
 def unsafe_retries(survey: Survey) -> Iterator[Concern]:
     for phase in survey.plan.english_phases:
-        around = survey.plan.around(phase)
+        around = survey.around(phase)
         for sentence in survey.actions(phase):
             text = words_of(sentence.text)
             if sentence.is_heading or not _RETRY.search(text) or NEGATED.search(text):

@@ -84,7 +84,7 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
         return
     # A long plan often checks everything at its end, under any title.
     ending = f"{plan.general.prose}\n{plan.phases[-1].text if plan.phases else ''}"
-    if not plan.is_brief and (_OTHER_PROOF.search(ending) or _COMMAND.search(ending)):
+    if not survey.is_brief and (_OTHER_PROOF.search(ending) or _COMMAND.search(ending)):
         return
     untested, are_steps = [], all(_STEP_LABEL.search(phase.title) for phase in plan.phases)
     for phase in plan.english_phases:
@@ -124,7 +124,7 @@ def _is_for_checking(phase: Phase) -> bool:
 
 def _changes_code(survey: Survey, phase: Phase) -> bool:
     # A long document may be a survey or a design, which only names files.
-    is_brief = survey.plan.is_brief
+    is_brief = survey.is_brief
     instructs = any(_INSTRUCTION.match(each.text) for each in phase.sentences)
     instructs = instructs and not re.search(r"(?i)\b(review|design)\b", phase.title)
     if not (phase.number or (is_brief and instructs) or len(survey.plan.text) < _SKETCH):
@@ -140,7 +140,7 @@ def _changes_code(survey: Survey, phase: Phase) -> bool:
 
 def promised_tests(survey: Survey) -> Iterator[Concern]:
     titles = (title for each in survey.plan.general.sentences for title in each.headings[1:])
-    if not survey.plan.is_brief and any(map(TEST_WORD.search, titles)):
+    if not survey.is_brief and any(map(TEST_WORD.search, titles)):
         return  # Its tests have a section of their own.
     for phase in survey.plan.english_phases:
         if any(code.is_test and code.phase.order in (0, phase.order) for code in survey.snippets):
@@ -165,7 +165,7 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
             is_described = bool(details) or len(words_of(rest).split()) > 5 or "test_" in rest
             lacking = {
                 "the test": not is_described,
-                "its command": not _COMMAND.search(survey.plan.around(phase)),
+                "its command": not _COMMAND.search(survey.around(phase)),
                 "what passing looks like": not (details or _OUTCOME.search(phase.text)),
             }
             is_proven = lacking["the test"] and lacking["its command"] and not survey.tests
@@ -177,7 +177,7 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
                     f"The plan leaves out {' and '.join(key for key in lacking if lacking[key])}, so any test will do.",
                     "Write out the test, the command that runs it, and the result that counts as passing.",
                 ).doubted("the plan says more of its tests", unless=is_proven)
-                if is_proven and not survey.plan.is_brief:
+                if is_proven and not survey.is_brief:
                     return  # It is the plan's habit, and once is enough.
                 break
 
@@ -214,6 +214,7 @@ def empty_tests(survey: Survey) -> Iterator[Concern]:
             continue
         if empty := [case for case in cases_in(code) if not _asserts(case)]:
             names = listed([case.name for case in empty], 2)
+            has_calls = empty[0].function and empty[0].function.body.find(ir.Call, deep=True)
             yield ASSERTS_NOTHING.at(
                 survey.quote_code(code, empty[0].function or 1),
                 code.phase.number,
@@ -221,9 +222,7 @@ def empty_tests(survey: Survey) -> Iterator[Concern]:
                 f"With no assertion in {names}, the run passes whatever the code returns or writes.",
                 "Assert on the result and on the state that the call leaves.",
                 empty[0].name,
-            ).doubted(
-                "it may be an outline", unless=empty[0].function and empty[0].function.body.find(ir.Call, deep=True)
-            )
+            ).doubted("it may be an outline or an example", unless=code.snippet.target and has_calls)
 
 
 def _asserts(case: Case) -> bool:
