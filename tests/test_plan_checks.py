@@ -173,6 +173,14 @@ CASES = [
     ("last-write-wins", "erases", ["Concurrent updates overwrite each other."], ["Settings merge in order (last one wins)."]),
     ("query-without-index", "status", ["Add a query that filters `orders` by `status`."], ["Add a query that filters `orders` by `id`."]),
     ("unbounded-payload", "bound", ["The export returns the full history with no pagination."], ["The export returns the full history as paginated JSON."]),
+    ("missing-file", "shop/tax.py", ["- `shop/tax.py`: modify the rate"], ["- `shop/tax.py`: create the rate"]),
+    ("missing-column", "`note`", ["Drop `orders.notes`."], ["Drop `orders.note`."]),
+    ("missing-table", "events", ["Write to the `events` table."], ["Write to the new `events` table."]),
+    ("no-backout", "for good", [block("psql $PROD_URL -c 'DROP TABLE orders'", "sh")], [block("psql $LOCAL_URL -c 'DROP TABLE orders'", "sh")]),
+    ("test-not-given", "its command", ["Round it.\n\n## Testing\n\nAdd unit tests."], ["Round it.\n\n## Scope\n\nAdd unit tests."]),
+    ("outside-call-unguarded", "remote server", ["Call `https://tax.example/v2`."], ["Call `https://localhost/v2`."]),
+    ("alert-without-threshold", "threshold", ["Add alerting for queue depth."], ["Add alerting for a queue depth over 500."]),
+    ("serial-work", "batches", ["Update the 3 million rows sequentially."], ["Update the 3 million rows in batches."]),
 ]  # fmt: skip
 
 

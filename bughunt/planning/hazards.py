@@ -21,6 +21,7 @@ _DESTROYS = Pattern(
     r"|(?:remove|delete) (?:the )?(?:\w+ )?`[\w.]+` (?:column|table)\b(?! (?:from the (?:ui|view|page)|component))"
     r"|(?:permanently (?:delete|remove)|hard[- ]delete|purge|wipe|delete (?:all|the old|old|every)) (?:\S+ ){0,4}?"
     r"(?:rows|records|data|accounts|users|customers|orders|bucket|backups|objects)\b)"
+    rf"|{_START}delete [^.;]{{0,50}} (?:in|from|on) prod(?:uction)?\b|^(?:this|the)(?: \w+)? is irreversible"
     r"|`(?:drop table|truncate |alter table \S+ drop column)"
 )
 _SENDS = Pattern(
@@ -32,11 +33,15 @@ _CHANGES = Pattern(
     r"\b(?:in|on|to|against) (?:the )?prod(?:uction)?\b(?! (?:build|mode|code))"
     r"|backfill (?:the |all |every |existing |`)"
     r"|cut ?over\b.*\b(?:traffic|dns|database|prod\w*|users)\b|rotate (?:the |all )?(?:\w+ ){0,2}(?:keys?"
-    r"|secrets?|credentials)\b|(?:update|migrate|switch|move) (?:the |all )?prod(?:uction)? (?:data|db|traffic|dns"
+    r"|secrets?|credentials)\b|(?:update|migrate|switch|move|overwrite) (?:the |all )?"
+    r"prod(?:uction)? (?:data|db|traffic|dns"
     r"|config|schema)"
     r"|(?:migrate|rewrite|convert) (?:all|every) (?:\w+ ){0,2}(?:rows?|records?)\b)"
 )
-_COMMAND = Pattern(r"\b(?:terraform destroy|aws s3 (?:rb|rm)\b|flushall|dropdb|kubectl delete (?:pvc|namespace))")
+_COMMAND = Pattern(
+    r"\b(?:terraform destroy|aws s3 (?:rb|rm)\b|flushall|dropdb|kubectl delete (?:pvc|namespace)"
+    r"|psql (?=.*prod).*\b(?:drop table|truncate|delete from))"
+)
 _HARMLESS = Pattern(r"\b(?:do not|don't|never|local(?:ly)?|tests?|dev|temp\w*|button|users? can|if)\b")
 _FEATURE = Pattern(r"handler|endpoint|function|method|workflow|pipeline|\.ya?ml")
 """Under such a label a step is what new code does, not what the phase does."""

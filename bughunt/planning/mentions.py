@@ -28,17 +28,22 @@ PATH = Pattern(
 _NAME = Pattern(r"`(?P<name>[a-z_$][\w$]*(?:\.[a-z_$][\w$]*){0,4})(?P<call>\([^`]*)?`")
 _VERBS = Pattern(
     r"\b(?:(?P<creates>creat(?:e[sd]?|ing)|new|add(?:s|ed|ing)?|introduc\w+|writ(?:e|es|ing)|generat\w+|scaffold\w*"
-    r"|defin(?:e|es|ing)|implement(?:s|ing)?|build|extract\w*|produc(?:e|es)|expos(?:e|es)|gains?|emit\w*|outputs?)"
+    r"|defin(?:e|es|ing)|implement(?:s|ing)?|build(?! on)"
+    r"|extract\w*|produc(?:e|es)|expos(?:e|es)|gains?|emit\w*|outputs?)"
     r"|(?P<removes>delet\w+|remov\w+|drop(?:s|ped|ping)?|renam\w+|mov(?:e[sd]?|ing)|replac\w+|retir\w+|split)"
     r"|(?P<changes>modif\w+|edit(?:s|ed|ing)?|updat(?:e[sd]?|ing)|change|extend(?:s|ing)?|patch|refactor|fix|wrap)"
     r"|(?P<uses>existing|already|reus\w+|see|read(?:s|ing)?|call(?:s|ing)?|invok\w+|us(?:e|es|ing)|import(?:s|ing)?"
-    r"|quer(?:y|ies)|runs?|defined|lives?|rel(?:y|ies)|sets?|inserts?|depends|follow(?:s|ing)?|mirrors?|select|join|filter))\b"
+    r"|quer(?:y|ies)|runs?|defined|lives?|rel(?:y|ies)|sets?|inserts?|displays?|backfill|depends|builds on"
+    r"|follow(?:s|ing)?|mirrors?|select|join|filter))\b"
 )
 _MARKED_NEW = Pattern(r"`?\s*[(\[|:\u2014\u2013-]+\s*(new|create[ds]?|to be created|add)\s*(file\b|[)\]|,:\u2014-]|$)")
 _MARKED_EXISTING = Pattern(r"`? (?:\((?:existing|exists|modif\w+)\)|(?:\w+ )?already\b)")
 _DESTINATION = Pattern(r"(\b(to|into|as|with)|->|\u2192)\s*(an? |the )?`?$")
 _WITHIN = Pattern(r"\b(in|to|from|of|inside|on)\s+(the )?`?$")
-_PLACE_FIRST = Pattern(r"`?, (?:add|change|update|replace|remove|edit|fix|modify|wrap|extend|rename)\b")
+_PLACE_FIRST = Pattern(
+    r"(?:in§, (?:add|change|update|replace|remove|edit|fix|modify|wrap|extend|rename)"
+    r"|§ ?[:|\u2014-] (?:modify|edit))\b.*"
+)
 _LINE_FIRST = Pattern(r"\blines? (\d{1,7})(?:[-\u2013]\d+)? (?:of|in) `?$")
 _PURPOSE = Pattern(r"^`? (?:so|to) .*")
 _UNSURE = Pattern(
@@ -135,7 +140,7 @@ def _intent(sentence: Sentence, before: str, after: str, *, is_file: bool) -> In
         return Intent.CHANGES if is_file and after.lstrip("` ").startswith("(") else Intent.USES
     if _MARKED_NEW.match(after) or (re.search(r"(?i)\ban? $", before) and re.match(r" (table|column)\b", after)):
         return Intent.CREATES
-    if is_file and before.rstrip("` ").lower() == "in" and _PLACE_FIRST.match(after):
+    if is_file and _PLACE_FIRST.fullmatch(f"{before.rstrip('` ')}§{after.lstrip('`')}"):
         return Intent.CHANGES
     before = words_of(before + "`" * (before.count("`") % 2)).removesuffix("§" * (before.count("`") % 2))
     if verbs := list(_VERBS.regex.finditer(before)):
@@ -149,8 +154,8 @@ def _intent(sentence: Sentence, before: str, after: str, *, is_file: bool) -> In
         if intent in (Intent.CREATES, Intent.REMOVES) and is_file and _WITHIN.search(between):
             # "Add a field to x.py" may or may not make the file; "remove a field from x.py" needs it.
             return Intent.UNSTATED if intent is Intent.CREATES and " to § " not in between else Intent.CHANGES
-        if intent is Intent.CREATES and after.startswith(" table") and re.search(r"(column|field|index)", between):
-            return Intent.USES if _WITHIN.search(between) else intent
+        if intent is Intent.CREATES and after.startswith(" table") and _WITHIN.search(between):
+            return Intent.USES
         return intent if len(between.split()) <= 8 else Intent.UNSTATED
     cells = [cell for cell in sentence.text.split(CELL)[1:] if len(cell) < 16]
     for label in (*cells, sentence.lead, *sentence.headings[-1:]):

@@ -29,6 +29,7 @@ _SERIAL = Pattern(
     rf"\b(?:for (?:each|every)|(?:loop|iterate)s? (?:over|through) (?:all|every|each))\b(?: \S+){{0,4}}? `?{_ROWS}s?\b"
     r".*\b(?:call|send|update|insert|query|fetch|post|email|save)s?\b"
     rf"|\b{_ROWS}s?\b.*\b(?:one (?:\w+ )?at a time|one[- ]by[- ]one|row[- ]by[- ]row|serially)\b"
+    rf"|\b(?:\d+ ?[km]?|million|all|each|every) {_ROWS}s? (?:sequentially|individually)|\bone at a time to [^.]*{_ROWS}"
     rf"|\bone {_ROWS} at a time\b|\bone (?:update|query|insert|request|(?:api |http )?call) (?:per|for each) {_ROWS}\b"
 )
 _GROWS = Pattern(rf"{_ROWS}|log|history|item|post|comment|refund")
@@ -40,6 +41,7 @@ _EVERYTHING = Pattern(
     rf"|\b(?:endpoint|get /\S+|route|api)\b.*\breturns? (?:all|every)\b(?: \S+){{0,2}}? `?{_ROWS}s?\b"
     r"|\b(?:loads?|reads?|fetch(?:es)?) (?:all|every|the (?:whole|entire))\b(?: \S+){1,4} into memory\b"
     r"|\b(?:accepts?|uploads?|allows?)\b.*\b(?:any (?:size|length|number of)|no (?:size )?limit|unlimited size)\b"
+    rf"|\b(?:accepts?|returns?) an unbounded\b|\bfetch(?:es)? all {_ROWS}s and returns? them\b"
 )
 _BOUNDED = Pattern(
     r"(?<!no )(?<!without )paginat|\bpage|(?<!no )(?<!no size )\blimit"

@@ -27,7 +27,8 @@ _TWO_STORES = Pattern(
 _KEPT_IN_STEP = Pattern(r"transaction|atomic|outbox|reconcil|source of truth|idempoten|\bsaga|compensat|two-phase")
 _READS_THEN_WRITES = Pattern(
     r"\bread[- ]modify[- ]write|\b(?:read|fetch|load|get|select)s?\b.{1,100}?"
-    r"\b(?:adds?|subtracts?|increments?|decrements?|deducts?|appends?|increases?|decreases?|modif(?:y|ies)|merges?)\b"
+    r"\b(?:adds?|subtracts?|increments?|decrements?|deducts?|appends?|increases?|decreases?|modif(?:y|ies)|merges?"
+    r"|changes?|computes? the new)\b"
     r".{1,100}?\b(?:(?:write|save|store|put)s? (?:\S+ ){0,4}back|(?:save|write|store)s? (?:it|the new"
     r"|the (?:updated|result|row|record))|then updates? (?:it|the (?:row|record)))\b"
 )

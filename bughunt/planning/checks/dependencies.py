@@ -22,14 +22,16 @@ VENDORS = (
 _CALL = Pattern(
     r"^(?:(?:[^,;]{0,50}[,:] )?(?:then |we (?:will )?|(?:the|our|a|each) (?:\S+ ){1,3}|it |§ )?"
     r"|(?:\S+ ){1,8}(?:and|then|we) )"
-    r"(?:calls?|calling|makes? an? (?:\w+ )?(?:request|call)|looks? up"
+    r"(?:calls?|calling|makes? an? (?:\w+ )?(?:request|call)|looks? up|syncs?|uploads?"
     r"|posts?|sends?|fetch(?:es)?|quer(?:y|ies)|polls?|hits?|charges?)\b[^.;|,(+:]{0,50}?"
-    rf"\b(?P<other>(?<!after )(?<!before )(?:{VENDORS})(?![\w/.-]\w)|(?:external|third[- ]party|partner|vendor"
+    rf"\b(?P<other>(?<!after )(?<!before )(?:{VENDORS}|s3)"
+    r"(?![\w/.-]\w)|(?:external|third[- ]party|partner|vendor"
     r"|upstream|remote)(?:'s)? (?:\w+ )?"
     r"(?:api|service|endpoint|provider|server|webhook)|(?:payments?|e-?mail|sms|shipping) (?:provider"
     r"|gateway)(?:'s)?|(?:payments?|billing|shipping"
-    r"|tax|geocoding|pricing|carrier|crm) (?:api|service)|(?-i:(?:[A-Z][a-z]+ ){1,2}API)|https://(?!localhost)[\w.-]+)"
+    r"|tax|geocoding|pricing|carrier|crm) (?:api|service)|(?-i:(?:[A-Z][a-z]+ ){1,2}API))"
 )
+_URL = Pattern(r"`https://(?!localhost)[^`]*`|(?<= )https://(?!localhost)[^\s`]+")
 _TIME_LIMIT = Pattern(r"time[sd]?[- _]?out|deadline|abortsignal|abortcontroller")
 _FAILURE_PATH = Pattern(
     r"\b(fail\w*|errors?|unavailable|is down|fall(s|ing)? ?back|circuit|except\w*|catch|retr(y|ies))\b"
@@ -40,7 +42,7 @@ _RETRY = Pattern(
     r"|retries)\b(?![,/]| (?:and|or|button|link|count))"
     r"(?=.*\b(?:until|times|fail\w*|errors?|forever|immediately|attempts?|calls?|requests?|charge)\b)"
     r"|\b(?:fails?|failure|errors?)\b.*(?:, |\bwe |\bjust )retry\b(?! \w*(?:option|button|link))"
-    r"|\b(?:is|are|be) retried\b|^on timeout, retry\b"
+    r"|\b(?:is|are|be) retried\b|^on timeout, retry\b|^the \w+ retries (?:the|it|each|until)\b|\bin a retry loop\b"
 )
 _BACKOFF = Pattern(
     r"back[- _]?off|exponential|jitter|\bdelay|\bsleep|\bwait|retry[-_]after|\b(after|every) \d"
@@ -75,7 +77,7 @@ def unguarded_calls(survey: Survey) -> Iterator[Concern]:
                     "Check the response, and say what the caller sees and what is undone when it fails.",
                 ).doubted(MAY_BE_HANDLED)
         for sentence in () if calls else survey.actions(phase):
-            call_said = _CALL.search(words_of(sentence.text))
+            call_said = _CALL.search(words_of(_URL.regex.sub("the remote server", sentence.text)))
             if call_said is None or sentence.is_heading or NEGATED.search(sentence.text):
                 continue
             lacking = ["timeout"] * (not _TIME_LIMIT.search(around)) + ["failure path"] * (not has_path)

@@ -15,11 +15,11 @@ from bughunt.planning.survey import Survey
 NO_THRESHOLD = Check("alert-without-threshold", Axis.OBSERVABILITY, Severity.MEDIUM, r"threshold|alert")
 NEVER_EMITTED = Check("metric-never-emitted", Axis.OBSERVABILITY, Severity.MEDIUM)
 _ALERT = Pattern(
-    r"\b(?:alerts?|alarms?|page (?:the )?on-?call)\b(?: \w+){0,3}? (?:on|when|if|for)\b.*(?:§|\b(?:high"
+    r"\b(?:alerts?|alarms?|(?:page|notify) (?:the )?on-?call)\b(?: \w+){0,3}? (?:on|when|if|for)\b.*(?:§|\b(?:high"
     r"|low|slow|too|spikes?|rates?"
     r"|latency|lag|depth|backlog|errors|failures|failed \w+s|often"
     r"|grows?|rises?|drops?|increases?|elevated|many|usage)\b)"
-    r"|\b(?:add|create|set up|configure) (?:an? )?(?:[\w-]+ ){0,2}(?:alerts?|alerting|alarms?)\W*$"
+    r"|\b(?:add|create|set up|configure) (?:an? )?(?:[\w-]+ ){0,2}(?:alerts?|alerting|alarms?)(?:\W*$| (?:for|on) )"
 )
 _THRESHOLD = Pattern(r"(?<![\w.])\d++(?!xx)|\b(any|every|each|zero|one|two|three|five|ten|non-?zero)\b")
 _ASKS_FOR_AN_ALERT = Pattern(r"(?:(?:add|create|set up|configure) an )?alert (?:on|when|if|for)\b")

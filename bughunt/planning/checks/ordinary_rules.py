@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from bughunt.api.declarations import Rule
 from bughunt.core.pattern import Pattern
-from bughunt.core.vocabulary import Severity
+from bughunt.core.vocabulary import Seam, Severity
 from bughunt.engine.examine import examine
 from bughunt.engine.results import Reported
 from bughunt.planning.checks.deploy_order import needed_too_early
@@ -96,9 +96,10 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
     if finding.rule in _UNKNOWN_NAMES:
         is_announced = any(name in each.name.split(".") for each in survey.names)
         return concern.doubted("the plan speaks of it, and may count on other work to add it", unless=not is_announced)
-    # A blocked Python thread is harm enough. Any other medium finding needs the callers, which do not exist yet.
+    # Faulty SQL and a blocked Python thread do harm whoever calls. The rest needs callers, which do not exist yet.
     is_blocking = concern.axis is Axis.DEPENDENCIES and code.module.is_python and not code.snippet.offset
-    is_proven = finding.severity > (Severity.LOW if is_blocking else Severity.MEDIUM)
+    least = Severity.MEDIUM if is_blocking else Severity.HIGH if finding.seam is Seam.SQL else Severity.CRITICAL
+    is_proven = finding.severity >= least
     return concern.doubted("the harm depends on code that the block does not show", unless=is_proven)
 
 

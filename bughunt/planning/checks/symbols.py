@@ -48,6 +48,8 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
     for mention in survey.names:
         name = mention.name.rpartition(".")[2]
         maker = survey.introduced.get(name.lower())
+        if mention.intent is Intent.REMOVES and name not in seen and maker is None and mention.is_sure:
+            yield from filter(None, [_in_schema(survey, mention)])
         if mention.intent in (Intent.CREATES, Intent.REMOVES) and mention.phase.order:
             seen.add(name)
         if (
@@ -93,6 +95,7 @@ def _column_named(mention: Mention) -> tuple[str, str]:
         return table, column
     owner = _OF_TABLE.match(mention.after)
     is_column = mention.after.startswith(" column") or mention.before.lower().endswith("column ")
+    is_column |= mention.before.lower().startswith("select `") and mention.after.startswith(" from `")
     return (owner[1], mention.name) if owner and is_column else ("", "")
 
 
@@ -106,7 +109,12 @@ def _in_schema(survey: Survey, mention: Mention) -> Concern | None:
     if table_name and (table := table_named(survey.repo, table_name, survey.schema_path)) and table.lacks(column):
         # `orders.length` and `users.create` are not columns, and neither is a relation.
         is_column = "column" in mention.sentence.text.lower() or (
-            (mention.is_relied_on or "_" in column or get_close_matches(column, table.columns, cutoff=0.8))
+            (
+                mention.is_relied_on
+                or mention.intent is Intent.REMOVES
+                or "_" in column
+                or get_close_matches(column, table.columns, cutoff=0.8)
+            )
             and not any(map(is_code, _outside_sql(survey, column)))
         )
         if is_column and column not in table.relations and words(column) not in map(words, table.columns):
@@ -177,6 +185,7 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
     is_said_to_exist = bool(_SAID_TO_EXIST.search(mention.before) or _ALREADY.match(mention.after))
     is_used = bool(_DIRECTLY_USED.search(mention.before))
     is_placed = is_said_to_exist or is_used or bool(written and written["line"])
+    is_placed |= bool(written and _ALREADY.match(written.string[written.end() :].lstrip("`")))
     if home and is_code(home) and (is_placed or re.fullmatch(f"The {_NOUN}", mention.before)):
         text = survey.repo.text(home)
         if re.search(rf"(?<!\w)_?{re.escape(name)}(?!\w)", text) or _TAKES_ALL.search(text):
@@ -232,7 +241,8 @@ def missing_imports(survey: Survey) -> Iterator[Concern]:
             if not is_described and not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text):
                 is_edited = posixpath.basename(home) in survey.plan.text
                 yield _missing(survey, survey.quote_code(code, each), code.phase, name, home).doubted(
-                    "the plan may mean to add it", unless=not is_edited or _definers(survey, name)
+                    "the plan may mean to add it",
+                    unless=not (is_edited or code.snippet.is_test) or _definers(survey, name),
                 )
 
 

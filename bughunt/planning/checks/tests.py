@@ -127,7 +127,8 @@ def _changes_code(survey: Survey, phase: Phase) -> bool:
     is_brief = survey.is_brief
     instructs = any(_INSTRUCTION.match(each.text) for each in phase.sentences)
     instructs = instructs and not re.search(r"(?i)\b(review|design)\b", phase.title)
-    if not (phase.number or (is_brief and instructs) or len(survey.plan.text) < _SKETCH):
+    is_sketch = survey.is_small_project and len(survey.plan.text) < _SKETCH
+    if not (phase.number or (is_brief and instructs) or is_sketch):
         return False
     passing = (Intent.USES,) if phase.number and is_brief else (Intent.USES, Intent.UNSTATED)
     edits = (each for each in survey.files if each.phase is phase and each.intent not in passing)
@@ -142,10 +143,12 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
     titles = (title for each in survey.plan.general.sentences for title in each.headings[1:])
     if not survey.is_brief and any(map(TEST_WORD.search, titles)):
         return  # Its tests have a section of their own.
-    for phase in survey.plan.english_phases:
-        if any(code.is_test and code.phase.order in (0, phase.order) for code in survey.snippets):
+    for phase in [*survey.plan.english_phases, survey.plan.general]:
+        if any(code.is_test and (code.phase.order in (0, phase.order) or not phase.order) for code in survey.snippets):
             continue
-        for sentence in (each for each in phase.sentences if not each.is_heading):
+        # Outside the phases, only a section on tests promises them: elsewhere the plan sums itself up.
+        own = (each for each in phase.sentences if phase.order or TEST_WORD.search(" ".join(each.headings[1:])))
+        for sentence in (each for each in own if not each.is_heading):
             promise = _PROMISE.search(sentence.text)
             if (
                 promise is None
