@@ -29,6 +29,7 @@ from bughunt.concepts.routes.inputs import ClientValue, client_input_in, client_
 from bughunt.concepts.routes.rights import Right, lowered_right, right_named
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.changes import action_branches, attributes_stored_by, changes_in, is_plain_change, only_reads
+from bughunt.facts.routes.controllers import route_files_of
 from bughunt.facts.routes.effective import (
     full_path,
     guards_of,

@@ -128,7 +128,8 @@ def _comment_above(route: Route) -> str:
 @memoised
 def unread_wrappers(repo: Repo, route: Route) -> set[str]:
     """Middleware, decorators and dependencies that are neither known guards nor harmless: any may be a guard."""
-    unread = set()
+    inline = (each for each in route.wrappers if isinstance(each, ir.Function) and not wrapper_guards(repo, each))
+    unread = {" ".join(each.text.split()) for each in inline}
     for wrapper in (each for each in route.wrappers if isinstance(each, ir.Name | ir.Member | ir.Call)):
         source: ir.Node = wrapper
         if isinstance(wrapper, ir.Call):
