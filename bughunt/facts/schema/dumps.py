@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.migrations.folders import is_sql, stamp_of
+from bughunt.concepts.migrations.folders import is_down_file, is_sql, stamp_of
 from bughunt.concepts.migrations.migration import is_migration
 from bughunt.concepts.migrations.sql_steps import steps_about, steps_in_sql
 from bughunt.core.pattern import Pattern
@@ -18,6 +18,7 @@ _CREATES = Pattern(
 )
 _DEFINES = Pattern(r"\s*(?:--.*\s*)*(?:create|alter|drop|begin|pragma)\s")
 _ADDS_KEY = Pattern(r"create\s+(unique\s+)?index|add\s+(constraint|primary|unique|foreign)")
+_NUMBERED = Pattern(r"(^|/)\d[^/]*$")
 _SMALL_PROJECT = 100
 
 
@@ -36,9 +37,21 @@ def dumped_steps(repo: Repo, name: str, path: str) -> list[MigrationStep]:
     steps = _steps_on(repo, module, name.lower())
     if len({step.sql for step in steps if step.kind == "create_table"}) > 1:  # One name, in two namespaces.
         steps = [*steps, steps[0]._replace(kind="unread")]
+    if later := _numbered_after(repo, best):
+        naming = (repo.module(each) for each in later if name.lower() in repo.text(each).lower())
+        return [*steps, *(step for each in filter(None, naming) for step in _steps_on(repo, each, name.lower()))]
     beside = filter(None, map(repo.module, _key_files(repo, best.rpartition("/")[0]))) if is_sql(best) else ()
     added = (step for each in beside for step in _steps_on(repo, each, name.lower()))
     return [*steps, *(step for step in added if step.kind == "add_key")]
+
+
+@memoised
+def _numbered_after(repo: Repo, path: str) -> list[str]:
+    """Numbered scripts are a history, whatever their folder is called: `db/0002.sql` alters what `db/0001.sql` made."""
+    folder = path.rpartition("/")[0]
+    beside = (each for each in repo.paths(Language.SQL) if each.rpartition("/")[0] == folder)
+    series = sorted((each for each in beside if _NUMBERED.search(each) and not is_down_file(each)), key=stamp_of)
+    return series[series.index(path) + 1 :] if path in series else []
 
 
 @memoised
