@@ -34,6 +34,7 @@ CASES = [
     ("join-fan-out", sent("SELECT sum(u.score) FROM users u JOIN orders o ON o.state = u.name"), {"low"}),
     ("join-fan-out", sent("SELECT sum(u.score) FROM users u JOIN orders o ON o.user_id = u.id AND o.state = 'open'"), {"low"}),
     ("join-fan-out", sent("SELECT sum(u.score) FROM users u JOIN orders o ON o.user_id = u.id"), {"firm"}),
+    ("join-fan-out", sent("SELECT avg(u.score) FROM users u JOIN orders o ON o.user_id = u.id"), {"low"}),
     ("rejected-sql", sent("SELECT i.indisprimary, count(*) FROM pg_index i GROUP BY i.indexrelid"), set()),
     ("sql-injection", sent("SELECT id FROM users WHERE name = '{value}'"), {"low"}),
     ("empty-in-list", sent("SELECT id FROM users WHERE id IN ({','.join(value)})"), {"low"}),

@@ -25,7 +25,7 @@ def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a SUM or AVG of a table's column beside a join to many rows; counts of two separate to-many joins; and a
     page that selects nothing from the many side, with no DISTINCT or GROUP BY. In a grown project it is low unless the
-    many side is joined by its key to a parent, and by nothing more.
+    many side is joined by its key to a parent, and by nothing more; an AVG is low too, as its weights may be meant.
 
     Quiet on: joins on a unique key, DISTINCT aggregates, sums that also use the many side, and groups by the many side.
     """
@@ -34,7 +34,8 @@ def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
         for place, source, under in _repeatable(repo, statement, select) if len(select.sources) > 1 else ():
             many = multiplier_of(repo, statement, source)
             if many and not any(source_of_column(repo, statement, column) is many for column in grouped):
-                is_shown = lists_children(repo, statement, many) or is_in_full_sight(repo, statement.node)
+                is_listed = place.name != "avg" and lists_children(repo, statement, many)
+                is_shown = is_listed or is_in_full_sight(repo, statement.node)
                 yield Finding(
                     statement.at(place),
                     bug=f"the join of `{many.table}` repeats the rows of `{source.table}` under {under}",
