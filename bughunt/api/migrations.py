@@ -55,6 +55,6 @@ from bughunt.facts.migrations.reruns import guard_habit, rerun_outcome, stopping
 from bughunt.facts.migrations.reversals import down_habit, irreversible_operations, is_fragment, lacks_down
 from bughunt.facts.migrations.rewrites import rewrite_cause
 from bughunt.facts.migrations.seeds import conflicting_key, seeded_values
-from bughunt.facts.migrations.stamps import overtaken_by
+from bughunt.facts.migrations.stamps import is_order_enforced, overtaken_by
 from bughunt.facts.migrations.users import is_dropped_by_change, users_of_lost_columns, uses_of
 from bughunt.syntax.sql.ddl_steps import ColumnSpec, KeySpec, MigrationStep

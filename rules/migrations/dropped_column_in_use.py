@@ -23,8 +23,9 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     filter or order of an ORM query, anywhere in the repository. Low for a table that a long history never creates, as
     something else looks after it.
 
-    Quiet on: a name that a later step brings back, uses in other migrations, dumps and tests, a column whose table
-    the statement does not settle, a table of that name in another schema, and a table that `create_all` makes anew.
+    Quiet on: a name that a later step brings back, a home-made down step, uses in other migrations, dumps and tests,
+    a column whose table the statement does not settle, a table of that name in another schema, and a table that
+    `create_all` makes anew.
     """
     migration, step = placed
     if step.kind not in ("drop_column", "rename_column", "drop_table", "rename_table") or "conditional" in step.traits:

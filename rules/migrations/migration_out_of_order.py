@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import Migration, is_young, migrations, overtaken_by, steps_of
+from bughunt.api.migrations import Migration, is_order_enforced, is_young, migrations, overtaken_by, steps_of
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
@@ -14,6 +14,7 @@ def migration_out_of_order(migration: Migration, repo: Repo) -> Iterator[Finding
 
     Fires on: a migration that the change adds, under a runner that skips or refuses it. Medium under other runners,
     when the later migration changes the same column or key, or the project has no history to show it is tolerated.
+    Low where the change also removes or renames migrations, or the code sets the runner's order check.
 
     Quiet on: Alembic and Django, which order by parent, and a scan, which cannot tell what was merged first.
     """
@@ -36,5 +37,5 @@ def migration_out_of_order(migration: Migration, repo: Repo) -> Iterator[Finding
         remedy="generate it again, so that its stamp is the latest",
         subject=migration.name,
         related=[(clash.node, f"also changes `{clash.target}`")] if clash else [],
-        severity=Severity.HIGH if fate else Severity.MEDIUM,
+        severity=(Severity.HIGH if fate else Severity.MEDIUM) if is_order_enforced(migration) else Severity.LOW,
     )

@@ -17,6 +17,7 @@ from bughunt.syntax.sql.ddl_steps import MigrationStep
 
 _NEAR_FILES = 30
 _LATER_FILES = 3
+_MAKERS = ("create_table", "create_view", "add_column")
 
 
 def steps_after(migration: Migration, step: MigrationStep) -> list[MigrationStep]:
@@ -57,6 +58,8 @@ def is_restored(migration: Migration, step: MigrationStep) -> bool:
     """Whether what a step drops or renames may come back under its old name."""
     if "view" in step.traits and _creates_view_outside_steps(migration, step.table):
         return True
+    if not migration.has_ordered_steps and _is_way_back(migration, step):
+        return True
     for later in steps_after(migration, step):
         is_table_back = later.kind in ("create_table", "create_view", "unread") or later.new_name == step.table
         # Django names a link without its `_id`, so a renamed field may or may not have one.
@@ -65,6 +68,12 @@ def is_restored(migration: Migration, step: MigrationStep) -> bool:
         if is_column_back or (is_table_back and (not step.name or later.kind != "create_table")):
             return True
     return False
+
+
+def _is_way_back(migration: Migration, drop: MigrationStep) -> bool:
+    """Whether another function of the file makes what this one takes away, with nothing to say which of them run."""
+    others = (each for each in migration.steps if each.node.function is not drop.node.function)
+    return not drop.new_name and any(each.kind in _MAKERS and each.target == drop.target for each in others)
 
 
 def _creates_view_outside_steps(migration: Migration, name: str) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.migrations.folders import series_in, stamp_of
+from bughunt.concepts.migrations.folders import home_of, series_in, stamp_of
 from bughunt.concepts.migrations.migration import Migration
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.existing import is_new_file
+from bughunt.facts.migrations.mentions import files_mentioning
 from bughunt.resolve.manifests import json_file
 from bughunt.resolve.repo import Repo, memoised
 
@@ -38,3 +39,10 @@ def _journal(repo: Repo, home: str) -> dict[str, str]:
     entries = json_file(repo, f"{home}/meta/_journal.json".lstrip("/")).get("entries")
     listed = [each for each in entries if isinstance(each, dict)] if isinstance(entries, list) else []
     return {f"{each.get('tag')}.sql": str(each.get("when")) for each in listed}
+
+
+def is_order_enforced(migration: Migration) -> bool:
+    """False where the change rewrites the history, so that nothing upgrades from it, or the check is switched off."""
+    repo, switch = migration.repo, migration.runner.fact("order_switch")
+    is_rewritten = repo.change and any(home_of(path) == migration.home for path in repo.change.removed)
+    return not is_rewritten and not (switch and any(files_mentioning(repo, switch)))
