@@ -12,9 +12,9 @@ def unique_key_without_cleanup(placed: PlacedStep, repo: Repo) -> Iterator[Findi
 
     Fires on: a unique constraint, unique index or primary key over existing columns with no clean-up before it, also
     on a new table that the old rows are copied into. High when duplicates follow from the schema: the column was just
-    added with one default for all, the old key spared soft-deleted rows, or the column that told rows apart is
-    dropped or left out of the key of a copy. Otherwise it is low in a long history, as the application has often
-    kept duplicates out, and medium or high in a new project.
+    added with one default for all, the old key spared soft-deleted rows or their mark is dropped, or rows are copied
+    under a narrower key. Otherwise it is low in a long history, as the application has often kept duplicates out,
+    and medium or high in a new project.
 
     Quiet on: a delete, update or script that concerns the columns, a key that an existing one implies, a new
     nullable column, and a table from the same change.

@@ -98,12 +98,6 @@ def _by_history(
     deletes = " ".join(each.sql for each in history if each.kind == "delete")
     rows = f"two rows of `{step.table}`"
     mark = soft_delete_column(released) if released and not key.condition else None
-    # Rows that only such a column told apart are duplicates once it is gone.
-    dropped = {
-        each.name.lower()
-        for each in migration.database_steps
-        if each.kind == "drop_column" and each.table == step.table
-    }
     for index in old:
         extra = {name.lower() for name in index.columns} - columns
         if index.is_partial and not extra and len(index.columns) == len(columns):
@@ -113,10 +107,7 @@ def _by_history(
             note = f"unique only where {conditions[index.node]}"
         elif len(index.columns) - len(extra) == len(columns):
             is_cleared = any(names(deletes, name) for name in extra if name)
-            has_varied = (
-                all(each and not each.has_default for each in map(released.column, extra)) if released else False
-            )
-            is_certain = has_varied and not key.condition and "id" not in extra and extra <= dropped
+            is_certain = False
             note = f"the key has been ({', '.join(index.columns)})"
         else:
             continue
@@ -124,7 +115,8 @@ def _by_history(
     if mark and mark.name.lower() not in columns and not names(deletes, mark.name):
         rows = f"a soft-deleted and a live row of `{step.table}`"
         related = [(mark.node, "deleted rows stay in the table")]
-        return DuplicateRisk(step.table, rows, related, is_certain=mark.name.lower() in dropped)
+        dropped = (each.target for each in migration.database_steps if each.kind == "drop_column")
+        return DuplicateRisk(step.table, rows, related, is_certain=f"{step.table}.{mark.name}" in dropped)
     return DuplicateRisk(step.table, rows, [])
 
 
