@@ -174,6 +174,7 @@ CASES = [
     ("query-without-index", "status", ["Add a query that filters `orders` by `status`."], ["Add a query that filters `orders` by `id`."]),
     ("unbounded-payload", "bound", ["The export returns the full history with no pagination."], ["The export returns the full history as paginated JSON."]),
     ("missing-file", "shop/tax.py", ["- `shop/tax.py`: modify the rate"], ["- `shop/tax.py`: create the rate"]),
+    ("missing-file", "tests/test_tax.py", ["Modify `shop/orders.py` and `tests/test_tax.py`."], ["Modify `shop/orders.py`; test `tests/test_tax.py`."]),
     ("missing-column", "`note`", ["Drop `orders.notes`."], ["Drop `orders.note`."]),
     ("missing-table", "events", ["Write to the `events` table."], ["Write to the new `events` table."]),
     ("no-backout", "for good", [block("psql $PROD_URL -c 'DROP TABLE orders'", "sh")], [block("psql $LOCAL_URL -c 'DROP TABLE orders'", "sh")]),
@@ -199,6 +200,7 @@ LONG_CASES = [
     ("missing-file", ["Modify `shop/tax.py`."], ["Modify `shop/tax.py`.", "The rate goes in `shop/tax.py`."]),
     ("missing-file", ["Modify `shop/tax.py`."], ["Modify `shop/tax.py` (oder ein Modul daneben)."]),
     ("missing-file", ["See `shop/tax.py:12`."], ["Modify `billing/tax.py`."]),
+    ("missing-file", ["Modify `tests/unit/test_orders.py`."], ["Modify `tests/test_tax.py`."]),
     ("missing-line", ["See `shop/orders.py:120`."], ["See `orders.py:120`."]),
     ("missing-symbol", ["Reuse the existing `load_orders()` helper."], ["Call `load_orders()` first."]),
     ("missing-test-id", ["Run `pytest tests/test_orders.py::test_a`."], ["Run `pytest tests/test_tax.py::test_a`."]),
@@ -206,7 +208,8 @@ LONG_CASES = [
     ("no-backout", [DROP_NOTE], [ADD_COLUMN]),
     ("no-backout", ["Drop the `orders` table."], ["On sign-out, delete all session data."]),
     ("alert-without-threshold", ["Alert when the error rate is high."], ["We may alert admins if failures persist."]),
-    ("test-asserts-nothing", [block("# tests/test_tax.py\ndef test_it():\n    cancel(1)")], [block("def test_it():\n    cancel(1)")]),
+    ("missing-symbol", ["Update `load_one` in `shop/orders.py`."], ["Reuse the existing `tax_rate()` helper."]),
+    ("missing-table", [block("CREATE INDEX s ON sums (day);", "sql")], ["The view is named sums.", block("CREATE INDEX s ON sums (day);", "sql")]),
     ("test-not-given", ["Write unit tests."], ["Write unit tests.", "Run `pytest`."]),
 ]  # fmt: skip
 

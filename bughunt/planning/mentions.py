@@ -156,7 +156,7 @@ def _intent(sentence: Sentence, before: str, after: str, *, is_file: bool) -> In
             return Intent.UNSTATED if intent is Intent.CREATES and " to § " not in between else Intent.CHANGES
         if intent is Intent.CREATES and after.startswith(" table") and _WITHIN.search(between):
             return Intent.USES
-        return intent if len(between.split()) <= 8 else Intent.UNSTATED
+        return intent if len(between.split()) <= 8 and not re.search(r"; \w", between) else Intent.UNSTATED
     cells = [cell for cell in sentence.text.split(CELL)[1:] if len(cell) < 16]
     for label in (*cells, sentence.lead, *sentence.headings[-1:]):
         intents = {_named(verb) for verb in _VERBS.regex.finditer(words_of(label))}

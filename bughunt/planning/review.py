@@ -21,6 +21,7 @@ from bughunt.planning.checks import (
     rollback,
     scripts,
     symbols,
+    tables,
     tests,
 )
 from bughunt.planning.checks.ordinary_rules import as_concern, rule_findings
@@ -60,7 +61,7 @@ _CHECKS: Sequence[Callable[[Survey], Iterator[Concern]]] = (
     scripts.missing_scripts,
     symbols.missing_names,
     symbols.missing_imports,
-    symbols.missing_migration_targets,
+    tables.missing_migration_targets,
     code.f_string_sql,
     code.broken_contracts,
     packaging.unguarded_imports,

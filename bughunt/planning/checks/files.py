@@ -59,31 +59,33 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
                     unless=mention.intent is Intent.CHANGES and SOURCE_FILE.search(name),
                 )
             continue
-        if mention is not alike[0] or _is_drawn(survey, name):
-            continue
-        slip = _misspelt_neighbour(survey, name) if mention.is_sure else ""
-        is_needed = _must_exist(survey, mention, alike)
-        if is_needed or slip or (mention.is_sure and _DELETES.fullmatch(mention.before)):
-            near = slip or _nearest_file(survey, name)
-            is_needed = is_needed and not mention.after.lstrip("` ").startswith("(")  # An aside often hedges it.
-            is_only_relied_on = all(each.is_relied_on and not _MAKING.search(_words_near(each)) for each in alike)
-            yield (
-                MISSING_FILE.at(
-                    survey.quote_mention(mention),
-                    mention.phase.number,
-                    f"`{name}` does not exist",
-                    f"{mention.phase.label} relies on `{name}`, which is not in the repository and which no phase "
-                    "creates.",
-                    f"Did you mean `{near}`?" if near else "Correct the path, or say which phase creates the file.",
-                    name,
-                )
-                ._replace(severity=Severity.MEDIUM if mention.intent is Intent.USES else Severity.HIGH)
-                .doubted("the plan may mean to create it", unless=is_needed and is_only_relied_on)
-                .doubted("the plan only refers to it", unless=mention.intent is Intent.CHANGES or mention.line or near)
-                .doubted(
-                    "its folder is absent too, so it may be another project's", unless=near or _has_folder(survey, name)
-                )
-            )
+        if mention is alike[0] and not _is_drawn(survey, name):
+            yield from _absent(survey, mention, alike)
+
+
+def _absent(survey: Survey, mention: Mention, alike: list[Mention]) -> Iterator[Concern]:
+    """`alike` holds every mention of a file of that name."""
+    name, is_needed = mention.name, _must_exist(survey, mention, alike)
+    slip = _misspelt_neighbour(survey, name) if mention.is_sure else ""
+    if not (is_needed or slip or (mention.is_sure and _DELETES.fullmatch(mention.before))):
+        return
+    near = slip or _nearest_file(survey, name)
+    concern = MISSING_FILE.at(
+        survey.quote_mention(mention),
+        mention.phase.number,
+        f"`{name}` does not exist",
+        f"{mention.phase.label} relies on `{name}`, which is not in the repository and which no phase creates.",
+        f"Did you mean `{near}`?" if near else "Correct the path, or say which phase creates the file.",
+        name,
+    )._replace(severity=Severity.MEDIUM if mention.intent is Intent.USES else Severity.HIGH)
+    is_misplaced = slip or posixpath.basename(near) == posixpath.basename(name)
+    # An aside often hedges a path, and a new test is often listed among the files to change.
+    is_needed &= not mention.after.lstrip("` ").startswith("(") and bool(is_misplaced or not is_test(name))
+    is_needed &= all(each.is_relied_on and not _MAKING.search(_words_near(each)) for each in alike)
+    is_pointed_at = mention.intent is Intent.CHANGES or mention.line or is_misplaced
+    concern = concern.doubted("the plan may mean to create it", unless=is_needed)
+    concern = concern.doubted("the plan only refers to it", unless=is_pointed_at)
+    yield concern.doubted("its folder is absent too", unless=is_misplaced or _has_folder(survey, name))
 
 
 def _words_near(mention: Mention) -> str:
@@ -160,7 +162,7 @@ def _nearest_file(survey: Survey, name: str) -> str:
     stem, suffix = posixpath.splitext(posixpath.basename(name))
     paths = [path for path in sorted(survey.repo.snapshot.files) if path.endswith(suffix)]
     stems = {path: posixpath.basename(path).removesuffix(suffix) for path in paths if is_test(path) == is_test(name)}
-    near = get_close_matches(stem, sorted(set(stems.values())), n=3, cutoff=0.7)
+    near = get_close_matches(stem, sorted(set(stems.values())), n=3, cutoff=0.8)
     return next(iter(get_close_matches(name, [path for path in stems if stems[path] in near], n=1, cutoff=0.5)), "")
 
 

@@ -95,6 +95,7 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
     )
     if finding.rule in _UNKNOWN_NAMES:
         is_announced = any(name in each.name.split(".") for each in survey.names)
+        concern = concern.doubted("the fragment may be a sketch", unless=not code.snippet.offset)
         return concern.doubted("the plan speaks of it, and may count on other work to add it", unless=not is_announced)
     # Faulty SQL and a blocked Python thread do harm whoever calls. The rest needs callers, which do not exist yet.
     is_blocking = concern.axis is Axis.DEPENDENCIES and code.module.is_python and not code.snippet.offset

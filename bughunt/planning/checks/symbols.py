@@ -1,4 +1,4 @@
-"""Functions, classes, tables and columns that the plan relies on."""
+"""Names that the plan relies on, in its prose and in its imports."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from bughunt.api.schema import Table, table_named
-from bughunt.api.sql import all_tables
+from bughunt.api.schema import table_named
 from bughunt.core.naming import did_you_mean, words
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
+from bughunt.planning.checks.tables import column_named, is_table, missing_in_schema
 from bughunt.planning.concern import Axis, Check, Concern, Evidence
 from bughunt.planning.mentions import PATH, Intent, Mention, misspelling_of
 from bughunt.planning.plan import Phase
@@ -24,8 +24,6 @@ from bughunt.snapshots.kinds import is_code
 from bughunt.syntax import ir
 
 MISSING_SYMBOL = Check("missing-symbol", Axis.CLAIMS, Severity.HIGH)
-MISSING_TABLE = Check("missing-table", Axis.CLAIMS, Severity.HIGH)
-MISSING_COLUMN = Check("missing-column", Axis.CLAIMS, Severity.HIGH)
 _NOUN = r"(?:(?:helper|function|method|class|service|util\w*|hook|component|decorator) )"
 _SAID_TO_EXIST = Pattern(rf"\b(?:existing|reuses?|reusing|current|modify|extend|edit) (?:the |our )?{_NOUN}?$")
 _ALREADY = Pattern(rf" {_NOUN}?(?:already|currently) ")
@@ -36,9 +34,7 @@ _DIRECTLY_USED = Pattern(
 _IN_FILE = Pattern(rf" {_NOUN}?\(?(?:(?:defined |found )?(?:in|from|at) |(?<=\())`?")
 _DEFINED = Pattern(r"\b(?:def|class|function|const|interface|type) +(\w+)")
 _TAKES_ALL = Pattern(r"import \*|export \*|__getattr__|module\.exports")
-_OF_TABLE = Pattern(r"(?: column| field)? (?:of|in|on|from) (?:the )?(?:table )?`(\w+)`")
 _TO_BE_ADAPTED = Pattern(r"\b(?:adapt|adjust) (?:\w+ ){0,2}(?:imports?|names?)\b")
-_MADE_ELSEWHERE = "it may be made in a way that bughunt does not read"
 _FILES_FOR_SUGGESTIONS = 30
 
 
@@ -49,7 +45,7 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
         name = mention.name.rpartition(".")[2]
         maker = survey.introduced.get(name.lower())
         if mention.intent is Intent.REMOVES and name not in seen and maker is None and mention.is_sure:
-            yield from filter(None, [_in_schema(survey, mention)])
+            yield from filter(None, [missing_in_schema(survey, mention)])
         if mention.intent in (Intent.CREATES, Intent.REMOVES) and mention.phase.order:
             seen.add(name)
         if (
@@ -60,10 +56,10 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
         ):
             continue
         if maker is None:
-            concern = _in_schema(survey, mention) or _in_code(survey, mention, name)
+            concern = missing_in_schema(survey, mention) or _in_code(survey, mention, name)
         elif maker.order > mention.phase.order > 0 and _is_needed(survey, mention, name):
             concern = needed_too_early(survey.quote_mention(mention), mention.phase, mention.name, maker)
-            concern = concern.doubted("the sentence may only look ahead", unless=_column_named(mention)[0])
+            concern = concern.doubted("the sentence may only look ahead", unless=column_named(mention)[0])
         else:
             continue
         if concern:
@@ -81,102 +77,17 @@ def _is_needed(survey: Survey, mention: Mention, name: str) -> bool:
         return False
     if mention.intent is Intent.CHANGES and PATH.search(mention.before):
         return False  # The verb is the file's: "Modify a.py (accept `limit`)".
-    table, _ = _column_named(mention)
+    table, _ = column_named(mention)
     if table and (known := table_named(survey.repo, table, survey.schema_path)):
         return known.lacks(name)
-    is_distinct = len(words(name)) > 1 or mention.is_call or bool(table) or _is_table(mention)
+    is_distinct = len(words(name)) > 1 or mention.is_call or bool(table) or is_table(mention)
     is_distinct |= mention.after.startswith(" column")
     return is_distinct and not survey.holders(name)
 
 
-def _column_named(mention: Mention) -> tuple[str, str]:
-    if mention.name.count(".") == 1 and not mention.is_call:
-        table, _, column = mention.name.partition(".")
-        return table, column
-    owner = _OF_TABLE.match(mention.after)
-    is_column = mention.after.startswith(" column") or mention.before.lower().endswith("column ")
-    is_column |= mention.before.lower().startswith("select `") and mention.after.startswith(" from `")
-    return (owner[1], mention.name) if owner and is_column else ("", "")
-
-
-def _is_table(mention: Mention) -> bool:
-    return bool(re.match(r" table\b", mention.after)) or mention.before.lower().endswith(" table ")
-
-
-def _in_schema(survey: Survey, mention: Mention) -> Concern | None:
-    table_name, column = _column_named(mention)
-    evidence, phase = survey.quote_mention(mention), mention.phase
-    if table_name and (table := table_named(survey.repo, table_name, survey.schema_path)) and table.lacks(column):
-        # `orders.length` and `users.create` are not columns, and neither is a relation.
-        is_column = "column" in mention.sentence.text.lower() or (
-            (
-                mention.is_relied_on
-                or mention.intent is Intent.REMOVES
-                or "_" in column
-                or get_close_matches(column, table.columns, cutoff=0.8)
-            )
-            and not any(map(is_code, _outside_sql(survey, column)))
-        )
-        if is_column and column not in table.relations and words(column) not in map(words, table.columns):
-            return _no_column(evidence, phase, table, column).doubted(
-                _MADE_ELSEWHERE, unless=mention.is_relied_on and not survey.holders(column)
-            )
-    if _is_table(mention) and "." not in mention.name and not survey.holders(mention.name):
-        known = [each.name for each in all_tables(survey.repo)]
-        is_slip = bool(get_close_matches(mention.name, known, cutoff=0.85))
-        is_known = mention.name.lower() in map(str.lower, known)
-        if known and not is_known and (is_slip or mention.is_relied_on or mention.intent is Intent.REMOVES):
-            return _no_table(evidence, phase, mention.name, known).doubted(_MADE_ELSEWHERE, unless=mention.is_relied_on)
-    return None
-
-
-def missing_migration_targets(survey: Survey) -> Iterator[Concern]:
-    """Tables that a planned migration alters, and columns that it indexes."""
-    steps = [(code, step) for code in survey.product for step in code.steps if step.changes_structure and step.table]
-    made = {name for _, step in steps for name in (step.new_name, step.column and step.column.name)}
-    made |= {step.table for _, step in steps if step.kind == "create_table"} | survey.introduced.keys()
-    for code, step in (each for each in steps if each[1].table not in made and "if exists" not in each[1].sql.lower()):
-        evidence, table = survey.quote_code(code, step.node), table_named(survey.repo, step.table, survey.schema_path)
-        if table is None:
-            if not survey.holders(step.table) and (known := [each.name for each in all_tables(survey.repo)]):
-                yield _no_table(evidence, code.phase, step.table, known)
-            continue
-        for column in step.key.columns if step.key else ():
-            if column.isidentifier() and column not in made and table.lacks(column):
-                yield _no_column(evidence, code.phase, table, column).doubted(
-                    _MADE_ELSEWHERE, unless=not survey.holders(column)
-                )
-
-
-def _no_table(evidence: Evidence, phase: Phase, name: str, known: list[str]) -> Concern:
-    return MISSING_TABLE.at(
-        evidence,
-        phase.number,
-        f"There is no table `{name}`",
-        f"{phase.label} relies on the table `{name}`, which neither the schema nor any phase defines.",
-        f"Correct the name, or create the table first.{did_you_mean(name, known)}",
-        name,
-    )
-
-
-def _no_column(evidence: Evidence, phase: Phase, table: Table, column: str) -> Concern:
-    return MISSING_COLUMN.at(
-        evidence,
-        phase.number,
-        f"`{table.name}` has no column `{column}`",
-        f"{phase.label} relies on `{table.name}.{column}`, which neither the schema nor any phase defines.",
-        f"Correct the name, or add the column first.{did_you_mean(column, table.columns)}",
-        column,
-    )
-
-
-def _outside_sql(survey: Survey, word: str) -> list[str]:
-    return [path for path in survey.holders(word) if not path.endswith(".sql")]
-
-
 def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
     is_distinct = (mention.is_call or len(words(name)) > 1) and not re.search(r"\d{4}", name)
-    if not is_distinct or hasattr(builtins, name) or _is_table(mention):
+    if not is_distinct or hasattr(builtins, name) or is_table(mention):
         return None
     link = _IN_FILE.match(mention.after)
     written = PATH.match(mention.after[link.end() :]) if link else None
@@ -201,12 +112,13 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
     is_said_to_exist &= not is_bare_type or bool(
         re.search(_NOUN.replace(" ", r"\b"), mention.before[-12:] + mention.after[:12])
     )
-    known = [] if is_said_to_exist else _defined_near(survey, name)
+    known = _defined_near(survey, name)
     is_ours = owner in known or (owner.count(".") and survey.matching(f"{owner.replace('.', '/')}.py"))
     is_near = get_close_matches(name, known, cutoff=0.8) if mention.is_call else misspelling_of(name, known)
     if is_said_to_exist or (is_ours if owner else is_near):
         concern = _missing(survey, survey.quote_mention(mention), mention.phase, name, "")
-        return concern.doubted("it may be a library's", unless=is_said_to_exist and not owner and not name.isupper())
+        is_slip = is_said_to_exist and not owner and misspelling_of(name, known)
+        return concern.doubted("it may be another project's or a library's", unless=is_slip)
     return None
 
 

@@ -123,12 +123,12 @@ def _is_for_checking(phase: Phase) -> bool:
 
 
 def _changes_code(survey: Survey, phase: Phase) -> bool:
-    # A long document may be a survey or a design, which only names files.
+    # A document with no phases may be a survey or a design, which only names files.
     is_brief = survey.is_brief
     instructs = any(_INSTRUCTION.match(each.text) for each in phase.sentences)
     instructs = instructs and not re.search(r"(?i)\b(review|design)\b", phase.title)
-    is_sketch = survey.is_small_project and len(survey.plan.text) < _SKETCH
-    if not (phase.number or (is_brief and instructs) or is_sketch):
+    is_sketch = (is_brief and instructs) or len(survey.plan.text) < _SKETCH
+    if not (phase.number or (is_sketch and survey.is_small_project)):
         return False
     passing = (Intent.USES,) if phase.number and is_brief else (Intent.USES, Intent.UNSTATED)
     edits = (each for each in survey.files if each.phase is phase and each.intent not in passing)
@@ -171,7 +171,7 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
                 "its command": not _COMMAND.search(survey.around(phase)),
                 "what passing looks like": not (details or _OUTCOME.search(phase.text)),
             }
-            is_proven = lacking["the test"] and lacking["its command"] and not survey.tests
+            is_proven = lacking["the test"] and lacking["its command"] and not (survey.tests or sentence.spans)
             if sum(lacking.values()) >= 2 or (len(rest.split()) <= 2 and not details and not _is_summary(sentence)):
                 yield VAGUE_TEST.at(
                     survey.quote(sentence),
@@ -217,7 +217,6 @@ def empty_tests(survey: Survey) -> Iterator[Concern]:
             continue
         if empty := [case for case in cases_in(code) if not _asserts(case)]:
             names = listed([case.name for case in empty], 2)
-            has_calls = empty[0].function and empty[0].function.body.find(ir.Call, deep=True)
             yield ASSERTS_NOTHING.at(
                 survey.quote_code(code, empty[0].function or 1),
                 code.phase.number,
@@ -225,7 +224,7 @@ def empty_tests(survey: Survey) -> Iterator[Concern]:
                 f"With no assertion in {names}, the run passes whatever the code returns or writes.",
                 "Assert on the result and on the state that the call leaves.",
                 empty[0].name,
-            ).doubted("it may be an outline or an example", unless=code.snippet.target and has_calls)
+            ).doubted("it may be an outline or an example")
 
 
 def _asserts(case: Case) -> bool:
