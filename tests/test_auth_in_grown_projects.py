@@ -7,6 +7,24 @@ const { requireAuth } = require("./auth");
 router.get("/notes/:id", requireAuth, (req, res) => res.json(findNote(req.params.id, req.user.id)));
 router.put("/notes/:id", requireAuth, (req, res) => res.json(editNote(req.params.id, req.user.id)));
 """
+CHECKED = 'const { requireAuth } = require("./auth");' + "".join(
+    f"""
+router.post("/notes/:id/{verb}", requireAuth, async (req, res) => {{
+  const note = await Note.findByPk(req.params.id);
+  if (note.userId !== req.user.id) return res.sendStatus(404);
+  res.json(await note.{verb}());
+}});
+"""
+    for verb in ("pin", "lock", "hide", "sign")
+)
+BARE_DELETE = """
+router.delete("/notes/:id", requireAuth, (req) => Note.destroy({ where: { id: req.params.id } }));
+"""
+ADMIN = """
+const { requireAdmin } = require("./auth");
+router.get("/admin/users", requireAdmin, (req, res) => res.json(listUsers()));
+router.get("/admin/keys", (req, res) => res.json(listKeys()));
+"""
 HEADER = """
 const { findUser } = require("./auth");
 app.use((req, res, next) => { req.user = findUser(req.get("%s")); next(); });
@@ -29,28 +47,14 @@ CASES = {
         GUARDED + 'router.post("/ideas", (q, res) => res.json(createIdea(q.body)));',
         False,
     ),
-    "open delete": (SIBLING, "js", GUARDED + 'router.delete("/tags", (req, res) => res.json(deleteTags()));', True),
-    "id that reaches no query": (
-        LOOKUP,
-        "js",
-        GUARDED + 'router.post("/notes/:id/stop", requireAuth, (req, res) => res.json(pool.stop(req.params.id)));',
-        False,
-    ),
-    "id that reaches a query": (
-        LOOKUP,
-        "js",
-        GUARDED + 'router.delete("/notes/:id", requireAuth, (req) => Note.destroy({ where: { id: req.params.id } }));',
-        True,
-    ),
+    "open delete": (SIBLING, "js", GUARDED + 'router.delete("/tags", (req, res) => res.json(deleteTags()));', False),
+    "admin area": (SIBLING, "js", ADMIN, True),
+    "id that others only scope": (LOOKUP, "js", GUARDED + BARE_DELETE, False),
+    "checked id that reaches no query": (LOOKUP, "js", CHECKED + BARE_DELETE.replace("Note.destroy", "stop"), False),
+    "checked id that reaches a query": (LOOKUP, "js", CHECKED + BARE_DELETE, True),
     "gateway's header": ("trusted-identity-header", "js", HEADER % "x-user-id", False),
     "developer's header": ("trusted-identity-header", "js", HEADER % "x-debug-user", True),
     "forged upload": ("csrf-unprotected-write", "py", EXEMPT % "Upload.objects.create(owner=request.user)", False),
-    "forged delete": (
-        "csrf-unprotected-write",
-        "py",
-        EXEMPT % "Upload.objects.filter(owner=request.user).delete()",
-        True,
-    ),
 }
 
 

@@ -68,7 +68,6 @@ from bughunt.facts.routes.proof import (
     is_in_plain_sight,
     is_plain_omission,
     is_plainly_untied,
-    is_universal,
     works_for_caller,
 )
 from bughunt.facts.routes.scoping import is_checked_by_wrapper, is_exempt, scoped_model, untied_id

@@ -17,9 +17,8 @@ from bughunt.api import (
     variable_of,
 )
 from bughunt.api.asynchrony import is_pending, runs_in_browser
-from bughunt.api.queries import query_of
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
-    caller_in,
     check_calls,
     denies,
     hands_over_request,
@@ -27,7 +26,6 @@ from bughunt.api.routes import (
     is_given_continuation,
     is_question,
     level_by_name,
-    working_calls,
 )
 
 _STOPS = Pattern(
@@ -46,7 +44,8 @@ def check_result_ignored(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     it is a library's question, such as `has_perm`.
 
     Quiet on: a check that raises, aborts or answers the request itself; middleware that is handed `next`; a check
-    that hands the request to another helper; front-end code. It is low when only the caller's own rows are touched.
+    that hands the request to another helper; front-end code.
+    In a grown project, it is low unless the check is named as a question, such as `can_edit`.
     """
     if not is_discarded(call) or (isinstance(call.parent, ir.Block) and is_pending(repo, call)):
         return
@@ -62,16 +61,7 @@ def check_result_ignored(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         remedy=f"test what `{call.name}` returns, and stop the request when it refuses",
         subject=call.name,
         related=[(callee, "it only returns")] if callee else [],
-        severity=Severity.LOW if _keeps_to_callers_rows(repo, call) else None,
-    )
-
-
-def _keeps_to_callers_rows(repo: Repo, check: ir.Call) -> bool:
-    """Whether all that follows is queries that are filtered by the caller."""
-    later = [each for each in working_calls(repo, check.function) if each.start >= check.end] if check.function else []
-    found = [query_of(repo, each) for each in later]
-    return bool(found) and all(
-        query and query.conditions and all(caller_in(repo, each) for each in query.conditions) for query in found
+        severity=None if is_question(call) or is_in_full_sight(repo, call) else Severity.LOW,
     )
 
 

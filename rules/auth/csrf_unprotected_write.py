@@ -11,7 +11,6 @@ from bughunt.api import (
     quoted,
     rule,
 )
-from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
     Route,
     caller_in,
@@ -30,13 +29,12 @@ from bughunt.api.routes import (
     uses_tokens,
     working_calls,
 )
-from bughunt.api.transactions import write_of
 
 _NO_FORM_SENDS = frozenset({"PUT", "PATCH", "DELETE"})
 _USER = Pattern(r"user|session\W+(uid|account|id)\b|login|permission|staff|admin|auth(?!ori)")
 
 
-@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Module)
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Module, is_unproven=True)
 def csrf_unprotected_write(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     """A write that trusts the session cookie has no CSRF protection.
 
@@ -48,8 +46,7 @@ def csrf_unprotected_write(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: routes authenticated by a token or a signature; webhooks; routes that never ask who calls; REST framework
     views, which make their own check. It is low when no change is seen, when a wrapper may refuse the request for
-    another reason, and for a method that no form can send, as that takes a lax CORS policy too. In a grown project,
-    it is low unless the handler is seen to change the caller's own rows.
+    another reason, and for a method that no form can send, as that takes a lax CORS policy too.
     """
     for route in routes(repo, module):
         yield from _unprotected(repo, route, csrf_exemption(route) or csrf_skipped_path(repo, route))
@@ -73,7 +70,6 @@ def _unprotected(repo: Repo, route: Route, exemption: ir.Node | None) -> Iterato
         return
     calls = working_calls(repo, route.handler)
     is_harmful = is_changing or any(caller_in(repo, call) and not callee_of(repo, call) for call in calls)
-    is_harmful = is_harmful and (is_in_full_sight(repo, route.node) or _alters_callers_rows(repo, route))
     is_sent_by_form = not _NO_FORM_SENDS.issuperset(route.method.split(","))
     if exemption:
         fault, remedy = f"is exempted from CSRF checks by {quoted(exemption)}", "remove the exemption"
@@ -92,11 +88,6 @@ def _unprotected(repo: Repo, route: Route, exemption: ir.Node | None) -> Iterato
         related=[(each, "a sibling's protection") for each in protected[:3]],
         severity=None if is_harmful and is_sent_by_form and not unread_wrappers(repo, route) else Severity.LOW,
     )
-
-
-def _alters_callers_rows(repo: Repo, route: Route) -> bool:
-    writes = filter(None, (write_of(repo, call) for call in route.handler.find(ir.Call)))
-    return any(each.kind != "insert" and caller_in(repo, each.node) for each in writes)
 
 
 def _siblings_protections(repo: Repo, route: Route) -> list[ir.Node]:

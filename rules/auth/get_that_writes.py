@@ -45,7 +45,7 @@ _TRIFLE = Pattern(r"notification|progress|recent|seen|tour|theme|locale|language
 _MAY_WRITE = Pattern(r"delete|destroy|update|\.save\(")
 
 
-@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
+@rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes, is_unproven=True)
 def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
     """A GET request deletes or changes data.
 

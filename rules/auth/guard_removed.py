@@ -25,7 +25,6 @@ from bughunt.api.routes import (
     is_open_by_design,
     is_plain_omission,
     is_plainly_untied,
-    is_universal,
     lost_guard,
     lowered_from_read,
     lowered_right,
@@ -44,7 +43,10 @@ _SWEEP = 3
 
 
 @rule(
-    seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Module, explains=("missing-sibling-check", "unscoped-object-lookup")
+    seam=Seam.AUTH,
+    severity=Severity.HIGH,
+    on=ir.Module,
+    explains=("missing-sibling-check", "unscoped-object-lookup", "write-weaker-than-read"),
 )
 def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     """The change takes a guard off a route and puts nothing in its place.
@@ -56,7 +58,8 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     asks for a common role in place of a privileged one is medium on a write, and low on a read. A switch to a
     public marker, such as `AllowAny`, on a route or in the settings, is medium.
     It is low when three or more guards go from one file, when the change also names the guard anew in a file with
-    no routes, and for a read in a grown project that is now marked public, or whose neighbours are open too.
+    no routes. In a grown project, it is also low for a read, for a test that was written out in the handler, and for
+    a route that is now marked public.
 
     Quiet on: a route that gains anything which could check in its place: a wrapper, a test of the caller, a call that
     is given the caller; a 403 that was not about the caller; a route that does no work any more, or whose comment
@@ -94,8 +97,8 @@ def _off_routes(repo: Repo, module: ir.Module, before: Repo) -> Iterator[Finding
     for (route, guard), *others in losers.values():
         is_chosen = len(losers) >= _SWEEP or may_have_moved(repo, guard)
         is_declared = is_open_by_design(repo, route)
-        if only_reads(repo, route) and not is_in_full_sight(repo, route.node):
-            is_chosen = is_chosen or is_declared or not is_universal(repo, route, guard)
+        if guard.is_inline or is_declared or only_reads(repo, route):
+            is_chosen = is_chosen or not is_in_full_sight(repo, route.node)
         yield Finding(
             route.node,
             bug=f"{route.label}{f' and {len(others)} more' if others else ''} lost the guard {guard.label}",
@@ -122,7 +125,8 @@ def _is_reported_elsewhere(repo: Repo, route: Route) -> bool:
     """With the siblings as evidence."""
     habit, untied = missing_guard(repo, route), untied_id(repo, route)
     is_omitted = habit is not None and is_plain_omission(repo, route, habit)
-    return is_omitted or bool(guard_of_read_alone(repo, route) or (untied and is_plainly_untied(repo, route, untied)))
+    is_weaker = guard_of_read_alone(repo, route) is not None and is_in_full_sight(repo, route.node)
+    return is_omitted or is_weaker or bool(untied and is_plainly_untied(repo, route, untied))
 
 
 def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, rule
-from bughunt.api.queries import query_of
+from bughunt.api.queries import is_in_full_sight, query_of
 from bughunt.api.routes import (
     Route,
     earlier_route,
@@ -39,7 +39,8 @@ def scope_removed(route: Route, repo: Repo) -> Iterator[Finding]:
         if scope is None or not _lost_a_filter(repo, before, was.uses[0], use) or any(ties_of(repo, route, reach, 2)):
             continue
         untied = untied_id(repo, route)
-        if (untied and is_plainly_untied(repo, route, untied)) or scoped_model(repo, route):
+        is_modelled = scoped_model(repo, route) and is_in_full_sight(repo, route.node)
+        if is_modelled or (untied and is_plainly_untied(repo, route, untied)):
             return  # Reported with the siblings as evidence.
         if is_checked_by_wrapper(repo, route, reach) or not is_in_plain_sight(repo, route, reach):
             continue

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, rule
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import Route, is_in_plain_sight, is_plainly_untied, routes, scoped_model, untied_id
 
 
@@ -16,7 +17,8 @@ def unscoped_object_lookup(route: Route, repo: Repo) -> Iterator[Finding]:
     every other query nearby narrows to an owner. It is low when a fifth of those routes do without; when the id
     is only stored; when the handler compares what it fetched, catches a refusal, or passes on a per-request client
     such as `ctx.db`; and for a read of a kind of object that no other route takes. In a grown project, it is also low
-    unless the id is seen to reach a query, behind a login.
+    unless the route is a write, four or more others check the id outright, and here it is seen
+    to reach a query, behind a login.
 
     Quiet on: a lookup that an ownership comparison or an `authorize` call follows; an id that a scoped lookup took
     too; admin routes; objects that no route scopes; open reads of what only owners may change.
@@ -47,6 +49,7 @@ def _against_other_queries(repo: Repo, route: Route) -> Iterator[Finding]:
     if found := scoped_model(repo, route):
         reach, table, filters = found
         others = f"the other {len(filters)} queries on it filter" if filters[1:] else "the other query on it filters"
+        is_firm = is_in_full_sight(repo, route.node) and is_in_plain_sight(repo, route, reach)
         severity = Severity.HIGH if filters[1:] else Severity.MEDIUM
         yield Finding(
             reach.uses[0],
@@ -56,5 +59,5 @@ def _against_other_queries(repo: Repo, route: Route) -> Iterator[Finding]:
             remedy=f"filter by the caller's `{filters[0].column}` too",
             subject=f"{route.label} {reach.key}",
             related=[(each.node, "scoped here") for each in filters[:3]],
-            severity=severity if is_in_plain_sight(repo, route, reach) else Severity.LOW,
+            severity=severity if is_firm else Severity.LOW,
         )

@@ -41,7 +41,7 @@ from bughunt.api.transactions import transaction_at
 _BOOKKEEPING = Pattern(r"limit|throttle|attempt|metric|statistic|visit|cache")
 
 
-@rule(seam=Seam.AUTH, severity=Severity.CRITICAL, on=routes)
+@rule(seam=Seam.AUTH, severity=Severity.CRITICAL, on=routes, is_unproven=True)
 def write_before_check(route: Route, repo: Repo) -> Iterator[Finding]:
     """An object is changed before the check of who may change it.
 

@@ -11,6 +11,7 @@ from bughunt.api import (
     quoted,
     rule,
 )
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
     Level,
     Route,
@@ -40,6 +41,7 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
     Fires on: a POST, PUT, PATCH or DELETE with nothing in place of a check that the GET of the same path, or of
     the same resource class, always makes; one that gives that check a lesser role; a view that makes its check only
     in its GET branch. It is low when the write works for its caller, and so may keep to that caller's data.
+    In a grown project, it is low unless the GET has middleware that the POST of the page's actions lacks.
 
     Quiet on: a write with a check or an unknown wrapper of its own; a POST that only adds to a list which few may
     read, such as feedback or sign-ups; a write that is scoped to the caller's own rows.
@@ -57,7 +59,9 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
         ties = [ties_of(repo, route, reach) for reach in reaches_of(repo, route)]
         if not ties or any(each.scopes or each.checks or each.is_handed_on for each in ties):
             return  # The read checks an object, which the write ties to the caller in its own way.
-    may_be_own = not (lowered or is_in_admin_area(route) or action_branches(repo, route))
+    may_be_own = not (lowered or is_in_admin_area(route)) and works_for_caller(repo, route)
+    is_pages_form = not is_in_body(read, guard) and bool(action_branches(repo, route))
+    is_firm = is_pages_form or (not may_be_own and is_in_full_sight(repo, route.node))
     label = quoted(guard.node) if lowered else guard.label
     yield Finding(
         route.node,
@@ -66,7 +70,7 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
         remedy=f"guard {route.label} with {label} too, or with something stricter",
         subject=route.label,
         related=[(guard.node, "the read's guard")],
-        severity=Severity.LOW if may_be_own and works_for_caller(repo, route) else None,
+        severity=None if is_firm else Severity.LOW,
     )
 
 
@@ -80,6 +84,7 @@ def _in_one_view(repo: Repo, route: Route) -> Iterator[Finding]:
             remedy=f"check {guard.label} above the test of the method",
             subject=route.label,
             related=[(guard.node, "the read's guard")],
+            severity=None if is_in_full_sight(repo, call) else Severity.LOW,
         )
 
 

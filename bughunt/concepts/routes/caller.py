@@ -30,7 +30,7 @@ _IDENTIFIES = Pattern(
     r"auth|\w*(current|authenticated|logged_?in|session|request|auth)_?(user|account|org|tenant|team)\w*"
     r"|get_?\w*(session|identity|auth)|(check|verify|validate)_?session"
     r"|\w*(user|requester)_?(by|from)_?(req|context|token|session)\w*|validate_?request|(require"
-    r"|authenticate)_?(user|auth|session)?"
+    r"|authenticate)_?(user|auth|authenticated|login|session)?"
 )
 _REQUEST = Pattern(
     r"(self\.|this\.)?(req|request|ctx|context|info|info\.context|socket|res|res\.locals|ctx\.context|c)"

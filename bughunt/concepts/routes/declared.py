@@ -86,7 +86,8 @@ def _fits(decorator: Node, entry: Entry) -> bool:
         return re.search(needed, receiver) is not None
     if needed:
         first = string_of(call.argument(0)) if call else None
-        return call is not None and receiver not in ("", "mock", "unittest.mock") and (not first or first[0] == "/")
+        has_path = call is not None and bool(call.argument(0, "path") or call.argument(None, "rule"))
+        return has_path and receiver not in ("", "mock", "unittest.mock") and (not first or first[0] == "/")
     return call is not None
 
 

@@ -55,7 +55,7 @@ class Route:
     def label(self) -> str:
         """For a message, in backticks: `POST /orders`, `orders.cancel`."""
         is_http = self.path and self.method not in ("ANY", "QUERY", "MUTATION", "SUBSCRIPTION", "EVENT", "CONNECT")
-        return f"`{self.method} {self.path}`" if is_http else f"`{self.name}`"
+        return f"`{self.method} {self.path}`" if is_http else f"`{self.name or self.method}`"
 
 
 def unseen_handler(place: Node, name: str) -> ir.Function:

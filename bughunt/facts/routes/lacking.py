@@ -91,8 +91,8 @@ def _habit_at(repo: Repo, route: Route, peers: list[Route], level: Level) -> Hab
         return None
     kept = {each for each, _ in keepers}
     others = [each for each in peers if each not in kept]
-    if level is Level.PERMISSION and names_object(repo, route):
-        others = [each for each in others if names_object(repo, each)]
+    if level is Level.PERMISSION and _names_object(repo, route):
+        others = [each for each in others if _names_object(repo, each)]
     writers = [each for each in others if not each.is_read] if sum(not each.is_read for each in kept) >= 2 else others
     if len(keepers) < len(writers) * (4 if level is Level.LOGIN else 6):
         return None
@@ -171,7 +171,7 @@ def _adapts_to_caller(repo: Repo, route: Route, level: Level) -> bool:
 
 def _needs_login_only(repo: Repo, route: Route, habit: Habit) -> bool:
     """Whether a route that does ask for a login has a reason to ask for no more."""
-    is_for_admins, is_aimed = habit.guard.level is Level.ADMIN, names_object(repo, route)
+    is_for_admins, is_aimed = habit.guard.level is Level.ADMIN, _names_object(repo, route)
     if is_for_admins and is_in_admin_area(route):
         calls = working_calls(repo, route.handler)
         is_own = bool(calls) and all(call.args and all(caller_in(repo, each) for each in call.args) for call in calls)
@@ -183,7 +183,7 @@ def _needs_login_only(repo: Repo, route: Route, habit: Habit) -> bool:
     if _is_action(route) and not any(_is_action(each) for each, _ in habit.keepers):
         return True  # Using a thing may well take fewer rights than managing it.
     if not is_aimed:
-        is_about_objects = all(names_object(repo, each) for each, _ in habit.keepers)
+        is_about_objects = all(_names_object(repo, each) for each, _ in habit.keepers)
         return only_reads(repo, route) or (not is_for_admins and (is_about_objects or is_in_body(*habit.keepers[0])))
     checked = {reach.subject for each, _ in habit.keepers for reach in reaches_of(repo, each)}
     is_other_object = bool(checked) and checked.isdisjoint(reach.subject for reach in reaches_of(repo, route))
@@ -207,7 +207,7 @@ def _is_action(route: Route) -> bool:
     return route.method == "POST" and bool(_USES.fullmatch(last)) and any(map(_HAS_PARAMETER.search, parents))
 
 
-def names_object(repo: Repo, route: Route) -> bool:
+def _names_object(repo: Repo, route: Route) -> bool:
     return bool(_HAS_PARAMETER.search(route.path or "") or reaches_of(repo, route))
 
 

@@ -7,13 +7,12 @@ from itertools import islice
 
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request, is_from_context
-from bughunt.concepts.routes.guards import DENIAL, Guard, Level, denies, is_evident, is_named_login
+from bughunt.concepts.routes.guards import DENIAL, Guard, Level, denies, guards_in, is_evident, is_named_login
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.changes import changes_in, only_reads
 from bughunt.facts.routes.effective import guards_of, is_open_by_design, own_guards, strongest
 from bughunt.facts.routes.inherited import router_guards
-from bughunt.facts.routes.lacking import names_object
 from bughunt.facts.routes.objects import Reach, is_storing, only_stores_id, reaches_of, working_calls
 from bughunt.facts.routes.scoping import Untied
 from bughunt.facts.routes.siblings import Habit, neighbours, siblings_of
@@ -37,17 +36,17 @@ def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
     level, guards = habit.guard.level, own_guards(repo, route)
     if len(habit.keepers) < habit.total * _NEARLY_ALL or not is_evident(repo, habit.guard):
         return False
-    if _ADMIN_PLACE.search(f"{route.node.module.path} {route.path}") and level is Level.ADMIN:
-        return True
+    if level is Level.ADMIN and _ADMIN_PLACE.search(f"{route.node.module.path} {route.path}"):
+        is_testing = any(caller_in(repo, each.test) for each in route.handler.find(ir.If, deep=True))
+        return not (is_testing or DENIAL.search(route.handler.text))
+    if not (route.is_socket or is_in_full_sight(repo, route.node)):
+        return False  # In a grown project, most such routes are open by design, or checked out of sight.
+    if _has_own_way(repo, route, habit):
+        return False
     is_aware = works_for_caller(repo, route)
-    if _has_own_way(repo, route, habit) or (is_aware and (guards or level is not Level.LOGIN)):
+    if _is_seen_harmless(repo, route, habit) or (is_aware and (guards or level is not Level.LOGIN)):
         return False
-    if _is_seen_harmless(repo, route, habit):
-        return False
-    is_submission = route.method in ("POST", "ANY") and not (names_object(repo, route) or guards_of(repo, route))
-    if is_aware or is_submission or only_reads(repo, route):  # In a grown project, these are mostly open by design.
-        return is_in_full_sight(repo, route.node) and is_universal(repo, route, habit.guard)
-    return True
+    return not (is_aware or only_reads(repo, route)) or _is_universal(repo, route, habit.guard)
 
 
 def _has_own_way(repo: Repo, route: Route, habit: Habit) -> bool:
@@ -101,7 +100,7 @@ def _is_marked_public(repo: Repo, route: Route) -> bool:
     return any(guard.level is Level.PUBLIC for guard in own_guards(repo, route))
 
 
-def is_universal(repo: Repo, route: Route, guard: Guard) -> bool:
+def _is_universal(repo: Repo, route: Route, guard: Guard) -> bool:
     """Where nearby files put the guard on some routes only, leaving it off is a choice."""
     near = [each for each in neighbours(repo, route.node.module, guard.name) if not is_open_by_design(repo, each)]
     bare = (each for each in near if all(strongest(of(repo, each)) < guard.level for of in (own_guards, guards_of)))
@@ -121,16 +120,17 @@ def is_plainly_untied(repo: Repo, route: Route, untied: Untied) -> bool:
         return False
     if not is_in_plain_sight(repo, route, reach) or only_stores_id(repo, route, reach):
         return False
-    return basis == "access" or is_in_full_sight(repo, route.node) or _fetches_private_row(repo, route, reach, habit)
+    if is_in_full_sight(repo, route.node):
+        return True
+    checks = [tie for each, tie in habit.keepers if tie.is_inline or tie in guards_in(repo, each.handler, 0)]
+    is_checked_by_habit = route.is_write and len(checks) > _SEVERAL
+    return is_checked_by_habit and (basis == "access" or _fetches_private_row(repo, route, reach))
 
 
-def _fetches_private_row(repo: Repo, route: Route, reach: Reach, habit: Habit) -> bool:
+def _fetches_private_row(repo: Repo, route: Route, reach: Reach) -> bool:
     """Whether the id is seen to reach a query, behind a login, with no other id beside it that a guard may vet."""
     use = reach.uses[0]
-    found = [effect for call in use.find(ir.Call) for effect in effects_of(repo, call, query_of, 2)]
-    is_direct = any(each.is_direct for each in found)
-    is_named = any(_BY_ID.fullmatch(call.name) for call in use.find(ir.Call))
-    if not (found or is_named) or (route.is_read and not is_direct and len(habit.keepers) <= _SEVERAL):
+    if not any(_BY_ID.fullmatch(call.name) or effects_of(repo, call, query_of, 2) for call in use.find(ir.Call)):
         return False
     given = {each.id for each in use.find(ir.Name)}
     added = (each for each in route.handler.find(ir.Assign) if isinstance(each.target, ir.Member) and each.value)
