@@ -51,6 +51,9 @@ def test_javascript(source, expected):
         ("@app.route('/<int:n>')\ndef f(n):\n sink(f'{n}')", None),
         ("@app.get('/')\ndef f(q: str, n: int, db=Depends(x)):\n sink(f'{n}{db}{q}')", "q"),
         ("def f(name):\n sink(name)", None),
+        ("def f():\n d = {'a': request.form['a']}\n for k, v in d.items():\n  sink(k)", None),
+        ("def f():\n d = {'a': request.form['a']}\n for k, v in d.items():\n  sink(v)", "request.form['a']"),
+        ("def f():\n for k, v in request.form.items():\n  sink(k)", "request.form.items()"),
     ],
 )
 def test_python(source, expected):

@@ -158,7 +158,7 @@ class _Tracer:
         keys = (*(key for key in binding.keys if isinstance(key, str)), *keys)
         if isinstance(site, ir.Param):
             yield from self._parameter(site, keys, narrowed, whole)
-        elif site.function is not None and (source := source_of(binding)):
+        elif site.function is not None and (source := source_of(binding)) and not _is_own_key(self.repo, binding):
             yield from self.trace(source, keys, narrowed)
             if isinstance(site, ir.Assign) and site.operator != "=":
                 yield from self.trace(site.target, keys, narrowed)
@@ -189,6 +189,16 @@ class _Tracer:
                 yield ClientValue(whole, keys, narrowed or not _is_free_in_schema(self.repo, route, keys[1:]))
         else:
             yield ClientValue(whole, (*filter(None, [param.name]), *keys), narrowed or not _is_free(route, param, keys))
+
+
+def _is_own_key(repo: Repo, binding: Binding) -> bool:
+    """The `key` of `for key, value in fields.items()`, where the code spells out every key of `fields`."""
+    source = binding.site.source if isinstance(binding.site, ir.Loop) and binding.keys[-1:] == (0,) else None
+    if not isinstance(source, ir.Call) or source.name not in ("items", "entries"):
+        return False
+    held = source.argument(0) or source.receiver or source
+    record, variable = definition_of(repo, held), variable_of(held)
+    return isinstance(record, ir.Record) and record.is_complete and not (variable and mutations_of(variable))
 
 
 def _is_free(route: Route, param: ir.Param, keys: tuple[str, ...]) -> bool:

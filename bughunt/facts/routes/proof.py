@@ -27,6 +27,7 @@ from bughunt.syntax.shapes import dotted, root_of
 _NEARLY_ALL = 0.95
 _MOST = 0.8
 _SEVERAL = 3
+_RIGHTS = Pattern(r"admin|staff|role|perm|owner|member|\bcan|allowed|current_?user")
 _BY_ID = Pattern(r"(find|get|delete|update)\w*by_?(id|pk)")
 _ADMIN_PLACE = Pattern(r"(^|/)admin(/\w+)?\.\w+ | .*/admin\b")
 
@@ -37,7 +38,7 @@ def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
     if len(habit.keepers) < habit.total * _NEARLY_ALL or not is_evident(repo, habit.guard):
         return False
     if level is Level.ADMIN and _ADMIN_PLACE.search(f"{route.node.module.path} {route.path}"):
-        is_testing = any(caller_in(repo, each.test) for each in route.handler.find(ir.If, deep=True))
+        is_testing = any(_RIGHTS.search(each.test.text) for each in route.handler.find(ir.If, deep=True))
         return not (is_testing or DENIAL.search(route.handler.text))
     if not (route.is_socket or is_in_full_sight(repo, route.node)):
         return False  # In a grown project, most such routes are open by design, or checked out of sight.
