@@ -45,8 +45,11 @@ CASES = [
     ("empty-in-list", "ids = [each for each in value if each]\n    " + sent("SELECT id FROM users WHERE id IN ({','.join(ids)})"), {"low"}),
     ("empty-not-in-write", "cur.execute('DELETE FROM items WHERE id <> ALL(%s)', (value,))", {"low"}),
     ("parameter-mismatch", "cur.execute(\"UPDATE users SET name = '%s' WHERE id = 1\", (value,))", set()),
-    ("unselected-field", sent("SELECT team_id FROM users") + "\n    return [row['teamId'] for row in cur.fetchall()]", {"low"}),
-    ("unselected-field", sent("SELECT team_id FROM users") + "\n    return [row['name'] for row in cur.fetchall()]", {"firm"}),
+    ("unselected-field", sent("SELECT team_id FROM users") + "\n    return [row['teamId'] for row in cur.fetchall()]", set()),
+    ("unselected-field", sent("SELECT team_id FROM users") + "\n    return [row['name'] for row in cur.fetchall()]", {"low"}),
+    ("unknown-column", sent("SELECT nickname FROM users"), {"low"}),
+    ("unknown-column", sent("SELECT u.name FROM users"), {"firm"}),
+    ("rejected-sql", sent("SELECT state FROM orders GROUP BY user_id"), {"low"}),
     ("write-without-where", sent("DELETE FROM items"), {"low"}),
 ]
 # fmt: on

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
-from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sql import COMPARISONS, Expr, Statement, can_be_missing, source_read_by, sql_statements
 
 _COLLECTS = Pattern(r"(array|jsonb?|jsonb?_object)_agg|json_group_array|json_arrayagg")
@@ -10,7 +9,7 @@ _DROPS_NULLS = Pattern(r"\b(filter|compact)\(|\[(None|null)\]|\[0\][\w.?]* *(is|
 _KEEPS_ELEMENTS = ("", "coalesce", "to_json", "to_jsonb", "json_build_object", "jsonb_build_object")
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements)
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements, is_unproven=True)
 def null_in_aggregate(statement: Statement, repo: Repo) -> Iterator[Finding]:
     """An array or JSON aggregate over a LEFT JOIN gives `[null]` for a row with no match.
 
@@ -18,8 +17,7 @@ def null_in_aggregate(statement: Statement, repo: Repo) -> Iterator[Finding]:
     list of one null, or of one object full of nulls, where they expect an empty list. COALESCE does not help.
 
     Fires on: `array_agg`, `json_agg`, `jsonb_agg` and the like over only the joined table's columns, in a grouped
-    query. It is low when the list stays inside the statement or the code filters out nulls, and in a grown project,
-    where a model or a client often does so.
+    query. It is low when the list stays inside the statement or the code filters out nulls.
 
     Quiet on: `FILTER (WHERE …)`, `array_remove`, a CASE or HAVING around it, and a join whose misses are filtered out.
     """
@@ -38,7 +36,6 @@ def null_in_aggregate(statement: Statement, repo: Repo) -> Iterator[Finding]:
         if source is None or not all(each and can_be_missing(repo, statement, each) for each in sources):
             continue
         kept, joined = call.select.sources[0], source.table or source.name
-        is_shown = _reaches_code_unfiltered(statement, call) and is_in_full_sight(repo, statement.node)
         yield Finding(
             statement.at(call),
             bug=f"`{call.name}` also collects the NULL row that the outer join of `{joined}` makes",
@@ -47,7 +44,7 @@ def null_in_aggregate(statement: Statement, repo: Repo) -> Iterator[Finding]:
             remedy=f"add `FILTER (WHERE {read[0].label.removesuffix('.')} IS NOT NULL)`, and COALESCE to an empty list",
             subject=statement.subject(joined),
             related=[(statement.at(source), "the outer join")],
-            severity=None if is_shown else Severity.LOW,
+            severity=None if _reaches_code_unfiltered(statement, call) else Severity.LOW,
         )
 
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sql import Statement, rejections_in, sql_statements
 
 
@@ -13,12 +14,12 @@ def rejected_sql(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Fires on: an INSERT or UNION whose column counts differ; an aggregate or window function in WHERE; an alias declared
     twice. On PostgreSQL also: a column that is neither grouped nor aggregated; DISTINCT or DISTINCT ON that disagrees
     with ORDER BY; `SET alias.column`; LIMIT on an UPDATE or DELETE; FOR UPDATE with an aggregate or an outer join; and
-    ON CONFLICT on columns with no unique index.
+    ON CONFLICT on columns with no unique index. In a grown project, what rests on a table's keys is low.
 
     Quiet on: SQL that bughunt cannot parse, statements with pieces chosen at run time, columns that depend on a grouped
     primary key or may do so, and PostgreSQL's rules where the database is another or is unknown.
     """
-    for place, fault, remedy in rejections_in(repo, statement):
+    for place, fault, remedy, is_certain in rejections_in(repo, statement):
         yield Finding(
             statement.at(place),
             bug=fault,
@@ -26,4 +27,5 @@ def rejected_sql(statement: Statement, repo: Repo) -> Iterator[Finding]:
             remedy=remedy,
             subject=statement.subject(fault),
             related=[(statement.query.node, "sent here")] if statement.query else [],
+            severity=None if is_certain or is_in_full_sight(repo, statement.node) else Severity.LOW,
         )

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, place_of, quoted, rule
-from bughunt.api.queries import is_one_off
+from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, definition_of, place_of, quoted, rule
+from bughunt.api.queries import is_in_full_sight, is_one_off
 from bughunt.api.sql import Origin, Splice, is_left_over, splices, text_origin
 
 
@@ -14,7 +14,8 @@ def sql_injection(splice: Splice, repo: Repo) -> Iterator[Finding]:
     Fires on: request text that reaches a query string or an ORM's escape hatch, directly or through parameters
     (critical); and a text parameter of a function that nothing calls yet, as a value (high) or a name (medium).
     It is low for a value that the project's own code passes, for one that a validator or a lookup may have turned
-    away, in scripts, and in left-over code.
+    away, in scripts, in left-over code, and, in a grown project, for a name that is not read from the request right
+    there.
 
     Quiet on: bound values, tagged templates, escaped values, numbers, values checked against a list, parameters that
     every caller fills with a constant, and migrations.
@@ -42,7 +43,10 @@ def sql_injection(splice: Splice, repo: Repo) -> Iterator[Finding]:
 def _severity(repo: Repo, splice: Splice, origin: Origin) -> Severity:
     kind = origin.kind
     if kind == "client":
-        return Severity.LOW if is_left_over(repo, origin.node) else Severity.CRITICAL
+        source = definition_of(repo, splice.value)
+        is_direct = source.module is origin.node.module and source.contains(origin.node)
+        is_shown = splice.position != "name" or is_direct or is_in_full_sight(repo, splice.value)
+        return Severity.CRITICAL if is_shown and not is_left_over(repo, origin.node) else Severity.LOW
     if kind == "unproven" or is_one_off(splice.call.module.path):
         return Severity.LOW
     return Severity.MEDIUM if splice.position == "name" else Severity.HIGH

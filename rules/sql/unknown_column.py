@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, rule
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sql import (
     Statement,
     sql_statements,
@@ -15,7 +16,7 @@ def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the database rejects the statement every time it runs.
 
     Fires on: a qualifier that no FROM or JOIN declares, and a column that none of the statement's tables, CTEs and
-    subqueries has.
+    subqueries has. In a grown project the second is low, as some of its schema may be made out of sight.
 
     Quiet on: tables that the schema does not fully describe, statements with pieces chosen at run time or, in a grown
     project, with several unknown columns, a routine's variables, and columns in migrations, which ran against an
@@ -28,5 +29,6 @@ def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
             trigger=f"any run of {statement.label}: the database rejects `{column.label}`",
             remedy=f"correct `{name}`, or join the table that has it.{did_you_mean(name, sorted(known))}",
             subject=statement.subject(name),
+            severity=None if name == column.qualifier or is_in_full_sight(repo, statement.node) else Severity.LOW,
             related=[(statement.query.node, "sent here")] if statement.query else [],
         )

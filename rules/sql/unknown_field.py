@@ -4,20 +4,18 @@ from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, place_of, r
 from bughunt.api.migrations import is_migration
 from bughunt.api.queries import Query, queries
 from bughunt.api.schema import fields_named, has_own_manager, is_unknown_field, model_of_query, table_of
-from bughunt.api.sql import is_left_over
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries, is_unproven=True)
 def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
     """An ORM query names a field that its model or table does not have.
 
     Why it breaks: the ORM or the database rejects the query every time it runs.
 
-    Fires on: such a name in a filter, an order, a column list or the values of a write. A scan rates it low in
-    a large project's left-over code, which nothing calls.
+    Fires on: such a name in a filter, an order, a column list or the values of a write.
 
     Quiet on: relations in either direction, annotations and aliases, models that are only partly known, queries that
-    pass through a helper or join other tables, writes through a manager of the project's own, and migrations, which
+    pass through a helper or join other tables, queries through a manager of the project's own, and migrations, which
     see an earlier schema.
     """
     if (
@@ -43,5 +41,4 @@ def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
                 remedy=f"correct `{name}`, or add it to `{owner}`.{did_you_mean(name, [*known, *table.relations])}",
                 subject=f"{owner}.{name}",
                 related=[(table.node, f"`{owner}` is defined here")],
-                severity=Severity.LOW if is_left_over(repo, query.node) else None,
             )

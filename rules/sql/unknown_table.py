@@ -6,7 +6,7 @@ from bughunt.api.sql import Statement, all_tables, may_be_a_table, sees_current_
 _SYSTEM = Pattern(r"pg_|sqlite_|dual$|json_(each|tree)$|\w*(migration|schema_version|alembic|flyway)")
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements)
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements, is_unproven=True)
 def unknown_table(statement: Statement, repo: Repo) -> Iterator[Finding]:
     """SQL names a table that the repository does not define.
 

@@ -6,7 +6,6 @@ from bughunt.api.sql import (
     demand_of,
     dialect_for,
     fields_of,
-    is_left_over,
     output_names,
     result_pieces,
     row_schema_of,
@@ -15,18 +14,17 @@ from bughunt.api.sql import (
 )
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries, is_unproven=True)
 def unselected_field(query: Query, repo: Repo) -> Iterator[Finding]:
     """Code reads a field that the query's rows do not have.
 
     Why it breaks: in JavaScript the field is silently `undefined`. In Python, and under a row schema, the read throws.
 
     Fires on: a name that the select list or RETURNING lacks, also one that PostgreSQL folds to lower case; a position
-    past the last column; and a row unpacked into the wrong number of names. In a grown project it is low where the
-    driver or a wrapper may turn `org_id` into `orgId`, under a `*`, where the value is only copied on, and in
-    left-over code.
+    past the last column; and a row unpacked into the wrong number of names.
 
-    Quiet on: a select list that is not fully known, fields that the code itself sets, and optional schema fields.
+    Quiet on: a select list that is not fully known, fields that the code itself sets, optional schema fields, and,
+    in a grown project, `orgId` for `org_id` where the driver or a wrapper may rename columns.
     """
     reads = list(_reads(repo, query)) if query.sql else []
     statement = statement_of(repo, query) if reads else None
@@ -35,12 +33,10 @@ def unselected_field(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     width = None if any(output.expr.op == "star" for output in root.outputs) else len(root.outputs)
     for key, node in dict(reversed(reads)).items():
-        is_respelt = False
         if isinstance(key, str):
             names = output_names(repo, statement, root)
-            is_respelt = any(words(key) == words(name) for name in names.known) or key.lower() in names.known
             is_folded = key.lower() != key and root.output_at(key.lower()) and _folds_names(repo, query)
-            if not (is_folded or names.lacks(key)):
+            if not (is_folded or names.lacks(key)) or _may_be_renamed(repo, query, key, names.known):
                 continue
             bug = f"the query selects no `{key}`" + (f": PostgreSQL names it `{key.lower()}`" if is_folded else "")
             remedy = f"select `{key}`, or read a column that is selected.{did_you_mean(key, sorted(names.known))}"
@@ -57,17 +53,14 @@ def unselected_field(query: Query, repo: Repo) -> Iterator[Finding]:
             remedy=remedy,
             subject=statement.subject(str(key)),
             related=[(statement.at(root.outputs[0].expr), "the select list")],
-            severity=Severity.LOW if _is_in_doubt(repo, query, node, is_respelt, width is None) else None,
         )
 
 
-def _is_in_doubt(repo: Repo, query: Query, read: ir.Node, is_respelt: bool, has_star: bool) -> bool:
+def _may_be_renamed(repo: Repo, query: Query, key: str, selected: frozenset[str]) -> bool:
     model = sender_model(repo, query)
-    may_be_renamed = is_respelt and (model is None or model.library.data.get("can_rename_columns", False))
-    is_only_copied = isinstance(read.parent, ir.Field) and read.parent.value is read and not read.is_python
-    return (may_be_renamed or has_star or is_only_copied or is_left_over(repo, read)) and not is_in_full_sight(
-        repo, query.node
-    )
+    is_respelt = any(words(key) == words(name) for name in selected)
+    can_rename = model is None or model.library.data.get("can_rename_columns", False)
+    return is_respelt and can_rename and not is_in_full_sight(repo, query.node)
 
 
 def _folds_names(repo: Repo, query: Query) -> bool:

@@ -6,7 +6,7 @@ from bughunt.api.sql import Field, Link, Statement, all_conditions, key_lineage,
 Fault = tuple[str, str, str]
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements)
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements, is_unproven=True)
 def wrong_join_key(statement: Statement, repo: Repo) -> Iterator[Finding]:
     """A join compares keys that the foreign keys say do not belong together.
 

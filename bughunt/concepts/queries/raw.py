@@ -174,7 +174,10 @@ def _statement_in(repo: Repo, call: ir.Call, argument: Node) -> tuple[Text, Node
     if isinstance(argument, ir.Template | ir.Op) and not is_named_for_sql(call) and not _opens_like_sql(argument):
         return None
     source = sql_source(repo, argument)
-    text = text_of(repo, source)
+    holder = source.parent
+    is_bound = isinstance(holder, ir.Call) and holder.is_tagged
+    # A tag binds its holes as values, so not even a constant becomes part of the SQL.
+    text = Text(tuple(source.parts)) if is_bound and isinstance(source, ir.Template) else text_of(repo, source)
     if not _is_sql(call, text.filled(HOLE)):
         return None
     is_shouted = text.filled().lstrip()[:4].isupper() and " " in text.filled().strip()
@@ -224,7 +227,7 @@ def is_named_for_sql(call: ir.Call) -> bool:
 def _is_handed_on(call: ir.Call) -> bool:
     """A builder such as `text(…)` is a query only where its result is awaited or dropped."""
     name = words(call.name)
-    if call.name == "RawSQL" or (
+    if call.name in ("RawSQL", "addCommonTableExpression") or (
         not _TAKES_SUBQUERY.isdisjoint(name) and ("raw" in name or not is_named_for_sql(call))
     ):
         return not isinstance(call.parent, ir.Await) or call.name != "select"  # A piece of an ORM's query.

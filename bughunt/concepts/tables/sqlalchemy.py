@@ -90,6 +90,10 @@ def _declaring_call(repo: Repo, member: Node) -> ir.Call | None:
     if isinstance(value, ir.Call) and value.name in known["wrappers"]:
         value = value.argument(0)
     names = (*known["columns"], *known["relations"])
+    bound = definition_of(repo, value.callee) if isinstance(value, ir.Call) else None
+    made = bound.argument(0) if isinstance(bound, ir.Call) and bound.name == "partial" else None
+    if isinstance(value, ir.Call) and last_name(made) in known["columns"]:
+        return value
     if isinstance(value, ir.Call) and value.name not in names and (helper := callee_of(repo, value)):
         value = returned_by(helper)
     return value if isinstance(value, ir.Call) and value.name in names else None

@@ -19,6 +19,7 @@ _CREATES = Pattern(
 _DEFINES = Pattern(r"\s*(?:--.*\s*)*(?:create|alter|drop|begin|pragma)\s")
 _ADDS_KEY = Pattern(r"create\s+(unique\s+)?index|add\s+(constraint|primary|unique|foreign)")
 _NUMBERED = Pattern(r"(^|/)\d[^/]*$")
+_RENAMES_TO = Pattern(r"\brename\s+to\W+(\w+)")
 _SMALL_PROJECT = 100
 
 
@@ -40,6 +41,8 @@ def dumped_steps(repo: Repo, name: str, path: str) -> list[MigrationStep]:
     if later := _numbered_after(repo, best):
         naming = (repo.module(each) for each in later if name.lower() in repo.text(each).lower())
         return [*steps, *(step for each in filter(None, naming) for step in _steps_on(repo, each, name.lower()))]
+    if steps and name.lower() in _rebuilt_in(repo, best.rpartition("/")[0]):
+        steps = [*steps, steps[0]._replace(kind="unread")]
     beside = filter(None, map(repo.module, _key_files(repo, best.rpartition("/")[0]))) if is_sql(best) else ()
     added = (step for each in beside for step in _steps_on(repo, each, name.lower()))
     return [*steps, *(step for step in added if step.kind == "add_key")]
@@ -52,6 +55,13 @@ def _numbered_after(repo: Repo, path: str) -> list[str]:
     beside = (each for each in repo.paths(Language.SQL) if each.rpartition("/")[0] == folder)
     series = sorted((each for each in beside if _NUMBERED.search(each) and not is_down_file(each)), key=stamp_of)
     return series[series.index(path) + 1 :] if path in series else []
+
+
+@memoised
+def _rebuilt_in(repo: Repo, folder: str) -> set[str]:
+    """The tables that some script in the folder replaces with another, at a point that nothing tells."""
+    paths = (path for path in repo.paths(Language.SQL) if path.rpartition("/")[0] == folder)
+    return {name.lower() for path in paths for name in _RENAMES_TO.regex.findall(repo.text(path))}
 
 
 @memoised

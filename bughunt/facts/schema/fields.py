@@ -18,8 +18,9 @@ from bughunt.syntax.shapes import dotted, string_of
 def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
     """The names in filters, orders, column lists and written values that must belong to the query's own table."""
     named = [(each.column, each.node) for each in query.filters if query.conditions]  # Not a bare key.
-    named = [(name, node) for name, node in named if not _is_bound_value(query, node)]
+    named = [(name, node) for name, node in named if not _is_bound_value(query, node) and not _is_computed(node)]
     named += [(each.column, each.node) for each in query.order if each.column and not _is_in_path(each.node)]
+    named = [(name, node) for name, node in named if name not in ("ASC", "DESC")]
     if query.library != "sequelize" and query.node.name != "save":  # These drop a written key that the model lacks.
         named += [(name, value.parent or value) for name, value in query.written.items()]
     if query.library == "django":
@@ -42,6 +43,10 @@ def _is_bound_value(query: Query, node: Node) -> bool:
     """In `where(condition, { name })`, the record holds the condition's parameters."""
     later = (each for role, call in query.steps if role == "filter" for each in call.args[1:])
     return any(isinstance(each, ir.Record) and each.contains(node) for each in later)
+
+
+def _is_computed(node: Node) -> bool:
+    return node.is_python and isinstance(node, ir.Field) and node.key is None
 
 
 def _is_one_chain(query: Query) -> bool:
@@ -77,10 +82,11 @@ def is_unknown_field(repo: Repo, table: Table, query: Query, name: str) -> bool:
     # Django cannot filter on a property or a method.
     if member and (table.library != "django" or not isinstance(member, ir.Function) or query.is_write):
         return False
-    if table.library == "prisma" and (f'"{name}"' in table.node.text or all(map(table.column, name.split("_")))):
+    if table.library == "prisma" and (f'"{name}"' in table.node.text or _is_compound_key(table, name)):
         return False
     makers = [step.call for step in query.steps if step.role in ("annotate", "select", "group", "other")]
-    if any(name in each.text for call in makers for each in (*call.args, *call.keywords) if not _is_plain(each, name)):
+    given = (each for call in makers for each in (*call.args, *call.keywords))
+    if any(name in each.text and not (query.library == "django" and _is_plain(each, name)) for each in given):
         return False
     if any(name in query.options[key].text for key in ("attributes", "extras") if key in query.options):
         return False
@@ -88,13 +94,19 @@ def is_unknown_field(repo: Repo, table: Table, query: Query, name: str) -> bool:
 
 
 def _may_be_added_by_a_class(repo: Repo, table: Table, query: Query, name: str) -> bool:
-    """A manager of its own can take any keyword in a write, and another package's field can bring companions."""
+    """A manager of its own can take any keyword, and another package's field can bring companions."""
     start = query.steps[0].call.receiver
     model = table.node if isinstance(table.node, ir.Class) else None
-    if query.is_write and isinstance(start, ir.Member) and class_value(repo, model, start.name):
+    if isinstance(start, ir.Member) and class_value(repo, model, start.name):
         return True
     owners = (each for each in table.columns.values() if name.startswith(f"{each.attribute}_"))
     return any("models." not in each.node.text.partition("(")[0] for each in owners)
+
+
+def _is_compound_key(table: Table, name: str) -> bool:
+    """Prisma names one by its fields, joined with underscores."""
+    keys = ((table.column(each) for each in index.columns) for index in table.indexes if index.is_unique)
+    return any(name == "_".join(each.attribute for each in key if each) for key in keys)
 
 
 def _is_plain(argument: Node, name: str) -> bool:

@@ -17,7 +17,9 @@ from bughunt.syntax.sql.model import Expr, Select, Source
 
 _ALTERS = Pattern(r"\balter\s+table\s[^;]*\b(drop|rename)\b")
 _DEFAULT_NAMESPACES = ("", "public", "main")
-_SYSTEM_COLUMNS = frozenset({"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "oid", "rowid", "_rowid_", "docid"})
+_SYSTEM_COLUMNS = frozenset(
+    {"rownum", "ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "oid", "rowid", "_rowid_", "docid"}
+)
 
 
 class Names(NamedTuple):

@@ -26,6 +26,8 @@ class Rejection(NamedTuple):
     place: Part
     fault: str
     remedy: str
+    is_certain: bool = True
+    """False when it rests on which keys a table has."""
 
 
 def dialect_for(repo: Repo, query: Query) -> str | None:
@@ -117,7 +119,7 @@ def _on_postgres(repo: Repo, statement: Statement, select: Select) -> Iterator[R
         if table and is_loose and not may_be_unique(repo, table.name, names, statement.node.module):
             fault = f"`{table.name}` has no unique index on ({', '.join(names)}) for ON CONFLICT"
             yield Rejection(
-                select.conflict_keys[0], fault, "add the unique index, or name the columns of one that exists"
+                select.conflict_keys[0], fault, "add the unique index, or name the columns of one that exists", False
             )
 
 
@@ -132,7 +134,9 @@ def _ungrouped(repo: Repo, statement: Statement, select: Select) -> Iterator[Rej
         source = source_of_column(repo, statement, column)
         if source and source.select is select and not _is_determined(repo, statement, column, names):
             fault = f"`{column.label}` is neither grouped nor aggregated"
-            yield Rejection(column, fault, f"add `{column.label}` to GROUP BY, or aggregate it")
+            yield Rejection(
+                column, fault, f"add `{column.label}` to GROUP BY, or aggregate it", is_certain=not select.group
+            )
             return
 
 

@@ -16,7 +16,7 @@ from bughunt.resolve.repo import Repo
 from bughunt.syntax.sql.model import Expr
 
 Fault = tuple[str, str, set[str]]
-_ROW_NAMES = ("excluded", "new", "old", "public", "inserted", "deleted")
+_ROW_NAMES = ("excluded", "new", "old", "public", "inserted", "deleted", "global", "session")
 
 
 def unknown_names(repo: Repo, statement: Statement) -> list[tuple[Expr, Fault]]:
@@ -64,6 +64,8 @@ def _unknown_alias(statement: Statement, column: Expr) -> Fault | None:
 
 def _unknown_name(repo: Repo, statement: Statement, column: Expr) -> Fault | None:
     select, name = column.select, column.name
+    if column.qualifier and name == "count":
+        return None  # PostgreSQL reads `t.count` as `count(t)`.
     if column.op == "star" or select.kind == "union" or (not column.qualifier and select.source_named(name)):
         return None
     if column.clause == "target" or column.qualifier == "excluded":
