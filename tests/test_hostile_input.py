@@ -93,6 +93,7 @@ def test_deep_nesting_is_refused_by_name(project, name, text):
             for n in range(50)
         },
         {"classes.py": "class A(B): pass\nclass B(A): pass\ndef f(): return g()\ndef g(): return f()\nA().save(f().x)"},
+        {"steps.ts": "let q = db.selectFrom('t');\n" + "if (a) run(() => { q = q.where('a', '=', 1) });\n" * 20},
     ],
     ids=[
         "literals",
@@ -103,6 +104,7 @@ def test_deep_nesting_is_refused_by_name(project, name, text):
         "import-cycle",
         "barrel-cycle",
         "self-reference",
+        "closures",
     ],
 )
 def test_huge_or_cyclic_input_ends(project, files):

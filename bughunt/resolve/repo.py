@@ -41,6 +41,8 @@ class Repo:
         self.memo: dict[object, dict[Hashable, Any]] = defaultdict(dict)
         self.open_questions: dict[Hashable, int] = {}
         self.cycle_floor = _NO_CYCLE
+        self.provisional: dict[Hashable, Any] = {}
+        self.provisional_floor = _NO_CYCLE
         self._parsed: dict[tuple[str, str], Module | Unreadable] = before._parsed if before else {}
         self._searches: dict[Language, WordSearch] = {}
         self._mentions: dict[tuple[str, Language], list[str]] = {}
@@ -128,7 +130,8 @@ def memoised(question: F) -> F:
 def memoised_cyclic(question: F) -> F:
     """For a question that can lead back to itself, where the inner answer is None.
 
-    An answer that rested on such a None is not kept, so results do not depend on what was asked first.
+    An answer that rested on such a None is provisional. It is kept only until the outermost question of its cycle is
+    answered: so results do not depend on what was asked first, and a dense cycle is not walked along every path.
     """
 
     @wraps(question)
@@ -141,17 +144,37 @@ def memoised_cyclic(question: F) -> F:
         if key in open_questions:
             repo.cycle_floor = min(repo.cycle_floor, open_questions[key])
             return None
+        provisional = repo.provisional
+        if provisional and key in provisional:
+            repo.cycle_floor = min(repo.cycle_floor, repo.provisional_floor)
+            return provisional[key]
         if len(open_questions) > MAX_CHAIN:
             return None
+        kept = len(provisional)
         depth = open_questions[key] = len(open_questions)
         outer_floor, repo.cycle_floor = repo.cycle_floor, _NO_CYCLE
         try:
             answer = question(repo, *arguments)
             if repo.cycle_floor >= depth:
-                answers[arguments], repo.cycle_floor = answer, _NO_CYCLE
+                answers[arguments] = answer
+            else:
+                provisional[key] = answer
+                repo.provisional_floor = min(repo.provisional_floor, repo.cycle_floor)
         finally:
             del open_questions[key]
-            repo.cycle_floor = min(repo.cycle_floor, outer_floor)
+            if repo.cycle_floor < depth:
+                repo.cycle_floor = min(repo.cycle_floor, outer_floor)
+            else:
+                repo.cycle_floor = outer_floor
+                if len(provisional) > kept:
+                    _forget_provisional(repo, kept)
         return answer
 
     return cast(F, ask)
+
+
+def _forget_provisional(repo: Repo, kept: int) -> None:
+    while len(repo.provisional) > kept:
+        repo.provisional.popitem()
+    if not kept:
+        repo.provisional_floor = _NO_CYCLE
