@@ -4,11 +4,13 @@ In a grown project, callers, middleware and the real size of the data decide whe
 rule needs proof of them there. Where there is nothing else to read, the shape is the whole story.
 """
 
+from itertools import islice
+
 from bughunt.concepts.scripts import is_one_off
 from bughunt.facts.callers import mentions_in
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.snapshots.kinds import Language
+from bughunt.snapshots.kinds import MIGRATION_PATH, Language, language_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import string_of
 
@@ -21,8 +23,7 @@ _OWN_SOURCES = (".", "@/", "~", "#", "$")
 def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
     """In a short file of a small project, in one that stands apart, or in a new function that nothing calls yet."""
     module = node.module
-    is_short = len(module.source) <= _SHORT_FILE_BYTES
-    if is_short and len(repo.paths(Language.PYTHON)) + len(repo.paths(Language.JAVASCRIPT)) <= _FEW_FILES:
+    if len(module.source) <= _SHORT_FILE_BYTES and _is_small(repo):
         return True
     holders = [each for each in node.ancestors() if isinstance(each, ir.Function | ir.Class) and each.name]
     functions = [each for each in holders if isinstance(each, ir.Function)]
@@ -31,6 +32,13 @@ def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
     if len(module.source) > _LONE_FILE_BYTES or is_one_off(module.path) or not _imports_nothing(repo, module):
         return False
     return _is_named_only_here(repo, holders[-1]) if holders else b"export" not in module.source
+
+
+@memoised
+def _is_small(repo: Repo) -> bool:
+    code = (path for path in repo.snapshot.files if language_of(path) in (Language.PYTHON, Language.JAVASCRIPT))
+    own = (path for path in code if not repo.snapshot.why_left_out(path) and not MIGRATION_PATH.search(path))
+    return len(list(islice(own, _FEW_FILES + 1))) <= _FEW_FILES
 
 
 def _is_named_only_here(repo: Repo, definition: ir.Function | ir.Class) -> bool:

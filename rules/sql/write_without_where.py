@@ -11,6 +11,7 @@ _MEANS_ALL = frozenset(
     | {"clean", "cleanup", "teardown", "migrate", "backfill", "init", "setup", "regenerate", "drain", "empty", "do"}
 )
 _NOT_RECORDS = frozenset({"temp", "tmp", "cache", "staging", "settings", "stats", "status", "pos", "progress"})
+_RECORDS = frozenset({"user", "account", "customer", "order", "invoice", "payment", "product", "item", "post"})
 
 
 @rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=sql_statements)
@@ -19,8 +20,8 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: it changes or removes every row of the table.
 
-    Fires on: such a statement, when its function takes an id that it never uses, or when its table has a plural name.
-    The second is low unless the code is brief and nothing calls it yet.
+    Fires on: such a statement, when its function takes an id that it never uses, or when its table is named for
+    many records. The second is low unless the code is brief and nothing calls it yet.
 
     Quiet on: migrations; code whose name says that it means every row, such as `clear_all`; a table that the same code
     refills; temporary tables and tables of one row; and SQL to which more may be added.
@@ -35,9 +36,10 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
         if table is None or write.where or write.limit or any(source.on or source.using for source in write.sources):
             continue
         unused = next(filter(_is_unused_id, function.params), None) if function else None
-
-        is_plural = table.endswith("s") and _NOT_RECORDS.isdisjoint(words(table))
-        if not (unused or is_plural) or _is_refilled(repo, statement, table):
+        holds_records = table.endswith("s") or not _RECORDS.isdisjoint(words(table)[-1:])
+        if not (unused or (holds_records and _NOT_RECORDS.isdisjoint(words(table)))) or _is_refilled(
+            repo, statement, table
+        ):
             continue
         yield Finding(
             statement.at(write.sources[0]),
