@@ -4,7 +4,7 @@ from bughunt.api import Finding, Repo, Seam, Severity, rule
 from bughunt.api.migrations import Migration, edits_to, is_likely_applied, is_young, migrations
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations, is_unproven=True)
 def applied_migration_edited(migration: Migration, repo: Repo) -> Iterator[Finding]:
     """An edit changes what a merged migration does.
 

@@ -4,7 +4,7 @@ from bughunt.api import Finding, Repo, Seam, Severity, rule
 from bughunt.api.migrations import Migration, MigrationStep, migrations, worst_lock
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations, is_unproven=True)
 def blocking_index_build(migration: Migration, repo: Repo) -> Iterator[Finding]:
     """An index is built on a live table without CONCURRENTLY.
 

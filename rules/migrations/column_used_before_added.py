@@ -15,7 +15,7 @@ from bughunt.api.queries import without_noise
 _NEEDS_COLUMN = ("set_not_null", "drop_not_null", "set_default", "set_type", "redefine_column")
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=database_steps)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=database_steps, is_unproven=True)
 def column_used_before_added(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     """A migration uses a column or table that only a later step makes.
 

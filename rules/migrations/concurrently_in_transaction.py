@@ -4,7 +4,7 @@ from bughunt.api import Finding, Repo, Seam, Severity, rule
 from bughunt.api.migrations import Migration, MigrationStep, habit_of, is_young, migrations
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations, is_unproven=True)
 def concurrently_in_transaction(migration: Migration, repo: Repo) -> Iterator[Finding]:
     """An index is built or dropped CONCURRENTLY inside a transaction.
 

@@ -4,7 +4,7 @@ from bughunt.api import Finding, Repo, Seam, Severity, rule
 from bughunt.api.migrations import Migration, is_fragment, migrations, unmatched_steps
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations, is_unproven=True)
 def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]:
     """The down step does something other than undo the up step.
 

@@ -20,8 +20,8 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     touch, so the review does not show it.
 
     Fires on: a drop or rename whose old name is still in a model, raw SQL, a named block, a SQL function, or the
-    filter or order of an ORM query, anywhere in the repository. Low for a table that a long history never creates, as
-    something else looks after it.
+    filter or order of an ORM query, anywhere in the repository. In a long history it is high only for a column of a
+    table that the migrations create, when it is dropped, or renamed in SQL.
 
     Quiet on: a name that a later step brings back, a home-made down step, uses in other migrations, dumps and tests,
     a column whose table the statement does not settle, a table of that name in another schema, and a table that
@@ -34,7 +34,8 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
         return
     uses = list(islice(dict.fromkeys(uses_of(repo, step, migration.path)), 3))
     if uses:
-        is_known = is_young(migration) or any(each.kind == "create_table" for each in steps_until(migration, step))
+        is_plain = step.kind == "drop_column" or (step.kind == "rename_column" and step.sql)
+        is_known = any(each.kind == "create_table" for each in steps_until(migration, step))
         fate = f"renamed to `{step.new_name}`" if step.new_name else "dropped"
         yield Finding(
             step.node,
@@ -44,5 +45,5 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
             remedy=f"stop using `{step.target}` in one release, and remove it in the next",
             subject=step.target,
             related=[(use, f"uses `{step.name or step.table}`") for use in uses],
-            severity=None if is_known else Severity.LOW,
+            severity=None if (is_plain and is_known) or is_young(migration) else Severity.LOW,
         )

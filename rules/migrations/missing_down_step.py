@@ -12,7 +12,7 @@ from bughunt.api.migrations import (
 )
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations, is_unproven=True)
 def missing_down_step(migration: Migration, repo: Repo) -> Iterator[Finding]:
     """A migration cannot be undone, in a project whose others can.
 

@@ -18,7 +18,7 @@ from bughunt.api.schema import dialect_of
 _DEVELOPMENT = Pattern(r"(^|/)(dev|development|demo|examples?)/")
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations, is_unproven=True)
 def non_idempotent_migration(migration: Migration, repo: Repo) -> Iterator[Finding]:
     """A migration that may have to run again cannot.
 

@@ -14,7 +14,7 @@ from bughunt.api.migrations import (
 _ALWAYS_SET = Pattern(r"(created|updated|modified)_?(at|on)?")
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations, is_unproven=True)
 def not_null_without_backfill(migration: Migration, repo: Repo) -> Iterator[Finding]:
     """A column becomes NOT NULL, and nothing has filled its NULLs.
 

@@ -22,8 +22,8 @@ def required_column_without_default(migration: Migration, repo: Repo) -> Iterato
 
     Fires on: such a column on a table from an earlier migration. SQLAlchemy's `default=` does not count: only
     `server_default=` reaches the database. Low after code that may have emptied the table, and where the project
-    also runs on MySQL. In a long history it is low too if that cannot be ruled out, under a condition, or if the
-    table was made within the last few migrations and weeks.
+    also runs on MySQL. In a long history it is high only for plain SQL, where no field class or option can hide a
+    default, under no condition, on a table that is older than the last few migrations or weeks.
 
     Quiet on: a table created or emptied in the same change; serial, identity and generated columns; Django's
     `default=`, which fills the rows; and MySQL, which makes up a value.
@@ -58,5 +58,5 @@ def _surely_fails(migration: Migration, step: MigrationStep, dialects: set[str])
     scripts = (each for each in migration.before(step) if each.kind == "script")
     if "mysql" in dialects or any(each.table in ("", step.table) for each in scripts):
         return False
-    is_sure = "conditional" not in step.traits and bool(dialects or step.sql)
+    is_sure = "conditional" not in step.traits and bool(step.sql)
     return is_young(migration) or (is_sure and not is_fresh_table(migration, step))

@@ -46,6 +46,10 @@ def own_tables(repo: Repo, home: str) -> dict[str, str]:
     return tables
 
 
+def _is_djangos_own(definition: Node, field_class: str) -> bool:
+    return bool(re.search(rf"(?<![\w.])(models|django\.[\w.]+)\.{re.escape(field_class)}\(", definition.text))
+
+
 class DjangoOperation(Operation):
     @property
     def home(self) -> str:
@@ -86,7 +90,10 @@ class DjangoOperation(Operation):
                 )
                 is_blank = bool(spec.flag("blank")) and is_text and not (is_link or step.column.is_nullable)
                 fills_rows = step.column.fills_rows or is_blank
-                step = step._replace(column=step.column._replace(fills_rows=fills_rows))
+                # A field class of the project's own may set `null` itself.
+                is_stated = spec.type in spec.runner.facts["types"] or is_link or spec.nullability() is not None
+                is_nullable = step.column.is_nullable if is_stated or _is_djangos_own(node, spec.type) else None
+                step = step._replace(column=step.column._replace(fills_rows=fills_rows, is_nullable=is_nullable))
             yield step._replace(key=step.key._replace(columns=(stored,))) if step.key else step
         if is_unique:
             yield self.step("add_key", node, key=KeySpec("unique", (stored,))).having("inline")
