@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.handles import LISTENS, handler_of
-from bughunt.concepts.sockets.events import CLIENT, Join, is_reserved, listeners, side_of
+from bughunt.concepts.sockets.events import CLIENT, Join, Listener, is_reserved, listeners, side_of
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import explicit_params, imported_packages
 from bughunt.resolve.mutation import GROWS
@@ -50,11 +50,12 @@ def connections(repo: Repo, module: ir.Module) -> list[Connection]:
     if module.is_python:
         functions = module.find(ir.Function, deep=True) if b"Consumer" in module.source else ()
         handlers = [each for each in functions if each.name == "connect" and _is_consumer(each)]
-        heard = listeners(repo, module) if side_of(repo, module) != CLIENT else ()
-        handlers += [each.handler for each in heard if each.event == "connect" and each.handler]
+        handlers += [
+            each.handler for each in _server_listeners(repo, module) if each.event == "connect" and each.handler
+        ]
         return [Connection(each, each) for each in handlers]
     found = {}
-    for call in module.find(ir.Call, deep=True):
+    for call in module.find(ir.Call, deep=True) if module.mentions(b"connection", b"handleupgrade") else ():
         if call.name == "on" and call.receiver and string_of(call.argument(0)) == "connection":
             origin, handler = origin_of(repo, call.receiver), handler_of(repo, call)
             is_ws = origin.startswith("ws.") or (
@@ -64,7 +65,7 @@ def connections(repo: Repo, module: ir.Module) -> list[Connection]:
                 found[handler] = Connection(call, handler, is_ws and "io" not in dotted(call.receiver))
         elif call.name == "handleUpgrade" and len(call.args) == 4 and isinstance(call.args[3], ir.Function):
             found[call.args[3]] = Connection(call, call.args[3], True)
-    for listener in listeners(repo, module) if side_of(repo, module) != CLIENT else ():
+    for listener in _server_listeners(repo, module):
         holder, receiver = listener.node.function, getattr(listener.node, "receiver", None)
         if (
             holder
@@ -73,6 +74,11 @@ def connections(repo: Repo, module: ir.Module) -> list[Connection]:
         ):
             found[holder] = Connection(holder, holder)
     return list(found.values())
+
+
+def _server_listeners(repo: Repo, module: ir.Module) -> list[Listener]:
+    heard = listeners(repo, module)
+    return heard if heard and side_of(repo, module) != CLIENT else []
 
 
 def hand_made_joins(repo: Repo, module: ir.Module) -> Iterator[Join]:
@@ -100,7 +106,7 @@ def _is_consumer(method: ir.Function) -> bool:
 @memoised
 def subscribers(repo: Repo, module: ir.Module) -> list[Subscriber]:
     """The server's handlers of socket events and of published messages."""
-    if not module.mentions(*_SOURCES) or side_of(repo, module) == CLIENT or runs_in_browser(repo, module):
+    if not module.mentions(*_SOURCES):
         return []
     found: dict[Node, Subscriber] = {}
 
@@ -108,7 +114,8 @@ def subscribers(repo: Repo, module: ir.Module) -> list[Subscriber]:
         if handler and handler.module is module:
             found.setdefault(handler, Subscriber(handler, [*explicit_params(handler)], f"`{name}`", is_remote))
 
-    for listener in listeners(repo, module) if side_of(repo, module) or connections(repo, module) else ():
+    heard = listeners(repo, module)
+    for listener in heard if heard and (side_of(repo, module) or connections(repo, module)) else ():
         if listener.event and (listener.event == "message" or not is_reserved(repo, listener.event)):
             add(listener.handler, listener.event, is_remote=True)
     for call in module.find(ir.Call, deep=True):
@@ -129,4 +136,5 @@ def subscribers(repo: Repo, module: ir.Module) -> list[Subscriber]:
     for loop in module.find(ir.Loop, deep=True) if module.is_python else ():
         if (source := dotted(loop.source)).endswith(".listen()"):
             found[loop.body] = Subscriber(loop.body, [loop], f"`{source}`", False)
-    return list(found.values())
+    is_served = found and side_of(repo, module) != CLIENT and not runs_in_browser(repo, module)
+    return list(found.values()) if is_served else []

@@ -26,10 +26,12 @@ from bughunt.syntax.shapes import dotted
 SERVER, CLIENT = "server", "client"
 _TOPIC = "sockets"
 MENTIONS_SOCKETS = Pattern(r"socket|\bs?io\b|group_(send|add)|_room\b|\.to\(")
-_SIGNS = (b"socket", b".emit", b"io.", b"io(", b"io)", b"group_", b"_room", b".to(")
+_SIGNS = (b"socket", b"group_send", b"group_add", b".to(")
+_WEAK_SIGNS = (b"io.", b"io(", b"io)", b".emit", b"_room")
 _PAGE_PATH = Pattern(r"\.(vue|svelte|ejs|html?|jinja2?|j2|[jt]sx)$")
 _SERVER_PATH = Pattern(r"(^|/)(server|backend|api)\b")
 _SERVER_TEXT = Pattern(r"""["']connection["']|\.(handshake|broadcast)\b|ocket\.join\(|\.(to|in)\(.*\)\s*\.emit""")
+_SERVER_SIGNS = (b"connection", b".handshake", b".broadcast", b"ocket.join(", b".emit")
 _EVERYONE = Pattern(r"(.*\.)?(io|socketio|getIO\(\)|nsp|namespace|sockets|broadcast|of\(\))")
 _CLIENT_TEXT = Pattern(r"(?<![\w.])io(\.connect)?\(|\bwindow\.\w|\buseEffect\(", re.NOFLAG)
 
@@ -90,10 +92,18 @@ def joins(repo: Repo, module: ir.Module) -> list[Join]:
     return traffic_of(repo, module).joins
 
 
+def _mentions_sockets(module: ir.Module) -> bool:
+    """A weak sign, as in `asyncio.` or `ratio)`, needs the pattern, which is tried on its lines alone."""
+    if module.mentions(*_SIGNS):
+        return True
+    lines = module.source.lower().splitlines() if module.mentions(*_WEAK_SIGNS) else ()
+    return any(MENTIONS_SOCKETS.search(line.decode("latin-1")) for line in lines if b"io" in line or b"_room" in line)
+
+
 @memoised
 def traffic_of(repo: Repo, module: ir.Module) -> Traffic:
     traffic = Traffic([], [], [])
-    if not module.mentions(*_SIGNS) or not MENTIONS_SOCKETS.search(repo.text(module.path)):
+    if not _mentions_sockets(module):
         return traffic
     for call in module.find(ir.Call, deep=True):
         model = model_of(repo, _unwrapped(call), _TOPIC)
@@ -176,7 +186,8 @@ def side_of(repo: Repo, module: ir.Module) -> str | None:
         return SERVER if "socket.io" in packages else CLIENT
     if _PAGE_PATH.search(module.path):
         return CLIENT
-    is_client, is_server = bool(_CLIENT_TEXT.search(text)), bool(_SERVER_TEXT.search(text))
+    is_client = module.mentions(b"io(", b"io.connect(", b"window.", b"useeffect(") and bool(_CLIENT_TEXT.search(text))
+    is_server = module.mentions(*_SERVER_SIGNS) and bool(_SERVER_TEXT.search(text))
     if is_client or is_server:
         return None if is_client and is_server else CLIENT if is_client else SERVER
     if _SERVER_PATH.search(module.path):

@@ -15,7 +15,6 @@ from bughunt.snapshots.kinds import Language, language_of
 from bughunt.syntax import ir
 
 _ENQUEUES = Pattern(r"\.(delay|apply_async|send|enqueue|add)\(")
-_DECORATES = Pattern(r"@[\w.]*(task|actor|job)\b")
 _HOLDS_JOBS = Pattern(r"task|job|worker|queue")
 _CHEAP_TO_SEARCH = 200
 
@@ -37,22 +36,24 @@ def _converses(repo: Repo, path: str) -> bool:
 
 
 def _changed_tasks(repo: Repo, path: str) -> list[str]:
+    module, before = repo.module(path), repo.before
+    functions = module.find(ir.Function) if module else ()
+    if before is None:
+        return [each.name for each in functions if task_decorator(repo, each)]
+    old_module = before.module(path) if functions else None
+    olds = {each.name: each for each in old_module.find(ir.Function) if not each.owner} if old_module else {}
+    edited = ((old, each) for each in functions if not each.owner and (old := olds.get(each.name)))
+    return [
+        new.name
+        for old, new in edited
+        if old.text != new.text and _contract(before, old) != _contract(repo, new) and _may_be_job(repo, new)
+    ]
+
+
+def _may_be_job(repo: Repo, function: ir.Function) -> bool:
     """RQ runs any function. An undecorated one counts where jobs usually are, or where searching costs little."""
-    is_any_a_job = bool(_HOLDS_JOBS.search(path)) or len(repo.paths(Language.PYTHON)) <= _CHEAP_TO_SEARCH
-    module = repo.module(path) if is_any_a_job or _DECORATES.search(repo.text(path)) else None
-    before = repo.before
-    old_module = before.module(path) if before and module else None
-    olds = {each.name: each for each in old_module.find(ir.Function)} if old_module else {}
-    changed = []
-    for function in module.find(ir.Function) if module else ():
-        old = olds.get(function.name)
-        if before is None or old is None:
-            is_changed = before is None and task_decorator(repo, function) is not None
-        else:
-            is_task = old.text != function.text and (is_any_a_job or task_decorator(repo, function) is not None)
-            is_changed = is_task and not function.owner and _contract(before, old) != _contract(repo, function)
-        changed += [function.name] * is_changed
-    return changed
+    is_marked = _HOLDS_JOBS.search(function.module.path) or task_decorator(repo, function)
+    return bool(is_marked) or len(repo.paths(Language.PYTHON)) <= _CHEAP_TO_SEARCH
 
 
 def _contract(repo: Repo, task: ir.Function) -> set[str]:

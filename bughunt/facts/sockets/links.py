@@ -32,7 +32,7 @@ _TRAFFIC = Pattern(
     r"(socket(\(\))?|\bs?io|socketio)\s*[?!]?\.(on|once|onAny|emit\w*|join|event|to|in|of)\b|group_(add|send)|_room\("
     r"|\.(to|in|of)\(.*\)\s*\.emit|flask_socketio"
 )
-_SIGNS = ("ocket", "io.", ".emit", "group_", "_room(", "Consumer")
+_SIGNS = ("ocket", "io.", ".emit", ".to(", ".in(", "group_", "_room(", "Consumer")
 _CONSUMER = Pattern(r"class \w+\([\w., ]*Consumer")
 _MAX_FILES = 150
 FEW_EVENTS = 6
@@ -118,14 +118,22 @@ def socket_peers(repo: Repo, path: str) -> Iterator[str]:
     """The files that name an event or a room whose use the change alters."""
     if repo.before is None or language_of(path) not in _LANGUAGES:
         return
-    text = repo.text(path) + repo.before.text(path)
-    is_suspect = any(sign in text for sign in _SIGNS)
-    if is_suspect and (_TRAFFIC.search(text) or _CONSUMER.search(text)):
+    if _may_use_sockets(repo, path) or _may_use_sockets(repo.before, path):
         altered = {name for name, _ in _uses(repo, path) ^ _uses(repo.before, path) if name}
         for name in sorted(name for name in altered if not is_reserved(repo, name)):
             paths = (each for language in _LANGUAGES for each in repo.mentioning(name, language))
             quoted = re.compile(rf"""["'`]{re.escape(name)}|def {re.escape(name)}\(""")
             yield from (each for each in paths if _TRAFFIC.search(text := repo.text(each)) and quoted.search(text))
+
+
+def _may_use_sockets(repo: Repo, path: str) -> bool:
+    """By the text alone, which spares parsing the old file. The patterns are tried only on lines with a sign."""
+    text = repo.text(path)
+    signs = [sign for sign in _SIGNS if sign in text]
+    lines = text.splitlines() if signs else []
+    marked = {index for sign in signs for index, line in enumerate(lines) if sign in line}
+    pairs = ("\n".join(lines[index : index + 2]) for index in marked)  # A chain may go on in the next line.
+    return any(_TRAFFIC.search(pair) or _CONSUMER.search(pair) for pair in pairs)
 
 
 def _uses(repo: Repo, path: str) -> set[tuple[str | None, object]]:
