@@ -116,6 +116,23 @@ SCENARIOS = [
         "rejected",
     ),
     Scenario(
+        "pending-call-never-settled",
+        {
+            "host.js": """
+            const { Worker } = require("node:worker_threads");
+            let state = "pending";
+            new Promise((resolve, reject) => {
+              const worker = new Worker("process.exit(1)", { eval: true });
+              worker.on("message", resolve);
+            }).catch(() => (state = "rejected"));
+            process.on("exit", () => console.log(state));
+        """
+        },
+        ("worker.on(", 'worker.on("exit", reject).on('),
+        "pending",
+        "rejected",
+    ),
+    Scenario(
         "buffer-not-reset",
         {
             "host.js": """

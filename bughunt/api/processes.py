@@ -25,6 +25,7 @@ from bughunt.concepts.processes.spawns import (
     shell_text_of,
     spawn_of,
     spawns,
+    spawns_and_threads,
 )
 from bughunt.concepts.processes.tasks import (
     Enqueue,

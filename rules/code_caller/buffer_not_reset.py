@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, rule, words
 from bughunt.api.processes import Buffer, buffer_groups, feeders_of, spawns, streams_of
+from bughunt.api.queries import is_in_full_sight
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=buffer_groups)
@@ -13,9 +14,11 @@ def buffer_not_reset(group: list[Buffer], repo: Repo) -> Iterator[Finding]:
 
     Fires on: one that is appended to and read but never assigned again, when it is filled beside a field that is
     emptied for each call, or is filled from a child that serves many calls; a field that only some replies set, and
-    that is left out where its namesakes are emptied.
+    that is left out where its namesakes are emptied. One that only grows may be a log or a total, and is low unless the
+    code is in full sight.
 
-    Quiet on: a field that any method assigns, clears or cuts, and a child that serves one call.
+    Quiet on: a field that any method assigns, clears or cuts, a log of standard error alone, and a child that serves
+    one call.
     """
     for buffer in filter(lambda each: each.is_read, group):
         name, blocks = buffer.name, {step.statement.parent for step in buffer.growths}
@@ -29,6 +32,7 @@ def buffer_not_reset(group: list[Buffer], repo: Repo) -> Iterator[Finding]:
                 remedy=f"empty `{name}` at the start of each call",
                 subject=name,
                 related=[(buffer.growths[0], "grows here")] if twins else (),
+                severity=None if is_in_full_sight(repo, buffer.growths[0]) else Severity.LOW,
             )
         elif emptied := _emptied_without(buffer, group):
             yield Finding(
@@ -60,4 +64,5 @@ def _serves_many_calls(buffer: Buffer, repo: Repo) -> bool:
     children = [each for each in spawns(repo, buffer.holder.module) if buffer.holder.contains(each.call)]
     writes = [call for each in children for call in streams_of(repo, each.child(repo), "stdin").calls("write")]
     is_output = any("stdout" in each.text or "stdio" in each.text for each in feeders_of(repo, buffer.growths[0]))
-    return is_output and any(call.scope is not children[0].call.scope for call in writes)
+    is_log = "stderr" in buffer.name.lower()
+    return is_output and not is_log and any(call.scope is not children[0].call.scope for call in writes)

@@ -24,13 +24,12 @@ from bughunt.api.processes import (
     served_by,
     spawns,
 )
-from bughunt.api.queries import is_in_full_sight
 
 _SUCCESS = Pattern(r"true|\W(ok|success|done)\W|\{\W*(status\W+(ok|success|done)|(ok|success)\W+true)\b.*")
 _STATUS = ("returncode", "check_returncode", "status", "exitCode", "error", "stderr", "poll")
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=spawns)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=spawns, is_unproven=True)
 def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     """A child's exit status is never looked at, so its failure comes back as success.
 
@@ -39,16 +38,14 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
 
     Fires on: output that is used with no `check=True` and no read of the status; a `close` or `exit` listener that
     resolves whatever the code; an `exec` callback that never uses its error; a dropped status, where the command is
-    served, its file is used, or success is returned. It is high where a request or job runs an interpreter, a converter
-    or an export on varying input, or the code is in full sight; otherwise it is low.
+    served, its file is used, or success is returned.
 
-    Quiet on: an explicit `check=False`, a result that goes to other code, a host that reads standard error instead,
-    or rejects bad output, a probe such as `--version`, a dropped chore such as `rm`, and build scripts.
+    Quiet on: an explicit `check=False`, a result that goes to other code, a host that reads standard error instead, or
+    rejects bad output, a probe such as `--version`, a dropped chore such as `rm`, and build scripts.
     """
     if spawn.model.role == "remote" or is_tooling(spawn.call.module) or not spawn.options.lacks("check"):
         return
     if place := _blind_listener(spawn, repo) or _blind_use(spawn, repo):
-        does_work = spawn.does_heavy_work and has_varying_arguments(repo, spawn) and served_by(repo, spawn.call)
         yield Finding(
             place,
             bug=f"the exit status of {spawn.label} is never checked",
@@ -57,7 +54,6 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
             if spawn.call.is_python
             else "fail unless the exit code is 0",
             subject=spawn.label,
-            severity=None if does_work or is_in_full_sight(repo, spawn.call) else Severity.LOW,
         )
 
 

@@ -1,14 +1,13 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, always_before, callee_of, ir, place_of, resolve, rule
-from bughunt.api.processes import Handle, Spawn, served_by, spawns
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api.processes import Handle, Spawn, spawns
 
 _STOPS = Pattern(r"kill|terminate|send_signal|abort|stop|restart|clean_?up|destroy|shut_?down|dispose")
 _GIVES_UP = Pattern(r"reject|resolve\(.*timed?[_ ]?out")
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns, is_unproven=True)
 def child_survives_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     """The host gives up on a child after a timeout, but leaves it running.
 
@@ -16,7 +15,6 @@ def child_survives_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Each timeout strands a process, and a reused child's late reply answers the next call.
 
     Fires on: a timer that rejects or reports a timeout, or a wait with a timeout, where nothing then kills the child.
-    It is low unless a request or job runs a program that can go on without limit, or the code is in full sight.
 
     Quiet on: `subprocess.run` and the `timeout` and `signal` options, which kill it themselves.
     """
@@ -33,9 +31,6 @@ def child_survives_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
                 trigger=f"{spawn.label} runs past the limit: {place_of(expiry)} gives up, and the child keeps running",
                 remedy="call `kill()` on the child when the time is up" + ", then wait for it" * expiry.is_python,
                 subject=spawn.label,
-                severity=None
-                if (spawn.is_open_ended and served_by(repo, spawn.call)) or is_in_full_sight(repo, expiry)
-                else Severity.LOW,
             )
 
 

@@ -10,7 +10,7 @@ _AS_TEXT = ("str", "repr", "String", "format", "format_exc", "toString", "dict")
 _FAILURE = Pattern(r"err|fail|exception|traceback|success|status|\bok\b|stack|message|reason|detail|valid|gradable")
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Catch)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Catch, is_unproven=True)
 def exception_written_as_output(handler: ir.Catch, repo: Repo) -> Iterator[Finding]:
     """A child catches an exception and writes it where its result belongs.
 
@@ -21,8 +21,8 @@ def exception_written_as_output(handler: ir.Catch, repo: Repo) -> Iterator[Findi
     or into the variable that holds the result; a function in full sight that does so after running a child or others'
     code.
 
-    Quiet on: a reply with a key such as `error` or `ok`, a write to standard error, and a handler that raises or
-    exits with a failure.
+    Quiet on: a reply with a key such as `error` or `ok`, a write to standard error, and a handler that raises or exits
+    with a failure.
     """
     if handler.body.find(ir.Raise) or "exit" in handler.body.text.lower().replace("exit(0)", ""):
         return

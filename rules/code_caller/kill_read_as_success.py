@@ -1,19 +1,17 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
-from bughunt.api.processes import Spawn, handle_of, handler_of, is_tooling, served_by, spawns
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api.processes import Spawn, handle_of, handler_of, is_tooling, spawns
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns, is_unproven=True)
 def kill_read_as_success(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     """The test of a child's exit code passes a child that was killed by a signal.
 
-    Why it breaks: a killed child's code is `null` in Node and negative in Python, so `if (code)` and
-    `returncode > 0` both take it for a success.
+    Why it breaks: a killed child's code is `null` in Node and negative in Python, so `if (code)` and `returncode > 0`
+    both take it for a success.
 
-    Fires on: an exit code that is only tested for truth in Node, for `> 0`, or for `== 1`. It is low unless a request
-    or job runs an interpreter, a converter or an export, or the code is in full sight.
+    Fires on: an exit code that is only tested for truth in Node, for `> 0`, or for `== 1`.
 
     Quiet on: a comparison with 0, and code that also looks at the signal.
     """
@@ -33,9 +31,6 @@ def kill_read_as_success(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
             "and its partial output counts as a success",
             remedy="treat every code other than 0 as a failure",
             subject=spawn.label,
-            severity=None
-            if (spawn.does_heavy_work and served_by(repo, spawn.call)) or is_in_full_sight(repo, spawn.call)
-            else Severity.LOW,
         )
 
 

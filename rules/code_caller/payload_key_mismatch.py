@@ -8,7 +8,7 @@ _ANY_KEY = frozenset({"id", "ids", "name", "type", "url", "at", "is"})
 _VERDICT_KEYS = ("ok", "success", "status", "type")
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=exchanges)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=exchanges, is_unproven=True)
 def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
     """One side of a process or queue boundary reads a JSON key that the other never writes, or ignores one it does.
 
@@ -18,8 +18,8 @@ def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
     Fires on: a host and the script or worker thread that it runs, in either language, and an enqueuer and its task or
     worker. Changing either side is caught.
 
-    Quiet on: messages built or passed on by code that cannot be followed, an optional key with no near twin, and
-    extra keys in a reply.
+    Quiet on: messages built or passed on by code that cannot be followed, an optional key with no near twin, and extra
+    keys in a reply.
     """
     written, (reads, is_all_read) = keys_written(repo, exchange.written), keys_read(exchange.message)
     unread = [key for key in written.values if key not in {read.key for read in reads}]

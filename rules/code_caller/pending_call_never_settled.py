@@ -15,7 +15,8 @@ from bughunt.api import (
     rule,
     string_of,
 )
-from bughunt.api.processes import Spawn, handler_of, is_tooling, spawns, streams_of
+from bughunt.api.processes import Spawn, handler_of, is_tooling, spawns_and_threads, streams_of
+from bughunt.api.queries import is_in_full_sight
 
 _REPLIES = ("data", "message", "line")
 _SETTLES = Pattern(
@@ -23,21 +24,23 @@ _SETTLES = Pattern(
 )
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=spawns)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=spawns_and_threads)
 def pending_call_never_settled(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     """A caller waits for a child's reply, and is not told when the child dies.
 
     Why it breaks: only the reply settles the promise, so a crash before the reply leaves its caller waiting for ever.
 
-    Fires on: a promise or stored callback that the child's output settles, where no `exit` or `close` listener
-    settles it and no timer does; a `close` listener that resolves on success and does nothing otherwise.
+    Fires on: a promise or stored callback that the output of a child or a worker thread settles, where no `exit` or
+    `close` listener settles it and no timer does; a `close` listener that resolves on success and does nothing
+    otherwise. For a thread it is low unless the code is in full sight.
 
-    Quiet on: a listener for the child's end that rejects or calls back, and a call with its own timeout.
+    Quiet on: a listener for the child's end or a thread's `error` that rejects or calls back, and a call with its own
+    timeout.
     """
-    child = spawn.child(repo)
+    child, is_thread = spawn.child(repo), spawn.model.role == "thread"
     timers = [each for each in spawn.region.find(ir.Call, deep=True) if each.name in ("setTimeout", "race")]
     if (
-        not spawn.is_emitter
+        not (spawn.is_emitter or is_thread)
         or child.escapes
         or "Promise" not in spawn.region.statement.text
         or is_tooling(spawn.call.module)
@@ -47,6 +50,7 @@ def pending_call_never_settled(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         return
     stdout = streams_of(repo, child, "stdout")
     ends = [*child.listeners("exit", "close", "disconnect"), *stdout.listeners("end", "close")]
+    ends += child.listeners("error") if is_thread else ()
     ends += [each for each in spawn.region.find(ir.Call, deep=True) if string_of(each.argument(0)) == "close"]
     replies = [call for call in spawn.region.find(ir.Call, deep=True) if string_of(call.argument(0)) in _REPLIES]
     handlers = [(each, handler_of(repo, each)) for each in ends]
@@ -60,9 +64,11 @@ def pending_call_never_settled(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         yield Finding(
             place,
             bug=f"nothing settles the waiting call when {spawn.label} dies",
-            trigger=f"{spawn.label} crashes before it replies: the caller's promise stays pending for ever",
-            remedy="on `close`, reject every call that is still waiting",
+            trigger=f"{spawn.label} {'exits' if is_thread else 'crashes'} before it replies: "
+            "the caller's promise stays pending for ever",
+            remedy=f"on {'`error` and `exit`' if is_thread else '`close`'}, reject every call that is still waiting",
             subject=spawn.label,
+            severity=Severity.LOW if is_thread and not is_in_full_sight(repo, spawn.call) else None,
         )
 
 

@@ -17,6 +17,7 @@ from bughunt.api import (
     variable_of,
 )
 from bughunt.api.processes import field_mentions, spawn_of
+from bughunt.api.queries import is_in_full_sight
 
 _WORKER = Pattern(r"caller|worker|child|proc|runner|executor|sandbox|pool|popen|spawn|fork|client|connection")
 _RESTARTS = Pattern(r"re_?(start|spawn|connect|open|create|cycle|vive)|replace|reset")
@@ -27,12 +28,12 @@ _STOPS = frozenset({"kill", "terminate", "stop", "close", "done", "end", "destro
 def restart_loses_options(assign: ir.Assign, repo: Repo) -> Iterator[Finding]:
     """A worker is replaced by one that is built without the options of the first.
 
-    Why it breaks: everything works until the first restart. After it the worker runs with default limits, privileges
-    or environment.
+    Why it breaks: everything works until the first restart. After it the worker runs with default limits, privileges or
+    environment.
 
-    Fires on: a variable or field that gets a worker, client or child made with options, and then one made by the
-    same call with only some of them, in a method named for restarting, a listener or a loop, or after the first is
-    stopped.
+    Fires on: a variable or field that gets a worker, client or child made with options, and then one made by the same
+    call with only some of them, in a method named for restarting, a listener or a loop, or after the first is stopped.
+    It is low unless a class is constructed with none of them, or the code is in full sight.
 
     Quiet on: alternatives in different branches, a fallback after an error, another program, and a replacement that
     sets other options.
@@ -54,6 +55,7 @@ def restart_loses_options(assign: ir.Assign, repo: Repo) -> Iterator[Finding]:
         is_subset = has.is_complete and has.values.keys() < had.values.keys() and _is_same_program(first, again)
         if is_subset and _replaces(assign, site):
             names = ", ".join(f"`{key}`" for key in lost[:4])
+            is_bare = again.name[:1].isupper() and not has.values
             yield Finding(
                 again,
                 bug=f"the replacement `{again.name}` is built without {names}",
@@ -61,6 +63,7 @@ def restart_loses_options(assign: ir.Assign, repo: Repo) -> Iterator[Finding]:
                 remedy=f"build both with one function that passes {names}",
                 subject=again.name,
                 related=[(first, "the first one has them")],
+                severity=None if is_bare or is_in_full_sight(repo, again) else Severity.LOW,
             )
             return
 

@@ -2,21 +2,19 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule
 from bughunt.api.processes import Spawn, is_tooling, spawns
-from bughunt.api.queries import is_in_full_sight
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns, is_unproven=True)
 def spawn_without_error_listener(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     """A spawned child has no `error` listener.
 
     Why it breaks: when the program cannot start, Node raises `error` on the child later, outside any `try`. With no
     listener the host process dies, and `exit` never fires.
 
-    Fires on: a `spawn` whose child is given no `error` listener anywhere that it goes. The program is mostly shipped
-    with the service or checked at start-up, so it is low unless the code is in full sight.
+    Fires on: a `spawn` whose child is given no `error` listener anywhere that it goes.
 
-    Quiet on: a child that is returned or handed to a library, `fork` and shells, whose program is always there,
-    and build scripts.
+    Quiet on: a child that is returned or handed to a library, `fork` and shells, whose program is always there, and
+    build scripts.
     """
     if not spawn.is_emitter or spawn.call.name == "fork" or spawn.is_on("shell") or is_tooling(spawn.call.module):
         return
@@ -30,5 +28,4 @@ def spawn_without_error_listener(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         trigger=f"{spawn.label} is missing or cannot start: the unhandled `error` event ends the host process",
         remedy=f'add `.on("error", …)` to the child, and fail the work of {place_of(spawn.call)} there',
         subject=spawn.label,
-        severity=None if is_in_full_sight(repo, spawn.call) else Severity.LOW,
     )

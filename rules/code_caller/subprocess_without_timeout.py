@@ -10,21 +10,20 @@ from bughunt.api.processes import (
     served_by,
     spawns,
 )
-from bughunt.api.queries import is_brief, is_in_full_sight
+from bughunt.api.queries import is_in_full_sight
 
 _DEADLINE = Pattern(r"timeout|time_limit|wait_for|deadline|kill|terminate")
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns, is_unproven=True)
 def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     """A request or a worker waits for a child process with no time limit.
 
     Why it breaks: a child that hangs holds the request or the worker for ever, and stays running.
 
     Fires on: `subprocess.run`, `communicate`, `exec`, `execFile` and their like with no `timeout`, and a `spawn` whose
-    end is awaited with no timer, in code that a route, a task or a worker reaches. It is medium where the child's input
-    decides how long it runs, as with an interpreter, a converter or a download, and a brief function runs it for an
-    ordinary request or for a job with no time limit, and in code in full sight. Otherwise it is low.
+    end is awaited with no timer, in code that a route, a task or a worker reaches. It is low for an administrator's
+    request and for a job that has a time limit of its own.
 
     Quiet on: a program that ends at once, such as `kill` or `--version`; build scripts and start-up code; a child that
     is not waited for; a function that sets its own deadline or kills the child; a program that is itself a child.
@@ -45,7 +44,7 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         return
     waiter = served_by(repo, spawn.call)
     is_proved = _hang_is_felt(spawn, outermost, repo, is_served=waiter is not None)
-    if waiter or is_proved:
+    if waiter or (is_proved and is_in_full_sight(repo, spawn.call)):
         yield Finding(
             spawn.call,
             bug=f"{spawn.label} is run with no timeout",
@@ -60,7 +59,5 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
 
 
 def _hang_is_felt(spawn: Spawn, function: ir.Function, repo: Repo, *, is_served: bool) -> bool:
-    if not is_in_full_sight(repo, spawn.call):
-        return spawn.is_open_ended and is_brief(repo, function) and is_awaited_by_user(repo, spawn.call)
     can_hang = is_served or (spawn.is_open_ended and has_varying_arguments(repo, spawn))
     return is_awaited_by_user(repo, spawn.call) or (can_hang and not function.decorators)

@@ -16,23 +16,20 @@ from bughunt.api import (
     words,
 )
 from bughunt.api.processes import enqueue_of, task_arguments, task_of
-from bughunt.api.queries import is_in_full_sight
 
-_OPPOSITES = frozenset({"old", "new", "from", "to", "start", "end", "before", "after", "width", "height", "min", "max"})
 _REVERSING = frozenset(
     {"rev", "reverse", "reversed", "inverse", "invert", "swap", "flip", "undo", "desc", "backward"}
     | {"down", "downgrade", "backwards", "negate"}
 )
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Call, is_local=True)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Call, is_local=True, is_unproven=True)
 def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     """Two arguments are each named like the other's parameter.
 
     Why it breaks: both values often have one type, so nothing complains, and the callee acts on the wrong one.
 
-    Fires on: a call or a queued job that passes `b, a` to the repository's own function of `(a, b)`. Fields, and
-    opposites such as `old` and `new`, are low unless the code is in full sight.
+    Fires on: a call or a queued job that passes `b, a` to the repository's own function of `(a, b)`.
 
     Quiet on: fields of two different objects; a migration's way down; symmetric pairs such as `a` and `b` or `left` and
     `right`, a function that calls itself or its mirror image, and a call beside another that passes them straight.
@@ -67,7 +64,6 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             remedy=f"pass {quoted(other)} before {quoted(argument)}",
             subject=callee.name,
             related=[(param, "the parameters")],
-            severity=None if _is_plain_slip(argument, other) or is_in_full_sight(repo, call) else Severity.LOW,
         )
         return
 
@@ -75,12 +71,6 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 def _are_of_two_objects(first: ir.Member, second: ir.Member) -> bool:
     """As the gap between two events runs from `earlier.end` to `later.start`."""
     return dotted(first.base) != dotted(second.base) and first.name not in ("id", "pk")
-
-
-def _is_plain_slip(*arguments: ir.Node) -> bool:
-    """Variables and ids are named for their use here. A field's name is its owner's, and opposites are often turned."""
-    is_named_here = all(isinstance(each, ir.Name) or {"id", "pk"} & {*words(dotted(each))[-1:]} for each in arguments)
-    return is_named_here and not any(_OPPOSITES.intersection(words(each.text)) for each in arguments)
 
 
 def _is_beside(other: ir.Call, call: ir.Call) -> bool:

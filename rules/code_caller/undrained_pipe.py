@@ -1,11 +1,10 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, next_call, place_of, rule
-from bughunt.api.processes import Handle, Spawn, is_tooling, piped_streams, served_by, spawns, streams_of
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api.processes import Handle, Spawn, is_tooling, piped_streams, spawns, streams_of
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns, is_unproven=True)
 def undrained_pipe(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     """The host waits for a child whose piped output nobody is reading.
 
@@ -14,8 +13,7 @@ def undrained_pipe(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Fires on: a piped stream that is never read, or read only after `wait()` or after the other stream has ended.
 
     Quiet on: `communicate`, `subprocess.run`, ignored or inherited streams, a stream handed to other code, and a Node
-    child whose standard error alone is read. It is low unless a request or job runs a program that can print without
-    limit, or the code is in full sight, and also where little output is to be expected.
+    child whose standard error alone is read. It is low where little output is to be expected.
     """
     child, piped = spawn.child(repo), piped_streams(repo, spawn)
     if spawn.model.role == "remote" or (spawn.waits and spawn.model.get("gives") != "status"):
@@ -34,10 +32,7 @@ def undrained_pipe(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         else:
             is_stuck = bool(waits or any(each.mentions for each in streams.values())) and not uses
         if is_stuck and (spawn.call.is_python or name == "stderr" or not streams_of(repo, child, "stderr").mentions):
-            can_fill = (spawn.is_open_ended and served_by(repo, spawn.call)) or (
-                not spawn.is_instant and is_in_full_sight(repo, spawn.call)
-            )
-            is_firm = can_fill and not _expects_little(spawn, list(streams.values()), child.listeners("close"))
+            is_slight = spawn.is_instant or _expects_little(spawn, list(streams.values()), child.listeners("close"))
             yield Finding(
                 spawn.call,
                 bug=f"`{name}` of {spawn.label} is a pipe that is not read while the host waits",
@@ -47,7 +42,7 @@ def undrained_pipe(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
                 if spawn.call.is_python
                 else f'listen to `{name}`, or set it to "ignore" or "inherit" in `stdio`',
                 subject=f"{spawn.label} {name}",
-                severity=None if is_firm else Severity.LOW,
+                severity=Severity.LOW if is_slight else None,
             )
             return
 

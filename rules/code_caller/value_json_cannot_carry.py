@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Language, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
 from bughunt.api.processes import ROW, Encoding, encodings, enqueues, is_json_job, task_decorator, uncarried_in
+from bughunt.api.queries import is_in_full_sight
 
 _OUTCOMES = {
     "NaN": ("writes `NaN`, which a strict parser such as `JSON.parse` rejects", "send `None` instead"),
@@ -42,8 +43,9 @@ def value_json_cannot_carry(encoding: Encoding, repo: Repo) -> Iterator[Finding]
     Why it breaks: a set, Decimal, datetime, UUID, Path, byte string, NumPy value, database row or BigInt makes the
     encoder throw. A JavaScript Set or Map silently becomes `{}`, and NaN becomes `null` or invalid JSON.
 
-    Fires on: such a value, also inside a record, a helper's result or a loaded row's field, given to an encoder, a
-    JSON response or a job.
+    Fires on: such a value, also inside a record, a helper's result or a loaded row's field, given to an encoder, a JSON
+    response or a job. A helper may give it on a path that is not taken, and a task's result may never be stored, so
+    those are low unless the code is in full sight.
 
     Quiet on: an encoder with a converter (`default=`, `cls=`, a replacer), the kinds that a library converts itself,
     and queues that pickle.
@@ -60,6 +62,7 @@ def value_json_cannot_carry(encoding: Encoding, repo: Repo) -> Iterator[Finding]
         if kind == "NaN" and not part.is_python:
             outcome, remedy = "writes `null` in its place", "send a finite number, or an explicit `null`"
         is_near = part.module is encoding.node.module
+        is_direct = isinstance(encoding.node, ir.Call) and part.scope is encoding.node.scope
         yield Finding(
             part if is_near else encoding.node,
             bug=f"{quoted(part)} is a {kind}, which JSON cannot carry",
@@ -67,6 +70,7 @@ def value_json_cannot_carry(encoding: Encoding, repo: Repo) -> Iterator[Finding]
             remedy=remedy,
             subject=f"{kind} {dotted(part)}",
             related=[(encoding.node, "encoded here") if is_near else (part, "made here")],
+            severity=None if is_direct or is_in_full_sight(repo, encoding.node) else Severity.LOW,
         )
 
 

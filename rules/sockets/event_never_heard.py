@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Language, Repo, Seam, Severity, did_you_mean, ir, place_of, rule, words
-from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sockets import (
     FEW_EVENTS,
     Emit,
@@ -16,16 +15,16 @@ from bughunt.api.sockets import (
 )
 
 
-@rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=emits)
+@rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=emits, is_unproven=True)
 def event_never_heard(emit: Emit, repo: Repo) -> Iterator[Finding]:
     """An event is sent that the other side has no listener for.
 
-    Why it breaks: Socket.IO drops an unknown event in silence, and Channels closes each consumer that has no method
-    for a message's `type`.
+    Why it breaks: Socket.IO drops an unknown event in silence, and Channels closes each consumer that has no method for
+    a message's `type`.
 
     Fires on: an event whose name the other side never uses, when that side is in the repository. Changing either side
     is caught. It may be dead code or meant for a client elsewhere, so it is low unless the change drops its listener,
-    the same words are heard in another spelling, or the code is in full sight and has few events.
+    the same words are heard in another spelling, or there are few events.
 
     Quiet on: an other side with `onAny` or computed event names, the library's own events, a last word before a
     disconnect, and a file none of whose many events is heard.
@@ -62,7 +61,7 @@ def event_never_heard(emit: Emit, repo: Repo) -> Iterator[Finding]:
     old = all_traffic(repo.before, side) if repo.before else None
     was_heard = old is not None and any(each.event == emit.event for each in old.listeners)
     is_plain = len(own) <= FEW_EVENTS or bool(hint) or emit.awaits_ack
-    is_proved = was_heard or words(emit.event) in map(words, idle) or (is_plain and is_in_full_sight(repo, emit.call))
+    is_proved = was_heard or words(emit.event) in map(words, idle) or is_plain
     twins = [event for event in idle if f"`{event}`" in hint] or idle[:1]
     yield Finding(
         emit.call,

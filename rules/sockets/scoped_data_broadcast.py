@@ -25,7 +25,7 @@ _SENDS = Pattern(r"send|notify|push|emit|publish|deliver|on|handle")
 _ADDRESSEE = Pattern(r"(user|student|customer|account|owner|recipient|tenant|team|org(ani[sz]ation)?)(_?id)?")
 
 
-@rule(seam=Seam.SOCKETS, severity=Severity.HIGH, on=broadcasts)
+@rule(seam=Seam.SOCKETS, severity=Severity.HIGH, on=broadcasts, is_unproven=True)
 def scoped_data_broadcast(emit: Emit, repo: Repo) -> Iterator[Finding]:
     """Data that belongs to one user, team or room is sent to every client.
 
@@ -33,8 +33,7 @@ def scoped_data_broadcast(emit: Emit, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an emit with no room, or a send to all of `wss.clients`, when the same event goes to a room elsewhere,
     when its data is tied to an id by which the project names its rooms, when it is named private or for a room, or when
-    it holds a token or password. Also on code in full sight that is told whom to send to. All but the first sign are
-    low unless the code is in full sight.
+    it holds a token or password. Also on code in full sight that is told whom to send to.
 
     Quiet on: presence events, constant payloads, an emit to one socket, a loop that picks its clients, and a function
     named for broadcasting.
@@ -52,7 +51,6 @@ def scoped_data_broadcast(emit: Emit, repo: Repo) -> Iterator[Finding]:
             remedy=f"send {sent} only to the " + ("room of whoever owns it" if emit.event else "clients that own it"),
             subject=emit.event or "clients",
             related=related,
-            severity=None if _scoped_twin(emit, repo) or is_in_full_sight(repo, emit.call) else Severity.LOW,
         )
         return
 

@@ -8,7 +8,7 @@ from bughunt.api.sockets import Connection, connections, handle_of
 _KEEPS_ONLY = frozenset({"add", "set", "push", "delete", "indexOf", "has", "get"})
 
 
-@rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=connections)
+@rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=connections, is_unproven=True)
 def socket_without_error_listener(connection: Connection, repo: Repo) -> Iterator[Finding]:
     """A client's `ws` socket is given no `error` listener.
 

@@ -12,7 +12,7 @@ _BEST_EFFORT = frozenset(
 )
 
 
-@rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=subscribers)
+@rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=subscribers, is_unproven=True)
 def subscriber_error_swallowed(subscriber: Subscriber, repo: Repo) -> Iterator[Finding]:
     """A handler of socket events or published messages catches every error and tells nobody.
 

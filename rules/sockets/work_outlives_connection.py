@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, always_exits, dotted, ir, is_discarded, quoted, resolve, rule
 from bughunt.api.processes import spawn_of, streams_of
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sockets import Connection, connections, handle_of
 
 _STARTS_TASK = ("create_task", "ensure_future", "start_background_task")
@@ -13,8 +14,9 @@ def work_outlives_connection(connection: Connection, repo: Repo) -> Iterator[Fin
 
     Why it breaks: every client that comes and goes leaves one behind, until the server runs out of them.
 
-    Fires on: `setInterval`, a child whose output is streamed to the socket, a subscriber made for the connection, and
-    a Python handler's background task or group, when nothing ever stops it.
+    Fires on: `setInterval`, a child whose output is streamed to the socket, a subscriber made for the connection, and a
+    Python handler's background task or group, when nothing ever stops it. A membership of a group expires in time, and
+    is low unless the code is in full sight.
 
     Quiet on: one that is cleared, killed, cancelled or left anywhere, or is handed to other code.
     """
@@ -31,6 +33,7 @@ def work_outlives_connection(connection: Connection, repo: Repo) -> Iterator[Fin
                 trigger=f"a client connects and leaves: {what} stays, one more for each visit",
                 remedy=f"call `{stop}` when the socket closes",
                 subject=what,
+                severity=Severity.LOW if stop == "group_discard" and not is_in_full_sight(repo, call) else None,
             )
 
 

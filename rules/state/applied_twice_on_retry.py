@@ -8,14 +8,12 @@ from bughunt.api import (
     Severity,
     conditions_at,
     ir,
-    model_of,
     place_of,
     quoted,
     rule,
     words,
 )
 from bughunt.api.failures import is_logging, retries
-from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import MONEY, SCORES, is_charge
 from bughunt.api.transactions import transaction_at, values_of, write_of
 
@@ -52,14 +50,14 @@ def _adds_to(column: str, value: ir.Node) -> bool:
     return "crement" in value.text or any(op.operator in ("+", "-") and column in op.text for op in value.find(ir.Op))
 
 
-@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=_retried_regions)
+@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=_retried_regions, is_unproven=True)
 def applied_twice_on_retry(region: ir.Node, repo: Repo) -> Iterator[Finding]:
     """A charge or a grade is applied inside code that is retried.
 
     Why it breaks: a timeout after the charge went through, or a failure in a later step, runs it again.
 
     Fires on: a payment with no idempotency key, or an increment of a balance or score that other work follows, in a
-    retry loop or a retried task. It is low unless the call is a payment library's, or the code is in full sight.
+    retry loop or a retried task.
 
     Quiet on: an idempotency key or a test for work already done; an increment in a transaction or a batch.
     """
@@ -79,7 +77,6 @@ def applied_twice_on_retry(region: ir.Node, repo: Repo) -> Iterator[Finding]:
                 trigger=f"{cause}: {place_of(call)} tries again and the amount is applied twice",
                 remedy="pass an idempotency key, or record that it was applied and test that first",
                 subject=call.name,
-                severity=None if model_of(repo, call, "state") or is_in_full_sight(repo, call) else Severity.LOW,
             )
 
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Instance, Repo, Seam, Severity, ir, next_call, place_of, quoted, resolve, rule
+from bughunt.api import GROWS, Finding, Instance, Repo, Seam, Severity, ir, next_call, place_of, quoted, resolve, rule
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import changes_to_result, is_kept_on_purpose, memoised_callee
 
 
@@ -11,10 +12,11 @@ def cached_value_mutated(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the cache holds that very object, so every later caller gets the changed one.
 
     Fires on: `append`, `update`, `pop`, item assignment and the like on what an `lru_cache`, `cache`, `cached` or
-    `memoize` function returns, or one that keeps its results in a cache of its own.
+    `memoize` function returns, or one that keeps its results in a cache of its own. It is low unless items are added to
+    the result of a decorated function, or the code is in full sight.
 
-    Quiet on: a copy; a cache that serialises, such as Flask-Caching; a cached client or other object with methods of
-    its own; a getter that exists to share a container.
+    Quiet on: a copy; a cache that serialises, such as Flask-Caching; React's, which lasts for one request; a cached
+    client or other object with methods of its own; a getter that exists to share a container.
     """
     for holder, change in changes_to_result(call):
         callee = memoised_callee(repo, call)
@@ -28,6 +30,7 @@ def cached_value_mutated(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         )
         if is_shared_store or is_object or (isinstance(change, ir.Call) and change.name in ("set", "delete")):
             return
+        piles_up = bool(callee.decorators) and isinstance(change, ir.Call) and change.name in GROWS
         yield Finding(
             change,
             bug=f"{quoted(change)} changes the value that the cached `{call.name}` returned",
@@ -36,5 +39,6 @@ def cached_value_mutated(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             remedy=f"copy the result of `{call.name}` before changing it",
             subject=call.name,
             related=[(call, "the cached value")],
+            severity=None if piles_up or is_in_full_sight(repo, change) else Severity.LOW,
         )
         return

@@ -9,7 +9,12 @@ _MEANT_GLOBALLY = frozenset(
 )
 
 
-@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=lambda repo, module: calls_in_role(repo, module, "seed"))
+@rule(
+    seam=Seam.STATE,
+    severity=Severity.MEDIUM,
+    on=lambda repo, module: calls_in_role(repo, module, "seed"),
+    is_unproven=True,
+)
 def global_reseed(seeding: ir.Call, repo: Repo) -> Iterator[Finding]:
     """A function seeds the generator that the whole process shares.
 

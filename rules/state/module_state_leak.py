@@ -3,10 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Repo, Seam, Severity, Variable, place_of, quoted, rule
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import is_script
-from bughunt.api.queries import is_in_full_sight
-from bughunt.api.routes import route_around
 from bughunt.api.state import (
-    carries_input,
     is_kept_on_purpose,
     leaking_changes,
     module_containers,
@@ -19,6 +16,7 @@ from bughunt.api.state import (
     seam=Seam.STATE,
     severity=Severity.HIGH,
     on=lambda repo, module: [*module_containers(repo, module), *module_totals(repo, module)],
+    is_unproven=True,
 )
 def module_state_leak(shared: Variable, repo: Repo) -> Iterator[Finding]:
     """One call's data is left in a module-level variable, and becomes part of the next call's result.
@@ -26,8 +24,7 @@ def module_state_leak(shared: Variable, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a server or worker keeps its modules loaded, so the next caller gets the previous one's data.
 
     Fires on: shared defaults changed through an alias or `Object.assign`; a module-level list, record or total that a
-    function fills from its arguments and returns, and that nothing empties; one namespace for every `exec`. It is low
-    unless a route's handler makes the change, or the code is in full sight.
+    function fills from its arguments and returns, and that nothing empties; one namespace for every `exec`.
 
     Quiet on: a copy; caches, registries and counters; set-up functions; scripts and browser code.
     """
@@ -44,9 +41,6 @@ def module_state_leak(shared: Variable, repo: Repo) -> Iterator[Finding]:
                 "the second result holds the first caller's values",
                 remedy=f"work on a fresh copy of `{shared.name}` inside {place_of(function)}",
                 subject=shared.name,
-                severity=None
-                if (carries_input(change) and route_around(repo, change)) or is_in_full_sight(repo, change)
-                else Severity.LOW,
                 related=[(shared.own[0].site, "made once, here")],
             )
             return

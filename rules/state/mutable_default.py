@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from bughunt.api import GROWS, Finding, Repo, Seam, Severity, ir, place_of, quoted, rule
-from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import (
     carries_input,
     changes_to_argument,
@@ -11,14 +10,14 @@ from bughunt.api.state import (
 )
 
 
-@rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Param)
+@rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Param, is_unproven=True)
 def mutable_default(param: ir.Param, repo: Repo) -> Iterator[Finding]:
     """A function changes its own default list, dict or set.
 
     Why it breaks: Python makes a default once, so each call that leaves the argument out sees the earlier calls' data.
 
     Fires on: a default container that the function adds to, or keeps in a field that another method adds to. It is low
-    where every caller passes the argument, and in a grown project unless callers' values are appended.
+    where every caller passes the argument.
 
     Quiet on: a default that is only read, or is copied first; one named as a cache; JavaScript, whose defaults are new
     on every call.
@@ -26,8 +25,6 @@ def mutable_default(param: ir.Param, repo: Repo) -> Iterator[Finding]:
     if not is_container(param.default) or not param.is_python or is_kept_on_purpose(param.name):
         return
     if change := next(filter(_leaves_data, changes_to_argument(param)), None):
-        gathers = isinstance(change, ir.Call) and change.name in GROWS and carries_input(change)
-        is_callers = gathers or is_in_full_sight(repo, param)
         yield Finding(
             param,
             bug=f"the default of `{param.name}` is shared between calls, and {quoted(change)} changes it",
@@ -36,7 +33,7 @@ def mutable_default(param: ir.Param, repo: Repo) -> Iterator[Finding]:
             remedy=f"default `{param.name}` to None, and make a new container inside",
             subject=param.name,
             related=[(change, "changed here")],
-            severity=None if is_callers and is_left_out(repo, param) else Severity.LOW,
+            severity=None if is_left_out(repo, param) else Severity.LOW,
         )
 
 

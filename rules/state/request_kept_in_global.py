@@ -1,14 +1,12 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, always_before, inputs_of, ir, place_of, quoted, rule, variable_of
-from bughunt.api.queries import is_in_full_sight
-from bughunt.api.routes import route_of
 from bughunt.api.state import is_kept_on_purpose
 
 _REQUESTS = ("req", "request")
 
 
-@rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Assign)
+@rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Assign, is_unproven=True)
 def request_kept_in_global(assign: ir.Assign, repo: Repo) -> Iterator[Finding]:
     """A handler keeps part of its request in a module-level variable, and reads it back after an `await`.
 
@@ -16,7 +14,6 @@ def request_kept_in_global(assign: ir.Assign, repo: Repo) -> Iterator[Finding]:
     caller's data.
 
     Fires on: a top-level variable set from `req` or `request` in an async function that later awaits and then reads it.
-    It is low unless the function is a route's handler, or is in full sight.
 
     Quiet on: a local variable; a value that is set once, under a test of the variable itself; a cache.
     """
@@ -40,6 +37,5 @@ def request_kept_in_global(assign: ir.Assign, repo: Repo) -> Iterator[Finding]:
             f"the first goes on with the second's {quoted(assign.value)}",
             remedy=f"make `{target.id}` a local variable, and pass it to what needs it",
             subject=target.id,
-            severity=None if route_of(repo, function) or is_in_full_sight(repo, assign) else Severity.LOW,
             related=[(late, "read here")],
         )

@@ -14,7 +14,6 @@ from bughunt.api import (
     quoted,
     rule,
 )
-from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import (
     carries_input,
     is_container,
@@ -26,15 +25,14 @@ from bughunt.api.state import (
 )
 
 
-@rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Class)
+@rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Class, is_unproven=True)
 def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
     """A container in a Python class body is filled through `self`, as if each instance had its own.
 
     Why it breaks: all instances share it, so one request's data shows up in the next.
 
-    Fires on: `self.items.append(value)` where `items = []` is only a class attribute. It is high for a class that is
-    made for a request or a user, and in code in full sight, unless a single instance keeps the data to itself.
-    Otherwise the sharing may be meant, and it is low.
+    Fires on: `self.items.append(value)` where `items = []` is only a class attribute. It is low where a single instance
+    keeps the data to itself.
 
     Quiet on: an attribute that a method assigns; caches, registries and singletons; dataclasses and classes with a base
     from a library, which may copy their fields.
@@ -67,7 +65,7 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
             isinstance(base, External) or f"self.{name} =" in base.text or "__new__" in base.text for base in ancestors
         ):
             continue
-        is_leak = is_in_full_sight(repo, field) and (is_returned or not is_made_once(repo, definition))
+        is_leak = is_returned or is_made_per_request(definition) or not is_made_once(repo, definition)
         yield Finding(
             field,
             bug=f"`{name}` belongs to the class `{definition.name}`, but {quoted(change)} fills it per instance",
@@ -75,6 +73,6 @@ def shared_class_state(definition: ir.Class, repo: Repo) -> Iterator[Finding]:
             "it already holds that data",
             remedy=f"set `self.{name}` in `__init__`",
             subject=name,
-            severity=None if is_leak or is_made_per_request(definition) else Severity.LOW,
+            severity=None if is_leak else Severity.LOW,
             related=[(change, "changed here")],
         )

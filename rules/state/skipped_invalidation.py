@@ -1,22 +1,20 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, mentions_in, place_of, rule
-from bughunt.api.queries import is_brief, is_in_full_sight
 from bughunt.api.state import Change, evicts_by_name, invalidation_around, writers_by_table
 
 _FEWEST_SIBLINGS = 2
 _NAMES_A_CACHE = Pattern(r"invalidat|cache")
 
 
-@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=writers_by_table)
+@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=writers_by_table, is_unproven=True)
 def skipped_invalidation(writers: dict[ir.Function, Change], repo: Repo) -> Iterator[Finding]:
     """One writer of a table skips the cache invalidation that all its other writers do.
 
     Why it breaks: readers keep getting the cached value from before this write.
 
     Fires on: the only function in a file that changes a table without invalidating, where at least two others do, or
-    one does and names the table as it does so. A call of a store, as in `this.repo.update(…)`, counts as a change. It
-    is low unless the code is in full sight, or the function is brief and all the others name the table.
+    one does and names the table as it does so. A call of a store, as in `this.repo.update(…)`, counts as a change.
 
     Quiet on: a caller that invalidates for it; an insert where no other insert invalidates; tables whose writers
     differ.
@@ -44,7 +42,6 @@ def skipped_invalidation(writers: dict[ir.Function, Change], repo: Repo) -> Iter
     if any(invalidation_around(repo, user) for user in users):
         return
     habit = habits[others[0]]
-    is_proved = (is_named and is_brief(repo, lacking[0])) or is_in_full_sight(repo, lacking[0].body)
     yield Finding(
         write.node,
         bug=f"{place_of(write.node)} changes `{write.label}` without `{habit}`; "
@@ -54,5 +51,4 @@ def skipped_invalidation(writers: dict[ir.Function, Change], repo: Repo) -> Iter
         remedy=f"use `{habit}` after this write, as {place_of(others[0])} does",
         subject=write.label,
         related=[(writers[function].node, "invalidates after writing") for function in others[:2]],
-        severity=None if is_proved else Severity.LOW,
     )

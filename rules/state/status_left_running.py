@@ -19,20 +19,19 @@ from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import guarding_try, is_contained, is_logging
 from bughunt.api.outside import outside_call
 from bughunt.api.processes import spawn_of
-from bughunt.api.queries import is_in_full_sight, query_of
+from bughunt.api.queries import query_of
 from bughunt.api.state import mentions_running, status_changes
 from bughunt.api.transactions import transaction_at
 
 
-@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=ir.Function)
+@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=ir.Function, is_unproven=True)
 def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     """Work is recorded as running, and nothing records its failure.
 
     Why it breaks: after an error the row says "running" for ever, so it is never retried and users wait on it.
 
     Fires on: a stored status set to running, then a call that can fail, then the final status, with no handler or
-    `finally` that sets one. It is low unless that call runs a child or goes over the network, or the code is in full
-    sight.
+    `finally` that sets one.
 
     Quiet on: a transaction that rolls the status back; a caller with a handler; a status that is only in memory.
     """
@@ -47,8 +46,7 @@ def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     work = [call for call in work if not _reports_by_result(repo, call)]
     if not is_stored or not work or runs_in_browser(repo, function.module):
         return
-    outside = [call for call in work if effects_of(repo, call, _outside_work)]
-    work = outside or work
+    work = [call for call in work if effects_of(repo, call, _outside_work)] or work
     attempt = work[0].enclosing(ir.Try)
     if attempt and any(not is_logging(call) for handler in attempt.handlers for call in handler.find(ir.Call)):
         return  # A helper may record the failure.
@@ -65,7 +63,6 @@ def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
         remedy=f"set a failed status in a handler around {quoted(work[0].callee)}",
         subject=start.value,
         related=[(work[0], "can fail"), (ends[-1].node, "reached only on success")],
-        severity=None if outside or is_in_full_sight(repo, function.body) else Severity.LOW,
     )
 
 

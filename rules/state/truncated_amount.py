@@ -1,11 +1,10 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, quoted, rule
-from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import Rounding, early_roundings
 
 
-@rule(seam=Seam.STATE, severity=Severity.HIGH, on=early_roundings)
+@rule(seam=Seam.STATE, severity=Severity.HIGH, on=early_roundings, is_unproven=True)
 def truncated_amount(rounding: Rounding, repo: Repo) -> Iterator[Finding]:
     """Money or a score is cut to a whole number at the wrong step.
 
@@ -13,19 +12,16 @@ def truncated_amount(rounding: Rounding, repo: Repo) -> Iterator[Finding]:
     scaled can only be 0 or 100; and the errors of rounded terms add up.
 
     Fires on: `int(price * 100)` and its like; `points // total`, `round(points / total) * 100` and `int(price) * 100`.
-    Rounding each term of a sum, or a percentage down, can be a policy: it is medium in code in full sight, and
-    otherwise low.
+    Rounding each term of a sum, or a percentage down, can be a policy: it is medium.
 
     Quiet on: rounding after scaling or summing; Decimal; rounding to the nearest hundred.
     """
-    node, severity = rounding.node, None
-    if rounding.may_be_meant:
-        severity = Severity.MEDIUM if is_in_full_sight(repo, node) else Severity.LOW
+    node = rounding.node
     yield Finding(
         node,
         bug=f"{quoted(node)} drops the fraction at the wrong step",
         trigger=rounding.example,
         remedy=rounding.remedy,
         subject="truncation",
-        severity=severity,
+        severity=Severity.MEDIUM if rounding.may_be_meant else None,
     )

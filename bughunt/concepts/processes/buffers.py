@@ -14,6 +14,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, next_call
 
 _BUFFER = Pattern(r"out|buf|stdout|stderr|chunks|response|reply")
+_STREAMS = ("stdin", "stdout", "stderr", "stdio")
 _EMPTY = ("''", '""', "[]", "null", "None")
 
 
@@ -34,9 +35,9 @@ class Buffer(NamedTuple):
 
 def buffer_groups(repo: Repo, module: ir.Module) -> Iterator[list[Buffer]]:
     """Those of each class, and then the module's own."""
-    for owner in module.find(ir.Class, deep=True):
+    for owner in module.find(ir.Class, deep=True) if module.mentions(b"std") else ():
         fields: dict[str, list[Node]] = {}
-        is_host = b"std" in module.source[owner.start : owner.end].lower()
+        is_host = any(stream in owner.text.lower() for stream in _STREAMS)
         for member in owner.find(ir.Member, deep=True) if is_host else ():
             if dotted(member.base) in ("self", "this") and _BUFFER.search(member.name):
                 fields.setdefault(member.name, []).append(member)

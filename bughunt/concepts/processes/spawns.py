@@ -9,8 +9,7 @@ callback), `gives = "status"` (the result is the bare exit status), `timeout = f
 streams are pipes by default).
 
 A `programs` table sorts programs, with their subcommand where it matters, into `query` (asks about the machine),
-`chore` (ends at once), `export` (writes a dump or an archive) and `open_ended` (its input decides how long it runs and
-how much it prints).
+`chore` (ends at once) and `open_ended` (its input decides how long it runs).
 """
 
 from __future__ import annotations
@@ -79,11 +78,6 @@ class Spawn(NamedTuple):
     @property
     def is_open_ended(self) -> bool:
         return self.kind == "open_ended" and not self.is_probe
-
-    @property
-    def does_heavy_work(self) -> bool:
-        """The program is known to make something that is wanted, and to be able to fail halfway."""
-        return self.is_open_ended or (self.kind == "export" and not self.is_probe)
 
     @property
     def callback(self) -> ir.Function | None:

@@ -10,7 +10,7 @@ from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import definition_of, resolve
+from bughunt.resolve.values import definition_of, origin_of, resolve
 from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -20,6 +20,7 @@ _STORES = frozenset({"set", "setex", "put", "aset", "get_or_set"})
 _LOOKUPS = frozenset({"get", "aget", "has"})
 _MEMOISER = Pattern(r"(^|\.)(a?lru_cache|cache|cached|ttl_cache|memoi[sz]ed?)(\(\))?$")
 _WRAPS = frozenset({"stringify", "dumps", "list", "tuple", "dict", "json", "all", "first", "fetchall", "fetchone"})
+_FOR_ONE_REQUEST = "react.cache"
 _MAX_STEPS = 5
 _CACHE_NAME = Pattern(r"cache|memo|redis")
 
@@ -52,6 +53,8 @@ def memoised_callee(repo: Repo, call: ir.Call) -> ir.Function | None:
     if callee := callee_of(repo, call):
         return callee if any(map(is_memoiser, callee.decorators)) or _returns_own_memo(repo, callee) else None
     wrapper = definition_of(repo, call.callee)
+    if isinstance(wrapper, ir.Call) and origin_of(repo, wrapper.callee) == _FOR_ONE_REQUEST:
+        return None
     wrapped = (
         resolve(repo, wrapper.args[0])
         if isinstance(wrapper, ir.Call) and wrapper.args and _MEMOISER.search(wrapper.name)

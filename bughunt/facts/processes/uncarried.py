@@ -65,8 +65,13 @@ def _parts_of(repo: Repo, value: Node) -> list[Node]:
         case ir.Op(operator="?:"):
             return value.operands[1:]
         case ir.Call() if (callee := callee_of(repo, value)) and not callee.decorators and not value.is_new:
-            return [each.value for each in callee.find(ir.Return) if each.value]
+            return [each.value for each in callee.find(ir.Return) if each.value and not _is_for_one_type(each)]
     return []
+
+
+def _is_for_one_type(result: ir.Return) -> bool:
+    """A helper that picks its result by the type of its argument may never be given that type."""
+    return any(holds and ("instance" in test.text or "typeof" in test.text) for test, holds in conditions_at(result))
 
 
 def _values_beside_null(name: ir.Name) -> list[Node]:

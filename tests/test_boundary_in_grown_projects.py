@@ -1,0 +1,109 @@
+"""Shapes at the process, socket and state seams that are firm in a short example, and what they are in a grown one."""
+
+from textwrap import dedent
+
+import pytest
+
+from bughunt.engine.catalogue import built_in_rules
+from bughunt.engine.hunt import Hunt
+from bughunt.snapshots.change import Change
+from bughunt.snapshots.snapshot import Snapshot
+
+GROWN = {f"shop/part_{n}.py": "" for n in range(20)}
+OWN_IMPORT = {"py": "from . import part_1\n", "js": 'import "./setup.js";\n'}
+
+OTHER_DIRECTION = """
+    def unfollow(source_id, target_id):
+        follows.remove(source_id, target_id)
+
+    def block(source_id, target_id):
+        blocks.add(source_id, target_id)
+        unfollow(target_id, source_id)
+"""
+ARGUMENT_NOBODY_PASSES = """
+    def popular(owner_id, limit=10):
+        key = f"popular:{owner_id}"
+        tags = cache.get(key)
+        if tags is None:
+            tags = load_tags(owner_id, limit)
+            cache.set(key, tags)
+        return tags
+"""
+MAY_BE_DECIMAL = """
+    def cents(fund):
+        return int(fund.amount_left() * 100)
+"""
+SAMPLE_DATA = """
+    import random
+
+    def make_samples(number):
+        random.seed(number)
+        return random.random()
+"""
+GROUP_THAT_EXPIRES = """
+    from channels.generic.websocket import AsyncWebsocketConsumer
+
+    class LogConsumer(AsyncWebsocketConsumer):
+        async def connect(self):
+            await self.channel_layer.group_add("log", self.channel_name)
+"""
+RESULT_OF_TASK = """
+    from celery import shared_task
+
+    @shared_task
+    def distinct(names):
+        return set(names)
+"""
+SET_IN_PLACE = """
+    import json
+
+    def refuse():
+        return json.dumps({"error: bad date"})
+"""
+CACHED = """
+    from functools import lru_cache
+
+    @lru_cache
+    def roles_of(user):
+        return load_roles(user)
+
+    def shown(user):
+        roles = roles_of(user)
+        roles.{}
+        return roles
+"""
+THREAD = """
+    import { Worker } from "node:worker_threads";
+
+    export const render = () => new Promise((resolve) => {
+      new Worker("./render.js").on("message", resolve);
+    });
+"""
+
+
+def ratings(rule, suffix, source, others):
+    files = {f"shop/store.{suffix}": OWN_IMPORT[suffix] + dedent(source), **others}
+    rules = [each for each in built_in_rules() if each.name == rule]
+    outcome = Hunt(Change(None, Snapshot.of_texts(files)), rules).run()
+    assert not outcome.crashes
+    return ["low" if each.severity.label == "low" else "firm" for each in outcome.findings]
+
+
+@pytest.mark.parametrize(
+    ("rule", "suffix", "source", "expected"),
+    [
+        ("swapped-arguments", "py", OTHER_DIRECTION, "low"),
+        ("cache-key-omits-input", "py", ARGUMENT_NOBODY_PASSES, "low"),
+        ("truncated-amount", "py", MAY_BE_DECIMAL, "low"),
+        ("global-reseed", "py", SAMPLE_DATA, "low"),
+        ("work-outlives-connection", "py", GROUP_THAT_EXPIRES, "low"),
+        ("value-json-cannot-carry", "py", RESULT_OF_TASK, "low"),
+        ("value-json-cannot-carry", "py", SET_IN_PLACE, "firm"),
+        ("cached-value-mutated", "py", CACHED.format("sort()"), "low"),
+        ("cached-value-mutated", "py", CACHED.format("append(user)"), "firm"),
+        ("pending-call-never-settled", "js", THREAD, "low"),
+    ],
+)
+def test_rating_in_a_grown_project(rule, suffix, source, expected):
+    assert ratings(rule, suffix, source, {}) == ["firm"]
+    assert ratings(rule, suffix, source, GROWN) == [expected]
