@@ -37,7 +37,8 @@ from bughunt.concepts.processes.tasks import (
     task_of,
     task_params,
 )
+from bughunt.concepts.scripts import is_tooling
 from bughunt.facts.processes.dependents import other_sides
 from bughunt.facts.processes.links import Exchange, exchanges, hosts_of, is_child_program, script_of
-from bughunt.facts.processes.serving import is_awaited_by_user, is_tooling, served_by
+from bughunt.facts.processes.serving import is_awaited_by_user, served_by
 from bughunt.facts.processes.uncarried import ROW, uncarried_in

@@ -7,17 +7,26 @@ from bughunt.snapshots.kinds import MIGRATION_PATH
 from bughunt.syntax import ir
 
 _SCRIPT_PATH = Pattern(
-    r"(^|/)(_?scripts?[\w-]*|bin|tools|extras?|contrib|dev|docs|example\w*|cli|management|fixes|\.\w+)/"
+    r"(^|/)(_?scripts?[\w-]*|bin|tools|extras?|contrib|dev|docs|example\w*|samples?|cdk|cli|management|fixes|\.\w+)/"
     r"|(^|/)(testing|e2e|\w+[-_]tests)/"
     r"|(^|/)(commands(/.*)?\.py$|setup\.py$|(cli|manage)\.\w+$|test[-_]|g(runt|ulp)file\.)"
     r"|(?<!re)seed|backfill|populate|(random|fake|sample|demo)_?data"
 )
+_BUILD_PATH = Pattern(
+    r"(^|/)(ci|install|command-line|docker|benchmarks?|devtools|migrations?)/|(^|/)((nox|fab)file|build\w*|.*\.config)\.\w+$"
+)
+"""Less certain than `_SCRIPT_PATH`: a service can have a `docker` folder or a `builder` of its own."""
 
 
 def is_script(module: ir.Module) -> bool:
     """Whether somebody runs the file by hand, and sees it hang or crash."""
     is_task_file = module.path.endswith("tasks.py") and b"from invoke import" in module.source
     return is_task_file or bool(_SCRIPT_PATH.search(module.path))
+
+
+def is_tooling(module: ir.Module) -> bool:
+    """A script that a developer runs by hand or in a build."""
+    return is_script(module) or bool(_BUILD_PATH.search(module.path)) or module.source.startswith(b"#!")
 
 
 def is_run_by_hand(path: str) -> bool:

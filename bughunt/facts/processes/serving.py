@@ -5,19 +5,15 @@ from __future__ import annotations
 from bughunt.concepts.processes.tasks import consumers, limits_job_time, task_decorator
 from bughunt.concepts.routes.finder import route_of
 from bughunt.concepts.routes.guards import Level
-from bughunt.concepts.scripts import is_script
+from bughunt.concepts.scripts import is_tooling
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.naming import words
-from bughunt.core.pattern import Pattern
 from bughunt.facts.callers import callers_of
 from bughunt.facts.routes.effective import is_in_admin_area, own_guards, strongest
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
-_BUILD_PATH = Pattern(
-    r"(^|/)(ci|install|command-line|docker|benchmarks?|devtools|migrations?)/|(^|/)((nox|fab|gulp)file|build\w*|cli|.*\.config)\.\w+$"
-)
 _MOST_CALLERS = 10
 _SERVING_WORDS = frozenset(
     {
@@ -34,11 +30,6 @@ _SERVING_WORDS = frozenset(
         "caller",
     }
 )
-
-
-def is_tooling(module: ir.Module) -> bool:
-    """A script that a developer runs by hand or in a build."""
-    return is_script(module) or bool(_BUILD_PATH.search(module.path)) or module.source.startswith(b"#!")
 
 
 def served_by(repo: Repo, node: Node, depth: int = CALL_DEPTH) -> str | None:
