@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 from bughunt.concepts.asynchrony.dropped import Dropped
-from bughunt.concepts.asynchrony.pending import async_callee
+from bughunt.concepts.asynchrony.pending import is_known_pending
 from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.effects.outside import outside_effect_of
 from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.failures.process import logs_own_rejections, survives_rejections
 from bughunt.concepts.failures.stakes import is_best_effort
-from bughunt.concepts.failures.throwing import guarding_try
-from bughunt.concepts.scripts import is_one_off
-from bughunt.facts.callers import callers_of
+from bughunt.concepts.scripts import is_one_off, is_script
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.summaries import effects_of
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 
-_FEWEST_FOR_A_HABIT = 3
-
 
 def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
     """Whether the code shows that the work was meant to be waited for, and that dropping it does harm."""
     call = dropped.call
+    if dropped.never_runs:
+        return (is_known_pending(repo, call) and not is_script(call.module)) or is_in_full_sight(repo, call)
     if dropped.is_pause or call.is_python:
         return dropped.could_wait or is_in_full_sight(repo, call)
     if runs_in_browser(repo, call.module):
@@ -41,22 +39,12 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return dropped.is_in_callback(repo) and not survives_rejections(repo, call.module)
     if dropped.is_guard or dropped.is_needed_later(repo):
         return True
-    is_caught_in_vain = guarding_try(call) is not None and not _is_dropped_by_habit(repo, call)
-    return (is_caught_in_vain or _sends_mail(repo, call)) and not logs_own_rejections(repo, call.module)
+    return _sends_mail(repo, call) and not logs_own_rejections(repo, call.module)
 
 
 def _sends_mail(repo: Repo, call: ir.Call) -> bool:
     """The user is then told that it is on its way, and nothing tries again."""
     return any(each.what == "mail" for each in effects_of(repo, call, outside_effect_of))
-
-
-def _is_dropped_by_habit(repo: Repo, call: ir.Call) -> bool:
-    """Whether most of the callee's several other callers do not wait either, or there are too many to read."""
-    callee = async_callee(repo, call)
-    callers = callers_of(repo, callee) if callee else []
-    others = [each for each in callers or () if each is not call]
-    dropping = sum(isinstance(each.parent, ir.Block) for each in others)
-    return callers is None or (len(others) >= _FEWEST_FOR_A_HABIT and 2 * dropping > len(others))
 
 
 def _has_lost_its_await(repo: Repo, call: ir.Call) -> bool:

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, always_exits, ir, quoted, reach_after, rule
 from bughunt.api.failures import Debt, Reply, always_throws, debts, is_logging, is_tidying, occasion_of, stake_of
+from bughunt.api.queries import is_in_full_sight
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=debts)
@@ -12,6 +13,7 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     was meant to prevent still runs, and a second answer throws `ERR_HTTP_HEADERS_SENT` or calls back twice.
 
     Fires on: a reply in a branch or handler that is followed by another reply, or an error reply followed by a write.
+    In a grown project it is low for a 500 that only guards against a missing value.
 
     Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
     own, such as `res.headersSent`.
@@ -35,7 +37,16 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
                 remedy=f"return straight after {quoted(call)}",
                 subject=f"{debt.channel} {call.name}",
                 related=[(later, "still runs")],
+                severity=Severity.LOW if _is_a_last_resort(call) and not is_in_full_sight(repo, call) else None,
             )
+
+
+def _is_a_last_resort(reply: ir.Call) -> bool:
+    """`if (!row) res.sendStatus(500)`: with no error in hand, it is written for a case that should never arise."""
+    branch = reply.enclosing(ir.If)
+    if branch is None or reply.enclosing(ir.Catch) or not branch.test.text.startswith("!"):
+        return False
+    return any(each.value == 500 for each in reply.find(ir.Literal))
 
 
 def _exits_early(test: ir.Node) -> bool:

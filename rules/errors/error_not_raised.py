@@ -3,7 +3,8 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, is_null, place_of, resolve, rule, words
 from bughunt.api.asynchrony import runs_in_browser
-from bughunt.api.failures import builds_error, builds_response, is_also_response, occasion_of
+from bughunt.api.failures import builds_error, builds_response, is_also_response, is_script, occasion_of
+from bughunt.api.queries import is_in_full_sight
 
 _MAKES_ERRORS = frozenset(
     {"error", "errors", "err", "exception", "exc", "failure", "map", "convert", "translate", "wrap", "normalize", "to"}
@@ -19,11 +20,12 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     object for a result.
 
     Fires on: an error, or a framework's response, built as a statement; an error returned by a function whose other
-    paths give ordinary results, which is low in a browser. A dropped `NotImplementedError` is low.
+    paths give ordinary results. That is low in a browser; in a grown project, also in a script and in synchronous
+    JavaScript, where libraries often ask for a returned error. A dropped `NotImplementedError` is low.
 
-    Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller
-    may expect one; a class that callers test the result for;
-    an HTTP error that Flask, Pyramid or aiohttp sends when it is returned.
+    Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller may
+    expect one; a class that callers test the result for; an HTTP error that Flask, Pyramid or aiohttp sends when it is
+    returned.
     """
     parent, function = call.parent, call.function
     if isinstance(parent, ir.Block):
@@ -45,7 +47,7 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     else:
         return
     is_stub = isinstance(parent, ir.Block) and call.name == "NotImplementedError"
-    is_minor = is_stub or (isinstance(parent, ir.Return) and runs_in_browser(repo, call.module))
+    is_minor = is_stub or (isinstance(parent, ir.Return) and _may_be_meant(repo, call))
     keyword = "return" if is_response else "raise" if call.is_python else "throw"
     yield Finding(
         call,
@@ -55,6 +57,13 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         subject=call.name,
         severity=Severity.LOW if is_minor else None,
     )
+
+
+def _may_be_meant(repo: Repo, error: ir.Call) -> bool:
+    if runs_in_browser(repo, error.module):
+        return True
+    is_awaited_or_python = error.is_python or (error.function is not None and error.function.is_async)
+    return (not is_awaited_or_python or is_script(error.module)) and not is_in_full_sight(repo, error)
 
 
 def _is_a_known_result(repo: Repo, error: ir.Call) -> bool:

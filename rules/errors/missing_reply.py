@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, reach_after, rule
 from bughunt.api.failures import Debt, contact_in, debts, is_answered_by_framework, unanswered_exits
+from bughunt.api.processes import is_tooling
 from bughunt.api.queries import is_in_full_sight
 
 _OWED = {
@@ -20,7 +21,8 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a `return`, a `catch` or a branch that ends a request handler, a Node-style function or a promise's
     executor with no answer, when other paths give one. In a grown project it is low unless the path is a written
-    `return`, or a request handler's `catch` of a database, network or disk failure.
+    `return` that no answer can come before, or a request handler's `catch` of a database, network or disk failure, and
+    always in a developer's tool.
 
     Quiet on: a path that throws, or hands `res`, `next` or the callback to other code; a helper that answers only
     sometimes and leaves the rest to its caller; Fastify, which answers when the handler's promise resolves.
@@ -30,7 +32,7 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     owed, effect, remedy = (text.format(debt.channel) for text in _OWED[debt.kind])
     for end, occasion in unanswered_exits(repo, debt):
         contact = contact_in(repo, end.parent.body) if isinstance(end.parent, ir.Try) else None
-        is_sure = debt.kind == "response" if contact else _is_written(debt, end)
+        is_sure = (debt.kind == "response" if contact else _is_written(debt, end)) and not is_tooling(end.module)
         yield Finding(
             end,
             bug=f"{place_of(end)} can end without {owed}",
@@ -43,6 +45,8 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
 
 def _is_written(debt: Debt, end: ir.Node) -> bool:
     """A `return` or a `.catch` that the author wrote, as opposed to a branch that may never be taken."""
+    if any(end in reach_after(reply.call, until=lambda step: False).exits for reply in debt.replies):
+        return False  # Some paths to it have answered, and their tests may cover every case.
     if isinstance(end, ir.Return):
         return debt.kind == "response" or end.function is not debt.function
     return isinstance(end, ir.Call) and end.name == "catch"

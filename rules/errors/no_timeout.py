@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, constant_of, dotted, ir, place_of, quoted, rule
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import is_off_duty, is_script
 from bughunt.api.outside import (
@@ -12,6 +12,7 @@ from bughunt.api.outside import (
     outside_calls,
     serves_requests,
 )
+from bughunt.api.processes import is_awaited_by_user
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import client_input_in
 from bughunt.api.transactions import transaction_at
@@ -26,11 +27,11 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
 
     Fires on: requests, urllib, smtplib, axios, got, node-fetch and a route's `fetch` with no timeout; `timeout=None`.
     In a grown project it is medium where a Python thread of the running service blocks with no limit, unless twenty
-    files do the same. A JavaScript wait holds no thread, so there it must hold a transaction, or go to a host that the
-    client names. The rest is low.
+    files do the same; for a host that is fixed in the code, a request or a job must be seen to wait. A JavaScript wait
+    holds no thread, so there it must hold a transaction, or go to a host that the client names. The rest is low.
 
-    Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out
-    of sight; clients with a short default, such as httpx; scripts and front-end code.
+    Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out of
+    sight; clients with a short default, such as httpx; scripts and front-end code.
     """
     call, limit = outside.node, outside.model.get("default_seconds")
     if call.function is None or is_script(call.module) or runs_in_browser(repo, call.module):
@@ -62,6 +63,8 @@ def _holds_a_thread(repo: Repo, outside: OutsideCall) -> bool:
     is_blocking = outside.kind == "wait" or not outside.model.get("default_seconds")
     if not is_blocking or call.argument(None, "timeout") or is_off_duty(repo, call):
         return False
+    if outside.url and ((host := host_of(repo, outside)) is None or constant_of(repo, host) is not None):
+        return is_awaited_by_user(repo, call) or serves_requests(repo, call, 0)
     client = dotted(call.receiver)
     is_habit = client.isidentifier() and mostly_sets_no_limit(repo, client, call.module.language)
     return not is_habit or serves_requests(repo, call, 0)

@@ -2,10 +2,9 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, place_of, quoted, rule
 from bughunt.api.failures import Unchecked, occasion_of, unchecked_results
-from bughunt.api.queries import is_in_full_sight
 
 
-@rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=unchecked_results)
+@rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=unchecked_results, is_unproven=True)
 def nothing_after_failure(unchecked: Unchecked, repo: Repo) -> Iterator[Finding]:
     """A helper returns nothing when it fails, and its caller uses the result unchecked.
 
@@ -27,5 +26,4 @@ def nothing_after_failure(unchecked: Unchecked, repo: Repo) -> Iterator[Finding]
         remedy=f"let `{call.name}` raise, or test its result before {quoted(use)}",
         subject=call.name,
         related=[(handler, "ends with no value")],
-        severity=None if is_in_full_sight(repo, call) else Severity.LOW,
     )

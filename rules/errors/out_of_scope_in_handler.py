@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, rule, variable_of
+from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, rule, string_of, variable_of
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=ir.Try)
@@ -12,9 +12,12 @@ def out_of_scope_in_handler(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a `try` block's variable used in its `catch` or `finally`; a Python handler's error used after it.
 
-    Quiet on: a variable declared before the `try`; a name that is bound again before the use.
+    Quiet on: a variable declared before the `try`; a name that is bound again before the use; a page's element held
+    under its own id, which is a global too.
     """
     for use, site in _after_handler(attempt) if attempt.is_python else _outside_block(attempt):
+        if _is_an_element(use, site):
+            continue
         error = "UnboundLocalError" if attempt.is_python else "ReferenceError"
         yield Finding(
             use,
@@ -25,6 +28,11 @@ def out_of_scope_in_handler(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
             related=[(site, "is bound here")],
         )
         return
+
+
+def _is_an_element(use: ir.Name, site: ir.Node) -> bool:
+    """A browser makes a global of each element's id, so the name still gives the element."""
+    return any(call.name == "getElementById" and string_of(call.argument(0)) == use.id for call in site.find(ir.Call))
 
 
 def _outside_block(attempt: ir.Try) -> Iterator[tuple[ir.Name, ir.Node]]:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
-from bughunt.api.asynchrony import PROMISE_METHODS, Use, is_known_pending, misused_promises
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, next_call, place_of, quoted, rule
+from bughunt.api.asynchrony import PROMISE_METHODS, Use, async_callee, is_known_pending, misused_promises
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import is_check
 
@@ -15,7 +15,8 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an unawaited async call, or a variable that holds one, used as a condition, compared with a literal,
     indexed, unpacked, put into text, placed in the object that an async function returns, or handed to a helper that
-    needs the plain value. In a grown project it is low unless a declaration or a model says that the call is async.
+    needs the plain value. In a grown project it is low unless a declaration or a model says that the call is async, and
+    when a method is called on a library's result, which may be a stream or a builder.
 
     Quiet on: a promise that is only awaited later, returned, collected or chained; a variable that caches a promise and
     is tested for being set; a query builder.
@@ -29,7 +30,8 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
         trigger = f"{callee} would give a falsy result: {place_of(call)} goes on as if it were truthy"
     else:
         trigger = f"any run of {place_of(call)} that reaches {quoted(node.parent or node)}: it gets the {kind} itself"
-    is_declared = call.name not in PROMISE_METHODS and is_known_pending(repo, call)
+    may_be_an_object = next_call(node) is not None and async_callee(repo, call) is None
+    is_declared = call.name not in PROMISE_METHODS and is_known_pending(repo, call) and not may_be_an_object
     can_await = call.function is None or call.function.is_async
     yield Finding(
         call,

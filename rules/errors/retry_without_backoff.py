@@ -3,12 +3,11 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Repo, Seam, Severity, callee_of, dotted, effects_of, ir, place_of, quoted, rule, words
 from bughunt.api.failures import Retry, retries
 from bughunt.api.outside import outside_call
-from bughunt.api.queries import is_in_full_sight
 
 _REMOTE = frozenset({"api", "http", "webhook", "gateway", "remote", "upstream"})
 
 
-@rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=retries)
+@rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=retries, is_unproven=True)
 def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
     """A failed outside call is tried again at once.
 
@@ -18,8 +17,8 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
     Fires on: a counted retry of an HTTP or socket call with no sleep between attempts. In a grown project it is low:
     there a few quick attempts, or attempts that each try another host, are mostly meant.
 
-    Quiet on: a loop that sleeps, itself or through a helper; a file that mounts an adapter, which may back off;
-    retries of local work, such as a transaction.
+    Quiet on: a loop that sleeps, itself or through a helper; a file that mounts an adapter, which may back off; retries
+    of local work, such as a transaction.
     """
     attempt = retry.attempt
     if retry.pauses or not retry.is_bounded or attempt is None or b".mount(" in attempt.module.source:
@@ -32,7 +31,6 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
         trigger=f"its host is down for a second: {place_of(attempt)} spends every attempt within that second",
         remedy="sleep between attempts, longer each time",
         subject=attempt.name,
-        severity=None if is_in_full_sight(repo, attempt) else Severity.LOW,
     )
 
 

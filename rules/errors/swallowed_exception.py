@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
 from bughunt.api.failures import Handler, handlers, loss_in
 from bughunt.api.queries import is_in_full_sight, is_one_off
 from bughunt.api.routes import route_around
@@ -16,7 +16,7 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
     Fires on: a broad `except`, `catch`, `.catch()` or `suppress()` that does nothing, only rolls back, or reacts to one
     kind of error and drops the rest; and one that only logs the failure of the function's one write before it reports
     success. It is low unless a success, a commit or a short function is at stake. In a grown project it is also low
-    unless the handler does nothing, has no comment, and guards a query that is all the function does.
+    unless the handler guards a write, reacts to one kind of error and drops the rest.
 
     Quiet on: a narrow handler; an empty default for one library's errors; parsing, probing, closing and best-effort
     extras such as notifications; a handler whose comment gives a reason; front-end code that claims no success.
@@ -26,9 +26,8 @@ def swallowed_exception(handler: Handler, repo: Repo) -> Iterator[Finding]:
     reaction, node, stake, success = handler.reaction, handler.node, loss.stake, loss.success
     if (route := route_around(repo, node)) and route.is_socket:
         return  # The sockets seam judges these.
-    is_sure = loss.is_plain and (
-        is_in_full_sight(repo, node) or (not is_one_off(node.module.path) and loss.is_of_its_one_write(repo))
-    )
+    is_overlooked = reaction == "partial" and stake.kind == "write" and not handler.whole.enclosing(ir.Loop)
+    is_sure = loss.is_plain and (is_in_full_sight(repo, node) or (is_overlooked and not is_one_off(node.module.path)))
     call, place = f"`{dotted(stake.call.callee)}`", place_of(node)
     verb = {"logs": "only logged", "partial": "dropped unless it is the one kind tested for"}.get(reaction, "swallowed")
     outcome = f"still reaches {quoted(success)}" if success else "carries on, and nothing records the failure"

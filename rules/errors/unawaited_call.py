@@ -28,13 +28,14 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an async call used as a statement or kept in a variable that nothing reads, and `void call()` inside a
     `try` that then cannot catch it. In a grown project a promise is medium when the change took its `await` away; or
-    when it can fail in a database, on the network or on the disk, and it is a guard, later steps need it, it bypasses a
-    `try`, it sends mail, or it ends the process from a timer. The rest is low, as is what a name or a comment marks as
-    background work.
+    when it can fail in a database, on the network or on the disk, and it is a guard, later steps need it, it is all
+    that a `try` guards, it sends mail, or it ends the process from a timer. The rest is low, as is what a name or a
+    comment marks as background work, a script's work that never starts, and a Python call that is taken for async only
+    because it is awaited elsewhere.
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
-    top-level call; background work in a project that handles `unhandledRejection`; front-end code,
-    unless a `try` is plainly meant for the call, which is low.
+    top-level call; background work in a project that handles `unhandledRejection`; front-end code, unless a `try` is
+    plainly meant for the call, which is low.
     """
     call = dropped.call
     if isinstance(call.parent, ir.Block) and is_check(repo, call):
@@ -61,7 +62,7 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
         remedy=f"await {callee}" + ("" if can_await else f" and make {place} async"),
         subject=call.name,
         related=[(guard.handlers[0], "is bypassed")] if isinstance(guard, ir.Try) and not dropped.never_runs else [],
-        severity=Severity.HIGH if dropped.never_runs else None if is_a_slip(repo, dropped) else Severity.LOW,
+        severity=Severity.LOW if not is_a_slip(repo, dropped) else Severity.HIGH if dropped.never_runs else None,
     )
 
 

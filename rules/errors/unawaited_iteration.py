@@ -1,8 +1,22 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, reach_after, rule
+from bughunt.api import (
+    GROWS,
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    dotted,
+    ir,
+    place_of,
+    quoted,
+    reach_after,
+    root_of,
+    rule,
+    variable_of,
+)
 from bughunt.api.asynchrony import Batch, batches, is_relied_on, runs_in_browser
-from bughunt.api.failures import contact_in
+from bughunt.api.failures import is_contained, stake_of
 from bughunt.api.queries import is_in_full_sight, is_one_off
 
 _FATES = {
@@ -23,7 +37,8 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
     Fires on: an async callback to `forEach`, `filter`, `find`, `some` or `every`; an async `map` or a comprehension of
     coroutines that is dropped or awaited bare; `Promise.all([items.map(…)])` and `gather([…])` with no spread. It is
     low as the last step of a function that is not async; in a grown project, also in a browser and for a callback that
-    is not written `async` on the spot, or is dropped with no database, network or disk failure to let out.
+    is not written `async` on the spot, and a dropped one is low unless an async function reads what it sets, or it
+    changes stored data.
 
     Quiet on: `Promise.all(items.map(…))`; an array of promises that is kept or returned; a `forEach` whose callback
     handles its own errors when nothing comes after it.
@@ -64,4 +79,23 @@ def _is_plain(repo: Repo, batch: Batch) -> bool:
         return True
     if callback is None or not callback.is_async or callback.parent is not node or runs_in_browser(repo, node.module):
         return False
-    return batch.fate != "dropped" or (contact_in(repo, callback) is not None and not is_one_off(node.module.path))
+    if batch.fate != "dropped":
+        return True
+    could_wait = node.function is not None and node.function.is_async
+    return could_wait and not is_one_off(node.module.path) and (_is_read_early(callback) or _writes(repo, callback))
+
+
+def _is_read_early(callback: ir.Function) -> bool:
+    """Whether, once it has waited, it sets a variable that the code after it reads."""
+    waited = min((each.end for each in callback.find(ir.Await)), default=callback.end)
+    targets = [each.target for each in callback.find(ir.Assign) if each.end >= waited]
+    targets += [each.receiver for each in callback.find(ir.Call) if each.name in GROWS and each.receiver]
+    variables = filter(None, (variable_of(root_of(each)) for each in targets))
+    return any(use.scope is callback.function and use.start >= callback.end for each in variables for use in each.uses)
+
+
+def _writes(repo: Repo, callback: ir.Function) -> bool:
+    """Whether it changes stored data itself, and lets the failure out."""
+    calls = (each.value for each in callback.find(ir.Await) if not is_contained(each))
+    stakes = (stake_of(repo, each) for each in calls if isinstance(each, ir.Call))
+    return any(stake and stake.kind == "write" for stake in stakes)

@@ -15,7 +15,8 @@ def unawaited_return_in_try(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
 
     Fires on: `return call()` of an async call, when the `try` awaits nothing else that its handler could be meant for,
     or when `finally` closes something that the call uses. In a grown project the first is low unless the handler would
-    have recovered, and the call is all of the `try` or reaches a database, the network or the disk.
+    have recovered, and the call is all of the `try` or reaches a database, the network or the disk; the second is low
+    for `end()`, which often lets queued work finish.
 
     Quiet on: `return await`; a promise with its own `.catch`; a handler that only rethrows; a synchronous Python
     function, which hands its caller the awaitable on purpose.
@@ -39,13 +40,14 @@ def unawaited_return_in_try(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
             trigger = f"{quoted(call)} fails: the handler in {place_of(call)} is skipped and the caller gets the error"
         else:
             continue
+        is_cut_off = held and (f"{held}.end(" not in attempt.text or is_in_full_sight(repo, call))
         yield Finding(
             returned,
             bug=f"`{dotted(call.callee)}` is returned from inside `try` without await",
             trigger=trigger,
             remedy="write `return await`" + ("" if function.is_async else f" and make {place_of(call)} async"),
             subject=call.name,
-            severity=None if held or _loses_a_recovery(repo, call, handlers) else Severity.LOW,
+            severity=None if is_cut_off or (handlers and _loses_a_recovery(repo, call, handlers)) else Severity.LOW,
         )
         return
 

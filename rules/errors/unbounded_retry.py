@@ -1,24 +1,22 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_endless, place_of, quoted, rule, words
-from bughunt.api.failures import Retry, contact_in, is_off_duty, retries
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api.failures import Retry, retries
 
 _STARTS_UP = (("init",), ("setup",), ("startup",), ("wait",))
 
 
-@rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=retries)
+@rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=retries, is_unproven=True)
 def unbounded_retry(retry: Retry, repo: Repo) -> Iterator[Finding]:
     """A failed call is tried again with no limit.
 
     Why it breaks: a failure that lasts holds the request or the worker for ever, and its error never reaches anyone.
 
     Fires on: a loop or a recursive call that ends only on success; tenacity with no `stop`; a Celery task with
-    `max_retries=None`. In a grown project it is low unless the running service repeats a database or network call with
-    no pause.
+    `max_retries=None`. In a grown project it is low: there, waiting for ever is often the design.
 
-    Quiet on: a count, a deadline or any other way out; a worker's or poller's loop, which goes round on success too;
-    a narrow handler for a passing conflict; start-up code that waits, with pauses, for a service to come up.
+    Quiet on: a count, a deadline or any other way out; a worker's or poller's loop, which goes round on success too; a
+    narrow handler for a passing conflict; start-up code that waits, with pauses, for a service to come up.
     """
     if retry.is_bounded or (retry.pauses and _is_meant_to_wait(retry.node)):
         return
@@ -31,15 +29,6 @@ def unbounded_retry(retry: Retry, repo: Repo) -> Iterator[Finding]:
         remedy=f"give up on {what} after a few attempts and raise the last error"
         + ("" if retry.pauses else "; wait between them"),
         subject=dotted(retry.attempt or retry.node).rpartition(".")[2],
-        severity=None if is_in_full_sight(repo, retry.node) or _hammers(repo, retry) else Severity.LOW,
-    )
-
-
-def _hammers(repo: Repo, retry: Retry) -> bool:
-    """With pauses, waiting for ever is often the design."""
-    attempt = retry.attempt
-    return (
-        not retry.pauses and attempt is not None and bool(contact_in(repo, attempt)) and not is_off_duty(repo, attempt)
     )
 
 

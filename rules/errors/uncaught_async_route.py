@@ -13,12 +13,11 @@ from bughunt.api import (
     rule,
     version_of,
 )
-from bughunt.api.failures import contact_in, failing_step, guarding_try, survives_rejections
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api.failures import failing_step, guarding_try
 from bughunt.api.routes import Route, routes
 
 
-@rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=routes)
+@rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=routes, is_unproven=True)
 def uncaught_async_route(route: Route, repo: Repo) -> Iterator[Finding]:
     """An async Express 4 handler can reject, and nothing passes the error on.
 
@@ -26,8 +25,7 @@ def uncaught_async_route(route: Route, repo: Repo) -> Iterator[Finding]:
     ends the process.
 
     Fires on: an async handler, mounted bare, that throws outside any `try`, or, as medium, awaits something there that
-    can fail. In a grown project it is low unless a manifest names Express 4, the step reaches a database, the network
-    or the disk, and the rejection would end the process.
+    can fail. In a grown project it is low: there, a bare handler is mostly one of many that are written alike.
 
     Quiet on: Express 5; a wrapped or decorated handler; a project that uses `express-async-errors` or
     `express-promise-router`.
@@ -43,11 +41,6 @@ def uncaught_async_route(route: Route, repo: Repo) -> Iterator[Finding]:
     step = failing_step(repo, handler)
     if step is None or (isinstance(step.parent, ir.Return) and guarding_try(step)) or _is_patched(repo, path):
         return
-    contact = None if is_in_full_sight(repo, mount) else contact_in(repo, handler)
-    is_sure = (
-        bool(version) and not survives_rejections(repo, mount.module) if contact else is_in_full_sight(repo, mount)
-    )
-    step = contact or step
     fails = "is reached" if isinstance(step, ir.Raise) else "fails"
     yield Finding(
         mount,
@@ -56,7 +49,7 @@ def uncaught_async_route(route: Route, repo: Repo) -> Iterator[Finding]:
         remedy="catch the error and pass it to `next`, or wrap the handler with `express-async-handler`",
         subject=route.label,
         related=[(step, "can fail here")],
-        severity=Severity.LOW if not is_sure else None if version and isinstance(step, ir.Raise) else Severity.MEDIUM,
+        severity=None if version and isinstance(step, ir.Raise) else Severity.MEDIUM,
     )
 
 

@@ -15,8 +15,8 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
 
     Fires on: an async listener, timer or completion callback that throws, or awaits something that can fail, outside
     any `try`. It is low during a shutdown, and for the message that gives a child process its job. In a grown project
-    it is also low unless a database, network or disk failure ends the process or leaves a caller hanging, and for an
-    event that is not one of Node's own.
+    it is also low unless a database, network or disk failure leaves a client hanging: in a completion callback, or in a
+    listener of one of Node's own events that is given a socket or a response.
 
     Quiet on: a callback that catches its own errors; libraries that catch for it; front-end code; Python, where the
     event loop logs the error; background work in a project that handles `unhandledRejection`.
@@ -30,8 +30,8 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
     if not (registration.is_waited_on or isinstance(step, ir.Raise)) and survives_rejections(repo, call.module):
         return
     is_sure = is_in_full_sight(repo, call)
-    if not (is_sure or registration.may_be_awaited) and (contact := contact_in(repo, callback)):
-        step, is_sure = contact, not (registration.is_listener and survives_rejections(repo, call.module))
+    if not is_sure and _leaves_a_client_waiting(repo, registration) and (contact := contact_in(repo, callback)):
+        step, is_sure = contact, True
     name = f"`{callback.name}`" if callback.name else "the async callback"
     fails = "is reached" if isinstance(step, ir.Raise) else "fails"
     yield Finding(
@@ -43,6 +43,13 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
         related=[(step, "can fail here")],
         severity=None if is_sure and not _is_at_an_end(call) else Severity.LOW,
     )
+
+
+def _leaves_a_client_waiting(repo: Repo, registration: Registration) -> bool:
+    """A completion callback, or a listener that is given a socket or a response and whose failure ends the process."""
+    if registration.call.is_new or registration.may_be_awaited or not registration.is_waited_on:
+        return False
+    return not (registration.is_listener and survives_rejections(repo, registration.call.module))
 
 
 def _is_at_an_end(call: ir.Call) -> bool:

@@ -15,12 +15,12 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a variable assigned inside `try` and used in its handler, in `finally`, or after a handler that falls
     through; a variable assigned in one branch and used in or after the other. It is low where a later `try` takes the
-    second error too. In a grown project it is also low unless the failure or the branch is shown to happen: a call that
-    reaches a database or the network, or that the handler is written for; a look-up that can find nothing; a written
-    `else`. There it is high only in the branch that never sets it.
+    second error too. In a grown project it is also low unless the use is in the branch that never sets it, which is
+    high; in a handler or `finally` that a database or network failure reaches first; or after a handler that is written
+    for the assignment and only logs.
 
-    Quiet on: a use under a test of the variable, of the same condition or of a flag set with it; a branch that
-    always throws; a chain of tests that may be exhaustive; a narrow handler meant for a later step.
+    Quiet on: a use under a test of the variable, of the same condition or of a flag set with it; a branch that always
+    throws, as a task's `retry` does; a chain of tests that may be exhaustive; a narrow handler meant for a later step.
     """
     use, cause, name = unset.use, unset.cause, f"`{unset.use.id}`"
     nothing = "None" if use.is_python else "undefined"

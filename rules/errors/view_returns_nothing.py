@@ -2,18 +2,17 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, always_exits, ir, reach_after, rule
 from bughunt.api.failures import always_throws, occasion_of, outcome_of
-from bughunt.api.queries import is_in_full_sight
-from bughunt.api.routes import Route, client_input_in, routes
+from bughunt.api.routes import Route, routes
 
 
-@rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=routes)
+@rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=routes, is_unproven=True)
 def view_returns_nothing(route: Route, repo: Repo) -> Iterator[Finding]:
     """One path through a Flask or Django view ends with no response.
 
     Why it breaks: both frameworks raise when a view returns None, so the client gets a 500.
 
     Fires on: a view that returns responses, and whose last `if`, `else` or `except` can run off its end. In a grown
-    project it is low unless that path is a handler, or the client's input chooses it.
+    project it is low: that path is seldom taken, or would answer with an error anyway.
 
     Quiet on: a chain of tests that may be exhaustive; a test of the request's method; a branch that always throws; a
     view with a decorator of its own, which may supply the response; methods of resource classes.
@@ -24,14 +23,12 @@ def view_returns_nothing(route: Route, repo: Repo) -> Iterator[Finding]:
     if any(each is not route.node for each in view.decorators) or not any(r.value for r in view.find(ir.Return)):
         return
     if view in reach_after(view, until=lambda step: always_throws(repo, step)).exits and (gap := _gap(repo, view.body)):
-        is_sure = isinstance(gap[0], ir.Catch) or client_input_in(repo, gap[0]) or is_in_full_sight(repo, gap[0])
         yield Finding(
             gap[0],
             bug=f"{route.label} can end without returning a response",
             trigger=f"{gap[1]}: the view returns None, and the client gets a 500",
             remedy="return a response on this path",
             subject=route.label,
-            severity=None if is_sure else Severity.LOW,
         )
 
 

@@ -81,6 +81,8 @@ def may_be_builder(repo: Repo, call: ir.Call, use: Node) -> bool:
     method = next_call(use)
     if method is None or method.name in _SYNCHRONOUS_METHODS:
         return False
+    if next_call(method) and method.enclosing(ir.Await) and async_callee(repo, call) is None:
+        return True  # `await db.query("users").withIndex(…).first()`
     model = model_of(repo, call, TOPIC)
     return bool(model and model.get("is_lazy")) or not is_known_pending(repo, call)
 

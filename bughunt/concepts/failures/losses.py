@@ -9,7 +9,6 @@ from bughunt.concepts.failures.handlers import Handler, is_logging
 from bughunt.concepts.failures.stakes import Stake, stake_in, stake_of
 from bughunt.concepts.failures.success import success_after
 from bughunt.concepts.queries.finder import query_of
-from bughunt.concepts.routes.finder import route_around
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo
@@ -44,18 +43,6 @@ class Loss(NamedTuple):
             return False
         is_commit = any(call.name == "commit" for call in handler.guarded.find(ir.Call))
         return bool(self.success) or is_commit or len(handler.node.scope.body.statements) <= _SHORT_FUNCTION
-
-    def is_of_its_one_write(self, repo: Repo) -> bool:
-        """Whether nothing at all is said of a write that the function exists to make."""
-        handler, call, whole = self.handler, self.stake.call, self.handler.whole
-        if self.stake.kind != "write" or handler.reaction == "logs" or whole.enclosing(ir.Loop):
-            return False
-        if handler.reaction == "partial":
-            return True
-        is_main_step = whole.parent is whole.scope.body or route_around(repo, whole) is not None
-        is_alone = sum(_is_work(repo, each) for each in handler.guarded.find(ir.Call)) <= 1
-        is_plain_query = query_of(repo, call) is not None and not handler.is_commented
-        return is_main_step and is_alone and is_plain_query and not _follows_other_work(repo, whole)
 
 
 def loss_in(repo: Repo, handler: Handler) -> Loss | None:

@@ -228,5 +228,7 @@ def _carriers(debt: Debt) -> Iterator[ir.Function]:
             use.id == debt.channel and not function.contains(use) for use in debt.mentions
         ):
             continue  # Success comes by another way.
+        if any(each.call is function.parent for each in debt.replies):
+            continue  # `res.sendFile(path, (error) => …)` has answered unless it fails.
         if not any(each.call.end <= function.start and always_before(each.call, function) for each in debt.replies):
             yield function

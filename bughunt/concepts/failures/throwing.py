@@ -49,6 +49,8 @@ def always_throws(repo: Repo, statement: Node, depth: int = CALL_DEPTH) -> bool:
         return False
     if "assert" in words(call.name) and any(isinstance(c, ir.Literal) and c.value is False for c in call.args[:1]):
         return True
+    if call.is_python and call.name == "retry" and (call.argument(None, "exc") or call.argument(None, "countdown")):
+        return True  # A Celery task's, which raises `Retry`.
     callee = callee_of(repo, call)
     if callee is None:
         is_usage_error = call.name == "error" and call.receiver is not None and "parser" in call.receiver.text
