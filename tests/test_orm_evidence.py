@@ -51,31 +51,11 @@ CASES = [
     ),
     (
         "unordered-pagination",
-        "py",
-        """
-        def go_through(cur, total):
-            for start in range(0, total, 50):
-                cur.execute("SELECT id FROM logins LIMIT 50 OFFSET %s", (start,))
-                print(cur.fetchall())
-        """,
-        ("print(cur.fetchall())", "cur.execute('UPDATE logins SET tries = 0 WHERE id = ANY(%s)', (cur.fetchall(),))"),
-    ),
-    (
-        "unordered-pagination",
         "ts",
         """
         export const page = (by, offset) => Tag.findAll({ offset, limit: 9, order: by.id ? ["id"] : undefined });
         """,
         ("order: ", 'order: by.slug ? ["slug"] : '),
-    ),
-    (
-        "unstable-pagination",
-        "py",
-        """
-        def page(cur, start):
-            cur.execute("SELECT * FROM logins ORDER BY created_at LIMIT 9 OFFSET %s", (start,))
-        """,
-        ("created_at", "day"),
     ),
     (
         "missing-soft-delete-filter",
@@ -88,44 +68,43 @@ CASES = [
         ('%s", o', '%s AND slug = %s", o'),
     ),
     (
+        "discarded-filter",
+        "py",
+        """
+        def sign_out(keep=None):
+            logins = Login.objects.all()
+            if keep:
+                logins.exclude(id=keep)
+            logins.delete()
+        @app.post("/reset")
+        def reset(request):
+            sign_out()
+        """,
+        ("sign_out()", "sign_out(request.login)"),
+    ),
+    (
+        "orm-join-fan-out",
+        "py",
+        """
+        from django.db import models
+        class Shop(models.Model): ...
+        class Sale(models.Model):
+            shop = models.ForeignKey(Shop, related_name="sales", on_delete=models.CASCADE)
+            total = models.IntegerField()
+        class Review(models.Model):
+            shop = models.ForeignKey(Shop, related_name="reviews", on_delete=models.CASCADE)
+        def show(request):
+            return Shop.objects.annotate(sold=Count("sales__total"), last=Max("reviews__id"))
+        """,
+        ("Count(", "Sum("),
+    ),
+    (
         "builder-or-escapes",
         "ts",
         """
         export const open = (team) => knex("docs").where("team", 1).where("state", "new").orWhere("state", "seen");
         """,
         ('"team", 1', '"team", team'),
-    ),
-    (
-        "vanishing-filter",
-        "ts",
-        """
-        export function signOut(input: { userId?: string }, user) {
-          return prisma.session.deleteMany({ where: { userId: user?.id } });
-        }
-        """,
-        ("user?.id", "input.userId"),
-    ),
-    (
-        "undefined-in-filter",
-        "ts",
-        """
-        function ordersOf(userId?: string) {
-          return Order.findAll({ where: { userId } });
-        }
-        app.get("/orders", (req) => ordersOf(req.user.id));
-        """,
-        ("req.user.id", ""),
-    ),
-    (
-        "undefined-in-filter",
-        "ts",
-        """
-        function ordersOf(users, options) {
-          const ids = users.map((user) => user.id);
-          return Order.findAll({ where: { userId: ids ? ids : undefined } });
-        }
-        """,
-        ("ids ?", "options.isNarrow ?"),
     ),
 ]
 
@@ -190,3 +169,16 @@ def test_a_new_function_may_be_given_anything_but_an_old_unused_one_is_dead():
     base = SHOP | OTHER_CODE | {"shop.py": HEADERS["py"]}
     head = base | {"shop.py": HEADERS["py"] + NAMES}
     assert (ratings("query-per-item", head, base), ratings("query-per-item", head)) == (["firm"], ["low"])
+
+
+def test_a_skipping_walk_is_low_in_a_script_that_is_not_being_changed():
+    source = HEADERS["py"] + dedent("""
+        def purge(total):
+            for start in range(0, total, 50):
+                for login in Login.objects.order_by("id")[start : start + 50]:
+                    login.delete()
+    """)
+    rule, files = "offset-over-shrinking-rows", SHOP | OTHER_CODE
+    assert ratings(rule, files | {"shop.py": source}) == ["firm"]
+    assert ratings(rule, files | {"tools/shop.py": source}) == ["low"]
+    assert ratings(rule, files | {"tools/shop.py": source}, files) == ["firm"]

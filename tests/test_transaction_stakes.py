@@ -9,30 +9,6 @@ from bughunt.engine.fixtures import faults_in
 
 OTHER_FILES = 30
 CASES = {
-    "check-then-insert/views.py": """
-        from django.db import models
-
-        class Customer(models.Model):
-            email = models.TextField()
-
-        class Label(models.Model):
-            name = models.TextField()
-
-        class Bookmark(models.Model):
-            page = models.IntegerField(unique=True)
-
-        def join(request, email):
-            if not Customer.objects.filter(email=email).exists():
-                Customer.objects.create(email=email)  # expect: check-then-insert
-
-        def label(request, name):
-            if not Label.objects.filter(name=name).exists():
-                Label.objects.create(name=name)  # expect: check-then-insert low
-
-        def remember(request, page):
-            if not Bookmark.objects.filter(page=page).exists():
-                Bookmark.objects.create(page=page)  # expect: check-then-insert low
-        """,
     "effect-before-commit/orders.py": """
         from celery import shared_task
         from django.db import transaction
@@ -43,12 +19,18 @@ CASES = {
         @queued_as_a_row
         def bill(order_id): ...
 
+        def task(): ...
+
+        @task()
+        def ship(order_id): ...
+
         @transaction.atomic
         def place(order):
             order.save()
             pack.delay(order.pk)  # expect: effect-before-commit
             pack.apply_async([order.pk], countdown=60)  # expect: effect-before-commit low
             bill.delay(order.pk)  # expect: effect-before-commit low
+            ship.delay(order.pk)  # expect: effect-before-commit low
             greet.delay(order.email)  # expect: effect-before-commit low
             send_receipt_email(order.pk)  # expect: effect-before-commit low
 
@@ -77,17 +59,6 @@ CASES = {
             await prisma.note.create({ data: { shipId } }); // expect: query-escapes-transaction low
           });
         """,
-    "lost-update/cards.py": """
-        def top_up(pk, amount):
-            card = Card.objects.get(pk=pk)
-            card.balance += amount  # expect: lost-update
-            card.save()
-
-        def view(pk):
-            card = Card.objects.get(pk=pk)
-            card.views += 1  # expect: lost-update low
-            card.save()
-        """,
     "max-plus-one/numbers.py": """
         def issue():
             Invoice.objects.create(number=Invoice.objects.count() + 1)  # expect: max-plus-one
@@ -98,11 +69,11 @@ CASES = {
     "racy-limit-check/caps.py": """
         def book(event):
             if Booking.objects.filter(event=event).count() < event.size:
-                Booking.objects.create(event=event)  # expect: racy-limit-check
+                Booking.objects.create(event=event)  # expect: racy-limit-check low
 
-        def subscribe(user):
-            if Feed.objects.filter(user=user).count() < 50:
-                Feed.objects.create(user=user)  # expect: racy-limit-check low
+        def spend(pk, cost):
+            if Wallet.objects.get(pk=pk).balance >= cost:
+                Wallet.objects.filter(pk=pk).update(balance=F("balance") - cost)  # expect: racy-limit-check
         """,
     "racy-claim/codes.py": """
         def redeem(pk):
@@ -112,15 +83,6 @@ CASES = {
         def reset(pk):
             if not ResetLink.objects.get(pk=pk).used:
                 ResetLink.objects.filter(pk=pk).update(used=True)  # expect: racy-claim low
-        """,
-    "racy-last-one-check/teams.py": """
-        def leave(team, pk):
-            if Member.objects.filter(team=team, role="admin").count() > 1:
-                Member.objects.filter(pk=pk).delete()  # expect: racy-last-one-check
-
-        def close(user, pk):
-            if Board.objects.filter(owner_id=user.id).count() > 1:
-                Board.objects.filter(pk=pk).delete()  # expect: racy-last-one-check low
         """,
     "racy-status-change/work.py": """
         def pay(pk):
@@ -143,65 +105,26 @@ CASES = {
             Desk.objects.filter(pk=pk).delete()
             AuditEntry.objects.create(subject=pk)  # expect: split-writes low
         """,
-    "missing-rollback/imports.py": """
-        def import_all(session, rows):
-            for row in rows:
-                try:
-                    session.add(Entry(amount=row))
-                    session.commit()  # expect: missing-rollback
-                except Exception:
-                    log.warning("skipped")
-
-        def import_one(session, row):
-            try:
-                session.add(Entry(amount=row))
-                session.commit()  # expect: missing-rollback low
-            except Exception:
-                log.warning("skipped")
-        """,
-    "missing-rollback/roles.js": """
-        export async function promote(member, role) {
-          const transaction = await sequelize.transaction(); // expect: missing-rollback "returns when"
-          try {
-            if (member.role === role) return;
-            await member.update({ role }, { transaction });
-            await transaction.commit();
-          } catch (error) {
-            await transaction.rollback();
-          }
-        }
-
-        export async function erase(runner, id) {
-          await runner.startTransaction(); // expect: missing-rollback low
-          await runner.manager.delete(Member, { id });
-          await runner.commitTransaction();
-        }
-        """,
     "lock-outside-transaction/jobs.js": """
         export async function take(id) {
-          await knex("jobs").where({ id }).forUpdate(); // expect: lock-outside-transaction
+          await knex("jobs").where({ id }).forUpdate(); // expect: lock-outside-transaction low
           await knex("jobs").where({ id }).update({ owner: 1 });
         }
 
+        export async function start(id) {
+          const job = await Job.findByPk(id, { lock: true }); // expect: lock-outside-transaction
+          await job.update({ owner: 1 });
+        }
+
         export async function peek(id) {
-          return await knex("jobs").where({ id }).forUpdate(); // expect: lock-outside-transaction low
+          return await Job.findByPk(id, { lock: true }); // expect: lock-outside-transaction low
         }
         """,
     "unreleased-resource/holds.js": """
         export async function rebuild(lock) {
-          await lock.acquire(); // expect: unreleased-resource
+          await lock.acquire(); // expect: unreleased-resource low
           await build();
           lock.release();
-        }
-
-        export async function rebuildRenewing(lock) {
-          await lock.acquire(); // expect: unreleased-resource low
-          await startRenewing(lock);
-          try {
-            await build();
-          } finally {
-            lock.release();
-          }
         }
 
         export async function find(id) {

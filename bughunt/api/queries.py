@@ -5,7 +5,7 @@ from bughunt.concepts.queries.finder import distinct_queries, queries, query_of
 from bughunt.concepts.queries.list_slots import ListSlot, list_slots
 from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.orm_clauses import is_column, is_condition, names_tenant
-from bughunt.concepts.queries.orm_pages import is_paged, paged_levels, paged_queries
+from bughunt.concepts.queries.orm_pages import is_paged, models_paged_whole, paged_levels, paged_queries
 from bughunt.concepts.queries.query import Filter, Query, Sort, Step
 from bughunt.concepts.scripts import is_one_off, is_run_by_hand
 from bughunt.facts.brevity import is_brief, takes_any_input
@@ -24,6 +24,6 @@ from bughunt.facts.repeated_queries import (
     statements_of_body,
 )
 from bughunt.facts.sight import is_in_full_sight
-from bughunt.facts.undefined_values import Cause, how_undefined, treatment_of_undefined
+from bughunt.facts.undefined_values import how_undefined, treatment_of_undefined
 from bughunt.facts.vanishing_filters import Vanishing, vanishing_of
 from bughunt.syntax.sql.outline import HOLE, levels, without_noise

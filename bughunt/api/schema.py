@@ -12,7 +12,7 @@ from bughunt.facts.schema.lookup import model_of_query, soft_delete_column, tabl
 from bughunt.facts.schema.migrated import migrated_table, table_before
 from bughunt.facts.schema.models import model_named, models_in, table_of_model
 from bughunt.facts.schema.nullable_fields import may_select_filled_rows, nullable_field
-from bughunt.facts.schema.orders import can_tie, is_shared_by_nature, tied_keys, ties_routinely
+from bughunt.facts.schema.orders import can_tie, is_shared_by_nature, tied_keys
 from bughunt.facts.schema.relations import related_table, relation_of
 from bughunt.facts.schema.rows import gives_models, has_own_manager, item_uses, query_behind, reads_of
 from bughunt.facts.schema.soft_deletes import may_lack_mark, may_want_deleted, other_reads, soft_read

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
-from enum import Enum
 from typing import NamedTuple
 
 from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
-from bughunt.facts.callers import callers_of
-from bughunt.resolve.calls import arguments_by_param
 from bughunt.resolve.manifests import version_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import bindings_of, definition_of, member_bindings, resolve
@@ -23,24 +21,21 @@ _REQUEST_FIELDS = ("req.query.", "req.body.", "request.query.", "request.body.",
 _SIGNED_IN = ("req.user", "request.user", "ctx.user", "ctx.state.user")
 _SIGNS_IN = Pattern(r"auth|login|guard|protect|middleware")  # The user is then optional only to the type checker.
 _ASSERTS = Pattern(r"assert|invariant|ensure|require|validate|check")
-_ADDED_TO_REQUESTS = ("req.", "request.", "res.locals.", "ctx.state.")
-
-
-class Cause(Enum):
-    WRITTEN = "the code says `undefined`, or a caller leaves the parameter out"
-    FIELD = "a type declares the field optional"
-    WARY = "only a `?.`, an optional parameter or a test of what is made right here suggests it"
-    REQUEST = "a client may leave it out"
 
 
 class Undefined(NamedTuple):
     how: str
-    cause: Cause
+    is_clients_choice: bool = False
 
 
 def treatment_of_undefined(repo: Repo, query: Query) -> str | None:
     """Whether the value "vanishes", the library "throws", or it is sent as "null", by version and settings."""
     traits = query.traits
+    if option := traits.get("undefined_is_set_by"):
+        choice = re.compile(rf"{option}\W+[^}}]*?\bundefined\W+(ignore|throw)")
+        chosen = (choice.search(repo.text(path)) for path in repo.mentioning(option, query.node.module.language))
+        if found := next(filter(None, chosen), None):
+            return "vanishes" if found[1] == "ignore" else "throws"
     since, opt_in = traits.get("undefined_throws_from"), traits.get("undefined_throws_with")
     version = version_of(repo, traits["packages"][0], query.node.module.path) if since else None
     is_strict = opt_in and any(opt_in["setting"] in repo.text(path) for path in repo.named(opt_in["file"]))
@@ -53,18 +48,17 @@ def how_undefined(repo: Repo, value: Node) -> Undefined | None:
         return None
     definition = definition_of(repo, value)
     if isinstance(definition, ir.Literal):
-        return Undefined("any run", Cause.WRITTEN) if definition.is_undefined else None
+        return Undefined("any run") if definition.is_undefined else None
     if isinstance(definition, ir.Op) and definition.operator == "?:":
         test, *arms = definition.operands
         undefined = [isinstance(arm, ir.Literal) and arm.is_undefined for arm in arms]
         how = f"{quoted(test)} is {'true' if undefined[0] else 'false'}"
-        is_made_here = isinstance(definition_of(repo, test), ir.Call | ir.List | ir.Record)
-        return Undefined(how, Cause.WARY if is_made_here else Cause.WRITTEN) if any(undefined) else None
+        return Undefined(how) if any(undefined) else None
     if (holder := _optional_holder(definition)) and not is_asked_about(value, [definition, *holder.find(ir.Node)]):
-        return Undefined(f"{quoted(holder)} is missing", Cause.WARY)
+        return Undefined(f"{quoted(holder)} is missing")
     bindings = bindings_of(repo, definition) or bindings_of(repo, value)
     if len(bindings) == 1 and _is_optional(repo, bindings[0]):
-        return Undefined(f"{quoted(value)} is left out", _cause_of_optional(repo, bindings[0], value))
+        return Undefined(f"{quoted(value)} is left out")
     spelled = dotted(definition)
     if len(bindings) == 1 and bindings[0].keys and isinstance(bindings[0].site, ir.Assign):
         spelled = f"{dotted(bindings[0].site.value)}.{spelled}"
@@ -72,19 +66,7 @@ def how_undefined(repo: Repo, value: Node) -> Undefined | None:
         return None  # Next.js puts the segments of the path there too.
     is_typed = bool(bindings) and isinstance(bindings[0].site, ir.Field)
     is_unchecked = spelled.startswith(_REQUEST_FIELDS) and not is_typed and _is_unvalidated(value)
-    return Undefined(f"the request has no {quoted(value)}", Cause.REQUEST) if is_unchecked else None
-
-
-def _cause_of_optional(repo: Repo, binding: Binding, value: Node) -> Cause:
-    param = binding.site
-    if not isinstance(param, ir.Param) or binding.keys:
-        # What middleware adds to a request is typed as optional, as not every route has it.
-        return Cause.WARY if dotted(value).startswith(_ADDED_TO_REQUESTS) else Cause.FIELD
-    function = param.function
-    calls = callers_of(repo, function) if function else None
-    known = (call for call in calls or () if not any(isinstance(each, ir.Spread) for each in call.args))
-    is_left_out = function and any(param not in arguments_by_param(call, function) for call in known)
-    return Cause.WRITTEN if is_left_out else Cause.WARY
+    return Undefined(f"the request has no {quoted(value)}", is_clients_choice=True) if is_unchecked else None
 
 
 def _optional_holder(value: Node) -> Node | None:

@@ -1,7 +1,8 @@
 """Filters that an ORM leaves out when they are undefined or empty.
 
 A model's `vanishes` lists the connectives that disappear when they have no operands, and `undefined` says what
-becomes of an undefined value: it "vanishes", the library "throws", or it is sent as "null".
+becomes of an undefined value: it "vanishes", the library "throws", or it is sent as "null". The steps in
+`takes_keys` are given a list of keys, and match nothing when it is empty.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from bughunt.concepts.queries.query import Query
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.emptiness import possibly_empty
-from bughunt.facts.undefined_values import Cause, how_undefined, is_asked_about, treatment_of_undefined
+from bughunt.facts.undefined_values import how_undefined, is_asked_about, treatment_of_undefined
 from bughunt.resolve.constants import changes_to
 from bughunt.resolve.dataflow import inputs_of
 from bughunt.resolve.repo import Repo
@@ -35,8 +36,6 @@ class Vanishing(NamedTuple):
 
     how: str
     is_empty_list: bool = False
-    is_stated: bool = False
-    """Whether a type, a caller or the code itself says that its one value can be undefined."""
 
 
 def vanishing_of(repo: Repo, query: Query) -> Vanishing | None:
@@ -47,6 +46,8 @@ def vanishing_of(repo: Repo, query: Query) -> Vanishing | None:
         )
     steps = [call for role, call in query.steps if role == "filter"]
     if not query.conditions or not query.is_whole:
+        return None
+    if any(call.name in query.traits.get("takes_keys", ()) for call in steps):
         return None
     skipped = [call for call in steps if call.scope is query.node.scope and not query.node.contains(call)]
     if len(skipped) == len(steps) > 0 and (found := _when_all_skipped(query.steps[0].call, skipped, query.node)):
@@ -123,7 +124,6 @@ def _all_of(parts: Iterable[Vanishing | None]) -> Vanishing | None:
     return Vanishing(
         " and ".join(part.how for part in told[:3]),
         bool(told) and all(part.is_empty_list for part in told),
-        len(told) == 1 and told[0].is_stated,
     )
 
 
@@ -152,7 +152,7 @@ def _vanishing(repo: Repo, query: Query, written: Node, depth: int) -> Vanishing
                 return each([node.value])
             found = how_undefined(repo, node.value) if traits.get("undefined") == "vanishes" else None
             if found and treatment_of_undefined(repo, query) == "vanishes":
-                return Vanishing(found.how, is_stated=found.cause in (Cause.WRITTEN, Cause.FIELD))
+                return Vanishing(found.how)
         case ir.Record() | ir.List():
             inner, changes = each(node.fields if isinstance(node, ir.Record) else node.items), changes_to(node)
             return _all_of([inner, _when_all_skipped(node, changes, query.node)]) if inner and changes else inner

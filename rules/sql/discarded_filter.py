@@ -1,7 +1,22 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, root_of, rule, variable_of
-from bughunt.api.queries import Query, queries
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    arguments_by_param,
+    callers_of,
+    conditions_at,
+    dotted,
+    ir,
+    is_null,
+    quoted,
+    root_of,
+    rule,
+    variable_of,
+)
+from bughunt.api.queries import Query, is_in_full_sight, queries
 from bughunt.api.sql import is_left_over
 
 _NARROWING = frozenset({"filter", "order", "limit", "offset", "distinct", "join"})
@@ -13,7 +28,8 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: Django, SQLAlchemy and Kysely return a new query from each step and leave the old one as it was.
 
-    Fires on: `query.filter(…)`, `order_by`, `limit` and the like as a statement of their own. It is low in dead code.
+    Fires on: `query.filter(…)`, `order_by`, `limit` and the like as a statement of their own. It is low in dead code,
+    such as a branch for an optional parameter that no caller gives.
 
     Quiet on: Knex, Drizzle and TypeORM builders, which change in place; a call that runs the query; a query that
     nothing uses afterwards.
@@ -39,8 +55,18 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         trigger=f"this line runs: rows of `{query.table or holder.id}` are used as if {condition} were not there",
         remedy=f"keep the result: `{holder.id} = {holder.id}.{call.name}(…)`",
         subject=f"{call.name} {query.filters[-1].column if query.filters else ''}",
-        severity=Severity.LOW if is_left_over(repo, call) else None,
+        severity=Severity.LOW if is_left_over(repo, call) or _awaits_an_argument(repo, call) else None,
     )
+
+
+def _awaits_an_argument(repo: Repo, call: ir.Call) -> bool:
+    """Whether it narrows by an optional parameter that the function's callers all leave out."""
+    function, used = call.function, {name.id for name in call.find(ir.Name)}
+    optional = [each for each in function.params if each.name in used and is_null(each.default)] if function else []
+    if not (function and optional and conditions_at(call)) or is_in_full_sight(repo, call):
+        return False
+    callers = callers_of(repo, function) or []
+    return bool(callers) and not any(optional[0] in arguments_by_param(each, function) for each in callers)
 
 
 def _is_used_later(call: ir.Call, holder: ir.Name) -> bool:

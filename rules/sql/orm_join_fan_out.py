@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
-from bughunt.api.queries import Query, paged_queries
+from bughunt.api.queries import Query, is_in_full_sight, paged_queries
 from bughunt.api.schema import gives_models, inflated_aggregate, model_of_query, paged_by_callers, repeating_join
 
 _AGGREGATE_SIGNS = (b"Sum(", b"Count(", b"Avg(", b"func.sum", b"func.avg")
@@ -25,7 +25,8 @@ def orm_join_fan_out(subject: ir.Call | Query, repo: Repo) -> Iterator[Finding]:
     holds fewer distinct rows than its size, and the page count is too high.
 
     Fires on: a sum or count beside an aggregate or a join over another to-many relation; and a paged query of one
-    model that joins, filters through or includes a to-many relation with no DISTINCT or GROUP BY.
+    model that joins, filters through or includes a to-many relation with no DISTINCT or GROUP BY. A count is low
+    unless it is in full sight, as many only say whether there are any.
 
     Quiet on: `distinct=True`, subqueries, aggregates over the same relation, counts that are compared with zero, joins
     narrowed to one row, and TypeORM's `take` and `skip`.
@@ -33,6 +34,7 @@ def orm_join_fan_out(subject: ir.Call | Query, repo: Repo) -> Iterator[Finding]:
     if isinstance(subject, ir.Call):
         if found := inflated_aggregate(repo, subject):
             total, join = found
+            is_count = isinstance(total, ir.Call) and total.name.lower() == "count"
             yield Finding(
                 total,
                 bug=f"the join of `{join.name}` repeats the rows under {quoted(total)}",
@@ -40,6 +42,7 @@ def orm_join_fan_out(subject: ir.Call | Query, repo: Repo) -> Iterator[Finding]:
                 remedy=f"aggregate `{join.name}` in a subquery or in a query of its own",
                 subject=join.name,
                 related=[(join.node, "the join to many rows")],
+                severity=Severity.LOW if is_count and not is_in_full_sight(repo, total) else None,
             )
     elif gives_models(subject) and subject.offset and (table := model_of_query(repo, subject)):
         many = repeating_join(repo, table, subject)

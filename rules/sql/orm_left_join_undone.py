@@ -1,20 +1,19 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_null, quoted, rule, string_of, words
-from bughunt.api.queries import Filter, Query, distinct_queries, is_in_full_sight
+from bughunt.api.queries import Filter, Query, distinct_queries
 
 _REJECTS_NULL = frozenset({"=", "in", "<", "<=", ">", ">=", "gt", "gte", "lt", "lte", "between"})
 
 
-@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=distinct_queries)
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=distinct_queries, is_unproven=True)
 def orm_left_join_undone(query: Query, repo: Repo) -> Iterator[Finding]:
     """An ORM query filters on a table that it joins by LEFT JOIN, which removes the rows that the join was to keep.
 
     Why it breaks: where the join finds nothing its columns are NULL, and the filter drops the row. The LEFT JOIN then
     acts as an inner join.
 
-    Fires on: a filter that always applies, and that compares a column of the joined table with a constant. It is
-    low where other code uses the rows, as an inner join is then mostly what was meant.
+    Fires on: a filter that always applies, and that compares a column of the joined table with a constant.
 
     Quiet on: tests for NULL, alternatives, optional filters, and a search by the caller's value or by a key.
     """
@@ -33,7 +32,6 @@ def orm_left_join_undone(query: Query, repo: Repo) -> Iterator[Finding]:
                     remedy=f"move the condition into the join of {quoted(join.args[0])}, or make that an inner join",
                     subject=joined,
                     related=[(join.args[0], "the LEFT JOIN")],
-                    severity=None if is_in_full_sight(repo, query.node) else Severity.LOW,
                 )
                 return
 

@@ -15,7 +15,7 @@ from bughunt.api.queries import (
 )
 
 
-@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=iterations)
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=iterations, is_unproven=True)
 def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     """A query is sent for each item of a collection (N+1).
 
@@ -23,7 +23,7 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a loop, comprehension or `map` that reads with each item, directly or through helpers in any file, and
     a loop that does nothing but send one statement per item. Where other code decides how long the list gets, the
-    items must be a query's rows and the loop must do no other work. It is then low, as most such lists stay short.
+    items must be a query's rows and the loop must do no other work.
 
     Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; helpers that do other work
     for each item; saving or deleting through a model's hooks; tree walks; Prisma's batched `findUnique`; migrations and
@@ -55,5 +55,4 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
         + ("" if query.is_write else ", and look each item up in its result"),
         subject=query.table or "",
         related=[] if effect.is_direct else [(query.node, "the query")],
-        severity=None if is_in_sight else Severity.LOW,
     )

@@ -10,17 +10,15 @@ from bughunt.api import (
     rule,
 )
 from bughunt.api.queries import (
-    Cause,
     Query,
     how_undefined,
-    is_in_full_sight,
     queries,
     treatment_of_undefined,
     vanishing_of,
 )
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries, is_unproven=True)
 def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     """A column is compared with a value that can be undefined.
 
@@ -28,8 +26,7 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     TypeORM 0.3 drop the key, so a write meant for one row reaches all that the other conditions allow.
 
     Fires on: an optional parameter or field, `user?.id`, a conditional with an `undefined` arm, and Drizzle's
-    `eq(column, null)`. Where other code may always give the value, it is low unless the code says `undefined`, a caller
-    leaves the parameter out, or an optional field widens a write.
+    `eq(column, null)`.
 
     Quiet on: a value that is tested first; Drizzle's `and(scope, wanted ? condition : undefined)`; a key that Prisma
     drops from a listing, which is how optional filters are written; a request's missing field, where that only gets
@@ -41,11 +38,13 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         if value is None or operator not in ("=", "!=") or (node is query.node and not query.conditions):
             continue  # A lookup by an undefined primary key just finds nothing.
         is_null_compared = query.traits["undefined"] == "null" and is_null(value) and isinstance(node, ir.Call)
-        found = ("any run", Cause.WRITTEN) if is_null_compared else how_undefined(repo, value)
+        found = ("any run", False) if is_null_compared else how_undefined(repo, value)
         treatment = treatment_of_undefined(repo, query) if found else None
-        if found is None or treatment is None or (treatment != "vanishes" and found[1] is Cause.REQUEST):
+        if found is None or treatment is None:
             continue
-        how, cause = found
+        how, is_clients_choice = found
+        if is_clients_choice and treatment != "vanishes":
+            continue
         if treatment == "vanishes":
             is_widened = query.kind in ("update", "delete") and column == "id" and not query.has_step("unique")
             if not is_widened or vanishing_of(repo, query):
@@ -55,8 +54,6 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
             "null": f"the query has `{column} {operator} NULL`, which is never true",
             "vanishes": f"the key is dropped, and every `{query.table}` row that the rest allows is {query.kind}d",
         }[treatment]
-        is_shown = cause is Cause.WRITTEN or (cause is Cause.FIELD and treatment == "vanishes")
-        severity = Severity.CRITICAL if treatment == "vanishes" else Severity.HIGH
         rows = f"`{query.table}`" if query.table else "this query"
         absence = "null" if is_null_compared else "undefined"
         yield Finding(
@@ -67,5 +64,5 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
             if is_null_compared
             else f"add the condition on `{column}` only when it has a value, or reject the call",
             subject=f"{query.table}.{column}",
-            severity=severity if is_shown or is_in_full_sight(repo, node) else Severity.LOW,
+            severity=Severity.CRITICAL if treatment == "vanishes" else None,
         )

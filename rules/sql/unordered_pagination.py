@@ -5,11 +5,11 @@ from bughunt.api.queries import (
     HOLE,
     Query,
     is_in_full_sight,
-    page_walks,
+    models_paged_whole,
     paged_levels,
     paged_queries,
 )
-from bughunt.api.schema import dialect_of, table_of
+from bughunt.api.schema import dialect_of, table_of, table_of_model
 
 # A hole just before LIMIT may be the ORDER BY, unless it is a value, a table or a condition.
 _MAY_BE_ORDERED = Pattern(
@@ -17,22 +17,43 @@ _MAY_BE_ORDERED = Pattern(
 )
 
 
-@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=paged_queries)
-def unordered_pagination(query: Query, repo: Repo) -> Iterator[Finding]:
+def _paged(repo: Repo, module: ir.Module) -> list[Query | ir.Node]:
+    return [*paged_queries(repo, module), *models_paged_whole(repo, module)]
+
+
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=_paged)
+def unordered_pagination(paged: Query | ir.Node, repo: Repo) -> Iterator[Finding]:
     """Pages are cut from rows that have no order.
 
     Why it breaks: without ORDER BY the database may return rows in a different order for each page, and in
     PostgreSQL any update moves a row. Prisma falls back to the primary key, which is no help when keys are random.
 
     Fires on: an offset, a queryset slice or a paginator over a query with no ordering, or whose ordering is
-    `undefined` on one branch. Where other code decides whether there is a second page, it is low unless that
-    branch is one of several, or the loop over the pages writes to their table. It is low for an ORM on SQLite, where
-    an update leaves a row in its place.
+    `undefined` on one branch. Also a Django `ListView` that names only its model. Where other code decides whether
+    there is a second page, it is low unless that branch is one of several. It is low for an ORM on SQLite, where an
+    update leaves a row in its place.
 
     Quiet on: a bare LIMIT, which is a probe, a claim or a batch; a query that other code may still order; a model
     with a default ordering; a Prisma model with an integer key; Django's empty `none()`; a view whose
     pages hold a thousand rows or more.
     """
+    return _in_query(repo, paged) if isinstance(paged, Query) else _in_view(repo, paged)
+
+
+def _in_view(repo: Repo, model: ir.Node) -> Iterator[Finding]:
+    table = table_of_model(repo, model)
+    if table and table.is_complete and not table.ordering and "Manager" not in table.node.text:
+        yield Finding(
+            model,
+            bug=f"pages of `{table.model}` are cut with no ORDER BY",
+            trigger=f"a row of `{table.model}` is updated between two pages: one row repeats, another never appears",
+            remedy='give the view an order that ends in a unique key, such as `ordering = ["pk"]`',
+            subject=table.model,
+            severity=None if is_in_full_sight(repo, model) else Severity.LOW,
+        )
+
+
+def _in_query(repo: Repo, query: Query) -> Iterator[Finding]:
     assert query.offset is not None
     if query.has_step("empty"):
         return
@@ -67,12 +88,7 @@ def _is_one_of_several(branch: ir.Node | None) -> bool:
 
 
 def _is_noticed(repo: Repo, query: Query, pager: ir.Node) -> bool:
-    is_in_sight = is_in_full_sight(repo, pager)
-    if (query.steps or not is_in_sight) and dialect_of(repo, pager.module.path) == "sqlite":
-        return False
-    walks = (walk for walk in page_walks(repo, pager.module) if walk.query is query)
-    moves_rows = any(write.what.table == query.table for walk in walks for write in walk.writes(repo))
-    return is_in_sight or (moves_rows and not query.traits.get("pages_by_primary_key"))
+    return is_in_full_sight(repo, pager) and not (query.steps and dialect_of(repo, pager.module.path) == "sqlite")
 
 
 def _is_ordered_by_default(repo: Repo, query: Query) -> bool:

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.queries import Query, is_for_staff, is_in_full_sight
-from bughunt.api.schema import Table, dialect_of, paged_subjects, tied_pages, ties_routinely
+from bughunt.api.queries import Query
+from bughunt.api.schema import Table, paged_subjects, tied_pages
 from bughunt.api.sql import Statement
 
 
-@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=paged_subjects)
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=paged_subjects, is_unproven=True)
 def unstable_pagination(paged: Query | Statement | Table, repo: Repo) -> Iterator[Finding]:
     """Pages are cut from rows whose order leaves ties.
 
@@ -15,22 +15,13 @@ def unstable_pagination(paged: Query | Statement | Table, repo: Repo) -> Iterato
 
     Fires on: an offset, a slice or a paginator over an order that holds no unique key; a sort column chosen at run
     time with no tie-breaker; and such a `Meta.ordering` on a model that a view or a GraphQL connection pages.
-    Where other code decides what the rows hold, it is low unless the schema shows that ties are routine: the query
-    sorts by nothing but days, flags and enumerations. It is then also low on SQLite and in staff's pages.
 
     Quiet on: a key that is unique together with the filters, a bare LIMIT, and a query that other code may still
     order. With no schema, only columns such as `created_at` and `score` count as not unique.
     """
     for node, table, names, pager in tied_pages(repo, paged):
         name = table.name if isinstance(table, Table) else table
-        rows, listed = f"`{name}`" if name else "this query", " and ".join(f"`{each}`" for each in names)
-        is_firm = is_in_full_sight(repo, node) or (
-            isinstance(table, Table)
-            and node is not table.ordering_node
-            and not is_for_staff(node)
-            and dialect_of(repo, node.module.path) != "sqlite"
-            and ties_routinely(table, names)
-        )
+        rows, listed = f"`{name}`" if name else "this query", " and ".join(f"`{each}`" for each in dict.fromkeys(names))
         yield Finding(
             node,
             bug=f"pages of {rows} are sorted by {listed} alone, which is not unique",
@@ -38,5 +29,4 @@ def unstable_pagination(paged: Query | Statement | Table, repo: Repo) -> Iterato
             remedy=f"end the order with the primary key of {rows}",
             subject=paged.subject(name or "") if isinstance(paged, Statement) else name or "",
             related=[(pager, "paged here")] if pager else [],
-            severity=None if is_firm else Severity.LOW,
         )

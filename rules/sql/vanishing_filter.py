@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, conditions_at, rule
+from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, rule
 from bughunt.api.queries import Query, distinct_queries, is_in_full_sight, vanishing_of
 
 
-@rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=distinct_queries)
+@rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=distinct_queries, is_unproven=True)
 def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     """Every condition of a query can be left out, so that it matches all rows.
 
@@ -13,8 +13,7 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an update or delete whose conditions are all optional (critical); a lookup of one row by a key that can
     be undefined, and a read whose only filter is built from, or skipped for, an empty list that callers must
-    give (high). Where callers may rule that out, it is low unless nothing is tested before the query, and either its
-    one value is stated to be optional or it writes by a list that can be empty.
+    give (high).
 
     Quiet on: optional filters on a listing; one condition that is always there; a test of the values beforehand;
     Prisma's unique lookups, and its `strictUndefinedChecks`, which throw instead.
@@ -32,11 +31,9 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     if vanishing is None or not vanishing.how or MIGRATION_PATH.search(query.node.module.path):
         return
     is_lookup = query.rows in ("first", "one") and not query.order and query.traits.get("undefined") == "vanishes"
-    is_in_sight = is_in_full_sight(repo, query.node)
-    if not (is_write or is_lookup or (vanishing.is_empty_list and (is_in_sight or query.sql is None))):
+    is_listing = vanishing.is_empty_list and (query.sql is None or is_in_full_sight(repo, query.node))
+    if not (is_write or is_lookup or is_listing):
         return
-    is_shown = (vanishing.is_stated or (is_write and vanishing.is_empty_list)) and not conditions_at(query.node)
-    is_doubtful = not (is_shown or is_in_sight)
     table = f"`{query.table}`"
     result = f"every row of {table} is {query.kind}d" if is_write else f"every row of {table} matches"
     if is_lookup:
@@ -48,5 +45,5 @@ def vanishing_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         remedy=f"return or throw before the query when {vanishing.how}",
         subject=f"{query.kind} {query.table}",
         related=[(condition, "the filter") for condition in query.conditions[:1]],
-        severity=Severity.LOW if is_doubtful else Severity.CRITICAL if is_write else Severity.HIGH,
+        severity=None if is_write else Severity.HIGH,
     )

@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, rule, words
 from bughunt.api.failures import is_contained
 from bughunt.api.migrations import migration_folders
-from bughunt.api.queries import is_in_full_sight
 from bughunt.api.schema import dialect_of, table_of
 from bughunt.api.transactions import (
     GuardedWrite,
@@ -11,7 +10,6 @@ from bughunt.api.transactions import (
     guarded_writes,
     has_no_callers,
     key_of,
-    must_not_repeat,
     refuses,
     serves_requests,
     transaction_at,
@@ -22,7 +20,7 @@ _HANDLES_DUPLICATE = Pattern(
 )
 
 
-@rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes)
+@rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes, is_unproven=True)
 def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     """A row is inserted because a look-up did not find it.
 
@@ -30,9 +28,7 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an insert that runs only when a read of the same table and key came back empty. Where the key is unique,
     only a get-or-create, whose second caller fails although the row it wants is there.
-    It is medium where requests reach it and a twin row does lasting damage: the schema has no unique key, and the row
-    is an account, an order or the like. In full sight it is medium too. Otherwise,
-    and in a loop or at start-up, it is low.
+    It is low in a loop, at start-up, and where a handler takes the second insert's error.
 
     Quiet on: a lock or strict isolation; an upsert; a handler for the duplicate; a check that merely words the refusal
     that a unique constraint would also give; a look-up by `id`, or in a save hook; migrations, seeds and scripts.
@@ -62,16 +58,13 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             + f"upsert into `{write.table}` on {columns}, or catch the duplicate in {place_of(call)}",
             subject=write.label,
             related=[(check.read.site, "the look-up")],
-            severity=None if _is_harmful(repo, guarded, is_unique if table else None) else Severity.LOW,
+            severity=None if _is_harmful(repo, call, bool(is_unique)) else Severity.LOW,
         )
 
 
-def _is_harmful(repo: Repo, guarded: GuardedWrite, is_unique: bool | None) -> bool:
-    call, write, _ = guarded
+def _is_harmful(repo: Repo, call: ir.Call, is_unique: bool) -> bool:
     if call.enclosing(ir.Loop) or (is_unique and is_contained(call)):
         return False  # An import or a sync, or a handler that takes the second insert's error.
     if transaction_at(repo, call) and not call.is_python and dialect_of(repo, call.module.path) == "sqlite":
         return False  # SQLite lets only one such transaction write.
-    if is_in_full_sight(repo, call):
-        return serves_requests(repo, call) or has_no_callers(repo, call)
-    return is_unique is False and must_not_repeat(write.table) and serves_requests(repo, call)
+    return serves_requests(repo, call) or has_no_callers(repo, call)

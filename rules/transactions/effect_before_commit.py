@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Effect, Finding, Repo, Seam, Severity, can_follow, dotted, ir, place_of, rule
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api.queries import is_in_full_sight, is_one_off
 from bughunt.api.transactions import (
     Transaction,
     always_happens,
@@ -25,9 +25,9 @@ def effect_before_commit(transaction: Transaction, repo: Repo) -> Iterator[Findi
     Why it breaks: whoever receives it can look before the rows are visible, and a rollback does not call it back.
 
     Fires on: a send, directly or through helpers, in a transaction that writes, between a write and its commit, or in a
-    model's save hook. It is medium for a job that carries a row's key and can start at once; for a job
-    from a save hook; for a webhook that the transaction calls itself; and for any send in full sight. It is low
-    otherwise, and for a send that helpers further down make only under some condition.
+    model's save hook. It is medium for a job that carries a row's key and can start at once, for a job from a save
+    hook, and for any send in full sight. It is low otherwise, as in a script or on a queue of the project's own, and
+    for a send that helpers further down make only under some condition.
 
     Quiet on: `on_commit` and `afterCommit` callbacks; a send that is handed the transaction, as an outbox is; a send
     on the way to a rollback; a transaction that only reads.
@@ -79,9 +79,7 @@ def _is_harmful(repo: Repo, send: Effect[str], transaction: Transaction) -> bool
         return False
     if transaction.form == "hook":
         is_shown = send.what == "job" and send.is_direct
-    elif send.what == "webhook":
-        is_shown = send.is_direct and not is_implicit
     else:
         is_optional = is_looped or (not send.is_direct and send.call.enclosing(ir.If) is not None)
         is_shown = not is_optional and is_read_back(repo, send)
-    return is_shown or is_in_full_sight(repo, call)
+    return (is_shown and not is_one_off(call.module.path)) or is_in_full_sight(repo, call)

@@ -37,8 +37,8 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the lock ends with its own statement and protects nothing. Django raises instead, which is high.
 
     Fires on: a locking read that is not given the transaction, or that no transaction surrounds in its function or
-    its callers, or that comes just before the function opens one. It is low where no write follows and no
-    transaction is at hand, unless in full sight.
+    its callers, or that comes just before the function opens one. Outside full sight it is low, except under Django,
+    and for a Sequelize lock that has no `transaction` although one is open or a write follows.
 
     Quiet on: an atomic caller; `ATOMIC_REQUESTS`; a lazy query that is evaluated inside the transaction; drivers that
     begin a transaction by themselves; a connection that a helper was given first; a single statement that locks and
@@ -59,13 +59,17 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
         remedy=f"in {place_of(run)}, put the lock on {rows}, and the writes that it protects, in "
         + trait_of(repo, query.library, "open_with", "one transaction"),
         subject=query.table or "",
-        severity=Severity.HIGH if raises else None if _is_relied_on(repo, run) else Severity.LOW,
+        severity=Severity.HIGH if raises else None if _is_relied_on(repo, query, run) else Severity.LOW,
     )
 
 
-def _is_relied_on(repo: Repo, lock: ir.Node) -> bool:
+def _is_relied_on(repo: Repo, query: Query, lock: ir.Node) -> bool:
+    if is_in_full_sight(repo, lock):
+        return True
+    if trait_of(repo, query.library, "joins") != "option":
+        return False  # Any helper may have begun a transaction on the connection.
     later = (call for call in lock.scope.find(ir.Call) if lock.end <= call.start and can_follow(lock, call))
-    return is_in_transaction(repo, lock) or any(write_of(repo, call) for call in later) or is_in_full_sight(repo, lock)
+    return is_in_transaction(repo, lock) or any(write_of(repo, call) for call in later)
 
 
 def _is_left_for_a_batch(query: Query) -> bool:

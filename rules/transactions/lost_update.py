@@ -1,28 +1,22 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, rule, words
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, rule
 from bughunt.api.transactions import (
     Adjustment,
     adjustments,
     can_interleave,
-    is_scarce,
     trait_of,
 )
 
-_PROGRESS = frozenset({"completed", "finished", "processed", "remaining"})
 
-
-@rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=adjustments)
+@rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=adjustments, is_unproven=True)
 def lost_update(adjustment: Adjustment, repo: Repo) -> Iterator[Finding]:
     """A column is read, changed in memory and written back.
 
     Why it breaks: two requests read the same value, and the second write erases the first one's change. A transaction
     alone does not prevent that.
 
-    Fires on: an update whose new value adds to, scales or extends what the function read from that column. It
-    is medium for money, stock or attempts, for a tally of finished tasks, and in full sight.
-    Otherwise it is low.
+    Fires on: an update whose new value adds to, scales or extends what the function read from that column.
 
     Quiet on: `SET n = n + 1`, `F("n") + 1` and `increment`; a locked read; strict isolation; an update that compares
     the old value or a version; a row that is saved as a copy; migrations, seeds and scripts.
@@ -39,10 +33,4 @@ def lost_update(adjustment: Adjustment, repo: Repo) -> Iterator[Finding]:
             remedy=f"let the database do the arithmetic in the update, or read with {lock} in a transaction",
             subject=f"{table}.{column}",
             related=[(read.site, "read here")],
-            severity=None if _is_harmful(repo, adjustment) else Severity.LOW,
         )
-
-
-def _is_harmful(repo: Repo, adjustment: Adjustment) -> bool:
-    column = adjustment.column
-    return is_scarce(column) or not _PROGRESS.isdisjoint(words(column)) or is_in_full_sight(repo, adjustment.node)

@@ -32,10 +32,10 @@ def query_escapes_transaction(transaction: Transaction, repo: Repo) -> Iterator[
     connection, or for the transaction's own lock, while the first is held.
 
     Fires on: the global client or the pool used in place of the handle, and a Sequelize call with no `transaction`,
-    directly or in a helper; a Python helper that writes through a connection of its own. A write to a table that the
-    transaction has locked is high. A write that always happens, and that another write follows, is
-    medium; so is a read of a row that the transaction has written. Other writes, and reads in the transaction's own
-    callback, are low unless in full sight. A callback that never uses its handle is reported once.
+    directly or in a helper; a Python write through a connection of its own, as in a nested `engine.begin()`. A write
+    to a table that the transaction has locked is high. Outside full sight only a JavaScript ORM's query is medium: a
+    write that always happens and that another write follows, or a read of a row that the transaction has written.
+    The rest are low. A callback that never uses its handle is reported once.
 
     Quiet on: projects whose queries join ambiently (AsyncLocalStorage, CLS, Django); a service built on the handle;
     work in a `catch`, which is meant to outlive the rollback; a call that is not waited for.
@@ -70,7 +70,8 @@ def _finding(repo: Repo, escape: Escape, transaction: Transaction) -> Finding | 
         is_shown = False
     else:
         return None
-    is_firm = (is_shown and not is_migration(repo, call.module.path)) or is_in_full_sight(repo, call)
+    is_by_orm = query.sql is None and not call.is_python  # Other handles are known only by their names.
+    is_firm = (is_shown and is_by_orm and not is_migration(repo, call.module.path)) or is_in_full_sight(repo, call)
     handle = f"`{dotted(transaction.handle)}`" if isinstance(transaction.handle, ir.Name) else "the transaction"
     return Finding(
         call,

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule, words
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, words
 from bughunt.api.sql import clauses_of
 from bughunt.api.transactions import (
     GuardedWrite,
@@ -12,18 +11,15 @@ from bughunt.api.transactions import (
     write_of,
 )
 
-_IN_CHARGE = Pattern(r"\b(admins?|owners?|role|superuser|enabled)\b(?! id\b)")
 
-
-@rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes)
+@rule(seam=Seam.TRANSACTIONS, severity=Severity.MEDIUM, on=guarded_writes, is_unproven=True)
 def racy_last_one_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     """A row is removed because an unlocked count says that it is not the last.
 
     Why it breaks: two requests each count the other's row, and remove their own, so none is left.
 
     Fires on: a count of more than one, or of any other row, followed by a delete, or by an update that takes the row
-    out of what was counted, such as demoting an admin. It is low unless it counts admins or owners, or the other
-    rows that are enabled, or is in full sight.
+    out of what was counted, such as demoting an admin.
 
     Quiet on: a lock or strict isolation; a transaction that also writes one of the remaining rows; an update of
     other columns; a test for an empty batch of work; migrations and scripts.
@@ -33,7 +29,6 @@ def racy_last_one_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
         return
     is_removed = guarded.is_on_table_read if write.kind == "delete" else _leaves_the_count(repo, guarded)
     if is_removed and not _also_writes_another(repo, guarded) and can_interleave(repo, check.read, call):
-        is_harmful = _IN_CHARGE.search(" ".join(words(check.read.text))) or is_in_full_sight(repo, call)
         yield Finding(
             call,
             bug=f"{quoted(check.test)} guards the last row, but the rows that it counts are not locked",
@@ -43,7 +38,6 @@ def racy_last_one_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             f"in one transaction with {quoted(call.callee)}",
             subject=call.name,
             related=[(check.read.site, "counted here")],
-            severity=None if is_harmful else Severity.LOW,
         )
 
 

@@ -7,7 +7,6 @@ from bughunt.api.transactions import (
     can_interleave,
     compared_by,
     guarded_writes,
-    is_scarce,
     values_of,
 )
 
@@ -21,7 +20,7 @@ def racy_limit_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
     Why it breaks: two requests both pass the check before either writes, so together they go past the limit.
 
     Fires on: rows counted against a cap before an insert; a balance or stock compared before the database decrements
-    it with no condition. A cap is low unless it guards something scarce, such as seats, or is in full sight.
+    it with no condition. A cap on rows is low unless it is in full sight.
 
     Quiet on: a lock or strict isolation; an update that repeats the condition in its WHERE; migrations and scripts.
     """
@@ -44,14 +43,8 @@ def racy_limit_check(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             remedy=remedy,
             subject=write.label,
             related=[(check.read.site, "read here")],
-            severity=Severity.LOW if write.kind == "insert" and _is_soft_cap(repo, guarded) else None,
+            severity=Severity.LOW if write.kind == "insert" and not is_in_full_sight(repo, call) else None,
         )
-
-
-def _is_soft_cap(repo: Repo, guarded: GuardedWrite) -> bool:
-    """Whether one row too many harms nobody."""
-    said = f"{guarded.write.label} {guarded.check.test.text}"
-    return not is_scarce(said) and not is_in_full_sight(repo, guarded.call)
 
 
 def _decremented(repo: Repo, guarded: GuardedWrite) -> str | None:
@@ -68,5 +61,5 @@ def _is_left_to_database(value: ir.Node, column: str) -> bool:
 
 
 def _asks_if_several(test: ir.Node) -> bool:
-    """`count > 1` tells one row from many, and caps nothing."""
-    return isinstance(test, ir.Op) and test.operator in (">", "<=") and test.operands[-1].text == "1"
+    """`count > 1` and `count == 1` tell one row from many, and cap nothing."""
+    return isinstance(test, ir.Op) and test.operator in (">", "<=", "==", "!=") and test.operands[-1].text == "1"

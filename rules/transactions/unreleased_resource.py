@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, place_of, rule
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.transactions import (
     Holding,
@@ -12,6 +12,7 @@ from bughunt.api.transactions import (
     way_out,
 )
 
+_LEAVES_LOOP = Pattern(r"\b(break|return)\b")
 _OUTCOMES = {
     "lock": "the lock stays held, and the next caller waits for it",
     "pooled connection": "the pool loses a connection each time, until every query waits",
@@ -26,12 +27,13 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
     Why it breaks: each skipped release shrinks the pool or leaves the lock held, until everything waits.
 
     Fires on: a release that an early return or a failing call skips, and a connection that is never released.
-    It is medium for a shared pool's connection that an early exit skips, or that no handler releases; for a connection
-    that each call opens and none closes; for an awaited lock that no handler releases; and in full sight. Otherwise it
-    is low, as it is where Python closes a forgotten connection.
+    It is medium for a shared pool's connection that a tested return or raise skips, for a connection that each call
+    takes and none releases, and in full sight. Otherwise it is low, as it is where Python closes a forgotten
+    connection.
 
     Quiet on: `finally` and `with`; a connection that is returned, stored or handed to a helper that closes it; a path
-    on which the lock was refused; a pool that is shut down; a script or a `main`, whose process ends anyway.
+    on which the lock was refused; a pool that is shut down; a script or a `main`, whose process ends anyway; a worker
+    that keeps its connection for an endless loop.
     """
     taken, holder = holding.node, holding.holder
     if holding.what != "lock" and place_of(taken) == "`main`":
@@ -40,9 +42,9 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
         exits: list[ir.Node] = [] if holding.releases else [holder.scope]
     else:
         exits = exits_skipping(repo, taken, holding.releases, holder)
-    if not exits or runs_alone(repo, taken.module):
+    if not exits or runs_alone(repo, taken.module) or (not holding.releases and _runs_for_ever(taken)):
         return
-    exit, is_likely = likeliest_exit(exits, holding.releases)
+    exit, is_planned = likeliest_exit(exits)
     how = way_out(exit) if holding.releases else f"any call of {place_of(taken)}"
     outcome = "it stays open for as long as anything refers to it" if holding.is_collected else _OUTCOMES[holding.what]
     yield Finding(
@@ -53,23 +55,27 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
         remedy=f"call `{holding.release_name}` in a `finally` that begins right after `{taken.name}`",
         subject=taken.name,
         related=[(release, "released here only") for release in holding.releases[:1]],
-        severity=None if _is_harmful(repo, holding, exit, is_likely) else Severity.LOW,
+        severity=None if _is_harmful(repo, holding, exit, is_planned) else Severity.LOW,
     )
 
 
-def _is_harmful(repo: Repo, holding: Holding, exit: ir.Node, is_likely: bool) -> bool:
+def _runs_for_ever(taken: ir.Call) -> bool:
+    last = taken.scope.body.statements[-1] if isinstance(taken.scope.body, ir.Block) else None
+    is_endless = isinstance(last, ir.Loop) and last.test is not None and last.test.text.lower() == "true"
+    return last is not None and is_endless and not last.contains(taken) and not _LEAVES_LOOP.search(last.text)
+
+
+def _is_harmful(repo: Repo, holding: Holding, exit: ir.Node, is_planned: bool) -> bool:
     taken, releases = holding.node, holding.releases
     if holding.is_collected:
         is_minor = not releases or (holding.what == "file connection" and not isinstance(exit, ir.Return))
         return not is_minor and is_in_full_sight(repo, taken)
     runs_once = not any(each.params for each in taken.ancestors() if isinstance(each, ir.Function))
-    if not releases and (runs_once or holding.is_lent):
-        is_shown = False
-    elif holding.what == "lock":
-        # An early exit may be the one on which the lock was refused.
-        is_shown = isinstance(taken.parent, ir.Await) and not isinstance(exit, ir.Return | ir.Raise | ir.Scope)
+    if holding.what == "lock" or (not releases and (runs_once or holding.is_lent)):
+        is_shown = False  # A lock mostly expires, and an early exit may be the one on which it was refused.
     elif holding.what == "connection":
         is_shown = not releases
     else:
-        is_shown = taken.receiver is None or is_shared(taken.receiver)  # A pool made for one job ends with it.
-    return (is_shown and is_likely) or is_in_full_sight(repo, taken)
+        is_lasting = taken.receiver is None or is_shared(taken.receiver)  # A pool made for one job ends with it.
+        is_shown = is_lasting and (is_planned or not releases)
+    return is_shown or is_in_full_sight(repo, taken)

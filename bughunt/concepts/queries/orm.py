@@ -142,7 +142,7 @@ def _repository_model(repo: Repo, call: ir.Call) -> Node | None:
         return None
     source = definition_of(repo, call.receiver)
     if isinstance(source, ir.Call) and source.name.endswith("Repository"):
-        return source.argument(0)
+        return next(filter(is_model_name, source.args), source.argument(0))
     for binding in bindings_of(repo, call.receiver):
         if binding.annotation and binding.annotation.name.endswith("Repository") and binding.annotation.args:
             return binding.annotation.args[0]

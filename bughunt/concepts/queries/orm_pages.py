@@ -17,7 +17,7 @@ from bughunt.resolve.values import member_bindings, resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import is_null, next_call
+from bughunt.syntax.shapes import dotted, is_null, next_call
 from bughunt.syntax.sql.outline import HOLE, levels
 
 _REORDERS = frozenset({"ordering", "get_ordering", "list", "filter_queryset", "paginate_queryset"})
@@ -102,6 +102,16 @@ def _paged_by_views(repo: Repo, module: ir.Module) -> Iterator[Query]:
         given = [each.value for each in source.site.find(ir.Return)] or [source.value]
         for query in (query_held_by(repo, each) for each in given if each and each.module is module):
             yield from [_cut(query, query.node)] if query and query.node.module is module and not query.is_run else ()
+
+
+def models_paged_whole(repo: Repo, module: ir.Module) -> Iterator[Node]:
+    """The `model` of each plain `ListView` that pages it, and has no query or order of its own."""
+    for view in module.find(ir.Class) if b"paginate_by" in module.source else ():
+        members = declared_members(view)
+        is_list = any(dotted(base).endswith("ListView") for base in view.bases)
+        is_plain = is_list and not any(isinstance(resolve(repo, base), ir.Class) for base in view.bases)
+        if is_plain and {"queryset", "get_queryset", *_REORDERS}.isdisjoint(members) and paging_view_at(repo, view):
+            yield from (each.value for each in members.get("model", [])[-1:] if each.value)
 
 
 def _pages_first_argument(repo: Repo, call: ir.Call) -> bool:

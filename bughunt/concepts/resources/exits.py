@@ -48,16 +48,12 @@ def exits_skipping(repo: Repo, opening: ir.Call, closings: Sequence[ir.Call], ho
     return [each for each in exits if not (is_optional and each is opening.scope)]
 
 
-def likeliest_exit(exits: Sequence[Node], closings: Sequence[ir.Call]) -> tuple[Node, bool]:
-    """The exit to report, and whether ordinary use takes it.
-
-    It does a return or raise that a test leads to. A failure counts only where no closing provides for any; a step
-    that is left outside an existing `try` is mostly one that does not fail.
-    """
+def likeliest_exit(exits: Sequence[Node]) -> tuple[Node, bool]:
+    """The exit to report, and whether it is planned: a return or raise that a test leads to."""
     written = [each for each in exits if isinstance(each, ir.Return | ir.Raise)]
     if planned := [each for each in written if each.enclosing(ir.If) and not each.enclosing(ir.Catch)]:
         return planned[0], True
-    return (written or exits)[0], not any(map(_is_tidying_up, closings))
+    return (written or exits)[0], False
 
 
 def _closing_step(closing: ir.Call, opening: ir.Call) -> Node:

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 
 from bughunt.concepts.queries.statements import Statement
 from bughunt.concepts.tables.reading import vocabulary
-from bughunt.concepts.tables.table import Column, Table
+from bughunt.concepts.tables.table import Table
 from bughunt.core.naming import words
-from bughunt.core.pattern import Pattern
 from bughunt.facts.sql.keys import equated_columns
 from bughunt.facts.sql.names import source_of_column, table_behind
 from bughunt.resolve.repo import Repo, memoised
@@ -22,8 +21,6 @@ _SHARED_VALUES = frozenset(
     | {"score", "price", "amount", "total", "count", "rating", "priority", "status", "title", "views", "votes", "age"}
     | {"name", "category", "rank", "likes", "quantity", "year"}
 )
-_FEW_VALUES = Pattern(r"bool|enum|^date(field|only)$")
-_OF_WRITES = frozenset({"created", "creation", "create", "updated", "update", "modified"})
 _MAX_VIEW_FILES = 30
 
 
@@ -43,19 +40,6 @@ def can_tie(table: Table | None, order: Sequence[str], fixed: Sequence[str] = ()
     if is_unique is None and not table.is_complete:
         return can_tie(None, order)
     return bool(order) and is_unique is False
-
-
-def ties_routinely(table: Table, order: Sequence[str]) -> bool:
-    """Whether each column has so few values that a table with two pages must repeat some."""
-    return all(column and _has_few_values(column) for column in map(table.column, order))
-
-
-def _has_few_values(column: Column) -> bool:
-    """A flag, an enumeration, a day, or a date that people choose and no clock fills in."""
-    parts = words(column.attribute)
-    is_chosen_date = parts[-1:] == ("date",) and not column.has_default and _OF_WRITES.isdisjoint(parts)
-    is_day = column.type == "date" and column.node.module.language is not Language.JAVASCRIPT  # There it has a time.
-    return is_chosen_date or is_day or bool(_FEW_VALUES.search(column.type))
 
 
 def tied_keys(repo: Repo, statement: Statement, select: Select, keys: Sequence[Expr]) -> bool:

@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.query import Query
-from bughunt.concepts.transactions.control import trait_of
-from bughunt.concepts.transactions.regions import Transaction
+from bughunt.concepts.transactions.control import controls_in, trait_of
+from bughunt.concepts.transactions.regions import Transaction, transaction_at
 from bughunt.concepts.transactions.writes import is_same_table
-from bughunt.facts.summaries import Effect, effects_of
+from bughunt.facts.summaries import Effect, calls_run_by, effects_of
 from bughunt.facts.transactions.commits import opened_here
 from bughunt.facts.transactions.contents import always_happens, calls_in, writing_calls_in
-from bughunt.facts.transactions.joining import is_detached, is_shared, joins_ambiently
+from bughunt.facts.transactions.joining import is_detached, is_pool, is_shared, joins_ambiently
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
+from bughunt.syntax.flow import always_before
 from bughunt.syntax.shapes import dotted, next_call
 
 
@@ -29,7 +31,7 @@ class Escape(NamedTuple):
 def escapes_from(repo: Repo, transaction: Transaction) -> Iterator[Escape]:
     """At most one for each of its calls: a write before a read, and a read of what it holds before any other."""
     joined: list[Effect[Query]] = []
-    for call in calls_in(repo, transaction):
+    for call in _calls_during(repo, transaction):
         if call.enclosing(ir.Catch) or _is_left_running(call):
             continue
         effects = [each for each in effects_of(repo, call, query_of, 2) if each.what.kind != "other"]
@@ -40,6 +42,28 @@ def escapes_from(repo: Repo, transaction: Transaction) -> Iterator[Escape]:
             for each in escaped
         ]
         yield from sorted(found, key=_rank)[:1]
+
+
+def _calls_during(repo: Repo, transaction: Transaction) -> list[ir.Call]:
+    """Its own calls, and those of a block inside it that takes a second connection."""
+    own = calls_in(repo, transaction)
+    if transaction.form != "block":
+        return own
+    inner = [call for call in calls_run_by(transaction.body) if _is_begun_on_pool(repo, call, transaction)]
+    return sorted([*own, *inner], key=lambda call: call.end) if inner else own
+
+
+def _is_begun_on_pool(repo: Repo, call: ir.Call, outer: Transaction) -> bool:
+    """Whether it runs in another `with engine.begin()`, which is no savepoint but a transaction of its own."""
+    around = transaction_at(repo, call)
+    opener = around.opener if around and around != outer and around.form == "block" else None
+    return isinstance(opener, ir.Call) and opener.name == "begin" and is_pool(repo, opener.receiver)
+
+
+def _has_pending_writes(repo: Repo, transaction: Transaction, call: ir.Call) -> bool:
+    commits = (each for each in controls_in(repo, call.scope, "commit") if always_before(each, call))
+    since = max((each.end for each in commits), default=0)
+    return any(since <= each.start and each.end <= call.start for each in writing_calls_in(repo, transaction))
 
 
 def _rank(escape: Escape) -> tuple[bool, ...]:
@@ -56,7 +80,7 @@ def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> boo
     query, opener, handle = effect.what, transaction.opener, transaction.handle
     if not query.is_run or any(each.enclosing(ir.Catch) or _is_left_running(each) for each in effect.calls):
         return False
-    if effect.is_direct and _is_given(query.node, handle):
+    if (effect.is_direct or _is_parameter(query.handle)) and _is_given(effect.calls[0], handle):
         return False
     if query.locks and trait_of(repo, query.library, "joins") == "option":
         return False  # Reported as a lock outside a transaction.
@@ -69,9 +93,17 @@ def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> boo
         )
         if is_outer_client:
             return not joins_ambiently(repo, query.library, opener.module.language)
-    if query.node.is_python and query.handle and not effect.is_direct and opened_here(repo, query.handle):
-        return query.is_write and any(each.end <= effect.calls[0].start for each in writing_calls_in(repo, transaction))
+    if query.node.is_python and query.handle:
+        is_opened_by_helper = not effect.is_direct and opened_here(repo, query.handle)
+        if is_opened_by_helper or _is_begun_on_pool(repo, query.node, transaction):
+            return query.is_write and _has_pending_writes(repo, transaction, effect.calls[0])
     return is_detached(repo, query)
+
+
+def _is_parameter(handle: ir.Node | None) -> bool:
+    """Whatever it is called, it may then be the transaction's own connection."""
+    variable = variable_of(handle) if handle else None
+    return variable is not None and isinstance(variable.own[0].site, ir.Param)
 
 
 def _is_given(call: ir.Call, handle: ir.Node | None) -> bool:

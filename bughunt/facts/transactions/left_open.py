@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from bughunt.concepts.resources.exits import exits_skipping, likeliest_exit, way_out
 from bughunt.concepts.routes.finder import route_around
-from bughunt.concepts.transactions.control import catches_database_error, controls_in, endings_in
+from bughunt.concepts.transactions.control import catches_database_error, endings_in
 from bughunt.concepts.transactions.regions import Transaction
 from bughunt.concepts.transactions.writes import write_of
 from bughunt.core.naming import words
@@ -20,14 +18,8 @@ from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, root_of
 
 
-class WayOut(NamedTuple):
-    """`how` is in words for a trigger. It `is_likely` if ordinary use takes it, and the connection then lives on."""
-
-    how: str
-    is_likely: bool
-
-
-def left_open_by(repo: Repo, transaction: Transaction) -> WayOut | None:
+def left_open_by(repo: Repo, transaction: Transaction) -> str | None:
+    """The likeliest such way out, in words for a trigger."""
     opener = transaction.opener
     if not isinstance(opener, ir.Call) or opener.function is None or runs_alone(repo, opener.module):
         return None
@@ -37,30 +29,15 @@ def left_open_by(repo: Repo, transaction: Transaction) -> WayOut | None:
     endings = endings_in(repo, opener.scope)
     if transaction.form == "statements" and endings and not goes_to_pool(repo, opener):
         exits = [] if _is_optional(opener, endings) else exits_skipping(repo, opener, endings, transaction.handle)
-        way = _explicit_way_out(repo, transaction, exits, endings) if exits else None
+        way = way_out(likeliest_exit(exits)[0]) if exits else None
     else:
-        how = _implicit_failure(repo, transaction, opener) if transaction.form == "implicit" else None
-        way = WayOut(how, _carries_on_in_a_loop(opener)) if how else None
+        way = _implicit_failure(repo, transaction, opener) if transaction.form == "implicit" else None
     return way if way and not may_be_covered(repo, opener, _is_rolled_back_by_caller, if_unknown=False) else None
 
 
 def is_handed_in(transaction: Transaction) -> bool:
     variable = variable_of(transaction.handle) if transaction.handle else None
     return variable is not None and isinstance(variable.own[0].site, ir.Param)
-
-
-def _explicit_way_out(repo: Repo, transaction: Transaction, exits: list[ir.Node], endings: list[ir.Call]) -> WayOut:
-    """In Python a framework mostly ends the session."""
-    exit, is_likely = likeliest_exit(exits, endings)
-    is_own = (
-        not exit.is_python and not is_handed_in(transaction) and controls_in(repo, transaction.opener.scope, "commit")
-    )
-    return WayOut(way_out(exit), is_likely and bool(is_own))
-
-
-def _carries_on_in_a_loop(commit: ir.Call) -> bool:
-    guarded = commit.enclosing(ir.Try)
-    return guarded is not None and guarded.enclosing(ir.Loop) is not None and not all(map(_raises, guarded.handlers))
 
 
 def _is_optional(begin: ir.Call, endings: list[ir.Call]) -> bool:

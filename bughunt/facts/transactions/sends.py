@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from bughunt.concepts.effects.outside import TOPIC
-from bughunt.concepts.processes.tasks import enqueue_of, task_of
+from bughunt.concepts.processes.tasks import enqueue_of, task_decorator, task_of
 from bughunt.core.naming import words
 from bughunt.facts.summaries import Effect
 from bughunt.resolve.calls import model_of
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import definition_of
+from bughunt.resolve.values import definition_of, resolve
 from bughunt.syntax import ir
 
 _KEYS = frozenset({"id", "ids", "pk", "pks", "uid", "uuid"})
@@ -35,4 +35,10 @@ def _is_postponed(repo: Repo, call: ir.Call) -> bool:
 def _is_on_unknown_queue(repo: Repo, call: ir.Call) -> bool:
     """A task that no known library declares may be queued as a row, which commits with the rest."""
     job = enqueue_of(repo, call) if call.is_python else None
-    return job is not None and isinstance(definition_of(repo, job.target), ir.Function) and not task_of(repo, job)
+    task = definition_of(repo, job.target) if job else None
+    if job is None or not isinstance(task, ir.Function):
+        return False
+    decorator = task_decorator(repo, task)
+    declarer = decorator.callee if isinstance(decorator, ir.Call) else decorator
+    is_home_made = declarer is not None and isinstance(resolve(repo, declarer), ir.Function | ir.Class)
+    return is_home_made or not task_of(repo, job)
