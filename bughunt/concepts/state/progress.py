@@ -48,7 +48,10 @@ def is_status(name: str) -> bool:
 
 
 def mentions_running(function: ir.Function) -> bool:
-    return function.module.mentions(*_RUNNING_STEMS) and bool(_RUNNING.search(function.text))
+    if not function.module.mentions(*_RUNNING_STEMS):
+        return False
+    text = function.text.lower().encode()
+    return any(stem in text for stem in _RUNNING_STEMS)
 
 
 def _changes(repo: Repo, function: ir.Function) -> Iterator[StatusChange]:

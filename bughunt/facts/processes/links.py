@@ -30,7 +30,7 @@ from bughunt.syntax.shapes import string_of
 _SCRIPT = Pattern(r"[\w./-]*[\w-]\.(py|[cm]?[jt]s)\b")
 _STREAM_WORDS = ("sys.stdin", "process.stdin", "process.send(", "parentPort", "readFileSync(0", "open(3", "writeSync(3")
 _OUTPUT_WORDS = ("print(", "sys.stdout", "process.stdout", "console.log(JSON")
-_SPAWNS = Pattern(r"subprocess|child_process|worker_threads|\bspawn\(")
+_SPAWN_WORDS = ("subprocess", "child_process", "worker_threads", "spawn(")
 _MAX_FILES = 40
 
 
@@ -149,7 +149,8 @@ def hosts_of(repo: Repo, path: str) -> list[str]:
     stem = posixpath.splitext(posixpath.basename(path))[0]
     names = [posixpath.basename(path), f"{stem}.js" if path.endswith(".ts") else f'{stem}"']
     paths = [*files_naming(repo, names, Language.PYTHON), *files_naming(repo, names, Language.JAVASCRIPT)]
-    hosts = filter(None, (repo.module(each) for each in paths if _SPAWNS.search(repo.text(each))))
+    spawners = (each for each in paths if any(word in repo.text(each) for word in _SPAWN_WORDS))
+    hosts = filter(None, map(repo.module, spawners))
     script = repo.module(path)
     return [
         host.path
