@@ -21,8 +21,8 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
 
     Fires on: data and its audit record; the two sides of a transfer, or a sale and its stock; rows deleted and then
     inserted again; a new row and its items. Either no transaction is open, or a commit lies between them.
-    It is medium for a transfer, for an audit record that the project writes in the transaction elsewhere, and in full
-    sight. Otherwise it is low, as it is for tokens or the like that a retry restores.
+    It is medium for a transfer and in full sight. Otherwise it is low, as it is for tokens or the like that a retry
+    restores.
 
     Quiet on: unrelated writes; a transaction here, in a caller or around every request; a second write whose failure is
     caught; migrations, seeds and scripts.
@@ -48,9 +48,8 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
 def _is_harmful(repo: Repo, pair: Pair) -> bool:
     if pair.bond == "replace" and not _DISPOSABLE.isdisjoint(words(pair.first.what.label)[-1:]):
         return False
-    if (is_slip := breaks_habit(repo, pair)) is not None:
-        return is_slip
-    return pair.bond == "transfer" or is_in_full_sight(repo, pair.second.calls[0])
+    is_shown = pair.bond == "transfer" or is_in_full_sight(repo, pair.second.calls[0])
+    return is_shown and breaks_habit(repo, pair) is not False
 
 
 def _is_through_a_handle(pair: Pair) -> bool:

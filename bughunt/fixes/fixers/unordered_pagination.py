@@ -14,7 +14,9 @@ from bughunt.fixes.ordering import before_limit, orm_key, sql_keys
 from bughunt.fixes.python import BODY
 
 
-def fix(repo: Repo, finding: Finding, query: Query) -> Iterator[Edit]:
+def fix(repo: Repo, finding: Finding, query: Query | ir.Node) -> Iterator[Edit]:
+    if not isinstance(query, Query):
+        raise Declined("the view has no query of its own to order")
     if query.sql:
         statement = statement_of(repo, query)
         for select in statement.selects if statement else ():
