@@ -16,7 +16,9 @@ from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import MIGRATION_PATH
 from bughunt.syntax import ir
 
-_SET_APART = Pattern(r"""@@schema|\bschema["']?\s*[:=]\s*["']|\bselect:\s*false|\bVIRTUAL\b""")
+_SET_APART = Pattern(r"@@schema|@@?ignore")
+_GENERATE_FROM_MODELS = ("django", "prisma", "drizzle")
+"""Whose models map to columns one for one. The others also have embedded, computed and conditional ones."""
 _PEERS = 8
 
 
@@ -27,7 +29,7 @@ def is_forgotten(repo: Repo, model: Table, drift: Drift) -> bool:
         return False
     if has_short_history(repo):
         return True
-    if not _is_plainly_declared(model, drift):
+    if model.library not in _GENERATE_FROM_MODELS or not _is_plainly_declared(model, drift):
         return False
     old = sorted(models_at_base(repo, model.node.module), key=lambda each: each.name != model.name)
     if repo.before and any(drift_of(repo.before, each) for each in old[:_PEERS]):

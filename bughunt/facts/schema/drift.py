@@ -10,6 +10,7 @@ from bughunt.concepts.migrations.folders import migration_folders
 from bughunt.concepts.tables.django import app_of
 from bughunt.concepts.tables.reading import class_value
 from bughunt.concepts.tables.table import Column, Table
+from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.history import paths_naming, steps_on_table
 from bughunt.facts.schema.migrated import migrated_table
 from bughunt.facts.schema.models import models_in, models_of_table
@@ -18,6 +19,7 @@ from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 
+_EMBEDDED = Pattern(r"@Column\(\s*\(?\w*\)?\s*=>")
 _PEERS = 8
 
 
@@ -108,6 +110,8 @@ def _letters(name: str) -> str:
 
 def _is_stored(model: Table, column: Column) -> bool:
     """A Django field of a class that is not Django's own may have no column, and a Drizzle helper picks any name."""
+    if model.library == "typeorm":
+        return not _EMBEDDED.search(column.node.text)
     return model.library not in ("django", "drizzle") or column.is_nullable is not None
 
 
