@@ -118,6 +118,8 @@ class _Tracer:
 
     def _call(self, call: ir.Call, keys: tuple[str, ...], narrowed: bool, whole: Node) -> Iterator[ClientValue]:
         name, receiver = call.name, call.receiver
+        if name == "keys" and _has_own_keys(call.argument(0) or receiver):
+            return
         if dotted(call.callee) == "JSON.parse" or _KEEPS_TEXT.fullmatch(name):
             is_filtered = name.startswith("replace") and any("[^" in each.text for each in call.args[:1])
             yield from self._each([receiver, *call.args, *call.keywords], keys, narrowed or is_filtered)
@@ -156,9 +158,11 @@ class _Tracer:
     def _bound(self, binding: Binding, keys: tuple[str, ...], narrowed: bool, whole: Node) -> Iterator[ClientValue]:
         site = binding.site
         keys = (*(key for key in binding.keys if isinstance(key, str)), *keys)
+        if _is_own_key(binding):
+            return
         if isinstance(site, ir.Param):
             yield from self._parameter(site, keys, narrowed, whole)
-        elif site.function is not None and (source := source_of(binding)) and not _is_own_key(self.repo, binding):
+        elif site.function is not None and (source := source_of(binding)):
             yield from self.trace(source, keys, narrowed)
             if isinstance(site, ir.Assign) and site.operator != "=":
                 yield from self.trace(site.target, keys, narrowed)
@@ -191,14 +195,29 @@ class _Tracer:
             yield ClientValue(whole, (*filter(None, [param.name]), *keys), narrowed or not _is_free(route, param, keys))
 
 
-def _is_own_key(repo: Repo, binding: Binding) -> bool:
-    """The `key` of `for key, value in fields.items()`, where the code spells out every key of `fields`."""
-    source = binding.site.source if isinstance(binding.site, ir.Loop) and binding.keys[-1:] == (0,) else None
-    if not isinstance(source, ir.Call) or source.name not in ("items", "entries"):
+def _is_own_key(binding: Binding) -> bool:
+    """The `key` of `for key in fields` or `for key, value in fields.items()`, or of a callback to the same effect."""
+    site = binding.site
+    if isinstance(site, ir.Param):
+        holder = site.function.parent if site.function else None
+        source = holder.receiver if isinstance(holder, ir.Call) else None
+    else:
+        source = site.source if isinstance(site, ir.Loop) else None
+    if isinstance(source, ir.Call) and source.name in ("items", "entries"):
+        return binding.keys[-1:] == (0,) and _has_own_keys(source.argument(0) or source.receiver)
+    return isinstance(site, ir.Loop) and _has_own_keys(source)
+
+
+def _has_own_keys(held: Node | None) -> bool:
+    """Whether it is a record of which the code spells out every key, those that it adds later too."""
+    variable = variable_of(held) if isinstance(held, ir.Name) else None
+    records = [binding.value for binding in variable.bindings] if variable else [held]
+    if not all(isinstance(each, ir.Record) and each.is_complete for each in records):
         return False
-    held = source.argument(0) or source.receiver or source
-    record, variable = definition_of(repo, held), variable_of(held)
-    return isinstance(record, ir.Record) and record.is_complete and not (variable and mutations_of(variable))
+    targets = (
+        (each.target if isinstance(each, ir.Assign) else None for each in mutations_of(variable)) if variable else ()
+    )
+    return all(isinstance(each, ir.Member) or (isinstance(each, ir.Index) and string_of(each.key)) for each in targets)
 
 
 def _is_free(route: Route, param: ir.Param, keys: tuple[str, ...]) -> bool:
