@@ -1,6 +1,6 @@
 """Routes, their guards, and the values that their clients control."""
 
-from bughunt.concepts.routes.caller import caller_in, chain_from, feeding, hands_over_request, is_given_caller
+from bughunt.concepts.routes.caller import caller_in, hands_over_request, is_given_caller
 from bughunt.concepts.routes.csrf import (
     csrf_exempted_views,
     csrf_exemption,
@@ -8,7 +8,6 @@ from bughunt.concepts.routes.csrf import (
     csrf_protection,
     csrf_skipped_path,
 )
-from bughunt.concepts.routes.declared import applied_name
 from bughunt.concepts.routes.finder import all_routes, route_around, route_of, routes
 from bughunt.concepts.routes.guards import (
     Guard,
@@ -22,13 +21,12 @@ from bughunt.concepts.routes.guards import (
     is_named_as_guard,
     is_question,
     level_by_name,
-    wrapper_guards,
 )
 from bughunt.concepts.routes.headers import IdentityHeader, identity_headers
 from bughunt.concepts.routes.inputs import ClientValue, client_input_in, client_values_in
-from bughunt.concepts.routes.rights import Right, lowered_right, right_named
+from bughunt.concepts.routes.rights import Right, right_named
 from bughunt.concepts.routes.route import Route
-from bughunt.facts.routes.changes import action_branches, attributes_stored_by, changes_in, is_plain_change, only_reads
+from bughunt.facts.routes.changes import action_branches, changes_in, is_plain_change, only_reads
 from bughunt.facts.routes.controllers import route_files_of
 from bughunt.facts.routes.effective import (
     full_path,
@@ -43,33 +41,40 @@ from bughunt.facts.routes.effective import (
     unread_wrappers,
     uses_tokens,
 )
-from bughunt.facts.routes.history import earlier_route, lost_guard, may_have_moved
+from bughunt.facts.routes.forgery import (
+    asks_method_elsewhere,
+    is_forgeable,
+    is_steered_by_client,
+    is_upkeep,
+    runs_on_get,
+)
+from bughunt.facts.routes.history import earlier_route, lost_guard, lowered_guard, may_have_moved
 from bughunt.facts.routes.inherited import (
     Mounting,
     defaults_in,
-    guards_at,
     mountings_in,
     opening_default,
-    written_before,
 )
 from bughunt.facts.routes.lacking import missing_guard
+from bughunt.facts.routes.late_checks import late_check
 from bughunt.facts.routes.objects import (
     Reach,
-    delegates_of,
-    is_storing,
     reaches_of,
-    related_ids,
     stems_from,
     ties_of,
-    values_given,
     working_calls,
 )
+from bughunt.facts.routes.path_params import undeclared_params
 from bughunt.facts.routes.proof import (
+    is_exposed_by_siblings,
     is_in_plain_sight,
     is_plain_omission,
     is_plainly_untied,
     works_for_caller,
 )
+from bughunt.facts.routes.remounts import opened_mounts
+from bughunt.facts.routes.rival_ids import check_of_alternative, check_of_companion, mention_of
 from bughunt.facts.routes.scoping import is_checked_by_wrapper, is_exempt, scoped_model, untied_id
 from bughunt.facts.routes.siblings import siblings_of
+from bughunt.facts.routes.trusted_headers import comes_from_client, ungated_trust
 from bughunt.facts.routes.weaker_writes import guard_of_get_branch, guard_of_read_alone, lowered_from_read

@@ -5,12 +5,10 @@ from bughunt.api import (
     Repo,
     Seam,
     Severity,
-    definition_of,
     dotted,
     ir,
     quoted,
     rule,
-    string_of,
 )
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
@@ -18,25 +16,16 @@ from bughunt.api.routes import (
     Route,
     all_routes,
     defaults_in,
-    earlier_route,
-    guard_of_read_alone,
-    guards_at,
-    guards_of,
+    is_exposed_by_siblings,
     is_open_by_design,
-    is_plain_omission,
-    is_plainly_untied,
     lost_guard,
     lowered_from_read,
-    lowered_right,
+    lowered_guard,
     may_have_moved,
-    missing_guard,
     mountings_in,
     only_reads,
+    opened_mounts,
     opening_default,
-    own_guards,
-    strongest,
-    untied_id,
-    written_before,
 )
 
 _SWEEP = 3
@@ -69,7 +58,7 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     is_routing = before and (all_routes(repo, module) or mountings_in(repo, module) or opening_default(repo, module))
     old_module = before.module(module.path) if before and is_routing else None
     if before and old_module:
-        yield from _off_routes(repo, module, before)
+        yield from _off_routes(repo, module)
         yield from _off_mounts(repo, module, before, old_module)
         yield from _off_settings(repo, module, before, old_module)
 
@@ -86,14 +75,13 @@ def _off_settings(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Mo
         )
 
 
-def _off_routes(repo: Repo, module: ir.Module, before: Repo) -> Iterator[Finding]:
+def _off_routes(repo: Repo, module: ir.Module) -> Iterator[Finding]:
     losers: dict[ir.Node, list[tuple[Route, Guard]]] = {}
     for route in all_routes(repo, module):
-        old, guard = earlier_route(repo, route), lost_guard(repo, route)
-        if guard and not _is_reported_elsewhere(repo, route):
+        if (guard := lost_guard(repo, route)) and not is_exposed_by_siblings(repo, route):
             losers.setdefault(guard.node, []).append((route, guard))
-        elif old and (pair := lowered_right(own_guards(before, old), own_guards(repo, route))):
-            yield from () if lowered_from_read(repo, route) else [_weakened(route, *pair)]
+        elif (pair := lowered_guard(repo, route)) and not lowered_from_read(repo, route):
+            yield _weakened(route, *pair)
     for (route, guard), *others in losers.values():
         is_chosen = len(losers) >= _SWEEP or may_have_moved(repo, guard)
         is_declared = is_open_by_design(repo, route)
@@ -121,42 +109,13 @@ def _weakened(route: Route, old: Guard, new: Guard) -> Finding:
     )
 
 
-def _is_reported_elsewhere(repo: Repo, route: Route) -> bool:
-    """With the siblings as evidence."""
-    habit, untied = missing_guard(repo, route), untied_id(repo, route)
-    is_omitted = habit is not None and is_plain_omission(repo, route, habit)
-    is_weaker = guard_of_read_alone(repo, route) is not None and is_in_full_sight(repo, route.node)
-    return is_omitted or is_weaker or bool(untied and is_plainly_untied(repo, route, untied))
-
-
 def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:
-    earlier = {
-        (string_of(each.call.args[0]), dotted(each.mounted), each.source): each
-        for each in mountings_in(before, old_module)
-    }
-    reported = set()
-    for call, mounted, source in mountings_in(repo, module):
-        old = earlier.get((string_of(call.args[0]), dotted(mounted), source))
-        if old is None or written_before(before, old.call, old.mounted) <= written_before(repo, call, mounted):
-            continue
-        guard = max(guards_at(before, old.call, old.mounted), key=lambda each: each.level, default=None)
-        if guard is None or guard.node in reported or strongest(guards_at(repo, call, mounted)) >= guard.level:
-            continue
-        home = repo.module(source) if source else definition_of(repo, mounted).module
-        inside = (
-            [each for each in all_routes(repo, home) if not is_open_by_design(repo, each)]
-            if home and home is not module
-            else []
+    for (call, mounted, source), guard, exposed in opened_mounts(repo, module, before, old_module):
+        yield Finding(
+            call,
+            bug=f"`{source or dotted(mounted)}` is now mounted without {guard.label}",
+            trigger=f"a caller whom {guard.label} used to turn away sends {exposed.label}, and the handler runs",
+            remedy=f"restore {guard.label} on the mount",
+            subject=f"{source or dotted(mounted)} {guard.name}",
+            related=[(exposed.node, "unguarded now")],
         )
-        if isinstance(view := definition_of(repo, mounted), ir.Class | ir.Function):
-            inside = [each for each in inside if view in (each.router, each.handler)]
-        if exposed := next((each for each in inside if strongest(guards_of(repo, each)) < guard.level), None):
-            reported.add(guard.node)
-            yield Finding(
-                call,
-                bug=f"`{source or dotted(mounted)}` is now mounted without {guard.label}",
-                trigger=f"a caller whom {guard.label} used to turn away sends {exposed.label}, and the handler runs",
-                remedy=f"restore {guard.label} on the mount",
-                subject=f"{source or dotted(mounted)} {guard.name}",
-                related=[(exposed.node, "unguarded now")],
-            )

@@ -1,17 +1,18 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, counted, did_you_mean, ir, quoted, rule, words
-from bughunt.api.queries import Query, is_in_full_sight, queries
-from bughunt.api.sql import (
-    demand_of,
-    dialect_for,
-    fields_of,
-    output_names,
-    result_pieces,
-    row_schema_of,
-    sender_model,
-    statement_of,
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    counted,
+    did_you_mean,
+    ir,
+    quoted,
+    rule,
 )
+from bughunt.api.queries import Query, queries
+from bughunt.api.sql import folds_names, may_be_renamed, output_names, row_reads, row_schema_of, statement_of
 
 
 @rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries, is_unproven=True)
@@ -26,7 +27,7 @@ def unselected_field(query: Query, repo: Repo) -> Iterator[Finding]:
     Quiet on: a select list that is not fully known, fields that the code itself sets, optional schema fields, and,
     in a grown project, `orgId` for `org_id` where the driver or a wrapper may rename columns.
     """
-    reads = list(_reads(repo, query)) if query.sql else []
+    reads = list(row_reads(repo, query)) if query.sql else []
     statement = statement_of(repo, query) if reads else None
     root = statement.root if statement and statement.is_whole else None
     if statement is None or root is None or not root.outputs:
@@ -35,8 +36,8 @@ def unselected_field(query: Query, repo: Repo) -> Iterator[Finding]:
     for key, node in dict(reversed(reads)).items():
         if isinstance(key, str):
             names = output_names(repo, statement, root)
-            is_folded = key.lower() != key and root.output_at(key.lower()) and _folds_names(repo, query)
-            if not (is_folded or names.lacks(key)) or _may_be_renamed(repo, query, key, names.known):
+            is_folded = key.lower() != key and root.output_at(key.lower()) and folds_names(repo, query)
+            if not (is_folded or names.lacks(key)) or may_be_renamed(repo, query, key, names.known):
                 continue
             bug = f"the query selects no `{key}`" + (f": PostgreSQL names it `{key.lower()}`" if is_folded else "")
             remedy = f"select `{key}`, or read a column that is selected.{did_you_mean(key, sorted(names.known))}"
@@ -54,40 +55,3 @@ def unselected_field(query: Query, repo: Repo) -> Iterator[Finding]:
             subject=statement.subject(str(key)),
             related=[(statement.at(root.outputs[0].expr), "the select list")],
         )
-
-
-def _may_be_renamed(repo: Repo, query: Query, key: str, selected: frozenset[str]) -> bool:
-    model = sender_model(repo, query)
-    is_respelt = any(words(key) == words(name) for name in selected)
-    can_rename = model is None or model.library.data.get("can_rename_columns", False)
-    return is_respelt and can_rename and not is_in_full_sight(repo, query.node)
-
-
-def _folds_names(repo: Repo, query: Query) -> bool:
-    return dialect_for(repo, query) == "postgres" and row_schema_of(repo, query) is None
-
-
-def _reads(repo: Repo, query: Query) -> Iterator[tuple[str | int, ir.Node]]:
-    """Each name or position that is read; for an unpacking, the number of names."""
-    if schema := row_schema_of(repo, query):
-        fields = fields_of(repo, schema) or {}
-        statement = statement_of(repo, query) if fields else None
-        if statement and statement.root and len(statement.root.outputs) > 1:  # A lone column may hold the whole object.
-            yield from ((key, node) for key, node in fields.items() if demand_of(repo, node).rejects_absence)
-        return
-    pieces = result_pieces(repo, query)
-    assigned = {
-        key
-        for node, _, key in pieces
-        if isinstance(node.parent, ir.Assign) and node.parent.target is node and isinstance(node, ir.Member | ir.Index)
-    }
-    for node, shape, key in pieces:
-        if (
-            shape == "field"
-            and key not in assigned
-            and not str(key).startswith("_")
-            and (node.is_python or isinstance(key, str))
-        ):
-            yield from [(key, node)] if isinstance(key, str) or isinstance(node, ir.Index) else ()
-        elif shape in ("row", "item") and isinstance(node, ir.List) and node.is_python:
-            yield from () if any(isinstance(item, ir.Spread) for item in node.items) else [(len(node.items), node)]

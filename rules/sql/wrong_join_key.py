@@ -1,7 +1,13 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, rule, words
-from bughunt.api.sql import Field, Link, Statement, all_conditions, key_lineage, keys_between, links_in, sql_statements
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    rule,
+)
+from bughunt.api.sql import Link, Statement, links_in, omitted_key_part, sql_statements, unrelated_tables
 
 Fault = tuple[str, str, str]
 
@@ -22,50 +28,31 @@ def wrong_join_key(statement: Statement, repo: Repo) -> Iterator[Finding]:
         links = links_in(repo, statement, select)
         seen = set()
         for link in links:
-            if link.place not in seen and (
-                fault := _mismatch(repo, statement, link) or _partial(repo, statement, link, links)
-            ):
+            if link.place not in seen and (fault := _mismatch(repo, statement, link) or _partial(link, links)):
                 seen.add(link.place)
                 yield Finding(statement.at(link.place), *fault, subject=statement.subject(link.left.label))
 
 
 def _mismatch(repo: Repo, statement: Statement, link: Link) -> Fault | None:
-    left, right, _ = link
-    ours, theirs = (key_lineage(repo, statement, field) for field in (left, right))
-    is_described = len(ours) > 1 or (len(theirs) == 1 and bool(keys_between(left.table, right.table)))
-    if not (ours and theirs and is_described) or not set(ours).isdisjoint(theirs) or _is_same_role(left, right):
+    if (tables := unrelated_tables(repo, statement, link)) is None:
         return None
-    better = next((key.columns[0] for key in left.table.foreign_keys if key.target.lower() == theirs[-1]), None)
+    (left, right, _), (ours, theirs) = link, tables
+    better = next((key.columns[0] for key in left.table.foreign_keys if key.target.lower() == theirs), None)
     return (
-        f"`{left.label}` holds ids of `{ours[-1]}`, but is joined to `{right.label}`, which holds ids of "
-        f"`{theirs[-1]}`",
-        f"a row of `{ours[-1]}` and an unrelated one of `{theirs[-1]}` have the same id: they are paired",
+        f"`{left.label}` holds ids of `{ours}`, but is joined to `{right.label}`, which holds ids of `{theirs}`",
+        f"a row of `{ours}` and an unrelated one of `{theirs}` have the same id: they are paired",
         f"join on `{left.source.name}.{better}`"
         if better
-        else f"join through the table that links `{ours[-1]}` and `{theirs[-1]}`",
+        else f"join through the table that links `{ours}` and `{theirs}`",
     )
 
 
-def _is_same_role(left: Field, right: Field) -> bool:
-    """A name such as `event_id` on both sides says what the columns hold, with or without a foreign key."""
-    return left.column.name == right.column.name and len(words(left.column.name)) > 1
-
-
-def _partial(repo: Repo, statement: Statement, link: Link, links: list[Link]) -> Fault | None:
-    left, right, _ = link
-    tested = [column.name for each in all_conditions(left.source.select) for column in each.columns()]
-    tested += [name for source in left.source.select.sources for name in source.using]
-    for key in keys_between(left.table, right.table):
-        pairs = dict(zip(key.columns, key.target_columns or right.table.primary_key, strict=False))
-        missing = [own for own, other in pairs.items() if own not in tested and other not in tested]
-        if pairs.get(left.column.name) == right.column.name and missing:
-            used = [each.right.column.name for each in links if each.right.source is right.source]
-            if right.table.is_unique(used) is False:
-                return (
-                    f"`{left.table.name}` is joined to `{right.table.name}` without `{missing[0]}`, a part "
-                    f"of its foreign key",
-                    f"two rows of `{right.table.name}` share `{right.column.name}` and differ in "
-                    f"`{pairs[missing[0]]}`: both match",
-                    f"also join `{left.source.name}.{missing[0]}` to `{right.source.name}.{pairs[missing[0]]}`",
-                )
-    return None
+def _partial(link: Link, links: list[Link]) -> Fault | None:
+    if (omitted := omitted_key_part(link, links)) is None:
+        return None
+    (left, right, _), (own, target) = link, omitted
+    return (
+        f"`{left.table.name}` is joined to `{right.table.name}` without `{own}`, a part of its foreign key",
+        f"two rows of `{right.table.name}` share `{right.column.name}` and differ in `{target}`: both match",
+        f"also join `{left.source.name}.{own}` to `{right.source.name}.{target}`",
+    )

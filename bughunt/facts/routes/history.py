@@ -5,6 +5,7 @@ from __future__ import annotations
 from bughunt.concepts.routes.caller import caller_in, is_given_caller
 from bughunt.concepts.routes.finder import all_routes
 from bughunt.concepts.routes.guards import Guard, Level, denies, is_evident
+from bughunt.concepts.routes.rights import lowered_right
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.effective import (
     guards_of,
@@ -44,6 +45,13 @@ def lost_guard(repo: Repo, route: Route) -> Guard | None:
     if strongest(guards_of(repo, route)) >= guard.level and not (is_overridden and route.framework == "django"):
         return None
     return None if guard.is_inline and _is_retired_flag(repo, before, guard) else guard
+
+
+def lowered_guard(repo: Repo, route: Route) -> tuple[Guard, Guard] | None:
+    """A check as it was at base and as it is, if it now asks for a common role in place of a privileged one."""
+    before, old = repo.before, earlier_route(repo, route)
+    guards = own_guards(before, old) if before and old else []
+    return lowered_right(guards, own_guards(repo, route)) if guards else None
 
 
 def _stand_ins(repo: Repo, route: Route, level: Level) -> set[str]:

@@ -61,6 +61,11 @@ class Reach(NamedTuple):
     def key(self) -> str:
         return self.value.key
 
+    @property
+    def long_key(self) -> str:
+        """With what holds it, to tell it from a namesake: "body.id"."""
+        return ".".join(self.value.keys[-2:])
+
 
 class Ties(NamedTuple):
     scopes: list[Guard]

@@ -13,9 +13,11 @@ from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.changes import changes_in, only_reads
 from bughunt.facts.routes.effective import guards_of, is_open_by_design, own_guards, strongest
 from bughunt.facts.routes.inherited import router_guards
+from bughunt.facts.routes.lacking import missing_guard
 from bughunt.facts.routes.objects import Reach, is_storing, only_stores_id, reaches_of, working_calls
-from bughunt.facts.routes.scoping import Untied
+from bughunt.facts.routes.scoping import Untied, untied_id
 from bughunt.facts.routes.siblings import Habit, neighbours, siblings_of
+from bughunt.facts.routes.weaker_writes import guard_of_read_alone
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.summaries import effects_of
 from bughunt.resolve.calls import callee_of
@@ -30,6 +32,14 @@ _SEVERAL = 3
 _RIGHTS = Pattern(r"admin|staff|role|perm|owner|member|\bcan|allowed|current_?user")
 _BY_ID = Pattern(r"(find|get|delete|update)\w*by_?(id|pk)")
 _ADMIN_PLACE = Pattern(r"(^|/)admin(/\w+)?\.\w+ | .*/admin\b")
+
+
+def is_exposed_by_siblings(repo: Repo, route: Route) -> bool:
+    """Whether its siblings alone prove that it lacks a check, whatever it was before the change."""
+    habit, untied = missing_guard(repo, route), untied_id(repo, route)
+    is_omitted = habit is not None and is_plain_omission(repo, route, habit)
+    is_weaker = guard_of_read_alone(repo, route) is not None and is_in_full_sight(repo, route.node)
+    return is_omitted or is_weaker or bool(untied and is_plainly_untied(repo, route, untied))
 
 
 def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:

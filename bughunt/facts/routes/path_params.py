@@ -1,0 +1,65 @@
+"""The path parameters that a handler reads, against those that its route declares."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+from bughunt.concepts.routes.declared import entries
+from bughunt.concepts.routes.route import Route
+from bughunt.facts.routes.effective import (
+    full_path,
+)
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import definition_of
+from bughunt.resolve.variables import variable_of
+from bughunt.syntax import ir
+from bughunt.syntax.shapes import dotted
+
+
+def undeclared_params(repo: Repo, route: Route) -> dict[str, ir.Node]:
+    """Each one that is read with no fallback and that nothing supplies. Only for a handler written at its one path."""
+    handler, path, router, call = route.handler, route.path, route.router, route.node
+    holder = dict(entries(repo, call.module.language, "path_params")).get(route.framework)
+    if not (holder and path and router and handler.params) or "*" in path:
+        return {}
+    if not isinstance(call, ir.Call) or isinstance(call.args[0], ir.List | ir.Call):
+        return {}
+    if handler.module is not call.module or not call.contains(handler):
+        return {}
+    return {
+        name: node
+        for name, node in _keys_read(handler, holder).items()
+        if f":{name}" not in path and not _may_be_supplied(repo, route, router, holder, name)
+    }
+
+
+def _keys_read(handler: ir.Function, holder: str) -> dict[str, ir.Node]:
+    variable = variable_of(handler.params[0].target)
+    found: dict[str, ir.Node] = {}
+    for params in (each.parent for each in variable.uses) if variable else ():
+        user = params.parent if isinstance(params, ir.Member) and params.name == holder else None
+        if isinstance(user, ir.Member) and not (
+            isinstance(user.parent, ir.Op) and user.parent.operator in ("or", "??")
+        ):
+            found.setdefault(user.name, user)
+        elif isinstance(user, ir.Assign) and user.value is params and isinstance(user.target, ir.Record):
+            found |= {each.key: each for each in user.target.fields if each.key and isinstance(each.value, ir.Name)}
+    return found
+
+
+@cache
+def _keys_assigned(module: ir.Module, holder: str) -> set[str]:
+    return set(re.findall(rf"{holder}\.(\w+)\s*=[^=]", module.text))
+
+
+def _may_be_supplied(repo: Repo, route: Route, router: ir.Node, holder: str, name: str) -> bool:
+    """By a mount's path, or by code that assigns it."""
+    created, options = definition_of(repo, router), entries(repo, router.module.language, "inherits_params_with")
+    if any(option in created.text for _, option in options) or name in _keys_assigned(route.node.module, holder):
+        return True
+    if not isinstance(created, ir.Call) and (dotted(router) != "app" or variable_of(router)):
+        return True  # The router is made elsewhere, or is a plugin's, under a prefix of its own.
+    if any(f"{holder}.{name} =" in definition_of(repo, each).text for each in route.wrappers):
+        return True
+    return route.framework not in dict(options) and f":{name}" in full_path(repo, route)
