@@ -196,7 +196,14 @@ def test_a_check_fires_on_its_fault_alone(check, phrase, bad, good):
 
 BACKGROUND = "It matters. " * 300
 # The check, phases that prove its fault in a long plan, and phases that only suggest it.
+EARLY_IMPORT = block("from shop.orders import tax_rate", lead="Create `shop/views.py`:")
+RATES = block("export async function rates() {\n  return await fetch('https://api.rates.io/v1')\n}", "ts")
+SERVER = "import { WebSocketServer } from 'ws'\nconst wss = new WebSocketServer({ port: 80 })\nwss.on('connection', (ws) => {\n  ws.send('hi')\n})"
 LONG_CASES = [
+    ("no-timeout", [RATES], [RATES, "The gateway sets a timeout."]),
+    ("socket-without-error-listener", [block(SERVER, "ts")], [block(SERVER, "ts", "For example:")]),
+    ("missing-file", ["- Modify: `shop/tax.py`", "The rate goes in `shop/tax.py`."], ["- Modify: `shop/tax.py`", "The rate goes in `shop/tax.py` or beside it."]),
+    ("missing-symbol", [block("from shop.orders import load_one", lead="Create `tests/test_one.py`:")], [block("from shop.orders import load_one  # or so", lead="Create `tests/test_one.py`:")]),
     ("missing-file", ["Modify `shop/tax.py`."], ["Modify `shop/tax.py`.", "The rate goes in `shop/tax.py`."]),
     ("missing-file", ["Modify `shop/tax.py`."], ["Modify `shop/tax.py` (oder ein Modul daneben)."]),
     ("missing-file", ["See `shop/tax.py:12`."], ["Modify `billing/tax.py`."]),
@@ -204,7 +211,7 @@ LONG_CASES = [
     ("missing-line", ["See `shop/orders.py:120`."], ["See `orders.py:120`."]),
     ("missing-symbol", ["Reuse the existing `load_orders()` helper."], ["Call `load_orders()` first."]),
     ("missing-test-id", ["Run `pytest tests/test_orders.py::test_a`."], ["Run `pytest tests/test_tax.py::test_a`."]),
-    ("needed-before-created", [block("from shop.orders import tax_rate"), "Add `tax_rate()`."], [block("def f():\n    from shop.orders import tax_rate"), "Add `tax_rate()`."]),
+    ("needed-before-created", [EARLY_IMPORT, "Add `tax_rate()`."], [block("def f():\n    from shop.orders import tax_rate"), "Add `tax_rate()`."]),
     ("no-backout", [DROP_NOTE], [ADD_COLUMN]),
     ("no-backout", ["Drop the `orders` table."], ["On sign-out, delete all session data."]),
     ("alert-without-threshold", ["Alert when the error rate is high."], ["We may alert admins if failures persist."]),
@@ -314,3 +321,75 @@ def test_names_are_sought_in_any_language_that_the_plan_names():
     plan = Plan({"plan.md": "# Plan\n\nIn `game/road.gd`, reuse the existing `closest_point()`.\n"})
     for source, checks in (("func closest_point(): pass", []), ("func other(): pass", ["missing-symbol"])):
         assert [each.check for each in reviewed(plan, repo_of({"game/road.gd": source}), []).concerns] == checks
+
+
+def checks_of(*phases, general=BACKGROUND):
+    """Those that give findings, and those that give only risks."""
+    review = review_of(*phases, general=general)
+    return {each.check for each in review.concerns}, {each.check for each, _ in review.unsure}
+
+
+@pytest.mark.parametrize("inner", ["```bash\nls\n```", "Like so:\n```\nls\n```", "1. List\n   ```sh\n   ls\n   ```"])
+def test_a_quoted_document_keeps_its_own_fences(inner):
+    quoted = f"```markdown\n{inner}\n\n## Phase 9: theirs\n\nRun `make theirs`.\n```"
+    review = review_of(quoted, "Run `make ours`.")
+    assert [phase.number for phase in review.survey.plan.phases] == ["1", "2"]
+    [found] = [each for each in review.concerns if each.check == "missing-script"]
+    assert (found.subject, found.evidence.quote) == ("make ours", "Run `make ours`.")
+
+
+@pytest.mark.parametrize("broken", ["````yaml\na: 1\n```bash\nls\n````", "```python\nx = 1\n```bash\nls\n```"])
+def test_what_follows_fences_that_do_not_pair_is_a_risk(broken):
+    review = review_of(f"Run `make ours`.\n\n{broken}\n\nRun `make theirs`.")
+    assert [each.subject for each in review.concerns if each.check == "missing-script"] == ["make ours"]
+    assert any(each.subject == "make theirs" and "do not pair" in why for each, why in review.unsure)
+
+
+@pytest.mark.parametrize(
+    ("lead", "comment"),
+    [("Example violations:", ""), ("### Usage", ""), ("", "# Illustrative only\n"), ("", "# Bad: x = 1\n# Good:\n")],
+)
+def test_code_that_illustrates_is_a_risk_in_a_long_plan(lead, comment):
+    example = block(comment + F_STRING, lead=lead)
+    assert "f-string-sql" in checks_of(example)[1]
+    assert "f-string-sql" in checks_of(example, general="")[0]
+    assert "f-string-sql" in checks_of(block(F_STRING))[0]
+
+
+@pytest.mark.parametrize(
+    ("section", "is_finding"),
+    [
+        ("## Checklist\n\n- [ ] `tax_rate`\n- [ ] The view", False),
+        ("## Implementation order\n\nHelpers go first.", False),
+        ("## Checklist\n\n- [ ] Tell support", True),
+    ],
+)
+def test_phases_are_chapters_where_another_section_gives_the_order(section, is_finding):
+    findings, risks = checks_of(EARLY_IMPORT, f"Add `tax_rate()`.\n\n{section}")
+    assert "needed-before-created" in (findings if is_finding else risks)
+
+
+def test_a_file_that_any_folder_may_have_is_not_suggested_from_another():
+    [found] = [each for each in review_of("Modify `shop/package.json`.").concerns if each.check == "missing-file"]
+    assert "Did you mean" not in found.fix
+
+
+def test_a_link_to_a_local_file_is_read_as_its_text():
+    review = review_of("Modify [orders.py](file:///home/me/shop/orders.py) and [tax.py](file:///home/me/tax.py).")
+    assert [each.name for each in review.survey.files] == ["orders.py", "tax.py"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_missing"),
+    [
+        ("Run `pnpm typecheck`.", True),
+        ("Run `yarn db:seed`.", True),
+        ("Run `bun run build`.", True),
+        ("Add zod to `package.json`. Run `npm run build`.", True),
+        ("Add the scripts to `package.json`. Run `npm run build`.", False),
+        ("Create `web/package.json`. Run `npm run build`.", False),
+        ("Run `pnpm lint`, `pnpm vitest` and `bun test`.", False),
+    ],
+)
+def test_a_script_is_missing_under_any_runner_unless_the_plan_may_add_it(text, is_missing):
+    assert ("missing-script" in checks_of(text)[0]) == is_missing

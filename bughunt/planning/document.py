@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from bughunt.core.pattern import Pattern
+from bughunt.planning.fences import untangled
 
 CELL = " | "
 """Joins the cells of a table's row, which is read as one sentence."""
@@ -72,9 +73,15 @@ class Block(NamedTuple):
 Piece = Sentence | Block
 
 
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:  # noqa: N802
+        """Nothing is rendered, so a `file:` link is a link too."""
+        return True
+
+
 @cache
 def _parser() -> MarkdownIt:
-    return MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    return _Parser("commonmark").enable(["table", "strikethrough"])
 
 
 class Document:
@@ -88,6 +95,7 @@ class Document:
         """The first line, and the line past the last, of each block quotation and each piece of HTML."""
         self.unclosed_fence: int | None = None
         self._open: list[int] = []
+        text, self.tangled_fence = untangled(text)
         matter = _FRONT_MATTER.match(text)
         self._read(_parser().parse("\n" * matter[0].count("\n") + text[matter.end() :] if matter else text))
 

@@ -23,6 +23,15 @@ _ELSEWHERE = Pattern(
 _PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
 _RELIES = Pattern(r"\b(?:modify|update|edit|run|make)\b")
 _BOX = Pattern(r"(?m)^\s*[-*] \[([ x])\]")
+_EXAMPLE = Pattern(
+    r"\b(?:examples?|e\.g|for instance|illustrat\w+|sketch|sample|conceptual\w*|directional|something like|roughly)\b"
+    r"|^\W*usage\b"
+)
+_CONTRAST = Pattern(r"(?m)^\s*(?:#|//|--)\s*(?:\u274c|\u2717|(?:bad|wrong)\b)")
+_ORDER = Pattern(
+    r"\b(?:(?:implementation|execution|build|task|work|recommended|suggested) (?:order|sequence)|order of|sequencing)\b"
+)
+_SCHEDULE = Pattern(r"\b(?:checklist|timeline|schedule|roadmap)\b")
 _ENOUGH_TICKS = 3
 _ENOUGH_FILES = 2
 _CARRIED_OUT = "the plan seems to have been carried out, so the code has moved on"
@@ -39,11 +48,18 @@ class Doubts:
         is_brief = self._survey.is_brief
         if concern.axis is Axis.IMPORTED:
             return ""
+        document = self._survey.plan.documents[concern.evidence.file]
+        if (fence := document.tangled_fence) and fence < concern.evidence.line:
+            return f"the code fences from line {fence} on do not pair up, so this may be text that the plan quotes"
         is_ticked = not is_brief and (self._is_ticked_off or "[x]" in concern.evidence.quote[:9])
         if is_ticked or (not self._stands_alone and self._came_with_its_code):
             return _CARRIED_OUT
         if concern.doubt and not is_brief:
             return concern.doubt
+        if not is_brief and self._is_in_example(concern):
+            return "the code may only illustrate"
+        if not is_brief and concern.axis is Axis.DEPLOY_ORDER and self._is_ordered_elsewhere(concern):
+            return "the phases may be chapters, as another section gives the order of the work"
         if concern.axis is not Axis.CLAIMS:
             return ""
         if self._is_ticked_off or self._has_made_its_files:
@@ -93,6 +109,24 @@ class Doubts:
         made = {posixpath.basename(each.name) for each in survey.files if each.intent is Intent.CREATES}
         found = [bool(survey.matching(name)) for name in relied if posixpath.basename(name) not in made]
         return found.count(False) >= max(_ENOUGH_FILES, found.count(True))
+
+    def _is_in_example(self, concern: Concern) -> bool:
+        file, line, _ = concern.evidence
+        for block in (block for phase in self._survey.plan.parts for block in phase.blocks):
+            if block.file == file and 0 <= line - block.line < block.text.count("\n"):
+                comment = re.match(r"\s*(?:#|//|--).*", block.text)
+                labels = (block.lead, *block.headings[1:][-2:], comment[0] if comment else "")
+                return any(_EXAMPLE.search(words_of(each)) for each in labels) or bool(_CONTRAST.search(block.text))
+        return False
+
+    def _is_ordered_elsewhere(self, concern: Concern) -> bool:
+        """By a section on the order, or by a checklist or a timeline that places the subject."""
+        name = posixpath.splitext(posixpath.basename(concern.subject))[0]
+        return any(
+            _ORDER.search(title) or (_SCHEDULE.search(title) and name in sentence.text)
+            for _, sentence in self._survey.plan.sentences()
+            for title in sentence.headings[1:]
+        )
 
     def _cites_elsewhere(self, concern: Concern) -> bool:
         survey, (file, line, _) = self._survey, concern.evidence

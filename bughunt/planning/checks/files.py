@@ -14,7 +14,7 @@ from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.concern import Axis, Check, Concern
 from bughunt.planning.document import Piece
-from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, Mention, misspelling_of, words_of
+from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, Mention, is_hedged, misspelling_of, words_of
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.kinds import is_test, is_vendored
@@ -32,6 +32,11 @@ _WRITES_TESTS = Pattern(r"\b(?:write|add|create) (?:[\w-]+ ){0,3}tests?\b")
 _DELETES = Pattern(r"(?:delete|remove) (?:the file )?`?")
 _MAKING = Pattern(r"\b(creat\w+|new|renam\w+|mov(?:e|ed|ing)|generat\w+|split|extract\w*)\b")
 _IMPORTS = Pattern(r"^\s*(?:import|from) |\bfrom ['\"]|\b(?:require|mock|import)\(")
+_NAMED_BY_FOLDER = Pattern(
+    r"package|pyproject|tsconfig|cargo|readme|__init__|conftest|index|main|mod|lib|page|layout|route|types|models"
+)
+"""Any folder may have one of these, so that one in another folder is another file."""
+_LISTED_TO_MODIFY = Pattern(r"\W*(?:modify|edit):\W*")
 _TEST_NAME = Pattern(r"\b(?:def|class) (test\w*)")
 
 
@@ -82,10 +87,17 @@ def _absent(survey: Survey, mention: Mention, alike: list[Mention]) -> Iterator[
     # An aside often hedges a path, and a new test is often listed among the files to change.
     is_needed &= not mention.after.lstrip("` ").startswith("(") and bool(is_misplaced or not is_test(name))
     is_needed &= all(each.is_relied_on and not _MAKING.search(_words_near(each)) for each in alike)
+    # A list of files to modify leaves no doubt, whatever else names the file in passing.
+    is_listed = any(_LISTED_TO_MODIFY.fullmatch(each.before) and _is_unqualified(each) for each in alike)
+    is_needed |= is_listed and _must_exist(survey, mention, alike) and all(map(_is_unqualified, alike))
     is_pointed_at = mention.intent is Intent.CHANGES or mention.line or is_misplaced
     concern = concern.doubted("the plan may mean to create it", unless=is_needed)
     concern = concern.doubted("the plan only refers to it", unless=is_pointed_at)
     yield concern.doubted("its folder is absent too", unless=is_misplaced or _has_folder(survey, name))
+
+
+def _is_unqualified(mention: Mention) -> bool:
+    return mention.is_sure and not is_hedged(mention.after) and not _MAKING.search(_words_near(mention))
 
 
 def _words_near(mention: Mention) -> str:
@@ -94,7 +106,7 @@ def _words_near(mention: Mention) -> str:
 
 def _has_folder(survey: Survey, name: str) -> bool:
     folder = f"/{posixpath.dirname(name)}/"
-    return any(folder in f"/{path}" for path in survey.repo.snapshot.files)
+    return folder == "//" or any(folder in f"/{path}" for path in survey.repo.snapshot.files)
 
 
 def _is_ignored(survey: Survey, name: str) -> bool:
@@ -162,7 +174,11 @@ def _nearest_file(survey: Survey, name: str) -> str:
     stem, suffix = posixpath.splitext(posixpath.basename(name))
     paths = [path for path in sorted(survey.repo.snapshot.files) if path.endswith(suffix)]
     stems = {path: posixpath.basename(path).removesuffix(suffix) for path in paths if is_test(path) == is_test(name)}
-    near = get_close_matches(stem, sorted(set(stems.values())), n=3, cutoff=0.8)
+    if _NAMED_BY_FOLDER.fullmatch(stem):
+        tail = "/" + "/".join(name.split("/")[-2:])
+        stems = {path: each for path, each in stems.items() if each != stem or f"/{path}".endswith(tail)}
+    known = sorted(set(stems.values()))
+    near = [stem] if stem in known else get_close_matches(stem, known, n=3, cutoff=0.8)
     return next(iter(get_close_matches(name, [path for path in stems if stems[path] in near], n=1, cutoff=0.5)), "")
 
 

@@ -10,18 +10,22 @@ from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Axis, Check, Concern
 from bughunt.planning.document import Piece
-from bughunt.planning.mentions import is_hedged
+from bughunt.planning.mentions import Intent, is_hedged
 from bughunt.planning.plan import Phase
 from bughunt.planning.snippets import is_illustration
 from bughunt.planning.survey import Survey
 from bughunt.resolve.manifests import json_file, json_object
 
 MISSING_SCRIPT = Check("missing-script", Axis.CLAIMS, Severity.MEDIUM)
+_NO_PROGRAM = r"(?=(?:test|lint|build|typecheck|type-check|[\w-]+:[\w:-]+)(?:$|\s))"
+"""pnpm, Yarn and Bun run a program if there is no such script. These names are only ever scripts."""
 _COMMAND = Pattern(
-    r"(?:^|&& )(?P<command>(?:p?npm run|npm(?= test\b)|(?P<make>make)) (?P<name>[a-z](?:[\w:-]*\w)?))(?=$|\s)",
+    rf"(?:^|&& )(?P<command>(?:p?npm run |npm (?=test\b)|(?:pnpm|yarn(?: run)?|bun run) {_NO_PROGRAM}|(?P<make>make ))"
+    r"(?P<name>[a-z](?:[\w:-]*\w)?))(?=$|\s)",
     re.NOFLAG,
 )
 _SHELLS = ("bash", "sh", "shell", "zsh", "console")
+_SCRIPTS = Pattern(r"\bscripts?\b(?!/)|\u2500 package\.json")
 _TARGETS = Pattern(r"^([\w -]+):(?!=)", re.MULTILINE)
 _OPEN_ENDED = Pattern(r"^(?:-?include |[^\s#:=]*[%$][^\s:=]*:(?!=))", re.MULTILINE)
 
@@ -32,9 +36,7 @@ def missing_scripts(survey: Survey) -> Iterator[Concern]:
         name, manifest = command["name"], "Makefile" if command["make"] else "package.json"
         if manifest not in known:
             known[manifest] = _declared(survey, manifest)
-        # A plan that writes to the manifest, or speaks of the name as a script, may be adding it.
-        adds = rf"{manifest}|[\"`]{name}[\"`]|\b{name} (?:script|target)|\b(?:npm|pnpm) (?:create|init)|npx create"
-        if known[manifest] and name not in known[manifest] and not re.search(adds, survey.plan.text):
+        if known[manifest] and name not in known[manifest] and not _may_add(survey, manifest, name):
             yield MISSING_SCRIPT.at(
                 survey.quote(piece, command["command"]),
                 phase.number,
@@ -44,6 +46,21 @@ def missing_scripts(survey: Survey) -> Iterator[Concern]:
                 command["command"],
             )
             known[manifest].add(name)
+
+
+def _may_add(survey: Survey, manifest: str, name: str) -> bool:
+    """Whether the plan speaks of the name as a script, starts a package, or writes to the manifest's scripts."""
+    text = survey.plan.text
+    if re.search(
+        rf"[\"`]{name}[\"`]|\b{name} (?:script|target)|\b(?:npm|pnpm|yarn|bun) (?:create|init)|npx create|npm script",
+        text,
+    ):
+        return True
+    if manifest == "Makefile":
+        return manifest in text
+    named = (each for each in survey.files if each.name.endswith(manifest))
+    is_new = any(each.intent is Intent.CREATES or not survey.matching(each.name) for each in named)
+    return is_new or (manifest in text and bool(_SCRIPTS.search(text)))
 
 
 def _commands(survey: Survey) -> Iterator[tuple[Phase, Piece, re.Match[str]]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import posixpath
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -137,6 +136,7 @@ def missing_imports(survey: Survey) -> Iterator[Concern]:
                 concern = needed_too_early(survey.quote_code(code, each), code.phase, name, maker)
                 is_at_top = each.function is None or each.function.name == WRAPPER
                 concern = concern.doubted("the import runs only when its function is called", unless=is_at_top)
+                concern = concern.doubted("the block may be only an example", unless=code.snippet.target)
                 yield concern.doubted(
                     "a comment may allow for it", unless=not re.search("#|//", concern.evidence.quote)
                 )
@@ -151,10 +151,11 @@ def missing_imports(survey: Survey) -> Iterator[Concern]:
                 for other in survey.files
             )
             if not is_described and not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text):
-                is_edited = posixpath.basename(home) in survey.plan.text
-                yield _missing(survey, survey.quote_code(code, each), code.phase, name, home).doubted(
-                    "the plan may mean to add it",
-                    unless=not (is_edited or code.snippet.is_test) or _definers(survey, name),
+                evidence = survey.quote_code(code, each)
+                is_edited = any(home in survey.matching(other.name) for other in survey.files)
+                is_open = is_edited or re.search("#|//", evidence.quote) or not code.snippet.target
+                yield _missing(survey, evidence, code.phase, name, home).doubted(
+                    "the plan may mean to add it", unless=not is_open or _definers(survey, name)
                 )
 
 
