@@ -384,6 +384,7 @@ def test_a_link_to_a_local_file_is_read_as_its_text():
     [
         ("Run `pnpm typecheck`.", True),
         ("Run `yarn db:seed`.", True),
+        ("Create `db/seed.ts`. Run `yarn db:seed`.", False),
         ("Run `bun run build`.", True),
         ("Add zod to `package.json`. Run `npm run build`.", True),
         ("Add the scripts to `package.json`. Run `npm run build`.", False),

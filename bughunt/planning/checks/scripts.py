@@ -49,7 +49,7 @@ def missing_scripts(survey: Survey) -> Iterator[Concern]:
 
 
 def _may_add(survey: Survey, manifest: str, name: str) -> bool:
-    """Whether the plan speaks of the name as a script, starts a package, or writes to the manifest's scripts."""
+    """Whether the plan speaks of the name as a script, writes its program, or starts or edits a list of scripts."""
     text = survey.plan.text
     if re.search(
         rf"[\"`]{name}[\"`]|\b{name} (?:script|target)|\b(?:npm|pnpm|yarn|bun) (?:create|init)|npx create|npm script",
@@ -58,6 +58,10 @@ def _may_add(survey: Survey, manifest: str, name: str) -> bool:
         return True
     if manifest == "Makefile":
         return manifest in text
+    stems = (each.name.rpartition("/")[2] for each in survey.files if not survey.matching(each.name))
+    group, _, task = name.partition(":")
+    if task and group not in ("test", "lint", "build") and any(stem.startswith(task) for stem in stems):
+        return True  # `db:seed` comes with the plan's new seed.ts.
     named = (each for each in survey.files if each.name.endswith(manifest))
     is_new = any(each.intent is Intent.CREATES or not survey.matching(each.name) for each in named)
     return is_new or (manifest in text and bool(_SCRIPTS.search(text)))
