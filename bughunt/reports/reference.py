@@ -11,7 +11,8 @@ from bughunt.api.declarations import Rule
 _INTRODUCTION = """# Rules
 
 Generated from the rules' docstrings by `bughunt rules --format markdown`. The severity is a rule's usual one; its text
-says when a finding has another. [Benchmarks](benchmarks.md) has each rule's count of true and false findings.
+says when a finding has another. [Severity](commands.md#severity) defines "in full sight" and "a grown project", and
+[Benchmarks](benchmarks.md) has each rule's count of true and false findings.
 """
 
 
