@@ -22,10 +22,8 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
 _MODEL_PATH = Pattern(r"model|entit|schema|(^|/)(db|database|tables|orm)[/.]")
-_DECLARES = Pattern(
-    r"models\.\w*(Model|Field|Key)\b|__tablename__|Column\(|Table\(|\.define\(|\.init\(|@Entity\b|@Table\b|Field\(",
-    re.NOFLAG,
-)
+_DECLARES = ("__tablename__", "Column(", "Table(", ".define(", ".init(", "@Entity", "@Table", "Field(")
+_DECLARES_IN_DJANGO = Pattern(r"models\.\w*(Model|Field|Key)\b", re.NOFLAG)
 _SMALL_PROJECT = 200
 _CODE = (Language.PYTHON, Language.JAVASCRIPT)
 
@@ -172,7 +170,8 @@ def _declaring(repo: Repo, paths: list[str]) -> list[str]:
 @memoised
 def _declares(repo: Repo, path: str) -> bool:
     is_migration = MIGRATION_PATH.search(path) and not _MODEL_PATH.search(path.rpartition("/")[2][:6])
-    return not is_migration and bool(_DECLARES.search(repo.text(path)))
+    text = "" if is_migration else repo.text(path)
+    return any(mark in text for mark in _DECLARES) or bool(_DECLARES_IN_DJANGO.search(text))
 
 
 @memoised
@@ -182,17 +181,20 @@ def prisma_files(repo: Repo) -> list[str]:
 
 @memoised
 def prisma_schemas(repo: Repo) -> list[dict[str, Node]]:
-    """Each schema's models by name. The files of one folder make one schema."""
+    """Each schema's models by name. A folder's files make one schema, but one that repeats a model is its own."""
     schemas: dict[str, dict[str, Node]] = {}
     for module in filter(None, map(repo.module, prisma_files(repo))):
         head, marker, _ = module.path.rpartition("prisma/")
-        schemas.setdefault(head + marker or module.path.rpartition("/")[0], {}).update(prisma_models(module))
+        folder, models = head + marker or module.path.rpartition("/")[0], prisma_models(module)
+        is_variant = not schemas.get(folder, {}).keys().isdisjoint(models)
+        schemas.setdefault(module.path if is_variant else folder, {}).update(models)
     return list(schemas.values())
 
 
 @memoised
 def _prisma(repo: Repo, block: Node) -> Table:
-    return prisma_table(block, next(models for models in prisma_schemas(repo) if block in models.values()))
+    schema = next((models for models in prisma_schemas(repo) if block in models.values()), None)
+    return prisma_table(block, schema or prisma_models(block.module))
 
 
 def _prisma_named(repo: Repo, name: str, path: str) -> Table | None:
