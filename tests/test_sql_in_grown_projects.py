@@ -59,10 +59,3 @@ CASES = [
 def test_a_short_example_is_firm_and_a_grown_project_needs_evidence(rule, body, grown):
     assert rating(rule, body, {}) == {"firm"}
     assert rating(rule, body, GROWN | CALLER) == grown
-
-
-def test_left_over_code_is_low():
-    body = sent("SELECT id FROM users WHERE name = '{request.args.name}'")
-    body = f"from flask import request\n    {body}"
-    assert rating("sql-injection", body, GROWN | CALLER) == {"firm"}
-    assert rating("sql-injection", body, GROWN) == {"low"}

@@ -16,7 +16,7 @@ from bughunt.concepts.queries.statements import (
     statements_of,
 )
 from bughunt.facts.schema.catalogue import all_tables
-from bughunt.facts.sql.alone import is_left_over, stands_alone
+from bughunt.facts.sql.alone import stands_alone
 from bughunt.facts.sql.definitions import may_be_a_table, may_have_column
 from bughunt.facts.sql.doubt import is_miss_expected, is_optional_result_unpacked, is_picked_by_client, is_vouched_for
 from bughunt.facts.sql.first_rows import FirstRow, can_match_nothing, first_failing, first_row_of, holders_of

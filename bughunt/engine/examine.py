@@ -17,6 +17,7 @@ from bughunt.engine.results import Examination, Location, Related, Reported, Ski
 from bughunt.engine.seams import seams_of
 from bughunt.engine.suppressions import suppression_of
 from bughunt.facts.sight import is_in_full_sight
+from bughunt.facts.unused import is_left_over
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import left_out_by_content
 from bughunt.snapshots.path_limits import PathLimits
@@ -77,8 +78,10 @@ class _Subjects:
 
 
 def _rated(finding: Finding, rule: Rule, repo: Repo) -> Finding:
-    is_doubtful = rule.is_unproven and finding.severity is not Severity.LOW and not is_in_full_sight(repo, finding.node)
-    return finding._replace(severity=Severity.LOW) if is_doubtful else finding
+    """In a grown project, an unproven rule's findings are low, and so are those in code that nothing calls."""
+    if (finding.severity or rule.severity) is Severity.LOW or is_in_full_sight(repo, finding.node):
+        return finding
+    return finding._replace(severity=Severity.LOW) if rule.is_unproven or is_left_over(repo, finding.node) else finding
 
 
 @contextmanager

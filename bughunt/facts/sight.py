@@ -15,6 +15,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.shapes import string_of
 
 _FEW_FILES = 15
+_FILES_IN_A_SMALL_CHANGE = 10
 _SHORT_FILE_BYTES = 8_000
 _LONE_FILE_BYTES = 2_000
 _OWN_SOURCES = (".", "@/", "~", "#", "$")
@@ -55,6 +56,8 @@ def _imports_nothing(repo: Repo, module: ir.Module) -> bool:
 
 
 def _is_new(repo: Repo, function: ir.Function) -> bool:
-    """Added by the change, and not yet put to use in its file."""
-    is_added = repo.before is not None and function.name not in repo.before.text(function.module.path)
+    """Added by a small change, and not yet put to use in its file. A large change brings the callers along."""
+    if repo.before is None or repo.change is None or len(repo.change.touched) > _FILES_IN_A_SMALL_CHANGE:
+        return False
+    is_added = function.name not in repo.before.text(function.module.path)
     return is_added and not function.decorators and not any(mentions_in(function.module, function.name))

@@ -17,7 +17,6 @@ from bughunt.api import (
     variable_of,
 )
 from bughunt.api.queries import Query, is_in_full_sight, queries
-from bughunt.api.sql import is_left_over
 
 _NARROWING = frozenset({"filter", "order", "limit", "offset", "distinct", "join"})
 
@@ -55,7 +54,7 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         trigger=f"this line runs: rows of `{query.table or holder.id}` are used as if {condition} were not there",
         remedy=f"keep the result: `{holder.id} = {holder.id}.{call.name}(…)`",
         subject=f"{call.name} {query.filters[-1].column if query.filters else ''}",
-        severity=Severity.LOW if is_left_over(repo, call) or _awaits_an_argument(repo, call) else None,
+        severity=Severity.LOW if _awaits_an_argument(repo, call) else None,
     )
 
 

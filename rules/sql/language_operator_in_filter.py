@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
 from bughunt.api.queries import Query, distinct_queries, is_column, is_condition
-from bughunt.api.sql import is_left_over
 
 
 @rule(seam=Seam.SQL, severity=Severity.HIGH, on=distinct_queries)
@@ -28,7 +27,6 @@ def language_operator_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
                 trigger=f"{rows} is filtered here: {fault[0]}",
                 remedy=fault[1],
                 subject=f"{query.table} {op.operator}",
-                severity=Severity.LOW if is_left_over(repo, op) else None,
             )
             return
 

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, definition_of, place_of, quoted, rule
 from bughunt.api.queries import is_in_full_sight, is_one_off
-from bughunt.api.sql import Origin, Splice, is_left_over, splices, text_origin
+from bughunt.api.sql import Origin, Splice, splices, text_origin
 
 
 @rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=splices)
@@ -46,7 +46,7 @@ def _severity(repo: Repo, splice: Splice, origin: Origin) -> Severity:
         source = definition_of(repo, splice.value)
         is_direct = source.module is origin.node.module and source.contains(origin.node)
         is_shown = splice.position != "name" or is_direct or is_in_full_sight(repo, splice.value)
-        return Severity.CRITICAL if is_shown and not is_left_over(repo, origin.node) else Severity.LOW
+        return Severity.CRITICAL if is_shown else Severity.LOW
     if kind == "unproven" or is_one_off(splice.call.module.path):
         return Severity.LOW
     return Severity.MEDIUM if splice.position == "name" else Severity.HIGH

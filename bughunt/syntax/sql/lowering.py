@@ -192,6 +192,7 @@ class _Lowering:
         alias = item.args.get("alias")
         source.is_lateral = isinstance(item, exp.Lateral)
         inner = item.this if isinstance(item, exp.Lateral | exp.Table) else item
+        inner = inner or exp.Anonymous(this="rows from", expressions=item.args.get("rows_from"))
         alias = alias or inner.args.get("alias")
         if isinstance(inner, exp.Identifier):
             source.name, source.namespace = self.name(inner), self.name(item.args.get("db"))

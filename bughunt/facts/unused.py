@@ -1,0 +1,56 @@
+"""Functions that nothing in the repository calls."""
+
+from __future__ import annotations
+
+from bughunt.concepts.routes.finder import route_of
+from bughunt.core.naming import words
+from bughunt.facts.callers import MAX_FILES, mentions_in
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import resolve
+from bughunt.snapshots.kinds import MIGRATION_PATH
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+
+_PLAIN = ("staticmethod", "classmethod")
+
+
+def is_left_over(repo: Repo, node: Node) -> bool:
+    """Whether the outermost function around the node is unused, and no framework can be calling it by convention."""
+    function = next((each for each in reversed([node, *node.ancestors()]) if isinstance(each, ir.Function)), None)
+    if function is None or _may_be_a_hook(function) or MIGRATION_PATH.search(node.module.path):
+        return False
+    elsewhere = set(repo.mentioning(function.name, node.module.language)) - {node.module.path}
+    return not (elsewhere and function.owner is None) and is_unused(repo, function) and not route_of(repo, function)
+
+
+def _may_be_a_hook(function: ir.Function) -> bool:
+    """A name of one word, such as `main` or `handler`, is usually a convention; so is a subclass's method."""
+    name, owner, holder = words(function.name), function.owner, function.parent
+    if len(name) < 2 or name[0] == "on" or function.name.startswith("__") or (owner and owner.bases):
+        return True
+    is_declared = isinstance(holder, ir.Block) or (isinstance(holder, ir.Assign) and isinstance(holder.target, ir.Name))
+    is_default = "export default" in function.module.line_text(function.line)
+    return not is_declared or is_default or any(each.text not in _PLAIN for each in function.decorators)
+
+
+@memoised
+def is_unused(repo: Repo, function: ir.Function, depth: int = 1) -> bool:
+    """Whether a named function is at most exported, or called by code of its own file that is unused in turn."""
+    name, home = function.name, function.module
+    paths = repo.mentioning(name, home.language) if name else []
+    if not name or len(paths) > MAX_FILES:
+        return False
+    modules = [home, *filter(None, (repo.module(path) for path in paths if path != home.path))]
+    mentions = (node for module in modules for node in mentions_in(module, name))
+    return all(_leads_nowhere(repo, node, function, depth) for node in mentions)
+
+
+def _leads_nowhere(repo: Repo, mention: Node, function: ir.Function, depth: int) -> bool:
+    meant, user = resolve(repo, mention), mention.function
+    if isinstance(meant, ir.Function) and meant is not function:
+        return not (function.owner and function.owner.bases)  # A namesake, unless this overrides it.
+    if mention.module is not function.module:
+        return False
+    if user is None:
+        return not (isinstance(mention.parent, ir.Call) and mention in mention.parent.args)
+    return user is function or (depth > 0 and not user.decorators and is_unused(repo, user, depth - 1))
