@@ -9,6 +9,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import imported_packages, libraries
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_of
+from bughunt.snapshots.kinds import PAGE_SUFFIXES, suffix_of
 from bughunt.syntax import ir
 
 _BROWSER_PATH = Pattern(
@@ -22,6 +23,8 @@ _SERVER_PATH = Pattern(r"(^|/)(server|server-only|backend|api)/|\.server\.")
 
 @memoised
 def runs_in_browser(repo: Repo, module: ir.Module) -> bool:
+    if suffix_of(module.path) in PAGE_SUFFIXES:
+        return True
     if module.is_python or (_SERVER_PATH.search(module.path) and not _FRONT_END_API.search(module.path)):
         return False
     if _BROWSER_PATH.search(module.path) or module.find(ir.Element, deep=True):

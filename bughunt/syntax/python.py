@@ -150,9 +150,13 @@ class PythonLowering(Lowering):
 
     def _handler(self, clause: Syntax) -> ir.Catch:
         types: list[Node] = []
-        target = None
-        for value in clause.children_by_field_name("value"):
-            caught, target = self._bound(value)
+        target: Node | None = None
+        values = clause.children_by_field_name("value")
+        if len(values) == 2 and isinstance(name := self.lower(values[1]), ir.Name) and name.id.islower():
+            values, target = values[:1], name  # Python 2's `except E, e`. Python 3.14 lists classes in this way.
+        for value in values:
+            caught, alias = self._bound(value)
+            target = alias or target
             types += caught.items if isinstance(caught, ir.List) else [caught]
         return placed(ir.Catch(types, target, self.block(named(clause)[-1], clause)), clause)
 

@@ -21,7 +21,8 @@ def unscoped_object_lookup(route: Route, repo: Repo) -> Iterator[Finding]:
     to reach a query, behind a login.
 
     Quiet on: a lookup that an ownership comparison or an `authorize` call follows; an id that a scoped lookup took
-    too; admin routes; objects that no route scopes; open reads of what only owners may change.
+    too; admin routes; objects that no route scopes; open reads of what only owners may change; a route whose
+    permission class, of the project's own, reads the same path parameter.
     """
     found = untied_id(repo, route)
     if found is None:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, constant_of, dotted, ir, place_of, quoted, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, constant_of, dotted, ir, place_of, quoted, rule
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import is_off_duty, is_script
 from bughunt.api.outside import (
@@ -17,6 +17,8 @@ from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import client_input_in
 from bughunt.api.transactions import transaction_at
 
+_RELATIVE = Pattern(r"""^(?:(?:resolve\(\s*)?["'`]\.{0,2}/|(?:`\$\{)?base_?[pP]ath\b)""")
+
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=outside_calls)
 def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
@@ -31,12 +33,13 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     holds no thread, so there it must hold a transaction, or go to a host that the client names. The rest is low.
 
     Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out of
-    sight; clients with a short default, such as httpx; scripts and front-end code.
+    sight; clients with a short default, such as httpx; scripts; front-end code, which includes page files
+    such as `.svelte` and `.vue`, and a `fetch` of a relative URL or of one under a base path.
     """
     call, limit = outside.node, outside.model.get("default_seconds")
     if call.function is None or is_script(call.module) or runs_in_browser(repo, call.module):
         return
-    is_from_a_page = call.name == "fetch" and outside.url is not None and outside.url.text[1:2] == "/"
+    is_from_a_page = call.name == "fetch" and outside.url is not None and _RELATIVE.search(outside.url.text)
     if is_from_a_page or not lacks_timeout(repo, outside):
         return
     is_alone = is_in_full_sight(repo, call)

@@ -13,7 +13,7 @@ def out_of_scope_in_handler(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
     Fires on: a `try` block's variable used in its `catch` or `finally`; a Python handler's error used after it.
 
     Quiet on: a variable declared before the `try`; a name that is bound again before the use; a page's element held
-    under its own id, which is a global too.
+    under its own id, which is a global too; Python 2's `except E, e`, which leaves `e` bound.
     """
     for use, site in _after_handler(attempt) if attempt.is_python else _outside_block(attempt):
         if _is_an_element(use, site):
@@ -42,9 +42,15 @@ def _outside_block(attempt: ir.Try) -> Iterator[tuple[ir.Name, ir.Node]]:
         yield from ((n, declared[n.id]) for n in part.find(ir.Name) if n.id in declared and variable_of(n) is None)
 
 
+def _unbinds(site: ir.Node) -> bool:
+    if not isinstance(site, ir.Catch) or site.target is None:
+        return False
+    return not site.module.source[site.start : site.target.start].rstrip().endswith(b",")
+
+
 def _after_handler(attempt: ir.Try) -> Iterator[tuple[ir.Name, ir.Node]]:
     for handler in attempt.handlers:
         variable = variable_of(handler.target) if handler.target and attempt.function else None
-        if variable and all(isinstance(binding.site, ir.Catch) for binding in variable.bindings):
+        if variable and all(_unbinds(binding.site) for binding in variable.bindings):
             outside = (use for use in variable.uses if not any(b.site.contains(use) for b in variable.bindings))
             yield from ((use, handler) for use in outside if use.start >= handler.end)

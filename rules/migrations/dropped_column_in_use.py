@@ -25,14 +25,18 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: a name that a later step brings back, a home-made down step, uses in other migrations, dumps and tests,
     a column whose table the statement does not settle, a table of that name in another schema, and a table that
-    `create_all` makes anew.
+    `create_all` makes anew. Where the migration adds the column back in another letter case, only the old spelling
+    counts as a use.
     """
     migration, step = placed
     if step.kind not in ("drop_column", "rename_column", "drop_table", "rename_table") or "conditional" in step.traits:
         return
     if len(paths_after(migration)) > _RECENT or is_restored(migration, step):
         return
-    uses = list(islice(dict.fromkeys(uses_of(repo, step, migration.path)), 3))
+    added = (each for each in migration.after(step) if each.kind == "add_column")
+    is_recased = any(each.target.lower() == step.target.lower() for each in added)
+    found = (use for use in uses_of(repo, step, migration.path) if not is_recased or step.name in use.text)
+    uses = list(islice(dict.fromkeys(found), 3))
     if uses:
         is_plain = step.kind == "drop_column" or (step.kind == "rename_column" and step.sql)
         is_known = any(each.kind == "create_table" for each in steps_until(migration, step))

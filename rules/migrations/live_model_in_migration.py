@@ -13,7 +13,7 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a query for whole rows through an imported Django, SQLAlchemy, Sequelize or TypeORM model, or with the
     application's row schema, in a migration or in a script that one launches. Low where three recent migrations
-    already do so.
+    already do so, and for a use only in the reverse step.
 
     Quiet on: `apps.get_model`, a model declared in the migration, a query that names its columns or only updates or
     counts, imported enums and field types, and tasks that run after all migrations.
@@ -21,7 +21,7 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     uses = [use for use in live_model_uses(repo, module) if _can_run(use.node)]
     if not uses or any(name.id == "post_migrate" for name in module.find(ir.Name, deep=True)):
         return
-    use = uses[0]
+    use = min(uses, key=lambda each: _is_reverse_only(each.node))
     failure = "the schema rejects the older rows" if use.is_row_schema else "the query asks for a column not yet added"
     is_django = "RunPython" in repo.text(module.path)
     yield Finding(
@@ -31,8 +31,21 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
         remedy=f'use `apps.get_model(…, "{use.model}")`' if is_django else "name only the columns that it needs, here",
         subject=use.model,
         related=[(use.source, "imported here")],
-        severity=Severity.LOW if is_live_model_customary(repo, module) else None,
+        severity=Severity.LOW if _is_reverse_only(use.node) or is_live_model_customary(repo, module) else None,
     )
+
+
+def _is_reverse_only(node: ir.Node) -> bool:
+    functions = [each for each in node.ancestors() if isinstance(each, ir.Function)]
+    if not functions:
+        return False
+    outermost = functions[-1]
+    variable = variable_named(outermost.name, outermost)
+    if variable is None or not variable.uses:
+        return outermost.name in ("down", "downgrade")
+    runs = (call for call in node.module.find(ir.Call) if call.name == "RunPython")
+    reverses = [call.argument(1, "reverse_code") for call in runs]
+    return all(use in reverses for use in variable.uses)
 
 
 def _can_run(node: ir.Node) -> bool:

@@ -21,7 +21,8 @@ def parameter_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
     Fires on: too few or too many values; a named placeholder with no value; a placeholder inside quotes; a style that
     the driver does not know; and, in Python, a lone string where a tuple is needed.
 
-    Quiet on: value lists and SQL that are built at run time, and surplus named values outside `bindparams`.
+    Quiet on: value lists and SQL that are built at run time; surplus named values outside `bindparams`; a `%s` within
+    a longer quoted text, such as `'%s days'`, which psycopg2 and other client-side drivers fill.
     """
     if query.sql_node is None or (fault := parameter_fault(repo, query)) is None:
         return

@@ -1,18 +1,36 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, origin_of, place_of, quoted, rule, user_of
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    can_follow,
+    dotted,
+    ir,
+    origin_of,
+    place_of,
+    quoted,
+    rule,
+    user_of,
+)
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import is_cache
+
+_SETTERS = ("set", "aset", "add", "aadd", "setex", "get_or_set", "aget_or_set")
 
 
 @rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=ir.Call)
 def cache_entry_assumed(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     """An entry of a shared cache is unpacked as if it must be there.
 
-    Why it breaks: an entry can expire or be evicted at any moment, even just after a test found it.
+    Why it breaks: an entry can expire or be evicted at any moment.
 
-    Fires on: `cache.get(key)` with no default, unpacked, indexed or dereferenced on the spot.
+    Fires on: `cache.get(key)` with no default, unpacked, indexed or dereferenced on the spot. In a grown
+    project it is low when the same class, or the top level of the module, sets that key.
 
-    Quiet on: a default; a result that is kept and tested; a plain dict or Map, which does not expire.
+    Quiet on: a default; a result that is kept and tested; a plain dict or Map, which does not expire; a key that
+    the same function has already read, tested or set.
     """
     if call.name not in ("get", "aget") or len(call.args) != 1 or call.keywords or not is_cache(call.receiver):
         return
@@ -24,7 +42,8 @@ def cache_entry_assumed(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     store = origin_of(repo, call.receiver)
     if store != "cache" and not any(word in store.lower() for word in (".cache", "redis", "memcache")):
         return
-    if call.enclosing(ir.Try) is None:
+    if call.enclosing(ir.Try) is None and not _is_seen_before(call):
+        is_prepared = _is_set_by_owner(call) and not is_in_full_sight(repo, call)
         yield Finding(
             call,
             bug=f"{quoted(call)} is used as if the entry must exist",
@@ -32,4 +51,30 @@ def cache_entry_assumed(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             f"{place_of(call)} fails on the missing value",
             remedy=f"read {quoted(call)} once into a variable, and test that for a miss",
             subject=dotted(call.receiver),
+            severity=Severity.LOW if is_prepared else None,
         )
+
+
+def _is_seen_before(read: ir.Call) -> bool:
+    calls = (
+        each for each in read.scope.find(ir.Call) if each.name in ("get", "aget", "has", "has_key", "exists", *_SETTERS)
+    )
+    tests = (each for each in read.scope.find(ir.Op) if each.operator in ("in", "not in"))
+    touches: list[ir.Node] = [each for each in calls if _is_same_entry(read, each.receiver, each.argument(0, "key"))]
+    touches += [each for each in tests if _is_same_entry(read, each.operands[-1], each.operands[0])]
+    return any(each.end <= read.start and can_follow(each, read) for each in touches)
+
+
+def _is_set_by_owner(read: ir.Call) -> bool:
+    owner = read.enclosing(ir.Class, across_functions=True)
+    calls = (*read.module.find(ir.Call), *(owner.find(ir.Call, deep=True) if owner else ()))
+    return any(each.name in _SETTERS and _is_same_entry(read, each.receiver, each.argument(0, "key")) for each in calls)
+
+
+def _is_same_entry(read: ir.Call, store: ir.Node | None, key: ir.Node | None) -> bool:
+    return key is not None and dotted(store) == dotted(read.receiver) and _spelling(key) == _spelling(read.args[0])
+
+
+def _spelling(key: ir.Node) -> str:
+    """The same for `self.request.path` in a method and `request.path` where it is handed in."""
+    return "".join(key.text.split()).replace("self.", "").replace("this.", "")

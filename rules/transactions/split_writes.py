@@ -25,7 +25,7 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
     restores.
 
     Quiet on: unrelated writes; a transaction here, in a caller or around every request; a second write whose failure is
-    caught; migrations, seeds and scripts.
+    caught; migrations, seeds and scripts; a form's `save(commit=False)`, which writes nothing.
     """
     if not _is_through_a_handle(pair) and is_committed_apart(repo, pair):
         first, second = pair.first.what, pair.second.what

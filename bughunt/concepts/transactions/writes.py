@@ -40,6 +40,9 @@ class Write(NamedTuple):
 @memoised
 def write_of(repo: Repo, call: ir.Call) -> Write | None:
     """Also a recogniser for `effects_of`."""
+    commit = call.argument(None, "commit") if call.name == "save" else None
+    if isinstance(commit, ir.Literal) and commit.value is False:
+        return None  # A form only builds its row.
     query = query_of(repo, call)
     if query and not query.is_write:
         return None

@@ -17,6 +17,7 @@ from bughunt.facts.routes.effective import (
 )
 from bughunt.facts.routes.objects import working_calls
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits
 
@@ -35,7 +36,7 @@ def lost_guard(repo: Repo, route: Route) -> Guard | None:
     guard = max(own_guards(before, old), key=lambda each: each.level, default=None)
     if guard is None or strongest(own_guards(repo, route)) >= guard.level or not is_evident(before, guard):
         return None
-    if is_open_by_nature(repo, route) or unreached_guards(repo, route):
+    if is_open_by_nature(repo, route) or unreached_guards(repo, route) or _is_kept(repo, before, route, guard):
         return None
     if working_calls(before, old.handler) and _is_retired_route(repo, route):
         return None
@@ -62,6 +63,17 @@ def _stand_ins(repo: Repo, route: Route, level: Level) -> set[str]:
     tests = [each.test for each in exits if denies(each.then) or caller_in(repo, each.test)]
     calls = [call for call in working_calls(repo, handler) if is_given_caller(repo, call)]
     return {*guards, *unread_wrappers(repo, route), *("".join(each.text.split()) for each in (*tests, *calls))}
+
+
+def _is_kept(repo: Repo, before: Repo, route: Route, guard: Guard) -> bool:
+    """The same wrapper with the same code. It goes unrecognised when a helper words the refusal in another way."""
+
+    def code_of(side: Repo, wrapper: ir.Node) -> str | None:
+        definition = definition_of(side, wrapper.callee if isinstance(wrapper, ir.Call) else wrapper)
+        return definition.text if isinstance(definition, ir.Function) else None
+
+    kept = next((each for each in route.wrappers if each.text == guard.node.text), None)
+    return kept is not None and (code := code_of(repo, kept)) is not None and code == code_of(before, guard.node)
 
 
 def _is_retired_route(repo: Repo, route: Route) -> bool:

@@ -26,6 +26,7 @@ from bughunt.facts.routes.objects import Reach, is_vetted, reaches_of, stems_fro
 from bughunt.facts.routes.siblings import Habit, file_mates, files_near, habit_among, neighbours
 from bughunt.facts.routes.weaker_writes import guard_of_read_alone
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
 
 _MANY_UNTIED = 3
@@ -176,7 +177,15 @@ def is_checked_by_wrapper(repo: Repo, route: Route, reach: Reach) -> bool:
     """Middleware can read an id from the request for itself."""
     names = (words(guard.name) for guard in _outer_permissions(repo, route))
     is_named = any(_OWNERSHIP.intersection(name) or reach.subject in "".join(name) for name in names)
-    return is_named or is_vetted(repo, route, reach)
+    return is_named or is_vetted(repo, route, reach) or _is_read_by_permission_class(repo, route, reach)
+
+
+def _is_read_by_permission_class(repo: Repo, route: Route, reach: Reach) -> bool:
+    """Whether a class of the project's own, listed on the route, takes the same parameter from the request."""
+    lists = [each for each in route.wrappers if "permission" in each.text.lower() and not each.contains(route.handler)]
+    classes = (definition_of(repo, name) for each in lists for name in each.find(ir.Name))
+    literals = (text for each in classes if isinstance(each, ir.Class) for text in each.find(ir.Literal, deep=True))
+    return any(text.value == reach.key for text in literals)
 
 
 def _outer_permissions(repo: Repo, route: Route) -> list[Guard]:

@@ -8,6 +8,7 @@ from bughunt.concepts.queries.raw import sender_model
 from bughunt.core.naming import counted, did_you_mean
 from bughunt.core.pattern import Pattern
 from bughunt.facts.sight import is_in_full_sight
+from bughunt.resolve.calls import imported_packages
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import origin_of
 from bughunt.syntax import ir
@@ -17,6 +18,7 @@ from bughunt.syntax.sql.placeholders import placeholders_in
 
 Fault = tuple[str, str]
 _QUOTED = Pattern(r"'%*(%s|\?|\$\d+)%*'")
+_BINDS_APART = ("psycopg", "asyncpg", "sqlite3", "aiosqlite")
 
 
 def parameter_fault(repo: Repo, query: Query) -> Fault | None:
@@ -64,6 +66,11 @@ def _missing_name(sql: str, bound: Bound) -> Fault | None:
     return f"no value is passed for the placeholder `{missing}`", remedy
 
 
+def _formats_values(repo: Repo, query: Query) -> bool:
+    """Whether the driver may write the values into the text itself, as psycopg2 does, and so inside quotes too."""
+    return not any(package in imported_packages(repo, query.node.module) for package in _BINDS_APART)
+
+
 def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | None:
     marks = placeholders_in(sql)
     if (
@@ -84,5 +91,7 @@ def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | No
         if inside[0] == "'%s'" and not is_in_full_sight(repo, query.node):
             return None  # Drivers that format the values in fill it, and that works for a number.
         return f"the placeholder in `{inside[0]}` is inside quotes", "leave it unquoted, and add any `%` to the value"
+    if query.node.is_python and sql.replace("%%", "").count("%s") == len(bound.listed) and _formats_values(repo, query):
+        return None  # As in `interval '%s days'`.
     counts = f"the SQL has {counted(wanted, 'placeholder')}, but is given {counted(len(bound.listed), 'value')}"
     return counts, "pass one value for each placeholder, in order"
