@@ -52,7 +52,8 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: a route that gains anything which could check in its place: a wrapper, a test of the caller, a call that
     is given the caller; a 403 that was not about the caller; a route that does no work any more, or whose comment
-    says "intentionally public"; a flag retired from the whole project; a wrapper that stays, with its code unchanged.
+    says "intentionally public"; a flag retired from the whole project; a wrapper that stays,
+    with the same tests of the caller.
     """
     before = repo.before
     is_routing = before and (all_routes(repo, module) or mountings_in(repo, module) or opening_default(repo, module))

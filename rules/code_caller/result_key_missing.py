@@ -16,7 +16,7 @@ def _families(repo: Repo, module: ir.Module) -> Iterator[list[ir.Function]]:
     yield from (family for family in by_owner.values() if len(family) >= 3)
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=_families)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=_families, is_unproven=True)
 def result_key_missing(family: list[ir.Function], repo: Repo) -> Iterator[Finding]:
     """One method's success result lacks a key that all its siblings' results carry.
 

@@ -5,7 +5,7 @@ from bughunt.api.queries import Query, is_run_by_hand, queries
 from bughunt.api.sql import fails_on_null, first_unguarded, holders_of
 
 
-@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=queries)
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=queries, is_unproven=True)
 def empty_aggregate_used(query: Query, repo: Repo) -> Iterator[Finding]:
     """An ORM's sum, average, minimum or maximum is computed with as if there were always rows.
 

@@ -6,7 +6,7 @@ from bughunt.api.sql import Statement, null_cause, sql_statements
 _NOT_IN_QUERY = Pattern(r"\bnot\s+in\s*\(\s*(select|with)\b")
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements)
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=sql_statements, is_unproven=True)
 def not_in_nullable(statement: Statement, repo: Repo) -> Iterator[Finding]:
     """`NOT IN` runs over a subquery whose column can be NULL.
 

@@ -5,7 +5,12 @@ from bughunt.api.failures import is_script
 from bughunt.api.state import calls_in_role, carries_input
 
 
-@rule(seam=Seam.STATE, severity=Severity.HIGH, on=lambda repo, module: calls_in_role(repo, module, "search_path"))
+@rule(
+    seam=Seam.STATE,
+    severity=Severity.HIGH,
+    on=lambda repo, module: calls_in_role(repo, module, "search_path"),
+    is_unproven=True,
+)
 def module_cache_outlives_caller(addition: ir.Call, repo: Repo) -> Iterator[Finding]:
     """A worker imports each caller's code by name, from that caller's folder.
 

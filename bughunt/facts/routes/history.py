@@ -66,14 +66,17 @@ def _stand_ins(repo: Repo, route: Route, level: Level) -> set[str]:
 
 
 def _is_kept(repo: Repo, before: Repo, route: Route, guard: Guard) -> bool:
-    """The same wrapper with the same code. It goes unrecognised when a helper words the refusal in another way."""
-
-    def code_of(side: Repo, wrapper: ir.Node) -> str | None:
-        definition = definition_of(side, wrapper.callee if isinstance(wrapper, ir.Call) else wrapper)
-        return definition.text if isinstance(definition, ir.Function) else None
-
+    """The same wrapper, with the same tests of the caller. It goes unrecognised once its refusal moves to a helper."""
     kept = next((each for each in route.wrappers if each.text == guard.node.text), None)
-    return kept is not None and (code := code_of(repo, kept)) is not None and code == code_of(before, guard.node)
+    tests = _caller_tests(before, guard.node) if kept else set()
+    return kept is not None and bool(tests) and tests <= _caller_tests(repo, kept)
+
+
+def _caller_tests(repo: Repo, wrapper: ir.Node) -> set[str]:
+    definition = definition_of(repo, wrapper.callee if isinstance(wrapper, ir.Call) else wrapper)
+    branches = definition.find(ir.If, deep=True) if isinstance(definition, ir.Function) else ()
+    deciding = (each.test for each in branches if always_exits(each.then) and caller_in(repo, each.test))
+    return {"".join(test.text.split()) for test in deciding}
 
 
 def _is_retired_route(repo: Repo, route: Route) -> bool:
