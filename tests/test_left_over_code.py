@@ -40,3 +40,8 @@ def test_only_code_that_nothing_can_reach_is_low(source, elsewhere, severity):
 def test_a_small_change_may_add_a_function_ahead_of_its_callers(other_files, severity):
     edits = {f"shop/part_{n}.py": "x = 1" for n in range(other_files)}
     assert severities(GROWN, GROWN | edits | {"shop/store.py": IMPORTS + FIND_USERS}) == [severity]
+
+
+def test_a_long_licence_on_top_changes_no_rating():
+    source = "# A line of the licence.\n" * 1000 + IMPORTS + FIND_USERS
+    assert severities(None, {"shop/store.py": source}) == ["critical"]

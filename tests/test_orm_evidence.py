@@ -152,10 +152,10 @@ NAMES = (
     ],
 )
 def test_a_certain_slip_is_low_in_dead_code(rule, line):
-    source = f"{HEADERS['py']}def listed():\n    posts = Post.objects.all()\n    {line}\n    return list(posts)\n"
+    source = f"{HEADERS['py']}def listed_posts():\n    posts = Post.objects.all()\n    {line}\n    return list(posts)\n"
     files = SHOP | OTHER_CODE | {"shop.py": source}
     assert ratings(rule, files) == ["low"]
-    assert ratings(rule, files | {"user.py": "from shop import listed\nlisted()\n"}) == ["firm"]
+    assert ratings(rule, files | {"user.py": "from shop import listed_posts\nlisted_posts()\n"}) == ["firm"]
 
 
 def test_a_file_that_stands_apart_is_judged_by_itself():

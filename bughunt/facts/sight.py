@@ -12,25 +12,25 @@ from bughunt.resolve.imports import imported_path
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language, language_of
 from bughunt.syntax import ir
-from bughunt.syntax.shapes import string_of
+from bughunt.syntax.shapes import size_of, string_of
 
 _FEW_FILES = 15
 _FILES_IN_A_SMALL_CHANGE = 10
-_SHORT_FILE_BYTES = 8_000
-_LONE_FILE_BYTES = 2_000
+_NAMES_IN_A_SHORT_FILE = 400
+_NAMES_IN_A_LONE_FILE = 100
 _OWN_SOURCES = (".", "@/", "~", "#", "$")
 
 
 def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
     """In a short file of a small project, in one that stands apart, or in a new function that nothing calls yet."""
     module = node.module
-    if len(module.source) <= _SHORT_FILE_BYTES and _is_small(repo):
+    if _is_small(repo) and size_of(module) <= _NAMES_IN_A_SHORT_FILE:
         return True
     holders = [each for each in node.ancestors() if isinstance(each, ir.Function | ir.Class) and each.name]
     functions = [each for each in holders if isinstance(each, ir.Function)]
     if functions and _is_new(repo, functions[-1]):
         return _is_named_only_here(repo, functions[-1])
-    if len(module.source) > _LONE_FILE_BYTES or is_one_off(module.path) or not _imports_nothing(repo, module):
+    if size_of(module) > _NAMES_IN_A_LONE_FILE or is_one_off(module.path) or not _imports_nothing(repo, module):
         return False
     return _is_named_only_here(repo, holders[-1]) if holders else b"export" not in module.source
 

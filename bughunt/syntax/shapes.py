@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
@@ -92,3 +93,10 @@ def place_of(node: Node) -> str:
     while function is not None and not function.name:
         function = function.function
     return f"`{function.name}`" if function else "this handler" if node.function else "this script"
+
+
+def size_of(module: ir.Module) -> int:
+    """Names and members, which comments and layout do not add to. In SQL, about every other word is one."""
+    if module.language is Language.SQL:
+        return sum(len(statement.text.split()) for statement in module.body.statements) // 2
+    return len(module.find(ir.Name, deep=True)) + len(module.find(ir.Member, deep=True))

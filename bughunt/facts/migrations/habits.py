@@ -13,13 +13,14 @@ from bughunt.facts.migrations.mentions import files_mentioning
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import size_of
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 
 _RECENT_FILES = 40
 _LEDGERS = ("schema_migrations", "applied_migrations", "schema_version", "migration_history", "user_version")
 _WRITES_LEDGER = Pattern(r"\binto\W+\w*(?:migration|db_?version)")
 _SETTLED_HISTORY = 10
-_SETTLED_LENGTH = 10_000
+_SETTLED_SIZE = 450
 _FEW_FILES = 100
 _UNREPEATABLE = 6
 
@@ -67,8 +68,9 @@ def has_short_history(repo: Repo, *homes: str) -> bool:
     """
     folders = migration_folders(repo) | {home: series_in(repo, home) for home in homes}
     paths = [path for each in folders.values() for path in each]
-    is_short = len(paths) < _SETTLED_HISTORY and sum(len(repo.text(path)) for path in paths) < _SETTLED_LENGTH
-    return is_short and is_small_project(repo)
+    if len(paths) >= _SETTLED_HISTORY or not is_small_project(repo):
+        return False
+    return sum(map(size_of, filter(None, map(repo.module, paths)))) < _SETTLED_SIZE
 
 
 def is_small_project(repo: Repo) -> bool:
