@@ -394,3 +394,90 @@ def test_a_link_to_a_local_file_is_read_as_its_text():
 )
 def test_a_script_is_missing_under_any_runner_unless_the_plan_may_add_it(text, is_missing):
     assert ("missing-script" in checks_of(text)[0]) == is_missing
+
+
+@pytest.mark.parametrize(
+    ("check", "phase"),
+    [
+        ("no-timeout", RATES),
+        ("test-not-given", "Write unit tests."),
+        ("phase-without-tests", "Modify `shop/orders.py`."),
+    ],
+)
+def test_weak_checks_give_findings_only_in_a_long_plan_that_checks_nothing(check, phase):
+    assert check in checks_of(phase, "Tell support.", "Ship.")[0]
+    assert check in checks_of(phase, "Tell support.\n\nExpected: a total of 5.", "Ship.")[1]
+
+
+def test_acceptance_criteria_cover_the_brief_phases_of_a_long_file():
+    phases = ["Modify `shop/orders.py`. " + "It matters. " * 150] * 2
+    assert "phase-without-tests" in checks_of(*phases, general="")[0]
+    assert "phase-without-tests" in checks_of(*phases, general="## Acceptance criteria\n\nTotals are round.")[1]
+
+
+@pytest.mark.parametrize(
+    ("later", "creates"),
+    [
+        ("- `tsconfig.json`: add `shop/a.ts`, `shop/tax.ts`.", False),
+        ("Add `shop/tax.ts` and `shop/a.ts` to the `include` list in `tsconfig.json`.", False),
+        ("Create `shop/tax.ts` and add it to `tsconfig.json`.", True),
+        ("Add `shop/tax.ts`.", True),
+    ],
+)
+def test_listing_a_file_in_a_configuration_does_not_create_it(later, creates):
+    assert ("needed-before-created" in checks_of("Modify `shop/tax.ts`.", later, general="")[0]) == creates
+
+
+@pytest.mark.parametrize(("sibling", "is_finding"), [("phase-01-a", False), ("phase-03-c", True), ("notes", True)])
+@pytest.mark.parametrize("text", ["Modify `shop/tax.py`.", block("from .tax import rate", lead="Create `shop/a.py`:")])
+def test_a_phase_file_reviewed_alone_builds_on_the_earlier_ones(text, sibling, is_finding):
+    name, text = "05-01-phase-02-b.md", f"# Rates\n\n{text}\n"
+    repo = repo_of(SHOP | {f"work/{name}": text, f"work/05-01-{sibling}.md": "Create `shop/tax.py`."})
+    review = reviewed(Plan({name: text}), repo, [])
+    assert "missing-file" in [each.check for each in (review.concerns if is_finding else dict(review.unsure))]
+
+
+@pytest.mark.parametrize(("name", "is_finding"), [("phase-01-a.md", True), ("phase-02-b.md", False)])
+def test_a_long_phase_file_outside_the_repository_may_follow_others(name, is_finding):
+    review = reviewed(Plan({name: f"# Rates\n\n{BACKGROUND}\n\nModify `shop/tax.py`.\n"}), repo_of(SHOP), [])
+    assert ("missing-file" in [each.check for each in review.concerns]) == is_finding
+
+
+@pytest.mark.parametrize(
+    ("text", "is_missing"),
+    [
+        ("Run `cd ../site && npm run e2e`.", False),
+        (block("cd demo\nnpm run e2e", "sh"), False),
+        (block("cd shop\nnpm run e2e", "sh"), True),
+        (block("cd demo\ncd ..\nnpm run e2e", "sh"), True),
+        ("The prototype (`npm run e2e`) is in `.git/worktrees/trial`.", False),
+        ("In a separate worktree, run `npm run e2e`.", False),
+    ],
+)
+def test_a_script_that_is_run_in_another_tree_is_not_missing(text, is_missing):
+    assert ("missing-script" in checks_of(text)[0]) == is_missing
+
+
+def test_several_absences_in_a_long_plan_point_to_uncommitted_work():
+    phase = "- Modify: `shop/tax.py`\n- Modify: `shop/orders.py:120`\n- Modify: `shop/order.py`"
+    review = review_of(phase, "Modify `shop/__init__.py`. Modify `tests/test_orders.py`.", general=BACKGROUND)
+    assert [each.subject for each in review.concerns if each.check.startswith("missing")] == ["shop/order.py"]
+    assert {each.check for each, why in review.unsure if "not committed" in why} == {"missing-file", "missing-line"}
+    assert {"missing-file", "missing-line"} <= checks_of(phase, general="")[0]
+
+
+def test_a_long_plan_may_say_that_it_builds_on_uncommitted_work():
+    assert "missing-file" in checks_of("Modify `shop/tax.py`.", general=f"{BACKGROUND} Keep uncommitted edits.")[1]
+
+
+def test_an_import_like_nothing_here_is_a_risk_in_a_long_plan():
+    code = block("from shop.orders import kickoff", lead="Create `shop/views.py`:")
+    assert "missing-symbol" in checks_of(code)[1]
+    assert "missing-symbol" in checks_of(code, general="")[0]
+
+
+def test_the_nearest_name_is_the_same_kind_of_thing():
+    repo = repo_of(SHOP | {"shop/book.py": "class BookLevel: pass\nclass OrderBook: pass\n"})
+    plan = Plan({"plan.md": "# Plan\n" + block("from shop.book import OrderBook, OrderBookLevel")})
+    [found] = [each for each in reviewed(plan, repo, []).concerns if each.check == "missing-symbol"]
+    assert "`BookLevel`" in found.fix

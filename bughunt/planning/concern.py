@@ -52,6 +52,8 @@ class Concern(NamedTuple):
     cue: str = ""
     doubt: str = ""
     """What its check could not rule out. In a brief plan nothing is hidden, and it stands all the same."""
+    is_slip: bool = False
+    """Whether what is missing is there under a near name, or in another place."""
 
     def doubted(self, doubt: str, *, unless: object = False) -> Concern:
         return self if unless or self.doubt else self._replace(doubt=doubt)

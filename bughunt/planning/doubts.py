@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
+from bughunt.planning.checks.files import MISSING_FILE, MISSING_LINE
+from bughunt.planning.checks.symbols import MISSING_SYMBOL
+from bughunt.planning.checks.tests import NO_TESTS, VAGUE_TEST, has_any_check
 from bughunt.planning.concern import Axis, Concern
-from bughunt.planning.mentions import SOURCE_FILE, Intent, words_of
+from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, words_of
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.change import Change
 from bughunt.snapshots.search import WordSearch
@@ -32,6 +35,14 @@ _ORDER = Pattern(
     r"\b(?:(?:implementation|execution|build|task|work|recommended|suggested) (?:order|sequence)|order of|sequencing)\b"
 )
 _SCHEDULE = Pattern(r"\b(?:checklist|timeline|schedule|roadmap)\b")
+_UNCOMMITTED = Pattern(
+    r"\b(?:un-?committed|unstaged|unmerged|not yet (?:committed|merged)|dirty (?:work(?:ing)? ?)?tree)\b"
+)
+_NUMBERED_PHASE = Pattern(r"(?<![a-z])phase[-_ ]?(\d{1,4})[^/]*\.md$")
+_ABSENCES = (MISSING_FILE.name, MISSING_LINE.name, MISSING_SYMBOL.name)
+_ONLY_IF_UNCHECKED = (NO_TESTS.name, VAGUE_TEST.name, "no-timeout")
+"""What these miss, a long plan that checks its work at all has usually provided for, or left out on purpose."""
+_ENOUGH_ABSENCES = 2
 _ENOUGH_TICKS = 3
 _ENOUGH_FILES = 2
 _CARRIED_OUT = "the plan seems to have been carried out, so the code has moved on"
@@ -39,7 +50,8 @@ _OF_ANOTHER_TREE = "the plan seems to speak of another repository or revision"
 
 
 class Doubts:
-    def __init__(self, survey: Survey, last_commit: Callable[[], Change | None]) -> None:
+    def __init__(self, survey: Survey, last_commit: Callable[[], Change | None], found: Sequence[Concern]) -> None:
+        self._found = found
         self._survey = survey
         self._last_commit = last_commit
 
@@ -56,6 +68,8 @@ class Doubts:
             return _CARRIED_OUT
         if concern.doubt and not is_brief:
             return concern.doubt
+        if concern.check in _ONLY_IF_UNCHECKED and self._is_checked(concern):
+            return "the plan checks its work, and may provide for this in other words"
         if not is_brief and self._is_in_example(concern):
             return "the code may only illustrate"
         if not is_brief and concern.axis is Axis.DEPLOY_ORDER and self._is_ordered_elsewhere(concern):
@@ -66,6 +80,10 @@ class Doubts:
             return _CARRIED_OUT
         if self._cites_elsewhere(concern):
             return _OF_ANOTHER_TREE
+        if not is_brief and concern.check in _ABSENCES and not concern.is_slip and self._builds_on_uncommitted_work:
+            return "the plan seems to build on work that is not committed"
+        if sibling := self._sibling_maker(concern):
+            return f"{sibling} may create it"
         subject = concern.subject
         if self._survey.matching(subject) or (subject.isidentifier() and self._survey.holders(subject)):
             return ""  # It is here, and not where the plan says.
@@ -109,6 +127,38 @@ class Doubts:
         made = {posixpath.basename(each.name) for each in survey.files if each.intent is Intent.CREATES}
         found = [bool(survey.matching(name)) for name in relied if posixpath.basename(name) not in made]
         return found.count(False) >= max(_ENOUGH_FILES, found.count(True))
+
+    @cached_property
+    def _builds_on_uncommitted_work(self) -> bool:
+        """It says so, or several things that it relies on are absent together, and not by a slip."""
+        proven = (each for each in self._found if each.check in _ABSENCES and not (each.doubt or each.is_slip))
+        is_said = bool(_UNCOMMITTED.search(self._survey.plan.general.prose))
+        return is_said or len({each.subject for each in proven}) >= _ENOUGH_ABSENCES
+
+    def _is_checked(self, concern: Concern) -> bool:
+        """Brief phases are taken at their word, unless a long file checks them all in a section of its own."""
+        survey = self._survey
+        if not survey.is_brief:
+            return has_any_check(survey, *survey.plan.parts)
+        is_covered = concern.check == NO_TESTS.name and not survey.has_short_files
+        return is_covered and has_any_check(survey, survey.plan.general)
+
+    def _sibling_maker(self, concern: Concern) -> str:
+        """A phase's file that is reviewed alone builds on the files of the phases before it."""
+        survey = self._survey
+        own = _NUMBERED_PHASE.search(survey.plan.main)
+        if not own or len(survey.plan.documents) > 1 or concern.is_slip:
+            return ""
+        folders = {posixpath.dirname(path) for path in survey.matching(survey.plan.main)}
+        if not folders:
+            return "an earlier phase's file" if int(own[1]) > 1 and not survey.is_brief else ""
+        name = posixpath.basename(concern.subject).rpartition(" ")[2]
+        stem = posixpath.splitext(name)[0] if PATH.fullmatch(name) else name.rpartition(".")[2]
+        for path in sorted(path for path in survey.repo.snapshot.files if posixpath.dirname(path) in folders):
+            other = _NUMBERED_PHASE.search(path)
+            if other and int(other[1]) < int(own[1]) and stem in survey.repo.text(path):
+                return f"`{path}`"
+        return ""
 
     def _is_in_example(self, concern: Concern) -> bool:
         file, line, _ = concern.evidence

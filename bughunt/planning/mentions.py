@@ -44,6 +44,11 @@ _PLACE_FIRST = Pattern(
     r"(?:in§, (?:add|change|update|replace|remove|edit|fix|modify|wrap|extend|rename)"
     r"|§ ?[:|\u2014-] (?:modify|edit))\b.*"
 )
+_CONFIG = r"(?:[\w./-]*\.(?:jsonc?|toml|ya?ml|ini|cfg|in|config\.[mc]?[jt]s)|\.\w+ignore)`?"
+_CONFIG_ADDS = Pattern(
+    rf"(?:(?:in|update|modify|edit):? )?`?{_CONFIG} ?(?:[:,|\u2014-]|to) add (?:`[^`]*`,? (?:and )?)*`?"
+)
+_TO_CONFIG = Pattern(rf"`?(?:,? (?:and )?`[^`]*`)* to (?:(?:[\w`]+ ){{1,4}}(?:in|of) |the )?`?{_CONFIG}(?!\w)")
 _LINE_FIRST = Pattern(r"\blines? (\d{1,7})(?:[-\u2013]\d+)? (?:of|in) `?$")
 _PURPOSE = Pattern(r"^`? (?:so|to) .*")
 _UNSURE = Pattern(
@@ -140,6 +145,8 @@ def _intent(sentence: Sentence, before: str, after: str, *, is_file: bool) -> In
         return Intent.CHANGES if is_file and after.lstrip("` ").startswith("(") else Intent.USES
     if _MARKED_NEW.match(after) or (re.search(r"(?i)\ban? $", before) and re.match(r" (table|column)\b", after)):
         return Intent.CREATES
+    if is_file and (_CONFIG_ADDS.fullmatch(before) or (_TO_CONFIG.match(after) and re.match(r"(?i)add `", before))):
+        return Intent.UNSTATED  # To list a file in a configuration is not to create it.
     if is_file and _PLACE_FIRST.fullmatch(f"{before.rstrip('` ')}§{after.lstrip('`')}"):
         return Intent.CHANGES
     before = words_of(before + "`" * (before.count("`") % 2)).removesuffix("§" * (before.count("`") % 2))

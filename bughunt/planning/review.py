@@ -115,7 +115,7 @@ def reviewed(
     for concern in sorted([*found, *imported], key=lambda each: (bool(each.doubt), each.rank)):
         if concern.check != code.F_STRING_SQL.name or concern.evidence not in injected:
             distinct.setdefault(concern.id, concern)
-    doubts = Doubts(survey, last_commit)
+    doubts = Doubts(survey, last_commit, found)
     unsure = [(each, reason) for each in distinct.values() if each.id not in raised and (reason := doubts.about(each))]
     for concern, _ in unsure:
         del distinct[concern.id]

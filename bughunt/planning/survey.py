@@ -58,6 +58,10 @@ class Survey:
         """Whether the plan can be taken at its word: a long one says much in ways that no check reads."""
         if self.is_small_project and all(len(each.text) <= _BRIEF_CHARACTERS for each in self.plan.parts):
             return True
+        return self.has_short_files
+
+    @property
+    def has_short_files(self) -> bool:
         return all(len(each.text) <= _BRIEF_CHARACTERS for each in self.plan.documents.values())
 
     def around(self, phase: Phase) -> str:

@@ -84,6 +84,7 @@ def _absent(survey: Survey, mention: Mention, alike: list[Mention]) -> Iterator[
         name,
     )._replace(severity=Severity.MEDIUM if mention.intent is Intent.USES else Severity.HIGH)
     is_misplaced = slip or posixpath.basename(near) == posixpath.basename(name)
+    concern = concern._replace(is_slip=bool(is_misplaced))
     # An aside often hedges a path, and a new test is often listed among the files to change.
     is_needed &= not mention.after.lstrip("` ").startswith("(") and bool(is_misplaced or not is_test(name))
     is_needed &= all(each.is_relied_on and not _MAKING.search(_words_near(each)) for each in alike)

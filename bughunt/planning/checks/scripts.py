@@ -9,7 +9,7 @@ from bughunt.core.naming import did_you_mean
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Axis, Check, Concern
-from bughunt.planning.document import Piece
+from bughunt.planning.document import Block, Piece
 from bughunt.planning.mentions import Intent, is_hedged
 from bughunt.planning.plan import Phase
 from bughunt.planning.snippets import is_illustration
@@ -26,6 +26,11 @@ _COMMAND = Pattern(
 )
 _SHELLS = ("bash", "sh", "shell", "zsh", "console")
 _SCRIPTS = Pattern(r"\bscripts?\b(?!/)|\u2500 package\.json")
+_CHANGES_FOLDER = Pattern(r"\bcd +[\"']?([\w.][\w./-]*)", re.NOFLAG)
+_OTHER_TREE = Pattern(
+    r"\bworktrees?/|\b(?:(?:an)?other|separate|sibling|scratch|temporary) (?:git )?"
+    r"(?:worktree|checkout|clone|folder|directory)\b"
+)
 _TARGETS = Pattern(r"^([\w -]+):(?!=)", re.MULTILINE)
 _OPEN_ENDED = Pattern(r"^(?:-?include |[^\s#:=]*[%$][^\s:=]*:(?!=))", re.MULTILINE)
 
@@ -34,9 +39,12 @@ def missing_scripts(survey: Survey) -> Iterator[Concern]:
     known: dict[str, set[str]] = {}
     for phase, piece, command in _commands(survey):
         name, manifest = command["name"], "Makefile" if command["make"] else "package.json"
+        if _leaves_repository(survey, piece.text.partition(command["command"])[0]):
+            continue
         if manifest not in known:
             known[manifest] = _declared(survey, manifest)
         if known[manifest] and name not in known[manifest] and not _may_add(survey, manifest, name):
+            around = f"{piece.lead} {piece.text if isinstance(piece, Block) else piece.paragraph}"
             yield MISSING_SCRIPT.at(
                 survey.quote(piece, command["command"]),
                 phase.number,
@@ -44,8 +52,15 @@ def missing_scripts(survey: Survey) -> Iterator[Concern]:
                 f"No {manifest} in the repository defines `{name}` and no phase adds it, so the command fails.",
                 f"Correct the command, or define `{name}` first.{did_you_mean(name, sorted(known[manifest]))}",
                 command["command"],
-            )
+            ).doubted("it may be run in another folder or worktree", unless=not _OTHER_TREE.search(around))
             known[manifest].add(name)
+
+
+def _leaves_repository(survey: Survey, commands: str) -> bool:
+    """Whether the last `cd` is to a folder that the repository lacks. An absolute path is taken for its own root."""
+    folders = _CHANGES_FOLDER.regex.findall(commands)
+    folder = "/".join(part for part in folders[-1].split("/") if part.strip(".")) if folders else ""
+    return bool(folder) and not any(f"/{folder}/" in f"/{path}" for path in survey.repo.snapshot.files)
 
 
 def _may_add(survey: Survey, manifest: str, name: str) -> bool:

@@ -35,6 +35,7 @@ _DEFINED = Pattern(r"\b(?:def|class|function|const|interface|type) +(\w+)")
 _TAKES_ALL = Pattern(r"import \*|export \*|__getattr__|module\.exports")
 _TO_BE_ADAPTED = Pattern(r"\b(?:adapt|adjust) (?:\w+ ){0,2}(?:imports?|names?)\b")
 _FILES_FOR_SUGGESTIONS = 30
+_NEAR = 0.75
 
 
 def missing_names(survey: Survey) -> Iterator[Concern]:
@@ -154,14 +155,16 @@ def missing_imports(survey: Survey) -> Iterator[Concern]:
                 evidence = survey.quote_code(code, each)
                 is_edited = any(home in survey.matching(other.name) for other in survey.files)
                 is_open = is_edited or re.search("#|//", evidence.quote) or not code.snippet.target
-                yield _missing(survey, evidence, code.phase, name, home).doubted(
-                    "the plan may mean to add it", unless=not is_open or _definers(survey, name)
-                )
+                concern = _missing(survey, evidence, code.phase, name, home)
+                concern = concern.doubted("the plan may mean to add it", unless=not is_open or _definers(survey, name))
+                yield concern.doubted("nothing here is like it, so it may be uncommitted work", unless=concern.is_slip)
 
 
 def _missing(survey: Survey, evidence: Evidence, phase: Phase, name: str, home: str) -> Concern:
     known = _DEFINED.regex.findall(survey.repo.text(home)) if home else _defined_near(survey, name)
     elsewhere = _definers(survey, name)
+    # The last words say what a thing is: an `OrderBookLevel` is a `BookLevel`, and no `OrderBook`.
+    shortened = [each for each in known if len(tail := words(each)) > 1 and words(name)[-len(tail) :] == tail]
     place = f"`{home}`" if home else "the repository"
     return MISSING_SYMBOL.at(
         evidence,
@@ -170,9 +173,9 @@ def _missing(survey: Survey, evidence: Evidence, phase: Phase, name: str, home: 
         f"{phase.label} relies on `{name}`, which is not in {place} and which no phase defines.",
         f"Take it from `{elsewhere[0]}`."
         if elsewhere
-        else f"Correct the name, or define it first.{did_you_mean(name, known)}",
+        else f"Correct the name, or define it first.{did_you_mean(name, shortened or known)}",
         name,
-    )
+    )._replace(is_slip=bool(elsewhere or shortened or get_close_matches(name, known, cutoff=_NEAR)))
 
 
 def _definers(survey: Survey, name: str) -> list[str]:

@@ -112,6 +112,15 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
         )
 
 
+def has_any_check(survey: Survey, *phases: Phase) -> bool:
+    """Whether these parts of the plan hold a test or a check of any kind. A bare promise of one does not count."""
+    said = [each.text for phase in phases for each in phase.sentences if not _PROMISE.search(each.text)]
+    said += [block.text for phase in phases for block in phase.blocks]
+    signs = (TEST_WORD, _COMMAND, _OTHER_PROOF, _CHECKS_ALL)
+    is_given = any(code.phase in phases for code in survey.tests)
+    return is_given or any(sign.search(_NO_TESTS.regex.sub("", text)) for text in said for sign in signs)
+
+
 def _keeps_tests(survey: Survey) -> bool:
     return any(
         SOURCE_FILE.search(path) and is_test(path) and not is_vendored(path) for path in survey.repo.snapshot.files
