@@ -83,6 +83,7 @@ def test_deep_nesting_is_refused_by_name(project, name, text):
             + "".join(f"a{n + 1} = a{n}.next()\n" for n in range(3000))
             + "a3000.execute(a3000)"
         },
+        {"blob.sql": "INSERT INTO t VALUES ('" + "a b" * 500_000 + "');"},
         {"rows.sql": "INSERT INTO t VALUES " + "(1, 'a'), " * 50_000 + "(1, 'a');"},
         {
             f"m{n}.py": f"from m{(n + 1) % 50} import *\nfrom m{(n + 1) % 50} import f\nf().execute(q)"
@@ -100,6 +101,7 @@ def test_deep_nesting_is_refused_by_name(project, name, text):
         "concatenation",
         "doubling",
         "aliases",
+        "sql-string",
         "sql-rows",
         "import-cycle",
         "barrel-cycle",

@@ -13,7 +13,7 @@ _LATE_CLAUSE = Pattern(
 _ANOTHER_QUERY = Pattern(r"\b(?:union|except|intersect|conflict|duplicate)\b|\bselect\b[\s\S]*\bselect\b")
 _SLIPS = (
     (Pattern(r"\bset\s+\w+\s*=\s*(?:\d+|' *'|\?|%s|[$:]n+)\s+and\s+\w+\s*="), "AND between two assignments"),
-    (Pattern(r"[\w)?]*\s*,\s*(?:(?:from|where|order\s+by|group\s+by)\b|[,)])"), "a stray comma"),
+    (Pattern(r"(?:(?<![\w)?])[\w)?]++\s*+)?,\s*+(?:(?:from|where|order\s+by|group\s+by)\b|[,)])"), "a stray comma"),
     (Pattern(r"\b(?:where|and|or)\s+(?!not\b)[a-z_][\w.]*\s+\?(?=\s*(?:\)|$|and\b|or\b))"), "a missing operator"),
     (
         Pattern(
