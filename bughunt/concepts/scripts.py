@@ -20,7 +20,7 @@ _BUILD_PATH = Pattern(
 
 def is_script(module: ir.Module) -> bool:
     """Whether somebody runs the file by hand, and sees it hang or crash."""
-    is_task_file = module.path.endswith("tasks.py") and b"from invoke import" in module.source
+    is_task_file = module.path.endswith("tasks.py") and module.holds(b"from invoke import")
     return is_task_file or bool(_SCRIPT_PATH.search(module.path))
 
 

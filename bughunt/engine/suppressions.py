@@ -17,7 +17,7 @@ _ONLY_COMMENT = Pattern(r"\s*(#|//|--|\{?/?\*)")
 
 def suppression_of(node: ir.Node, rule: str) -> Suppression | None:
     module = node.module
-    if b"bughunt:" not in module.source.lower():
+    if not module.mentions(b"bughunt:"):
         return None
     statement = node.statement
     # A compound statement's comments are those of its header, not of all that it holds.

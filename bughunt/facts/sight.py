@@ -32,7 +32,7 @@ def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
         return _is_named_only_here(repo, functions[-1])
     if size_of(module) > _NAMES_IN_A_LONE_FILE or is_one_off(module.path) or not _imports_nothing(repo, module):
         return False
-    return _is_named_only_here(repo, holders[-1]) if holders else b"export" not in module.source
+    return _is_named_only_here(repo, holders[-1]) if holders else not module.holds(b"export")
 
 
 @memoised

@@ -62,7 +62,7 @@ def how_undefined(repo: Repo, value: Node) -> Undefined | None:
     spelled = dotted(definition)
     if len(bindings) == 1 and bindings[0].keys and isinstance(bindings[0].site, ir.Assign):
         spelled = f"{dotted(bindings[0].site.value)}.{spelled}"
-    if ".query." in spelled and ("[" in value.module.path or b"NextApi" in value.module.source):
+    if ".query." in spelled and ("[" in value.module.path or value.module.holds(b"NextApi")):
         return None  # Next.js puts the segments of the path there too.
     is_typed = bool(bindings) and isinstance(bindings[0].site, ir.Field)
     is_unchecked = spelled.startswith(_REQUEST_FIELDS) and not is_typed and _is_unvalidated(value)

@@ -74,7 +74,7 @@ def own_libraries(repo: Repo) -> list[Library]:
 def imported_packages(repo: Repo, module: ir.Module) -> dict[str, Node]:
     """Each package that the file imports or requires anywhere, with the first place that does."""
     sources: list[tuple[str | None, Node]] = [(each.source, each) for each in module.find(ir.Import, deep=True)]
-    if b"require(" in module.source:
+    if module.holds(b"require("):
         sources += [(string_of(c.argument(0)), c) for c in module.find(ir.Call, deep=True) if c.name == "require"]
     return {
         package_of(source, module.language): node for source, node in reversed(sources) if source and source[0] != "."

@@ -166,13 +166,24 @@ class Module(Scope):
         self.problem: str | None = None  # Why part of the file could not be lowered.
         self.start, self.end, self.parent, self.scope, self.home = 0, len(source), None, self, self
         self._lower = lambda: lower(self)
+        self._searches: dict[tuple[bool, tuple[bytes, ...]], bool] = {}
 
     def children(self) -> Children:
         return (self.body,)
 
+    def holds(self, *fragments: bytes) -> bool:
+        """Whether the source holds any of these. Remembered, so that asking at every node does not reread the file."""
+        return self._search(self.source, fragments)
+
     def mentions(self, *fragments: bytes) -> bool:
-        """Whether the source holds any of these lower-case fragments, in any case. Far quicker than a regex."""
-        return any(fragment in self._lowercase for fragment in fragments)
+        """Like `holds`, for lower-case fragments in any case. Far quicker than a regex."""
+        return self._search(self._lowercase, fragments)
+
+    def _search(self, text: bytes, fragments: tuple[bytes, ...]) -> bool:
+        key = (text is self.source, fragments)
+        if key not in self._searches:
+            self._searches[key] = any(fragment in text for fragment in fragments)
+        return self._searches[key]
 
     @cached_property
     def _lowercase(self) -> bytes:

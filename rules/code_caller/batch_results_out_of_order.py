@@ -19,7 +19,7 @@ _UNALIGNED = frozenset({"filter", "all", "values", "findAll", "findMany", "where
 
 
 def _batch_functions(repo: Repo, module: ir.Module) -> Iterator[ir.Function]:
-    if b"Loader" not in module.source:
+    if not module.holds(b"Loader"):
         return
     yield from (each for each in module.find(ir.Function, deep=True) if each.name in ("batch_load", "batch_load_fn"))
     for call in module.find(ir.Call, deep=True):

@@ -21,7 +21,7 @@ def retry_without_backoff(retry: Retry, repo: Repo) -> Iterator[Finding]:
     of local work, such as a transaction.
     """
     attempt = retry.attempt
-    if retry.pauses or not retry.is_bounded or attempt is None or b".mount(" in attempt.module.source:
+    if retry.pauses or not retry.is_bounded or attempt is None or attempt.module.holds(b".mount("):
         return
     if not (effects_of(repo, attempt, outside_call) or _sounds_remote(repo, attempt)):
         return

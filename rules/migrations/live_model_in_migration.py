@@ -53,7 +53,7 @@ def _can_run(node: ir.Node) -> bool:
     function = [each for each in node.ancestors() if isinstance(each, ir.Function)][-1:]
     variable = (
         variable_named(function[0].name, function[0])
-        if function and b"migrations.Migration" in node.module.source
+        if function and node.module.holds(b"migrations.Migration")
         else None
     )
     return variable is None or any(

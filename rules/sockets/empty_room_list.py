@@ -33,7 +33,7 @@ def empty_room_list(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     Quiet on: a list with a fixed item, a chain with a second room, and a test of the list or its source.
     """
     targets = [(emit.call, emit.rooms) for emit in emits(repo, module)]
-    calls = module.find(ir.Call, deep=True) if b"Sockets(" in module.source or b"socketsJoin" in module.source else ()
+    calls = module.find(ir.Call, deep=True) if module.holds(b"Sockets(") or module.holds(b"socketsJoin") else ()
     targets += [
         (c, [step.args[0] for step in room_choices(c)]) for c in calls if c.name in _REACHES and c.name != "emit"
     ]

@@ -76,7 +76,7 @@ def _in_consumer(call: ir.Call) -> tuple[str, str] | None:
 
 def _endless_task(call: ir.Call, repo: Repo) -> tuple[str, str] | None:
     """One that is started under a test is taken for the single task that all connections share."""
-    if call.name not in _STARTS_TASK or not call.args or call.enclosing(ir.If) or b"cancel" in call.module.source:
+    if call.name not in _STARTS_TASK or not call.args or call.enclosing(ir.If) or call.module.holds(b"cancel"):
         return None
     work = call.args[0]
     task = resolve(repo, work.callee if isinstance(work, ir.Call) else work)

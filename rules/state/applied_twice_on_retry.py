@@ -24,7 +24,7 @@ _INCREMENT = Pattern(r"\bset\s+\"?(\w+)\"?\s*=\s*\"?\1\"?\s*[-+]")
 
 def _retried_regions(repo: Repo, module: ir.Module) -> Iterator[ir.Node]:
     yield from (each.attempt.enclosing(ir.Try) or each.node for each in retries(repo, module) if each.attempt)
-    for function in module.find(ir.Function, deep=True) if b"retr" in module.source.lower() else ():
+    for function in module.find(ir.Function, deep=True) if module.mentions(b"retr") else ():
         wrappers = [*function.decorators, *([function.parent.callee] if isinstance(function.parent, ir.Call) else [])]
         if any(_RETRIED.search(each.text) for each in wrappers):
             yield function

@@ -31,7 +31,7 @@ def global_reseed(seeding: ir.Call, repo: Repo) -> Iterator[Finding]:
         return
     if not _MEANT_GLOBALLY.isdisjoint(words(function.name)) or calls_in_role(repo, module, "fork"):
         return
-    if any(call.name in ("setstate", "set_state") for call in function.find(ir.Call)) or b"__main__" in module.source:
+    if any(call.name in ("setstate", "set_state") for call in function.find(ir.Call)) or module.holds(b"__main__"):
         return
     yield Finding(
         seeding,

@@ -24,7 +24,7 @@ def module_cache_outlives_caller(addition: ir.Call, repo: Repo) -> Iterator[Find
     function, module = addition.function, addition.module
     if function is None or is_script(module) or not carries_input(addition) or function.name == "main":
         return
-    if b"sys.modules" in module.source or b"reload(" in module.source or calls_in_role(repo, module, "fork"):
+    if module.holds(b"sys.modules") or module.holds(b"reload(") or calls_in_role(repo, module, "fork"):
         return
     imports: list[ir.Node] = [*calls_in_role(repo, function, "import"), *function.find(ir.Import)]
     if later := next((each for each in imports if each.start > addition.start), None):

@@ -6,7 +6,7 @@ from bughunt.api.state import calls_in_role
 
 def _unseeded(repo: Repo, within: ir.Node) -> list[ir.Call]:
     made = [call for call in calls_in_role(repo, within, "generator") if not (call.args or call.keywords)]
-    return [*calls_in_role(repo, within, "draw"), *(call for call in made if b".seed(" not in call.module.source)]
+    return [*calls_in_role(repo, within, "draw"), *(call for call in made if not call.module.holds(b".seed("))]
 
 
 @rule(seam=Seam.STATE, severity=Severity.HIGH, on=_unseeded)

@@ -17,7 +17,7 @@ def stale_client_query(component: ir.Function, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: invalidating the query or its whole router, refetching it, or reloading the page.
     """
-    if not component.name[:1].isupper() or b"useMutation" not in component.module.source:
+    if not component.name[:1].isupper() or not component.module.holds(b"useMutation"):
         return
     edits = [
         each for each in client_queries(repo, component, "client_mutation") if _EDITS.intersection(words(each.key[-1]))

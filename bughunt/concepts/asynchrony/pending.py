@@ -94,7 +94,7 @@ def _is_plainly_synchronous(repo: Repo, call: ir.Call) -> bool:
     variable = variable_of(root_of(call))
     site = variable.own[0].site if variable else None
     if not isinstance(site, ir.Import):
-        return call.receiver is not None and b"async " not in call.module.source
+        return call.receiver is not None and not call.module.holds(b"async ")
     path = imported_path(repo, call.module, site.source) if call.receiver is None else None
     text = repo.text(path) if path else ""
     is_defined = f"def {site.member}(" in text or f"class {site.member}" in text

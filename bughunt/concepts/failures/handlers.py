@@ -113,7 +113,7 @@ def handlers(repo: Repo, module: ir.Module) -> list[Handler]:
     for block in module.find(ir.With, deep=True):
         if isinstance(block.value, ir.Call) and block.value.name == "suppress" and block.value.args:
             found.append(Handler(block.value, block.body, [], block.value.args, "?"))
-    calls = module.find(ir.Call, deep=True) if b".catch(" in module.source else ()
+    calls = module.find(ir.Call, deep=True) if module.holds(b".catch(") else ()
     return [*found, *filter(None, map(promise_handler, calls))]
 
 

@@ -44,9 +44,9 @@ def retries(repo: Repo, module: ir.Module) -> Iterator[Retry]:
         calls = [call for call in handler.guarded.find(ir.Call) if not is_logging(call)]
         if calls and (handler.is_broad or any(_LASTING_FAILURE.search(each.text) for each in handler.types)):
             yield from _by_recursion(repo, handler, calls[0])
-    for outside in outside_calls(repo, module) if b"status" in module.source or b".ok" in module.source else ():
+    for outside in outside_calls(repo, module) if module.holds(b"status") or module.holds(b".ok") else ():
         yield from _on_bad_status(repo, outside.node)
-    for call in module.find(ir.Call, deep=True) if b"retr" in module.source else ():
+    for call in module.find(ir.Call, deep=True) if module.holds(b"retr") else ():
         if model := model_of(repo, call, "retries"):
             options, key = call_options(repo, call), str(model.get("stop"))
             is_open = is_null(options.values.get(key)) or (options.lacks(key) and not model.get("is_bounded"))

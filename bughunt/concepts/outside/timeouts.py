@@ -51,7 +51,7 @@ def _client_lacks(repo: Repo, receiver: Node, keys: list[str]) -> bool:
     if client.name in ("require", "publish"):
         return True
     options = call_options(repo, client) if client.is_python else options_of(repo, client.argument(0))
-    is_adjusted = any(word in client.module.source for word in (b".mount(", b".defaults.timeout", b".interceptors."))
+    is_adjusted = client.module.holds(b".mount(", b".defaults.timeout", b".interceptors.")
     return (
         client.name.lower() in ("session", "create", "extend", "clientsession")
         and options.lacks(*keys)

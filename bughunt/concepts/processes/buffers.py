@@ -42,7 +42,7 @@ def buffer_groups(repo: Repo, module: ir.Module) -> Iterator[list[Buffer]]:
             if dotted(member.base) in ("self", "this") and _BUFFER.search(member.name):
                 fields.setdefault(member.name, []).append(member)
         yield [_buffer(name, owner, mentions) for name, mentions in fields.items()]
-    declared = module.find(ir.Assign) if b"stdout" in module.source else ()
+    declared = module.find(ir.Assign) if module.holds(b"stdout") else ()
     variables = {variable_of(each.target): None for each in declared if _BUFFER.search(dotted(each.target))}
     yield [
         _buffer(each.name, module, [*(binding.target for binding in each.bindings[1:]), *each.uses])

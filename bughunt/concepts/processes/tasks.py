@@ -55,7 +55,7 @@ def _queue_model(repo: Repo, call: ir.Call) -> CallModel | None:
     if (
         call.name in _EVERYDAY_METHODS
         and not _QUEUE_NAME.search(dotted(call.receiver))
-        and b"bull" not in call.module.source
+        and not call.module.holds(b"bull")
     ):
         return None
     return model_of(repo, call, _TOPIC)

@@ -57,7 +57,7 @@ def list_slots(repo: Repo, module: ir.Module) -> list[ListSlot]:
         ):
             for slot in _in_holes(repo, text, node, None):
                 slots.setdefault(slot.value, slot)
-    for call in module.find(ir.Call, deep=True) if b"Prisma.join" in module.source else ():
+    for call in module.find(ir.Call, deep=True) if module.holds(b"Prisma.join") else ():
         is_told = any(definition_of(repo, value) is call for value in slots)
         if dotted(call.callee) == "Prisma.join" and call.args and not is_told:
             slots[call] = ListSlot(call, "", call, None, _REFUSAL)
@@ -108,7 +108,7 @@ def _in_raw_query(repo: Repo, query: Query, text: Text) -> Iterator[ListSlot]:
             is_certain = isinstance(values, ir.List) and text.is_certain and position < len(values.items)
             value = values.items[position] if is_certain and isinstance(values, ir.List) else None
         is_list = value and (value.is_python or _is_list(repo, value) or value.text.endswith(("s", "List")))
-        if value and is_list and not (colon_name and b"expanding" in query.node.module.source):
+        if value and is_list and not (colon_name and query.node.module.holds(b"expanding")):
             yield ListSlot(value, _spelled(keyword), query.node, query)
 
 

@@ -93,7 +93,7 @@ def paging_view_at(repo: Repo, node: Node) -> ir.Class | None:
 
 def _paged_by_views(repo: Repo, module: ir.Module) -> Iterator[Query]:
     """The querysets of views that page, and leave the order to the query."""
-    views = module.find(ir.Class) if b"paginat" in module.source else ()
+    views = module.find(ir.Class) if module.holds(b"paginat") else ()
     for view in (each for each in views if paging_view_at(repo, each)):
         members = {name: bindings[-1] for name, bindings in declared_members(view).items()}
         source = members.get("get_queryset") or members.get("queryset")
@@ -106,7 +106,7 @@ def _paged_by_views(repo: Repo, module: ir.Module) -> Iterator[Query]:
 
 def models_paged_whole(repo: Repo, module: ir.Module) -> Iterator[Node]:
     """The `model` of each plain `ListView` that pages it, and has no query or order of its own."""
-    for view in module.find(ir.Class) if b"paginate_by" in module.source else ():
+    for view in module.find(ir.Class) if module.holds(b"paginate_by") else ():
         members = declared_members(view)
         is_list = any(dotted(base).endswith("ListView") for base in view.bases)
         is_plain = is_list and not any(isinstance(resolve(repo, base), ir.Class) for base in view.bases)

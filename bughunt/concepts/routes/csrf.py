@@ -82,7 +82,7 @@ def _skipping_parts(middleware: Node) -> list[Node]:
 def csrf_exempted_views(repo: Repo, module: ir.Module) -> dict[ir.Call, Node]:
     """Each `csrf_exempt(view)`, as in a table of URLs, with the function or class that it exempts."""
     found = {}
-    for call in module.find(ir.Call, deep=True) if b"exempt(" in module.source else ():
+    for call in module.find(ir.Call, deep=True) if module.holds(b"exempt(") else ():
         if call.args and _OFF.search(dotted(call.callee)):
             view = call.args[0]
             found[call] = definition_of(repo, view.receiver or view if isinstance(view, ir.Call) else view)

@@ -65,7 +65,7 @@ def _decorated(repo: Repo, function: ir.Function, decorator: Node) -> Route | No
             path = path_text(
                 repo, call.argument(None if "methods_position" in entry else 0, entry.get("path_keyword", "path"))
             )
-            if framework == "fastapi" and b"flask" in function.home.source:
+            if framework == "fastapi" and function.home.holds(b"flask"):
                 framework = "flask"  # Both spell it `@app.get`.
             route = Route(decorator, function, framework, method, path)
             route.router = call.receiver or (decorator.base if isinstance(decorator, ir.Member) else function.owner)
@@ -158,7 +158,7 @@ def _view_function(repo: Repo, function: ir.Function) -> Route | None:
         return None
     for framework, entry in entries(repo, module.language, "functions"):
         signature = rf"def\s+{re.escape(function.name)}\(\s*{entry['first_parameter']}\b"
-        if entry["first_parameter"].encode() not in module.source or not re.search(signature, function.text):
+        if not module.holds(entry["first_parameter"].encode()) or not re.search(signature, function.text):
             continue
         if len(re.findall(rf"(?<![\w.]){re.escape(function.name)}\(", module.text)) > 1:
             continue  # Another view calls it.

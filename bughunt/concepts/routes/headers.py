@@ -43,7 +43,7 @@ def identity_headers(repo: Repo, module: ir.Module) -> list[IdentityHeader]:
                 and not is_written
             ):
                 found.append(IdentityHeader(name, node))
-    for param in module.find(ir.Param, deep=True) if b"Header(" in module.source else ():
+    for param in module.find(ir.Param, deep=True) if module.holds(b"Header(") else ():
         if _IDENTITY_HEADER.fullmatch(param.name) and any(call.name == "Header" for call in param.find(ir.Call)):
             found.append(IdentityHeader(param.name.replace("_", "-"), param))
     return found

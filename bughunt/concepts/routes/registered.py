@@ -135,5 +135,5 @@ def _is_served_socket(repo: Repo, socket: Node, model: CallModel) -> bool:
     holder = variable.scope.parent
     if isinstance(holder, ir.Call) and holder.name in model.methods:
         return string_of(holder.argument(0)) in ("connect", *model.get("connects", ()))
-    is_browser = _BROWSER_FILE.search(socket.module.path) or b"socket.io-client" in socket.module.source
+    is_browser = _BROWSER_FILE.search(socket.module.path) or socket.module.holds(b"socket.io-client")
     return variable.name == "socket" and not is_browser and not origin_of(repo, socket).startswith(("net.", "tls."))

@@ -18,7 +18,7 @@ _PICKS_NOBODY = Pattern(r".*\.readyState\b.*|\w+ !?=+ \w+")
 def broadcasts(repo: Repo, module: ir.Module) -> Iterator[Emit]:
     """Emits with no room, and loops that send to all of a `ws` server's `clients`, whose `event` is ""."""
     yield from (emit for emit in emits(repo, module) if emit.is_broadcast and emit.event)
-    for loop in iterations(repo, module) if b".clients" in module.source else ():
+    for loop in iterations(repo, module) if module.holds(b".clients") else ():
         if not dotted(loop.collection).endswith(".clients"):
             continue
         for call in loop.body.find(ir.Call):

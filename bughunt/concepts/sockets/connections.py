@@ -48,7 +48,7 @@ class Subscriber(NamedTuple):
 @memoised
 def connections(repo: Repo, module: ir.Module) -> list[Connection]:
     if module.is_python:
-        functions = module.find(ir.Function, deep=True) if b"Consumer" in module.source else ()
+        functions = module.find(ir.Function, deep=True) if module.holds(b"Consumer") else ()
         handlers = [each for each in functions if each.name == "connect" and _is_consumer(each)]
         handlers += [
             each.handler for each in _server_listeners(repo, module) if each.event == "connect" and each.handler

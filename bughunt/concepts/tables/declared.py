@@ -30,7 +30,7 @@ def table_declared_by(repo: Repo, node: Node) -> Table | None:
 @memoised
 def candidates_in(repo: Repo, module: ir.Module) -> list[ir.Class | ir.Call]:
     """The classes and calls that could be models, found without resolving anything."""
-    is_deep = not module.is_python and b"sequelize" in module.source.lower()
+    is_deep = not module.is_python and module.mentions(b"sequelize")
     classes = [each for each in module.find(ir.Class, deep=is_deep) if _has_fields(each)]
     calls = module.find(ir.Call, deep=is_deep)
     return [*classes, *(call for call in calls if call.name == "define" or call.name.lower().endswith("table"))]

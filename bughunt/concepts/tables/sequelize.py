@@ -49,7 +49,7 @@ def sequelize_table(repo: Repo, model: ir.Class) -> Table | None:
 
 def defined_table(repo: Repo, call: ir.Call) -> Table | None:
     name = text_value(repo, call.argument(0)) if call.name == "define" and call.receiver and len(call.args) > 1 else ""
-    is_model = name and isinstance(call.args[1], ir.Record | ir.Name) and b"sequelize" in call.module.source.lower()
+    is_model = name and isinstance(call.args[1], ir.Record | ir.Name) and call.module.mentions(b"sequelize")
     return _plain_table(repo, call, name, call.args[1], call.argument(2)) if is_model else None
 
 

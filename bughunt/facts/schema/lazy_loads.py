@@ -95,7 +95,7 @@ def _found_passes(repo: Repo, module: ir.Module) -> Iterator[RowPass]:
         if call.args and (is_many or is_paged) and (query := query_behind(repo, call.args[0])):
             for each in [call.callee] if is_many else [*call.args[1:], *(field.value for field in call.keywords)]:
                 yield from _handed(repo, query, each, call, is_listing=is_paged)
-    for view in module.find(ir.Class) if b"serializer_class" in module.source else ():
+    for view in module.find(ir.Class) if module.holds(b"serializer_class") else ():
         members, bases = declared_members(view), " ".join(base.text for base in view.bases)
         if "queryset" in members and re.search("List|ViewSet", bases) and not _builds_queryset(repo, view):
             rows, serialiser = class_value(repo, view, "queryset"), class_value(repo, view, "serializer_class")

@@ -55,7 +55,7 @@ def query_behind(repo: Repo, rows: Node) -> Query | None:
 
 def offered_queries(repo: Repo, module: ir.Module) -> Iterator[tuple[ir.Function, Query]]:
     """The unsent queries that the class methods of the file's models return, for their callers to finish."""
-    for table in models_in(repo, module) if b"classmethod" in module.source else ():
+    for table in models_in(repo, module) if module.holds(b"classmethod") else ():
         for method in table.node.body.statements if isinstance(table.node, ir.Class) else ():
             if isinstance(method, ir.Function) and "classmethod" in decorators_of(method):
                 returned = (query_held_by(repo, each.value) for each in method.find(ir.Return) if each.value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from bughunt.concepts.queries.query import Filter, Query
@@ -132,14 +133,12 @@ def _raw_read(repo: Repo, statement: Statement) -> SoftRead | None:
 
 def _assumed(name: str, place: Node) -> Table | None:
     """Stands in for a table that no schema describes, in a file that tests a soft-delete mark."""
-    mark = (
-        _TESTED_MARK.search(place.module.source.decode(errors="replace")) if b"eleted" in place.module.source else None
-    )
+    mark = _tested_mark(place.module)
     if mark is None:
         return None
     table = Table(name, place)
     table.is_complete = False
-    table.add(Column(mark[1], mark[1], "", None, False, place))
+    table.add(Column(mark, mark, "", None, False, place))
     return table
 
 
@@ -176,3 +175,9 @@ def may_want_deleted(read: SoftRead) -> bool:
     """Whoever holds a row's key may well mean a deleted row, and a name such as `restore` says so."""
     is_named_so = _wants_deleted(read.name, read.node)
     return is_named_so or read.table.is_unique(read.fixed) is True or not read.fixed.isdisjoint(("id", "pk"))
+
+
+@cache
+def _tested_mark(module: ir.Module) -> str | None:
+    found = _TESTED_MARK.search(module.text) if module.holds(b"eleted") else None
+    return found[1] if found else None

@@ -41,7 +41,7 @@ def paged_subjects(repo: Repo, module: ir.Module) -> list[Query | Statement | Ta
     return [
         *(query for query in paged_queries(repo, module) if query.sql is None),
         *(statement for statement in sql_statements(repo, module) if _OFFSET.search(statement.text)),
-        *(models_in(repo, module) if b"ordering" in module.source else ()),
+        *(models_in(repo, module) if module.holds(b"ordering") else ()),
     ]
 
 

@@ -142,7 +142,7 @@ def _uses(repo: Repo, path: str) -> set[tuple[str | None, object]]:
     if module is None:
         return set()
     emits, listeners, joins = traffic_of(repo, module)
-    methods = module.find(ir.Function) if module.is_python and b"Consumer" in module.source else ()
+    methods = module.find(ir.Function) if module.is_python and module.holds(b"Consumer") else ()
     return {
         *((each.event, (each.awaits_ack, *map(type, each.payload))) for each in emits),
         *((each.event, _uses_of_params(repo, each)) for each in listeners),

@@ -74,7 +74,7 @@ def _never_reconnects(repo: Repo) -> bool:
 
 def _on_plain_socket(module: ir.Module) -> Iterator[LostJoin]:
     """A function opens a WebSocket, calls itself again, and does nothing on `open`; other code subscribes."""
-    for made in module.find(ir.Call, deep=True) if b"new WebSocket(" in module.source else ():
+    for made in module.find(ir.Call, deep=True) if module.holds(b"new WebSocket(") else ():
         dial, holder = made.function, made.parent
         if made.name != "WebSocket" or dial is None or not isinstance(holder, ir.Assign) or holder.declares:
             continue

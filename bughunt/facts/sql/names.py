@@ -52,7 +52,7 @@ def sees_current_schema(statement: Statement) -> bool:
 @cache
 def _changes_schema(module: Module) -> bool:
     is_script = module.language is Language.SQL and _ALTERS.search(module.text)
-    return bool(is_script or MIGRATION_PATH.search(module.path)) or b"\ndown_revision" in module.source
+    return bool(is_script or MIGRATION_PATH.search(module.path)) or module.holds(b"\ndown_revision")
 
 
 def table_behind(repo: Repo, statement: Statement, source: Source) -> Table | None:

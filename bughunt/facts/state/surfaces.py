@@ -205,7 +205,7 @@ def _other_elements(repo: Repo, function: ir.Function) -> Iterator[Surface]:
         path: None for target in sorted(targets | partials) for path in repo.mentioning(target, Language.JAVASCRIPT)
     }
     for module in filter(None, map(repo.module, list(paths)[:_MAX_FILES])):
-        if suffix_of(module.path) not in _TEMPLATES and b"html`" not in module.source:
+        if suffix_of(module.path) not in _TEMPLATES and not module.holds(b"html`"):
             continue
         text = module.source.decode("latin-1")  # One character a byte, so offsets are the module's.
         regions = list(_marked_regions(text))

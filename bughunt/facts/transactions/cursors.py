@@ -21,7 +21,7 @@ _RETURNING = Pattern(r"\breturning\b")
 
 def fetched_cursors(repo: Repo, module: ir.Module) -> Iterator[ir.Name]:
     """The names that rows are taken from, by a fetch, a loop or `list`."""
-    if module.is_python and b"execute" in module.source:
+    if module.is_python and module.holds(b"execute"):
         calls = module.find(ir.Call, deep=True)
         taken = [call.receiver for call in calls if call.name in _FETCHES]
         taken += [call.argument(0) for call in calls if dotted(call.callee) in ("list", "next")]
