@@ -22,5 +22,5 @@ from bughunt.concepts.failures.throwing import (
 from bughunt.concepts.failures.unchecked import Unchecked, unchecked_results
 from bughunt.concepts.failures.unset import Unset, unset_uses
 from bughunt.concepts.failures.unset_causes import is_shown_to_happen
-from bughunt.concepts.scripts import is_script
+from bughunt.concepts.scripts import is_beside_the_service, is_script
 from bughunt.facts.entry_points import is_off_duty

@@ -23,7 +23,7 @@ from bughunt.facts.repeated_queries import (
     sent_query,
     statements_of_body,
 )
-from bughunt.facts.sight import is_in_full_sight
+from bughunt.facts.sight import is_in_full_sight, is_small
 from bughunt.facts.undefined_values import how_undefined, treatment_of_undefined
 from bughunt.facts.vanishing_filters import Vanishing, vanishing_of
 from bughunt.syntax.sql.outline import HOLE, levels, without_noise

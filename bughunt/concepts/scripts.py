@@ -16,6 +16,7 @@ _BUILD_PATH = Pattern(
     r"(^|/)(ci|install|command-line|docker|benchmarks?|devtools|migrations?)/|(^|/)((nox|fab)file|build\w*|.*\.config)\.\w+$"
 )
 """Less certain than `_SCRIPT_PATH`: a service can have a `docker` folder or a `builder` of its own."""
+_SIDE_PATH = Pattern(r"(^|/)(cmd|[\w-]+[-_]cli|docker[-_]\w+|build|release|packaging)/|\.(backup|bak|old|orig)\.\w+$")
 
 
 def is_script(module: ir.Module) -> bool:
@@ -27,6 +28,13 @@ def is_script(module: ir.Module) -> bool:
 def is_tooling(module: ir.Module) -> bool:
     """A script that a developer runs by hand or in a build."""
     return is_script(module) or bool(_BUILD_PATH.search(module.path)) or module.source.startswith(b"#!")
+
+
+def is_beside_the_service(module: ir.Module) -> bool:
+    """Likely a command-line, build or release file, or a backup copy. A `#!` line is no sign: services have one too."""
+    if _BUILD_PATH.search(module.path) or _SIDE_PATH.search(module.path):
+        return True
+    return b"process.argv[" in module.source and b"export" not in module.source and b".listen(" not in module.source
 
 
 def is_run_by_hand(path: str) -> bool:

@@ -12,6 +12,7 @@ from bughunt.concepts.failures.stakes import is_best_effort
 from bughunt.concepts.scripts import is_one_off, is_script
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.summaries import effects_of
+from bughunt.resolve.calls import libraries
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 
@@ -19,6 +20,8 @@ from bughunt.syntax import ir
 def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
     """Whether the code shows that the work was meant to be waited for, and that dropping it does harm."""
     call = dropped.call
+    if _is_rollback_before_raise(repo, call) and not is_in_full_sight(repo, call):
+        return False
     if dropped.never_runs:
         return (is_known_pending(repo, call) and not is_script(call.module)) or is_in_full_sight(repo, call)
     if dropped.is_pause or call.is_python:
@@ -40,6 +43,15 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
     if dropped.is_guard or dropped.is_needed_later(repo):
         return True
     return _sends_mail(repo, call) and not logs_own_rejections(repo, call.module)
+
+
+def _is_rollback_before_raise(repo: Repo, call: ir.Call) -> bool:
+    """The error goes on to whoever opened the session, and closing that rolls back too."""
+    block = call.parent
+    if not (isinstance(block, ir.Block) and isinstance(block.statements[-1], ir.Raise) and call.enclosing(ir.Catch)):
+        return False
+    models = (model for library in libraries(repo, "transactions") for model in library.calls)
+    return any(model.role == "rollback" and call.name in model.methods for model in models)
 
 
 def _sends_mail(repo: Repo, call: ir.Call) -> bool:

@@ -24,7 +24,7 @@ _OWN_SOURCES = (".", "@/", "~", "#", "$")
 def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
     """In a short file of a small project, in one that stands apart, or in a new function that nothing calls yet."""
     module = node.module
-    if _is_small(repo) and size_of(module) <= _NAMES_IN_A_SHORT_FILE:
+    if is_small(repo) and size_of(module) <= _NAMES_IN_A_SHORT_FILE:
         return True
     holders = [each for each in node.ancestors() if isinstance(each, ir.Function | ir.Class) and each.name]
     functions = [each for each in holders if isinstance(each, ir.Function)]
@@ -36,7 +36,7 @@ def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
 
 
 @memoised
-def _is_small(repo: Repo) -> bool:
+def is_small(repo: Repo) -> bool:
     code = (path for path in repo.snapshot.files if language_of(path) in (Language.PYTHON, Language.JAVASCRIPT))
     own = (path for path in code if not repo.snapshot.why_left_out(path) and not MIGRATION_PATH.search(path))
     return len(list(islice(own, _FEW_FILES + 1))) <= _FEW_FILES

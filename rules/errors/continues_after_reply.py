@@ -16,11 +16,13 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     In a grown project it is low for a 500 that only guards against a missing value.
 
     Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
-    own, such as `res.headersSent`.
+    own, such as `res.headersSent`; a bare `next()` straight after a reply, when a successful reply does the same.
     """
     for reply in debt.replies:
         call = reply.call
         if not isinstance(call.parent, ir.Block) or call.parent is call.scope.body:
+            continue
+        if _passes_on(reply) and any(_passes_on(each) for each in debt.replies if each != reply and not each.is_error):
             continue
         steps = reach_after(
             call, until=lambda step: isinstance(step.parent, ir.If | ir.Switch) and not _exits_early(step)
@@ -39,6 +41,14 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
                 related=[(later, "still runs")],
                 severity=Severity.LOW if _is_a_last_resort(call) and not is_in_full_sight(repo, call) else None,
             )
+
+
+def _passes_on(reply: Reply) -> bool:
+    """Whether the very next statement of its block is a bare `next()`."""
+    block = reply.call.parent
+    statements = block.statements if isinstance(block, ir.Block) else ()
+    following = next((each for each in statements if each.start >= reply.call.end), None)
+    return isinstance(following, ir.Call) and following.name == "next" and not following.args
 
 
 def _is_a_last_resort(reply: ir.Call) -> bool:

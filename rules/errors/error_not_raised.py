@@ -21,7 +21,8 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an error, or a framework's response, built as a statement; an error returned by a function whose other
     paths give ordinary results. That is low in a browser; in a grown project, also in a script and in synchronous
-    JavaScript, where libraries often ask for a returned error. A dropped `NotImplementedError` is low.
+    JavaScript, where libraries often ask for a returned error. A dropped `NotImplementedError` is low, and so is any
+    error dropped in a grown project's browser code.
 
     Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller may
     expect one; a class that callers test the result for; an HTTP error that Flask, Pyramid or aiohttp sends when it is
@@ -47,7 +48,8 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     else:
         return
     is_stub = isinstance(parent, ir.Block) and call.name == "NotImplementedError"
-    is_minor = is_stub or (isinstance(parent, ir.Return) and _may_be_meant(repo, call))
+    is_in_a_page = runs_in_browser(repo, call.module) and not is_in_full_sight(repo, call)
+    is_minor = is_stub or is_in_a_page or (isinstance(parent, ir.Return) and _may_be_meant(repo, call))
     keyword = "return" if is_response else "raise" if call.is_python else "throw"
     yield Finding(
         call,

@@ -2,9 +2,10 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, constant_of, dotted, ir, place_of, quoted, rule
 from bughunt.api.asynchrony import runs_in_browser
-from bughunt.api.failures import is_off_duty, is_script
+from bughunt.api.failures import is_beside_the_service, is_off_duty, is_script
 from bughunt.api.outside import (
     OutsideCall,
+    goes_to_backing_service,
     has_no_callers,
     host_of,
     lacks_timeout,
@@ -13,7 +14,7 @@ from bughunt.api.outside import (
     serves_requests,
 )
 from bughunt.api.processes import is_awaited_by_user
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api.queries import is_in_full_sight, is_small
 from bughunt.api.routes import client_input_in
 from bughunt.api.transactions import transaction_at
 
@@ -30,7 +31,9 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     Fires on: requests, urllib, smtplib, axios, got, node-fetch and a route's `fetch` with no timeout; `timeout=None`.
     In a grown project it is medium where a Python thread of the running service blocks with no limit, unless twenty
     files do the same; for a host that is fixed in the code, a request or a job must be seen to wait. A JavaScript wait
-    holds no thread, so there it must hold a transaction, or go to a host that the client names. The rest is low.
+    holds no thread, so there it must hold a transaction, or go to a host that the client names. The rest is low,
+    as is a call to localhost or to a backing service such as Elasticsearch, and one in a command-line, build or release
+    file or a backup copy.
 
     Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out of
     sight; clients with a short default, such as httpx; scripts; front-end code, which includes page files
@@ -47,6 +50,7 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     if limit and not call.is_python and not (is_reached or serves_requests(repo, call)):
         return
     is_sure = is_alone or (_holds_a_thread if call.is_python else _is_exposed)(repo, outside)
+    is_sure = is_sure and (is_small(repo) or not _is_close_to_home(repo, outside))
     peer = f"the host of {quoted(outside.url)}" if outside.url else "the other side"
     wait = f"for {limit // 60} minutes" if limit and limit > 60 and "timeout=" not in call.text else "for ever"
     option = outside.model.library.data.get("remedy", "timeout=10")
@@ -58,6 +62,14 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
         subject=call.name,
         severity=None if is_sure else Severity.LOW,
     )
+
+
+def _is_close_to_home(repo: Repo, outside: OutsideCall) -> bool:
+    """Whether a stall is the operator's own to see: in a tool, or at a server of theirs that no client chooses."""
+    if is_beside_the_service(outside.node.module):
+        return True
+    host = host_of(repo, outside)
+    return goes_to_backing_service(repo, outside) and not (host and client_input_in(repo, host))
 
 
 def _holds_a_thread(repo: Repo, outside: OutsideCall) -> bool:

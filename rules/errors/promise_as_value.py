@@ -19,7 +19,7 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
     when a method is called on a library's result, which may be a stream or a builder.
 
     Quiet on: a promise that is only awaited later, returned, collected or chained; a variable that caches a promise and
-    is tested for being set; a query builder.
+    is tested for being set; a query builder; `.done(…)`, `.fail(…)` and `.always(…)` of a jQuery promise.
     """
     call, node = use.source, use.node
     is_compared = isinstance(node.parent, ir.Op) and node.parent.operator in ("==", "!=")

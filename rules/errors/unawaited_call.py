@@ -30,8 +30,8 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     `try` that then cannot catch it. In a grown project a promise is medium when the change took its `await` away; or
     when it can fail in a database, on the network or on the disk, and it is a guard, later steps need it, it is all
     that a `try` guards, it sends mail, or it ends the process from a timer. The rest is low, as is what a name or a
-    comment marks as background work, a script's work that never starts, and a Python call that is taken for async only
-    because it is awaited elsewhere.
+    comment marks as background work, a script's work that never starts, a rollback in a handler that raises again, and
+    a Python call that is taken for async only because it is awaited elsewhere.
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
     top-level call; background work in a project that handles `unhandledRejection`; front-end code, unless a `try` is

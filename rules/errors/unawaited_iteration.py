@@ -40,8 +40,8 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
     is not written `async` on the spot, and a dropped one is low unless an async function reads what it sets, or it
     changes stored data.
 
-    Quiet on: `Promise.all(items.map(…))`; an array of promises that is kept or returned; a `forEach` whose callback
-    handles its own errors when nothing comes after it.
+    Quiet on: `Promise.all(items.map(…))`, also with a `filter` that reads no field; an array of promises that is kept
+    or returned; a `forEach` whose callback handles its own errors when nothing comes after it.
     """
     node, items, place = batch.node, quoted(batch.collection), place_of(batch.node)
     if batch.fate == "dropped" and not is_relied_on(repo, batch):

@@ -77,11 +77,20 @@ def _fate(repo: Repo, promises: Node) -> str | None:
         fates = {_fate(repo, use) for use in variable.uses} or {"dropped"}
         return fates.pop() if len(fates) == 1 and variable.scope is promises.scope else None
     if (follower := next_call(promises)) and follower.name in ("filter", "join") and not promises.is_python:
-        return "used" if follower.name == "join" or isinstance(follower.argument(0), ir.Function) else None
+        return "used" if follower.name == "join" or _filters_results(repo, follower) else None
     outer = promises if promises.is_python else parent if isinstance(parent, ir.List) else _map_returning(promises)
-    holder = outer.parent if outer else None
-    model = model_of(repo, holder, TOPIC) if isinstance(holder, ir.Call) else None
-    return "nested" if model and model.role == "combines" else None
+    return "nested" if outer and _is_combined(repo, outer) else None
+
+
+def _is_combined(repo: Repo, promises: Node) -> bool:
+    model = model_of(repo, promises.parent, TOPIC) if isinstance(promises.parent, ir.Call) else None
+    return model is not None and model.role == "combines"
+
+
+def _filters_results(repo: Repo, call: ir.Call) -> bool:
+    """A test that reads no field lets every promise through, to the `Promise.all` around it if there is one."""
+    test = call.argument(0)
+    return isinstance(test, ir.Function) and (bool(test.body.find(ir.Member)) or not _is_combined(repo, call))
 
 
 def _map_returning(value: Node) -> Node | None:

@@ -5,6 +5,7 @@ arguments is not a completion callback), `arity` (a call with more arguments has
 `never_rejects`, `computes` (it fails only on bad arguments) and `is_lazy` (a builder, which runs when it is awaited).
 `streams` says that, given a new object such as a cursor, it returns that object.
 The role "combines" marks a call such as `Promise.all` that waits for the promises given to it.
+The role "subscribes" marks a method that a library's own promises have beside `then`.
 A library of the topic "queries" says with `gives_promises` that its finders, `save` and `destroy` give promises.
 """
 

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.asynchrony.annotations import is_awaitable_type
-from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, async_callee, is_pending, may_be_builder
+from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, TOPIC, async_callee, is_pending, may_be_builder
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.naming import words
-from bughunt.resolve.calls import arguments_by_param, callee_of
+from bughunt.resolve.calls import arguments_by_param, callee_of, model_of
 from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, is_null, string_of
+from bughunt.syntax.shapes import dotted, is_null, next_call, string_of
 
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "%", "<", ">", "<=", ">=", "neg"})
 _OF_A_PROMISE = PROMISE_METHODS | {"close", "send", "throw", "cancel", "abort", "__await__", "unwrap", "constructor"}
@@ -43,13 +43,20 @@ def misused_promises(repo: Repo, call: ir.Call) -> Iterator[Use]:
     if isinstance(call.parent, ir.Await | ir.Block) or call.is_new or call.name[:1].isupper():
         return
     if (found := _settled_use(call)) and is_pending(repo, call):
-        if not may_be_builder(repo, call, found[1]):
+        if not (may_be_builder(repo, call, found[1]) or _is_subscribed_to(repo, found[1])):
             yield Use(call, *found)
     elif (use := _early_use(call)) and (callee := async_callee(repo, call)) and callee.is_async:
         if not isinstance(call.callee, ir.Function):  # One called on the spot is started early on purpose.
             yield Use(call, "value", use)
     elif _may_be_handed_over(call) and is_pending(repo, call) and _callee_needs_value(repo, call):
         yield Use(call, "value", call)
+
+
+def _is_subscribed_to(repo: Repo, promise: Node) -> bool:
+    """`load().done(show)`, as opposed to reading a field that is named `done`."""
+    follower = next_call(promise)
+    model = model_of(repo, follower, TOPIC) if follower and follower.args else None
+    return model is not None and model.role == "subscribes"
 
 
 def _settled_use(node: Node) -> tuple[str, Node] | None:

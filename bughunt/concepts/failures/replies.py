@@ -2,6 +2,7 @@
 
 A model of the topic "responses" lists the methods of a response object that `end` it and those that only `prepare` it.
 Its `answers_itself` lists the frameworks that respond when an async handler ends.
+The role "pipes" marks a call that joins streams, and closes them all when it fails.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from bughunt.concepts.failures.handlers import promise_handler, stands_in_finall
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.throwing import absorbs_failures, always_throws
 from bughunt.core.naming import words
-from bughunt.resolve.calls import arguments_by_param, callee_of, imported_packages, libraries
+from bughunt.resolve.calls import arguments_by_param, callee_of, imported_packages, libraries, model_of
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_named, variable_of
@@ -154,6 +155,7 @@ def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
             for handler in function.find(ir.Catch)
             if handler.parent
             and not stands_in_finally(handler)
+            and not _guards_a_pipeline(repo, handler, debt)
             and not any(always_before(use, handler.parent) for use in debt.mentions)
             and function in reach_after(handler.body, until=answers).exits
         ]
@@ -169,6 +171,16 @@ def _silent_rejections(debt: Debt) -> Iterator[tuple[Node, str]]:
         handler = promise_handler(call)
         if handler and handler.reaction in ("nothing", "logs") and all(map(handler.guarded.contains, debt.mentions)):
             yield call, f"{quoted(handler.guarded)} rejects"
+
+
+def _guards_a_pipeline(repo: Repo, handler: ir.Catch, debt: Debt) -> bool:
+    """Whether the first thing that its `try` waits for is a stream into the response, whose failure hangs up."""
+    waits = handler.parent.body.find(ir.Await) if isinstance(handler.parent, ir.Try) else ()
+    call = min(waits, key=lambda each: each.end).value if waits else None
+    if not (isinstance(call, ir.Call) and any(each in debt.mentions for each in call.args)):
+        return False
+    model = model_of(repo, call, "responses")
+    return model is not None and model.role == "pipes"
 
 
 def _is_idle_handler(repo: Repo, end: Node) -> bool:
