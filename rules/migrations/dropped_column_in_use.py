@@ -23,10 +23,10 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     filter or order of an ORM query, anywhere in the repository. In a long history it is high only for a column of a
     table that the migrations create, when it is dropped, or renamed in SQL.
 
-    Quiet on: a name that a later step brings back, a home-made down step, uses in other migrations, dumps and tests,
-    a column whose table the statement does not settle, a table of that name in another schema, and a table that
-    `create_all` makes anew. Where the migration adds the column back in another letter case, only the old spelling
-    counts as a use.
+    Quiet on: a name that a later step brings back, even in a loop over tables, a home-made down step, uses in other
+    migrations, dumps and tests, a column whose table the statement does not settle, a table of that name in another
+    schema, and a table that `create_all` makes anew. Where the migration adds the column back in another letter case,
+    only the old spelling counts as a use.
     """
     migration, step = placed
     if step.kind not in ("drop_column", "rename_column", "drop_table", "rename_table") or "conditional" in step.traits:

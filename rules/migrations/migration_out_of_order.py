@@ -14,9 +14,11 @@ def migration_out_of_order(migration: Migration, repo: Repo) -> Iterator[Finding
 
     Fires on: a migration that the change adds, under a runner that skips or refuses it. Medium under other runners,
     when the later migration changes the same column or key, or the project has no history to show it is tolerated.
-    Low where the change also removes or renames migrations, or the code sets the runner's order check.
+    Low where the change also removes or renames migrations, or the project sets the runner's order check, such as
+    Flyway's `outOfOrder`.
 
-    Quiet on: Alembic and Django, which order by parent, and a scan, which cannot tell what was merged first.
+    Quiet on: Alembic and Django, which order by parent; an alternative to a seed file, under the same number; a scan,
+    which cannot tell what was merged first.
     """
     runner = migration.runner
     later = overtaken_by(migration) if migration.steps and not runner.fact("fork") else []

@@ -15,7 +15,7 @@ Keys of a model of the topic `migrations`; the patterns are regular expressions:
 - `baseline`: a pattern for a migration that runs only on a new database.
 - `up` and `down`: the names of the two functions. `infers_down`: whether the runner can do with no `down`.
 - `skips_older`: a migration stamped before the last applied one is "skipped" or "refused". `order_switch` is the
-  option that lets it run.
+  option that lets it run; `unordered` is a pattern for such an option in a file whose path matches `settings`.
 - `fork`: for a runner that orders by parent, the command that two heads stop, its error, and the command that merges.
 - `checksums`: whether an edit to an applied file stops the runner.
 - `concurrently`: how to build an index without a lock.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from bughunt.concepts.migrations.folders import parents_in
+from bughunt.concepts.migrations.folders import is_sql, parents_in
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.existing import names, steps_until
@@ -17,6 +17,7 @@ from bughunt.syntax.sql.ddl_steps import MigrationStep
 
 _NEAR_FILES = 30
 _LATER_FILES = 3
+_ADDS_COLUMN = Pattern(r"\badd[\s_]*column\b")
 _MAKERS = ("create_table", "create_view", "add_column")
 
 
@@ -67,6 +68,22 @@ def is_restored(migration: Migration, step: MigrationStep) -> bool:
         is_column_back = step.name.removesuffix("_id") == made.removesuffix("_id") != ""
         if is_column_back or (is_table_back and (not step.name or later.kind != "create_table")):
             return True
+    return bool(step.name) and _is_added_unread(migration, step)
+
+
+def _is_added_unread(migration: Migration, drop: MigrationStep) -> bool:
+    """Whether a later file names the table and the column, and adds a column whose names it works out as it runs."""
+    repo, home = migration.repo, migration.home
+    for path in paths_after(migration)[:_NEAR_FILES]:
+        is_naming = all(path in paths_naming(repo, home, name) for name in (drop.table, drop.name))
+        if is_naming and not is_sql(path) and (later := migration_at(repo, path)):
+            added = (each for each in (*later.steps, *later.down_steps) if each.kind == "add_column")
+            read = sum(
+                all(name and names(later.text.lower(), name.lower()) for name in (each.table, each.name))
+                for each in added
+            )
+            if len(_ADDS_COLUMN.regex.findall(later.text.lower())) > read:
+                return True
     return False
 
 

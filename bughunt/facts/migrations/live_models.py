@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.migrations.folders import home_of, is_sql, migration_folders
 from bughunt.concepts.migrations.migration import is_migration, migration_at
-from bughunt.concepts.migrations.runners import TOPIC
+from bughunt.concepts.migrations.runners import TOPIC, runner_by_file
 from bughunt.concepts.queries.finder import queries
 from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
@@ -26,6 +26,10 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, root_of
 
 _MODEL_SOURCE = Pattern(r"(^|[./@])(models?|entit(y|ies))([./]|$)")
+_ENTRY = Pattern(
+    r"\bclass Migration\b|\bdef (up|(run_)?upgrade|forwards?|migrate)\(|\bup\s*[(:=,]|\bschema_editor\b"
+    r"|\bexport default\b|\bmodule\.exports\s*="
+)
 _CUSTOM = 3
 _STAMPED = Pattern(r"\d{8}")
 _NAMES_ITS_COLUMNS = Pattern(
@@ -42,11 +46,14 @@ class LiveUse(NamedTuple):
 
 
 def data_migrations(repo: Repo, module: ir.Module) -> list[ir.Module]:
-    """The file, if it is a migration in code or a script that shares a migration's stamped name."""
+    """The file, if it is a migration in code or a script that shares a migration's stamped name.
+
+    A numbered job with nothing for a runner to call is neither: it runs against the finished schema.
+    """
     if module.language is Language.SQL:
         return []
-    if migration_at(repo, module.path):
-        return [module]
+    if migration := migration_at(repo, module.path):
+        return [module] if runner_by_file(repo, module.path) or _ENTRY.search(migration.text) else []
     stem = posixpath.basename(module.path).partition(".")[0]
     if not _STAMPED.match(stem) or is_migration(repo, module.path):
         return []

@@ -10,6 +10,7 @@ from bughunt.facts.migrations.mentions import files_mentioning
 from bughunt.resolve.manifests import json_file
 from bughunt.resolve.repo import Repo, memoised
 
+_SEEDS = Pattern(r"(^|/)seeds?(/|$)")
 _STAMP = Pattern(r"v?\d+(?:[-._T]\d+)*(?![a-z])")
 
 
@@ -21,6 +22,8 @@ def overtaken_by(migration: Migration) -> list[str]:
     merged = [
         (_stamp(repo, migration.home, path), path) for path in series_in(repo.before, migration.home) if path in repo
     ]
+    if _SEEDS.search(migration.home) and any(stamp == own for stamp, _ in merged):
+        return []  # Seeds that share a number are alternatives, of which one is chosen.
     refuses_twins = bool(migration.runner.fact("skips_older"))
     return [path for stamp, path in sorted(merged) if stamp > own or (stamp == own and refuses_twins)]
 
@@ -45,4 +48,12 @@ def is_order_enforced(migration: Migration) -> bool:
     """False where the change rewrites the history, so that nothing upgrades from it, or the check is switched off."""
     repo, switch = migration.repo, migration.runner.fact("order_switch")
     is_rewritten = repo.change and any(home_of(path) == migration.home for path in repo.change.removed)
-    return not is_rewritten and not (switch and any(files_mentioning(repo, switch)))
+    return (
+        not is_rewritten and not (switch and any(files_mentioning(repo, switch))) and not _is_set_unordered(migration)
+    )
+
+
+def _is_set_unordered(migration: Migration) -> bool:
+    repo, runner = migration.repo, migration.runner
+    paths = repo.snapshot.files if runner.fact("settings") else ()
+    return any(runner.finds("unordered", repo.text(path)) for path in paths if runner.finds("settings", path))
