@@ -48,7 +48,7 @@ from bughunt.facts.routes.forgery import (
     is_upkeep,
     runs_on_get,
 )
-from bughunt.facts.routes.history import earlier_route, lost_guard, lowered_guard, may_have_moved
+from bughunt.facts.routes.history import earlier_route, is_guarding_reworked, lost_guard, lowered_guard, may_have_moved
 from bughunt.facts.routes.inherited import (
     Mounting,
     defaults_in,

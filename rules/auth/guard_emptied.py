@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule, symbol_of
-from bughunt.api.routes import denies, is_named_as_guard, working_calls
+from bughunt.api.routes import denies, is_guarding_reworked, is_named_as_guard, working_calls
 
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=ir.Function)
@@ -11,7 +11,8 @@ def guard_emptied(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     Why it breaks: every route that names the guard still looks protected, and none is.
 
     Fires on: a function named like a guard, such as `requireAdmin`, that used to refuse some callers and now neither
-    tests nor raises anything.
+    tests nor raises anything. In a grown project it is low when the change adds or edits other guard code, or names
+    this guard anew in another file, as the test has most likely moved.
 
     Quiet on: a guard that hands the decision to another function; a function that still does work of its own.
     """
@@ -33,6 +34,7 @@ def guard_emptied(function: ir.Function, repo: Repo) -> Iterator[Finding]:
                 trigger=f"a caller for whom {quoted(refusal.test)} holds requests a route behind `{function.name}`",
                 remedy=f"restore the test, or take `{function.name}` off the routes that are meant to be open",
                 subject=function.name,
+                severity=Severity.LOW if is_guarding_reworked(repo, function) else None,
             )
             return
 

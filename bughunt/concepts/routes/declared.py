@@ -45,8 +45,10 @@ def declared_routes(repo: Repo, function: ir.Function) -> list[Route]:
     if found := [route for each in function.decorators if (route := _decorated(repo, function, each))]:
         registering = {route.node for route in found}
         for route in found:
-            below = [each for each in function.decorators if each.start > route.node.start or not function.is_python]
-            route.wrappers = [*route.wrappers, *(each for each in below if each not in registering)]
+            # A class's handler is looked up by name, so the decorators above the route's own run too.
+            is_ordered = function.is_python and not isinstance(route.router, ir.Class)
+            running = [each for each in function.decorators if each.start > route.node.start or not is_ordered]
+            route.wrappers = [*route.wrappers, *(each for each in running if each not in registering)]
         return found
     route = _method(repo, function, function.owner) if function.owner else _view_function(repo, function)
     return [route] if route else []

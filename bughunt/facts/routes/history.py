@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
+
 from bughunt.concepts.routes.caller import caller_in, is_given_caller
 from bughunt.concepts.routes.finder import all_routes
-from bughunt.concepts.routes.guards import Guard, Level, denies, is_evident
+from bughunt.concepts.routes.guards import Guard, Level, denies, guards_in, is_evident, is_named_as_guard
 from bughunt.concepts.routes.rights import lowered_right
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.effective import (
@@ -16,10 +18,15 @@ from bughunt.facts.routes.effective import (
     unread_wrappers,
 )
 from bughunt.facts.routes.objects import working_calls
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
+from bughunt.snapshots.kinds import is_code
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits
+from bughunt.syntax.shapes import string_of
+
+_VERBS = ("get", "post", "put", "patch", "delete", "list", "create", "update", "handler")
 
 
 def earlier_route(repo: Repo, route: Route) -> Route | None:
@@ -99,6 +106,38 @@ def may_have_moved(repo: Repo, guard: Guard) -> bool:
         path for path in paths if before and repo.text(path).count(guard.name) > before.text(path).count(guard.name)
     )
     return any(not all_routes(repo, module) for module in filter(None, map(repo.module, gaining)))
+
+
+def is_guarding_reworked(repo: Repo, site: ir.Function, guard: ir.Node | None = None) -> bool:
+    """Whether a change to a grown project may have moved a check out of the function.
+
+    It adds or edits other guard code, or another file names the function, or the permission in `guard`, anew.
+    """
+    before = repo.before
+    if before is None or repo.change is None or is_in_full_sight(repo, site):
+        return False
+    rights = (string_of(each) for each in guard.find(ir.Literal)) if guard else ()
+    marks = [re.compile(rf"\b{re.escape(each)}\b") for each in (site.name, *rights) if each and each not in _VERBS]
+    paths = sorted(path for path in repo.change.touched if is_code(path) and not repo.snapshot.why_left_out(path))
+    for path in paths:
+        old, new = before.text(repo.change.old_path(path) or path), repo.text(path)
+        if path != site.module.path and any(len(mark.findall(new)) > len(mark.findall(old)) for mark in marks):
+            return True
+        module = repo.module(path)
+        edited = [each for each in module.find(ir.Function, deep=True) if each.text not in old] if module else []
+        others = (
+            each for each in edited if path != site.module.path or not (each.contains(site) or site.contains(each))
+        )
+        if any(_is_guard_code(repo, each) for each in others):
+            return True
+    return False
+
+
+def _is_guard_code(repo: Repo, function: ir.Function) -> bool:
+    """Named as a guard, or checking callers in a file with no routes, as middleware does."""
+    return is_named_as_guard(function.name) or bool(
+        guards_in(repo, function, 0) and not all_routes(repo, function.module)
+    )
 
 
 @memoised

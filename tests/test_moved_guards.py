@@ -1,0 +1,42 @@
+"""A guard that goes from a grown project is a firm finding only if the change gives it nowhere to have moved."""
+
+import pytest
+
+GROWN = {f"part{number}.py": "" for number in range(20)} | {"models.py": "", "urls.py": "from views import drop_shelf"}
+VIEW = """
+from .models import Shelf
+
+@app.post("/shelves/drop")
+%s
+def drop_shelf():
+    Shelf.query.delete()
+"""
+GUARD = """
+from .models import Shelf
+
+def require_admin(user):
+    %s
+"""
+LOSSES = {
+    "guard-removed": (VIEW % '@permission_required("shelves.drop")', VIEW % ""),
+    "guard-emptied": (GUARD % "if not user.is_admin: raise PermissionDenied()", GUARD % "return True"),
+}
+NEW_GUARD = "def check_permission(user):\n    return user.rights"
+
+
+@pytest.mark.parametrize(
+    ("rule", "elsewhere", "severity"),
+    [
+        ("guard-removed", "LIMIT = 3", "high"),
+        ("guard-removed", 'NEEDS = ["shelves.drop"]', "low"),
+        ("guard-removed", 'CLOSED = ["drop_shelf"]', "low"),
+        ("guard-removed", NEW_GUARD, "low"),
+        ("guard-emptied", "LIMIT = 3", "high"),
+        ("guard-emptied", NEW_GUARD, "low"),
+    ],
+)
+def test_a_guard_that_may_have_moved_is_low(project, rule, elsewhere, severity):
+    old, new = LOSSES[rule]
+    project.commit(GROWN | {"views.py": old, "uses.py": "from views import require_admin"})
+    project.write({"views.py": new, "part1.py": elsewhere})
+    assert [each["severity"] for each in project.report("diff", "--rule", rule)["findings"]] == [severity]
