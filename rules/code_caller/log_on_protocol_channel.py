@@ -28,14 +28,16 @@ def log_on_protocol_channel(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     standard error into what it parses; a child that replies on one descriptor while the host parses another.
 
     Quiet on: logs on standard error, replies on their own descriptor, a child that redirects its output, a host
-    that picks out one line, and a message before a failing exit.
+    that picks out one line or skips those that are not JSON, unless the child's two streams share a pipe, and a
+    message before a failing exit.
     """
     for spawn in spawns(repo, module):
         received, script = received_by_host(repo, spawn), script_of(repo, spawn)
         channels = {message.channel for message in received}
         is_merged = dotted(spawn.options.values.get("stderr")).endswith("STDOUT")
         by_node = [{each.channel for each in received if each.node is message.node} for message in received]
-        if STDOUT in channels and (is_merged or {STDOUT, STDERR} in by_node):
+        is_joined = {STDOUT, STDERR} in by_node and not picks_lines(repo, received[0].node)
+        if STDOUT in channels and (is_merged or is_joined):
             yield _finding(received[0].node, f"standard error of {spawn.label} is mixed into the JSON", "a warning")
         outputs = outputs_of(repo, script) if script and received else []
         replies = [each for each in outputs if each.value and each.channel != STDERR]

@@ -1,8 +1,25 @@
 from collections.abc import Iterator
 
-from bughunt.api import GROWS, Finding, Instance, Repo, Seam, Severity, ir, next_call, place_of, quoted, resolve, rule
+from bughunt.api import (
+    GROWS,
+    Finding,
+    Instance,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    ir,
+    next_call,
+    place_of,
+    quoted,
+    resolve,
+    rule,
+)
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import changes_to_result, is_kept_on_purpose, memoised_callee
+
+_SET = Pattern(r"(?<![.\w])[sS]et[(\[<]|(->|:) (\w+\.)?(Mutable)?[sS]et\b")
+_BRACED_ITEMS = Pattern(r"(return|=) \{[^:{}]+\}")
 
 
 @rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Call)
@@ -16,7 +33,8 @@ def cached_value_mutated(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     the result of a decorated function, or the code is in full sight.
 
     Quiet on: a copy; a cache that serialises, such as Flask-Caching; React's, which lasts for one request; a cached
-    client or other object with methods of its own; a getter that exists to share a container.
+    client or other object with methods of its own; a getter that exists to share a container; `add` on what is not
+    shown to be a set.
     """
     for holder, change in changes_to_result(call):
         callee = memoised_callee(repo, call)
@@ -30,6 +48,8 @@ def cached_value_mutated(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         )
         if is_shared_store or is_object or (isinstance(change, ir.Call) and change.name in ("set", "delete")):
             return
+        if isinstance(change, ir.Call) and change.name == "add" and not _makes_set(callee):
+            return
         piles_up = bool(callee.decorators) and isinstance(change, ir.Call) and change.name in GROWS
         yield Finding(
             change,
@@ -42,3 +62,7 @@ def cached_value_mutated(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             severity=None if piles_up or is_in_full_sight(repo, change) else Severity.LOW,
         )
         return
+
+
+def _makes_set(function: ir.Function) -> bool:
+    return bool(_SET.search(function.text) or (function.is_python and _BRACED_ITEMS.search(function.text)))

@@ -8,7 +8,7 @@ _NAMED = 4
 _HAD_ONE = Pattern(r"reload|location|redirect|refetch|refresh|invalidate")
 
 
-@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=ir.Module)
+@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=ir.Module, is_unproven=True)
 def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     """A change swaps a broad refresh for a narrow update, and other parts of the page go stale.
 

@@ -30,7 +30,8 @@ def effect_before_commit(transaction: Transaction, repo: Repo) -> Iterator[Findi
     for a send that helpers further down make only under some condition.
 
     Quiet on: `on_commit` and `afterCommit` callbacks; a send that is handed the transaction, as an outbox is; a send
-    on the way to a rollback; a transaction that only reads; an awaited in-process queue, such as p-queue.
+    on the way to a rollback; a transaction that only reads; an awaited in-process queue, such as p-queue; a Django
+    signal.
     """
     deferral, reported = trait_of(repo, transaction.manner.library, "defer_with"), set()
     for call in calls_in(repo, transaction):

@@ -1,6 +1,7 @@
 """Jobs, mail, webhooks and events.
 
 A role of the topic "effects" is the thing sent: "job", "mail", "webhook", "socket event" or "message".
+A "signal" only looks like one: its receivers run in place.
 A library's `postponed_by` lists the options and methods that hold a job back for a while.
 Its `in_process` lists look-alike packages whose queues run a function in the caller's own process.
 An HTTP request is a webhook when its address or its function says so, or when it is a POST whose answer is dropped.
@@ -33,7 +34,7 @@ def outside_effect_of(repo: Repo, call: ir.Call) -> str | None:
     A function whose body is out of sight is taken at its name, such as `send_welcome_email`.
     """
     if model := model_of(repo, call, TOPIC):
-        is_local = _is_run_in_place(repo, call, model.library.data.get("in_process", []))
+        is_local = model.role == "signal" or _is_run_in_place(repo, call, model.library.data.get("in_process", []))
         return None if is_local or _is_own(repo, call) else model.role
     if (request := outside_call(repo, call)) and request.kind == "http":
         said = words(symbol_of(call)) + words(request.url.text[:200] if request.url else "")
