@@ -481,3 +481,18 @@ def test_the_nearest_name_is_the_same_kind_of_thing():
     plan = Plan({"plan.md": "# Plan\n" + block("from shop.book import OrderBook, OrderBookLevel")})
     [found] = [each for each in reviewed(plan, repo, []).concerns if each.check == "missing-symbol"]
     assert "`BookLevel`" in found.fix
+
+
+def test_a_columns_own_declaration_is_no_use_of_it():
+    schema = 'import { pgTable, text } from "drizzle-orm/pg-core";\nexport const hosts = pgTable("hosts", { seen: text("seen") });'
+    plan = Plan({"plan.md": "# Plan\n\n## Phase 1: work\n\nDrop the `seen` column from `hosts`.\n"})
+    reader = {"read.ts": 'await db.query("SELECT seen FROM hosts");'}
+    assert "still in use" not in str(reviewed(plan, repo_of({"db/schema.ts": schema}), []).concerns)
+    assert "read.ts:1" in str(reviewed(plan, repo_of({"db/schema.ts": schema, **reader}), []).concerns)
+
+
+def test_a_tests_own_helper_is_not_suggested():
+    plan = Plan({"plan.md": "# Plan\n\n## Phase 1: work\n\nCall `fetch_row()` from `shop/orders.py`.\n"})
+    said = str(reviewed(plan, repo_of({**SHOP, "tests/test_rows.py": "def fetch_row(): pass"}), []).concerns)
+    assert "`fetch_row` is not in" in said
+    assert "test_rows" not in said

@@ -30,7 +30,7 @@ from bughunt.syntax.sql.model import Expr, Select
 _MAX_FILES = 40
 
 
-def uses_of(repo: Repo, step: MigrationStep, path: str) -> Iterator[Node]:
+def uses_of(repo: Repo, step: MigrationStep, path: str, *, with_model: bool = True) -> Iterator[Node]:
     """Of the step's column, or else its table: the model in the package of `path`, and then the queries."""
     table, column = step.table, step.name
     models = models_of_table(repo, table, package_root(repo, path))
@@ -39,7 +39,7 @@ def uses_of(repo: Repo, step: MigrationStep, path: str) -> Iterator[Node]:
     qualified = re.search(rf"""(?i)\b(?!public\b)(\w+)["`]?\.["`]?{re.escape(table)}\b""", step.sql)
     fields = [each for model in models for each in model.columns.values() if each.name.lower() == column.lower()]
     declared = [each.node for each in fields] if column else [model.node for model in models]
-    yield from declared[:1]
+    yield from declared[:1] if with_model else ()
     attribute = column.removesuffix("_id") if any(model.library == "django" for model in models) else column
     owners = [table, *(model.model for model in models if column and not declared)]
     for module in _modules_naming(repo, attribute or table, owners):

@@ -161,17 +161,17 @@ def _present_use(survey: Survey, removal: Removal) -> str:
     return f"`{user.module.path}:{user.line}`" if user else ""
 
 
-def _schema_users(repo: Repo, removal: Removal, path: str) -> Iterator[ir.Node]:
+def _schema_users(repo: Repo, removal: Removal, path: str, *, with_model: bool = True) -> Iterator[ir.Node]:
     place = parse(path, "", Language.TEXT).body  # A step in prose has no node of its own.
-    return uses_of(
-        repo, MigrationStep("drop_column" if removal.name else "drop_table", place, removal.owner, removal.name), path
-    )
+    step = MigrationStep("drop_column" if removal.name else "drop_table", place, removal.owner, removal.name)
+    return uses_of(repo, step, path, with_model=with_model)
 
 
 def _users(survey: Survey, removal: Removal) -> Iterator[ir.Node]:
     repo = survey.repo
     if removal.kind == "schema":
-        yield from _schema_users(repo, removal, survey.schema_path)
+        # Editing the declaration is part of the removal.
+        yield from _schema_users(repo, removal, survey.schema_path, with_model=False)
         return
     word = removal.name or posixpath.splitext(posixpath.basename(removal.owner))[0]
     for module in filter(None, map(repo.module, [*filter(is_code, survey.holders(word))][:_MOST_FILES])):

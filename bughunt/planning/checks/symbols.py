@@ -19,7 +19,7 @@ from bughunt.planning.plan import Phase
 from bughunt.planning.snippets import WRAPPER
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path
-from bughunt.snapshots.kinds import is_code
+from bughunt.snapshots.kinds import is_code, is_test
 from bughunt.syntax import ir
 
 MISSING_SYMBOL = Check("missing-symbol", Axis.CLAIMS, Severity.HIGH)
@@ -179,13 +179,14 @@ def _missing(survey: Survey, evidence: Evidence, phase: Phase, name: str, home: 
 
 
 def _definers(survey: Survey, name: str) -> list[str]:
-    return [path for path in survey.holders(name) if name in _DEFINED.regex.findall(survey.repo.text(path))]
+    holders = (path for path in survey.holders(name) if not is_test(path))
+    return [path for path in holders if name in _DEFINED.regex.findall(survey.repo.text(path))]
 
 
 def _defined_near(survey: Survey, name: str) -> list[str]:
-    """What is defined in the files that the plan names, and in those named for a word of the name."""
+    """What is defined in the files that the plan names, and in those, tests aside, named for a word of the name."""
     named = [path for each in survey.files for path in survey.matching(each.name) if is_code(path)]
-    own = [path for path in sorted(survey.repo.snapshot.files) if is_code(path)]
+    own = [path for path in sorted(survey.repo.snapshot.files) if is_code(path) and not is_test(path)]
     own.sort(key=lambda path: not any(word in path for word in words(name)[1:]))
     paths = list(dict.fromkeys([*named, *own]))[:_FILES_FOR_SUGGESTIONS]
     return [each for path in paths for each in _DEFINED.regex.findall(survey.repo.text(path))]
