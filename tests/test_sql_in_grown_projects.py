@@ -59,3 +59,13 @@ CASES = [
 def test_a_short_example_is_firm_and_a_grown_project_needs_evidence(rule, body, grown):
     assert rating(rule, body, {}) == {"firm"}
     assert rating(rule, body, GROWN | CALLER) == grown
+
+
+@pytest.mark.parametrize(("use", "expected"), [("return not taken", {"low"}), ("return taken[0]", {"firm"})])
+def test_a_deleted_row_may_keep_its_name_taken(use, expected):
+    read = "SELECT id FROM tags WHERE name = %s"
+    live = "".join(f"def live{n}(cur, v):\n    cur.execute('{read} AND deleted_at IS NULL', (v,))\n" for n in range(4))
+    schema = "CREATE TABLE tags (id int PRIMARY KEY, name text, deleted_at timestamptz);"
+    body = f"taken = cur.execute('{read}', (value,))\n    {use}"
+    others = {**GROWN, **CALLER, "schema.sql": schema, "shop/live.py": live}
+    assert rating("missing-soft-delete-filter", body, others) == expected

@@ -8,6 +8,8 @@ from bughunt.syntax.ir import Node
 
 _QUOTE_LENGTH = 60
 
+_FOLDS = frozenset({"lower", "upper", "casefold", "strip", "trim", "toLowerCase", "toUpperCase"})
+
 
 def dotted(node: Node | None) -> str:
     """`db.cursor().execute` for a chain of names, members, calls and indexes; "?" stands for anything else."""
@@ -52,6 +54,13 @@ def user_of(node: Node) -> tuple[Node, Node | None]:
     while isinstance(node.parent, ir.Await):
         node = node.parent
     return node, node.parent
+
+
+def before_folding(node: Node) -> Node:
+    """The `text` of `text.strip().lower()`: such calls change only letter case and the space around it."""
+    while isinstance(node, ir.Call) and node.name in _FOLDS and node.receiver and not node.args:
+        node = node.receiver
+    return node
 
 
 def is_discarded(node: Node) -> bool:

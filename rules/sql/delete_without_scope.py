@@ -21,10 +21,13 @@ def delete_without_scope(query: Query, repo: Repo) -> Iterator[Finding]:
     Fires on: a delete of all rows not in a list, in a function that sets or filters the same table by a parent's id;
     a delete by constants alone from a table with a tenant column, in a function that is given a tenant's id.
 
-    Quiet on: a delete that names the parent; housekeeping that takes no id; a table with no parent.
+    Quiet on: a delete that names the parent, or is limited to given primary keys; housekeeping that takes no id;
+    a table with no parent.
     """
     function = query.node.function
     if query.kind != "delete" or function is None or not query.table or not query.is_whole:
+        return
+    if any(each.column in ("id", "pk") and each.operator in ("=", "in") and each.is_required for each in query.filters):
         return
     written = query.sql.filled("?") if query.sql else query.node.text
     column = _parent_in_use(repo, query, function) if _KEEPS_LIST.search(written) else _tenant_left_out(repo, query)

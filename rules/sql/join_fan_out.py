@@ -28,6 +28,7 @@ def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
     many side is joined by its key to a parent, and by nothing more; an AVG is low too, as its weights may be meant.
 
     Quiet on: joins on a unique key, DISTINCT aggregates, sums that also use the many side, and groups by the many side.
+    A sum of a CASE between constants counts the joined rows, and is quiet too.
     """
     for select in statement.selects if _SUSPECT.search(statement.text) and statement.is_whole else ():
         grouped = [column for key in select.group or () for column in select.meaning_of(key).columns()]
@@ -48,6 +49,19 @@ def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
                 break
 
 
+def _is_tally(call: Expr) -> bool:
+    """As `SUM(CASE WHEN … THEN 1 ELSE 0 END)`, whose columns only choose among constants."""
+    case = call.args[0].uncast if call.args else call
+    if case.op != "case":
+        return False
+    results = [arm.args[-1] for arm in case.args if arm.op == "other" and arm.args]
+    return bool(results) and all(each.op in ("literal", "null") for each in (*results, *_default_of(case)))
+
+
+def _default_of(case: Expr) -> list[Expr]:
+    return [last for last in case.args[-1:] if last.op != "other"]
+
+
 def _repeatable(repo: Repo, statement: Statement, select: Select) -> Iterator[tuple[Expr, Source, str]]:
     def only_source(exprs: list[Expr]) -> Source | None:
         read = {
@@ -57,6 +71,7 @@ def _repeatable(repo: Repo, statement: Statement, select: Select) -> Iterator[tu
         return source if source and source.table and source.select is select else None
 
     calls = [call for call in select.aggregates if not call.is_distinct and call.name in ("sum", "avg", "count")]
+    calls = [call for call in calls if not _is_tally(call)]
     sources = {call: only_source([call]) for call in calls}
     counts_several = len({source for source in sources.values() if source}) > 1
     for call, source in sources.items():

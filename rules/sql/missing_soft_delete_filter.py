@@ -15,7 +15,7 @@ def missing_soft_delete_filter(query: Statement | Query, repo: Repo) -> Iterator
     Fires on: a read with no test of `deleted_at` or the like, when at least two reads by the same columns test it and
     they are three in four of those; or when at least two of the table's reads test it and no other lacks it. Where
     other code may have ruled deleted rows out, it is low unless it looks one row up by a name that is not unique, four
-    reads like it test the mark, and the function says nothing of deletion.
+    reads like it test the mark, the function says nothing of deletion, and it does more than ask if the name is taken.
 
     Quiet on: reads by a unique key, an ORM or a manager that hides deleted rows itself, and code whose name or path
     says that it wants them, such as `restore` or `admin`. One-off scripts are neither judged nor counted.
@@ -29,7 +29,8 @@ def missing_soft_delete_filter(query: Statement | Query, repo: Repo) -> Iterator
         testing = [each for each in peers if each.tests_mark]
         if len(testing) >= max(2, share * len(peers)):
             table, mark = read.table.model or read.table.name, read.mark.attribute
-            is_firm = is_in_full_sight(repo, read.node) or (len(testing) >= 4 and read.is_by_name)
+            is_lookup = len(testing) >= 4 and read.is_by_name and not read.asks_if_taken
+            is_firm = is_lookup or is_in_full_sight(repo, read.node)
             yield Finding(
                 read.node,
                 bug=f"`{table}` is read with no test of `{mark}`, which {len(testing)} reads like it have",

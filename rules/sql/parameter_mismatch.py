@@ -22,7 +22,8 @@ def parameter_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
     the driver does not know; and, in Python, a lone string where a tuple is needed.
 
     Quiet on: value lists and SQL that are built at run time; surplus named values outside `bindparams`; a `%s` within
-    a longer quoted text, such as `'%s days'`, which psycopg2 and other client-side drivers fill.
+    a longer quoted text, such as `'%s days'`, which psycopg2 and other client-side drivers fill; a sketch with `...`;
+    and other query languages, such as ClickHouse's.
     """
     if query.sql_node is None or (fault := parameter_fault(repo, query)) is None:
         return

@@ -10,8 +10,8 @@ from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import is_code, left_out_by_path
 
-OTHER_STORE = Pattern(r"clickhouse|bigquery|snowflake|cassandra|duckdb")
-"""Paths for databases whose DDL means something else."""
+OTHER_STORE = Pattern(r"clickhouse|bigquery|snowflake|cassandra|duckdb|surreal")
+"""Paths for databases whose SQL means something else."""
 _FOLDER = Pattern(r"(?:\w+[-_.])?migrat(?:ions?|e)(?:[-_]\w+)?|alembic|drizzle|deltas?|evolutions")
 _STAMPED = Pattern(r"[vu]?\d|.*\d{8}")
 _SCRIPT_NAME = Pattern(r"(?:[vu]\d[\d._]*__.*|patch[-_\d].*|(?:.*[-_])?migrat(?:ion|e)s?(?:[-_].*)?)\.sql")

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from bughunt.concepts.queries.blocks import blocks_in
 from bughunt.concepts.queries.finder import queries
+from bughunt.concepts.queries.languages import is_other_language, is_other_script
 from bughunt.concepts.queries.query import Query
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -147,9 +148,9 @@ def sql_and_orm_queries(repo: Repo, module: ir.Module) -> list[Statement | Query
 
 @memoised
 def statements_of(repo: Repo, query: Query) -> list[Statement]:
-    """What a raw query sends; empty for an ORM query, and for statements of other kinds, such as DDL."""
+    """What a raw query sends; empty for an ORM query, another query language, and other statements, such as DDL."""
     node = query.sql_node
-    if query.sql is None or node is None:
+    if query.sql is None or node is None or is_other_language(repo, query):
         return []
     if _is_block(query):
         return [each for held in node.module.body.statements if node.contains(held) for each in _in_file(repo, held)]
@@ -169,6 +170,8 @@ def _is_block(query: Query) -> bool:
 
 @memoised
 def _in_file(repo: Repo, node: Node) -> list[Statement]:
+    if is_other_script(repo, node):
+        return []
     block = _block_names(repo, node.module).get(node, "")
     return [Statement(node, node.text, found, block) for found in embedded_queries(node.text)]
 

@@ -20,7 +20,7 @@ from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, conditions_at
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, is_discarded, root_of, string_of
+from bughunt.syntax.shapes import before_folding, dotted, is_discarded, root_of, string_of
 
 _KEEPS_TEXT = Pattern(
     r"str|String|list|tuple|set|sorted|dict|loads|unquote\w*|decodeURI\w*|URL|URLSearchParams|join|format|concat"
@@ -240,10 +240,10 @@ def _is_free_in_schema(repo: Repo, route: Route, keys: tuple[str, ...]) -> bool:
 
 def _is_validated(use: Node) -> bool:
     """Whether a test on the way here, or an earlier asserting call, looks into this very value."""
-    spelled = use.text
+    spelled = before_folding(use).text
 
     def is_subject(node: Node | None) -> bool:
-        return node is not None and node.text == spelled
+        return node is not None and before_folding(node).text == spelled
 
     for test, holds in conditions_at(use):
         for op in test.find(ir.Op):
@@ -252,10 +252,11 @@ def _is_validated(use: Node) -> bool:
                 return True
         for call in test.find(ir.Call):
             is_type_test = call.name in ("isinstance", "isArray", "isString")
+            is_searched = call.name in ("includes", "indexOf") and isinstance(call.receiver, ir.Call)
             if (
                 _VALIDATES.fullmatch(call.name)
                 and not is_type_test
-                and any(map(is_subject, [call.receiver, *call.args]))
+                and any(map(is_subject, call.args if is_searched else [call.receiver, *call.args]))
             ):
                 return True
     variable = variable_of(root_of(use))

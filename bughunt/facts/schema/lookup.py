@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.queries.languages import is_other_language
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.tables.reading import last_name
 from bughunt.concepts.tables.table import Column, Table
@@ -60,6 +61,8 @@ def table_of(repo: Repo, query: Query) -> Table | None:
     """The query's main table, by its model or its SQL name."""
     if model := model_of_query(repo, query):
         return with_migrations(repo, model)
+    if is_other_language(repo, query):
+        return None
     is_sql_name = query.sql is not None or (query.library != "django" and not _is_nested(query))
     return table_named(repo, query.table, query.node.module.path) if query.table and is_sql_name else None
 

@@ -6,6 +6,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from bughunt.concepts.queries.absence import is_tested
 from bughunt.concepts.queries.query import Filter, Query
 from bughunt.concepts.queries.statements import Statement, sql_and_orm_queries
 from bughunt.concepts.scripts import is_one_off
@@ -17,9 +18,10 @@ from bughunt.facts.schema.rows import has_own_manager
 from bughunt.facts.sql.keys import equated_columns
 from bughunt.facts.sql.names import table_behind
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import symbol_of
+from bughunt.syntax.shapes import symbol_of, user_of
 
 _MAX_FILES = 40
 _BY_ID = Pattern(r"(?s)^(?!.*\bjoin\b).*\bwhere\s+(\w+\.)?id\s*=")
@@ -27,6 +29,7 @@ _TESTED_MARK = Pattern(
     r"(?:null\([\w.\"']*?|\b)(deleted_?at|is_?deleted)\W*(?:is null|(?:is_\()?(?:null|none|false)|__isnull|(?<=\)))"
 )
 _TEXT = Pattern(r"text|char|string|slug|email")
+_CLASH = Pattern(r"taken|unique|already|duplicate|collision|conflict|available|in.?use\b")
 _STATES = frozenset({"state", "status", "type", "kind", "role"})
 _MEANS_ALL = frozenset({"deleted", "delete", "trash", "purge", "restore", "admin", "audit", "including", "any", "sync"})
 
@@ -45,6 +48,7 @@ class SoftRead(NamedTuple):
     """The word by which the code names the table."""
     is_lookup: bool
     """Whether it may be meant to give one row."""
+    call: ir.Call | None
 
     @property
     def is_by_name(self) -> bool:
@@ -54,6 +58,15 @@ class SoftRead(NamedTuple):
         function = self.node.function
         is_remarked = function is not None and "delet" in function.text.lower()
         return self.is_lookup and is_named and self.table.is_unique(self.fixed) is False and not is_remarked
+
+    @property
+    def asks_if_taken(self) -> bool:
+        """Whether only the row's presence is used, by code that speaks of a clash: a deleted row may keep its name."""
+        if self.call is None or self.call.function is None or not _CLASH.search(self.call.function.text):
+            return False
+        user = user_of(self.call)[1]
+        variable = variable_of(user.target) if isinstance(user, ir.Assign) else None
+        return all(map(is_tested, variable.uses if variable else [self.call]))
 
 
 @memoised
@@ -101,6 +114,7 @@ def _orm_read(repo: Repo, query: Query) -> SoftRead | None:
         tests_mark,
         query.table,
         query.rows in ("first", "one", "optional"),
+        query.node,
     )
 
 
@@ -128,6 +142,7 @@ def _raw_read(repo: Repo, statement: Statement) -> SoftRead | None:
         tests_mark,
         source.table,
         len(root.sources) == 1 and not root.order,
+        statement.query.node if statement.query else None,
     )
 
 

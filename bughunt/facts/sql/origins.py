@@ -21,7 +21,7 @@ from bughunt.resolve.values import definition_of
 from bughunt.resolve.variables import Binding, reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import string_of
+from bughunt.syntax.shapes import before_folding, next_call, string_of
 
 _TEXT_TYPE = Pattern(r"\b(str|string|any)\b")
 _KEEPS_TEXT = frozenset({"join", "lower", "upper", "strip", "trim", "toLowerCase", "toUpperCase", "str", "String"})
@@ -142,6 +142,8 @@ def _is_checked(name: ir.Name) -> bool:
 
 
 def _is_inspection(use: Node) -> bool:
+    if (folded := next_call(use)) and before_folding(folded) is not folded:
+        return _is_inspection(folded)
     user = use.parent
     if isinstance(user, ir.Op):
         is_against_null = any(isinstance(each, ir.Literal) and each.value is None for each in user.operands)

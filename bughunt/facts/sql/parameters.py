@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bughunt.concepts.queries.bindings import Bound, bound_by
+from bughunt.concepts.queries.languages import is_other_language
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.raw import sender_model
 from bughunt.core.naming import counted, did_you_mean
@@ -27,7 +28,13 @@ def parameter_fault(repo: Repo, query: Query) -> Fault | None:
         return None
     sql, bound = query.sql.filled(HOLE), bound_by(repo, query)
     fault = _wrong_style(repo, query, sql) or _unknown_name(query.sql_node, sql) or _missing_name(sql, bound)
-    return fault or _wrong_count(repo, query, sql, bound)
+    fault = fault or _wrong_count(repo, query, sql, bound)
+    return None if fault is None or _is_abridged(sql, bound) or is_other_language(repo, query) else fault
+
+
+def _is_abridged(sql: str, bound: Bound) -> bool:
+    """In a sketch, `...` stands for any number of placeholders or values."""
+    return "..." in without_noise(sql) or any(each.text == "..." for each in bound.listed or ())
 
 
 def _wrong_style(repo: Repo, query: Query, sql: str) -> Fault | None:
