@@ -44,7 +44,14 @@ def always_exits(node: Node | None) -> bool:
             cases = node.cases if node.is_python else node.cases[-1:]
             has_default = any(case.test is None for case in node.cases)
             return has_default and not breaks_of(node) and all(always_exits(case.body) for case in cases)
-    return ends_process(node)
+    return ends_process(node) or _refuses_request(node)
+
+
+def _refuses_request(node: Node | None) -> bool:
+    """Flask's `abort(400)` and Koa's `ctx.throw(400)` always raise. An `abort()` with no status cancels something."""
+    if not isinstance(node, ir.Call) or not node.args:
+        return False
+    return dotted(node.callee) in (("abort", "flask.abort") if node.is_python else ("ctx.throw",))
 
 
 def ends_process(node: Node | None) -> bool:
