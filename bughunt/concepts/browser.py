@@ -29,7 +29,7 @@ def runs_in_browser(repo: Repo, module: ir.Module) -> bool:
         return False
     if _BROWSER_PATH.search(module.path) or module.find(ir.Element, deep=True):
         return True
-    if module.holds(b"HTML") and _DOM_TYPE.search(module.source.decode(errors="replace")):
+    if module.holds(b"HTML") and _DOM_TYPE.search(module.text):
         return True
     models = libraries(repo, "browser")
     packages = imported_packages(repo, module)

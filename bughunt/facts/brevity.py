@@ -1,7 +1,7 @@
 """Whether a function can be judged by itself. A long or well-used one tends to rest on guarantees out of sight."""
 
 from bughunt.concepts.routes.inputs import client_values_in
-from bughunt.facts.callers import callers_of, mentions_in
+from bughunt.facts.callers import callers_of, is_named_only_in_its_file, mentions_in
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 
@@ -39,4 +39,4 @@ def _stands_alone(repo: Repo, function: ir.Function) -> bool:
     module = function.module
     is_small = len(module.find(ir.Function, deep=True)) <= _FEW_FUNCTIONS
     is_unused = not function.decorators and not any(mentions_in(module, function.name))
-    return (is_small or is_unused) and set(repo.mentioning(function.name, module.language)) <= {module.path}
+    return (is_small or is_unused) and is_named_only_in_its_file(repo, function)

@@ -38,6 +38,11 @@ def callers_of(repo: Repo, function: ir.Function) -> list[ir.Call] | None:
     return [node.parent for node in references if isinstance(node.parent, ir.Call) and node.parent.callee is node]
 
 
+def is_named_only_in_its_file(repo: Repo, definition: ir.Function | ir.Class) -> bool:
+    """Whether no other file holds its name, even in a string or a comment."""
+    return set(repo.mentioning(definition.name, definition.module.language)) <= {definition.module.path}
+
+
 def mentions_in(scope: ir.Scope, name: str) -> Iterator[Node]:
     """Each Member called `name` and each read of a Name `name`. Functions that lack the word are not lowered."""
     yield from (member for member in scope.find(ir.Member) if member.name == name)

@@ -7,7 +7,7 @@ rule needs proof of them there. Where there is nothing else to read, the shape i
 from itertools import islice
 
 from bughunt.concepts.scripts import is_one_off
-from bughunt.facts.callers import mentions_in
+from bughunt.facts.callers import is_named_only_in_its_file, mentions_in
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language, language_of
@@ -29,10 +29,10 @@ def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
     holders = [each for each in node.ancestors() if isinstance(each, ir.Function | ir.Class) and each.name]
     functions = [each for each in holders if isinstance(each, ir.Function)]
     if functions and _is_new(repo, functions[-1]):
-        return _is_named_only_here(repo, functions[-1])
+        return is_named_only_in_its_file(repo, functions[-1])
     if size_of(module) > _NAMES_IN_A_LONE_FILE or is_one_off(module.path) or not _imports_nothing(repo, module):
         return False
-    return _is_named_only_here(repo, holders[-1]) if holders else not module.holds(b"export")
+    return is_named_only_in_its_file(repo, holders[-1]) if holders else not module.holds(b"export")
 
 
 @memoised
@@ -40,10 +40,6 @@ def is_small(repo: Repo) -> bool:
     code = (path for path in repo.snapshot.files if language_of(path) in (Language.PYTHON, Language.JAVASCRIPT))
     own = (path for path in code if not repo.snapshot.why_left_out(path) and not MIGRATION_PATH.search(path))
     return len(list(islice(own, _FEW_FILES + 1))) <= _FEW_FILES
-
-
-def _is_named_only_here(repo: Repo, definition: ir.Function | ir.Class) -> bool:
-    return set(repo.mentioning(definition.name, definition.module.language)) <= {definition.module.path}
 
 
 @memoised

@@ -73,9 +73,7 @@ def _optional_holder(value: Node) -> Node | None:
     """The `user` of `user?.id`."""
     while isinstance(value, ir.Member):
         if value.is_optional:
-            is_signed_in = dotted(value.base) in _SIGNED_IN and _SIGNS_IN.search(
-                value.module.source.decode(errors="replace")
-            )
+            is_signed_in = dotted(value.base) in _SIGNED_IN and _SIGNS_IN.search(value.module.text)
             return None if is_signed_in else value.base
         value = value.base
     return None

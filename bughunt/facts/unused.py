@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bughunt.concepts.routes.finder import route_of
 from bughunt.core.naming import words
-from bughunt.facts.callers import MAX_FILES, mentions_in
+from bughunt.facts.callers import MAX_FILES, is_named_only_in_its_file, mentions_in
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
 from bughunt.snapshots.kinds import MIGRATION_PATH
@@ -19,8 +19,9 @@ def is_left_over(repo: Repo, node: Node) -> bool:
     function = next((each for each in reversed([node, *node.ancestors()]) if isinstance(each, ir.Function)), None)
     if function is None or _may_be_a_hook(function) or MIGRATION_PATH.search(node.module.path):
         return False
-    elsewhere = set(repo.mentioning(function.name, node.module.language)) - {node.module.path}
-    return not (elsewhere and function.owner is None) and is_unused(repo, function) and not route_of(repo, function)
+    if function.owner is None and not is_named_only_in_its_file(repo, function):
+        return False
+    return is_unused(repo, function) and not route_of(repo, function)
 
 
 def _may_be_a_hook(function: ir.Function) -> bool:

@@ -27,7 +27,7 @@ def inner_join_on_nullable_key(statement: Statement, repo: Repo) -> Iterator[Fin
 
     Quiet on: a join that the statement filters by or joins further from, and one that the file always makes inner.
     """
-    if not _JOIN.search(statement.text) or not _LEFT_JOIN.search(statement.node.module.source.decode(errors="replace")):
+    if not _JOIN.search(statement.text) or not _LEFT_JOIN.search(statement.node.module.text):
         return
     for key, parent, _ in _links_along_keys(repo, statement, "inner"):
         select, joined = key.source.select, parent.source

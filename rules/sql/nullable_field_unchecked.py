@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, iterations, place_of, quoted, rule
 from bughunt.api.migrations import is_migration
-from bughunt.api.queries import Query, is_in_full_sight, queries
+from bughunt.api.queries import Query, queries
 from bughunt.api.schema import (
     gives_models,
     item_uses,
@@ -25,7 +25,7 @@ def _loaded_rows(repo: Repo, module: ir.Module) -> Iterator[Rows]:
             yield source, [*item_uses(iteration)]
 
 
-@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=_loaded_rows)
+@rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=_loaded_rows, is_unproven=True)
 def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
     """A model's nullable field is used as if it always had a value.
 
@@ -57,7 +57,6 @@ def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
                 remedy=f"test {quoted(first)} first, or leave such rows out of the query",
                 subject=f"{table.model}.{name}",
                 related=[(declared, "nullable here")],
-                severity=None if is_in_full_sight(repo, first) else Severity.LOW,
             )
 
 

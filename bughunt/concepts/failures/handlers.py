@@ -65,12 +65,6 @@ class Handler(NamedTuple):
         return len(comments.split()) >= _WORDS_OF_A_REASON and not _CONFESSION.search(comments)
 
     @property
-    def is_commented(self) -> bool:
-        """Whether any comment in the handler, short of a confession, shows that its author thought about it."""
-        comments = comments_in(self.node)
-        return bool(comments.strip()) and not _CONFESSION.search(comments)
-
-    @property
     def is_in_finally(self) -> bool:
         return stands_in_finally(self.node)
 

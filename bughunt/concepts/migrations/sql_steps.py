@@ -20,7 +20,7 @@ _REFERRAL_LENGTH = 24
 def steps_in_sql_file(repo: Repo, module: ir.Module) -> list[MigrationStep]:
     """For a migration or a schema dump."""
     if module.language is not Language.SQL:
-        return steps_in_sql(module.source.decode(errors="replace"), module.body)
+        return steps_in_sql(module.text, module.body)
     return [step for statement in module.body.statements for step in _steps_of_statement(repo, statement)]
 
 

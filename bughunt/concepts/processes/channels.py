@@ -206,7 +206,7 @@ def reads_to_the_end(module: ir.Module) -> Node | None:
 
 def redirects_output(module: ir.Module) -> bool:
     """Whether the program sends what it prints somewhere other than standard output."""
-    return bool(_REDIRECTS.search(module.source.decode(errors="replace")))
+    return bool(_REDIRECTS.search(module.text))
 
 
 def picks_lines(repo: Repo, decode: Node) -> bool:

@@ -30,7 +30,7 @@ class IdentityHeader(NamedTuple):
 @memoised
 def identity_headers(repo: Repo, module: ir.Module) -> list[IdentityHeader]:
     found = []
-    if module.mentions(*_PREFIXES) and _IN_SOURCE.search(module.source.decode(errors="replace")):
+    if module.mentions(*_PREFIXES) and _IN_SOURCE.search(module.text):
         reads = [(call, call.callee, call.argument(0)) for call in module.find(ir.Call, deep=True)]
         for node, holder, key in (*reads, *((each, each.base, each.key) for each in module.find(ir.Index, deep=True))):
             name = string_of(key) or ""
