@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.running import BUGHUNT, Run, checkout_of, git, ordinary_commits, timed
-from bughunt.cli.hunting import FORMATS
+from bughunt.cli.options import FORMATS
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -10,7 +10,8 @@ from typing import Any
 
 from bughunt.cli.configuration import configured
 from bughunt.cli.files import located, read_file
-from bughunt.cli.hunting import add_hunt_arguments, exit_code, hunted, rendered
+from bughunt.cli.hunting import exit_code, hunted, rendered
+from bughunt.cli.options import add_hunt_arguments
 from bughunt.cli.selection import limited
 from bughunt.core.errors import CouldNotCheck
 from bughunt.reports.github import command

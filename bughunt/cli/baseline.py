@@ -3,8 +3,9 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from bughunt.cli.configuration import add_settings_arguments, configured
+from bughunt.cli.configuration import configured
 from bughunt.cli.main import complain
+from bughunt.cli.options import add_settings_arguments
 from bughunt.cli.selection import limited
 from bughunt.core.errors import CouldNotCheck
 from bughunt.core.settings import BASELINE_FILE

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import NamedTuple
 
 from bughunt.api.declarations import Rule
@@ -25,16 +25,6 @@ class Configuration(NamedTuple):
     settings: Settings
     read: Reader
     notes: list[str]
-
-
-def add_rules_argument(parser: ArgumentParser) -> None:
-    parser.add_argument("--rules", action="append", default=[], metavar="DIR", help="also load the rules in DIR")
-
-
-def add_settings_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--config", metavar="FILE", help="read settings from FILE, not from the repository")
-    parser.add_argument("--settings-from", metavar="REV", help="use the settings and baseline of this revision")
-    add_rules_argument(parser)
 
 
 def rules_for(arguments: Namespace, root: str | None = None) -> list[Rule]:

@@ -1,11 +1,10 @@
 """`bughunt diff`."""
 
 from argparse import ArgumentParser, Namespace
-from threading import Thread
 
-from bughunt.cli.hunting import add_hunt_arguments, hunt_and_report
+from bughunt.cli.loading import engine_loading
+from bughunt.cli.options import add_hunt_arguments
 from bughunt.cli.selection import add_change_arguments, selected_change
-from bughunt.engine.catalogue import built_in_rules
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,10 +13,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    loading = Thread(target=built_in_rules)  # The rules load while git lists the trees.
-    loading.start()
-    try:
+    with engine_loading():
         selection = selected_change(arguments)
-    finally:
-        loading.join()
+    from bughunt.cli.hunting import hunt_and_report
+
     return hunt_and_report(selection, arguments)

@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from inspect import cleandoc
 
-from bughunt.cli.configuration import add_rules_argument, rules_for
+from bughunt.cli.configuration import rules_for
+from bughunt.cli.options import add_rules_argument
 from bughunt.engine.catalogue import rule_named
 
 

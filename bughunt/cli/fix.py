@@ -7,8 +7,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 
 from bughunt.cli.configuration import baseline_for, configured
-from bughunt.cli.hunting import add_hunt_arguments, exit_code, hunt_and_report, hunted
+from bughunt.cli.hunting import exit_code, hunt_and_report, hunted
 from bughunt.cli.main import complain
+from bughunt.cli.options import add_hunt_arguments
 from bughunt.cli.selection import Selection, add_change_arguments, selected_change
 from bughunt.core.errors import CouldNotCheck
 from bughunt.core.naming import counted

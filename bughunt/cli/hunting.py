@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
 
-from bughunt.cli.configuration import Configuration, add_settings_arguments, baseline_for, configured
+from bughunt.cli.configuration import Configuration, baseline_for, configured
 from bughunt.cli.files import read_named
 from bughunt.cli.main import COULD_NOT_CHECK, complain
 from bughunt.cli.selection import Selection
 from bughunt.core.cache import Cache, user_folder
 from bughunt.core.errors import Unreadable
 from bughunt.core.settings import THRESHOLDS, Settings
-from bughunt.core.vocabulary import Seam
 from bughunt.engine.catalogue import narrowed
 from bughunt.engine.coverage import EXCLUDED
 from bughunt.engine.history import LastRun, delta_from
@@ -27,33 +26,7 @@ from bughunt.reports.report import FORMATS_WITH_EDITS, Report
 from bughunt.snapshots.change import Change
 from bughunt.snapshots.kinds import left_out_by_content
 
-FORMATS = ("text", "json", "github", "sarif", "gitlab", "rdjson", "markdown")
 _FILES_WORTH_A_BAR = 100
-
-
-def add_hunt_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--format", choices=FORMATS, default="text", help="by default text")
-    parser.add_argument(
-        "--fail-on", choices=THRESHOLDS, help="the least severity that gives exit code 1; by default high"
-    )
-    parser.add_argument("--all", action="store_true", help="print every finding whole")
-    parser.add_argument("--suggest", action="store_true", help="add a remedy to each finding")
-    parser.add_argument("--siblings", action="store_true", help="list the siblings of fixes that no rule knows, too")
-    parser.add_argument("--rule", action="append", default=[], help="run only this rule; may be repeated")
-    parser.add_argument(
-        "--seam",
-        action="append",
-        default=[],
-        choices=[seam.value for seam in Seam],
-        metavar="SEAM",
-        help="run only this seam's rules; may be repeated",
-    )
-    parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
-    parser.add_argument("--require-clean", action="store_true", help="exit 1 if the work tree has uncommitted changes")
-    parser.add_argument("--previous", metavar="REPORT", help="an earlier JSON report to count new and fixed against")
-    parser.add_argument("--baseline", metavar="FILE", help="known findings to leave out, not the repository's own")
-    parser.add_argument("--no-baseline", action="store_true", help="report the findings in the baseline too")
-    add_settings_arguments(parser)
 
 
 def hunt_and_report(selection: Selection, arguments: Namespace, notes: Sequence[str] = ()) -> int:

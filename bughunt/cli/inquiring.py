@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from bughunt.cli.configuration import add_rules_argument, rules_for, settings_of
+from bughunt.cli.configuration import rules_for, settings_of
 from bughunt.cli.files import located, text_from
+from bughunt.cli.options import add_rules_argument
 from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.investigation.examiner import Examiner
 from bughunt.investigation.inquiry import Inquiry, Request

@@ -10,9 +10,10 @@ from functools import cache
 from importlib import import_module
 
 from bughunt.api.declarations import Rule
-from bughunt.cli.configuration import add_settings_arguments, configured
+from bughunt.cli.configuration import configured
 from bughunt.cli.files import located, read_file, read_named
 from bughunt.cli.main import COULD_NOT_CHECK, complain
+from bughunt.cli.options import add_settings_arguments
 from bughunt.cli.selection import Selection
 from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.core.limits import MAX_FILE_BYTES, PYTHON_STACK

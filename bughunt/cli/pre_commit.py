@@ -3,7 +3,8 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from bughunt.cli.hunting import add_hunt_arguments, hunt_and_report
+from bughunt.cli.loading import engine_loading
+from bughunt.cli.options import add_hunt_arguments
 from bughunt.cli.selection import Selection
 from bughunt.core.naming import counted
 from bughunt.snapshots.hooks import hook_change
@@ -20,9 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    workspace = Workspace(arguments.folder, needs_git=True)
-    files = workspace.relative_paths([*arguments.files, *arguments.after_dashes])
-    change = hook_change(workspace, files)
+    with engine_loading():
+        workspace = Workspace(arguments.folder, needs_git=True)
+        files = workspace.relative_paths([*arguments.files, *arguments.after_dashes])
+        change = hook_change(workspace, files)
+    from bughunt.cli.hunting import hunt_and_report
+
     if change.merged or not (files or "PRE_COMMIT" in os.environ):
         return hunt_and_report(Selection(workspace, change, PathLimits()), arguments)
     # The framework applies the user's `files` and `exclude`, but it never passes deleted files.

@@ -3,7 +3,8 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from bughunt.cli.configuration import add_rules_argument, rules_for
+from bughunt.cli.configuration import rules_for
+from bughunt.cli.options import add_rules_argument
 from bughunt.core.vocabulary import Seam
 from bughunt.reports.reference import reference
 

@@ -3,7 +3,8 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from bughunt.cli.hunting import add_hunt_arguments, hunt_and_report
+from bughunt.cli.hunting import hunt_and_report
+from bughunt.cli.options import add_hunt_arguments
 from bughunt.cli.selection import limited
 from bughunt.snapshots.change import Change
 from bughunt.snapshots.workspace import Workspace

@@ -3,7 +3,8 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from bughunt.cli.configuration import add_settings_arguments, configured
+from bughunt.cli.configuration import configured
+from bughunt.cli.options import add_settings_arguments
 from bughunt.cli.selection import add_change_arguments, selected_change
 from bughunt.core.errors import CouldNotCheck
 from bughunt.engine.hunt import Hunt

@@ -4,8 +4,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from bughunt.cli.configuration import add_rules_argument, rules_for
+from bughunt.cli.configuration import rules_for
 from bughunt.cli.files import located
+from bughunt.cli.options import add_rules_argument
 from bughunt.core.errors import CouldNotCheck
 from bughunt.engine.extensions import rules_from
 from bughunt.engine.fixtures import faults_in, fires

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from sources import FINE, PAGING, listed, paged
 from tools import required
 
-from bughunt.cli.hunting import FORMATS
+from bughunt.cli.options import FORMATS
 from bughunt.reports.markdown import escaped
 
 ODD_NAME = "a, b: 100%.py"
