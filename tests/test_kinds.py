@@ -6,3 +6,4 @@ def test_libraries_that_a_site_serves_are_left_out():
     assert left_out_by_content("app/static/viewer.mjs", "/******/ (() => {\n") == "generated"
     assert left_out_by_path("app/lib/viewer.js") is None
     assert left_out_by_path("api/src/third-party/service.ts") is None
+    assert left_out_by_path("site/settings/third_party/mail.py") is None

@@ -93,7 +93,9 @@ def is_vendored(path: str) -> bool:
 @cache
 def _is_vendor_folder(folder: str) -> bool:
     names = folder.lower().split("/")
-    if "src" in names:  # There, "third-party" is as likely the project's own code for its integrations.
+    if (
+        "src" in names or "settings" in names
+    ):  # There, "third-party" is as likely the project's own code for its integrations.
         names = [name for name in names if not name.startswith("third")]
     return not _VENDOR_FOLDERS.isdisjoint(names)
 
