@@ -27,6 +27,6 @@ def run(arguments: Namespace) -> None:
             for finding in done.findings:
                 tally["low" if finding["severity"] == "low" else "firm"] += 1
                 print(json.dumps({"clone": clone.parent.name, "commit": batch[0], **finding}), flush=True)
-    firm, low = (100 * tally[level] / tally["commits"] for level in ("firm", "low"))
+    firm, low = (100 * tally[level] / max(1, tally["commits"]) for level in ("firm", "low"))
     summary = f"{tally['commits']} commits, {tally['errors']} errors"
     print(f"{summary}; per 100 commits, {firm:.1f} at medium or above and {low:.1f} low", file=sys.stderr)
