@@ -37,7 +37,7 @@ def rules_for(arguments: Namespace, root: str | None = None) -> list[Rule]:
 
 def settings_of(workspace: Workspace, snapshot: Snapshot) -> Settings:
     """For a command that has no options for settings."""
-    return load_settings(_reader(workspace, snapshot), snapshot.files, all_rules([], workspace.root))
+    return load_settings(_reader(workspace, snapshot), snapshot, all_rules([], workspace.root))
 
 
 def configured(selection: Selection, arguments: Namespace) -> Configuration:
@@ -46,7 +46,7 @@ def configured(selection: Selection, arguments: Namespace) -> Configuration:
     judge = workspace.tree(arguments.settings_from) if arguments.settings_from else None
     read = reader_of(judge) if judge else _reader(workspace, change.head)
     explicit = (arguments.config, read_named(arguments, arguments.config)) if arguments.config else None
-    settings = load_settings(read, (judge or change.head).files, rules, explicit)
+    settings = load_settings(read, judge or change.head, rules, explicit)
     notes = [f"This change edits {path}, which decides what is reported." for path in _edited(change, settings)]
     return Configuration(rules, settings, read, notes)
 
@@ -83,7 +83,8 @@ def _edited(change: Change, settings: Settings) -> list[str]:
     if change.base is None:
         return []
     edited = {*change.touched, *change.removed}
-    paths = dict.fromkeys((*settings_paths(edited), *settings.models, settings.baseline or BASELINE_FILE))
+    files = (*settings_paths(change.head), *settings_paths(change.base))
+    paths = dict.fromkeys((*files, *settings.models, settings.baseline or BASELINE_FILE))
     sides = (reader_of(change.base), reader_of(change.head))
     return [
         path

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from posixpath import split
 
 from bughunt.api.declarations import Rule
 from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.core.settings import SETTINGS_FILES, Settings
-from bughunt.snapshots.kinds import left_out_by_path
 from bughunt.snapshots.snapshot import Snapshot
 
 Reader = Callable[[str], str | None]
@@ -25,18 +24,18 @@ def reader_of(snapshot: Snapshot) -> Reader:
     return read
 
 
-def settings_paths(paths: Iterable[str]) -> list[str]:
+def settings_paths(tree: Snapshot) -> list[str]:
     """The root's own, present or not, then those of packages, outer before inner."""
     endings = tuple(f"/{name}" for name in SETTINGS_FILES)
-    nested = [path for path in paths if path.endswith(endings) and not left_out_by_path(path)]
+    nested = [path for path in tree.files if path.endswith(endings) and not tree.why_left_out(path)]
     return [*SETTINGS_FILES, *sorted(nested, key=lambda path: (path.count("/"), path))]
 
 
 def load_settings(
-    read: Reader, paths: Iterable[str], rules: Sequence[Rule], explicit: tuple[str, str] | None = None
+    read: Reader, tree: Snapshot, rules: Sequence[Rule], explicit: tuple[str, str] | None = None
 ) -> Settings:
-    """`explicit` is the name and text of a file that stands in for all those among `paths`."""
-    found = [("", *explicit)] if explicit else [(split(p)[0], p, read(p) or "") for p in settings_paths(paths)]
+    """`explicit` is the name and text of a file that stands in for all those in the tree."""
+    found = [("", *explicit)] if explicit else [(split(p)[0], p, read(p) or "") for p in settings_paths(tree)]
     found = [each for each in found if each[2] and (not each[1].endswith("pyproject.toml") or "bughunt" in each[2])]
     if not found:
         return Settings()

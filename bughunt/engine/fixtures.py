@@ -55,7 +55,7 @@ def faults_in(case: Path, rules: Sequence[Rule]) -> list[str]:
     change = change_of(case)
     expected = list(expectations_in(change.head))
     chosen = {name: rule_named(name, rules) for name in (case.parent.name, *(each.rule for each in expected))}
-    settings = load_settings(reader_of(change.head), change.head.files, rules)
+    settings = load_settings(reader_of(change.head), change.head, rules)
     outcome = Hunt(change, list(chosen.values()), settings=settings).run()
     faults = [*outcome.crashes, *(f"{each.path}: skipped: {each.reason}" for each in outcome.skipped)]
     faults += [f"{path}: left out as {reason}" for path, reason in outcome.left_out.items() if not outcome.seams]

@@ -20,7 +20,7 @@ from bughunt.engine.catalogue import seam_profiles
 from bughunt.resolve.finders import NodeFinder
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import bound_by
-from bughunt.snapshots.kinds import MIGRATION_PATH, Language, is_code, left_out_by_path
+from bughunt.snapshots.kinds import MIGRATION_PATH, Language, is_code
 from bughunt.snapshots.search import words_in
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -54,9 +54,10 @@ class Focus:
         self._calm: dict[ir.Module, tuple[list[int], list[int]]] = {}
         self._near_nodes: dict[tuple[ir.Module, type[Node]], list[Node]] = {}
         change = repo.change
-        paths = [p for p in (*change.touched, *change.removed) if not left_out_by_path(p)] if change else []
+        is_left_out = repo.snapshot.why_left_out
+        paths = [path for path in (*change.touched, *change.removed) if not is_left_out(path)] if change else []
         # The settings may bring in files that are left out by default.
-        self._whole.update(filter(left_out_by_path, change.touched if change else ()))
+        self._whole.update(filter(is_left_out, change.touched if change else ()))
         # A new schema or library version can bear on anything.
         self.is_on = change is not None and len(paths) <= _MOST_FILES and not any(map(_is_foundation, paths))
         if self.is_on and change and repo.before:

@@ -86,6 +86,11 @@ def test_a_folder_of_installed_packages_is_vendored(project):
     assert [finding["path"] for finding in report["findings"]] == ["shop/a.py"]
 
 
+def test_settings_in_a_folder_of_installed_packages_are_not_read(project):
+    project.write({"libs/pager/bughunt.toml": "not toml", "libs/pager-1.0.dist-info/METADATA": "", "a.py": paged()})
+    assert paths_in(project.found("diff")) == ["a.py"]
+
+
 def test_a_change_that_takes_a_file_out_of_sight_says_so(project):
     project.commit({"a.py": FINE, "b.py": paged(), "made.py": "# @generated\n"})
     project.write(

@@ -25,7 +25,7 @@ def test_a_fixer_mends_some_of_its_rules_fixtures_and_then_has_nothing_to_add(na
     rules, rule, fixed = built_in_rules(), rule_named(name, built_in_rules()), 0
     for case in sorted((ROOT / "fixtures" / rule.seam / name).iterdir()):
         change = change_of(case)
-        settings = load_settings(reader_of(change.head), change.head.files, rules)
+        settings = load_settings(reader_of(change.head), change.head, rules)
 
         def hunt_of(head, change=change, settings=settings):
             return Hunt(Change(change.base, head), [rule], settings=settings)

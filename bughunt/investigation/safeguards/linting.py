@@ -56,7 +56,7 @@ def _findings(scene: Scene, examiner: Examiner) -> list[Reported]:
 
 def _silencing(scene: Scene, examiner: Examiner, found: Reported) -> Safeguard:
     read = reader_of(scene.repo.snapshot)
-    settings = load_settings(read, scene.repo.snapshot.files, examiner.rules)
+    settings = load_settings(read, scene.repo.snapshot, examiner.rules)
     baseline = settings.baseline or BASELINE_FILE
     accepted = read_baseline(baseline, text) if (text := read(baseline)) else []
     threshold = THRESHOLDS[settings.fail_on]
