@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, memoised, rule
+from bughunt.api.schema import Column
 from bughunt.api.sql import (
     Link,
     Statement,
@@ -27,7 +28,7 @@ def inner_join_on_nullable_key(statement: Statement, repo: Repo) -> Iterator[Fin
 
     Quiet on: a join that the statement filters by or joins further from, and one that the file always makes inner.
     """
-    if not _JOIN.search(statement.text) or not _LEFT_JOIN.search(statement.node.module.text):
+    if not _JOIN.search(statement.text) or not statement.node.module.mentions(b"left"):
         return
     for key, parent, _ in _links_along_keys(repo, statement, "inner"):
         select, joined = key.source.select, parent.source
@@ -41,9 +42,7 @@ def inner_join_on_nullable_key(statement: Statement, repo: Repo) -> Iterator[Fin
         )
         if all(source_of_column(repo, statement, column) is joined for column in shown):
             continue  # The joined rows are what is asked for.
-        siblings = (each for each in sql_statements(repo, statement.node.module) if _LEFT_JOIN.search(each.text))
-        outer = ((each, link) for each in siblings for link in _links_along_keys(repo, each, "left"))
-        example = next((each.at(link.right.source) for each, link in outer if link.left.column is key.column), None)
+        example = _left_joins(repo, statement.node.module).get(key.column)
         if example and is_ever_null(repo, statement, key):
             yield Finding(
                 statement.at(joined),
@@ -53,6 +52,14 @@ def inner_join_on_nullable_key(statement: Statement, repo: Repo) -> Iterator[Fin
                 subject=statement.subject(key.label),
                 related=[(example, "the same key is LEFT JOINed here")],
             )
+
+
+@memoised
+def _left_joins(repo: Repo, module: ir.Module) -> dict[Column, ir.Node]:
+    """The file's first LEFT JOIN on each key."""
+    statements = (each for each in sql_statements(repo, module) if _LEFT_JOIN.search(each.text))
+    links = [(each, link) for each in statements for link in _links_along_keys(repo, each, "left")]
+    return {link.left.column: each.at(link.right.source) for each, link in reversed(links)}
 
 
 def _links_along_keys(repo: Repo, statement: Statement, join: str) -> Iterator[Link]:
