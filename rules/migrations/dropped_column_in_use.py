@@ -11,7 +11,7 @@ _RECENT = 20
     seam=Seam.MIGRATIONS,
     severity=Severity.HIGH,
     on=database_steps,
-    explains=("unknown-column", "unknown-field"),
+    explains=("unknown-column", "unknown-field", "unknown-lookup"),
 )
 def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     """A column or table is dropped or renamed while code still uses it.

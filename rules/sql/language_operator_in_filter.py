@@ -8,11 +8,11 @@ from bughunt.api.queries import Query, distinct_queries, is_column, is_condition
 def language_operator_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     """A filter is put together with the language's own operator, which never reaches the SQL.
 
-    Why it breaks: `and`, `or`, `&&` and `||` give one of their operands and drop the other. Python's `is` and `not`
-    give a plain boolean, so the filter matches every row or none.
+    Why it breaks: `and`, `or`, `&&` and `||` give one of their operands and drop the other. Python's `is`, `in` and
+    `not` give a plain boolean, so the filter matches every row or none.
 
-    Fires on: such an operator between two conditions of SQLAlchemy, Drizzle or Django's `Q`, and `column is None` or
-    `not column` in SQLAlchemy. It is low in dead code.
+    Fires on: such an operator between two conditions of SQLAlchemy, Drizzle or Django's `Q`, and `column is None`,
+    `column in values` or `not column` in SQLAlchemy. It is low in dead code.
 
     Quiet on: `wanted && condition`, which makes a condition optional, and a test that chooses between two conditions.
     """
@@ -46,6 +46,8 @@ def _fault(query: Query, op: ir.Op) -> tuple[str, str] | None:
     if op.operator in ("and", "or") and op.operator in spellings:
         is_lost = sum(is_condition(query, operand) for operand in op.operands) > 1
         return ("only one of the conditions is sent", f"join them with {spellings[op.operator]}") if is_lost else None
+    if op.operator in ("in", "not in") and op.operator in spellings and is_column(query, first):
+        return "the condition is a constant, whatever the column holds", f"write it with {spellings[op.operator]}"
     is_identity = op.operator in ("==", "!=") and b"is" in op.module.source[first.end : op.operands[1].start].split()
     if (is_identity or op.operator == "not") and "is" in spellings and is_column(query, first):
         result = "every row matches" if op.operator == "!=" else "no row matches"

@@ -15,12 +15,13 @@ def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
     Fires on: such a name in a filter, an order, a column list or the values of a write.
 
     Quiet on: relations in either direction, annotations and aliases, models that are only partly known, queries that
-    pass through a helper or join other tables, queries through a manager of the project's own, and migrations, which
-    see an earlier schema.
+    pass through a helper or join other tables, queries through a query class of the project's own, and migrations,
+    which see an earlier schema. `unknown-lookup` covers Django.
     """
     if (
         query.sql
         or query.row
+        or query.library == "django"
         or any(step.call.name == "withSchema" for step in query.steps)
         or is_migration(repo, query.node.module.path)
         or any(not step.role and step is not query.steps[-1] and step.call.name != "all" for step in query.steps)

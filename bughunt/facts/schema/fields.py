@@ -23,14 +23,8 @@ def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
     named = [(name, node) for name, node in named if name not in ("ASC", "DESC")]
     if query.library != "sequelize" and query.node.name != "save":  # These drop a written key that the model lacks.
         named += [(name, value.parent or value) for name, value in query.written.items()]
-    if query.library == "django":
-        lists = (step.call for step in query.steps if step.role in ("select", "defer"))
-        named += [(name, each) for call in lists for each in call.args if (name := string_of(each))]
-    if not _is_one_chain(query):
-        return
-    is_joined = query.has_step("join") and query.library != "django"
-    for name, node in () if is_joined else named:
-        first = name.partition("__")[0].partition(".")[0]
+    for name, node in named if _is_one_chain(query) and not query.has_step("join") else ():
+        first = name.partition(".")[0]
         owners = [each.base for each in node.find(ir.Member) if each.name == first]
         is_own = isinstance(node, ir.Field | ir.Literal) or all(
             each.text.endswith(query.table or "?") for each in owners
@@ -76,31 +70,17 @@ def is_unknown_field(repo: Repo, table: Table, query: Query, name: str) -> bool:
         return False  # The name is a model's or a naming plug-in's, and not the column's.
     if table.is_open and (table.library not in ("sequelize", "typeorm", "drizzle") or name.lower().endswith("id")):
         return False
-    if table.library == "django" and _may_be_added_by_a_class(repo, table, query, name):
-        return False
-    member = class_value(repo, table.node, name) if isinstance(table.node, ir.Class) else None
-    # Django cannot filter on a property or a method.
-    if member and (table.library != "django" or not isinstance(member, ir.Function) or query.is_write):
+    if isinstance(table.node, ir.Class) and class_value(repo, table.node, name):
         return False
     if table.library == "prisma" and (f'"{name}"' in table.node.text or _is_compound_key(table, name)):
         return False
     makers = [step.call for step in query.steps if step.role in ("annotate", "select", "group", "other")]
     given = (each for call in makers for each in (*call.args, *call.keywords))
-    if any(name in each.text and not (query.library == "django" and _is_plain(each, name)) for each in given):
+    if any(name in each.text for each in given):
         return False
     if any(name in query.options[key].text for key in ("attributes", "extras") if key in query.options):
         return False
     return not relation_of(repo, table, name) and not _is_given_elsewhere(repo, table, name)
-
-
-def _may_be_added_by_a_class(repo: Repo, table: Table, query: Query, name: str) -> bool:
-    """A manager of its own can take any keyword, and another package's field can bring companions."""
-    start = query.steps[0].call.receiver
-    model = table.node if isinstance(table.node, ir.Class) else None
-    if isinstance(start, ir.Member) and class_value(repo, model, start.name):
-        return True
-    owners = (each for each in table.columns.values() if name.startswith(f"{each.attribute}_"))
-    return any("models." not in each.node.text.partition("(")[0] for each in owners)
 
 
 def _is_compound_key(table: Table, name: str) -> bool:
@@ -109,19 +89,7 @@ def _is_compound_key(table: Table, name: str) -> bool:
     return any(name == "_".join(each.attribute for each in key if each) for key in keys)
 
 
-def _is_plain(argument: Node, name: str) -> bool:
-    return (string_of(argument) or "").partition("__")[0] == name
-
-
 def _is_given_elsewhere(repo: Repo, table: Table, name: str) -> bool:
-    """A relation that cannot be followed, or an annotation on `Count("x")`, may still supply it."""
-    if table.library not in ("django", "sqlalchemy"):
-        return False
-    language = table.node.module.language
-    signs = (
-        f"{key}={quote}{name}{quote}" for key in ("related_name", "related_query_name", "backref") for quote in "\"'"
-    )
-    if any(repo.mentioning(sign, language) for sign in signs):
-        return True
-    classes = (f"class {name}(".lower() in repo.text(path).lower() for path in repo.mentioning(table.model, language))
-    return any(classes)
+    """A `backref` that cannot be followed may still supply it."""
+    signs = (f"backref{opening}{quote}{name}{quote}" for opening in "=(" for quote in "\"'")
+    return table.library == "sqlalchemy" and any(repo.mentioning(sign, table.node.module.language) for sign in signs)

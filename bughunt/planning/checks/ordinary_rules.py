@@ -40,7 +40,7 @@ _EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\
 _END_THE_PROCESS = ("socket-without-error-listener", "message-kills-subscriber")
 _THIRD_PARTY = Pattern(r"\(\s*f?['\"`]https://(?!localhost|[\w.]*example\.)\w")
 _TIME_LIMIT = Pattern(r"time[- ]?out|abort|deadline")
-_UNKNOWN_NAMES = ("unknown-column", "unknown-table", "unknown-field")
+_UNKNOWN_NAMES = ("unknown-column", "unknown-table", "unknown-field", "unknown-lookup")
 _AXES = {
     Axis.DEPENDENCIES: ("timeout", "retry"),
     Axis.CONCURRENCY: ("racy-", "lost-update", "check-then-insert", "max-plus-one", "split-writes"),

@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule
+from bughunt.api.queries import is_left_alone, partial_save_after
+from bughunt.api.schema import Table, attributes_of, loaded_row, row_of
+
+
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=ir.Assign)
+def unsaved_change(change: ir.Assign, repo: Repo) -> Iterator[Finding]:
+    """A row's field is set, and the new value never reaches the database.
+
+    Why it breaks: Django, Sequelize and TypeORM write a row only when told to, and `update_fields` leaves out every
+    field that it does not name. The function succeeds, and the change is gone on the next read.
+
+    Fires on: a field of a row that the function loaded, set with nothing afterwards that could save it; and a field
+    that is set just before a `save(update_fields=…)` that omits it, when no other save follows.
+
+    Quiet on: a row that is returned, stored or handed on, a value that is read again, SQLAlchemy's sessions, which
+    track changes, and a model whose `save` adds to `update_fields`.
+    """
+    field = change.target
+    if not isinstance(field, ir.Member) or not change.function or field.name in ("pk", "id"):
+        return
+    if save := partial_save_after(change, field):
+        table = row_of(repo, field.base)
+        is_lost = table and "update_fields" not in getattr(attributes_of(repo, table).get("save"), "text", "")
+    elif isinstance(field.base, ir.Name) and is_left_alone(field.base, field.name):
+        row = loaded_row(repo, field.base)
+        is_lost, table = row and (row.query is None or row.query.traits.get("saves_by_hand")), row and row.table
+    else:
+        return
+    if is_lost and isinstance(table, Table) and table.column(field.name):
+        yield Finding(
+            field,
+            bug=f"{quoted(field)} is set, but " + ("`update_fields` omits it" if save else "the row is never saved"),
+            trigger=f"{place_of(change)} runs: the next read of that `{table.model}` has the old `{field.name}`",
+            remedy=f"add `{field.name}` to `update_fields`" if save else f"save {quoted(field.base)} after the change",
+            subject=f"{table.model}.{field.name}",
+            related=[(save, "saved here")] if save else [],
+        )
