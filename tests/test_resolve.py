@@ -164,6 +164,22 @@ def test_each_package_has_its_own_versions():
     "files",
     [
         {"a.js": "exports.go = () => 1; probe(exports.go())"},
+        {"a.ts": "class S { go() {} }\nconst s = globalThis.s ?? new S(); probe(s.go())"},
+        {"a.ts": "import { Container } from 'typedi'\nclass S { go() {} }\nprobe(Container.get(S).go())"},
+        {"a.ts": "class S { go() {} }\nfunction f(s: Pick<S, 'go'>) { probe(s.go()) }"},
+        {"a.ts": "import { cache } from 'react'\nfunction go() {}\nconst once = cache(go); probe(once())"},
+        {"web/src/lib/s.ts": "export function go() {}", "web/src/a.ts": "import { go } from '$lib/s'; probe(go())"},
+        {
+            "shared/package.json": '{"name": "@shop/shared", "main": "dist/index.js"}',
+            "shared/lib/index.ts": "export function go() {}",
+            "a.ts": "import { go } from '@shop/shared'; probe(go())",
+        },
+        {
+            "api/__init__.py": "",
+            "api/main.py": "",
+            "api/core/s.py": "def go(): pass",
+            "api/a.py": "from core.s import go\nprobe(go())",
+        },
         {"a.js": "module.exports = { go() {} }; probe(module.exports.go())"},
         {"model/monitor.js": "class Monitor { go() {} }", "a.js": "for (const monitor of all) probe(monitor.go())"},
         {

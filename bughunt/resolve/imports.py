@@ -16,6 +16,7 @@ from bughunt.syntax.ir import Module
 
 _SCRIPT_ENDINGS = ("", ".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs")
 _COMPILED_ENDING = Pattern(r"(\.d)?\.[cm]?[jt]sx?$")
+_PROGRAM_FILES = ("main.py", "manage.py", "pyproject.toml", "requirements.txt")
 _BUILD_FOLDER = Pattern(r"^(\./)?(dist|build|lib|out)/(src/)?")
 
 
@@ -40,12 +41,19 @@ def _python_path(repo: Repo, folder: str, source: str) -> str | None:
     else:
         roots = [root for root in folders_above(folder + "/") if not root or f"{root}/__init__.py" not in repo]
         roots += _package_roots(repo).get(name.partition(".")[0], ())
+        roots += _program_roots(repo, folder) if "." in name else ()
     for root in roots:
         stem = posixpath.normpath(posixpath.join(root, *name.split(".")))
         for path in (f"{stem}/__init__.py".removeprefix("./"), f"{stem}.py"):
             if path in repo:
                 return path
     return None
+
+
+@memoised
+def _program_roots(repo: Repo, folder: str) -> list[str]:
+    """The folders above from which a program is started. Imports begin there, even if a stray `__init__.py` is too."""
+    return [root for root in folders_above(folder + "/") if any(f"{root}/{name}" in repo for name in _PROGRAM_FILES)]
 
 
 @memoised
@@ -75,13 +83,15 @@ def _script_stems(repo: Repo, folder: str, source: str) -> Iterator[str]:
     yield from _mapped(aliases, source)
     if base is not None:
         yield posixpath.join(base, source)
+    if package == "$lib":  # SvelteKit keeps this alias in a generated file.
+        yield from (posixpath.join(above, "src", source[1:]) for above in folders_above(folder + "/"))
     if (home := _workspace_packages(repo).get(package)) is not None:
         manifest, inner = json_file(repo, posixpath.join(home, "package.json")), source[len(package) + 1 :]
         exports = {key: list(_strings(value)) for key, value in json_object(manifest, "exports").items()}
         entries = [*_mapped(exports, f"./{inner}" if inner else "."), inner or str(manifest.get("main", ""))]
         for entry in entries:
             unbuilt = _BUILD_FOLDER.regex.sub("", entry)
-            yield from (posixpath.join(home, part) for part in (f"src/{unbuilt}", unbuilt, entry))
+            yield from (posixpath.join(home, part) for part in (f"src/{unbuilt}", unbuilt, entry, f"lib/{unbuilt}"))
 
 
 def _script_at(repo: Repo, stem: str) -> str | None:

@@ -18,9 +18,14 @@ from bughunt.syntax.shapes import dotted, is_null, string_of
 
 _TRANSPARENT_TYPES = frozenset(
     {"|", "&", "Promise", "Awaitable", "Annotated", "Final", "ClassVar", "Readonly", "Awaited", "Mapped", "NonNullable"}
+    | {"Pick", "Omit", "Partial", "Required"}
 )
 _YIELDING_TYPES = frozenset({"Iterator", "Generator", "AsyncIterator", "AsyncGenerator", "ContextManager"})
-_VAGUE_TYPES = frozenset({"?", "()", "=>", "null", "undefined", "literal", "any", "unknown", "Any", "object"})
+_VAGUE_TYPES = frozenset({"?", "()", "=>", "null", "undefined", "literal", "any", "unknown", "Any", "object", "Self"})
+_ALIAS_FORMS = ("typing.Annotated", "typing_extensions.Annotated", "typing.Optional")
+_GLOBAL_SLOTS = ("global.", "globalThis.")
+_CONTAINERS = ("typedi", "tsyringe", "inversify", "@nestjs/core")
+"""Their `get(Service)` and `resolve(Service)` give an instance of the class."""
 _LONGEST_ORIGIN = 300
 _CANDIDATES = 3
 
@@ -141,7 +146,12 @@ def resolve(repo: Repo, node: Node) -> Value | None:
         case ir.Await() | ir.Assign():
             return resolve(repo, node.value) if node.value else None
         case ir.Index():
-            return _part(repo, resolve(repo, node.base), string_of(node.key))
+            whole = resolve(repo, node.base)
+            if isinstance(whole, External) and whole.name in _ALIAS_FORMS:
+                return resolve(
+                    repo, node.key.items[0] if isinstance(node.key, ir.List) and node.key.items else node.key
+                )
+            return _part(repo, whole, string_of(node.key))
         case ir.Op(operator="or" | "??" | "?:"):
             return _first(resolve(repo, operand) for operand in node.operands[node.operator == "?:" :][-_CANDIDATES:])
         case ir.TypeRef():
@@ -179,7 +189,14 @@ def _external(name: str) -> External | None:
 
 
 def _first(values: Iterable[Value | None]) -> Value | None:
-    return next((value for value in values if value is not None), None)
+    """A global's slot, as in `globalThis.db ?? new Client()`, only keeps what another of the values makes."""
+    slot = None
+    for value in values:
+        if isinstance(value, External) and value.name.startswith(_GLOBAL_SLOTS):
+            slot = slot or value
+        elif value is not None:
+            return value
+    return slot
 
 
 def _part(repo: Repo, whole: Value | None, key: Key) -> Value | None:
@@ -318,13 +335,31 @@ def _result(repo: Repo, call: ir.Call) -> Value | None:
         return _result_of(repo, callee)
     if callee == External("typing.cast") and len(call.args) == 2:
         return resolve(repo, call.args[1])
+    if (
+        isinstance(callee, External)
+        and len(call.args) == 1
+        and (supplied := _supplied(repo, callee.name, call.args[0]))
+    ):
+        return supplied
     return _instance_of(callee) if isinstance(callee, External | ir.Class) else None
 
 
+def _supplied(repo: Repo, origin: str, source: Node) -> Value | None:
+    """What dependency injection hands out for a class or a provider, and what a cache makes of a function."""
+    if origin == "react.cache":
+        return resolve(repo, source)
+    is_lookup = origin.startswith(_CONTAINERS) and origin.endswith((".get", ".resolve"))
+    given = resolve(repo, source) if is_lookup or origin == "fastapi.Depends" else None
+    if isinstance(given, ir.Function):
+        return _result_of(repo, given, given.is_generator)
+    return Instance(given) if isinstance(given, ir.Class) else None
+
+
 @memoised_cyclic
-def _result_of(repo: Repo, function: ir.Function) -> Value | None:
+def _result_of(repo: Repo, function: ir.Function, is_entered: bool = False) -> Value | None:
+    """What it returns; or what it yields, if it is a context manager or `is_entered` like one."""
     declared = function.returns
-    is_manager = any(dotted(decorator).endswith("contextmanager") for decorator in function.decorators)
+    is_manager = is_entered or any(dotted(decorator).endswith("contextmanager") for decorator in function.decorators)
     if is_manager and declared and declared.args and declared.name.rpartition(".")[2] in _YIELDING_TYPES:
         declared = declared.args[0]
     if declared and (value := resolve(repo, declared)):
