@@ -24,6 +24,8 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return False
     if dropped.never_runs:
         return (is_known_pending(repo, call) and not is_script(call.module)) or is_in_full_sight(repo, call)
+    if dropped.is_left_out_of_batch or (dropped.outlives_transaction(repo) and not dropped.is_excused):
+        return not is_script(call.module)
     if dropped.is_pause or call.is_python:
         return dropped.could_wait or is_in_full_sight(repo, call)
     if runs_in_browser(repo, call.module):
@@ -32,7 +34,11 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return True
     if is_in_full_sight(repo, call):
         return dropped.is_all_a_try_guards or not dropped.looks_deliberate(repo)
-    if call.function is None or is_one_off(call.module.path) or contact_in(repo, call) is None:
+    if call.function is None or is_one_off(call.module.path):
+        return False
+    if dropped.could_wait and not dropped.is_excused and dropped.is_a_refusal(repo):
+        return True
+    if contact_in(repo, call) is None:
         return False
     if dropped.is_all_a_try_guards:
         return True
@@ -40,7 +46,7 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return False
     if not dropped.could_wait:
         return dropped.is_in_callback(repo) and not survives_rejections(repo, call.module)
-    if dropped.is_guard or dropped.is_needed_later(repo):
+    if dropped.is_guard or dropped.is_needed_later(repo) or dropped.is_a_write(repo):
         return True
     return _sends_mail(repo, call) and not logs_own_rejections(repo, call.module)
 

@@ -14,12 +14,13 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
     way and text reads `[object Promise]`.
 
     Fires on: an unawaited async call, or a variable that holds one, used as a condition, compared with a literal,
-    indexed, unpacked, put into text, placed in the object that an async function returns, or handed to a helper that
-    needs the plain value. In a grown project it is low unless a declaration or a model says that the call is async, and
-    when a method is called on a library's result, which may be a stream or a builder.
+    indexed, unpacked, put into text, stored in a column, placed in a response, a template's context or the object that
+    an async function returns, or handed to a helper that needs the plain value. In a grown project it is low unless a
+    declaration or a model says that the call is async, and when a method is called on a library's result, which may be
+    a stream or a builder.
 
     Quiet on: a promise that is only awaited later, returned, collected or chained; a variable that caches a promise and
-    is tested for being set; a query builder; `.done(…)`, `.fail(…)` and `.always(…)` of a jQuery promise.
+    is tested for being set; a query builder; a field of a GraphQL result; the methods that jQuery and Bluebird add.
     """
     call, node = use.source, use.node
     is_compared = isinstance(node.parent, ir.Op) and node.parent.operator in ("==", "!=")

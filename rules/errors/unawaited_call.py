@@ -27,8 +27,9 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     the code after it does not wait, no `catch` sees its failure, and an unhandled rejection ends a Node process.
 
     Fires on: an async call used as a statement or kept in a variable that nothing reads, and `void call()` inside a
-    `try` that then cannot catch it. In a grown project a promise is medium when the change took its `await` away; or
-    when it can fail in a database, on the network or on the disk, and it is a guard, later steps need it, it is all
+    `try` that then cannot catch it. In a grown project a promise is medium when the change took its `await` away; when
+    it is a check that throws, works on a transaction's handle, or is left out of the `Promise.all` around it; or when
+    it can fail in a database, on the network or on the disk, and it is itself a write, later steps need it, it is all
     that a `try` guards, it sends mail, or it ends the process from a timer. The rest is low, as is what a name or a
     comment marks as background work, a script's work that never starts, a rollback in a handler that raises again, and
     a Python call that is taken for async only because it is awaited elsewhere.
@@ -45,6 +46,8 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
         trigger = f"any run of {place} that reaches it: {quoted(call)} never starts"
     elif dropped.is_pause:
         trigger = f"any run of {place} that reaches it: the next line runs with no pause"
+    elif dropped.outlives_transaction(repo):
+        trigger = f"any run of {place} that reaches it: the transaction can end before {quoted(call)} has run"
     elif not (call.is_python or can_reject(repo, call)):
         return
     elif guard:

@@ -35,10 +35,10 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
     an array inside an array, waits for nothing. The code carries on early and failures go unhandled.
 
     Fires on: an async callback to `forEach`, `filter`, `find`, `some` or `every`; an async `map` or a comprehension of
-    coroutines that is dropped or awaited bare; `Promise.all([items.map(…)])` and `gather([…])` with no spread. It is
-    low as the last step of a function that is not async; in a grown project, also in a browser and for a callback that
-    is not written `async` on the spot, and a dropped one is low unless an async function reads what it sets, or it
-    changes stored data.
+    coroutines that is dropped or awaited bare; `Promise.all([items.map(…)])` and `gather([…])` with no spread;
+    `Promise.all(a, b)`. It is low as the last step of a function that is not async; in a grown project, also in a
+    browser and for a callback that is not written `async` on the spot, and a dropped one is low unless an async
+    function reads what it sets, or it changes stored data.
 
     Quiet on: `Promise.all(items.map(…))`, also with a `filter` that reads no field; an array of promises that is kept
     or returned; a `forEach` whose callback handles its own errors when nothing comes after it.
@@ -51,6 +51,10 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
         bug = f"`{batch.verb}` over {items} is given an async callback, whose promise is always truthy"
         trigger = f"an item of {items} fails the test: {place} treats it as passing"
         remedy = f"await the results first with {together}, then test them"
+    elif batch.fate == "unlisted":
+        bug = f"`Promise.{batch.verb}` takes one list, and ignores its other arguments"
+        trigger = f"any run of {place} that reaches it: only {items} is looked at, which must be a list"
+        remedy = "put the promises in one list, or `map` the items to them"
     else:
         calls = f"the async calls of `{batch.verb}` over {items}" if batch.verb else f"the async calls in {items}"
         bug = f"{calls} are {_FATES[batch.fate]}, so nothing waits for them"
@@ -75,7 +79,7 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
 def _is_plain(repo: Repo, batch: Batch) -> bool:
     """Whether the code shows its wish to wait: by an `await` around the work, or by `async` on the callback."""
     node, callback = batch.node, batch.callback
-    if node.is_python or batch.fate in ("awaited", "nested"):
+    if node.is_python or batch.fate in ("awaited", "nested", "unlisted"):
         return True
     if callback is None or not callback.is_async or callback.parent is not node or runs_in_browser(repo, node.module):
         return False
@@ -89,7 +93,8 @@ def _is_read_early(callback: ir.Function) -> bool:
     """Whether, once it has waited, it sets a variable that the code after it reads."""
     waited = min((each.end for each in callback.find(ir.Await)), default=callback.end)
     targets = [each.target for each in callback.find(ir.Assign) if each.end >= waited]
-    targets += [each.receiver for each in callback.find(ir.Call) if each.name in GROWS and each.receiver]
+    growing = (each for each in callback.find(ir.Call) if each.name in GROWS and each.end >= waited)
+    targets += filter(None, (each.receiver for each in growing))
     variables = filter(None, (variable_of(root_of(each)) for each in targets))
     return any(use.scope is callback.function and use.start >= callback.end for each in variables for use in each.uses)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import bindings_of
-from bughunt.resolve.variables import variable_named
+from bughunt.resolve.variables import variable_named, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
@@ -23,6 +23,8 @@ def is_declared_async(repo: Repo, callee: Node) -> bool:
     declared = _declared_type(repo, callee)
     if declared is None:
         return False
+    if declared.name == "|" and [each.name for each in declared.args[1:]] in (["undefined"], ["null"]):
+        declared = declared.args[0]
     if declared.name == "=>" or _short(declared.name) == "Callable":
         return bool(declared.args) and is_awaitable_type(declared.args[-1])
     alias = variable_named(declared.name, declared)
@@ -34,6 +36,14 @@ def is_declared_async(repo: Repo, callee: Node) -> bool:
         results = [each.base if isinstance(each, ir.Index) else each for each in value.key.items[-1:]]
         return any(_short(dotted(result)) in _AWAITABLES for result in results)
     return False
+
+
+def is_of_several_types(receiver: Node) -> bool:
+    """`file: UploadFile | BinaryIO`, whose methods are async in only one of them."""
+    variable = variable_of(receiver)
+    declared = variable.own[0].annotation if variable else None
+    arms = declared.args if declared and declared.name == "|" else ()
+    return sum(each.name not in ("null", "undefined") for each in arms) > 1 or any(each.name == "|" for each in arms)
 
 
 def _declared_type(repo: Repo, node: Node, *, follows_loops: bool = True) -> ir.TypeRef | None:

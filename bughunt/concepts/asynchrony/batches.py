@@ -10,19 +10,21 @@ from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.failures.throwing import failing_step
 from bughunt.concepts.iterations import iterations
 from bughunt.resolve.calls import model_of
+from bughunt.resolve.constants import items_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import reach_after
-from bughunt.syntax.shapes import next_call
+from bughunt.syntax.shapes import dotted, next_call
 
 _TESTS = frozenset({"filter", "find", "some", "every"})
 
 
 class Batch(NamedTuple):
-    """`fate` is "dropped", "awaited" (as a plain list), "nested" (in the list waited for), "used" or "tested"."""
+    """`fate` is "dropped", "awaited" (as a plain list), "nested" (in the list waited for), "used", "tested" or
+    "unlisted" (given one by one, in place of a list)."""
 
     node: Node
     verb: str
@@ -39,6 +41,9 @@ def batches(repo: Repo, module: ir.Module) -> Iterator[Batch]:
         is_held = isinstance(inner.parent, ir.Call if inner.is_python else ir.List) and inner.items
         if is_held and _fate(repo, inner) == "nested" and is_pending(repo, inner.items[0]):
             yield Batch(inner, "", inner, None, "nested")
+    for wait in module.find(ir.Call, deep=True) if module.holds(b"Promise.all") else ():
+        if len(wait.args) > 1 and dotted(wait.callee) in ("Promise.all", "Promise.allSettled"):
+            yield Batch(wait, wait.name, wait.args[0], None, "unlisted")
     for iteration in iterations(repo, module):
         call = iteration.node
         if not isinstance(call, ir.Call) or not (call.is_python or call.receiver is iteration.collection):
@@ -103,7 +108,14 @@ def is_relied_on(repo: Repo, batch: Batch) -> bool:
     callback, function = batch.callback, batch.node.function
     if callback is None or callback.is_python:
         return True
+    if _waits_only_in_empty_loops(repo, callback):
+        return False
     if not runs_in_browser(repo, batch.node.module) and failing_step(repo, callback):
         return True
     is_followed = bool(reach_after(batch.node, until=lambda step: False).steps)
     return _waits(callback) and is_followed and function is not None and function.is_async
+
+
+def _waits_only_in_empty_loops(repo: Repo, callback: ir.Function) -> bool:
+    loops = [each.enclosing(ir.Loop) for each in callback.find(ir.Await)]
+    return bool(loops) and all(loop and items_of(repo, loop.source) == [] for loop in loops)

@@ -17,8 +17,9 @@ from bughunt.concepts.asynchrony.pending import (
 from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.failures.handlers import comments_in
 from bughunt.concepts.failures.stakes import stake_of
-from bughunt.concepts.failures.throwing import guarding_try
+from bughunt.concepts.failures.throwing import guarding_try, is_contained
 from bughunt.concepts.queries.finder import query_of
+from bughunt.concepts.transactions.regions import HANDLE_NAMES, transaction_at
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of, model_of
@@ -27,9 +28,11 @@ from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, can_follow
+from bughunt.syntax.reach import reach_after
 from bughunt.syntax.shapes import dotted, root_of
 
 _GUARDS = (("assert",), ("enforce",), ("validate",), ("verify",))
+_CHECKS = frozenset({"check", "ensure", "require", "required"})
 _STARTS = (("start",), ("run",), ("launch",), ("scan",), ("schedule",))
 _LEFT_TO_RUN = Pattern(
     r"background|\basync(hronously)?\b|fire.and.forget|non.?blocking|(n.t|no need to) (a?wait|block)"
@@ -42,7 +45,7 @@ class Dropped(NamedTuple):
 
     @property
     def is_pause(self) -> bool:
-        return self.call.name in ("sleep", "delay")
+        return words(self.call.name) in (("sleep",), ("delay",))
 
     @property
     def could_wait(self) -> bool:
@@ -58,6 +61,35 @@ class Dropped(NamedTuple):
     def is_guard(self) -> bool:
         """By its name it is there to throw, and so to stop what follows."""
         return words(self.call.name)[:1] in _GUARDS
+
+    @property
+    def is_left_out_of_batch(self) -> bool:
+        """In `Promise.all(items.map((item) => { save(item) }))`, whose author means to wait for each."""
+        mapping = self.call.function.parent if self.call.function else None
+        around = mapping.parent if isinstance(mapping, ir.Call) and mapping.name == "map" else None
+        is_batch = isinstance(around, ir.Call) and dotted(around.callee).startswith("Promise.all")
+        return is_batch and not self.call.scope.find(ir.Await) and not self.is_excused
+
+    def outlives_transaction(self, repo: Repo) -> bool:
+        """Whether it works on a transaction's handle, which is committed as soon as the callback ends."""
+        names = {name.id for name in self.call.find(ir.Name)} & HANDLE_NAMES
+        transaction = transaction_at(repo, self.call) if names and not self.call.is_python else None
+        return transaction is not None and transaction.form == "callback" and dotted(transaction.handle) in names
+
+    def is_a_write(self, repo: Repo) -> bool:
+        """Whether the call itself changes the database, with no helper between that could mean to run on."""
+        query = query_of(repo, self.call)
+        runs_transaction = "transaction" in words(self.call.name) and bool(model_of(repo, self.call, TOPIC))
+        return runs_transaction or (query is not None and query.is_write)
+
+    def is_a_refusal(self, repo: Repo) -> bool:
+        """Whether it is named as a check, throws errors of its own making, and has steps after it to stop."""
+        call, callee = self.call, async_callee(repo, self.call)
+        is_named = self.is_guard or not _CHECKS.isdisjoint(words(call.name))
+        if not (is_named and callee and isinstance(call.parent, ir.Block)):
+            return False
+        refuses = any(not (each.enclosing(ir.Catch) or is_contained(each)) for each in callee.find(ir.Raise))
+        return refuses and bool(reach_after(call, until=lambda step: False).steps)
 
     def is_in_callback(self, repo: Repo) -> bool:
         """Whether a timer or a completed operation runs it, with no caller that could catch its failure."""

@@ -6,6 +6,8 @@ arguments is not a completion callback), `arity` (a call with more arguments has
 `streams` says that, given a new object such as a cursor, it returns that object.
 The role "combines" marks a call such as `Promise.all` that waits for the promises given to it.
 The role "subscribes" marks a method that a library's own promises have beside `then`.
+The role "refuses_loop" marks a call that `raises` while an event loop runs, unless the project names `lifted_by`;
+`instead` is the remedy. A model's `makes_async` lists the wrappers that turn a plain function into an async one.
 A library of the topic "queries" says with `gives_promises` that its finders, `save` and `destroy` give promises.
 """
 
@@ -14,15 +16,16 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import cache
 
-from bughunt.concepts.asynchrony.annotations import is_awaitable_type, is_declared_async
+from bughunt.concepts.asynchrony.annotations import is_awaitable_type, is_declared_async, is_of_several_types
+from bughunt.concepts.asynchrony.decorators import outermost_changer
 from bughunt.concepts.asynchrony.imported_methods import async_method_named
 from bughunt.concepts.queries.finder import query_of
 from bughunt.core.naming import words
 from bughunt.models.library import CallModel
-from bughunt.resolve.calls import model_of
+from bughunt.resolve.calls import libraries, model_of
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
-from bughunt.resolve.values import External, resolve
+from bughunt.resolve.values import External, origin_of, resolve
 from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -31,7 +34,6 @@ from bughunt.syntax.shapes import dotted, next_call, root_of
 TOPIC = "asynchrony"
 PROMISE_METHODS = frozenset({"then", "catch", "finally"})
 CALLBACK_NAMES = frozenset({"callback", "cb", "done", "next"})
-_KEEPS_COROUTINE = frozenset({"staticmethod", "classmethod", "abstractmethod", "override", "final", "retry"})
 _SYNCHRONOUS_METHODS = frozenset(
     {"push", "append", "extend", "includes", "startsWith", "endsWith", "startswith", "endswith", "forEach", "map"}
     | {"log", "debug", "info", "warn", "warning", "error", "exception", "trace", "on", "once", "emit", "use"}
@@ -39,6 +41,7 @@ _SYNCHRONOUS_METHODS = frozenset(
     | {"filter", "every", "slice", "indexOf", "items", "keys", "values", "preventDefault", "addEventListener"}
     | {"reduce", "flatMap"}
 )
+_ASYNC_MARKS = ("Awaitable", "Coroutine", "sync_to_async")
 _SHORT_FUNCTION = 3
 
 
@@ -60,7 +63,7 @@ def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
         is_case = isinstance(call.receiver, ir.Call) and call.receiver.name == "when"  # A builder's CASE WHEN … THEN.
         return not (call.is_python or is_case) and (call.name != "catch" or is_pending(repo, call.receiver))
     if (model := model_of(repo, call, TOPIC)) and model.role in ("pending", "combines"):
-        return not _reports_otherwise(call, model)
+        return not (_reports_otherwise(call, model) or (call.receiver and is_of_several_types(call.receiver)))
     if _is_plainly_synchronous(repo, call):
         return False
     if async_callee(repo, call):
@@ -68,6 +71,8 @@ def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
     callee = resolve(repo, call.callee)
     if callee is not None and not isinstance(callee, External):
         return False
+    if callee and callee.name.endswith("()") and makes_async(repo, callee.name[:-2]):
+        return True
     return is_declared_async(repo, call.callee) or _is_awaited_elsewhere(call) or _is_orm_call(repo, call)
 
 
@@ -99,7 +104,7 @@ def _is_plainly_synchronous(repo: Repo, call: ir.Call) -> bool:
     path = imported_path(repo, call.module, site.source) if call.receiver is None else None
     text = repo.text(path) if path else ""
     is_defined = f"def {site.member}(" in text or f"class {site.member}" in text
-    return is_defined and not any(mark in text for mark in (f"async def {site.member}(", "Awaitable", "Coroutine"))
+    return is_defined and not any(mark in text for mark in (f"async def {site.member}(", *_ASYNC_MARKS))
 
 
 def is_known_pending(repo: Repo, call: ir.Call) -> bool:
@@ -119,8 +124,8 @@ def async_callee(repo: Repo, call: ir.Call) -> ir.Function | None:
 
 def is_async(repo: Repo, function: ir.Function) -> bool:
     """Whether calling the function gives a promise or coroutine, be it declared `async` or not."""
-    if function.is_python and not all(_keeps_coroutine(repo, decorator) for decorator in function.decorators):
-        return False
+    if function.is_python and (changer := outermost_changer(repo, function)):
+        return makes_async(repo, origin_of(repo, changer))
     if function.is_async:
         return not function.is_generator
     if function.returns:
@@ -138,15 +143,8 @@ def is_async(repo: Repo, function: ir.Function) -> bool:
     )
 
 
-def _keeps_coroutine(repo: Repo, decorator: Node) -> bool:
-    """A decorator can turn a coroutine function into anything, such as one that starts a background task."""
-    named = decorator.callee if isinstance(decorator, ir.Call) else decorator
-    if dotted(named).rpartition(".")[2] in _KEEPS_COROUTINE:
-        return True
-    definition = resolve(repo, named)
-    wrappers = definition.find(ir.Function, deep=True) if isinstance(definition, ir.Function) else ()
-    innermost = [wrapper for wrapper in wrappers if not wrapper.find(ir.Function)]
-    return bool(innermost) and all(wrapper.is_async for wrapper in innermost)
+def makes_async(repo: Repo, origin: str) -> bool:
+    return any(origin in library.data.get("makes_async", ()) for library in libraries(repo, TOPIC))
 
 
 def _reports_otherwise(call: ir.Call, model: CallModel) -> bool:

@@ -1,33 +1,29 @@
-"""Places that need a settled value, and so cannot mean a promise."""
+"""Promises and coroutines that are taken for their results."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
-from bughunt.concepts.asynchrony.annotations import is_awaitable_type
-from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, TOPIC, async_callee, is_pending, may_be_builder
+from bughunt.concepts.asynchrony.pending import TOPIC, async_callee, is_pending, may_be_builder
+from bughunt.concepts.asynchrony.sinks import holder_of, is_tested, is_waited_for, is_worked_on, uses_reached
+from bughunt.concepts.queries.finder import query_of
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.naming import words
 from bughunt.resolve.calls import arguments_by_param, callee_of, model_of
 from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.variables import variable_of
+from bughunt.resolve.variables import Variable, reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, is_null, next_call, string_of
+from bughunt.syntax.shapes import dotted, is_null, next_call
 
-_ARITHMETIC = frozenset({"+", "-", "*", "/", "%", "<", ">", "<=", ">=", "neg"})
-_OF_A_PROMISE = PROMISE_METHODS | {"close", "send", "throw", "cancel", "abort", "__await__", "unwrap", "constructor"}
-_TAKES_VALUES = frozenset(
-    {"JSON.parse", "JSON.stringify", "String", "Number", "parseInt", "parseFloat", "Object.keys", "Object.entries"}
-    | {"Object.values", "Buffer.from", "res.json", "res.send", "len", "int", "float", "sorted", "list", "json.dumps"}
-    | {"json.loads", "jsonify", "JSONResponse", "JsonResponse"}
-)
 _NAMES_A_PROMISE = frozenset(
     {"promise", "pending", "done", "ready", "finished", "completed", "completion", "closed", "task", "wait", "deferred"}
 )
 _PLAIN_TYPES = frozenset({"str", "int", "float", "bool", "bytes", "dict", "list", "string", "number", "boolean"})
+_PLAIN_TYPES |= {"List", "Dict", "Array", "UUID", "datetime", "Date"}
 
 
 class Use(NamedTuple):
@@ -45,11 +41,27 @@ def misused_promises(repo: Repo, call: ir.Call) -> Iterator[Use]:
     if (found := _settled_use(call)) and is_pending(repo, call):
         if not (may_be_builder(repo, call, found[1]) or _is_subscribed_to(repo, found[1])):
             yield Use(call, *found)
-    elif (use := _early_use(call)) and (callee := async_callee(repo, call)) and callee.is_async:
+    elif (use := _early_use(call)) and _is_plain_promise(repo, call, use):
         if not isinstance(call.callee, ir.Function):  # One called on the spot is started early on purpose.
             yield Use(call, "value", use)
-    elif _may_be_handed_over(call) and is_pending(repo, call) and _callee_needs_value(repo, call):
-        yield Use(call, "value", call)
+    elif (handed := _handed_over(call)) and is_pending(repo, call) and not _is_lazy(repo, call):
+        needs = [each for each in handed if _callee_needs_value(repo, each) or _is_stored(repo, each)]
+        yield from (Use(call, "value", each) for each in needs[:1])
+
+
+def _is_plain_promise(repo: Repo, call: ir.Call, use: Node) -> bool:
+    """A library's promise may have fields of its own."""
+    if callee := async_callee(repo, call):
+        return callee.is_async
+    is_modelled = not isinstance(use.parent, ir.Member) and model_of(repo, call, TOPIC) is not None
+    return is_modelled and is_pending(repo, call) and not _is_lazy(repo, call)
+
+
+def _is_lazy(repo: Repo, call: ir.Call) -> bool:
+    """Whether it may be a builder, which another query can take as a part."""
+    callee, model = async_callee(repo, call), model_of(repo, call, TOPIC)
+    is_declared = callee.is_async or callee.returns if callee else model and not model.get("is_lazy")
+    return not (call.is_python or is_declared)
 
 
 def _is_subscribed_to(repo: Repo, promise: Node) -> bool:
@@ -61,45 +73,71 @@ def _is_subscribed_to(repo: Repo, promise: Node) -> bool:
 
 def _settled_use(node: Node) -> tuple[str, Node] | None:
     """Where a call's value is tested or worked on, directly or through the variable that takes it."""
-    parent = node.parent
     if is_tested(node):
         return "condition", node
-    if _is_worked_on(node):
+    if is_worked_on(node):
         return "value", node
-    is_kept = isinstance(node, ir.Call) and isinstance(parent, ir.Assign) and parent.value is node
-    return _through_variable(parent.target) if is_kept and isinstance(parent, ir.Assign) else None
+    target = holder_of(node) if isinstance(node, ir.Call) else None
+    return _through_variable(target) if target else None
 
 
-def _may_be_handed_over(argument: ir.Call) -> bool:
-    """Only in an async function, where nothing else explains a missing `await`."""
-    function = argument.function
-    return isinstance(argument.parent, ir.Call) and function is not None and function.is_async
+def _handed_over(call: ir.Call) -> list[Node]:
+    """Where it is an argument, or within one. Only in an async function, where nothing explains a missing `await`."""
+    if call.function is None or not call.function.is_async:
+        return []
+    target = holder_of(call)
+    uses: list[Node] = [*uses_reached(target)] if target else [call]
+    return [use for use in uses if _call_taking(use)]
+
+
+def _call_taking(value: Node) -> ir.Call | None:
+    parent = value.parent
+    if isinstance(parent, ir.Field | ir.Record):
+        return _call_taking(parent)
+    return parent if isinstance(parent, ir.Call) and parent.callee is not value else None
+
+
+def _is_stored(repo: Repo, value: Node) -> bool:
+    """Whether it is given to a query as a column's value."""
+    call = _call_taking(value)
+    return call is not None and isinstance(value.parent, ir.Field) and query_of(repo, call) is not None
 
 
 def _callee_needs_value(repo: Repo, argument: Node, depth: int = CALL_DEPTH) -> bool:
-    call = argument.parent
+    call = argument.parent.parent if isinstance(argument.parent, ir.Field) else argument.parent
     if not (depth and isinstance(call, ir.Call) and (callee := callee_of(repo, call))):
         return False
     param = next((p for p, value in arguments_by_param(call, callee).items() if value is argument), None)
     if param is None or param.annotation:
-        return param is not None and param.annotation is not None and param.annotation.name in _PLAIN_TYPES
+        return param is not None and param.annotation is not None and _is_plain_type(param.annotation)
     uses = variable.uses if (variable := variable_of(param.target)) else []
-    is_needed = any(_is_worked_on(use) or _callee_needs_value(repo, use, depth - 1) for use in uses)
-    return is_needed and not any(map(_is_waited_for, uses))
+    is_needed = any(is_worked_on(use) or _callee_needs_value(repo, use, depth - 1) for use in uses)
+    return is_needed and not any(map(is_waited_for, uses))
+
+
+def _is_plain_type(declared: ir.TypeRef) -> bool:
+    if declared.name == "|":
+        return all(each.name in ("null", "undefined") or _is_plain_type(each) for each in declared.args)
+    return declared.name in _PLAIN_TYPES
 
 
 def _through_variable(target: Node) -> tuple[str, Node] | None:
-    variable = variable_of(target)
-    if variable is None or any(map(_is_waited_for, variable.uses)):
+    variable, reached = variable_of(target), uses_reached(target)
+    if variable is None or not reached or not _is_followable(variable):
         return None
-    if sum(not (each.is_bare_declaration or is_null(each.value)) for each in variable.bindings) > 1:
-        return None
-    uses = [use for name in variable.uses if (use := _settled_use(name))]
+    uses = [use for name in reached if (use := _settled_use(name))]
     # `if (!loading) loading = load()` and `if (loading) return loading` test for the promise itself.
-    is_slot = len(variable.bindings) > 1 or (
-        not target.is_python and _is_looked_up(target) and any(isinstance(u.parent, ir.Return) for u in variable.uses)
-    )
+    is_one_arm = isinstance(target.parent, ir.Assign) and isinstance(target.parent.value, ir.Op)
+    is_slot = is_one_arm or any(len(reaching(use)) > 1 for use in reached)
+    if not target.is_python and _is_looked_up(target):
+        is_slot = is_slot or any(isinstance(use.parent, ir.Return) for use in reached)
     return next((use for use in uses if not (is_slot and use[0] == "condition")), None)
+
+
+def _is_followable(variable: Variable) -> bool:
+    """Of several values, only within one function can it be told which a use sees."""
+    values = sum(not (each.is_bare_declaration or is_null(each.value)) for each in variable.bindings)
+    return values == 1 or (not variable.foreign and isinstance(variable.scope, ir.Function))
 
 
 def _is_looked_up(target: Node) -> bool:
@@ -109,75 +147,45 @@ def _is_looked_up(target: Node) -> bool:
 
 def _early_use(call: ir.Call) -> Node | None:
     """Uses that are wrong for a plain promise, though not for a library's: a field read before the `await`, and a
-    place among the results of an async function."""
+    place among an async function's results or data."""
     holder = call.parent.target if isinstance(call.parent, ir.Assign) and call.parent.value is call else None
     variable = variable_of(holder) if holder else None
     if variable is None or len(variable.bindings) > 1:
-        return call if _is_among_results(call) else None
-    if any(map(_is_waited_for, variable.uses)):
-        return next((use for use in variable.uses if isinstance(use.parent, ir.Member) and _is_worked_on(use)), None)
-    return variable.uses[0] if len(variable.uses) == 1 and _is_among_results(variable.uses[0]) else None
+        return call if _is_among_results(call) or _is_kept_as_data(call) else None
+    if any(map(is_waited_for, variable.uses)):
+        return next((use for use in variable.uses if isinstance(use.parent, ir.Member) and is_worked_on(use)), None)
+    are_astray = (_is_among_results(use) or _is_kept_as_data(use) for use in variable.uses)
+    return variable.uses[0] if variable.uses and all(are_astray) else None
+
+
+def _is_kept_as_data(node: Node) -> bool:
+    """In a field of a row that is then saved; in Python, in any container of a file that waits for none."""
+    parent, function = node.parent, node.function
+    if function is None or not function.is_async:
+        return False
+    field = parent.target if isinstance(parent, ir.Assign) and isinstance(parent.target, ir.Member) else None
+    if node.is_python:
+        owner = parent.parent if isinstance(parent, ir.Field) else None
+        is_argument = isinstance(owner, ir.Call) and owner.name[:1].isupper() and "Task" not in owner.name
+        is_held = field or is_argument or isinstance(parent, ir.List) or isinstance(owner, ir.Record)
+        return bool(is_held) and not _waits_for_held_work(node.module)
+    saves = (call for call in function.find(ir.Call) if call.name == "save" and call.start > node.start)
+    return field is not None and any(dotted(field.base) in map(dotted, (c.receiver, *c.args)) for c in saves)
+
+
+@cache
+def _waits_for_held_work(module: ir.Module) -> bool:
+    if module.mentions(b"gather", b"_task", b"future", b"asyncio.wait", b"as_completed", b"concurren", b"coro"):
+        return True
+    return any(not isinstance(each.value, ir.Call) for each in module.find(ir.Await, deep=True))
 
 
 def _is_among_results(node: Node) -> bool:
-    """In `return { user: load() }`, unless a type, the key or a streaming page loader says that it is meant."""
+    """In `return { user: load() }`, unless a type, the key, GraphQL or a page loader says that it is meant."""
     field, function = node.parent, node.function
     if not (isinstance(field, ir.Field) and field.parent and isinstance(field.parent.parent, ir.Return)):
         return False
     if function is None or not function.is_async or function.returns or node.is_python:
         return False
-    is_streamed = function.name in ("load", "loader", "clientLoader")
+    is_streamed = function.name in ("load", "loader", "clientLoader") or node.module.mentions(b"resolver", b"graphql")
     return not is_streamed and _NAMES_A_PROMISE.isdisjoint(words(f"{field.key} {dotted(node).partition('(')[0]}"))
-
-
-def _is_waited_for(name: Node) -> bool:
-    parent = name.parent
-    return isinstance(parent, ir.Await) or (isinstance(parent, ir.Member) and parent.name in PROMISE_METHODS)
-
-
-def is_tested(node: Node) -> bool:
-    parent = node.parent
-    if isinstance(parent, ir.If | ir.Loop):
-        return parent.test is node
-    if not isinstance(parent, ir.Op):
-        return False
-    if parent.operator in ("and", "or"):
-        return node is not parent.operands[-1] or is_tested(parent)
-    if parent.operator in ("==", "!="):
-        return any(isinstance(operand, ir.Literal) for operand in parent.operands)
-    return parent.operator in ("not", "?:", "assert") and node is parent.operands[0]
-
-
-def _is_worked_on(node: Node) -> bool:
-    parent = node.parent
-    match parent:
-        case ir.Member():
-            is_set = isinstance(parent.parent, ir.Assign) and parent.parent.target is parent
-            return parent.name not in _OF_A_PROMISE and not is_set
-        case ir.Index():
-            return string_of(parent.key) not in PROMISE_METHODS
-        case ir.Template():
-            return not (isinstance(parent.parent, ir.Call) and parent.parent.is_tagged)
-        case ir.Op():
-            return parent.operator in _ARITHMETIC
-        case ir.Loop():
-            return parent.source is node and not parent.is_async
-        case ir.Assign():
-            is_unpacked = isinstance(parent.target, ir.List | ir.Record)
-            return parent.value is node and (is_unpacked or parent.operator in ("+=", "-="))
-        case ir.Spread():
-            return True
-        case ir.Field():
-            return isinstance(parent.parent, ir.Record) and _is_sent_off(parent.parent)
-    return _is_sent_off(node)
-
-
-def _is_sent_off(node: Node) -> bool:
-    """Serialised or converted; or returned by a coroutine, which unlike a promise does not unwrap it."""
-    if isinstance(node.parent, ir.Return):
-        function = node.function
-        if function is None or not (node.is_python and function.is_async) or node.enclosing(ir.Try):
-            return False
-        return function.returns is None or not is_awaitable_type(function.returns)
-    call = node.parent
-    return isinstance(call, ir.Call) and node in call.args[:1] and dotted(call.callee) in _TAKES_VALUES
