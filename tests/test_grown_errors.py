@@ -53,3 +53,96 @@ def test_growth_lowers_what_does_little_harm(project, rule, path, source, stays_
     assert firmness() == [True]
     project.commit({f"shop/part{number}.py": "" for number in range(20)})
     assert firmness() == [stays_firm]
+
+
+def _module(body):
+    return "from . import part0\n\n" + body
+
+
+def _script(body):
+    return 'const part = require("./part");\n' + body
+
+
+EVIDENCE = {
+    "undefined-name": [
+        ("views.py", _module("def show(name):\n    return os.path.basename(name)\n"), True),
+        ("views.py", _module("class Show:\n    limits = [Throttle]\n"), True),
+        ("views.py", _module("class Show:\n    for each in part0.ALL:\n        print(each)\n"), None),
+        ("views.py", "from .part0 import *\n\ndef show():\n    return render()\n", None),
+        ("views.py", _module("c.port = 1\n\ndef show():\n    return c\n"), None),
+        ("views.py", _module("import builtins\nbuiltins.log = print\n\ndef show():\n    log(1)\n"), None),
+        ("views.py", _module("def show():\n    return plugin()  # noqa: F821\n"), None),
+        ("views.py", _module("def show[T](item):\n    return list[T](item)\n"), None),
+        ("scripts/load.py", "import sys\n\ndef main():\n    return os.sep\n", False),
+        ("views.js", _script("exports.show = () => os.hostname();\n"), True),
+        ("views.js", _script("exports.show = function again(n) { return n && again(n - 1); };\n"), None),
+        ("views.js", _script("exports.show = (all) => { for (var key in all); return key; };\n"), None),
+        ("views.js", _script("global.log = part.log;\nexports.show = () => log(1);\n"), None),
+        ("views.js", _script("exports.show = (page) => page.evaluate(() => dataLayer);\n"), None),
+        ("views.js", _script('exports.show = () => typeof agent !== "undefined" && agent.id;\n'), None),
+    ],
+    "unawaited-call": [
+        ("jobs.js", _script("exports.run = async (id) => { prisma.$transaction([part.close(id)]); };\n"), True),
+        ("jobs.js", _script('exports.run = async () => { pool.query("DELETE FROM carts"); };\n'), True),
+        ("jobs.js", _script('exports.run = async () => { pool.query("SELECT 1 FROM carts"); };\n'), False),
+        (
+            "jobs.js",
+            _script(
+                "const checkQuota = async (team) => { if (await team.isFull()) throw new Error(); };\n"
+                "exports.run = async (team) => { checkQuota(team); return team.add(); };\n"
+            ),
+            True,
+        ),
+        (
+            "jobs.js",
+            _script(
+                "const touch = async (trx) => { try { await part.touch(trx); } catch { return false; } };\n"
+                "exports.run = () => knex.transaction(async (trx) => { touch(trx); });\n"
+            ),
+            True,
+        ),
+        (
+            "jobs.js",
+            _script(
+                "const drop = async (id) => { await part.remote.drop(id); };\n"
+                "exports.run = (ids) => Promise.all(ids.map((id) => { drop(id); }));\n"
+            ),
+            True,
+        ),
+    ],
+    "unset-variable": [
+        ("views.py", _module("def show(pk=None):\n    if pk:\n        row = part0.load(pk)\n    return row\n"), True),
+        ("views.py", _module("def show(pk):\n    if pk:\n        row = part0.load(pk)\n    return row\n"), False),
+        (
+            "views.py",
+            _module("def show(pk):\n    if pk:\n        a = b = 1\n    else:\n        b = 2\n    return a + b\n"),
+            True,
+        ),
+        (
+            "views.py",
+            _module("def show():\n    try:\n        box = api.get()\n    except Exception:\n        print(box.id)\n"),
+            True,
+        ),
+        (
+            "views.py",
+            _module(
+                "def show():\n    try:\n        box = api.get()\n    except Exception:\n        raise Gone(box.id)\n"
+            ),
+            False,
+        ),
+    ],
+    "continues-after-reply": [
+        ("app.js", _script("app.use((req, res, next) => { if (req.a) { res.sendStatus(401); } next(); });\n"), True),
+        ("app.js", _script('app.use((req, res, next) => { if (req.a) { res.send("up"); } next(); });\n'), False),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("rule", "path", "source", "is_firm"), [(rule, *case) for rule, cases in EVIDENCE.items() for case in cases]
+)
+def test_a_grown_project_is_rated_by_evidence(project, rule, path, source, is_firm):
+    """`is_firm` is None where nothing is to be reported."""
+    project.commit({f"shop/{path}": source, "shop/part.js": ""} | {f"shop/part{number}.py": "" for number in range(20)})
+    findings = project.report("scan", "--rule", rule)["findings"]
+    assert [each["severity"] != "low" for each in findings] == ([] if is_firm is None else [is_firm])

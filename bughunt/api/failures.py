@@ -20,7 +20,9 @@ from bughunt.concepts.failures.throwing import (
     is_contained,
 )
 from bughunt.concepts.failures.unchecked import Unchecked, unchecked_results
+from bughunt.concepts.failures.undefined import is_a_module, scopes, undefined_in
 from bughunt.concepts.failures.unset import Unset, unset_uses
 from bughunt.concepts.failures.unset_causes import is_shown_to_happen
 from bughunt.concepts.scripts import is_beside_the_service, is_script
 from bughunt.facts.entry_points import is_off_duty
+from bughunt.facts.sight import is_small

@@ -8,8 +8,8 @@ from bughunt.syntax import ir
 
 _SCRIPT_PATH = Pattern(
     r"(^|/)(_?scripts?[\w-]*|bin|tools|extras?|contrib|dev|docs|example\w*|samples?|cdk|cli|management|fixes|\.\w+)/"
-    r"|(^|/)(testing|e2e|\w+[-_]tests)/"
-    r"|(^|/)(commands(/.*)?\.py$|setup\.py$|(cli|manage)\.\w+$|test[-_]|g(runt|ulp)file\.)"
+    r"|(^|/)(testing|e2e|\w+[-_]tests|test[-_]\w+)/"
+    r"|(^|/)(commands(/.*)?\.py$|setup\.py$|(cli|manage)\.\w+$|test([-_]|utils?\.)|g(runt|ulp)file\.)"
     r"|(?<!re)seed|backfill|populate|(random|fake|sample|demo)_?data"
 )
 _BUILD_PATH = Pattern(

@@ -13,7 +13,8 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     was meant to prevent still runs, and a second answer throws `ERR_HTTP_HEADERS_SENT` or calls back twice.
 
     Fires on: a reply in a branch or handler that is followed by another reply, or an error reply followed by a write.
-    In a grown project it is low for a 500 that only guards against a missing value.
+    In a grown project it is low for a 500 that only guards against a missing value, and for a bare `next()` after a
+    successful reply, where there may be no further middleware.
 
     Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
     own, such as `res.headersSent`; a bare `next()` straight after a reply, when a successful reply does the same.
@@ -32,6 +33,7 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
         if steps and always_throws(repo, steps[0]):
             continue
         if later := next((found for step in steps if (found := _harm(repo, debt, reply, step))), None):
+            is_minor = _is_a_last_resort(call) or (later.text == "next()" and not reply.is_error)
             yield Finding(
                 call,
                 bug=f"there is no `return` after {quoted(call)}",
@@ -39,7 +41,7 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
                 remedy=f"return straight after {quoted(call)}",
                 subject=f"{debt.channel} {call.name}",
                 related=[(later, "still runs")],
-                severity=Severity.LOW if _is_a_last_resort(call) and not is_in_full_sight(repo, call) else None,
+                severity=Severity.LOW if is_minor and not is_in_full_sight(repo, call) else None,
             )
 
 

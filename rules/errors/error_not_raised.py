@@ -22,7 +22,7 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Fires on: an error, or a framework's response, built as a statement; an error returned by a function whose other
     paths give ordinary results. That is low in a browser; in a grown project, also in a script and in synchronous
     JavaScript, where libraries often ask for a returned error. A dropped `NotImplementedError` is low, and so is any
-    error dropped in a grown project's browser code.
+    error dropped in a grown project's scripts or browser code.
 
     Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller may
     expect one; a class that callers test the result for; an HTTP error that Flask, Pyramid or aiohttp sends when it is
@@ -48,8 +48,8 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     else:
         return
     is_stub = isinstance(parent, ir.Block) and call.name == "NotImplementedError"
-    is_in_a_page = runs_in_browser(repo, call.module) and not is_in_full_sight(repo, call)
-    is_minor = is_stub or is_in_a_page or (isinstance(parent, ir.Return) and _may_be_meant(repo, call))
+    is_aside = (runs_in_browser(repo, call.module) or is_script(call.module)) and not is_in_full_sight(repo, call)
+    is_minor = is_stub or is_aside or (isinstance(parent, ir.Return) and _may_be_meant(repo, call))
     keyword = "return" if is_response else "raise" if call.is_python else "throw"
     yield Finding(
         call,
@@ -65,7 +65,7 @@ def _may_be_meant(repo: Repo, error: ir.Call) -> bool:
     if runs_in_browser(repo, error.module):
         return True
     is_awaited_or_python = error.is_python or (error.function is not None and error.function.is_async)
-    return (not is_awaited_or_python or is_script(error.module)) and not is_in_full_sight(repo, error)
+    return not is_awaited_or_python and not is_in_full_sight(repo, error)
 
 
 def _is_a_known_result(repo: Repo, error: ir.Call) -> bool:

@@ -177,7 +177,7 @@ class _Paths:
         if part.contains(use) and (_is_told_apart(attempt, use) or _is_caught_within(part, use)):
             return None
         end = target.statement.end
-        calls = [call for call in attempt.body.find(ir.Call) if _can_fail(call)]
+        calls = [call for call in attempt.body.find(ir.Call) if can_fail(call)]
         before = [call for call in calls if call.start < end]
         if not before:
             return None
@@ -186,7 +186,7 @@ class _Paths:
                 target.statement.contains(call) and (call.name in ("connect", "open") or outside_call(self.repo, call))
                 for call in before
             )
-            if not (is_broad(part.types) or is_first_contact) and attempt.body.statements[-1].end > end:
+            if not (is_broad(part.types) or is_first_contact) and _has_risky_steps_after(end, attempt):
                 return None  # A narrow handler may be meant for a later step alone.
             if any(h.start < part.start for h in attempt.handlers) and attempt.body.statements[-1].end > end:
                 return None
@@ -195,7 +195,18 @@ class _Paths:
         return next((call for call in before if target.statement.contains(call)), before[0]), False
 
 
-def _can_fail(call: ir.Call) -> bool:
+def _has_risky_steps_after(end: int, attempt: ir.Try) -> bool:
+    """Anything but assignments that call nothing which can fail, and look nothing up."""
+    return any(
+        not isinstance(step, ir.Assign)
+        or any(map(can_fail, step.find(ir.Call)))
+        or (step.value is not None and bool(step.value.find(ir.Index) or step.value.find(ir.Member)))
+        for step in attempt.body.statements
+        if step.end > end
+    )
+
+
+def can_fail(call: ir.Call) -> bool:
     reads_a_key = call.name == "get" and (string_of(call.argument(0)) or "").isidentifier()
     return call.name not in _CANNOT_FAIL and not (reads_a_key and not isinstance(call.parent, ir.Await))
 

@@ -2,32 +2,51 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.asynchrony.sinks import is_tested
 from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.failures.handlers import is_logging
-from bughunt.concepts.failures.unset import Unset
+from bughunt.concepts.failures.unset import Unset, can_fail, is_dereferenced
+from bughunt.concepts.outside.calls import outside_call
 from bughunt.core.naming import words
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import catches_everything
-from bughunt.syntax.shapes import dotted
+from bughunt.syntax.shapes import dotted, is_null
 
 _OPENS = frozenset({"connect", "connection", "acquire"})
 
 
 def is_shown_to_happen(repo: Repo, unset: Unset) -> bool:
-    """After an `if`, the branch that goes round the assignment is too often one that callers rule out."""
+    """Whether the code itself expects the case. What goes round a bare `if` is too often ruled out by callers."""
     cause, use = unset.cause, unset.use
     tests = (each.test for each in conditions_at(use) if each.test.start >= cause.end and not each.test.contains(use))
     if any(_stands_over(test, use) for test in tests):
         return False  # It may hold only where the variable is set.
     if isinstance(cause, ir.If):
-        return cause.contains(use)
+        return cause.contains(use) or _goes_on_both_ways(unset, cause) or _is_left_to_default(unset, cause)
     attempt = cause.enclosing(ir.Try)
     if attempt is None:
         return False
     return _fails_early(repo, unset, attempt) if attempt.contains(use) else _falls_through(unset, attempt)
+
+
+def _goes_on_both_ways(unset: Unset, branch: ir.If) -> bool:
+    """The arm that leaves it unset is written out, and ends in ordinary work."""
+    arm = branch.then if unset.holds else branch.otherwise
+    return arm is not None and not unset.is_null and any(isinstance(last, ir.Assign) for last in arm.statements[-1:])
+
+
+def _is_left_to_default(unset: Unset, branch: ir.If) -> bool:
+    """`if draft_id:` of a parameter that callers may leave out."""
+    test = branch.test
+    is_none_test = isinstance(test, ir.Op) and test.operator == "!=" and is_null(test.operands[1])
+    variable = variable_of(test.operands[0] if is_none_test and isinstance(test, ir.Op) else test)
+    site = variable.own[0].site if variable and len(variable.bindings) == 1 else None
+    is_falsy = isinstance(site, ir.Param) and isinstance(site.default, ir.Literal) and not site.default.value
+    return is_falsy and not (unset.holds or unset.is_null) and branch.parent is branch.scope.body
 
 
 def _stands_over(test: Node, use: Node) -> bool:
@@ -38,16 +57,32 @@ def _stands_over(test: Node, use: Node) -> bool:
 
 def _fails_early(repo: Repo, unset: Unset, attempt: ir.Try) -> bool:
     """A step up to the assignment makes contact, and its failure is sure to reach the use."""
-    handler = unset.use.enclosing(ir.Catch)
-    end = unset.binding.site.statement.end
-    if handler and not catches_everything(handler) and attempt.body.statements[-1].end > end:
+    handler, binding = unset.use.enclosing(ir.Catch), unset.binding.site.statement
+    earlier = [call for call in attempt.body.find(ir.Call) if call.start < binding.end]
+    is_opening = any(not _OPENS.isdisjoint(words(call.name)) for call in earlier)
+    if handler is None:
+        recovers = any(not each.body.find(ir.Raise) for each in attempt.handlers)
+        return is_opening or (recovers and any(contact_in(repo, call) for call in earlier))
+    is_sending = any(outside_call(repo, call) for call in earlier)
+    takes_any_request = is_sending and any(dotted(each).endswith("RequestException") for each in handler.types)
+    if not (catches_everything(handler) or takes_any_request or _is_last_to_fail(binding, attempt)):
         return False
-    earlier = [call for call in attempt.body.find(ir.Call) if call.start < end]
-    return any(not _OPENS.isdisjoint(words(call.name)) or contact_in(repo, call) for call in earlier)
+    if is_opening or is_sending:
+        return True
+    if any(isinstance(each, ir.Raise) for each in handler.body.statements):
+        return False  # The function fails either way.
+    is_first_step = binding is attempt.body.statements[0] and len(earlier) == 1 and earlier[0].receiver is not None
+    return (is_first_step and is_dereferenced(unset.use)) or contact_in(repo, binding) is not None
+
+
+def _is_last_to_fail(binding: Node, attempt: ir.Try) -> bool:
+    return not any(call.start >= binding.end and can_fail(call) for call in attempt.body.find(ir.Call))
 
 
 def _falls_through(unset: Unset, attempt: ir.Try) -> bool:
-    """A handler that can be meant for no later step ends by logging, and so plainly lets the function go on."""
-    endings = [last for handler in attempt.handlers for last in handler.body.statements[-1:]]
-    is_meant_for_it = attempt.body.statements[-1].end <= unset.binding.site.statement.end
-    return is_meant_for_it and any(map(is_logging, endings)) and not any(h.body.find(ir.If) for h in attempt.handlers)
+    """A handler that can be meant for no later step ends by logging or assigning, and so plainly goes on."""
+    going_on = (each for each in attempt.handlers if not any(each.body.find(kind) for kind in (ir.Return, ir.Raise)))
+    endings = [last for handler in going_on for last in handler.body.statements[-1:]]
+    goes_on = any(is_logging(last) or isinstance(last, ir.Assign) for last in endings)
+    is_taken_for_none = is_tested(unset.use) and not unset.is_null
+    return goes_on and (is_taken_for_none or _is_last_to_fail(unset.binding.site.statement, attempt))
