@@ -1,19 +1,36 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, constant_of, dotted, ir, place_of, quoted, rule
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    constant_of,
+    dotted,
+    ir,
+    place_of,
+    quoted,
+    reaching,
+    root_of,
+    rule,
+)
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import is_beside_the_service, is_off_duty, is_script
 from bughunt.api.outside import (
     OutsideCall,
+    follows_another_wait,
     goes_to_backing_service,
     has_no_callers,
     host_of,
+    is_cut_short,
     lacks_timeout,
     mostly_sets_no_limit,
     outside_calls,
     serves_requests,
+    sets_limits,
+    waiter_of,
 )
-from bughunt.api.processes import is_awaited_by_user
 from bughunt.api.queries import is_in_full_sight, is_small
 from bughunt.api.routes import client_input_in
 from bughunt.api.transactions import transaction_at
@@ -29,11 +46,12 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     or for minutes. A few such calls use up the pool.
 
     Fires on: requests, urllib, smtplib, axios, got, node-fetch and a route's `fetch` with no timeout; `timeout=None`.
-    In a grown project it is medium where a Python thread of the running service blocks with no limit, unless twenty
-    files do the same; for a host that is fixed in the code, a request or a job must be seen to wait. A JavaScript wait
-    holds no thread, so there it must hold a transaction, or go to a host that the client names. The rest is low,
-    as is a call to localhost or to a backing service such as Elasticsearch, and one in a command-line, build or release
-    file or a backup copy.
+    In a grown project a Python call is medium where a request, a job or a plug-in is seen to reach it, and nothing such
+    as a job's time limit ends the wait. For a host that is fixed in the code it must also block an event loop or a job,
+    or stand in a file that sets timeouts elsewhere. A JavaScript wait holds no thread, so there it must hold a
+    transaction, or go to a host that the client names. The rest is low, as is a function's second such call, a call to
+    localhost or to a backing service such as Elasticsearch, one in a command-line, build or release file, and a habit
+    of twenty files.
 
     Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out of
     sight; clients with a short default, such as httpx; scripts; front-end code, which includes page files
@@ -73,16 +91,28 @@ def _is_close_to_home(repo: Repo, outside: OutsideCall) -> bool:
 
 
 def _holds_a_thread(repo: Repo, outside: OutsideCall) -> bool:
-    """A blocking call whose author has not chosen to wait, in code that the running service reaches."""
-    call = outside.node
+    """A blocking call whose author has not chosen to wait, in code that the running service is seen to reach."""
+    call, host, client = outside.node, host_of(repo, outside), dotted(outside.node.receiver)
     is_blocking = outside.kind == "wait" or not outside.model.get("default_seconds")
-    if not is_blocking or call.argument(None, "timeout") or is_off_duty(repo, call):
+    waiter = waiter_of(repo, call) if is_blocking and not call.argument(None, "timeout") else None
+    if waiter is None or follows_another_wait(repo, outside):
         return False
-    if outside.url and ((host := host_of(repo, outside)) is None or constant_of(repo, host) is not None):
-        return is_awaited_by_user(repo, call) or serves_requests(repo, call, 0)
-    client = dotted(call.receiver)
+    if waiter.kind == "request" and (waiter.function.is_async or (host and client_input_in(repo, host))):
+        return True
+    is_fixed = outside.url is not None and (host is None or constant_of(repo, host) is not None)
+    if is_fixed and waiter.kind != "job" and not sets_limits(repo, call.module):
+        return False
+    if not _is_handed_in(host) and is_cut_short(repo, waiter):
+        return False
     is_habit = client.isidentifier() and mostly_sets_no_limit(repo, client, call.module.language)
-    return not is_habit or serves_requests(repo, call, 0)
+    return not is_habit or (waiter.kind != "plug-in" and waiter.function is call.function)
+
+
+def _is_handed_in(host: ir.Node | None) -> bool:
+    """An address that a caller supplies is likely a stranger's, which stalls often enough to matter under a limit."""
+    root = root_of(host) if host and not isinstance(host, ir.Member) else None
+    bindings = reaching(root) if isinstance(root, ir.Name) and root.id not in ("self", "cls") else []
+    return any(isinstance(each.site, ir.Param) for each in bindings)
 
 
 def _is_exposed(repo: Repo, outside: OutsideCall) -> bool:

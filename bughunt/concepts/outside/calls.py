@@ -16,8 +16,10 @@ from bughunt.resolve.constants import constant_of
 from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
+from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import string_of
 
 TOPIC = "outside"
 _VERBS = frozenset({"get", "head", "options", "post", "put", "patch", "delete"})
@@ -44,6 +46,7 @@ def outside_call(repo: Repo, call: ir.Call) -> OutsideCall | None:
     if model is None:
         return None
     url = call.argument(model.get("url_at", 0), "url") if model.role != "wait" else None
+    url = (url.get("url") or url) if isinstance(url, ir.Record) else url
     return OutsideCall(call, model.role, model, url, _verb(repo, call) if model.role == "http" else "")
 
 
@@ -56,7 +59,13 @@ def host_of(repo: Repo, outside: OutsideCall) -> Node | None:
     """The value that the address starts with, and that so chooses the host. None when it starts with fixed text."""
     start: Node | str | None = outside.url
     written = definition_of(repo, outside.url) if outside.url else None
-    if isinstance(written, ir.Template):
+    if isinstance(written, ir.Name) and len(bindings := reaching(written)) > 1 and bindings[0].value:
+        written = definition_of(repo, bindings[0].value)  # The first page, of an address that then moves on.
+    if isinstance(written, ir.Call) and written.name == "format" and (pattern := string_of(written.receiver)):
+        start = (written.argument(0) or written) if pattern[0] == "{" or "://{" in pattern else None
+    elif isinstance(written, ir.Op) and written.operator == "%" and (pattern := string_of(written.operands[0])):
+        start = written.operands[1] if pattern[0] == "%" or "://%" in pattern else None
+    elif isinstance(written, ir.Template):
         start = next((part for part in written.parts if part != ""), None)
     elif isinstance(written, ir.Op) and written.operator == "+":
         start = written.operands[0]

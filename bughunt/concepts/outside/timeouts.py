@@ -1,15 +1,22 @@
-"""Whether an outside call can wait without limit."""
+"""Whether an outside call can wait without limit.
+
+A model of the topic "outside" lists in `limits_every_job` the queues that end a slow job by default, and in
+`limits_requests` the setting, by file name, with which a server ends a slow request.
+"""
 
 from __future__ import annotations
 
-from bughunt.concepts.outside.calls import OutsideCall
+from bughunt.concepts.outside.calls import TOPIC, OutsideCall, outside_call, outside_calls
+from bughunt.concepts.processes.tasks import limits_job_time, task_decorator
 from bughunt.core.naming import words
+from bughunt.resolve.calls import libraries
 from bughunt.resolve.constants import Options, call_options, options_of
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import definition_of
+from bughunt.resolve.values import definition_of, origin_of
 from bughunt.resolve.variables import variable_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
+from bughunt.syntax.flow import can_follow
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import is_null, root_of
 
@@ -86,3 +93,29 @@ def mostly_sets_no_limit(repo: Repo, client: str, language: Language) -> bool:
     callers = (text for text in texts if f"{client}.get(" in text or f"{client}.post(" in text)
     unbounded = sum("timeout=" not in text and "timeout:" not in text for text in callers)
     return unbounded >= _FEWEST_FOR_A_POLICY and 2 * unbounded > len(texts)
+
+
+def follows_another_wait(repo: Repo, outside: OutsideCall) -> bool:
+    """Whether an earlier call of its function has no limit either, and so is the one to report."""
+    call = outside.node
+    earlier = (each for each in call.scope.find(ir.Call) if each.end <= call.start and can_follow(each, call))
+    return any((other := outside_call(repo, each)) and lacks_timeout(repo, other) for each in earlier)
+
+
+@memoised
+def sets_limits(repo: Repo, module: ir.Module) -> bool:
+    """Whether some outside call of the file is given a timeout."""
+    return any(each.node.argument(None, "timeout") for each in outside_calls(repo, module))
+
+
+def ends_slow_job(repo: Repo, task: ir.Function) -> bool:
+    decorator = task_decorator(repo, task)
+    package = origin_of(repo, decorator).partition(".")[0] if decorator else ""
+    is_by_default = any(package in each.data.get("limits_every_job", ()) for each in libraries(repo, TOPIC))
+    return is_by_default or limits_job_time(repo, task)
+
+
+@memoised
+def ends_slow_requests(repo: Repo) -> bool:
+    settings = (pair for each in libraries(repo, TOPIC) for pair in each.data.get("limits_requests", {}).items())
+    return any(setting in repo.text(path) for file_name, setting in settings for path in repo.named(file_name))
