@@ -14,7 +14,16 @@ CASES = {
         from django.db import transaction
 
         @shared_task
-        def pack(order_id): ...
+        def pack(order_id):
+            ship_to(Order.objects.get(pk=order_id).address)
+
+        @shared_task
+        def thank(order_id):
+            mail(Order.objects.get(pk=order_id).email)
+
+        @shared_task(autoretry_for=(Exception,))
+        def weigh(order_id):
+            return Order.objects.get(pk=order_id).weight
 
         @queued_as_a_row
         def bill(order_id): ...
@@ -25,8 +34,20 @@ CASES = {
         def ship(order_id): ...
 
         @transaction.atomic
-        def place(order):
+        def move(order, address):
+            order.address = address
             order.save()
+            pack.delay(order.pk)  # expect: effect-before-commit
+            thank.delay(order.pk)  # expect: effect-before-commit low
+
+        @receiver(post_save)
+        def saved(instance):
+            pack.delay(instance.pk)  # expect: effect-before-commit low
+
+        @transaction.atomic
+        def place(basket):
+            order = Order.objects.create(basket=basket)
+            weigh.delay(order.pk)  # expect: effect-before-commit low
             pack.delay(order.pk)  # expect: effect-before-commit
             pack.apply_async([order.pk], countdown=60)  # expect: effect-before-commit low
             bill.delay(order.pk)  # expect: effect-before-commit low
@@ -56,8 +77,59 @@ CASES = {
             await tx.ship.update({ where: { id: shipId }, data: { name } });
             await prisma.ship.findFirst({ where: { id: shipId } }); // expect: query-escapes-transaction "just written"
             await prisma.ship.findFirst({ where: { name: "flagship" } }); // expect: query-escapes-transaction low
+            await prisma.ship.count({ where: { id: shipId } }); // expect: query-escapes-transaction low
+            const log = await tx.log.create({ data: { name } });
+            await prisma.page.create({ data: { logId: log.id } }); // expect: query-escapes-transaction
             await prisma.note.create({ data: { shipId } }); // expect: query-escapes-transaction low
           });
+        """,
+    "failed-transaction-continued/imports.py": """
+        from django.db import IntegrityError, transaction
+
+        @transaction.atomic
+        def find_or_add(name):
+            try:
+                return Tag.objects.create(name=name)  # expect: failed-transaction-continued high
+            except IntegrityError:
+                return Tag.objects.get(name=name)
+
+        @transaction.atomic
+        def add_all(names):
+            for name in names:
+                try:
+                    Tag.objects.create(name=name)  # expect: failed-transaction-continued medium
+                except Exception:
+                    skipped.append(name)
+
+        @transaction.atomic
+        def rename(tag, text):
+            try:
+                Tag.objects.filter(pk=tag).update(name=parse(text))  # expect: failed-transaction-continued low
+            except Exception:
+                pass
+            return Tag.objects.count()
+        """,
+    "missing-rollback/routes.js": """
+        app.post("/imports", async (req, res) => {
+          const trx = await knex.transaction(); // expect: missing-rollback medium
+          await load(req.body, trx);
+          await trx.commit();
+          res.end();
+        });
+
+        export async function tick() {
+          const trx = await knex.transaction(); // expect: missing-rollback low
+          await load([], trx);
+          await trx.commit();
+        }
+        """,
+    "unreleased-resource/counts.py": """
+        def leave(room):
+            room.lock.acquire()  # expect: unreleased-resource medium "returns when"
+            if not room.guests:
+                return
+            room.guests -= 1
+            room.lock.release()
         """,
     "max-plus-one/numbers.py": """
         def issue():
@@ -135,6 +207,12 @@ CASES = {
           } finally {
             client.release();
           }
+        }
+
+        export async function count(id) {
+          const client = await pool.connect(); // expect: unreleased-resource medium "`client.query` fails"
+          await client.query("SELECT $1", [id]);
+          client.release();
         }
 
         export async function findLate() {

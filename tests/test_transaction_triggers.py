@@ -8,6 +8,7 @@ import psycopg2
 import pytest
 from psycopg2.pool import PoolError, SimpleConnectionPool
 from sqlalchemy import create_engine
+from sqlalchemy.exc import PendingRollbackError
 from sqlalchemy.orm import Session
 
 from bughunt.engine.catalogue import built_in_rules
@@ -320,6 +321,33 @@ def test_a_locking_query_that_is_only_built_locks_nothing(ending, connect, ask):
     with Session(create_engine("postgresql+psycopg2://", creator=lambda: connect())) as session:
         loaded(source)(session)
         assert ask(IS_FREE) == fires("unevaluated-lock", source) == (not ending)
+
+
+@pytest.mark.parametrize("recovery", ["pass", "session.rollback()"])
+def test_a_session_refuses_work_after_a_failed_commit(recovery, connect, ask):
+    source = f"""
+    from sqlalchemy import Column, Integer
+    from sqlalchemy.exc import IntegrityError
+    from sqlalchemy.orm import declarative_base
+
+    class Account(declarative_base()):
+        __tablename__ = "accounts"
+        id = Column(Integer, primary_key=True)
+
+    def run(session):
+        try:
+            session.add(Account(id=1))
+            session.commit()
+        except IntegrityError:
+            {recovery}
+        return session.query(Account).count()
+    """
+    with Session(create_engine("postgresql+psycopg2://", creator=lambda: connect())) as session:
+        try:
+            count = loaded(source)(session)
+        except PendingRollbackError:
+            count = None
+    assert (count is None) == fires("session-used-after-failure", source) == (recovery == "pass")
 
 
 @pytest.mark.parametrize("handle", ["pool", "cur"])

@@ -2,7 +2,7 @@ import pytest
 from project import repo_of
 
 from bughunt.api import ir
-from bughunt.api.transactions import footprint_of, transaction_at
+from bughunt.api.transactions import transaction_at
 
 REGIONS = [
     ("block", "a.py", "with transaction.atomic():\n    inside()\noutside()"),
@@ -43,24 +43,3 @@ def test_a_region_holds_what_runs_in_it(form, path, source):
     calls = {call.name: call for call in repo.module(path).find(ir.Call, deep=True)}
     assert transaction_at(repo, calls["inside"]).form == form
     assert transaction_at(repo, calls["outside"]) is None
-
-
-def test_a_footprint_crosses_files():
-    repo = repo_of(
-        {
-            "stock.py": """
-                def reserve(cur):
-                    cur.execute("SELECT id FROM stock FOR UPDATE")
-                    recount.delay()
-            """,
-            "orders.py": """
-                from stock import reserve
-
-                def place(cur):
-                    reserve(cur)
-                    cur.execute("INSERT INTO orders (id) VALUES (1)")
-            """,
-        }
-    )
-    (place,) = repo.module("orders.py").find(ir.Function)
-    assert footprint_of(repo, place) == ({"stock"}, {"orders"}, {"stock"}, {"job"})

@@ -4,8 +4,10 @@ from bughunt.concepts.effects.outside import outside_effect_of
 from bughunt.concepts.resources.exits import exits_skipping, likeliest_exit, way_out
 from bughunt.concepts.resources.holdings import Holding, holdings
 from bughunt.concepts.transactions.control import (
+    CommitCallback,
     autocommits,
     catches_database_error,
+    commit_callbacks,
     controls_in,
     endings_in,
     role_of,
@@ -17,6 +19,7 @@ from bughunt.facts.entry_points import has_no_callers, serves_requests
 from bughunt.facts.transactions.aborts import swallowed_aborts
 from bughunt.facts.transactions.adjustments import Adjustment, adjustments, operands_of
 from bughunt.facts.transactions.callers import (
+    has_transaction_per_request,
     is_in_transaction,
     may_be_covered,
     may_be_in_transaction,
@@ -25,16 +28,16 @@ from bughunt.facts.transactions.callers import (
 )
 from bughunt.facts.transactions.commits import discarded_at, may_commit
 from bughunt.facts.transactions.contents import (
-    Footprint,
     always_happens,
     calls_in,
-    footprint_of,
     sent_by,
     writing_calls_in,
 )
 from bughunt.facts.transactions.cursors import closing_of, fetched_cursors
-from bughunt.facts.transactions.escapes import Escape, escapes_from
+from bughunt.facts.transactions.early_sends import early_sends
+from bughunt.facts.transactions.escapes import Escape, client_behind, escapes_from
 from bughunt.facts.transactions.guards import GuardedWrite, compared_by, guarded_writes, key_of, refuses
+from bughunt.facts.transactions.inherited import transactions_around_sends
 from bughunt.facts.transactions.joining import (
     goes_to_pool,
     is_detached,
@@ -46,6 +49,7 @@ from bughunt.facts.transactions.left_open import is_handed_in, left_open_by
 from bughunt.facts.transactions.locks import SQL_LOCK, can_interleave, is_under_lock, runs_alone
 from bughunt.facts.transactions.pairs import Pair, breaks_habit, is_committed_apart, write_pairs
 from bughunt.facts.transactions.reads import Check, Read, checks_before, reads_behind
-from bughunt.facts.transactions.sends import is_read_back
+from bughunt.facts.transactions.sends import is_read_back, made_beside
+from bughunt.facts.transactions.sessions import FailedSession, failed_sessions
 from bughunt.facts.transactions.sql_races import SqlRace, sql_races
 from bughunt.facts.transactions.stakes import is_only_a_rank, is_scarce, must_not_repeat

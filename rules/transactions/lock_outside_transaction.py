@@ -7,6 +7,7 @@ from bughunt.api import (
     Seam,
     Severity,
     can_follow,
+    conditions_at,
     dotted,
     ir,
     place_of,
@@ -46,6 +47,8 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
     """
     if not query.locks or query.kind != "select" or (query.sql and not _ROW_LOCK.search(query.sql.filled())):
         return
+    if any(role == "lock" and call.scope is not query.node.scope and conditions_at(call) for role, call in query.steps):
+        return  # A helper that locks only when asked to.
     run = _evaluation(query)
     if run is None or _is_left_for_a_batch(query) or not _is_outside(repo, query, run):
         return

@@ -18,7 +18,9 @@ from bughunt.api.transactions import (
     Escape,
     Transaction,
     always_happens,
+    client_behind,
     escapes_from,
+    made_beside,
     transactions_in_use,
     writing_calls_in,
 )
@@ -34,7 +36,8 @@ def query_escapes_transaction(transaction: Transaction, repo: Repo) -> Iterator[
     Fires on: the global client or the pool used in place of the handle, and a Sequelize call with no `transaction`,
     directly or in a helper; a Python write through a connection of its own, as in a nested `engine.begin()`. A write
     to a table that the transaction has locked is high. Outside full sight only a JavaScript ORM's query is medium: a
-    write that always happens and that another write follows, or a read of a row that the transaction has written.
+    write that another follows or that refers to a new row, a write by a helper that is handed the outer client, or a
+    read of a row that the transaction has written.
     The rest are low. A callback that never uses its handle is reported once.
 
     Quiet on: projects whose queries join ambiently (AsyncLocalStorage, CLS, Django); a service built on the handle;
@@ -59,10 +62,13 @@ def _finding(repo: Repo, escape: Escape, transaction: Transaction) -> Finding | 
         is_shown = always_happens(effect)
     elif query.is_write:
         trigger = f"a later step fails: the transaction rolls back, but the {query.kind} of {table} stays"
-        is_shown = always_happens(effect) and (held is not None or _is_followed(repo, call, transaction))
+        is_slip = not effect.is_direct and client_behind(repo, effect) is not None
+        is_tied = held is not None or made_beside(repo, call) or _is_followed(repo, call, transaction)
+        is_shown = is_slip or (always_happens(effect) and is_tied)
     elif held and held.what.is_write and len(effect.calls) <= 2 and always_happens(effect):
         trigger = f"it reads {table} without seeing what the transaction has just written there"
-        is_shown = not _keys_in(call).isdisjoint(_keys_in(held.calls[0].statement))
+        is_unmoved = query.rows == "count" and held.what.kind == "update"
+        is_shown = not is_unmoved and not _keys_in(call).isdisjoint(_keys_in(held.calls[0].statement))
     elif effect.is_direct and transaction.form in ("callback", "statements", "block"):
         trigger = (
             f"as many calls at once as the pool has connections: each holds one and waits for another to read {table}"

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, place_of, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, is_discarded, place_of, rule, words
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.transactions import (
     Holding,
@@ -27,8 +27,9 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
     Why it breaks: each skipped release shrinks the pool or leaves the lock held, until everything waits.
 
     Fires on: a release that an early return or a failing call skips, and a connection that is never released.
-    It is medium for a shared pool's connection that a tested return or raise skips, for a connection that each call
-    takes and none releases, and in full sight. Otherwise it is low, as it is where Python closes a forgotten
+    It is medium where a tested return or raise skips the release of a mutex or of a shared pool's connection, where
+    that connection's own failing query does, for a connection that each call takes and none releases, and in full
+    sight. Otherwise it is low, as it is where Python closes a forgotten
     connection.
 
     Quiet on: `finally` and `with`; a connection that is returned, stored or handed to a helper that closes it; a path
@@ -71,11 +72,33 @@ def _is_harmful(repo: Repo, holding: Holding, exit: ir.Node, is_planned: bool) -
         is_minor = not releases or (holding.what == "file connection" and not isinstance(exit, ir.Return))
         return not is_minor and is_in_full_sight(repo, taken)
     runs_once = not any(each.params for each in taken.ancestors() if isinstance(each, ir.Function))
-    if holding.what == "lock" or (not releases and (runs_once or holding.is_lent)):
-        is_shown = False  # A lock mostly expires, and an early exit may be the one on which it was refused.
+    if holding.what == "lock":
+        is_shown = is_planned and _is_plain_mutex(taken)
+    elif not releases and (runs_once or holding.is_lent):
+        is_shown = False
     elif holding.what == "connection":
         is_shown = not releases
     else:
         is_lasting = taken.receiver is None or is_shared(taken.receiver)  # A pool made for one job ends with it.
-        is_shown = is_lasting and (is_planned or not releases)
+        is_shown = is_lasting and (is_planned or not releases or _is_own_query(holding, exit))
     return is_shown or is_in_full_sight(repo, taken)
+
+
+def _is_plain_mutex(taken: ir.Call) -> bool:
+    """Any other lock mostly expires, and an early exit may be the one on which it was refused."""
+    is_blocking = taken.name == "acquire" and not taken.args and not taken.keywords and is_discarded(taken)
+    return is_blocking and not {"lock", "mutex"}.isdisjoint(words(dotted(taken.receiver)))
+
+
+def _is_own_query(holding: Holding, exit: ir.Node) -> bool:
+    """Whether the step that fails runs on the connection, with no `finally` that tries to release it."""
+    finals = [each.final for each in holding.node.scope.find(ir.Try) if each.final]
+    if any(final.contains(release) for final in finals for release in holding.releases):
+        return False
+    guarded = holding.releases[0].enclosing(ir.Try)
+    failing = guarded.body if guarded and guarded.body.contains(holding.node) else exit
+    is_step = not isinstance(failing, ir.Scope)
+    return is_step and any(
+        dotted(call.receiver) == dotted(holding.holder) and call not in holding.releases
+        for call in failing.find(ir.Call)
+    )

@@ -63,7 +63,7 @@ def _lock(repo: Repo, call: ir.Call) -> Holding | None:
             return None
         owners = {dotted(call.receiver), dotted(_result_holder(call))}
         releases = [each for each in call.scope.find(ir.Call, deep=True) if _unlocks(each, owners)]
-        if name[0] == "get" and any(dotted(each.receiver) == dotted(_result_holder(call)) for each in _takes(call)):
+        if any(dotted(each.receiver) == dotted(_result_holder(call)) for each in _takes(call)):
             return None  # It only fetched the lock object, which is acquired later.
     else:
         return None

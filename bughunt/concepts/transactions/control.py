@@ -22,12 +22,14 @@ Keys of a library:
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import libraries, model_of
+from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import catches_everything
@@ -67,6 +69,22 @@ def role_of(repo: Repo, call: ir.Call) -> str:
 def controls_in(repo: Repo, scope: ir.Scope, *roles: str) -> list[ir.Call]:
     """The function's own calls that have one of the roles."""
     return [call for call in scope.find(ir.Call) if role_of(repo, call) in roles]
+
+
+class CommitCallback(NamedTuple):
+    """`given` is what `node` puts off until the commit: a function defined beside it, or else its argument."""
+
+    node: ir.Call
+    given: Node
+
+
+@found_at(ir.Call)
+def commit_callbacks(repo: Repo, call: ir.Call) -> list[CommitCallback]:
+    if not call.is_python or not call.args or role_of(repo, call) != "after-commit":
+        return []
+    sites = [each.site for each in reaching(call.args[0])] if isinstance(call.args[0], ir.Name) else []
+    beside = (site for site in sites if isinstance(site, ir.Function) and site.scope is call.scope)
+    return [CommitCallback(call, next(beside, call.args[0]))]
 
 
 def is_deferred(repo: Repo, node: Node) -> bool:

@@ -75,7 +75,8 @@ def _can_abort(repo: Repo, call: ir.Call) -> bool:
         return _is_flush(call)
     if write.kind == "upsert" or (write.query and is_detached(repo, write.query)):
         return False
-    is_buffered = call.name in ("add", "add_all", "merge")  # A session sends nothing until it is flushed.
+    is_row_deleted = call.name == "delete" and write.row is not None and write.row is not call.receiver
+    is_buffered = is_row_deleted or call.name in ("add", "add_all", "merge")  # A session waits for its flush.
     return not is_buffered and (write.kind == "insert" or call.is_python or bool(write.query and write.query.sql))
 
 

@@ -100,10 +100,11 @@ def is_in_transaction(repo: Repo, node: Node) -> bool:
 
 
 @memoised
-def has_transaction_per_request(repo: Repo, language: Language) -> bool:
+def has_transaction_per_request(repo: Repo, language: Language, surely: bool = False) -> bool:
+    """The setting `surely` works only as a key of a database's entry: as a setting of its own it is ignored."""
     for library in libraries(repo, TOPIC):
         for setting in library.data.get("everywhere", ()) if library.language is language else ():
-            switched_on = Pattern(rf"{setting}\W+(?!False)\w")
+            switched_on = Pattern(rf"{setting}['\"]\]?\s*[:=]\s*True" if surely else rf"{setting}\W+(?!False)\w")
             if any(switched_on.search(repo.text(path)) for path in repo.mentioning(setting, language)):
                 return True
     return False

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from bughunt.concepts.effects.outside import outside_effect_of
 from bughunt.concepts.failures.handlers import is_logging
-from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.transactions.control import ENDINGS, is_deferred, role_of
 from bughunt.concepts.transactions.regions import Transaction, transaction_at
 from bughunt.concepts.transactions.writes import Write, write_of
@@ -19,29 +17,11 @@ from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.shapes import string_of
 
 
-class Footprint(NamedTuple):
-    """The tables that a function reads, writes and locks, and the kinds of thing that it sends."""
-
-    reads: frozenset[str]
-    writes: frozenset[str]
-    locks: frozenset[str]
-    sends: frozenset[str]
-
-
-@memoised
-def footprint_of(repo: Repo, function: ir.Scope) -> Footprint:
-    queries = [effect.what for effect in effects_in(repo, function, query_of)]
-    return Footprint(
-        reads=frozenset(query.table for query in queries if query.table and query.kind == "select"),
-        writes=frozenset(query.table for query in queries if query.table and query.is_write),
-        locks=frozenset(query.table or "" for query in queries if query.locks),
-        sends=frozenset(effect.what for call in calls_run_by(function) for effect in sent_by(repo, call)),
-    )
-
-
 @memoised
 def calls_in(repo: Repo, transaction: Transaction) -> list[ir.Call]:
     """The calls that run in the transaction itself, and not in one nested in it."""
+    if transaction.form in ("inherited", "signal"):
+        return [call for call in calls_run_by(transaction.body) if not transaction_at(repo, call)]
     if transaction.form == "handed":
         calls = [call for call in calls_run_by(transaction.body) if transaction.opener.end <= call.start]
         end = min((call.start for call in calls if role_of(repo, call) in ENDINGS), default=transaction.body.end)

@@ -14,6 +14,7 @@ from bughunt.facts.summaries import Effect, calls_run_by, effects_of
 from bughunt.facts.transactions.commits import opened_here
 from bughunt.facts.transactions.contents import always_happens, calls_in, writing_calls_in
 from bughunt.facts.transactions.joining import is_detached, is_pool, is_shared, joins_ambiently
+from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
@@ -86,11 +87,10 @@ def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> boo
         return False  # Reported as a lock outside a transaction.
     if dotted(query.handle).startswith("this.") and not all(dotted(each).startswith("this.") for each in effect.calls):
         return False  # Another object's client, which may have been built on the transaction.
-    if effect.is_direct and handle and transaction.form == "callback" and isinstance(opener, ir.Call):
-        is_outer_client = query.handle is not None and dotted(query.handle) != dotted(handle)
-        is_outer_client &= dotted(query.handle) == dotted(opener.receiver) or bool(
-            query.sql and is_shared(query.handle)
-        )
+    if handle and transaction.form == "callback" and isinstance(opener, ir.Call):
+        client = client_behind(repo, effect)
+        is_outer_client = client is not None and dotted(client) != dotted(handle)
+        is_outer_client &= dotted(client) == dotted(opener.receiver) or bool(query.sql and is_shared(client))
         if is_outer_client:
             return not joins_ambiently(repo, query.library, opener.module.language)
     if query.node.is_python and query.handle:
@@ -98,6 +98,18 @@ def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> boo
         if is_opened_by_helper or _is_begun_on_pool(repo, query.node, transaction):
             return query.is_write and _has_pending_writes(repo, transaction, effect.calls[0])
     return is_detached(repo, query)
+
+
+def client_behind(repo: Repo, effect: Effect[Query]) -> ir.Node | None:
+    """The query's handle as the first call names it, where each helper on the way takes it as a parameter."""
+    client = effect.what.handle
+    for call in reversed(effect.calls[:-1]):
+        variable, callee = variable_of(client) if client else None, callee_of(repo, call)
+        param = variable.own[0].site if variable and len(variable.own) == 1 else None
+        if callee is None or not isinstance(param, ir.Param) or not param.name:
+            return None
+        client = arguments_by_param(call, callee).get(param)
+    return client
 
 
 def _is_parameter(handle: ir.Node | None) -> bool:

@@ -111,7 +111,7 @@ def checks_before(repo: Repo, node: ir.Call) -> Iterator[Check]:
     for test in _limit_tests(node):
         yield from (Check(read, test, "a bound") for read in reads_behind(repo, test))
     handler = node.enclosing(ir.Catch)
-    if handler and isinstance(handler.parent, ir.Try) and any(_is_not_found(each) for each in handler.types):
+    if handler and isinstance(handler.parent, ir.Try) and any(is_not_found(each) for each in handler.types):
         for call in handler.parent.body.find(ir.Call):
             if (query := query_of(repo, call)) and query.kind == "select":
                 yield Check(Read(query, call), handler.types[0], "nothing")
@@ -134,7 +134,7 @@ def _refuses_at_limit(test: Node) -> bool:
     return is_ceiling and isinstance(branch, ir.If) and always_exits(branch.then) and bool(_LIMIT.search(branch.text))
 
 
-def _is_not_found(error: Node) -> bool:
+def is_not_found(error: Node) -> bool:
     return dotted(error).endswith(("DoesNotExist", "NoResultFound"))
 
 
