@@ -17,6 +17,14 @@ _BUILD_PATH = Pattern(
 )
 """Less certain than `_SCRIPT_PATH`: a service can have a `docker` folder or a `builder` of its own."""
 _SIDE_PATH = Pattern(r"(^|/)(cmd|[\w-]+[-_]cli|docker[-_]\w+|build|release|packaging)/|\.(backup|bak|old|orig)\.\w+$")
+_SAMPLE_PATH = Pattern(
+    r"(^|/)(docs?|examples?\w*|samples?|demos?|cookbooks?|cookiecutter|testing|e2e|\w*tests|deprecated|legacy)/"
+)
+
+
+def is_sample(module: ir.Module) -> bool:
+    """Code that is kept to be read or for the record, and is often left to go stale."""
+    return bool(_SAMPLE_PATH.search(module.path) or MIGRATION_PATH.search(module.path))
 
 
 def is_script(module: ir.Module) -> bool:

@@ -16,20 +16,27 @@ from bughunt.api import (
     words,
 )
 from bughunt.api.processes import enqueue_of, task_arguments, task_of
+from bughunt.api.queries import is_in_full_sight
 
 _REVERSING = frozenset(
     {"rev", "reverse", "reversed", "inverse", "invert", "swap", "flip", "undo", "desc", "backward"}
     | {"down", "downgrade", "backwards", "negate"}
 )
+_RELATIVE = frozenset(
+    {"source", "src", "target", "dest", "dst", "from", "to", "old", "new", "prev", "previous", "next", "current"}
+    | {"start", "end", "before", "after", "min", "max", "parent", "child", "other", "base", "head", "local", "remote"}
+    | {"width", "height", "row", "rows", "col", "cols", "key", "value", "sender", "actual", "expected", "input", "in"}
+)
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Call, is_local=True, is_unproven=True)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Call, is_local=True)
 def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     """Two arguments are each named like the other's parameter.
 
     Why it breaks: both values often have one type, so nothing complains, and the callee acts on the wrong one.
 
-    Fires on: a call or a queued job that passes `b, a` to the repository's own function of `(a, b)`.
+    Fires on: a call or a queued job that passes `b, a` to the repository's own function of `(a, b)`. Two values of
+    one kind, such as `source_id` and `target_id`, may be turned round on purpose, and are low in a grown project.
 
     Quiet on: fields of two different objects; a migration's way down; symmetric pairs such as `a` and `b` or `left` and
     `right`, a function that calls itself or its mirror image, and a call beside another that passes them straight.
@@ -64,8 +71,14 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             remedy=f"pass {quoted(other)} before {quoted(argument)}",
             subject=callee.name,
             related=[(param, "the parameters")],
+            severity=Severity.LOW if _may_be_meant(argument, other) and not is_in_full_sight(repo, call) else None,
         )
         return
+
+
+def _may_be_meant(first: ir.Node, second: ir.Node) -> bool:
+    one, other = (set(words(each.text)) for each in (first, second))
+    return bool((one & other) - {"self", "this"} or (one | other) & _RELATIVE)
 
 
 def _are_of_two_objects(first: ir.Member, second: ir.Member) -> bool:

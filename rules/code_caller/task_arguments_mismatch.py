@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, counted, place_of, rule
-from bughunt.api.processes import Enqueue, enqueues, task_arguments, task_decorator, task_of, task_params
+from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, rule
+from bughunt.api.contracts import Arguments, keeps_parameters, misfit_of, slots_of
+from bughunt.api.processes import Enqueue, enqueues, task_of, task_params
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=enqueues)
@@ -11,28 +12,23 @@ def task_arguments_mismatch(job: Enqueue, repo: Repo) -> Iterator[Finding]:
     Why it breaks: `delay` and `enqueue` accept anything as far as a type checker knows, so the TypeError comes only
     when the job is sent or run.
 
-    Fires on: too many arguments, an unknown keyword, or a required parameter left out. Changing either side is caught.
+    Fires on: too many arguments, an unknown or repeated keyword, or a required parameter left out, also in a Celery
+    signature. Changing either side is caught.
 
-    Quiet on: spread arguments, and a task with other decorators, which may change its parameters.
+    Quiet on: what a spread or the previous task of a chain may supply, and a task whose decorators or base class may
+    change its parameters.
     """
-    task = task_of(repo, job) if job.is_complete else None
-    if task is None or any(each is not task_decorator(repo, task) for each in task.decorators):
+    task = task_of(repo, job)
+    if task is None:
         return
-    params, bound = task_params(repo, task), task_arguments(repo, job, task)
-    kinds = [param.kind for param in params]
-    unknown = [key for key in job.keywords if "keywords" not in kinds and key not in (each.name for each in params)]
-    missing = [p for p in params if p.kind in ("positional", "keyword") and p.default is None and p not in bound]
-    if unknown:
-        fault = f"has no parameter `{unknown[0]}`"
-    elif missing:
-        fault = f"needs `{missing[0].name}`, which is not passed"
-    elif "rest" not in kinds and len(job.args) > kinds.count("positional"):
-        fault = f"takes {counted(kinds.count('positional'), 'argument')}, but is given {len(job.args)}"
-    else:
+    params = task_params(repo, task)
+    plain = [each for each in job.args if not isinstance(each, ir.Spread)]
+    misfit = misfit_of(Arguments(plain, list(job.keywords), job.is_complete), slots_of(params))
+    if misfit is None or not keeps_parameters(repo, task):
         return
     yield Finding(
         job.call,
-        bug=f"the task `{task.name}` {fault}",
+        bug=f"the task `{task.name}` {misfit.fault}",
         trigger=f"{place_of(job.call)} queues the job: it fails with a TypeError, and the work is never done",
         remedy=f"match the call to `{task.name}({', '.join(param.name for param in params)})`",
         subject=task.name,

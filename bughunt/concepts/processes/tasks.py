@@ -1,9 +1,10 @@
 """Jobs put on a queue, and the functions that run them. The topic of the models is `queues`.
 
-Roles: `call_task` (`task.delay(…)`; `packed` when the arguments come as a list and a dict), `pass_task` (the task is
-the first argument, and `own_options` are the queue's), `add_job`, `process` (the queue's method that takes a handler)
-and `worker` (takes the queue's name and a handler). `carries` is as for the topic `json`. A library lists its
-`task_decorators`, the `time_limits` settings that end a slow job, and `pickles` when its jobs are not JSON.
+Roles: `call_task` (`task.delay(…)`; `packed` when the arguments come as a list and a dict, `is_partial` when more may
+be added), `pass_task` (the task is the first argument, and `own_options` are the queue's), `add_job`, `process` (the
+queue's method that takes a handler) and `worker` (takes the queue's name and a handler). `carries` is as for the topic
+`json`. A library lists its `task_decorators`, the `time_limits` settings that end a slow job, and `pickles` when its
+jobs are not JSON.
 """
 
 from __future__ import annotations
@@ -76,7 +77,9 @@ def enqueue_of(repo: Repo, call: ir.Call) -> Enqueue | None:
     target, *args = call.args or [call] if model.role == "pass_task" else [call.receiver, *call.args]
     keywords = {f.key: f.value for f in call.keywords if f.key and f.key not in model.get("own_options", ())}
     is_spread = any(isinstance(each, ir.Spread) for each in args) or not all(field.key for field in call.keywords)
-    return Enqueue(call, model, target, args, keywords, not is_spread and not {"args", "kwargs"} & keywords.keys())
+    if model.role == "pass_task" and {"args", "kwargs"} & keywords.keys():
+        return Enqueue(call, model, target, args, {}, is_complete=False)
+    return Enqueue(call, model, target, args, keywords, not is_spread and not model.get("is_partial"))
 
 
 def task_decorator(repo: Repo, function: ir.Function) -> Node | None:
@@ -100,11 +103,15 @@ def task_of(repo: Repo, job: Enqueue) -> ir.Function | None:
     return task if job.model.role == "pass_task" or task_decorator(repo, task) else None
 
 
-def task_params(repo: Repo, task: ir.Function) -> list[ir.Param]:
-    """The parameters that the enqueuer fills: a bound task gets itself first."""
+def is_bound_task(repo: Repo, task: ir.Function) -> bool:
+    """Whether it gets itself as its first argument."""
     decorator = task_decorator(repo, task)
-    is_bound = isinstance(decorator, ir.Call) and constant_of(repo, decorator.argument(None, "bind")) is True
-    return explicit_params(task)[is_bound:]
+    return isinstance(decorator, ir.Call) and constant_of(repo, decorator.argument(None, "bind")) is True
+
+
+def task_params(repo: Repo, task: ir.Function) -> list[ir.Param]:
+    """The parameters that the enqueuer fills."""
+    return explicit_params(task)[is_bound_task(repo, task) :]
 
 
 def task_arguments(repo: Repo, job: Enqueue, task: ir.Function) -> dict[ir.Param, Node]:

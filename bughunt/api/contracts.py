@@ -1,0 +1,11 @@
+"""Uses of the project's own functions, classes and modules that ask for what they do not offer."""
+
+from bughunt.concepts.scripts import is_sample
+from bughunt.facts.contracts.absent import Absence, absent_imports, absent_members
+from bughunt.facts.contracts.decorators import is_property, keeps_parameters
+from bughunt.facts.contracts.dependents import broken_users
+from bughunt.facts.contracts.expected import is_aside, is_expected
+from bughunt.facts.contracts.invocations import failure_of
+from bughunt.facts.contracts.results import misshapen_result
+from bughunt.facts.contracts.signatures import Arguments, misfit_of, slots_of
+from bughunt.facts.contracts.targets import Target, holds_for_all, likely_target

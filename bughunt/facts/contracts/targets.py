@@ -1,0 +1,88 @@
+"""Which of the project's Python functions or classes an expression can stand for.
+
+Most uses are sound, so a question starts from `likely_target`, and asks for all the others only of a suspect.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from bughunt.facts.contracts.classes import comes_first, is_listed, own_lineage, subclasses_of
+from bughunt.facts.contracts.namesakes import definitions_named, namesake_method
+from bughunt.facts.contracts.receivers import is_certain
+from bughunt.resolve.members import declared_members
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import Instance, definition_of, member_bindings, resolve
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted
+
+Target = ir.Function | ir.Class
+
+
+def likely_target(repo: Repo, use: Node) -> Target | None:
+    """For a property, its getter."""
+    if not isinstance(use, ir.Name | ir.Member):
+        return None
+    definition = definition_of(repo, use)
+    if isinstance(definition, ir.Function):
+        return definition
+    value = resolve(repo, use)
+    if isinstance(value, ir.Class):
+        return value
+    return namesake_method(repo, use) if isinstance(use, ir.Member) else None
+
+
+def holds_for_all(repo: Repo, use: Node, test: Callable[[Target], object]) -> bool:
+    """Whether the test is true of the likely target, and of every other that the use can have."""
+    likely = likely_target(repo, use)
+    targets = _all_targets(repo, use, likely) if likely and test(likely) else None
+    return bool(targets and all(map(test, targets)))
+
+
+def _all_targets(repo: Repo, use: Node, likely: Target) -> list[Target] | None:
+    """With the subclasses' versions; None if there may be others."""
+    if isinstance(likely, ir.Class):
+        heirs = _heirs_behind(repo, use) if is_certain(repo, use) and _is_made_plainly(repo, likely) else None
+        return None if heirs is None else [likely, *heirs]
+    if not isinstance(use, ir.Member):
+        return [likely] if likely.owner is None and is_certain(repo, use) else None
+    if definition_of(repo, use) is not likely:
+        return [*(definitions_named(repo, likely) or ())] or None
+    if not is_certain(repo, use.base):
+        return None
+    if likely.owner is None:
+        return [likely] if isinstance(resolve(repo, use.base), ir.Module) else None
+    kind = _class_of(repo, use.base)
+    is_replaced = any(each.module.holds(f".{use.name} = ".encode(), b"__class__ = ") for each in (use, likely))
+    if kind is None or is_replaced or use.name != likely.name or not comes_first(repo, likely.owner, kind):
+        return None
+    heirs = _heirs_behind(repo, use.base)
+    versions = [each.site for heir in heirs or () for each in member_bindings(repo, Instance(heir), use.name)]
+    functions = [each for each in versions if isinstance(each, ir.Function)]
+    return [likely, *functions] if heirs is not None and len(functions) == len(versions) else None
+
+
+def _is_made_plainly(repo: Repo, definition: ir.Class) -> bool:
+    return all(
+        "__new__" not in declared_members(each)
+        and all(is_listed(repo, field.value, "empty_bases") for field in each.keywords)
+        and all(is_listed(repo, mark, "construct_from_fields") for mark in each.decorators)
+        for each in own_lineage(repo, definition)
+    )
+
+
+def _class_of(repo: Repo, node: Node) -> ir.Class | None:
+    value = resolve(repo, node)
+    return value.of if isinstance(value, Instance) else value if isinstance(value, ir.Class) else None
+
+
+def _heirs_behind(repo: Repo, node: Node) -> list[ir.Class] | None:
+    """The subclasses that a class or object can really be: none where it is named or made on the spot."""
+    made, kind = definition_of(repo, node), _class_of(repo, node)
+    maker = definition_of(repo, made.callee) if isinstance(made, ir.Call) else made
+    if isinstance(maker, ir.Class) or dotted(maker) == "super":
+        return []
+    if kind is None or any("Protocol" in base.text for base in kind.bases):
+        return None
+    return subclasses_of(repo, kind)

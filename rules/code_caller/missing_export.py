@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule
+from bughunt.api.contracts import Absence, absent_imports, is_aside, is_expected
+
+
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=absent_imports, is_local=True)
+def missing_export(absence: Absence, repo: Repo) -> Iterator[Finding]:
+    """A name is imported from one of the project's own modules, which does not define it.
+
+    Why it breaks: the import fails. Inside a function, or in a file that is loaded late, it does so only in production.
+
+    Fires on: a Python or plain JavaScript import of a name that the module lacks. Changing either side is caught. A
+    short file may be an excerpt, so there the name must be near a defined one, or have been removed. Examples,
+    migrations and `__main__` blocks are low.
+
+    Quiet on: TypeScript, whose compiler reports it; a module with a star import, or that makes names at run time; a
+    submodule that git ignores; an import for type checkers only, or whose ImportError is caught.
+    """
+    site, name, source, hint = absence
+    if is_expected(site, "ImportError", "ModuleNotFoundError"):
+        return
+    occasion = f"{place_of(site)} reaches this line" if site.function else f"load `{site.module.path}`"
+    yield Finding(
+        site,
+        bug=f"`{source.module.path}` has no `{name}` to import",
+        trigger=f"{occasion}: the import of `{name}` fails",
+        remedy=f"import `{name}` from where it is defined.{hint}",
+        subject=name,
+        severity=Severity.LOW if is_aside(repo, site) else None,
+    )
