@@ -20,6 +20,43 @@ OTHER_DIRECTION = """
         blocks.add(source_id, target_id)
         unfollow(target_id, source_id)
 """
+UNLIKE_VALUES = """
+    def run_on(server_id, command):
+        connect(server_id).run(command)
+
+    def restart(server_id, command):
+        log(command)
+        run_on(command, server_id)
+
+    register(restart)
+"""
+UNPACKED = """
+    def size_of(path):
+        try:
+            image = load(path)
+        except OSError:
+            return {}
+        return image.width, image.height
+
+    def area(path):
+        width, height = size_of(path)
+        return width * height
+"""
+TRIAL_RUN = """
+    def send(address):
+        return address
+
+    if __name__ == "__main__":
+        send()
+"""
+FIELD_NOBODY_READS = """
+    from dataclasses import dataclass
+    from datetime import datetime
+
+    @dataclass
+    class Caller:
+        created: datetime = datetime.now()
+"""
 ARGUMENT_NOBODY_PASSES = """
     def popular(owner_id, limit=10):
         key = f"popular:{owner_id}"
@@ -93,6 +130,11 @@ def ratings(rule, suffix, source, others):
     ("rule", "suffix", "source", "expected"),
     [
         ("swapped-arguments", "py", OTHER_DIRECTION, "low"),
+        ("swapped-arguments", "py", UNLIKE_VALUES, "firm"),
+        ("call-arguments-mismatch", "py", TRIAL_RUN, "low"),
+        ("default-computed-once", "py", FIELD_NOBODY_READS, "low"),
+        ("result-cannot-be-unpacked", "py", UNPACKED.format("None"), "low"),
+        ("result-cannot-be-unpacked", "py", UNPACKED.format("0, 0, 0"), "firm"),
         ("cache-key-omits-input", "py", ARGUMENT_NOBODY_PASSES, "low"),
         ("truncated-amount", "py", MAY_BE_DECIMAL, "low"),
         ("global-reseed", "py", SAMPLE_DATA, "low"),

@@ -370,6 +370,67 @@ SCENARIOS = [
         "KeyError",
         "[False, False, True]",
     ),
+    Scenario(
+        "call-arguments-mismatch",
+        {
+            "host.py": """
+            from concurrent.futures import ThreadPoolExecutor
+            def add(first, second):
+                return first + second
+            print(ThreadPoolExecutor().submit(add, (20, 22)).result())
+        """
+        },
+        ("(20, 22)", "20, 22"),
+        "TypeError",
+        "42",
+    ),
+    Scenario(
+        "missing-member",
+        {
+            "prices.js": "module.exports = { toCents: (price) => price * 100 };",
+            "host.js": 'const prices = require("./prices");\nconsole.log(prices.toCent(7));',
+        },
+        ("toCent(", "toCents("),
+        "is not a function",
+        "700",
+    ),
+    Scenario(
+        "missing-export",
+        {"prices.py": "TAX_RATE = 19", "host.py": "from prices import TAX_RATES as rate\nprint(rate * 100)"},
+        ("TAX_RATES", "TAX_RATE"),
+        "ImportError",
+        "1900",
+    ),
+    Scenario(
+        "default-computed-once",
+        {
+            "host.py": """
+            import dataclasses, uuid
+            @dataclasses.dataclass
+            class Order:
+                id: uuid.UUID = uuid.uuid4()
+            print("shared" if Order().id == Order().id else "distinct")
+        """
+        },
+        ("uuid.uuid4()", "dataclasses.field(default_factory=uuid.uuid4)"),
+        "shared",
+        "distinct",
+    ),
+    Scenario(
+        "listener-never-removed",
+        {
+            "host.js": """
+            const feed = new (require("events"))();
+            const show = () => {};
+            feed.on("post", show.bind(feed));
+            feed.off("post", show.bind(feed));
+            console.log(feed.emit("post") ? "heard" : "silent");
+        """
+        },
+        (".bind(feed)", ""),
+        "heard",
+        "silent",
+    ),
 ]
 
 

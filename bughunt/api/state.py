@@ -18,6 +18,7 @@ from bughunt.concepts.state.caches import (
     memos,
 )
 from bughunt.concepts.state.client_queries import Keyed, client_queries, refreshes_in
+from bughunt.concepts.state.defaults import FrozenDefault, frozen_defaults
 from bughunt.concepts.state.progress import StatusChange, is_status, mentions_running, status_changes
 from bughunt.concepts.state.roles import calls_in_role, is_charge
 from bughunt.concepts.state.rounding import Rounding, early_roundings

@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+
+from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule
+from bughunt.api.contracts import is_sample
+from bughunt.api.processes import is_tooling
+from bughunt.api.queries import is_in_full_sight
+from bughunt.api.state import FrozenDefault, frozen_defaults, is_left_out
+
+
+@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=frozen_defaults)
+def default_computed_once(default: FrozenDefault, repo: Repo) -> Iterator[Finding]:
+    """A default that should be new each time is computed once, when its file is loaded.
+
+    Why it breaks: every row, object or call then gets the time at which the process started, or the same id. Tests
+    pass, since their process is young.
+
+    Fires on: a call such as `now()`, `new Date()` or `uuid4()` as the default of a column, a model's or schema's field,
+    or a Python parameter that some call leaves out. A dataclass field that nothing reads is low in a grown project.
+
+    Quiet on: the function itself as the default; the database's `func.now()`; scripts and migrations, which run
+    briefly; a JavaScript parameter or class field, which is computed each time.
+    """
+    call, role, site, name = default
+    if is_tooling(call.module) or is_sample(call.module):
+        return
+    if isinstance(site, ir.Param) and not is_left_out(repo, site):
+        return
+    is_attribute = isinstance(site.parent, ir.Assign) and not is_in_full_sight(repo, call)
+    is_unread = is_attribute and not repo.mentioning(f".{name}", call.module.language)
+    result = "the time at which the process started" if role == "clock" else "the same value"
+    if isinstance(site, ir.Param):
+        uses, remedy = f"call {place_of(site)} twice", f"default `{name}` to None, and compute it inside"
+    else:
+        uses, remedy = (
+            "make two records",
+            "give the default as a function, or a default factory, that is called each time",
+        )
+    yield Finding(
+        call,
+        bug=f"{quoted(call)} runs once, at start-up, so the default of `{name}` never changes",
+        trigger=f"{uses} without `{name}`, a day apart: both get {result}",
+        remedy=remedy,
+        subject=name,
+        severity=Severity.LOW if is_unread else None,
+    )
