@@ -34,6 +34,23 @@ def table(files):
             {"a.js": "router.route('/a').get(auth, (q, s) => 1).post((q, s) => 2)"},
             [("GET", "/a", ["auth"]), ("POST", "/a", [])],
         ),
+        (
+            {"a.ts": "'use server'\nexport async function drop(id) { await requireUser() }\nasync function tidy() {}"},
+            [("MUTATION", "drop", ["requireUser"])],
+        ),
+        ({"a.ts": "const note = 'use server'\nexport async function drop(id) {}"}, []),
+        (
+            {"a.ts": "export const drop = authActionClient.metadata({}).schema(shape).action(async () => 1)"},
+            [("MUTATION", "drop", ["authActionClient"])],
+        ),
+        (
+            {"a.ts": "export const r = { drop: protectedProcedure.route({}).input(shape).handler(() => 1) }"},
+            [("ANY", "drop", ["protectedProcedure"])],
+        ),
+        (
+            {"a.ts": "class R { @Mutation(() => Tag) @UseGuards(ThrottlerGuard) drop(@Args('id') id) {} }"},
+            [("MUTATION", "R.drop", [])],
+        ),
         ({"a.js": "axios.get('/a', (r) => r); cache.get('k', () => 1)"}, []),
         (
             {

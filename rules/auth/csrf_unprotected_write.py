@@ -56,7 +56,7 @@ def csrf_unprotected_write(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
 
 def _unprotected(repo: Repo, route: Route, exemption: ir.Node | None) -> Iterator[Finding]:
-    if route.is_read or route.is_socket or route.framework in ("trpc", "graphene") or csrf_protection(route):
+    if route.is_read or route.is_socket or route.method == "MUTATION" or route.is_procedure or csrf_protection(route):
         return
     protected = [] if exemption else _siblings_protections(repo, route) or csrf_installed_after(repo, route)
     if not (exemption or protected) or is_open_by_design(repo, route):

@@ -37,7 +37,7 @@ _REQUEST = Pattern(
 )
 _READS_CREDENTIAL = Pattern(r"(verify|decode|resolve|validate|get)_?\w*(token|jwt|api_?key)\w*")
 _INJECTS = Pattern(
-    r"current|Authenticated|@(Auth|User|(Get|Request)\w*(User|Org|Tenant|Team|Account)|Session)|Depends\(\w*(user|auth)"
+    r"current|Authenticated|@(Auth|\w*User\(|User|(Get|Request)\w*(User|Org|Tenant|Team|Account)|Session)|Depends\(\w*(user|auth)"
 )
 _CALLER_KEYS = frozenset({"auth", "user", "session"})
 

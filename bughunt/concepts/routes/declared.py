@@ -188,6 +188,18 @@ def file_routes(repo: Repo, module: ir.Module) -> Iterator[Route]:
                     yield route
 
 
+def server_actions(repo: Repo, module: ir.Module) -> Iterator[Route]:
+    """The exported async functions of a file that opens with a directive such as "use server"."""
+    for framework, directive in entries(repo, module.language, "directives"):
+        if module.holds(directive.encode()) and [string_of(each) for each in module.body.statements[:1]] == [directive]:
+            for function in module.find(ir.Function):
+                is_exported = module.line_text(function.statement.line).startswith("export")
+                if function.is_async and is_exported and isinstance(function.parent, ir.Block | ir.Assign):
+                    route = Route(function, function, framework, "MUTATION", function.name)
+                    route.client_params, route.is_procedure = function.params, True
+                    yield route
+
+
 def _base_names(repo: Repo, method: ir.Function, owner: ir.Class) -> Iterator[str]:
     """Bases in other files are read only for a method that takes a request."""
     yield from map(dotted, owner.bases)

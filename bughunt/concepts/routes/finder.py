@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.routes.declared import declared_routes, file_routes, generic_view
+from bughunt.concepts.routes.declared import declared_routes, file_routes, generic_view, server_actions
 from bughunt.concepts.routes.registered import registered_route
 from bughunt.concepts.routes.route import Route
 from bughunt.resolve.repo import Repo, memoised
@@ -42,7 +42,7 @@ def all_routes(repo: Repo, module: ir.Module) -> list[Route]:
     found = [route for function in functions for route in declared_routes(repo, function)]
     if module.language is Language.JAVASCRIPT:
         found += filter(None, (registered_route(repo, call) for call in module.find(ir.Call, deep=True)))
-        found += file_routes(repo, module)
+        found += [*file_routes(repo, module), *server_actions(repo, module)]
     served = {route.router for route in found}
     found += filter(None, (generic_view(repo, each) for each in module.find(ir.Class) if each not in served))
     return sorted(found, key=lambda route: route.node.end)

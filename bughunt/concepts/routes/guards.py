@@ -72,7 +72,7 @@ _ENFORCES = Pattern(
 )
 _ASKS = Pattern(r"(user |current user )?(is|has|can|cannot|may|owns)\b")
 _NO_GUARD = Pattern(
-    r"\b(csrf|rate|limit|limiter|throttle|log|logger|schema|body|cors|form|api bearer|api tags|serializer|error"
+    r"\b(csrf|rate|limit|limiter|throttler?|log|logger|schema|body|cors|form|api bearer|api tags|serializer|error"
     r"|template)\b"
 )
 _OPEN = Pattern(r"\b(public|optional|anonymous|unauthenticated|no auth)\b")
@@ -142,8 +142,9 @@ def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
         "permission_classes",
     ):
         inner = [guard for each in node.args for guard in wrapper_guards(repo, each)]
-        is_guarding = name not in ("Depends", "method_decorator") and node.args
-        return inner or ([Guard(applied_name(node.args[0]), node, Level.PERMISSION)] if is_guarding else [])
+        unknown = [each for each in map(applied_name, node.args) if not _NO_GUARD.search(_phrase(each))]
+        is_guarding = name not in ("Depends", "method_decorator") and unknown
+        return inner or ([Guard(unknown[0], node, Level.PERMISSION)] if is_guarding else [])
     level, phrase = _declared(repo, node.module.language).get(name), _phrase(name)
     if level is None and not _NO_GUARD.search(phrase):
         level = _level_named(phrase)

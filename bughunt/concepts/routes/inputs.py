@@ -39,6 +39,7 @@ _NARROW_TYPE = Pattern(
 )
 _FREE_TYPE = Pattern(r"\b(str|string|any|dict|unknown)\b")
 _PASSING_OPERATORS = frozenset({"+", "%", "/", "or", "and", "??", "default", "collect"})
+_PROCEDURE_INPUTS = (("input",), ("parsedInput",))
 _MAX_STEPS = 300
 
 
@@ -186,13 +187,23 @@ class _Tracer:
                 yield from self.trace(holder.receiver, keys, narrowed)
             return
         route = route_of(self.repo, function)
+        is_input = keys[:1] in _PROCEDURE_INPUTS
+        if route is None and is_input and function and takes_procedure_options(function):
+            yield ClientValue(whole, keys, True)
         if route is None or param not in route.client_params:
             return
-        if route.framework == "trpc":
-            if keys[:1] == ("input",):
+        if route.is_procedure and isinstance(route.node, ir.Call):
+            if is_input:
                 yield ClientValue(whole, keys, narrowed or not _is_free_in_schema(self.repo, route, keys[1:]))
         else:
             yield ClientValue(whole, (*filter(None, [param.name]), *keys), narrowed or not _is_free(route, param, keys))
+
+
+def takes_procedure_options(function: ir.Function) -> bool:
+    """`({ input, ctx }) => …`: the handler of a procedure, wherever that is declared."""
+    options = function.params[0].target if len(function.params) == 1 else None
+    keys = {each.key for each in options.fields} if isinstance(options, ir.Record) else set()
+    return not keys.isdisjoint(("ctx", "context")) and any(key in keys for (key,) in _PROCEDURE_INPUTS)
 
 
 def _is_own_key(binding: Binding) -> bool:
@@ -223,7 +234,7 @@ def _has_own_keys(held: Node | None) -> bool:
 def _is_free(route: Route, param: ir.Param, keys: tuple[str, ...]) -> bool:
     if re.search(rf"<(int|float|uuid|any\(.*\)):{param.name}>", route.path or ""):
         return False
-    if route.is_socket and not param.is_python:
+    if (route.is_socket or route.is_procedure) and not param.is_python:
         return True  # Nothing enforces the declared type of a message.
     if _NARROW_TYPE.search(param.text.removeprefix(param.name)):
         return False

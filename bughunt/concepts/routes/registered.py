@@ -18,7 +18,8 @@ _CALLBACK = Pattern(r"cb|callback|ack\w*|fn|done|respond|reply|next")
 _BROWSER_FILE = Pattern(r"\.(vue|svelte|ejs|html|[jt]sx)$|(^|/)(client|frontend|public|static|assets)/")
 _HOOK = Pattern(r"onRequest|pre[A-Z]\w+")
 _HANDLER_SHAPES = (ir.Function, ir.Call, ir.Name, ir.Member)
-_NOT_GUARDS = frozenset({"input", "output", "meta"})
+_SCHEMAS = ("input", "schema", "inputSchema")
+_NOT_GUARDS = frozenset({*_SCHEMAS, "output", "outputSchema", "meta", "metadata", "route", "errors"})
 
 
 def registered_route(repo: Repo, call: ir.Call) -> Route | None:
@@ -91,23 +92,23 @@ def path_text(repo: Repo, node: Node | None) -> str | None:
 
 
 def _procedure(repo: Repo, call: ir.Call, model: CallModel) -> Route | None:
-    handler, _ = unwrapped(repo, call.args[0])
+    handler, around = unwrapped(repo, call.args[0])
     if handler is None:
         return None
     holder = call.parent
     name = (
         holder.key if isinstance(holder, ir.Field) else dotted(holder.target) if isinstance(holder, ir.Assign) else None
     )
-    route = Route(call, handler, model.library.name, call.name.upper(), name)
+    route = Route(call, handler, model.library.name, model.get("method", call.name.upper()), name)
     route.router = holder.parent if isinstance(holder, ir.Field) else None
-    route.client_params = handler.params[:1]
+    route.client_params, route.is_procedure = handler.params[:1], True
     wrappers, step = [], call.receiver
     while isinstance(step, ir.Call) and step.receiver and (step.name == "use" or step.name in _NOT_GUARDS):
-        if step.name == "input":
+        if step.name in _SCHEMAS:
             route.schema = step.argument(0)
         wrappers += step.args if step.name == "use" else []
         step = step.receiver
-    route.wrappers = [*filter(None, [step]), *reversed(wrappers)]
+    route.wrappers = [*filter(None, [step]), *reversed(wrappers), *around]
     return route
 
 

@@ -31,6 +31,8 @@ class Route:
         """False when the handler is a stand-in: the real one is inherited from a package, or cannot be resolved."""
         self.schema: Node | None = None
         """What a procedure's input is parsed with."""
+        self.is_procedure = False
+        """Whether clients call it by name, with no path that a mount could guard."""
 
     @property
     def is_socket(self) -> bool:

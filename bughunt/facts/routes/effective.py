@@ -35,11 +35,12 @@ _OPEN_BY_DESIGN = Pattern(
     r"|auth config"
     r"|(dis)?connect)$|refresh token|token refresh|accept invit\w+|status page$)\b"
 )
-_SECRET_IN_PATH = Pattern(r"[:<{\[]\w*(token|secret|signature|_key)")
+_SECRET_IN_PATH = Pattern(r"[:<{\[]\w*(token|secret|signature|_key)(?!_?id)")
+_ID_IN_PATH = Pattern(r"[:<{\[]\w*(id|pk)\b")
 _VERIFIES_SENDER = Pattern(r"signature|hmac|construct_?event|compare_digest|timingSafeEqual|captcha")
 _HARMLESS = Pattern(
     r"async|wrap|catch|json|body|pars|upload|multer|limit|cache|cors|valid|method|csrf|atomic|transaction|trace|api"
-    r"|http|db|session|require_(get|post|safe)"
+    r"|http|db|session|require_(get|post|safe)|^(doc|expect|response|marshal\w*|extend_schema|throttle_classes)$"
 )
 _SIGN_IN_FILE = Pattern(r"(^|/)(auth|authentication|login|public|health|webhooks?)(/index)?(\.\w+)+$")
 _ADMIN_AREA = Pattern(r"(?<![a-z])admin")
@@ -83,7 +84,7 @@ def guards_of(repo: Repo, route: Route) -> list[Guard]:
 
 
 def full_path(repo: Repo, route: Route) -> str:
-    if route.framework == "trpc":
+    if route.is_procedure:
         return procedure_name(repo, route.node) or route.name
     prefix = mount_of(repo, route).prefix
     return joined(prefix, route.path or "") if prefix else route.name
@@ -108,7 +109,7 @@ def is_open_by_nature(repo: Repo, route: Route) -> bool:
     classes = [owner.name, *bases] if owner else []
     names = [route.path or "", *(_CLASS_SUFFIX.regex.sub("", name) for name in classes)]
     names += [handler.name] if handler.is_python and not (route.is_write and handler.name == "index") else []
-    if any(_OPEN_BY_DESIGN.search(" ".join(words(name))) for name in names):
+    if any(_OPEN_BY_DESIGN.search(" ".join(words(name))) for name in names) and not _manages_object(route):
         return True
     is_front_page = route.path == "/" and route.is_read and route.router is not None and dotted(route.router) == "app"
     is_callback = csrf_exemption(route) is not None and caller_in(repo, handler.body) is None
@@ -116,6 +117,12 @@ def is_open_by_nature(repo: Repo, route: Route) -> bool:
         return True
     secrets = " ".join([route.path or "", *(f":{param.name}" for param in route.client_params if not guards)])
     return bool(_SECRET_IN_PATH.search(secrets) or _VERIFIES_SENDER.search(handler.text))
+
+
+def _manages_object(route: Route) -> bool:
+    """`DELETE /webhooks/:id` receives no webhook."""
+    names = " ".join([route.path or "", *(f":{param.name}" for param in route.client_params)])
+    return route.method in ("PUT", "PATCH", "DELETE") and bool(_ID_IN_PATH.search(names))
 
 
 def _comment_above(route: Route) -> str:

@@ -103,7 +103,7 @@ def mount_of(repo: Repo, route: Route) -> Mount:
     """What other files add. It searches the repository, so ask only about a real suspect."""
     if route.framework == "next":
         return Mount("", tuple(middleware_guards(repo, route)))
-    if route.is_socket or route.framework in ("trpc", "graphene"):
+    if route.is_socket or route.is_procedure or route.framework == "graphene":
         return Mount()
     if route.router is not None and not isinstance(route.router, ir.Class):
         prefix, guards = _mount(repo, definition_of(repo, route.router), 0)
