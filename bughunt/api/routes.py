@@ -8,7 +8,7 @@ from bughunt.concepts.routes.csrf import (
     csrf_protection,
     csrf_skipped_path,
 )
-from bughunt.concepts.routes.finder import all_routes, route_around, route_of, routes
+from bughunt.concepts.routes.finder import all_routes, handlers, route_around, route_of, routes
 from bughunt.concepts.routes.guards import (
     Guard,
     Level,
@@ -64,6 +64,8 @@ from bughunt.facts.routes.objects import (
     ties_of,
     working_calls,
 )
+from bughunt.facts.routes.owned_rows import OwnedRow, unscoped_owned_row
+from bughunt.facts.routes.parents import stray_children
 from bughunt.facts.routes.path_params import undeclared_params
 from bughunt.facts.routes.proof import (
     is_exposed_by_siblings,

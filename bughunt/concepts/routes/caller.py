@@ -10,7 +10,7 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, unawaited
+from bughunt.syntax.shapes import dotted, string_of, unawaited
 
 _CARRIER = r"(self\.|this\.)?(req|request|ctx|context|info|socket|ws|websocket|client|g|c|self|this|opts|event|locals)"
 _IDENTITY = (
@@ -39,6 +39,7 @@ _READS_CREDENTIAL = Pattern(r"(verify|decode|resolve|validate|get)_?\w*(token|jw
 _INJECTS = Pattern(
     r"current|Authenticated|@(Auth|\w*User\(|User|(Get|Request)\w*(User|Org|Tenant|Team|Account)|Session)|Depends\(\w*(user|auth)"
 )
+_CONTEXT_GETTERS = ("c.get", "context.get")
 _CALLER_KEYS = frozenset({"auth", "user", "session"})
 
 
@@ -100,6 +101,8 @@ def hands_over_request(call: ir.Call) -> bool:
 def _identifies(repo: Repo, call: ir.Call) -> bool:
     if _READS_CREDENTIAL.fullmatch(call.name) or dotted(call.callee) in ("jwt.verify", "jwt.decode"):
         return True
+    if dotted(call.callee) in _CONTEXT_GETTERS:
+        return bool(_CALLER.match(f"ctx.{string_of(call.argument(0))}"))
     return bool(_IDENTIFIES.fullmatch(call.name)) and not any(client_values_in(repo, each) for each in call.args)
 
 

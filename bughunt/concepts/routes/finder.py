@@ -5,10 +5,15 @@ from __future__ import annotations
 from bughunt.concepts.routes.declared import declared_routes, file_routes, generic_view, server_actions
 from bughunt.concepts.routes.registered import registered_route
 from bughunt.concepts.routes.route import Route
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
+
+PROCEDURE_INPUTS = ("input", "parsedInput")
+_SIGNATURE = Pattern(r"\(\s*req(uest)?\b|\(\s*\{[^)]*\b(ctx|context|input|parsedInput)\b")
+_SIGNATURE_BYTES = 160
 
 
 @memoised
@@ -46,3 +51,29 @@ def all_routes(repo: Repo, module: ir.Module) -> list[Route]:
     served = {route.router for route in found}
     found += filter(None, (generic_view(repo, each) for each in module.find(ir.Class) if each not in served))
     return sorted(found, key=lambda route: route.node.end)
+
+
+@memoised
+def handlers(repo: Repo, module: ir.Module) -> list[Route]:
+    """The routes whose code is in the file, with a stand-in for each handler that only its signature gives away."""
+    own = [route for route in _by_handler(repo, module).values() if route.handler.module is module]
+    functions = () if module.is_python else module.find(ir.Function, deep=True)
+    detached = (each for each in functions if _is_signed_as_handler(each) and each not in _by_handler(repo, module))
+    return [*reversed(own), *(Route(each, each, "", "ANY", None) for each in detached)]
+
+
+def takes_procedure_options(function: ir.Function) -> bool:
+    """`({ input, ctx }) => …`: the handler of a procedure, wherever that is declared."""
+    options = function.params[0].target if len(function.params) == 1 else None
+    keys = {each.key for each in options.fields} if isinstance(options, ir.Record) else set()
+    return not keys.isdisjoint(("ctx", "context")) and not keys.isdisjoint(PROCEDURE_INPUTS)
+
+
+def _is_signed_as_handler(function: ir.Function) -> bool:
+    """The text is tried first, since reading the parameters lowers the whole function."""
+    if not _SIGNATURE.search(
+        function.module.source[function.start : function.start + _SIGNATURE_BYTES].decode("latin1")
+    ):
+        return False
+    names = [param.name for param in function.params[:2]]
+    return names in (["req", "res"], ["request", "response"], ["request", "reply"]) or takes_procedure_options(function)

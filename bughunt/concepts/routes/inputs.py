@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.iterations import iteration_of
 from bughunt.concepts.routes.declared import entries
-from bughunt.concepts.routes.finder import route_of
+from bughunt.concepts.routes.finder import PROCEDURE_INPUTS, route_of, takes_procedure_options
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.dataflow import source_of
@@ -39,7 +39,6 @@ _NARROW_TYPE = Pattern(
 )
 _FREE_TYPE = Pattern(r"\b(str|string|any|dict|unknown)\b")
 _PASSING_OPERATORS = frozenset({"+", "%", "/", "or", "and", "??", "default", "collect"})
-_PROCEDURE_INPUTS = (("input",), ("parsedInput",))
 _MAX_STEPS = 300
 
 
@@ -187,7 +186,7 @@ class _Tracer:
                 yield from self.trace(holder.receiver, keys, narrowed)
             return
         route = route_of(self.repo, function)
-        is_input = keys[:1] in _PROCEDURE_INPUTS
+        is_input = bool(keys) and keys[0] in PROCEDURE_INPUTS
         if route is None and is_input and function and takes_procedure_options(function):
             yield ClientValue(whole, keys, True)
         if route is None or param not in route.client_params:
@@ -196,14 +195,9 @@ class _Tracer:
             if is_input:
                 yield ClientValue(whole, keys, narrowed or not _is_free_in_schema(self.repo, route, keys[1:]))
         else:
-            yield ClientValue(whole, (*filter(None, [param.name]), *keys), narrowed or not _is_free(route, param, keys))
-
-
-def takes_procedure_options(function: ir.Function) -> bool:
-    """`({ input, ctx }) => …`: the handler of a procedure, wherever that is declared."""
-    options = function.params[0].target if len(function.params) == 1 else None
-    keys = {each.key for each in options.fields} if isinstance(options, ir.Record) else set()
-    return not keys.isdisjoint(("ctx", "context")) and any(key in keys for (key,) in _PROCEDURE_INPUTS)
+            sent_as = (string_of(each.argument(0)) for each in param.decorators if isinstance(each, ir.Call))
+            way = (*filter(None, [next(sent_as, None) or param.name]), *keys)
+            yield ClientValue(whole, way, narrowed or not _is_free(route, param, keys))
 
 
 def _is_own_key(binding: Binding) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,7 +16,8 @@ from bughunt.syntax.shapes import dotted, string_of
 
 Segments = tuple[str, ...]
 _READS_KEY = Pattern(r"(?:input|params|body|query|data|args)(?:\.get)?\W{1,3}(\w+)")
-_MOST_PARTS = 20
+_BARE_KEYS = ("id", "ids", "pk", "uuid", "slug")
+_MOST_PARTS = 30
 
 
 class _Use(NamedTuple):
@@ -57,13 +59,28 @@ def _segments(path: str) -> Segments:
 @memoised
 def keys_read_by(repo: Repo, wrapper: Node) -> frozenset[str]:
     """The request's keys that a middleware, decorator or base procedure reads for itself, if it can refuse."""
-    pending = [wrapper]
-    keys: set[str] = set()
+    texts = (each.text for each in _code_of(repo, wrapper) if isinstance(each, ir.Function))
+    return frozenset(key for text in texts if DENIAL.search(text) for key in _READS_KEY.regex.findall(text))
+
+
+def wrapper_mentions(repo: Repo, wrapper: Node, key: str) -> bool:
+    """Whether it, or its code, names a key of the request. A bare `id` counts only where it is read or passed."""
+    texts = [wrapper.text, *(each.text for each in _code_of(repo, wrapper))]
+    if key in _BARE_KEYS:
+        is_passed = re.search(rf"['\"]{key}['\"]", wrapper.text) is not None
+        return is_passed or any(key in _READS_KEY.regex.findall(text) for text in texts)
+    return any(re.search(rf"\b{re.escape(key)}\b", text) for text in texts)
+
+
+@memoised
+def _code_of(repo: Repo, wrapper: Node) -> list[ir.Function | ir.Class]:
+    """The function or class that a wrapper names, or those that it is built from."""
+    pending, found = [wrapper], []
     for node in islice(pending, _MOST_PARTS):
         definition = definition_of(repo, node)
-        if isinstance(definition, ir.Function):
-            text = definition.text
-            keys.update(_READS_KEY.regex.findall(text) if DENIAL.search(text) else ())
+        if isinstance(definition, ir.Function | ir.Class):
+            found.append(definition)
         elif isinstance(definition, ir.Call):
             pending += [definition.receiver or definition.callee, *definition.args]
-    return frozenset(keys)
+            pending += [definition.callee] if definition.receiver else []
+    return found

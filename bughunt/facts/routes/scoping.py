@@ -22,6 +22,7 @@ from bughunt.facts.routes.effective import (
     unread_wrappers,
 )
 from bughunt.facts.routes.lacking import missing_guard
+from bughunt.facts.routes.lookups import BY_ID_ALONE, filters_of
 from bughunt.facts.routes.objects import Reach, is_vetted, reaches_of, stems_from, ties_of, values_given, working_calls
 from bughunt.facts.routes.siblings import Habit, file_mates, files_near, habit_among, neighbours
 from bughunt.facts.routes.weaker_writes import guard_of_read_alone
@@ -30,12 +31,11 @@ from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
 
 _MANY_UNTIED = 3
-_BY_ID_ALONE = Pattern(r"\bwhere\s+(\w+\.)?id\s*=\s*[^\s]+\s*(;|$|returning|limit)")
-_COMPARED = Pattern(r"(\w+)\W?\s*=")
 _NAMES_ADMIN = Pattern(r"^[^,]*\([^,]*admin[^,]*$")
 _OWNERSHIP = frozenset({"owner", "ownership", "owns", "member"})
-_OWNER_COLUMNS = frozenset(
+OWNER_COLUMNS = frozenset(
     {"user", "owner", "tenant", "org", "organization", "organisation", "team", "account", "workspace", "customer"}
+    | {"project", "company"}
 )
 
 
@@ -210,7 +210,7 @@ def scoped_model(repo: Repo, route: Route) -> ScopedModel | None:
         query = next(filter(None, (query_of(repo, each) for each in reach.uses[0].find(ir.Call))), None)
         if query is None or not query.table or query.kind == "insert" or any(ties_of(repo, route, reach)):
             continue
-        if query.sql and not _BY_ID_ALONE.search(query.sql.filled()):
+        if query.sql and not BY_ID_ALONE.search(query.sql.filled()):
             continue
         if not query.sql and (_owner_filter(query) or not any(each.column in ("id", "pk") for each in query.filters)):
             continue
@@ -242,6 +242,4 @@ def _is_in(route: Route, node: ir.Node) -> bool:
 
 
 def _owner_filter(query: Query) -> Filter | None:
-    columns = _COMPARED.regex.findall(query.sql.filled().lower().partition("where")[2]) if query.sql else ()
-    filters = [*query.filters, *(Filter(column, "=", None, query.node) for column in columns)]
-    return next((each for each in filters if _OWNER_COLUMNS.intersection(words(each.column)[:1])), None)
+    return next((each for each in filters_of(query) if OWNER_COLUMNS.intersection(words(each.column)[:1])), None)
