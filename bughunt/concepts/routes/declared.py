@@ -212,7 +212,7 @@ def _base_names(repo: Repo, method: ir.Function, owner: ir.Class) -> Iterator[st
 
 def generic_view(repo: Repo, view: ir.Class) -> Route | None:
     """A class whose handlers all come from a library's base, such as `DeleteView`."""
-    base = applied_name(view.bases[-1]) if view.bases else ""
+    base = next((name for name in map(applied_name, reversed(view.bases)) if not name.endswith("Mixin")), "")
     for framework, methods in entries(repo, view.module.language, "generic_views"):
         if base in methods:
             route = Route(view, unseen_handler(view, view.name), framework, methods[base], None)

@@ -9,6 +9,7 @@ from bughunt.concepts.routes.caller import caller_in
 from bughunt.concepts.routes.csrf import csrf_exemption
 from bughunt.concepts.routes.declared import applied_name, entries
 from bughunt.concepts.routes.guards import Guard, Level, guards_in, wrapper_guards
+from bughunt.concepts.routes.inert import ignored_decorators, late_mixins
 from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
@@ -62,7 +63,8 @@ def strongest(guards: Iterable[Guard]) -> Level:
 @memoised
 def own_guards(repo: Repo, route: Route) -> list[Guard]:
     """Those in plain sight: on the route, on its router or class, and in its body."""
-    wrapping = [guard for each in route.wrappers for guard in wrapper_guards(repo, each)]
+    ignored = ignored_decorators(repo, route)
+    wrapping = [guard for each in route.wrappers if each not in ignored for guard in wrapper_guards(repo, each)]
     body = [
         guard
         for guard in guards_in(repo, route.handler, 0)
@@ -199,10 +201,12 @@ def trusts_cookie(repo: Repo, route: Route) -> bool:
 
 
 def unreached_guards(repo: Repo, route: Route) -> list[Guard]:
-    """Those above a Python route's decorator, or listed after the handler: they look attached, and never run."""
+    """Those that look attached and never run, such as one above a Python route's decorator or after the handler."""
     handler, node = route.handler, route.node
     outside: list[ir.Node] = []
-    if handler.is_python and route.router and not isinstance(route.router, ir.Class):
+    if isinstance(route.router, ir.Class):
+        outside = [*ignored_decorators(repo, route), *late_mixins(repo, route.router)]
+    elif handler.is_python and route.router:
         outside = [each for each in handler.decorators if each.start < node.start and not _only_marks(repo, each)]
     elif isinstance(node, ir.Call) and handler.parent is node and route.is_seen:
         outside = [each for each in node.args if each.start >= handler.end]

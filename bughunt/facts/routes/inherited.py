@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.routes.declared import applied_name, entries, guard_keywords
 from bughunt.concepts.routes.guards import DENIAL, Guard, Level, guards_in, loaded_source, wrapper_guards
+from bughunt.concepts.routes.inert import late_mixins
 from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.registered import path_text
 from bughunt.concepts.routes.route import Route
@@ -75,7 +76,9 @@ def _class_guards(repo: Repo, owner: ir.Class) -> list[Guard]:
     fields = {name for _, entry in entries(repo, language, "classes") for name in entry.get("guard_fields", ())}
     hooks = set(_names(repo, language, "class_hooks"))
     for ancestor in (each for each in lineage(repo, owner) if isinstance(each, ir.Class)):
-        mixins = [base for base in ancestor.bases if applied_name(base).endswith("Mixin")]
+        late = late_mixins(repo, ancestor)
+        mixins = [base for base in ancestor.bases if applied_name(base).endswith("Mixin") and base not in late]
+        fields -= {"permission_required"} if late else set()  # Only the mixin would read it.
         found += [guard for each in (*ancestor.decorators, *mixins) for guard in wrapper_guards(repo, each)]
         members = {name: bindings[-1] for name, bindings in declared_members(ancestor).items()}
         if "Meta" in members and isinstance(meta := members["Meta"].site, ir.Class):
