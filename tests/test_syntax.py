@@ -26,3 +26,10 @@ def test_a_syntax_error_is_named_and_the_rest_is_kept():
     module = parse("a.py", "first()\nx = = 1\nlast()\n")
     assert module.problem == "syntax error at line 2"
     assert [call.name for call in module.find(ir.Call)] == ["first", "last"]
+
+
+@pytest.mark.parametrize("path", ["a.js", "a.ts"])
+@pytest.mark.parametrize("operand", ["(jobs[name])(job)", "(load(id)).save()", "(a || b)[0].run()"])
+def test_await_takes_the_whole_chain_after_a_parenthesis(path, operand):
+    [awaited] = parse(path, f"async function f() {{ await {operand}; }}").find(ir.Await, deep=True)
+    assert awaited.value.text == operand

@@ -254,11 +254,12 @@ class JavaScriptLowering(TypeLowering):
     def on_member_expression(self, syntax: Syntax) -> Node:
         is_optional = syntax.child_by_field_name("optional_chain") is not None
         member = ir.Member(self.field(syntax, "object"), self.text_of(syntax, "property"), is_optional)
-        return _under_await(placed(member, syntax))
+        return self._under_await(placed(member, syntax))
 
     def on_subscript_expression(self, syntax: Syntax) -> Node:
         is_optional = syntax.child_by_field_name("optional_chain") is not None
-        return placed(ir.Index(self.field(syntax, "object"), self.field(syntax, "index"), is_optional), syntax)
+        index = ir.Index(self.field(syntax, "object"), self.field(syntax, "index"), is_optional)
+        return self._under_await(placed(index, syntax))
 
     def on_call_expression(self, syntax: Syntax) -> Node:
         is_new = syntax.type == "new_expression"
@@ -266,13 +267,28 @@ class JavaScriptLowering(TypeLowering):
         arguments = syntax.child_by_field_name("arguments")
         is_tagged = arguments is not None and arguments.type == "template_string"
         call = ir.Call(callee, [self._template(arguments)] if arguments and is_tagged else self.each(named(arguments)))
+        if type(callee) is ir.Name and callee.id == "await" and len(call.args) == 1:
+            return placed(ir.Await(call.args[0]), syntax)
         call.is_new, call.is_tagged = is_new, is_tagged
         call.is_optional = self.source.startswith(b"?.", callee.end)
         if type_arguments := syntax.child_by_field_name("type_arguments"):
             call.type_args = self.types(type_arguments)
-        return _under_await(placed(call, syntax))
+        return self._under_await(placed(call, syntax))
 
     on_new_expression = on_call_expression
+
+    def _under_await(self, link: ir.Call | ir.Member | ir.Index) -> Node:
+        """The grammars bind `await` too tightly in `await f<T>(x).g()` and `await (x).g()`, so it is moved out."""
+        inner = link.callee if isinstance(link, ir.Call) else link.base
+        if type(inner) is not ir.Await or inner.start != link.start:
+            return link
+        if isinstance(link, ir.Call):
+            link.callee = inner.value
+        else:
+            link.base = inner.value
+        link.start = inner.value.start - len(self.source[inner.start + len("await") : inner.value.start].lstrip())
+        inner.value, inner.end = link, link.end
+        return inner
 
     def on_await_expression(self, syntax: Syntax) -> Node:
         return placed(ir.Await(self.first(syntax)), syntax)
@@ -338,19 +354,6 @@ class JavaScriptLowering(TypeLowering):
     def on_jsx_attribute(self, syntax: Syntax) -> Node:
         name, *value = named(syntax)
         return placed(ir.Field(self.text(name), self.lower(value[0]) if value else self.on_true(name)), syntax)
-
-
-def _under_await(link: ir.Call | ir.Member) -> Node:
-    """The grammar reads `await f<T>(x).g()` as `(await f)<T>(x).g()`, so the `await` is moved out, link by link."""
-    inner = link.callee if isinstance(link, ir.Call) else link.base
-    if type(inner) is not ir.Await or inner.start != link.start:
-        return link
-    if isinstance(link, ir.Call):
-        link.callee = inner.value
-    else:
-        link.base = inner.value
-    link.start, inner.value, inner.end = inner.value.start, link, link.end
-    return inner
 
 
 def _as_field(node: Node) -> ir.Field:
