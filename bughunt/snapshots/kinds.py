@@ -45,7 +45,18 @@ _TEST_FOLDERS = frozenset(
 )
 _TEST_FILE = Pattern(r"test_.*\.py|(.*_tests?|conftest|tests)\.py|.*[.-](test|spec|stories|cy)\.\w+")
 _VENDOR_FOLDERS = frozenset(
-    {"node_modules", "vendor", "vendored", "_vendor", "third_party", "third-party", "site-packages", ".venv", ".yarn"}
+    {
+        "node_modules",
+        "bower_components",
+        "vendor",
+        "vendored",
+        "_vendor",
+        "third_party",
+        "third-party",
+        "site-packages",
+        ".venv",
+        ".yarn",
+    }
 )
 _SERVED_LIBRARY = Pattern(r"(^|/)(static|public)/(.+/)?lib(s|raries)?/.*\.m?js$")
 _BUILT_FOLDERS = frozenset({"dist", ".next", "__generated__", "generated"})
