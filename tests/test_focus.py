@@ -10,6 +10,8 @@ from bughunt.snapshots.snapshot import Snapshot
 REMOVE = "def remove(db, ids):\n    db.execute('DELETE FROM t WHERE id IN %s', (tuple(ids),))\n"
 LOOP = "from b import name_of\ndef names(ids):\n    return [name_of(each) for each in ids]\n"
 PAGE = "def page(db, n):\n    db.execute(SQL, (n,))\n"
+MAILER = "class Mailer:\n    def __init__({}):\n        self.host = host\n"
+SEND = "def send():\n    return Mailer('mail')\n"
 
 
 def hunt(base, head):
@@ -35,8 +37,13 @@ def hunt(base, head):
             {"a.py": "SQL = 'SELECT a FROM t LIMIT 9 OFFSET %s'\n" + PAGE},
             "unordered-pagination",
         ),
+        (
+            {"a.py": MAILER.format("self, host") + SEND},
+            {"a.py": MAILER.format("self, host, port") + SEND},
+            "call-arguments-mismatch",
+        ),
     ],
-    ids=["its caller", "its callee", "its constant"],
+    ids=["its caller", "its callee", "its constant", "a constructor that it calls"],
 )
 def test_an_unchanged_function_is_checked_when_this_changes(base, head, rule):
     assert [finding.rule for finding in hunt(base, head).findings] == [rule]

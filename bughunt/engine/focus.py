@@ -29,6 +29,7 @@ from bughunt.syntax.shapes import root_of
 T = TypeVar("T")
 # Where a concept keeps the node that it is about.
 _ANCHORS = ("handler", "node", "call", "function", "opener", "use", "first")
+_CONSTRUCTORS = ("__init__", "constructor")
 _MOST_FILES = 200
 
 
@@ -180,7 +181,8 @@ def _code_units(statement: Node, owner: bytes) -> Iterator[_Unit]:
         start = min([statement.start, *(each.start for each in statement.decorators)])
         yield _Unit(start, statement.end, owner + source[start : statement.body.start], names, is_frame=True)
         for member in statement.body.statements:
-            yield from _code_units(member, owner + statement.name.encode() + b".")
+            for unit in _code_units(member, owner + statement.name.encode() + b"."):
+                yield unit._replace(names=unit.names | names) if _shapes_construction(member) else unit
         return
     functions = [statement] if isinstance(statement, ir.Function) else statement.find(ir.Function)
     frame, position = [owner], statement.start
@@ -200,8 +202,15 @@ def _code_units(statement: Node, owner: bytes) -> Iterator[_Unit]:
         yield _Unit(statement.start, statement.end, spelled, names, is_frame=True)
 
 
+def _shapes_construction(member: Node) -> bool:
+    """A constructor, or a field that a data class turns into a parameter."""
+    if isinstance(member, ir.Assign):
+        return member.is_python and member.annotation is not None
+    return isinstance(member, ir.Function) and member.name in _CONSTRUCTORS
+
+
 def _fields_set(function: ir.Function) -> frozenset[bytes]:
-    if function.name not in ("__init__", "constructor"):
+    if function.name not in _CONSTRUCTORS:
         return frozenset()
     members = (each.target.name for each in function.find(ir.Assign) if isinstance(each.target, ir.Member))
     return frozenset(name.encode() for name in (*members, *(each.name for each in function.params if each.is_field)))
