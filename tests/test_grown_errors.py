@@ -7,7 +7,7 @@ import requests
 from . import part0
 
 @app.get("/search")
-def search():
+def search(partner=Depends(load_partner)):
     url = %s
     return requests.get(url).json()
 """
@@ -29,7 +29,7 @@ export function check(form) {
   if (!form.name) new Error("no name");
 }
 """
-OUTSIDE = VIEW % 'settings.PARTNER_URL + "/es/search"'
+OUTSIDE = VIEW % 'partner.url + "/es/search"'
 CASES = [
     ("no-timeout", "shop/views.py", OUTSIDE, True),
     ("no-timeout", "shop/views.py", VIEW % 'request.args["solr_url"]', True),

@@ -50,38 +50,36 @@ def test_only_a_call_with_no_timeout_outlasts_a_silent_peer(library, monkeypatch
     assert not hasty_fires
 
 
-CLIENT = "import requests\nfrom . import part0\n\ndef fetch():\n    return requests.get(%s)\n"
-CONFIGURED, FIXED = CLIENT % "settings.PARTNER_URL", CLIENT % '"https://partner.example/%s" % today()'
-VIEW = 'from .client import fetch\n\n@app.get("/rates")\n%sdef rates():\n    return fetch()\n'
-JOB = "from django_rq import job\nfrom .client import fetch\n\n@job\ndef refresh():\n    fetch()\n"
-TASK = "from celery import shared_task\nfrom .client import fetch\n\n@shared_task\ndef refresh():\n    fetch()\n"
+CLIENT = "import requests\nfrom . import part0, settings\n\ndef fetch(hook):\n    return requests.get(%s)\n"
+STORED, CONFIGURED = CLIENT % "hook.url", CLIENT % "settings.PARTNER_URL"
+FIXED, HANDED = CLIENT % '"https://partner.example/%s" % today()', CLIENT % "hook"
+VIEW = 'from .client import fetch\n\n@app.get("/rates")\n%sdef rates():\n    return fetch(%s)\n'
+SYNC_VIEW = VIEW % ("", "load()")
+JOB = "from django_rq import job\nfrom .client import fetch\n\n@job\ndef refresh():\n    fetch(load())\n"
+TASK = JOB.replace("django_rq", "celery").replace("job", "shared_task")
 PLUG_IN = """
     from .client import fetch
 
     class Source:
-        def pull(self): ...
+        def pull(self, hook): ...
 
     class Partner(Source):
-        def pull(self):
-            fetch()
+        def pull(self, hook):
+            fetch(hook)
 """
 GROWN = {
-    "a request waits": (CONFIGURED, {"shop/use.py": VIEW % ""}, ["medium"]),
-    "a job waits": (FIXED, {"shop/use.py": TASK}, ["medium"]),
-    "a plug-in waits": (CONFIGURED, {"shop/use.py": PLUG_IN}, ["medium"]),
-    "an event loop waits": (FIXED, {"shop/use.py": VIEW % "async "}, ["medium"]),
-    "its file sets limits": (
-        FIXED + "\ndef ping():\n    requests.head(PING, timeout=3)\n",
-        {"shop/use.py": VIEW % ""},
-        ["medium"],
-    ),
-    "one request waits for a fixed host": (FIXED, {"shop/use.py": VIEW % ""}, ["low"]),
-    "nothing is seen to call it": (CONFIGURED, {"shop/use.py": "from .client import fetch\n"}, ["low"]),
-    "the queue ends the job": (CONFIGURED, {"shop/use.py": JOB}, ["low"]),
-    "the server ends the request": (CONFIGURED, {"shop/use.py": VIEW % "", "uwsgi.ini": "harakiri = 30\n"}, ["low"]),
+    "a request waits for a stored host": (STORED, SYNC_VIEW, ["medium"]),
+    "a plug-in is handed the host": (HANDED, PLUG_IN, ["medium"]),
+    "a job waits for a configured host": (CONFIGURED, TASK, ["medium"]),
+    "an event loop waits": (FIXED, VIEW % ("async ", "load()"), ["medium"]),
+    "one request waits for a configured host": (CONFIGURED, SYNC_VIEW, ["low"]),
+    "a job waits for a fixed host": (FIXED, TASK, ["low"]),
+    "the caller fixes the host": (HANDED, VIEW % ("", '"https://partner.example"'), ["low"]),
+    "nothing is seen to call it": (STORED, "from .client import fetch\n", ["low"]),
+    "the queue ends the job": (CONFIGURED, JOB, ["low"]),
     "a second call": (
-        CONFIGURED.replace("    return", "    requests.head(settings.PARTNER_URL)\n    return"),
-        {"shop/use.py": VIEW % ""},
+        STORED.replace("    return", "    requests.head(hook.url)\n    return"),
+        SYNC_VIEW,
         ["medium", "low"],
     ),
 }
@@ -89,6 +87,6 @@ GROWN = {
 
 @pytest.mark.parametrize("case", GROWN)
 def test_a_grown_project_needs_someone_who_waits(case):
-    client, users, expected = GROWN[case]
+    client, user, expected = GROWN[case]
     parts = {f"shop/part{number}.py": "" for number in range(20)}
-    assert severities({**parts, **users, "shop/client.py": client}) == expected
+    assert severities({**parts, "shop/use.py": user, "shop/client.py": client}) == expected

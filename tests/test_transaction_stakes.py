@@ -40,6 +40,12 @@ CASES = {
             pack.delay(order.pk)  # expect: effect-before-commit
             thank.delay(order.pk)  # expect: effect-before-commit low
 
+        @transaction.atomic
+        def clear(order_id):
+            Order.objects.filter(pk=order_id).update(address="")
+            pack.delay(order_id)  # expect: effect-before-commit
+            hidden.delay(order_id)  # expect: effect-before-commit low
+
         @receiver(post_save)
         def saved(instance):
             pack.delay(instance.pk)  # expect: effect-before-commit low
@@ -185,6 +191,11 @@ CASES = {
 
         export async function start(id) {
           const job = await Job.findByPk(id, { lock: true }); // expect: lock-outside-transaction
+          await job.update({ runs: job.runs + 1 });
+        }
+
+        export async function assign(id) {
+          const job = await Job.findByPk(id, { lock: true }); // expect: lock-outside-transaction low
           await job.update({ owner: 1 });
         }
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from bughunt.concepts.outside.timeouts import ends_slow_job, ends_slow_requests
 from bughunt.concepts.processes.tasks import task_decorator
 from bughunt.concepts.routes.finder import route_of
 from bughunt.concepts.scripts import is_one_off
@@ -49,10 +48,3 @@ def _waiter_above(repo: Repo, function: ir.Function, depth: int) -> Waiter | Non
     bases = lineage(repo, function.owner)[1:] if function.owner and not function.name.startswith("__") else []
     overrides = any(isinstance(member_of(repo, base, function.name), ir.Function) for base in bases)
     return Waiter(function, "plug-in") if overrides else None
-
-
-def is_cut_short(repo: Repo, waiter: Waiter) -> bool:
-    """Whether its server or queue ends it when it runs too long."""
-    if waiter.kind == "job":
-        return ends_slow_job(repo, waiter.function)
-    return waiter.kind == "request" and ends_slow_requests(repo)

@@ -6,29 +6,27 @@ from bughunt.api import (
     Repo,
     Seam,
     Severity,
-    constant_of,
     dotted,
     ir,
     place_of,
     quoted,
-    reaching,
-    root_of,
     rule,
+    words,
 )
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import is_beside_the_service, is_off_duty, is_script
 from bughunt.api.outside import (
     OutsideCall,
+    chooser_of,
+    ends_slow_job,
     follows_another_wait,
     goes_to_backing_service,
     has_no_callers,
-    host_of,
-    is_cut_short,
     lacks_timeout,
     mostly_sets_no_limit,
     outside_calls,
     serves_requests,
-    sets_limits,
+    start_of,
     waiter_of,
 )
 from bughunt.api.queries import is_in_full_sight, is_small
@@ -46,9 +44,9 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     or for minutes. A few such calls use up the pool.
 
     Fires on: requests, urllib, smtplib, axios, got, node-fetch and a route's `fetch` with no timeout; `timeout=None`.
-    In a grown project a Python call is medium where a request, a job or a plug-in is seen to reach it, and nothing such
-    as a job's time limit ends the wait. For a host that is fixed in the code it must also block an event loop or a job,
-    or stand in a file that sets timeouts elsewhere. A JavaScript wait holds no thread, so there it must hold a
+    In a grown project a Python call is medium where a request, a job or a plug-in is seen to reach it, and its host
+    comes from a user or from data, as a webhook's does. So it is where it blocks an async route, and where a job with
+    no time limit waits for a host from the settings. A JavaScript wait holds no thread, so there it must hold a
     transaction, or go to a host that the client names. The rest is low, as is a function's second such call, a call to
     localhost or to a backing service such as Elasticsearch, one in a command-line, build or release file, and a habit
     of twenty files.
@@ -61,12 +59,14 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     if call.function is None or is_script(call.module) or runs_in_browser(repo, call.module):
         return
     is_from_a_page = call.name == "fetch" and outside.url is not None and _RELATIVE.search(outside.url.text)
-    if is_from_a_page or not lacks_timeout(repo, outside):
+    is_inline = {"data", "url"} <= set(words(call.function.name)) and call.name == "urlopen"
+    if is_from_a_page or is_inline or not lacks_timeout(repo, outside):
         return
     is_alone = is_in_full_sight(repo, call)
     is_reached = is_alone and (has_no_callers(repo, call) or not is_off_duty(repo, call))
     if limit and not call.is_python and not (is_reached or serves_requests(repo, call)):
         return
+    is_alone = is_alone and (call.is_python or not limit or is_small(repo) or serves_requests(repo, call))
     is_sure = is_alone or (_holds_a_thread if call.is_python else _is_exposed)(repo, outside)
     is_sure = is_sure and (is_small(repo) or not _is_close_to_home(repo, outside))
     peer = f"the host of {quoted(outside.url)}" if outside.url else "the other side"
@@ -86,37 +86,30 @@ def _is_close_to_home(repo: Repo, outside: OutsideCall) -> bool:
     """Whether a stall is the operator's own to see: in a tool, or at a server of theirs that no client chooses."""
     if is_beside_the_service(outside.node.module):
         return True
-    host = host_of(repo, outside)
+    host = start_of(repo, outside.url)
     return goes_to_backing_service(repo, outside) and not (host and client_input_in(repo, host))
 
 
 def _holds_a_thread(repo: Repo, outside: OutsideCall) -> bool:
-    """A blocking call whose author has not chosen to wait, in code that the running service is seen to reach."""
-    call, host, client = outside.node, host_of(repo, outside), dotted(outside.node.receiver)
+    """A blocking call that the running service is seen to reach, where a stall is likely or stops other work."""
+    call, host, client = outside.node, start_of(repo, outside.url), dotted(outside.node.receiver)
     is_blocking = outside.kind == "wait" or not outside.model.get("default_seconds")
     waiter = waiter_of(repo, call) if is_blocking and not call.argument(None, "timeout") else None
     if waiter is None or follows_another_wait(repo, outside):
         return False
     if waiter.kind == "request" and (waiter.function.is_async or (host and client_input_in(repo, host))):
         return True
-    is_fixed = outside.url is not None and (host is None or constant_of(repo, host) is not None)
-    if is_fixed and waiter.kind != "job" and not sets_limits(repo, call.module):
-        return False
-    if not _is_handed_in(host) and is_cut_short(repo, waiter):
+    chooser = chooser_of(repo, outside.url) if outside.url else "data"
+    is_job_held = chooser == "settings" and waiter.kind == "job" and not ends_slow_job(repo, waiter.function)
+    is_own_file = "file" in words(dotted(host))[-2:-1]
+    if not is_job_held and (chooser != "data" or is_own_file):
         return False
     is_habit = client.isidentifier() and mostly_sets_no_limit(repo, client, call.module.language)
     return not is_habit or (waiter.kind != "plug-in" and waiter.function is call.function)
 
 
-def _is_handed_in(host: ir.Node | None) -> bool:
-    """An address that a caller supplies is likely a stranger's, which stalls often enough to matter under a limit."""
-    root = root_of(host) if host and not isinstance(host, ir.Member) else None
-    bindings = reaching(root) if isinstance(root, ir.Name) and root.id not in ("self", "cls") else []
-    return any(isinstance(each.site, ir.Param) for each in bindings)
-
-
 def _is_exposed(repo: Repo, outside: OutsideCall) -> bool:
-    call, host = outside.node, host_of(repo, outside)
+    call, host = outside.node, start_of(repo, outside.url)
     if not (call.enclosing(ir.Await) or call.enclosing(ir.Return)):
         return False
     if transaction_at(repo, call):

@@ -26,11 +26,11 @@ def effect_before_commit(transaction: Transaction, repo: Repo) -> Iterator[Findi
     Why it breaks: whoever receives it can look before the rows are visible, and a rollback does not call it back.
 
     Fires on: a send, directly or through helpers, in a transaction that writes, between a write and its commit, or in a
-    model's save hook; a job for a new row where the transaction is a caller's, or comes from `ATOMIC_REQUESTS`.
-    It is medium for a job that can start at once and needs what the transaction holds: it is given a new row's key, or
-    reads a table or an attribute that was just written. So it is for a job from a save hook (from `post_save`, under
-    `ATOMIC_REQUESTS`), and for any send in full sight. It is low otherwise, as for a job that
-    retries, in a script, or on a queue of the project's own.
+    model's save hook; a job for a new row where the transaction is a caller's, or comes from `ATOMIC_REQUESTS`. It is
+    medium for a job that can start at once and needs what the transaction holds: it is given a new row's key, or reads
+    a table or an attribute that was just written. So it is for a job from a save hook (from `post_save`, under
+    `ATOMIC_REQUESTS`), and for any send in full sight. It is low otherwise, as for a job that retries, in a script, or
+    on a queue of the project's own.
 
     Quiet on: `on_commit` and `afterCommit` callbacks; a send that is handed the transaction, as an outbox is; a send
     on the way to a rollback; a transaction that only reads; an awaited in-process queue, such as p-queue; a Django

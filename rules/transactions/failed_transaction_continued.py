@@ -16,9 +16,9 @@ def failed_transaction_continued(transaction: Transaction, repo: Repo) -> Iterat
 
     Why it breaks: PostgreSQL refuses every later statement of the transaction, and turns its commit into a rollback.
 
-    Fires on: a handler that swallows a write's database error, where the transaction has other statements, or the
-    write is in a loop. Where the handler names no database error, it is medium. In a grown project it is low, unless
-    the handler names the error and a statement in the same explicit transaction follows, or is there to let a loop of
+    Fires on: a handler that swallows a write's database error, where the transaction has other statements, or the write
+    is in a loop. Where the handler names no database error, it is medium. In a grown project it is low, unless the
+    handler names the error and a statement in the same explicit transaction follows, or is there to let a loop of
     inserts go on.
 
     Quiet on: a savepoint or nested block around the write; a handler that rolls back, raises or returns; SQLite and

@@ -6,13 +6,14 @@ from bughunt.api import (
     Repo,
     Seam,
     Severity,
-    can_follow,
     conditions_at,
     dotted,
     ir,
+    next_call,
     place_of,
     root_of,
     rule,
+    user_of,
     variable_of,
     words,
 )
@@ -20,7 +21,6 @@ from bughunt.api.queries import Query, is_in_full_sight, queries
 from bughunt.api.transactions import (
     autocommits,
     is_detached,
-    is_in_transaction,
     may_be_in_transaction,
     trait_of,
     transaction_at,
@@ -37,9 +37,9 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: the lock ends with its own statement and protects nothing. Django raises instead, which is high.
 
-    Fires on: a locking read that is not given the transaction, or that no transaction surrounds in its function or
-    its callers, or that comes just before the function opens one. Outside full sight it is low, except under Django,
-    and for a Sequelize lock that has no `transaction` although one is open or a write follows.
+    Fires on: a locking read that is not given the transaction, or that no transaction surrounds in its function or its
+    callers, or that comes just before the function opens one. Outside full sight it is low, except under Django, and
+    for a Sequelize lock that has no `transaction` and whose row then decides a write.
 
     Quiet on: an atomic caller; `ATOMIC_REQUESTS`; a lazy query that is evaluated inside the transaction; drivers that
     begin a transaction by themselves; a connection that a helper was given first; a single statement that locks and
@@ -71,8 +71,21 @@ def _is_relied_on(repo: Repo, query: Query, lock: ir.Node) -> bool:
         return True
     if trait_of(repo, query.library, "joins") != "option":
         return False  # Any helper may have begun a transaction on the connection.
-    later = (call for call in lock.scope.find(ir.Call) if lock.end <= call.start and can_follow(lock, call))
-    return is_in_transaction(repo, lock) or any(write_of(repo, call) for call in later)
+    holder = user_of(lock)[1]
+    row = variable_of(holder.target) if isinstance(holder, ir.Assign) else None
+    fields = [
+        use.parent for use in (row.uses if row else ()) if isinstance(use.parent, ir.Member) and not next_call(use)
+    ]
+    return any(_decides_a_write(repo, field, fields) for field in fields)
+
+
+def _decides_a_write(repo: Repo, field: ir.Member, fields: list[ir.Member]) -> bool:
+    """Whether a field of the locked row is tested, written back, or goes into the values of a write."""
+    statement = field.statement
+    if isinstance(statement, ir.Assign) and statement.target is field:
+        return statement.operator != "=" or any(each.name == field.name and each is not field for each in fields)
+    calls = (each for each in field.ancestors() if isinstance(each, ir.Call))
+    return isinstance(statement, ir.If) or any(write_of(repo, call) for call in calls)
 
 
 def _is_left_for_a_batch(query: Query) -> bool:

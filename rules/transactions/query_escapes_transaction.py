@@ -34,11 +34,11 @@ def query_escapes_transaction(transaction: Transaction, repo: Repo) -> Iterator[
     connection, or for the transaction's own lock, while the first is held.
 
     Fires on: the global client or the pool used in place of the handle, and a Sequelize call with no `transaction`,
-    directly or in a helper; a Python write through a connection of its own, as in a nested `engine.begin()`. A write
-    to a table that the transaction has locked is high. Outside full sight only a JavaScript ORM's query is medium: a
-    write that another follows or that refers to a new row, a write by a helper that is handed the outer client, or a
-    read of a row that the transaction has written.
-    The rest are low. A callback that never uses its handle is reported once.
+    directly or in a helper; a Python write through a connection of its own, as in a nested `engine.begin()`. A write to
+    a table that the transaction has locked is high. Outside full sight only a JavaScript ORM's query is medium: a write
+    in the same file that another follows, one that refers to a new row, a write by a helper that is handed the outer
+    client, or a read of a row that the transaction has written. The rest are low. A callback that never uses its handle
+    is reported once.
 
     Quiet on: projects whose queries join ambiently (AsyncLocalStorage, CLS, Django); a service built on the handle;
     work in a `catch`, which is meant to outlive the rollback; a call that is not waited for.
@@ -46,10 +46,14 @@ def query_escapes_transaction(transaction: Transaction, repo: Repo) -> Iterator[
     if transaction.manner.joins == "ambient" or transaction.form == "hook":
         return
     findings = [each for escape in escapes_from(repo, transaction) if (each := _finding(repo, escape, transaction))]
-    variable = variable_of(transaction.handle) if transaction.handle else None
-    if transaction.form == "callback" and not (variable and variable.uses):
+    if _is_unused(transaction):
         findings = sorted(findings, key=lambda each: each.severity is Severity.LOW)[:1]
     yield from findings
+
+
+def _is_unused(transaction: Transaction) -> bool:
+    variable = variable_of(transaction.handle) if transaction.handle else None
+    return transaction.form == "callback" and not (variable and variable.uses)
 
 
 def _finding(repo: Repo, escape: Escape, transaction: Transaction) -> Finding | None:
@@ -63,7 +67,8 @@ def _finding(repo: Repo, escape: Escape, transaction: Transaction) -> Finding | 
     elif query.is_write:
         trigger = f"a later step fails: the transaction rolls back, but the {query.kind} of {table} stays"
         is_slip = not effect.is_direct and client_behind(repo, effect) is not None
-        is_tied = held is not None or made_beside(repo, call) or _is_followed(repo, call, transaction)
+        is_near = query.node.module is call.module or _is_unused(transaction)
+        is_tied = held is not None or made_beside(repo, call) or (is_near and _is_followed(repo, call, transaction))
         is_shown = is_slip or (always_happens(effect) and is_tied)
     elif held and held.what.is_write and len(effect.calls) <= 2 and always_happens(effect):
         trigger = f"it reads {table} without seeing what the transaction has just written there"

@@ -55,10 +55,10 @@ def outside_calls(repo: Repo, call: ir.Call) -> list[OutsideCall]:
     return [found] if (found := outside_call(repo, call)) else []
 
 
-def host_of(repo: Repo, outside: OutsideCall) -> Node | None:
+def start_of(repo: Repo, address: Node | None) -> Node | None:
     """The value that the address starts with, and that so chooses the host. None when it starts with fixed text."""
-    start: Node | str | None = outside.url
-    written = definition_of(repo, outside.url) if outside.url else None
+    start: Node | str | None = address
+    written = definition_of(repo, address) if address else None
     if isinstance(written, ir.Name) and len(bindings := reaching(written)) > 1 and bindings[0].value:
         written = definition_of(repo, bindings[0].value)  # The first page, of an address that then moves on.
     if isinstance(written, ir.Call) and written.name == "format" and (pattern := string_of(written.receiver)):

@@ -1,12 +1,11 @@
 """Whether an outside call can wait without limit.
 
-A model of the topic "outside" lists in `limits_every_job` the queues that end a slow job by default, and in
-`limits_requests` the setting, by file name, with which a server ends a slow request.
+A model of the topic "outside" lists in `limits_every_job` the queues that end a slow job by default.
 """
 
 from __future__ import annotations
 
-from bughunt.concepts.outside.calls import TOPIC, OutsideCall, outside_call, outside_calls
+from bughunt.concepts.outside.calls import TOPIC, OutsideCall, outside_call
 from bughunt.concepts.processes.tasks import limits_job_time, task_decorator
 from bughunt.core.naming import words
 from bughunt.resolve.calls import libraries
@@ -102,20 +101,8 @@ def follows_another_wait(repo: Repo, outside: OutsideCall) -> bool:
     return any((other := outside_call(repo, each)) and lacks_timeout(repo, other) for each in earlier)
 
 
-@memoised
-def sets_limits(repo: Repo, module: ir.Module) -> bool:
-    """Whether some outside call of the file is given a timeout."""
-    return any(each.node.argument(None, "timeout") for each in outside_calls(repo, module))
-
-
 def ends_slow_job(repo: Repo, task: ir.Function) -> bool:
     decorator = task_decorator(repo, task)
     package = origin_of(repo, decorator).partition(".")[0] if decorator else ""
     is_by_default = any(package in each.data.get("limits_every_job", ()) for each in libraries(repo, TOPIC))
     return is_by_default or limits_job_time(repo, task)
-
-
-@memoised
-def ends_slow_requests(repo: Repo) -> bool:
-    settings = (pair for each in libraries(repo, TOPIC) for pair in each.data.get("limits_requests", {}).items())
-    return any(setting in repo.text(path) for file_name, setting in settings for path in repo.named(file_name))

@@ -45,7 +45,7 @@ def is_read_back(repo: Repo, send: Effect[str], transaction: Transaction) -> boo
     earlier, carried = _before(first, calls_in(repo, transaction)), keys if send.is_direct else _values_in(first)
     if (not send.is_direct and made_beside(repo, send.call)) or any(_is_made_by(repo, c, earlier) for c in carried):
         return True
-    return _reads_what_is_written(repo, task, carried, earlier) if task else _names_changed_row(repo, carried, earlier)
+    return task is not None and _reads_what_is_written(repo, task, carried, earlier)
 
 
 def made_beside(repo: Repo, send: ir.Call) -> bool:
@@ -103,11 +103,11 @@ def _inserts(repo: Repo, call: ir.Call) -> bool:
 
 
 def _reads_what_is_written(repo: Repo, task: ir.Function, carried: list[Node], earlier: list[ir.Call]) -> bool:
-    """Whether the task selects from a table that has just had an insert, or reads an attribute that has been saved."""
+    """Whether the task selects from a table that a query has just written, or reads an attribute that was saved."""
     writes = [write for each in earlier if (write := write_of(repo, each))]
     selected = _tables_read_by(repo, task)
-    inserted = (each.what for call in earlier for each in effects_of(repo, call, write_of, 1))
-    if any(each.kind in _ADDS_ROW and is_same_table(each.table, table) for each in inserted for table in selected):
+    bulk = (each.what for call in earlier for each in effects_of(repo, call, write_of, 1))
+    if any((each.made or not each.row) and is_same_table(each.table, table) for each in bulk for table in selected):
         return True
     rows = {dotted(_row_of(each)) for each in carried} & {dotted(each.row) for each in writes if each.row}
     targets = (each.target for each in earlier[0].scope.find(ir.Assign)) if rows else ()
@@ -125,12 +125,6 @@ def _attributes_read_by(repo: Repo, task: ir.Function) -> Iterator[str]:
         yield from (
             each.name for each in members if not (isinstance(each.parent, ir.Assign) and each.parent.target is each)
         )
-
-
-def _names_changed_row(repo: Repo, carried: list[Node], earlier: list[ir.Call]) -> bool:
-    """For a job whose code is out of sight: a write names the very row or key that the job is given."""
-    written = {dotted(each) for call in earlier if write_of(repo, call) for each in _values_in(call)}
-    return any(dotted(each) in written or dotted(_row_of(each)) in written for each in carried)
 
 
 def _is_postponed(repo: Repo, call: ir.Call) -> bool:
