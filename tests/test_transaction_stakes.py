@@ -70,6 +70,20 @@ CASES = {
             pack.delay(order.id)  # expect: effect-before-commit low
             session.commit()
         """,
+    "effect-before-commit/tickets.ts": """
+        export const open = (title) =>
+          prisma.$transaction(async (tx) => {
+            const made = await tx.ticket.create({ data: { title } });
+            const ticket = await tx.ticket.findFirst({ where: { id: made.id }, include: { owner: true } });
+            await triageQueue.add("triage", { ticketId: ticket.id }); // expect: effect-before-commit medium
+          });
+
+        export const close = (ticketId) =>
+          prisma.$transaction(async (tx) => {
+            await tx.ticket.update({ where: { id: ticketId }, data: { isOpen: false } });
+            await mailQueue.add("closed", { ticketId }); // expect: effect-before-commit low
+          });
+        """,
     "query-escapes-transaction/ships.ts": """
         async function secret() {
           if (!cached) await prisma.setting.create({ data: {} });

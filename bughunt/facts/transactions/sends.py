@@ -90,9 +90,17 @@ def _is_made_by(repo: Repo, value: Node, calls: list[ir.Call], steps: int = _ALI
     for source in (unawaited(source) for each in bindings if (source := source_of(each))):
         if source in calls and isinstance(source, ir.Call) and _inserts(repo, source):
             return True
-        if isinstance(source, ir.Name | ir.Member) and _is_made_by(repo, source, calls, steps - 1):
+        if any(_is_made_by(repo, each, calls, steps - 1) for each in _stands_for(repo, source)):
             return True
     return False
+
+
+def _stands_for(repo: Repo, source: Node) -> list[Node]:
+    """The value of an alias, or the key by which a query reads a row again."""
+    if isinstance(source, ir.Name | ir.Member):
+        return [source]
+    query = query_of(repo, source) if isinstance(source, ir.Call) else None
+    return [each.value for each in query.filters if each.column in _KEYS and each.value] if query else []
 
 
 def _inserts(repo: Repo, call: ir.Call) -> bool:
