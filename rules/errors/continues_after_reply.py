@@ -12,9 +12,9 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     Why it breaks: `res.send`, `next(error)` and `callback(error)` do not stop the function. The work that the check
     was meant to prevent still runs, and a second answer throws `ERR_HTTP_HEADERS_SENT` or calls back twice.
 
-    Fires on: a reply in a branch or handler that is followed by another reply, or an error reply followed by a write.
-    In a grown project it is low for a 500 that only guards against a missing value, and for a bare `next()` after a
-    successful reply, where there may be no further middleware.
+    Fires on: a reply in a branch or handler, direct or through a helper, that is followed by another reply, or an error
+    reply followed by a write. In a grown project it is low for a 500 that only guards against a missing value, and for
+    a bare `next()` after a successful reply, where there may be no further middleware.
 
     Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
     own, such as `res.headersSent`; a bare `next()` straight after a reply, when a successful reply does the same.

@@ -1,10 +1,13 @@
 from collections.abc import Iterator
+from itertools import islice
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, reach_after, rule
 from bughunt.api.failures import Debt, contact_in, debts, is_answered_by_framework, unanswered_exits
 from bughunt.api.processes import is_tooling
 from bughunt.api.queries import is_in_full_sight
 
+_MOST_EXITS = 2
+"""Of one function. More are one habit, mended together."""
 _OWED = {
     "response": ("responding", "the client waits until it times out", "send a response or call `next`"),
     "callback": ("calling `{}`", "its caller waits for ever", "call `{}`"),
@@ -31,7 +34,7 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     if debt.kind == "response" and debt.function.is_async and is_answered_by_framework(repo, debt):
         return
     owed, effect, remedy = (text.format(debt.channel) for text in _OWED[debt.kind])
-    for end, occasion in unanswered_exits(repo, debt):
+    for end, occasion in islice(unanswered_exits(repo, debt), _MOST_EXITS):
         contact = contact_in(repo, end.parent.body) if isinstance(end.parent, ir.Try) else None
         is_sure = (debt.kind == "response" if contact else _is_written(debt, end)) and not is_tooling(end.module)
         yield Finding(

@@ -27,7 +27,8 @@ from bughunt.syntax.reach import reach_after
 from bughunt.syntax.shapes import dotted, is_null, next_call, quoted, root_of
 
 _CALLBACKS = frozenset({"callback", "cb", "done"})
-_CALLED_OFF = (("aborted",), ("cancelled",), ("canceled",), ("destroyed",), ("settled",))
+_CALLED_OFF = (("aborted",), ("cancelled",), ("canceled",), ("destroyed",), ("settled",), ("finished",))
+_FAILING = frozenset({"fail", "error", "deny", "forbidden", "unauthorized"})
 _MAX_USES = 400
 _MAX_HANDLERS = 50
 """The paths from each reply and each handler are followed, so the work grows with the square of these."""
@@ -111,24 +112,45 @@ def _only_prepares(repo: Repo, use: ir.Name, depth: int = 2) -> bool:
     parent, prepare = use.parent, _response_methods(repo, "prepare")
     if isinstance(parent, ir.Member):
         return parent.name == "locals" or (parent.name in prepare and all(c.name in prepare for c in _chain(use)))
-    is_step = depth and use.id.startswith("res") and isinstance(parent, ir.Call) and isinstance(parent.parent, ir.Block)
-    if not (is_step and isinstance(parent, ir.Call) and (helper := callee_of(repo, parent))):
-        return False
-    params = [param for param, value in arguments_by_param(parent, helper).items() if value is use]
-    variable = variable_of(params[0].target) if params else None
-    return variable is not None and all(_only_prepares(repo, each, depth - 1) for each in variable.uses)
+    is_handed = depth and use.id.startswith("res") and isinstance(parent, ir.Call)
+    uses = _uses_in_helper(repo, parent, use) if is_handed and isinstance(parent, ir.Call) else None
+    return uses is not None and all(_only_prepares(repo, each, depth - 1) for each in uses)
 
 
-def _reply(repo: Repo, use: ir.Name) -> Reply | None:
+def _reply(repo: Repo, use: ir.Name, depth: int = 1) -> Reply | None:
     if isinstance(call := use.parent, ir.Call) and call.callee is use:
         first = call.argument(0)
         is_named_error = first is not None and "err" in first.text[:60].lower() and not isinstance(first, ir.Record)
         return Reply(call, is_named_error or use.id == "reject")
+    if isinstance(call, ir.Call) and depth and use.id.startswith("res"):
+        return _reply_by_helper(repo, call, use)
     chain = list(_chain(use))
     if not chain or chain[-1].name not in _response_methods(repo, "end"):
         return None
-    codes = [code.value for call in chain for code in call.args[:1] if isinstance(code, ir.Literal)]
-    return Reply(chain[-1], any(isinstance(code, int) and code >= 400 for code in codes))
+    return Reply(chain[-1], _has_error_code(chain))
+
+
+def _reply_by_helper(repo: Repo, call: ir.Call, response: ir.Name) -> Reply | None:
+    """`fail(res, 400, "no name")`, where the helper answers on every path and then returns."""
+    uses = _uses_in_helper(repo, call, response) or []
+    replies = [reply for use in uses if (reply := _reply(repo, use, 0))]
+    answer = next((each for each in replies if each.call.statement.parent is each.call.scope.body), None)
+    if answer is None or answer.call.scope.find(ir.Raise) or answer.call.function is not callee_of(repo, call):
+        return None
+    return Reply(call, answer.is_error or _has_error_code([call]) or not _FAILING.isdisjoint(words(call.name)))
+
+
+def _uses_in_helper(repo: Repo, call: ir.Call, argument: ir.Name) -> list[ir.Name] | None:
+    """Of the parameter that takes the argument, when the call is a statement."""
+    helper = callee_of(repo, call) if isinstance(call.parent, ir.Block) else None
+    params = [param for param, value in arguments_by_param(call, helper).items() if value is argument] if helper else []
+    variable = variable_of(params[0].target) if params else None
+    return variable.uses if variable else None
+
+
+def _has_error_code(calls: list[ir.Call]) -> bool:
+    codes = [code.value for call in calls for code in call.args if isinstance(code, ir.Literal)]
+    return any(isinstance(code, int) and 400 <= code < 600 for code in codes)
 
 
 def is_answered_by_framework(repo: Repo, debt: Debt) -> bool:
@@ -240,7 +262,10 @@ def _carriers(debt: Debt) -> Iterator[ir.Function]:
             use.id == debt.channel and not function.contains(use) for use in debt.mentions
         ):
             continue  # Success comes by another way.
-        if any(each.call is function.parent for each in debt.replies):
+        is_handed_on = isinstance(function.parent, ir.Call) and any(
+            each in debt.mentions for each in function.parent.args
+        )
+        if (is_handed_on and debt.kind == "response") or any(each.call is function.parent for each in debt.replies):
             continue  # `res.sendFile(path, (error) => …)` has answered unless it fails.
         if not any(each.call.end <= function.start and always_before(each.call, function) for each in debt.replies):
             yield function
