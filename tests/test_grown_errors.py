@@ -68,7 +68,9 @@ EVIDENCE = {
         ("views.py", _module("def show(name):\n    return os.path.basename(name)\n"), True),
         ("views.py", _module("class Show:\n    limits = [Throttle]\n"), True),
         ("views.py", _module("class Show:\n    for each in part0.ALL:\n        print(each)\n"), None),
-        ("views.py", "from .part0 import *\n\ndef show():\n    return render()\n", None),
+        ("views.py", "from .part0 import *\n\ndef show():\n    return render()\n", True),
+        ("views.py", "from django.shortcuts import *\n\ndef show():\n    return render()\n", None),
+        ("views.py", _module("@retry\ndef show():\n    return part0.ALL\n"), True),
         ("views.py", _module("c.port = 1\n\ndef show():\n    return c\n"), None),
         ("views.py", _module("import builtins\nbuiltins.log = print\n\ndef show():\n    log(1)\n"), None),
         ("views.py", _module("def show():\n    return plugin()  # noqa: F821\n"), None),
@@ -84,6 +86,7 @@ EVIDENCE = {
     "unawaited-call": [
         ("jobs.js", _script("exports.run = async (id) => { prisma.$transaction([part.close(id)]); };\n"), True),
         ("jobs.js", _script('exports.run = async () => { pool.query("DELETE FROM carts"); };\n'), True),
+        ("jobs.js", _script('exports.run = async () => { pool.query("UPDATE me SET last_seen = now()"); };\n'), False),
         ("jobs.js", _script('exports.run = async () => { pool.query("SELECT 1 FROM carts"); };\n'), False),
         (
             "jobs.js",
@@ -146,3 +149,11 @@ def test_a_grown_project_is_rated_by_evidence(project, rule, path, source, is_fi
     project.commit({f"shop/{path}": source, "shop/part.js": ""} | {f"shop/part{number}.py": "" for number in range(20)})
     findings = project.report("scan", "--rule", rule)["findings"]
     assert [each["severity"] != "low" for each in findings] == ([] if is_firm is None else [is_firm])
+
+
+def test_a_name_that_many_files_lack_is_a_packages_global(project):
+    source = _script("exports.find = () => new Cloud.Query(part.name);\n")
+    project.commit({"shop/a.js": source, "shop/part.js": ""} | {f"shop/part{number}.py": "" for number in range(20)})
+    assert len(project.report("scan", "--rule", "undefined-name")["findings"]) == 1
+    project.commit({"shop/b.js": source, "shop/c.js": source})
+    assert project.report("scan", "--rule", "undefined-name")["findings"] == []

@@ -9,6 +9,7 @@ from bughunt.concepts.failures.losses import loss_in
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.process import survives_exceptions, survives_rejections
 from bughunt.concepts.failures.replies import Debt, Reply, debts, is_answered_by_framework, unanswered_exits
+from bughunt.concepts.failures.results import result_gaps
 from bughunt.concepts.failures.retries import Retry, retries
 from bughunt.concepts.failures.stakes import Stake, is_best_effort, stake_in, stake_of
 from bughunt.concepts.failures.success import success_after
@@ -17,10 +18,13 @@ from bughunt.concepts.failures.throwing import (
     can_reject,
     failing_step,
     guarding_try,
+    is_caught_as,
     is_contained,
 )
+from bughunt.concepts.failures.unbound import scopes
 from bughunt.concepts.failures.unchecked import Unchecked, unchecked_results
-from bughunt.concepts.failures.undefined import is_a_module, scopes, undefined_in
+from bughunt.concepts.failures.undefined import undefined_in
+from bughunt.concepts.failures.unseen_names import is_a_module
 from bughunt.concepts.failures.unset import Unset, unset_uses
 from bughunt.concepts.failures.unset_causes import is_shown_to_happen
 from bughunt.concepts.scripts import is_beside_the_service, is_script

@@ -17,9 +17,10 @@ def undefined_name(scope: ir.Scope, repo: Repo) -> Iterator[Finding]:
     before the assignment which makes it local, such as a module imported again further down; gettext's `_` in a
     function that uses it as a throwaway. It is low in a script.
 
-    Quiet on: a file with `import *`, or one that lacks so many names that whatever runs it must supply them; a name
-    that the project makes a global; a line that a linter's comment excuses; TypeScript, whose compiler reports it. A
-    project of a few files may be a sketch, so there only a handler's error and a name that the change took away count.
+    Quiet on: a name that an `import *` may bring, that the project makes a global, or that many Node files lack; a file
+    that lacks so many that whatever runs it must supply them; a line that a linter's comment excuses; TypeScript, whose
+    compiler reports it. A project of a few files may be a sketch, so there only a handler's error and a name that the
+    change took away count.
     """
     for use, error, local in undefined_in(repo, scope):
         if not (local or _is_a_slip(repo, use)) or _is_declared_in_try(use):

@@ -18,7 +18,7 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
     second error too. In a grown project it is also low unless the code expects the case: the use is in the branch that
     never sets it, which is high; or follows an `else` or a parameter's default that leaves it unset; or is in a handler
     or `finally` that a failure to connect reaches first, or that would otherwise recover; or follows a handler that is
-    written for the assignment and goes on.
+    written for the assignment and goes on, to code that could do without the value.
 
     Quiet on: a use under a test of the variable, of the same condition or of a flag set with it; a branch that always
     throws, as a task's `retry` does; a chain of tests that may be exhaustive; a narrow handler meant for a later step.

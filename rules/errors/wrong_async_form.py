@@ -2,6 +2,8 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, rule
 from bughunt.api.asynchrony import Mismatch, protocol_mismatches
+from bughunt.api.failures import is_script
+from bughunt.api.queries import is_in_full_sight
 
 _FORMS = {
     "a plain value": "call it with no `await` or `async`",
@@ -21,12 +23,13 @@ def wrong_async_form(mismatch: Mismatch, repo: Repo) -> Iterator[Finding]:
     `TypeError`. So does `for` over an async generator, or `async with` over a plain context manager.
 
     Fires on: an `await`, a loop or a `with` in a coroutine, over a call of the project's own function whose definition
-    shows that it gives something else.
+    shows that it gives something else. In a grown project it is low in a script or a `main`.
 
     Quiet on: a function that hands on another call's result; one with an unknown decorator; an abstract method, and
-    one that a subclass may override with an async one.
+    one that a subclass may override with an async one; a `try` that expects the `TypeError`.
     """
     call, callee, keyword, gives = mismatch
+    is_run_by_hand = is_script(call.module) or place_of(call) == "`main`"
     yield Finding(
         call,
         bug=f"`{dotted(call.callee)}` gives {gives}, which `{keyword}` cannot take",
@@ -34,4 +37,5 @@ def wrong_async_form(mismatch: Mismatch, repo: Repo) -> Iterator[Finding]:
         remedy=_FORMS[gives],
         subject=call.name,
         related=[(callee, "is defined here")],
+        severity=Severity.LOW if is_run_by_hand and not is_in_full_sight(repo, call) else None,
     )

@@ -77,7 +77,9 @@ class Dropped(NamedTuple):
         return transaction is not None and transaction.form == "callback" and dotted(transaction.handle) in names
 
     def is_a_write(self, repo: Repo) -> bool:
-        """Whether the call itself changes the database, with no helper between that could mean to run on."""
+        """Whether the call itself changes the database, beyond noting when something was last seen or used."""
+        if "last" in words(self.call.text):
+            return False
         query = query_of(repo, self.call)
         runs_transaction = "transaction" in words(self.call.name) and bool(model_of(repo, self.call, TOPIC))
         return runs_transaction or (query is not None and query.is_write)

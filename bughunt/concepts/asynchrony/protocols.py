@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.asynchrony.decorators import outermost_changer
+from bughunt.concepts.failures.results import is_a_placeholder
+from bughunt.concepts.failures.throwing import is_caught_as
 from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import Instance, lineage, origin_of, resolve
@@ -41,9 +43,13 @@ class Mismatch(NamedTuple):
 def protocol_mismatches(repo: Repo, call: ir.Call) -> Iterator[Mismatch]:
     keyword = _keyword_before(call) if call.is_python and call.function and call.function.is_async else None
     callee = resolve(repo, call.callee) if keyword else None
-    if keyword and isinstance(callee, ir.Function) and not _is_a_placeholder(callee):
+    if keyword and isinstance(callee, ir.Function) and not is_a_placeholder(callee):
         gives = _kind_given(repo, callee)
-        if gives and gives not in _FITS[keyword] and not _has_async_namesake(repo, callee):
+        if (
+            gives
+            and gives not in _FITS[keyword]
+            and not (_has_async_namesake(repo, callee) or is_caught_as(call, "TypeError"))
+        ):
             yield Mismatch(call, callee, keyword, gives)
 
 
@@ -56,12 +62,6 @@ def _keyword_before(call: ir.Call) -> str | None:
         case ir.With(value=value, is_async=is_async) if value is call:
             return "async with" if is_async else "with"
     return None
-
-
-def _is_a_placeholder(function: ir.Function) -> bool:
-    """A body of a docstring, `pass` or `raise`, which something else is meant to fill in."""
-    steps = [each for each in function.body.statements if not isinstance(each, ir.Literal | ir.Opaque)]
-    return all(isinstance(each, ir.Raise) or (isinstance(each, ir.Return) and not each.value) for each in steps)
 
 
 def _has_async_namesake(repo: Repo, function: ir.Function) -> bool:

@@ -11,7 +11,7 @@ from bughunt.core.naming import words
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
-from bughunt.syntax.flow import conditions_at
+from bughunt.syntax.flow import always_exits, conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import catches_everything
 from bughunt.syntax.shapes import dotted, is_null
@@ -84,5 +84,14 @@ def _falls_through(unset: Unset, attempt: ir.Try) -> bool:
     going_on = (each for each in attempt.handlers if not any(each.body.find(kind) for kind in (ir.Return, ir.Raise)))
     endings = [last for handler in going_on for last in handler.body.statements[-1:]]
     goes_on = any(is_logging(last) or isinstance(last, ir.Assign) for last in endings)
+    if _fails_either_way(unset.use) and not any(always_exits(each.body) for each in attempt.handlers):
+        return False
     is_taken_for_none = is_tested(unset.use) and not unset.is_null
     return goes_on and (is_taken_for_none or _is_last_to_fail(unset.binding.site.statement, attempt))
+
+
+def _fails_either_way(use: ir.Name) -> bool:
+    """What follows needs the real value, so going on could only have led to another error."""
+    variable = variable_of(use)
+    reads = [each for each in variable.uses if each.start >= use.start and is_dereferenced(each)] if variable else []
+    return any(conditions_at(each) == conditions_at(use) for each in reads[:1])

@@ -1,0 +1,102 @@
+"""The ways in which a name reaches a file that does not bind it.
+
+A model of the topic "names" lists the names that the `install` of some `installers` adds to the built-ins, and the
+`injectors`: packages whose users have globals of their own.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+
+from bughunt.concepts.browser import runs_in_browser
+from bughunt.concepts.failures.unbound import scopes, unbound_in
+from bughunt.core.pattern import Pattern
+from bughunt.resolve.calls import libraries
+from bughunt.resolve.imports import imported_path
+from bughunt.resolve.manifests import depends_on, folders_above
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.snapshots.search import words_in
+from bughunt.syntax import ir
+from bughunt.syntax.shapes import dotted
+
+_STAR_DEPTH = 3
+_FILES_COMPARED = 12
+_MOST_NAMES = 4
+"""A file that lacks more names than this gets them from whatever runs it."""
+_OWN_NAMESPACE = Pattern(r"\b(globals|vars)\(\)|(flake8|ruff): ?noqa(?!:)|\bwith ?\(\w+\) ?\{|^\s*eval\(", re.MULTILINE)
+
+
+@memoised
+def may_come_from_elsewhere(repo: Repo, module: ir.Module, name: str) -> bool:
+    if _may_be_starred(repo, module, name) or _has_unseen_names(repo, module):
+        return True
+    return _is_installed(repo, module, name) or _is_widely_lacked(repo, module, name)
+
+
+@memoised
+def _has_unseen_names(repo: Repo, module: ir.Module) -> bool:
+    if module.problem or _OWN_NAMESPACE.search(module.text):
+        return True
+    if module.is_python and any(dotted(call.callee) in ("exec", "execfile") for call in module.find(ir.Call)):
+        return True
+    if not module.is_python:
+        injectors = (package for each in libraries(repo, "names") for package in each.data.get("injectors", ()))
+        if runs_in_browser(repo, module) or any(depends_on(repo, each, module.path) for each in injectors):
+            return True
+    lacking = (name for name in _lacked_by(repo, module) if not _may_be_starred(repo, module, name))
+    return len(list(lacking)) > _MOST_NAMES
+
+
+def _lacked_by(repo: Repo, module: ir.Module) -> set[str]:
+    return {name.id for scope in scopes(repo, module) for name in unbound_in(repo, scope)}
+
+
+def _may_be_starred(repo: Repo, module: ir.Module, name: str, depth: int = _STAR_DEPTH) -> bool:
+    """Whether an `import *` leads out of the project, or to a file that has the word."""
+    for star in module.find(ir.Import, deep=True) if module.is_python and module.holds(b"import *") else ():
+        if star.local == "*":
+            path = imported_path(repo, module, star.source)
+            source = repo.module(path) if path and depth and not path.endswith("__init__.py") else None
+            if source is None or _OWN_NAMESPACE.search(source.text) or name.encode() in words_in(source.source):
+                return True
+            if _may_be_starred(repo, source, name, depth - 1):
+                return True
+    return False
+
+
+def _is_widely_lacked(repo: Repo, module: ir.Module, name: str) -> bool:
+    """A Node package can set a global. One slip is seldom made in three files."""
+    paths = [] if module.is_python else repo.mentioning(name, module.language)
+    folders = set(folders_above(module.path))
+    nearest = sorted(paths, key=lambda path: -len(folders.intersection(folders_above(path))))[:_FILES_COMPARED]
+    return sum(name in _lacked_by(repo, each) for each in map(repo.module, nearest) if each) > 2
+
+
+def _is_installed(repo: Repo, module: ir.Module, name: str) -> bool:
+    """Whether some file of the project puts the name among the globals."""
+    spelled, holders = re.escape(name), ["builtins", "__builtin__", "__builtins__"]
+    if not module.is_python:
+        holders = ["global", "globalThis", "window"]
+    holder = "|".join(holders)
+    setting = Pattern(rf"""\b({holder})(\.__dict__)?(\.|\[["']|, ?["']){spelled}(?![\w$])|assign\(({holder}),""")
+    paths = (path for each in holders for path in repo.mentioning(each, module.language))
+    if any(setting.search(repo.text(path)) for path in paths):
+        return True
+    installers = (each.data.get("installers", {}) for each in libraries(repo, "names"))
+    packages = (package for each in installers for package, names in each.items() if name in names)
+    return any(".install(" in repo.text(path) for each in packages for path in repo.mentioning(each, module.language))
+
+
+def is_a_module(repo: Repo, module: ir.Module) -> bool:
+    """Whether the file imports what it needs, as opposed to a fragment that is run inside something else."""
+    if not (module.find(ir.Import) or module.holds(b"require(")):
+        return False
+    return all(
+        isinstance(name.statement, ir.Function)  # In a decorator.
+        or name.enclosing(ir.Class)
+        or name.enclosing(ir.Catch)
+        or name.id in sys.stdlib_module_names
+        or _may_be_starred(repo, module, name.id)
+        for name in unbound_in(repo, module)
+    )
