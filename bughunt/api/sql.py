@@ -14,12 +14,14 @@ from bughunt.concepts.queries.statements import (
     sql_statements,
     statement_of,
     statements_of,
+    written_statements,
 )
 from bughunt.facts.schema.catalogue import all_tables
 from bughunt.facts.sql.alone import stands_alone
 from bughunt.facts.sql.definitions import may_be_a_table, may_have_column
 from bughunt.facts.sql.doubt import is_miss_expected, is_optional_result_unpacked, is_picked_by_client, is_vouched_for
 from bughunt.facts.sql.first_rows import FirstRow, can_match_nothing, first_failing, first_row_of, holders_of
+from bughunt.facts.sql.folded_names import folded_names
 from bughunt.facts.sql.joins import omitted_key_part, unrelated_tables
 from bughunt.facts.sql.keys import (
     Link,
@@ -57,8 +59,10 @@ from bughunt.facts.sql.nulls import (
 from bughunt.facts.sql.origins import Origin, text_origin
 from bughunt.facts.sql.parameters import parameter_fault
 from bughunt.facts.sql.rejections import Rejection, dialect_for, rejections_in
+from bughunt.facts.sql.required_columns import omitted_columns
 from bughunt.facts.sql.row_counts import loose_lookup, range_counter
 from bughunt.facts.sql.row_reads import folds_names, may_be_renamed, row_reads
+from bughunt.facts.sql.slips import slip_in
 from bughunt.facts.sql.tautologies import bare_text_in, tautology_of
 from bughunt.facts.sql.top_rows import nullable_tops
 from bughunt.facts.sql.unknown_names import unknown_names

@@ -23,9 +23,10 @@ def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Why it breaks: each row appears once for every match on the many side. A total counts it that many times, and a page
     holds fewer distinct rows than its size.
 
-    Fires on: a SUM or AVG of a table's column beside a join to many rows; counts of two separate to-many joins; and a
-    page that selects nothing from the many side, with no DISTINCT or GROUP BY. In a grown project it is low unless the
-    many side is joined by its key to a parent, and by nothing more; an AVG is low too, as its weights may be meant.
+    Fires on: a SUM or AVG of a table's column beside a join to many rows; counts of two separate to-many joins, or,
+    in full sight, a count of the repeated table's column; and a page that selects nothing from the many side, with no
+    DISTINCT or GROUP BY. In a grown project it is low unless the many side is joined by its key to a parent, and by
+    nothing more; an AVG is low too, as its weights may be meant.
 
     Quiet on: joins on a unique key, DISTINCT aggregates, sums that also use the many side, and groups by the many side.
     A sum of a CASE between constants counts the joined rows, and is quiet too.
@@ -74,8 +75,10 @@ def _repeatable(repo: Repo, statement: Statement, select: Select) -> Iterator[tu
     calls = [call for call in calls if not _is_tally(call)]
     sources = {call: only_source([call]) for call in calls}
     counts_several = len({source for source in sources.values() if source}) > 1
+    grouped = only_source(select.group or [])
     for call, source in sources.items():
-        if source and (call.name != "count" or counts_several):
+        counts_own_rows = source is not grouped and bool(call.columns()) and is_in_full_sight(repo, statement.node)
+        if source and (call.name != "count" or counts_several or counts_own_rows):
             yield call, source, statement.quoted(call)
     is_plain = not (select.is_distinct or select.distinct_on or select.aggregates or select.group)
     is_top = select.limit and select.limit.name != "1" and is_in_full_sight(repo, statement.node)

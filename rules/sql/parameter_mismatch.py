@@ -19,7 +19,8 @@ def parameter_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the driver or the database rejects the call every time it runs.
 
     Fires on: too few or too many values; a named placeholder with no value; a placeholder inside quotes; a style that
-    the driver does not know; and, in Python, a lone string where a tuple is needed.
+    the driver does not know; SQLAlchemy's `:name::type`; `IN $1`, or a second statement, where PostgreSQL binds the
+    values; and, in Python, a lone string where a tuple is needed.
 
     Quiet on: value lists and SQL that are built at run time; surplus named values outside `bindparams`; a `%s` within
     a longer quoted text, such as `'%s days'`, which psycopg2 and other client-side drivers fill; a sketch with `...`;

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, rule
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api import Finding, Language, Repo, Seam, Severity, did_you_mean, ir, rule
+from bughunt.api.queries import is_in_full_sight, is_one_off
 from bughunt.api.sql import (
     Statement,
     sql_statements,
+    table_behind,
     unknown_names,
 )
 
@@ -16,7 +17,8 @@ def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the database rejects the statement every time it runs.
 
     Fires on: a qualifier that no FROM or JOIN declares, and a column that none of the statement's tables, CTEs and
-    subqueries has. In a grown project the second is low, as some of its schema may be made out of sight.
+    subqueries has. In a grown project the second is low in SQL files, scripts and upgrade code, and for a table
+    that another language defines.
 
     Quiet on: tables that the schema does not fully describe, statements with pieces chosen at run time or, in a grown
     project, with several unknown columns, a routine's variables, and columns in migrations, which ran against an
@@ -29,6 +31,18 @@ def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
             trigger=f"any run of {statement.label}: the database rejects `{column.label}`",
             remedy=f"correct `{name}`, or join the table that has it.{did_you_mean(name, sorted(known))}",
             subject=statement.subject(name),
-            severity=None if name == column.qualifier or is_in_full_sight(repo, statement.node) else Severity.LOW,
+            severity=None if name == column.qualifier or _is_firm(repo, statement) else Severity.LOW,
             related=[(statement.query.node, "sent here")] if statement.query else [],
         )
+
+
+def _is_firm(repo: Repo, statement: Statement) -> bool:
+    """SQL files, scripts and home-made upgrades are often written for the schema of another day."""
+    module = statement.node.module
+    is_upgrade = module.mentions(b"alter table", b"migrat") or any(
+        isinstance(each, ir.Function) and each.name in ("up", "down") for each in statement.node.ancestors()
+    )
+    tables = (table_behind(repo, statement, source) for select in statement.selects for source in select.sources)
+    is_own = all(table.node.module.language in (module.language, Language.SQL) for table in tables if table)
+    is_live = statement.query is not None and is_own and not is_upgrade and not is_one_off(module.path)
+    return is_live or is_in_full_sight(repo, statement.node)

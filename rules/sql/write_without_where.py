@@ -3,7 +3,15 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, rule, symbol_of, variable_of, words
 from bughunt.api.routes import route_around
-from bughunt.api.sql import Statement, placeholders_in, sees_current_schema, sql_statements, stands_alone
+from bughunt.api.sql import (
+    Select,
+    Statement,
+    conjuncts,
+    placeholders_in,
+    sees_current_schema,
+    sql_statements,
+    stands_alone,
+)
 
 _WRITES = Pattern(r"\b(update|delete)\b")
 _MEANS_ALL = frozenset(
@@ -16,7 +24,7 @@ _RECORDS = frozenset({"user", "account", "customer", "order", "invoice", "paymen
 
 @rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=sql_statements)
 def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
-    """A raw UPDATE or DELETE has no WHERE.
+    """A raw UPDATE or DELETE has no WHERE, or only `WHERE 1 = 1`.
 
     Why it breaks: it changes or removes every row of the table.
 
@@ -33,7 +41,7 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
         return
     for write in (select for select in statement.selects if select.kind in ("update", "delete")):
         table = write.sources[0].table
-        if table is None or write.where or write.limit or any(source.on or source.using for source in write.sources):
+        if table is None or _picks_rows(write):
             continue
         unused = next(filter(_is_unused_id, function.params), None) if function else None
         holds_records = table.endswith("s") or not _RECORDS.isdisjoint(words(table)[-1:])
@@ -43,13 +51,20 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
             continue
         yield Finding(
             statement.at(write.sources[0]),
-            bug=f"the {write.kind.upper()} of `{table}` has no WHERE"
+            bug=f"the {write.kind.upper()} of `{table}` has no {'filter' if write.where else 'WHERE'}"
             + (f", and `{unused.name}` is never used" if unused else ""),
             trigger=f"`{table}` has more than one row when {statement.label} runs: all are {write.kind}d",
             remedy=f"add a WHERE on `{unused.name}`" if unused else f"add a WHERE that picks the rows of `{table}`",
             subject=statement.subject(table),
             severity=_severity(repo, statement, write.kind, unused),
         )
+
+
+def _picks_rows(write: Select) -> bool:
+    tests = (
+        each for each in conjuncts(write.where) if each.op != "=" or [side.name for side in each.args] != ["1", "1"]
+    )
+    return bool(any(tests) or write.limit or any(source.on or source.using for source in write.sources))
 
 
 def _severity(repo: Repo, statement: Statement, kind: str, unused: ir.Param | None) -> Severity:

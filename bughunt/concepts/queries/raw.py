@@ -28,7 +28,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.flow import can_follow
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, next_call, string_of, user_of
-from bughunt.syntax.sql.outline import HOLE, kind_and_table, looks_like_sql, takes_lock
+from bughunt.syntax.sql.outline import HOLE, kind_and_table, looks_like_sql, misspelt_verb, takes_lock
 
 _RUNS_SQL = frozenset(
     {"execute", "executemany", "executescript", "exec", "query", "raw", "sql", "prepare", "unsafe"}
@@ -189,7 +189,8 @@ def _statement_in(repo: Repo, call: ir.Call, argument: Node) -> tuple[Text, Node
 
 def _is_sql(call: ir.Call, text: str) -> bool:
     """What `execute` or `query` is given counts even when a slip has spoiled its form."""
-    return looks_like_sql(text) or (call.name in ("execute", "query") and text.lstrip().startswith(_SHOUTED))
+    is_sender = call.name in ("execute", "query")
+    return looks_like_sql(text) or (is_sender and (text.lstrip().startswith(_SHOUTED) or bool(misspelt_verb(text))))
 
 
 def _opens_like_sql(node: Node) -> bool:

@@ -44,6 +44,7 @@ class Statement:
         self.offset = found.start
         """Where it starts in `script`, the text that was sent or read."""
         self.script = script
+        self.written = found.text
         self.text = without_noise(found.text)
         self._found = found
 
@@ -54,7 +55,7 @@ class Statement:
             return None  # Braces are some template language's, and would be misread as a record.
         from bughunt.syntax.sql.lowering import lowered
 
-        return lowered(self._found.text, self._found.variables)
+        return lowered(self.written, self._found.variables)
 
     @cached_property
     def selects(self) -> list[Select]:
@@ -113,7 +114,7 @@ class Statement:
 
     def quoted(self, part: Part) -> str:
         """A part's text in backticks, for a message."""
-        text = " ".join(self._found.text[part.start : part.end].replace(HOLE, "…").split())
+        text = " ".join(self.written[part.start : part.end].replace(HOLE, "…").split())
         text = "(" * -min(accumulate(((each == "(") - (each == ")") for each in text), initial=0)) + text
         text += ")" * (text.count("(") - text.count(")"))
         if isinstance(part, Expr) and part.op.startswith("is "):
@@ -138,6 +139,22 @@ def sql_statements(repo: Repo, module: ir.Module) -> list[Statement]:
         inline = (query for query in queries(repo, module) if query.sql_node and not _is_block(query))
         return [statement for query in inline for statement in statements_of(repo, query)]
     return [statement for node in module.body.statements for statement in _in_file(repo, node)]
+
+
+def written_statements(repo: Repo, module: ir.Module) -> list[Statement]:
+    """Those, and the ones that hold no query, such as DDL. Only the text of these can be read."""
+    others = []
+    if module.language is Language.SQL:
+        plain = (
+            node for node in module.body.statements if not _in_file(repo, node) and not is_other_script(repo, node)
+        )
+        others = [Statement(node, node.text, Embedded(0, node.text)) for node in plain]
+    for query in queries(repo, module):
+        if query.sql and query.sql_node and not _is_block(query) and not is_other_language(repo, query):
+            script = query.sql.filled(HOLE)
+            parts = (each for each in _parts_of(script) if not any(embedded_queries(each.text)))
+            others += [Statement(query.sql_node, script, part, query=query) for part in parts]
+    return [*sql_statements(repo, module), *others]
 
 
 @memoised
@@ -182,6 +199,11 @@ def _block_names(repo: Repo, module: ir.Module) -> dict[Node, str]:
 
 
 def _in_script(script: str) -> Iterator[Embedded]:
+    for part in _parts_of(script):
+        yield from (found._replace(start=part.start + found.start) for found in embedded_queries(part.text))
+
+
+def _parts_of(script: str) -> Iterator[Embedded]:
     # One byte for each character keeps the offsets.
-    for start, end in statement_spans(script.encode("ascii", errors="replace")):
-        yield from (found._replace(start=start + found.start) for found in embedded_queries(script[start:end]))
+    spans = statement_spans(script.encode("ascii", errors="replace"))
+    return (Embedded(start, script[start:end]) for start, end in spans)

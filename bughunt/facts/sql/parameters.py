@@ -10,6 +10,7 @@ from bughunt.core.naming import counted, did_you_mean
 from bughunt.core.pattern import Pattern
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.calls import imported_packages
+from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import origin_of
 from bughunt.syntax import ir
@@ -19,6 +20,10 @@ from bughunt.syntax.sql.placeholders import placeholders_in
 
 Fault = tuple[str, str]
 _QUOTED = Pattern(r"'%*(%s|\?|\$\d+)%*'")
+_CAST_PLACEHOLDER = Pattern(r"(?<![:\w\\]):([a-z_]\w*)::(\w+(?:\[\])?)")
+_IN_PLACEHOLDER = Pattern(r"\bin\s+(\$\d+)(?![\d:])(?!\s*\))")
+_SECOND_STATEMENT = Pattern(r";\s*(?:select|insert|update|delete|with)\b")
+_FORMAT_DOLLARS = ("pg-promise", "sequelize", "massive")
 _BINDS_APART = ("psycopg", "asyncpg", "sqlite3", "aiosqlite")
 
 
@@ -28,7 +33,7 @@ def parameter_fault(repo: Repo, query: Query) -> Fault | None:
         return None
     sql, bound = query.sql.filled(HOLE), bound_by(repo, query)
     fault = _wrong_style(repo, query, sql) or _unknown_name(query.sql_node, sql) or _missing_name(sql, bound)
-    fault = fault or _wrong_count(repo, query, sql, bound)
+    fault = fault or _wrong_count(repo, query, sql, bound) or _misplaced(repo, query, sql, bound)
     return None if fault is None or _is_abridged(sql, bound) or is_other_language(repo, query) else fault
 
 
@@ -58,6 +63,34 @@ def _unknown_name(text: ir.Node, sql: str) -> Fault | None:
         (f"`{surplus}` is bound, but the SQL has no `:{surplus}`", f"use `:{surplus}`, or do not bind it")
         if surplus
         else None
+    )
+
+
+def _misplaced(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | None:
+    """A placeholder where the library does not see it, or where PostgreSQL takes none."""
+    text, holder = without_noise(sql), query.sql_node.parent if query.sql_node else None
+    if cast := _CAST_PLACEHOLDER.search(text):
+        is_text = isinstance(holder, ir.Call) and holder.name == "text"
+        if is_text and "sqlalchemy" in imported_packages(repo, query.node.module):
+            return f"SQLAlchemy does not bind `:{cast[1]}` before `::`", f"write `CAST(:{cast[1]} AS {cast[2]})`"
+    if "$1" not in text or not bound.listed or not _binds_on_server(repo, query):
+        return None
+    if listed := _IN_PLACEHOLDER.search(text):
+        return f"`{listed[0]}` is a syntax error, whatever the value", f"write `= ANY({listed[1]})`"
+    if _SECOND_STATEMENT.search(text) and "$$" not in text:
+        return "a query with values can hold only one statement", "send each statement on its own, in a transaction"
+    return None
+
+
+def _binds_on_server(repo: Repo, query: Query) -> bool:
+    """pg-promise writes the values into the text itself."""
+    path = query.node.module.path
+    if query.node.is_python:
+        return depends_on(repo, "asyncpg", path)
+    return (
+        query.node.name == "query"
+        and depends_on(repo, "pg", path)
+        and not any(depends_on(repo, each, path) for each in _FORMAT_DOLLARS)
     )
 
 

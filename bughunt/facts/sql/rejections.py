@@ -45,13 +45,13 @@ def rejections_in(repo: Repo, statement: Statement) -> Iterator[Rejection]:
             dialect = dialect_for(repo, query) if query else dialect_of(repo, module.path)
             # Of the three databases, only SQLite takes a column that is not grouped.
             may_be_sqlite = "?" in statement.text or "sqlite" in f"{module.path} {module.text}".lower()
-            if _is_for_another_database(statement):
+            if is_for_another_database(statement):
                 break
             if dialect == "postgres" or (dialect is None and rejection in ungrouped and not may_be_sqlite):
                 yield rejection
 
 
-def _is_for_another_database(statement: Statement) -> bool:
+def is_for_another_database(statement: Statement) -> bool:
     """Whether a test on the way to it has ruled PostgreSQL out."""
     return any(
         (_ANOTHER if holds != ("!=" in test.text) else _POSTGRES).search(test.text)

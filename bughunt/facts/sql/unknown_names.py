@@ -66,7 +66,12 @@ def _unknown_name(repo: Repo, statement: Statement, column: Expr) -> Fault | Non
     select, name = column.select, column.name
     if column.qualifier and name == "count":
         return None  # PostgreSQL reads `t.count` as `count(t)`.
-    if column.op == "star" or select.kind == "union" or (not column.qualifier and select.source_named(name)):
+    if (
+        column.op == "star"
+        or not name
+        or select.kind == "union"
+        or (not column.qualifier and select.source_named(name))
+    ):
         return None
     if column.clause == "target" or column.qualifier == "excluded":
         sources = select.sources[:1] if select.kind == "insert" or not column.qualifier else []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from bughunt.core.pattern import Pattern
 
@@ -29,6 +29,8 @@ _STATEMENT = Pattern(
 )
 _OPENERS = ("select", "insert", "update", "delete", "with", "create", "alter", "drop", "begin", "commit", "rollback")
 _OPENINGS = (*_OPENERS, "start", "truncate", "lock", "release", "savepoint", "do ", "(", "--", "/*")
+_VERB_AND_CLAUSE = Pattern(r"\s*([A-Z]{5,6})\b.{0,500}?\s(FROM|INTO|SET)\s", re.DOTALL)
+_VERBS_OF = {"FROM": ("SELECT", "DELETE"), "INTO": ("INSERT",), "SET": ("UPDATE",)}
 _NOISE = Pattern(r"--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*'", re.DOTALL)
 _PARENTHESES = Pattern(r"[()]")
 _VERB = Pattern(r"\b(select|insert|update|delete)\b")
@@ -44,6 +46,20 @@ _LOCK = Pattern(r"\bfor\s+(no\s+key\s+)?(update|share|key\s+share)\b|\bpg_\w*adv
 def looks_like_sql(text: str) -> bool:
     """Whether the text has the form of a whole statement, as English that starts with "Select" has not."""
     return text.lstrip()[:12].lower().startswith(_OPENINGS) and bool(_STATEMENT.match(without_noise(text)))
+
+
+def misspelt_verb(text: str) -> str:
+    """The first word, if it is in capitals and one slip away from the verb that the rest calls for."""
+    opening = _VERB_AND_CLAUSE.match(text)
+    return opening[1] if opening and any(opening[1] in misspellings_of(verb) for verb in _VERBS_OF[opening[2]]) else ""
+
+
+@cache
+def misspellings_of(word: str) -> frozenset[str]:
+    """With a letter left out, or two swapped."""
+    shorter = (word[:at] + word[at + 1 :] for at in range(len(word)))
+    swapped = (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1))
+    return frozenset((*shorter, *swapped))
 
 
 @lru_cache(maxsize=1024)
