@@ -28,6 +28,7 @@ FAILURES = {
     "enum-value-used-before-commit": errors.UnsafeNewEnumValueUsage,
     "column-used-before-added": (errors.UndefinedColumn, errors.UndefinedTable),
     "dropped-column-in-use": errors.UndefinedColumn,
+    "migration-contradicts-history": (errors.UndefinedColumn, errors.DuplicateColumn),
 }
 
 

@@ -12,14 +12,16 @@ from bughunt.concepts.migrations.migration import (
 )
 from bughunt.concepts.migrations.sql_steps import steps_in_sql_file
 from bughunt.facts.migrations.branches import fork_of, heads_left_by
+from bughunt.facts.migrations.contradictions import contradiction_in
 from bughunt.facts.migrations.duplicates import duplicate_risk
 from bughunt.facts.migrations.edits import edits_to, is_likely_applied
+from bughunt.facts.migrations.enum_types import enum_fault
 from bughunt.facts.migrations.existing import (
     column_story,
     is_filled_by_script,
-    is_fresh_table,
     is_new_file,
     is_new_table,
+    is_settled_table,
     may_hold_rows,
     may_rewrite,
     names,
@@ -38,6 +40,7 @@ from bughunt.facts.migrations.habits import (
     recent_migrations,
     runs_once,
 )
+from bughunt.facts.migrations.historical_members import missing_members
 from bughunt.facts.migrations.history import (
     paths_after,
     paths_before,
@@ -46,11 +49,13 @@ from bughunt.facts.migrations.history import (
     steps_of,
     steps_on_table,
 )
+from bughunt.facts.migrations.links import broken_links, orphans_of
 from bughunt.facts.migrations.live_models import data_migrations, is_live_model_customary, live_model_uses
 from bughunt.facts.migrations.locks import is_on_postgres, worst_lock
 from bughunt.facts.migrations.nulls import is_left_unfilled, null_source
 from bughunt.facts.migrations.omissions import is_forgotten
 from bughunt.facts.migrations.opposites import unmatched_steps
+from bughunt.facts.migrations.pending_triggers import pending_trigger_clash
 from bughunt.facts.migrations.reruns import guard_habit, rerun_outcome, stopping_step, takes_guard
 from bughunt.facts.migrations.reversals import down_habit, irreversible_operations, is_fragment, lacks_down
 from bughunt.facts.migrations.rewrites import rewrite_cause

@@ -5,7 +5,7 @@ from bughunt.concepts.tables.table import Column, ForeignKey, Index, Relation, T
 from bughunt.facts.schema.broken_paths import break_in
 from bughunt.facts.schema.deleted_rows import when_deleted_row_is_sought
 from bughunt.facts.schema.dialect import dialect_of, dialects_of
-from bughunt.facts.schema.drift import Drift, changed_models, drift_of
+from bughunt.facts.schema.drift import Drift, changed_models, drift_of, models_left_behind
 from bughunt.facts.schema.fan_out import inflated_aggregate, paged_by_callers, repeating_join
 from bughunt.facts.schema.field_paths import field_paths
 from bughunt.facts.schema.fields import fields_named, is_unknown_field

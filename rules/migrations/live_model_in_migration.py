@@ -12,12 +12,12 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     gains a column, every new or long-neglected database fails here.
 
     Fires on: a query for whole rows through an imported Django, SQLAlchemy, Sequelize or TypeORM model, or with the
-    application's row schema, in a migration or in a script that one launches. Low where three recent migrations
-    already do so, and for a use only in the reverse step.
+    application's row schema or `get_user_model()`, in a migration or in a script that one launches. Low where three
+    recent migrations already do so, and for a use only in the reverse step.
 
     Quiet on: `apps.get_model`, a model declared in the migration, a query that names its columns or only updates or
-    counts, a Sequelize insert, imported enums and field types, tasks that run after all migrations, and a numbered
-    job with nothing for a runner to call, such as `up`, `upgrade` or a `Migration` class.
+    counts, a Sequelize insert, imported enums and field types, a document store's models, tasks that run after all
+    migrations, and a numbered job with nothing for a runner to call, such as `up`, `upgrade` or a `Migration` class.
     """
     uses = [use for use in live_model_uses(repo, module) if _can_run(use.node)]
     if not uses or any(name.id == "post_migrate" for name in module.find(ir.Name, deep=True)):

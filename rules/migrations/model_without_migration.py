@@ -26,10 +26,10 @@ def model_without_migration(model: Table, repo: Repo) -> Iterator[Finding]:
     migrations made. Tests that build their tables from the models still pass.
 
     Fires on: a model or a column that no migration creates, a column that the model has lost but that is still NOT NULL
-    with no default, and one that only the model makes nullable. In a long history it is low unless a Django,
-    Prisma or Drizzle model declares it plainly, the file's models agreed with the migrations before, and no other
-    script names it; a lost or loosened column is then high only in the diff that makes it so. A table that
-    `create_all` may make is low.
+    with no default, and one that only the model makes nullable; also when the change removes the migration. In a long
+    history it is low unless a model other than Sequelize's declares it plainly, the file's models agreed with the
+    migrations before, and no other script names it; a lost or loosened column is then high only in the diff that makes
+    it so. A table that `create_all` may make is low.
 
     Quiet on: projects with no migrations, tables whose migrations cannot all be read, views, and abstract and
     unmanaged models.

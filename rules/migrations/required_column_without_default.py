@@ -1,16 +1,19 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule
 from bughunt.api.migrations import (
     Migration,
     MigrationStep,
-    is_fresh_table,
+    is_settled_table,
     is_young,
     may_hold_rows,
     migrations,
+    recent_migrations,
     table_at,
 )
 from bughunt.api.schema import dialects_of
+
+_SPREAD = Pattern(r"\*\*|\.\.\.")
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
@@ -22,8 +25,9 @@ def required_column_without_default(migration: Migration, repo: Repo) -> Iterato
 
     Fires on: such a column on a table from an earlier migration. SQLAlchemy's `default=` does not count: only
     `server_default=` reaches the database. Low after code that may have emptied the table, and where the project
-    also runs on MySQL. In a long history it is high only for plain SQL, where no field class or option can hide a
-    default, under no condition, on a table that is older than the last few migrations or weeks.
+    may run only on MySQL. In a long history it is medium at most: where no field class or spread option can hide a
+    default, under no condition or accepted warning, on a table that is months or many migrations old, in a project
+    that has not lately got by so.
 
     Quiet on: a table created or emptied in the same change; serial, identity and generated columns; Django's
     `default=`, which fills the rows; and MySQL, which makes up a value.
@@ -32,6 +36,7 @@ def required_column_without_default(migration: Migration, repo: Repo) -> Iterato
     dialects = dialects_of(repo, migration.path) if steps else set()
     if dialects == {"mysql"}:
         return
+    likely = Severity.HIGH if steps and is_young(migration) else Severity.MEDIUM
     for step in {step.table: step for step in reversed(steps)}.values():
         yield Finding(
             step.node,
@@ -40,7 +45,7 @@ def required_column_without_default(migration: Migration, repo: Repo) -> Iterato
             remedy=f"give `{step.name}` a database default, or add it as nullable, fill it, and then make it NOT NULL",
             subject=step.target,
             related=[(each.node, "so is this") for each in steps if each.table == step.table and each is not step],
-            severity=None if _surely_fails(migration, step, dialects) else Severity.LOW,
+            severity=likely if _surely_fails(migration, step, dialects) else Severity.LOW,
         )
 
 
@@ -56,7 +61,19 @@ def _leaves_nulls(migration: Migration, step: MigrationStep) -> bool:
 
 def _surely_fails(migration: Migration, step: MigrationStep, dialects: set[str]) -> bool:
     scripts = (each for each in migration.before(step) if each.kind == "script")
-    if "mysql" in dialects or any(each.table in ("", step.table) for each in scripts):
+    if ("mysql" in dialects and "postgres" not in dialects) or any(each.table in ("", step.table) for each in scripts):
         return False
-    is_sure = "conditional" not in step.traits and bool(step.sql)
-    return is_young(migration) or (is_sure and not is_fresh_table(migration, step))
+    if is_young(migration):
+        return "mysql" not in dialects
+    may_hide_default = not step.sql and (migration.runner.name == "django" or _SPREAD.search(step.node.text))
+    is_meant = "conditional" in step.traits or migration.runner.finds("warns_of_rows", migration.text)
+    if may_hide_default or is_meant or not is_settled_table(migration, step):
+        return False
+    return not any(_got_by(earlier) for earlier in recent_migrations(migration.repo, migration))
+
+
+def _got_by(migration: Migration) -> bool:
+    """Whether it did the same to a settled table: the project's databases are then empty, or are thrown away."""
+    return any(
+        _leaves_nulls(migration, step) and is_settled_table(migration, step) for step in migration.database_steps
+    )

@@ -9,9 +9,9 @@ def test_a_scan_rates_a_long_applied_migration_low_unless_it_is_named_or_setting
         return [finding["severity"] for finding in project.report("scan", "--rule", RULE, *paths)["findings"]]
 
     assert severities() == ["low"]
-    assert severities("migrations/020_add.sql") == ["high"]
-    project.write({"bughunt.toml": f'[rules]\n{RULE} = "medium"\n'})
-    assert severities() == ["medium"]
+    assert severities("migrations/020_add.sql") == ["medium"]
+    project.write({"bughunt.toml": f'[rules]\n{RULE} = "high"\n'})
+    assert severities() == ["high"]
 
 
 def test_a_scan_takes_the_models_of_a_long_history_to_be_in_use(project):

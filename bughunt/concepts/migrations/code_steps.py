@@ -201,6 +201,9 @@ class _Walk:
             if isinstance(around, ir.Try) and around.handlers and around.body.contains(call):
                 if not any(handler.body.find(ir.Raise) for handler in around.handlers):
                     yield "guarded"
+            elif isinstance(around, ir.Member) and around.name == "catch" and isinstance(around.parent, ir.Call):
+                if not any(handler.find(ir.Raise, deep=True) for handler in around.parent.args):
+                    yield "guarded"
             elif isinstance(around, ir.With) and self.runner.finds("autocommit", around.value.text):
                 yield "autocommit"
         joins = self.runner.fact("joins_by")

@@ -46,6 +46,10 @@ def own_tables(repo: Repo, home: str) -> dict[str, str]:
     return tables
 
 
+def table_of_model(repo: Repo, home: str, model: str) -> str:
+    return own_tables(repo, home).get(model.lower(), f"{app_of(home)}_{model.lower()}")
+
+
 def _is_djangos_own(definition: Node, field_class: str) -> bool:
     return bool(re.search(rf"(?<![\w.])(models|django\.[\w.]+)\.{re.escape(field_class)}\(", definition.text))
 
@@ -59,7 +63,7 @@ class DjangoOperation(Operation):
         app, _, model = name.lower().rpartition(".")
         if app not in ("", app_of(self.home)):
             return f"{app}_{model}"
-        return model and own_tables(self.arguments.repo, self.home).get(model, f"{app_of(self.home)}_{model}")
+        return model and table_of_model(self.arguments.repo, self.home, model)
 
     def column_named(self, name: str) -> str:
         return self._column_of(name)[0]

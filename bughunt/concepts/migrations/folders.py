@@ -8,7 +8,7 @@ from collections import defaultdict
 from bughunt.concepts.migrations.parents import Graph, parents_by_path
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.snapshots.kinds import is_code, left_out_by_path
+from bughunt.snapshots.kinds import is_code
 
 OTHER_STORE = Pattern(r"clickhouse|bigquery|snowflake|cassandra|duckdb|surreal")
 """Paths for databases whose SQL means something else."""
@@ -60,7 +60,7 @@ def migration_folders(repo: Repo) -> dict[str, list[str]]:
     """Each folder of migrations, with its files by name. Down files are among them."""
     folders = defaultdict(list)
     for path in sorted(path for path in repo.snapshot.files if _is_hinted(path.lower())):
-        if is_placed_as_migration(path) and not left_out_by_path(path):
+        if is_placed_as_migration(path) and not repo.snapshot.why_left_out(path):
             folders[home_of(path)].append(path)
     return dict(folders)
 

@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from bughunt.core.pattern import Pattern
 
 Graph = dict[str, list[str]]
-_REVISION = Pattern(r"""\nrevision\b[^=\n]*=\s*["']([^"']+)""", re.NOFLAG)
+_REVISION = Pattern(r"""\nrevision\b[^=\n]*=\s*u?["']([^"']+)""", re.NOFLAG)
 _PARENTS = Pattern(r"\ndown_revision\b[^=\n]*=\s*([(\[][^)\]]*|[^\n#]*)", re.NOFLAG)
 _QUOTED = Pattern(r"""["']([^"']+)["']""")
-_PAIR = Pattern(r"""["'](\w+)["'],\s*["']([\w.-]+)["']""")
+_PAIR = Pattern(r"""["'](\w+)["'],\s*[ub]?["']([\w.-]+)["']""")
+_COMMENT = Pattern(r"#[^\n]*")
 _LISTS = Pattern(r"\n +(dependencies|replaces|run_before)\b[^=\n]*=\s*(\[[^\]]*|\(.*?\)\s*,?\s*\)|[^\n]*)", re.DOTALL)
 
 
@@ -27,18 +28,31 @@ def parents_by_path(texts: Mapping[str, str], home: str) -> Graph:
     return _django_graph(django, app_of(home)) if django else _alembic_graph(texts)
 
 
+def revision_in(text: str) -> str:
+    """An Alembic migration's own id; empty in any other file."""
+    own = _REVISION.search("\n" + text)
+    return own[1] if own else ""
+
+
+def replaced_by(text: str) -> list[str]:
+    """The names of the migrations that a Django squash stands for."""
+    is_squash = "replaces" in text and "class Migration(" in text
+    return [name for _, name in _lists_in(text).get("replaces", ())] if is_squash else []
+
+
 def _alembic_graph(texts: Mapping[str, str]) -> Graph:
     by_id, named = {}, {}
     for path, text in texts.items():
-        if (own := _REVISION.search("\n" + text)) and (parents := _PARENTS.search("\n" + text)):
-            by_id[own[1]], named[path] = path, _QUOTED.regex.findall(parents[1])
+        if (own := revision_in(text)) and (parents := _PARENTS.search("\n" + text)):
+            by_id[own], named[path] = path, _QUOTED.regex.findall(parents[1])
     return {path: [by_id.get(parent, "") for parent in parents] for path, parents in named.items()}
 
 
 def _django_graph(texts: Mapping[str, str], app: str) -> Graph:
     by_name = {posixpath.basename(path)[:-3]: path for path in texts}
     lists = {path: _lists_in(text) for path, text in texts.items()}
-    labels = {label for each in lists.values() for label, name in each.get("dependencies", ()) if name in by_name}
+    links = ((path, *link) for path, each in lists.items() for link in each.get("dependencies", ()))
+    labels = {label for path, label, name in links if by_name.get(name, path) != path}
     label = app if app in labels or len(labels) != 1 else labels.pop()
 
     def named(path: str, kind: str) -> list[str]:
@@ -54,5 +68,5 @@ def _django_graph(texts: Mapping[str, str], app: str) -> Graph:
 
 
 def _lists_in(text: str) -> dict[str, list[tuple[str, str]]]:
-    found = _LISTS.regex.findall(text, text.index("class Migration("))
+    found = _LISTS.regex.findall(_COMMENT.regex.sub("", text[text.index("class Migration(") :]))
     return {kind: _PAIR.regex.findall(items) for kind, items in found}

@@ -11,7 +11,10 @@ Keys of a model of the topic `migrations`; the patterns are regular expressions:
   string gets an "implicit" one. Left out when it is not known. `[since]` gives other values from a `version` on.
 - `opt_out`: a pattern for the text of a file that runs with no transaction; `opting_out` says how to write that.
   `opted_out` is the `transaction` of such a SQL file, where that is not "none".
-- `whole_rows`: the members of an application's model that use all of its columns.
+- `whole_rows`: the members of an application's model that use all of its columns. `schemaless`: the packages whose
+  models have the same members, and no columns to lack.
+- `[historical]`: see `historical.py`. `longest_id`: how many characters of a revision's id the runner's ledger holds.
+- `warns_of_rows`: a pattern for the generator's own warning that a step needs an empty table.
 - `baseline`: a pattern for a migration that runs only on a new database.
 - `up` and `down`: the names of the two functions. `infers_down`: whether the runner can do with no `down`.
 - `skips_older`: a migration stamped before the last applied one is "skipped" or "refused". `order_switch` is the

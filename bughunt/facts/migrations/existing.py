@@ -21,6 +21,8 @@ _LATEST = 3
 _ONE_DAY = 50
 _FRESH_DAYS = 21
 _FRESH_FILES = 8
+_SETTLED_DAYS = 60
+_SETTLED_FILES = 8
 
 
 def steps_until(migration: Migration, step: MigrationStep, table: str = "") -> list[MigrationStep]:
@@ -78,6 +80,15 @@ def is_fresh_table(migration: Migration, step: MigrationStep) -> bool:
     made = next((each.node.module.path for each in earlier if each.kind == "create_table"), None)
     days = days_between(made, migration.path) if made else None
     return made in paths_before(migration)[-_LATEST if days is None else -_FRESH_FILES :] and (days or 0) <= _FRESH_DAYS
+
+
+def is_settled_table(migration: Migration, step: MigrationStep) -> bool:
+    """Whether it was made long enough ago that its feature is surely in use."""
+    made = [each.node.module.path for each in steps_before(migration, step.table) if each.kind == "create_table"]
+    if not made:
+        return True
+    days = days_between(made[-1], migration.path)
+    return made[-1] not in paths_before(migration)[-_SETTLED_FILES:] and (days is None or days >= _SETTLED_DAYS)
 
 
 def may_hold_rows(migration: Migration, step: MigrationStep) -> bool:

@@ -72,13 +72,13 @@ def steps_of(repo: Repo, paths: Iterable[str]) -> list[MigrationStep]:
 def paths_naming(repo: Repo, home: str, name: str) -> frozenset[str]:
     """The files of a series that hold the name, in any letter case. Django's name a table by its model."""
     name, app, texts = name.lower(), app_of(home).lower() + "_", lowered_texts(repo, home)
-    chosen = (model for model, table in own_tables(repo, home).items() if table.lower() == name)
-    model = next(chosen, name.removeprefix(app) if name.startswith(app) else "")
-    holders = [path for path, text in texts.items() if name in text or (model and model in text)]
+    models = [model for model, table in own_tables(repo, home).items() if table.lower() == name]
+    models = models or ([name.removeprefix(app)] if name.startswith(app) else [])
+    holders = {path for word in (name, *models) for path, text in texts.items() if word in text}
     if not holders:
         return frozenset()
     whole = rf"{re.escape(name)}(?<!\w{re.escape(name)})(?!\w)"
-    pattern = re.compile(rf"""{whole}|["']{re.escape(model)}["']""" if model else whole)
+    pattern = re.compile("|".join([whole, *(rf"""["']{re.escape(model)}["']""" for model in models)]))
     return frozenset(path for path in holders if pattern.search(texts[path]))
 
 

@@ -17,8 +17,9 @@ from bughunt.facts.migrations.history import paths_naming
 from bughunt.facts.schema.models import models_in
 from bughunt.resolve.calls import libraries
 from bughunt.resolve.imports import imported_path
+from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import definition_of
+from bughunt.resolve.values import External, definition_of, lineage
 from bughunt.resolve.variables import variable_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
@@ -72,8 +73,9 @@ def live_model_uses(repo: Repo, module: ir.Module) -> Iterator[LiveUse]:
     }
     for member in module.find(ir.Member, deep=True):
         model = dotted(member.base).replace(".unscoped()", "").rpartition(".")[2] if member.name in entries else ""
-        if model[:1].isupper() and not _names_its_columns(member) and (source := _model_import(repo, member.base)):
-            yield LiveUse(member, model, source)
+        if model and not _names_its_columns(member):
+            source = _user_model_lookup(repo, member.base) or (model[0].isupper() and _model_import(repo, member.base))
+            yield from [LiveUse(member, model.removesuffix("()"), source)] if source else []
     for query in queries(repo, module):
         if query.sql is not None:
             yield from _row_schemas(repo, query)
@@ -119,6 +121,12 @@ def _import_of(node: Node) -> Node | None:
     return sites[0] if is_import else None
 
 
+def _user_model_lookup(repo: Repo, model: Node) -> Node | None:
+    """Django's `get_user_model()`, which gives today's class as an import does."""
+    call = definition_of(repo, model)
+    return call if isinstance(call, ir.Call) and call.name == "get_user_model" and not call.args else None
+
+
 def _model_import(repo: Repo, model: Node) -> Node | None:
     """The import that brings in a model from the application, and not from a copy kept among the migrations."""
     site = _import_of(model)
@@ -127,9 +135,20 @@ def _model_import(repo: Repo, model: Node) -> Node | None:
     source = site.source if isinstance(site, ir.Import) else site.text.partition("require(")[2].strip("\"'`); ")
     written = f"{source}.{site.member}" if isinstance(site, ir.Import) and site.member else source
     path = imported_path(repo, model.module, source)
-    if source.startswith("django.") or "migrat" in (path or source).lower():
+    if source.startswith("django.") or "migrat" in (path or source).lower() or _is_schemaless(repo, model):
         return None
     definition = definition_of(repo, model)
     if isinstance(definition, ir.Call) and definition.name == "model" and not models_in(repo, definition.module):
         return None  # Built by a library with no tables, such as a document store's.
     return site if _MODEL_SOURCE.search(written) or isinstance(definition, ir.Class) else None
+
+
+def _is_schemaless(repo: Repo, model: Node) -> bool:
+    """By a base from a document store or, where its bases cannot be followed, by a project with no other models."""
+    stores = [package for library in libraries(repo, TOPIC) for package in library.data.get("schemaless", ())]
+    definition, path = definition_of(repo, model), model.module.path
+    bases = lineage(repo, definition) if isinstance(definition, ir.Class) else []
+    if any(isinstance(base, External) and base.name.partition(".")[0] in stores for base in bases):
+        return True
+    has_tables = model.module.holds(b"django", b"alembic", b"sqlalchemy")
+    return model.is_python and not has_tables and any(depends_on(repo, package, path) for package in stores)

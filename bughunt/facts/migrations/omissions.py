@@ -16,9 +16,9 @@ from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import MIGRATION_PATH
 from bughunt.syntax import ir
 
-_SET_APART = Pattern(r"@@schema|@@?ignore")
-_GENERATE_FROM_MODELS = ("django", "prisma", "drizzle")
-"""Whose models map to columns one for one. The others also have embedded, computed and conditional ones."""
+_SET_APART = Pattern(r"@@schema|@@?ignore|\b(?:select|insert|synchronize):\s*false|\bcolumn_property\b|@VirtualColumn")
+_GENERATE_FROM_MODELS = ("django", "prisma", "drizzle", "sqlalchemy", "typeorm")
+"""Whose migrations are written from the models. Sequelize's models also have virtual columns, and are often synced."""
 _PEERS = 8
 
 
@@ -36,7 +36,7 @@ def is_forgotten(repo: Repo, model: Table, drift: Drift) -> bool:
         return False
     owners = {model.name, model.model or model.name}
     words = {column.name, column.attribute, snake_case(column.name)} if column else owners
-    naming = [path for path in _schema_scripts(repo, words) if any(names(repo.text(path), each) for each in owners)]
+    naming = [path for path in schema_scripts(repo, words) if any(names(repo.text(path), each) for each in owners)]
     if repo.change:
         # What is merged has been read, and agreed with the model.
         naming = [path for path in naming if path in repo.change.touched or not is_placed_as_migration(path)]
@@ -62,7 +62,7 @@ def makes_tables_from_models(repo: Repo, model: Table) -> bool:
     return bool(repo.mentioning("create_all", model.node.module.language))
 
 
-def _schema_scripts(repo: Repo, words: set[str]) -> list[str]:
+def schema_scripts(repo: Repo, words: set[str]) -> list[str]:
     """The migrations, and any other files with DDL, that hold one of the words."""
     paths = set(files_mentioning(repo, *words, *(word.removesuffix("_id") for word in words)))
     return [

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from bughunt.concepts.migrations.folders import migration_folders
+from bughunt.concepts.migrations.folders import is_placed_as_migration, migration_folders
 from bughunt.concepts.tables.django import app_of
 from bughunt.concepts.tables.reading import class_value
 from bughunt.concepts.tables.table import Column, Table
 from bughunt.core.pattern import Pattern
-from bughunt.facts.migrations.history import paths_naming, steps_on_table
+from bughunt.facts.migrations.history import paths_naming, steps_of, steps_on_table
 from bughunt.facts.schema.migrated import migrated_table
 from bughunt.facts.schema.models import models_in, models_of_table
 from bughunt.facts.schema.packages import package_root
 from bughunt.resolve.members import declared_members
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 
 _EMBEDDED = Pattern(r"@Column\(\s*\(?\w*\)?\s*=>")
@@ -29,10 +29,31 @@ class Drift(NamedTuple):
 
 
 def changed_models(repo: Repo, module: ir.Module) -> list[Table]:
-    """In a diff, the file's models whose columns differ from the base's; in a scan, all of them."""
+    """In a diff, the file's models whose columns have changed or that lose a migration; in a scan, all of them."""
     models = _managed_models(repo, module)
     shapes = [_shape(table) for table in models_at_base(repo, module)] if models else []
-    return [table for table in models if _shape(table) not in shapes]
+    return [table for table in models if _shape(table) not in shapes or table.name in _left_behind(repo)]
+
+
+def models_left_behind(repo: Repo, path: str) -> list[str]:
+    """For a migration that the change removes, the files of the models whose tables it shaped."""
+    names = _shaped_by_removed(repo, path)[:_PEERS]
+    return [each.node.module.path for name in names for each in models_of_table(repo, name, package_root(repo, path))]
+
+
+@memoised
+def _left_behind(repo: Repo) -> frozenset[str]:
+    return frozenset(
+        name for path in (repo.change.removed if repo.change else ()) for name in _shaped_by_removed(repo, path)
+    )
+
+
+def _shaped_by_removed(repo: Repo, path: str) -> list[str]:
+    """None where the change also brings a migration, which may be a squash or take its place."""
+    if not (repo.before and repo.change and path not in repo and is_placed_as_migration(path)):
+        return []
+    steps = [] if any(map(is_placed_as_migration, repo.change.touched)) else steps_of(repo.before, [path])
+    return sorted({step.table for step in steps if step.kind in ("create_table", "add_column")})
 
 
 def models_at_base(repo: Repo, module: ir.Module) -> list[Table]:
