@@ -42,6 +42,10 @@ UNPACKED = """
         width, height = size_of(path)
         return width * height
 """
+RENDERED = """
+    def render(element_html, data):
+        data["{}"]["sketch"] = "empty"
+"""
 TRIAL_RUN = """
     def send(address):
         return address
@@ -135,6 +139,8 @@ def ratings(rule, suffix, source, others):
         ("default-computed-once", "py", FIELD_NOBODY_READS, "low"),
         ("result-cannot-be-unpacked", "py", UNPACKED.format("None"), "low"),
         ("result-cannot-be-unpacked", "py", UNPACKED.format("0, 0, 0"), "firm"),
+        ("read-only-input-mutated", "py", RENDERED.format("format_errors"), "low"),
+        ("read-only-input-mutated", "py", RENDERED.format("params"), "firm"),
         ("cache-key-omits-input", "py", ARGUMENT_NOBODY_PASSES, "low"),
         ("truncated-amount", "py", MAY_BE_DECIMAL, "low"),
         ("global-reseed", "py", SAMPLE_DATA, "low"),

@@ -4,6 +4,8 @@ from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, rule
 from bughunt.api.processes import shell_parts, spawns
 from bughunt.api.routes import client_input_in, routes
 
+_PAYLOAD = "$(id)'$(id)'"
+
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.CRITICAL, on=ir.Function, is_local=True)
 def shell_injection(function: ir.Function, repo: Repo) -> Iterator[Finding]:
@@ -28,7 +30,8 @@ def shell_injection(function: ir.Function, repo: Repo) -> Iterator[Finding]:
             yield Finding(
                 part if part.module is module else call,
                 bug=f"{quoted(part)} comes from the request and is put into a shell command",
-                trigger=f"send `$(id)` as {quoted(part if source.text.endswith('url') else source)}: the shell runs it",
+                trigger=f"send `{_PAYLOAD}` as {quoted(part if source.text.endswith('url') else source)}: "
+                "the shell runs `id`, whatever quotes stand around it",
                 remedy=f"run the program with no shell and pass {quoted(part)} as one item of its argument list",
                 subject=dotted(part),
                 related=[(call, "run here"), (source, "read from the request here")],

@@ -13,6 +13,7 @@ from bughunt.api import (
     uses_library,
     variable_of,
 )
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import changes_to_result
 
 _TAKES_DATA = (["data"], ["element_html", "data"])
@@ -25,7 +26,7 @@ def read_only_input_mutated(function: ir.Function, repo: Repo) -> Iterator[Findi
     Why it breaks: the same record goes to every other element on the page, and the host rejects the change.
 
     Fires on: a PrairieLearn `render`, `parse`, `grade` or other phase that changes a key of `data` outside those that
-    its phase allows, directly or through an alias.
+    its phase allows, directly or through an alias. An error noted while rendering is low in a grown project.
 
     Quiet on: the allowed keys; a copy.
     """
@@ -44,6 +45,7 @@ def read_only_input_mutated(function: ir.Function, repo: Repo) -> Iterator[Findi
                 part = part.parent
             change = mutation_through(use) or next((each for _, each in changes_to_result(part or use)), None)
             if key and key not in allowed and change:
+                is_unchecked = key in library.data.get("unchecked", {}).get(function.name, ())
                 yield Finding(
                     change,
                     bug=f'`{function.name}` changes `data["{key}"]`, which that phase may only read',
@@ -51,4 +53,5 @@ def read_only_input_mutated(function: ir.Function, repo: Repo) -> Iterator[Findi
                     f"other elements see the changed `{key}`, or the host rejects it",
                     remedy=f'work on `copy.deepcopy(data["{key}"])`',
                     subject=key,
+                    severity=Severity.LOW if is_unchecked and not is_in_full_sight(repo, change) else None,
                 )
