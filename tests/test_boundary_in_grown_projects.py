@@ -155,3 +155,13 @@ def ratings(rule, suffix, source, others):
 def test_rating_in_a_grown_project(rule, suffix, source, expected):
     assert ratings(rule, suffix, source, {}) == ["firm"]
     assert ratings(rule, suffix, source, GROWN) == [expected]
+
+
+def test_a_removed_module_breaks_only_the_imports_that_are_left():
+    views = "def pay():\n    from shop.billing import charge, refund\n    from shop.local import KEY\n"
+    views += "    if IS_PAID:\n        from shop.premium import perks\n"
+    kept = GROWN | {"shop/__init__.py": "", "shop/views.py": views, ".gitignore": "local.py\n"}
+    base = Snapshot.of_texts(kept | {"shop/billing.py": "charge = refund = print\n"})
+    rules = [each for each in built_in_rules() if each.name == "missing-export"]
+    outcome = Hunt(Change(base, Snapshot.of_texts(kept)), rules).run()
+    assert [(each.path, each.line) for each in outcome.findings] == [("shop/views.py", 2)]

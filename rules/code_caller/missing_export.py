@@ -10,12 +10,13 @@ def missing_export(absence: Absence, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: the import fails. Inside a function, or in a file that is loaded late, it does so only in production.
 
-    Fires on: a Python or plain JavaScript import of a name that the module lacks. Changing either side is caught. A
-    short file may be an excerpt, so there the name must be near a defined one, or have been removed. Examples,
-    migrations and `__main__` blocks are low.
+    Fires on: a Python or plain JavaScript import of a name that the module lacks, and a Python import of a module that
+    its package lacks. Changing either side is caught. A small project may be an excerpt, so there the name must be near
+    a defined one, or have been removed. Examples, migrations and `__main__` blocks are low.
 
     Quiet on: TypeScript, whose compiler reports it; a module with a star import, or that makes names at run time; a
-    submodule that git ignores; an import for type checkers only, or whose ImportError is caught.
+    submodule that git ignores, that is imported on a condition, or that is a plugin; an import for type checkers only,
+    or whose ImportError is caught.
     """
     site, name, source, hint = absence
     if is_expected(site, "ImportError", "ModuleNotFoundError"):

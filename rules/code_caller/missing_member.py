@@ -12,8 +12,8 @@ def missing_member(absence: Absence, repo: Repo) -> Iterator[Finding]:
     often on an error path, fails there every time.
 
     Fires on: a Python attribute or a JavaScript call that the module lacks, or that the class, its bases and its
-    subclasses all lack. Changing either side is caught. A short file may be an excerpt, so there the name must be near
-    a defined one, or have been removed. Examples, migrations and `__main__` blocks are low.
+    subclasses all lack. Changing either side is caught. A small project may be an excerpt, so there the name must be
+    near a defined one, or have been removed. Examples, migrations and `__main__` blocks are low.
 
     Quiet on: TypeScript, whose compiler reports it; a class with a library's base, a metaclass or `__getattr__`; a
     mixin; a module that makes names at run time; a name that other code sets, tests for or expects to be missing.

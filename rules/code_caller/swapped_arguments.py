@@ -15,9 +15,11 @@ from bughunt.api import (
     symbol_of,
     words,
 )
+from bughunt.api.contracts import likely_target
 from bughunt.api.processes import enqueue_of, task_arguments, task_of
 from bughunt.api.queries import is_in_full_sight
 
+_MOST_ARGUMENTS = 30
 _REVERSING = frozenset(
     {"rev", "reverse", "reversed", "inverse", "invert", "swap", "flip", "undo", "desc", "backward"}
     | {"down", "downgrade", "backwards", "negate"}
@@ -42,26 +44,25 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     `right`, a function that calls itself or its mirror image, and a call beside another that passes them straight.
     """
     job = enqueue_of(repo, call)
-    names = {argument: _name(argument) for argument in (job.args if job else call.args)}
-    if sum(len(name) > 1 for name in names.values()) < 2:
+    if sum(len(_name(argument)) > 1 for argument in (job.args if job else call.args)) < 2:
         return
-    callee = task_of(repo, job) if job else callee_of(repo, call)
-    if callee is None or (callee.module is call.module and callee.contains(call)):
+    callee = (
+        task_of(repo, job) if job else callee_of(repo, call) or (call.is_python and likely_target(repo, call.callee))
+    )
+    if not isinstance(callee, ir.Function) or (callee.module is call.module and callee.contains(call)):
         return
     bound = task_arguments(repo, job, callee) if job else arguments_by_param(call, callee)
     if _is_mirror(call, callee) or not _REVERSING.isdisjoint(words(symbol_of(call))):
         return
-    given = {_plain(param.name): names.get(argument, "") for param, argument in bound.items()}
-    for param, argument in bound.items():
-        expected, actual = _plain(param.name), names.get(argument, "")
-        if actual == expected or given.get(actual) != expected or _is_symmetric(param.name, argument.text):
+    for param, argument, other in _crossed(bound):
+        expected, actual = _name(other), _name(argument)
+        if _is_symmetric(param.name, argument.text):
             continue
         twins = [
             each for each in call.module.find(ir.Call, deep=True) if each.name == call.name and _is_beside(each, call)
         ]
         if any([_name(a) for a in each.args if _name(a) in (expected, actual)] == [expected, actual] for each in twins):
             return
-        other = next(value for each, value in bound.items() if _plain(each.name) == actual)
         if isinstance(argument, ir.Member) and isinstance(other, ir.Member) and _are_of_two_objects(argument, other):
             return
         yield Finding(
@@ -74,6 +75,20 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             severity=Severity.LOW if _may_be_meant(argument, other) and not is_in_full_sight(repo, call) else None,
         )
         return
+
+
+def _crossed(bound: dict[ir.Param, ir.Node]) -> Iterator[tuple[ir.Param, ir.Node, ir.Node]]:
+    """A parameter, its argument, and the one that belongs there. `filename` counts as named like `name`."""
+    strays = [(p, a) for p, a in bound.items() if not isinstance(a.parent, ir.Field) and _plain(p.name) not in _name(a)]
+    for param, argument in strays[:_MOST_ARGUMENTS]:
+        for other_param, other in strays[:_MOST_ARGUMENTS]:
+            if _is_named_like(argument, other_param) and _is_named_like(other, param):
+                yield param, argument, other
+
+
+def _is_named_like(argument: ir.Node, param: ir.Param) -> bool:
+    given, wanted = _name(argument), _plain(param.name)
+    return bool(wanted) and (given == wanted or (len(wanted) > 3 and given.endswith(wanted)))
 
 
 def _may_be_meant(first: ir.Node, second: ir.Node) -> bool:

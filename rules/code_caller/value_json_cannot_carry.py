@@ -14,6 +14,8 @@ _CONVERSIONS = {
     "datetime": "`.isoformat()`",
     "NumPy value": "`.tolist()`",
     "byte string": "it as text or Base64",
+    "lazy sequence": "`list(…)`",
+    "caught exception": "`str(…)`",
     ROW: "its id or fields",
 }
 
@@ -40,12 +42,13 @@ def _boundaries(repo: Repo, module: ir.Module) -> Iterator[Encoding]:
 def value_json_cannot_carry(encoding: Encoding, repo: Repo) -> Iterator[Finding]:
     """A value that JSON has no form for is dumped, returned or queued.
 
-    Why it breaks: a set, Decimal, datetime, UUID, Path, byte string, NumPy value, database row or BigInt makes the
-    encoder throw. A JavaScript Set or Map silently becomes `{}`, and NaN becomes `null` or invalid JSON.
+    Why it breaks: a set, Decimal, datetime, UUID, Path, byte string, lazy sequence, exception, NumPy value, database
+    row or BigInt makes the encoder throw. A JavaScript Set or Map silently becomes `{}`, and NaN becomes `null` or
+    invalid JSON.
 
     Fires on: such a value, also inside a record, a helper's result or a loaded row's field, given to an encoder, a JSON
-    response or a job. A helper may give it on a path that is not taken, and a task's result may never be stored, so
-    those are low unless the code is in full sight.
+    request or response, or a job. A helper may give it on a path that is not taken, and a task's result may never be
+    stored, so those are low unless the code is in full sight.
 
     Quiet on: an encoder with a converter (`default=`, `cls=`, a replacer), the kinds that a library converts itself,
     and queues that pickle.

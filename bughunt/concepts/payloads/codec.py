@@ -1,6 +1,7 @@
 """Where values become JSON, and which values cannot. The topic of the models is `json`.
 
-Roles: `encode`, `decode`, `respond` (encodes a response body) and `row` (gives a model instance or a query set).
+Roles: `encode`, `decode`, `respond` (encodes a response body), `send` (encodes its keyword `json`) and `row` (gives a
+model instance or a query set).
 An encoder's `carries` lists the kinds that it can write after all. A library's `[makes]` lists, for each kind, the
 origins of such values, and `[columns]` the column types that load as one.
 `[returned_through]` names a parameter that a framework encodes after the function has run.
@@ -46,6 +47,8 @@ def encodings(repo: Repo, module: ir.Module) -> list[Encoding]:
     found = list(_returned_through(repo, module))
     for call in module.find(ir.Call, deep=True):
         model = _coder(repo, call) if call.args or call.keywords else None
+        if (body := call.argument(None, "json")) and (sender := model_of(repo, call, TOPIC)) and sender.role == "send":
+            found.append(Encoding(call, [body], [], f"`{dotted(call.callee)}`"))
         if model is None or model.role not in ("encode", "respond"):
             continue
         has_replacer = not call.is_python and len(call.args) > 1 and not isinstance(call.args[1], ir.Literal)

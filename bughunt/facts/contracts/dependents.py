@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bughunt.facts.callers import MAX_FILES, mentions_in
-from bughunt.facts.contracts.absent import absent_imports, absent_members, is_untyped
+from bughunt.facts.contracts.absent import absent_imports, absent_members
 from bughunt.facts.contracts.decorators import is_property
 from bughunt.facts.contracts.invocations import failure_of
+from bughunt.facts.contracts.module_names import is_untyped, stem_of
 from bughunt.facts.contracts.results import length_of
 from bughunt.facts.contracts.signatures import Slot, slots_of
 from bughunt.resolve.repo import Repo
+from bughunt.snapshots.kinds import MIGRATION_PATH
 from bughunt.syntax import ir
 
 _MOST_NAMES = 20
@@ -20,6 +22,8 @@ _Offers = dict[tuple[str, str], ir.Node]
 def broken_users(repo: Repo, path: str) -> Iterator[str]:
     old = repo.before.module(path) if repo.before and is_untyped(path) else None
     new = repo.module(path) if old else None
+    if old and old.is_python and path not in repo:
+        yield from _importers_left(repo, old)
     if old is None or new is None:
         return
     before, now = _offers(old), _offers(new)
@@ -27,11 +31,25 @@ def broken_users(repo: Repo, path: str) -> Iterator[str]:
     broken = [(key, each) for key, each in edited.items() if each is None or _is_narrowed(before[key], each)]
     for (owner, member), each in broken[:_MOST_NAMES]:
         name = owner if member == "__init__" else member
-        users = repo.mentioning(name, new.language)
+        home = (owner or stem_of(new)).lower()
+        is_shared = not (name.startswith("_") and not owner)
+        named = repo.mentioning(name, new.language) if is_shared else []
+        users = [each for each in named if home in repo.text(each).lower().replace("_", "" if owner else "_")]
         for module in filter(None, map(repo.module, users if len(users) <= MAX_FILES else ())):
             is_reshaped = each is not None and _is_reshaped(before[owner, member], each)
             if is_untyped(module.path) and (is_reshaped or _misuses(repo, module, name)):
                 yield module.path
+
+
+def _importers_left(repo: Repo, removed: ir.Module) -> Iterator[str]:
+    name = stem_of(removed)
+    if MIGRATION_PATH.search(removed.path):
+        return
+    users = [*repo.mentioning(f"{name} import", removed.language), *repo.mentioning(f"import {name}", removed.language)]
+    for module in filter(None, map(repo.module, users if len(users) <= MAX_FILES else ())):
+        imports = (each for each in module.find(ir.Import, deep=True) if name in f"{each.source} {each.member}")
+        if any(any(absent_imports.at(repo, each)) for each in imports):
+            yield module.path
 
 
 def _offers(module: ir.Module) -> _Offers:

@@ -11,9 +11,11 @@ from bughunt.syntax.ir import Node
 
 
 def is_aside(repo: Repo, use: Node) -> bool:
-    """In a grown project's examples, or in the `__main__` block with which somebody once tried a module out."""
+    """In a grown project's examples, a plain class's `__repr__`, or the `__main__` block that tried a module out."""
     is_trial = any(isinstance(each, ir.If) and "__main__" in each.test.text for each in use.ancestors())
-    return (is_trial or is_sample(use.module)) and not is_in_full_sight(repo, use)
+    method = use.function
+    is_for_debugging = method and method.name in ("__str__", "__repr__") and method.owner and not method.owner.bases
+    return bool(is_trial or is_for_debugging or is_sample(use.module)) and not is_in_full_sight(repo, use)
 
 
 def is_expected(use: Node, *errors: str) -> bool:

@@ -55,11 +55,13 @@ def _is_first_parameter(name: ir.Name) -> bool:
 
 
 def _is_class_setting(repo: Repo, read: ir.Member, binding: Binding) -> bool:
-    """A nested class or class attribute that is read through an object is there for subclasses to replace."""
-    holder = binding.site.parent
-    is_in_class = holder is not None and isinstance(holder.parent, ir.Class)
-    is_setting = is_in_class and not binding.annotation and not isinstance(binding.site, ir.Function)
-    return is_setting and not isinstance(definition_of(repo, read.base), ir.Class)
+    """Subclasses replace a class's attributes and nested classes, and an enumeration or a descriptor wraps them."""
+    site, holder = binding.site, binding.site.parent
+    if holder is None or not isinstance(holder.parent, ir.Class) or isinstance(site, ir.Function):
+        return False
+    if isinstance(site, ir.Class):
+        return not isinstance(definition_of(repo, read.base), ir.Class)
+    return not binding.annotation or bool(binding.value and resolve(repo, binding.value))
 
 
 def _binds_one_kind(repo: Repo, binding: Binding, use: Node) -> bool:

@@ -47,6 +47,8 @@ def _all_targets(repo: Repo, use: Node, likely: Target) -> list[Target] | None:
         return None if heirs is None else [likely, *heirs]
     if not isinstance(use, ir.Member):
         return [likely] if likely.owner is None and is_certain(repo, use) else None
+    if likely.owner and _may_be_replaced(use, likely):
+        return None
     if definition_of(repo, use) is not likely:
         return [*(definitions_named(repo, likely) or ())] or None
     if not is_certain(repo, use.base):
@@ -54,13 +56,18 @@ def _all_targets(repo: Repo, use: Node, likely: Target) -> list[Target] | None:
     if likely.owner is None:
         return [likely] if isinstance(resolve(repo, use.base), ir.Module) else None
     kind = _class_of(repo, use.base)
-    is_replaced = any(each.module.holds(f".{use.name} = ".encode(), b"__class__ = ") for each in (use, likely))
-    if kind is None or is_replaced or use.name != likely.name or not comes_first(repo, likely.owner, kind):
+    if kind is None or use.name != likely.name or not comes_first(repo, likely.owner, kind):
         return None
     heirs = _heirs_behind(repo, use.base)
     versions = [each.site for heir in heirs or () for each in member_bindings(repo, Instance(heir), use.name)]
     functions = [each for each in versions if isinstance(each, ir.Function)]
     return [likely, *functions] if heirs is not None and len(functions) == len(versions) else None
+
+
+def _may_be_replaced(use: ir.Member, method: ir.Function) -> bool:
+    """By an assignment, or by an option that names an attribute to add, as a relationship's way back does."""
+    signs = (f".{use.name} = ", f'="{use.name}"', f"='{use.name}'", "__class__ = ")
+    return any(each.module.holds(*(sign.encode() for sign in signs)) for each in (use, method))
 
 
 def _is_made_plainly(repo: Repo, definition: ir.Class) -> bool:

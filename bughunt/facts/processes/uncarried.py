@@ -22,6 +22,7 @@ from bughunt.syntax.shapes import dotted, is_null, string_of, unawaited
 ROW = "database row"
 _NUMPY = "NumPy value"
 _PATH = "Path"
+_LAZY = "lazy sequence"
 _LOADS_PLAIN = Pattern(r"as_?(decimal|uuid) ?= ?False|mode: .number")
 _KEPT_BY_ARITHMETIC = ("datetime", "Decimal", "BigInt", _NUMPY)
 _LOAD_BIGINTS = ("prisma", "drizzle")  # The others give strings.
@@ -83,7 +84,7 @@ def _values_beside_null(name: ir.Name) -> list[Node]:
 
 def _kind_of(repo: Repo, value: Node) -> str | None:
     if isinstance(value, ir.List | ir.Comprehension):
-        return "set" if value.kind == "set" else None
+        return {"set": "set", "generator": _LAZY}.get(value.kind)
     if isinstance(value, ir.Literal | ir.Opaque):
         return "BigInt" if not value.is_python and value.text[:-1].isdigit() and value.text[-1] == "n" else None
     if isinstance(value, ir.Op) and value.operator == "/" and value.is_python:
@@ -99,12 +100,16 @@ def _kind_of(repo: Repo, value: Node) -> str | None:
             return "NaN"
         if value.name == "encode" and value.is_python and value.receiver and _takes_only_encoding(value):
             return "byte string"
+        if value.name in ("keys", "values", "items") and value.is_python and not value.args and _is_dict(repo, value):
+            return _LAZY
         if value.name in ("sum", "max", "min", "prod") and _reduces_integers(repo, value):
             return _NUMPY
         model = model_of(repo, value, TOPIC)
         if model and model.role == "row":
             return None if ".values" in dotted(value.receiver) else ROW
     sites = [binding.site for binding in reaching(value)] if isinstance(value, ir.Name) else []
+    if sites and value.is_python and all(isinstance(site, ir.Catch) for site in sites):
+        return "caught exception"
     if sites[1:] and all(isinstance(site, ir.Assign) and site.operator in ("+=", "-=") for site in sites[1:]):
         start = sites[0].value if isinstance(sites[0], ir.Assign) else None
         return _kind_of(repo, start) if isinstance(start, ir.Call) else None
@@ -115,6 +120,11 @@ def _kind_of(repo: Repo, value: Node) -> str | None:
         bases = [base.name for base in lineage(repo, known.of) if isinstance(base, External)]
         return ROW if any(name.endswith(("models.Model", "().Model", "DeclarativeBase")) for name in bases) else None
     return _kinds_by(repo, value.module.language, "makes").get(known.name) if isinstance(known, External) else None
+
+
+def _is_dict(repo: Repo, view: ir.Call) -> bool:
+    made = definition_of(repo, view.receiver) if view.receiver else None
+    return isinstance(made, ir.Record) or (isinstance(made, ir.Comprehension) and made.kind == "dict")
 
 
 def _takes_only_encoding(call: ir.Call) -> bool:
