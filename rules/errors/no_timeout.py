@@ -25,6 +25,7 @@ from bughunt.api.outside import (
     lacks_timeout,
     mostly_sets_no_limit,
     outside_calls,
+    seconds_allowed,
     serves_requests,
     start_of,
     waiter_of,
@@ -55,14 +56,14 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     sight; clients with a short default, such as httpx; scripts; front-end code, which includes page files
     such as `.svelte` and `.vue`, and a `fetch` of a relative URL or of one under a base path.
     """
-    call, limit = outside.node, outside.model.get("default_seconds")
+    call = outside.node
     if call.function is None or is_script(call.module) or runs_in_browser(repo, call.module):
         return
     is_from_a_page = call.name == "fetch" and outside.url is not None and _RELATIVE.search(outside.url.text)
     is_inline = {"data", "url"} <= set(words(call.function.name)) and call.name == "urlopen"
     if is_from_a_page or is_inline or not lacks_timeout(repo, outside):
         return
-    is_alone = is_in_full_sight(repo, call)
+    limit, is_alone = seconds_allowed(repo, outside), is_in_full_sight(repo, call)
     is_reached = is_alone and (has_no_callers(repo, call) or not is_off_duty(repo, call))
     if limit and not call.is_python and not (is_reached or serves_requests(repo, call)):
         return
@@ -70,7 +71,7 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     is_sure = is_alone or (_holds_a_thread if call.is_python else _is_exposed)(repo, outside)
     is_sure = is_sure and (is_small(repo) or not _is_close_to_home(repo, outside))
     peer = f"the host of {quoted(outside.url)}" if outside.url else "the other side"
-    wait = f"for {limit // 60} minutes" if limit and limit > 60 and "timeout=" not in call.text else "for ever"
+    wait = f"for {limit // 60} minutes" if limit else "for ever"
     option = outside.model.library.data.get("remedy", "timeout=10")
     yield Finding(
         call,

@@ -13,9 +13,10 @@ from bughunt.concepts.failures.handlers import Handler, handlers, is_broad, is_l
 from bughunt.concepts.failures.throwing import always_throws, sounds_like_pause
 from bughunt.concepts.outside.calls import outside_call, outside_calls
 from bughunt.core.pattern import Pattern
-from bughunt.resolve.calls import callee_of, model_of
+from bughunt.resolve.calls import arguments_by_param, callee_of, model_of
 from bughunt.resolve.constants import call_options
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import breaks_of, conditions_at, is_endless
 from bughunt.syntax.ir import Node
@@ -24,6 +25,7 @@ from bughunt.syntax.shapes import dotted, is_null, unawaited, user_of
 _LASTING_FAILURE = Pattern(r"connect|timeout|http|request|url|network|unavailable|smtp|oserror|ioerror|api|ratelimit")
 _STATUS = Pattern(r"\w+\.(ok\b|status(_code)? *(===?|<) *[2-5]0\d)")
 _BAD_STATUS = Pattern(r"(?:not |!)(\w+)\.ok|(\w+)\.status(?:_code)? *(?:!==? *200|(?:===?|>=) *(?:429|5\d\d))")
+_ORDERINGS = ("<", "<=", ">", ">=")
 _ATTEMPTS = Pattern(r"attempt|retr|tries")
 
 
@@ -34,6 +36,8 @@ class Retry(NamedTuple):
     attempt: ir.Call | None
     is_bounded: bool
     pauses: bool
+    stuck_count: ir.Name | None = None
+    """The count that is meant to bound it, and that never changes."""
 
 
 def retries(repo: Repo, module: ir.Module) -> Iterator[Retry]:
@@ -75,7 +79,32 @@ def _by_loop(repo: Repo, loop: ir.Loop) -> Retry | None:
     changed = {dotted(each.target) for handler in going_on for each in handler.find(ir.Assign)}
     gives_up |= any(name.id in changed for name in repeated.find(ir.Name))  # It tries something else each time.
     is_compound = isinstance(loop.test, ir.Op) and loop.test.operator in ("and", "<", "<=", ">", ">=")
-    return Retry(loop, repeated, is_counted or gives_up or is_compound, _pauses(repo, loop))
+    stuck = _stuck_count([loop.test]) if loop.test and not gives_up else None
+    is_bounded = (is_counted or gives_up or is_compound) and not stuck
+    return Retry(loop, repeated, is_bounded, _pauses(repo, loop), stuck)
+
+
+def _stuck_count(tests: list[Node]) -> ir.Name | None:
+    """Where the only test compares a count of attempts with a limit, and the function sets neither a second time."""
+    test = tests[0] if len(tests) == 1 else None
+    if not isinstance(test, ir.Op) or test.operator not in _ORDERINGS:
+        return None
+    names = [each for each in test.operands if isinstance(each, ir.Name)]
+    variables = [variable_of(name) for name in names]
+    is_plain = all(isinstance(each, ir.Name | ir.Literal) for each in test.operands)
+    if not is_plain or not all(each and len(each.bindings) == 1 for each in variables):
+        return None
+    own = (name for name, each in zip(names, variables, strict=True) if each and each.scope is test.scope)
+    return next((name for name in own if _ATTEMPTS.search(name.id)), None)
+
+
+def _is_passed_on_unchanged(test: Node, again: ir.Call, function: ir.Function) -> bool:
+    """Whether the recursive call leaves each compared name as it is, or to its default."""
+    given = {param.name: value for param, value in arguments_by_param(again, function).items()}
+    is_spread = any(isinstance(each, ir.Spread) for each in again.args) or not all(f.key for f in again.keywords)
+    params = {param.name for param in function.params}
+    names = [name.id for name in test.find(ir.Name) if (each := variable_of(name)) and each.scope is function]
+    return not is_spread and all(name in params and (name not in given or given[name].text == name) for name in names)
 
 
 def _only_counts(loop: ir.Loop, attempt: ir.Try | None) -> bool:
@@ -118,7 +147,8 @@ def _may_give_up(repo: Repo, handler: Node) -> bool:
 
 def _by_recursion(repo: Repo, handler: Handler, attempt: ir.Call) -> list[Retry]:
     function = handler.node.function
-    for step in handler.statements if function else ():
+    nested = (step for each in handler.statements if isinstance(each, ir.If) for step in each.then.statements)
+    for step in (*handler.statements, *nested) if function else ():
         again = unawaited(step.value or step) if isinstance(step, ir.Return) else unawaited(step)
         if (
             isinstance(again, ir.Call)
@@ -129,7 +159,12 @@ def _by_recursion(repo: Repo, handler: Handler, attempt: ir.Call) -> list[Retry]
             is_changed = not all(
                 isinstance(each, ir.Name) for each in (*again.args, *(f.value for f in again.keywords))
             )
-            is_tested = any(function.contains(condition.test) for condition in conditions_at(again))
+            tests = [each.test for each in conditions_at(again) if function.contains(each.test)]
+            if (stuck := _stuck_count(tests)) and _is_passed_on_unchanged(tests[0], again, function):
+                return [Retry(again, attempt, False, _pauses(repo, function.body), stuck)]
+            if step not in handler.statements:
+                continue
+            is_tested = bool(tests)
             is_bounded = (
                 is_tested or (is_changed and not _ATTEMPTS.search(again.text)) or _may_give_up(repo, handler.node)
             )

@@ -5,6 +5,8 @@ A model of the topic "outside" lists in `limits_every_job` the queues that end a
 
 from __future__ import annotations
 
+from typing import cast
+
 from bughunt.concepts.outside.calls import TOPIC, OutsideCall, outside_call
 from bughunt.concepts.processes.tasks import limits_job_time, task_decorator
 from bughunt.core.naming import words
@@ -31,6 +33,8 @@ def lacks_timeout(repo: Repo, outside: OutsideCall) -> bool:
     options = _options(repo, call, position)
     if call.is_python and "timeout" in options.values:
         return is_null(options.values["timeout"])
+    if call.is_python and call.receiver and options.lacks(*keys) and _is_switched_off(repo, call.receiver):
+        return not _has_deadline_around(call)
     if model.get("default_seconds", _PATIENCE_SECONDS + 1) <= _PATIENCE_SECONDS or not options.lacks(*keys):
         return False
     if call.is_python and position is not None and len(call.args) > position:
@@ -45,13 +49,23 @@ def _options(repo: Repo, call: ir.Call, position: int | None) -> Options:
     return Options({}, True) if is_bare_url and not call.is_python else call_options(repo, call, position)
 
 
-def _client_lacks(repo: Repo, receiver: Node, keys: list[str]) -> bool:
-    """Whether the receiver is the library itself, or a client that is made in sight and given no timeout."""
-    client = definition_of(repo, receiver)
+def _client_of(repo: Repo, receiver: Node) -> Node:
     variable = variable_of(receiver)
     site = variable.own[0].site if variable else None
-    if isinstance(site, ir.With):
-        client = site.value
+    return site.value if isinstance(site, ir.With) else definition_of(repo, receiver)
+
+
+def _is_switched_off(repo: Repo, receiver: Node) -> bool:
+    """Whether the client is made with `timeout=None`, or with a timeout object that holds nothing else."""
+    client = _client_of(repo, receiver)
+    limit = client.argument(None, "timeout") if isinstance(client, ir.Call) else None
+    parts = [*limit.args, *(each.value for each in limit.keywords)] if isinstance(limit, ir.Call) else [limit]
+    return limit is not None and bool(parts) and all(map(is_null, parts))
+
+
+def _client_lacks(repo: Repo, receiver: Node, keys: list[str]) -> bool:
+    """Whether the receiver is the library itself, or a client that is made in sight and given no timeout."""
+    client = _client_of(repo, receiver)
     if not isinstance(client, ir.Call):
         return isinstance(root := root_of(receiver), ir.Name) and _is_library(root)
     if client.name in ("require", "publish"):
@@ -99,6 +113,13 @@ def follows_another_wait(repo: Repo, outside: OutsideCall) -> bool:
     call = outside.node
     earlier = (each for each in call.scope.find(ir.Call) if each.end <= call.start and can_follow(each, call))
     return any((other := outside_call(repo, each)) and lacks_timeout(repo, other) for each in earlier)
+
+
+def seconds_allowed(repo: Repo, outside: OutsideCall) -> int | None:
+    """The library's own limit, unless the call or its client takes it away."""
+    call = outside.node
+    is_lifted = call.argument(None, "timeout") or (call.receiver and _is_switched_off(repo, call.receiver))
+    return None if is_lifted else cast("int | None", outside.model.get("default_seconds"))
 
 
 def ends_slow_job(repo: Repo, task: ir.Function) -> bool:
