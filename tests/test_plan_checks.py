@@ -350,10 +350,23 @@ def test_what_follows_fences_that_do_not_pair_is_a_risk(broken):
     [("Example violations:", ""), ("### Usage", ""), ("", "# Illustrative only\n"), ("", "# Bad: x = 1\n# Good:\n")],
 )
 def test_code_that_illustrates_is_a_risk_in_a_long_plan(lead, comment):
-    example = block(comment + F_STRING, lead=lead)
-    assert "f-string-sql" in checks_of(example)[1]
-    assert "f-string-sql" in checks_of(example, general="")[0]
-    assert "f-string-sql" in checks_of(block(F_STRING))[0]
+    code = 'def find(cur):\n    cur.execute("SELECT id FROM orders WHERE note = NULL")'
+    example = block(comment + code, lead=lead)
+    assert "null-comparison" in checks_of(example)[1]
+    assert "null-comparison" in checks_of(example, general="")[0]
+    assert "null-comparison" in checks_of(block(code))[0]
+
+
+@pytest.mark.parametrize(
+    "phase",
+    [
+        block(F_STRING, lead="For example:"),
+        block(F_STRING) + "\n- [x] one\n- [x] two\n- [x] three",
+        block(F_STRING.replace("find", "test_find")),
+    ],
+)
+def test_f_string_sql_is_never_a_mere_risk(phase):
+    assert "f-string-sql" in checks_of(phase)[0]
 
 
 @pytest.mark.parametrize(
@@ -468,12 +481,6 @@ def test_several_absences_in_a_long_plan_point_to_uncommitted_work():
 
 def test_a_long_plan_may_say_that_it_builds_on_uncommitted_work():
     assert "missing-file" in checks_of("Modify `shop/tax.py`.", general=f"{BACKGROUND} Keep uncommitted edits.")[1]
-
-
-def test_an_import_like_nothing_here_is_a_risk_in_a_long_plan():
-    code = block("from shop.orders import kickoff", lead="Create `shop/views.py`:")
-    assert "missing-symbol" in checks_of(code)[1]
-    assert "missing-symbol" in checks_of(code, general="")[0]
 
 
 def test_the_nearest_name_is_the_same_kind_of_thing():

@@ -9,7 +9,9 @@ from functools import cached_property
 
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
+from bughunt.planning.checks.code import F_STRING_SQL
 from bughunt.planning.checks.files import MISSING_FILE, MISSING_LINE
+from bughunt.planning.checks.imported_names import MAY_BE_ADDED
 from bughunt.planning.checks.symbols import MISSING_SYMBOL
 from bughunt.planning.checks.tests import NO_TESTS, VAGUE_TEST, has_any_check
 from bughunt.planning.concern import Axis, Concern
@@ -31,6 +33,11 @@ _EXAMPLE = Pattern(
     r"|^\W*usage\b"
 )
 _CONTRAST = Pattern(r"(?m)^\s*(?:#|//|--)\s*(?:\u274c|\u2717|(?:bad|wrong)\b)")
+_TO_BE_CHECKED = Pattern(
+    r"\b(?:adapt|adjust|confirm|verify|check|match|use)\b[^.]{0,50}\b(?:imports?|(?:actual|real|exact) (?:\w+ )?"
+    r"(?:names?|paths?|exports?|helpers?))\b|\b(?:names?|paths?|imports?|exports?)\b[^.]{0,40}\b(?:differs?|different)\b"
+)
+_REPORTS_A_RUN = Pattern(r"run:|(?:\w+ ){0,3}commit\b")
 _ORDER = Pattern(
     r"\b(?:(?:implementation|execution|build|task|work|recommended|suggested) (?:order|sequence)|order of|sequencing)\b"
 )
@@ -58,7 +65,7 @@ class Doubts:
     def about(self, concern: Concern) -> str:
         """Why a finding is unsure; empty if it stands."""
         is_brief = self._survey.is_brief
-        if concern.axis is Axis.IMPORTED:
+        if concern.axis is Axis.IMPORTED or concern.check == F_STRING_SQL.name:
             return ""
         document = self._survey.plan.documents[concern.evidence.file]
         if (fence := document.tangled_fence) and fence < concern.evidence.line:
@@ -72,6 +79,8 @@ class Doubts:
             return "the plan checks its work, and may provide for this in other words"
         if not is_brief and self._is_in_example(concern):
             return "the code may only illustrate"
+        if not is_brief and concern.axis in (Axis.CLAIMS, Axis.DEPLOY_ORDER) and self._is_allowed_for(concern):
+            return "a comment or a note on the block may allow for it"
         if not is_brief and concern.axis is Axis.DEPLOY_ORDER and self._is_ordered_elsewhere(concern):
             return "the phases may be chapters, as another section gives the order of the work"
         if concern.axis is not Axis.CLAIMS:
@@ -125,15 +134,18 @@ class Doubts:
         survey = self._survey
         relied = {each.name for each in survey.files if each.is_relied_on and SOURCE_FILE.search(each.name)}
         made = {posixpath.basename(each.name) for each in survey.files if each.intent is Intent.CREATES}
-        found = [bool(survey.matching(name)) for name in relied if posixpath.basename(name) not in made]
+        relied = {name for name in relied if posixpath.basename(name) not in made}
+        found = [bool(survey.matching(name) or survey.in_other_case(name)) for name in relied]
         return found.count(False) >= max(_ENOUGH_FILES, found.count(True))
 
     @cached_property
     def _builds_on_uncommitted_work(self) -> bool:
         """It says so, or several things that it relies on are absent together, and not by a slip."""
-        proven = (each for each in self._found if each.check in _ABSENCES and not (each.doubt or each.is_slip))
+        absent = [each for each in self._found if each.check in _ABSENCES and not each.is_slip]
+        # The names of one import are one absence.
+        lines = {each.subject: each.evidence for each in absent if each.doubt in ("", MAY_BE_ADDED)}.values()
         is_said = bool(_UNCOMMITTED.search(self._survey.plan.general.prose))
-        return is_said or len({each.subject for each in proven}) >= _ENOUGH_ABSENCES
+        return is_said or len(set(lines)) >= _ENOUGH_ABSENCES
 
     def _is_checked(self, concern: Concern) -> bool:
         """Brief phases are taken at their word, unless a long file checks them all in a section of its own."""
@@ -167,6 +179,19 @@ class Doubts:
                 comment = re.match(r"\s*(?:#|//|--).*", block.text)
                 labels = (block.lead, *block.headings[1:][-2:], comment[0] if comment else "")
                 return any(_EXAMPLE.search(words_of(each)) for each in labels) or bool(_CONTRAST.search(block.text))
+        return False
+
+    def _is_allowed_for(self, concern: Concern) -> bool:
+        """Authors mend or hedge a block in the words that follow it, more often than in the block."""
+        file, line, quote = concern.evidence
+        name = re.sub(r"\.\w{1,4}$", "", posixpath.basename(concern.subject)).rpartition(".")[2]
+        for snippet in self._survey.snippets:
+            block = snippet.block
+            if block.file == file and 0 <= line - block.line < block.text.count("\n"):
+                notes = [each.text for each in snippet.phase.sentences if each.line > line]
+                is_named = any(name in note and not _REPORTS_A_RUN.match(note) for note in notes)
+                is_hedged = any(map(_TO_BE_CHECKED.search, (block.lead, *notes)))
+                return is_named or is_hedged or bool(re.search(r"\s(?:#|//)", quote))
         return False
 
     def _is_ordered_elsewhere(self, concern: Concern) -> bool:

@@ -17,6 +17,11 @@ SOURCE_SUFFIXES = (
     "|kt|swift|cs|php|cpp|c|h|exs?|dart|sol|scala|lua|astro|sh"
 )
 SOURCE_FILE = Pattern(rf"\.(?:{SOURCE_SUFFIXES})$")
+NAMED_BY_FOLDER = Pattern(
+    r"package|pyproject|tsconfig|cargo|readme|__init__|conftest|index|main|mod|lib|page|layout|routes?|types|models"
+    r"|api|hooks|utils|helpers|config|constants|schemas?|service|fixtures|styles"
+)
+"""Any folder may have one of these, so that one in another folder is another file."""
 _SUFFIXES = f"{SOURCE_SUFFIXES}|toml|ya?ml|json|ini|cfg|tf|html|s?css|md|txt|graphql|proto"
 PATH = Pattern(
     rf"(?<![\w/.:@~$*{{}}<>\])\\-])(?:\./)?(?P<path>(?:(?:[\w.@$+-]|\[[\w.\[\]-]+\]|\([\w.-]+\))+/)*[\w.$\[\]+-]*[\w\]]"

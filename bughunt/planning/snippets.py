@@ -14,6 +14,7 @@ from bughunt.planning.document import Block
 from bughunt.planning.mentions import PATH, PRESENT, Mention, words_of
 from bughunt.planning.plan import Phase
 from bughunt.snapshots.kinds import Language, is_test, language_of
+from bughunt.syntax.ir import Node
 from bughunt.syntax.parse import parse
 
 WRAPPER = "this_step"
@@ -98,6 +99,10 @@ def snippets_in(phase: Phase, files: list[Mention]) -> Iterator[Snippet]:
             is_its_language = language_of(target) is language_of(f".{suffix}")
             if code.strip():
                 yield _parsing(Snippet(block, phase, target if is_its_language else "", suffix, code))
+
+
+def runs_on_load(node: Node) -> bool:
+    return node.function is None or node.function.name == WRAPPER
 
 
 def is_illustration(block: Block) -> bool:

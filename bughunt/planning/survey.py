@@ -17,7 +17,7 @@ from bughunt.planning.stages import Code, schema_home, staged
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import is_vendored
 from bughunt.snapshots.search import WordSearch
-from bughunt.syntax.ir import Node
+from bughunt.syntax.ir import Import, Node
 
 _SEARCHED = Pattern(
     rf"\.(?:{SOURCE_SUFFIXES}|toml|ya?ml|tf|html|graphql|proto|example|ini|cfg)$|(?:package\.json|Dockerfile|\.txt)$"
@@ -77,6 +77,10 @@ class Survey:
             path for path in alike if path.endswith(f"/{written}") or ("/" in path and written.endswith(f"/{path}"))
         ]
 
+    def in_other_case(self, written: str) -> str:
+        """The repository's file whose whole path differs from this one in letter case alone."""
+        return self._by_folded_path.get(written.lower(), "") if "/" in written else ""
+
     def locate(self, written: str) -> str | None:
         paths = self.matching(written)
         return paths[0] if len(paths) == 1 else None
@@ -84,6 +88,10 @@ class Survey:
     def holders(self, word: str) -> list[str]:
         """The source, test and configuration files that hold a word. The first call reads them all."""
         return self._search.paths_with(word)
+
+    @cached_property
+    def imports(self) -> list[tuple[Code, Import]]:
+        return [(code, each) for code in self.code for each in code.module.find(Import, deep=True)]
 
     @cached_property
     def schema_path(self) -> str:
@@ -139,6 +147,10 @@ class Survey:
         for path in sorted(self.repo.snapshot.files):
             grouped[path.rpartition("/")[2]].append(path)
         return grouped
+
+    @cached_property
+    def _by_folded_path(self) -> dict[str, str]:
+        return {path.lower(): path for path in sorted(self.repo.snapshot.files)}
 
     @cached_property
     def _search(self) -> WordSearch:

@@ -34,7 +34,7 @@ _SUCCESS_KEYS = ("success", "ok", "status")
 
 
 def f_string_sql(survey: Survey) -> Iterator[Concern]:
-    for code in (each for each in survey.product if each.module.is_python):
+    for code in (each for each in survey.code if each.module.is_python):
         spliced = {each.value.parent for each in splices(code.repo, code.module)}
         for template in code.module.find(ir.Template, deep=True):
             text = "".join(part if isinstance(part, str) else HOLE for part in template.parts)
@@ -44,9 +44,9 @@ def f_string_sql(survey: Survey) -> Iterator[Concern]:
                     survey.quote_code(code, template),
                     code.phase.number,
                     f"SQL is built with an f-string from {quoted(holes[0])}",
-                    f"{quoted(holes[0])} becomes SQL text unescaped, so the statement is only as safe as every value "
-                    "that ever reaches it.",
-                    "Bind values as parameters, and compose identifiers with the driver's own quoting.",
+                    f"{quoted(holes[0])} is formatted into the statement's text. A plan may hold no f-string SQL, "
+                    "even where today's values are safe: whoever copies the pattern may give it others.",
+                    "Bind values as parameters. Compose identifiers and clauses with the driver's own SQL builder.",
                     symbol_of(template),
                 )
 

@@ -90,7 +90,7 @@ def removals_in_use(survey: Survey) -> Iterator[Concern]:
                 removal.name or removal.owner,
             )
             stem = posixpath.basename(user.strip("`")).partition(".")[0]
-            is_forgotten = user.startswith("`") and stem not in survey.plan.text
+            is_forgotten = user.startswith("`") and stem not in survey.plan.text and removal.phase.number
             yield concern.doubted("the plan may move that user in other words", unless=is_forgotten)
 
 

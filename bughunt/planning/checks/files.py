@@ -14,16 +14,24 @@ from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.concern import Axis, Check, Concern
 from bughunt.planning.document import Piece
-from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, Mention, is_hedged, misspelling_of, words_of
+from bughunt.planning.mentions import (
+    NAMED_BY_FOLDER,
+    PATH,
+    SOURCE_FILE,
+    Intent,
+    Mention,
+    is_hedged,
+    misspelling_of,
+    words_of,
+)
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.kinds import is_test, is_vendored
-from bughunt.syntax import ir
 
 MISSING_FILE = Check("missing-file", Axis.CLAIMS, Severity.HIGH)
 MISSING_LINE = Check("missing-line", Axis.CLAIMS, Severity.MEDIUM)
 MISSING_TEST = Check("missing-test-id", Axis.CLAIMS, Severity.HIGH)
-_NOT_KEPT = Pattern(
+NOT_KEPT = Pattern(
     r"(^|/)(\.|dist/|build/|out/|tmp/|coverage/|path/to/|gen/|\w*generated)|x{3}|yyyy|nnn|\.\.\.|\.local\."
 )
 _DATA = Pattern(r"\.(md|txt|json|ya?ml|html|ini|cfg|toml)$")
@@ -31,23 +39,25 @@ _DATED_NOTE = Pattern(r"\d{4}-\d\d-\d\d[^/]*\.md$")
 _WRITES_TESTS = Pattern(r"\b(?:write|add|create) (?:[\w-]+ ){0,3}tests?\b")
 _DELETES = Pattern(r"(?:delete|remove) (?:the file )?`?")
 _MAKING = Pattern(r"\b(creat\w+|new|renam\w+|mov(?:e|ed|ing)|generat\w+|split|extract\w*)\b")
-_IMPORTS = Pattern(r"^\s*(?:import|from) |\bfrom ['\"]|\b(?:require|mock|import)\(")
-_NAMED_BY_FOLDER = Pattern(
-    r"package|pyproject|tsconfig|cargo|readme|__init__|conftest|index|main|mod|lib|page|layout|route|types|models"
-)
-"""Any folder may have one of these, so that one in another folder is another file."""
 _LISTED_TO_MODIFY = Pattern(r"\W*(?:modify|edit):\W*")
 _TEST_NAME = Pattern(r"\b(?:def|class) (test\w*)")
 
 
 def missing_files(survey: Survey) -> Iterator[Concern]:
+    miscased: set[str] = set()
     for mention in survey.files:
         name = mention.name
-        if survey.matching(name) or _NOT_KEPT.search(name) or is_vendored(name) or name in survey.plan.documents:
+        if survey.matching(name) or NOT_KEPT.search(name) or is_vendored(name) or name in survey.plan.documents:
             continue
-        if mention.test or _is_ignored(survey, name) or _is_in_submodule(survey, name):
+        if mention.test or is_ignored(survey, name) or _is_in_submodule(survey, name):
             continue
-        alike = [each for each in survey.files if posixpath.basename(each.name) == posixpath.basename(name)]
+        if real := survey.in_other_case(name):
+            top = name.lower().partition("/")[0]
+            if top not in miscased and mention.is_relied_on:
+                miscased.add(top)  # One habit is one finding.
+                yield _miscased(survey, mention, real)
+            continue
+        alike = [each for each in survey.files if _may_be_one_file(survey, name, each.name)]
         makers = [each.phase for each in alike if each.intent is Intent.CREATES]
         if makers:
             first = min((phase for phase in makers if phase.order), key=lambda phase: phase.order, default=None)
@@ -66,6 +76,25 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
             continue
         if mention is alike[0] and not _is_drawn(survey, name):
             yield from _absent(survey, mention, alike)
+
+
+def _may_be_one_file(survey: Survey, absent: str, other: str) -> bool:
+    base = posixpath.basename(absent)
+    if posixpath.basename(other) != base:
+        return False
+    is_same_path = f"/{absent}".endswith(f"/{other}") or other.endswith(f"/{absent}")
+    return is_same_path or not NAMED_BY_FOLDER.fullmatch(base.partition(".")[0])
+
+
+def _miscased(survey: Survey, mention: Mention, real: str) -> Concern:
+    return MISSING_FILE.at(
+        survey.quote_mention(mention),
+        mention.phase.number,
+        f"`{mention.name}` is in the wrong letter case",
+        f"The file is `{real}`. Git and Linux tell the two apart, so a step that uses this path misses the file.",
+        f"Write `{real}`, and likewise for the other paths in that folder.",
+        mention.name,
+    )._replace(severity=Severity.MEDIUM, is_slip=True)
 
 
 def _absent(survey: Survey, mention: Mention, alike: list[Mention]) -> Iterator[Concern]:
@@ -87,12 +116,14 @@ def _absent(survey: Survey, mention: Mention, alike: list[Mention]) -> Iterator[
     concern = concern._replace(is_slip=bool(is_misplaced))
     # An aside often hedges a path, and a new test is often listed among the files to change.
     is_needed &= not mention.after.lstrip("` ").startswith("(") and bool(is_misplaced or not is_test(name))
-    is_needed &= all(each.is_relied_on and not _MAKING.search(_words_near(each)) for each in alike)
+    is_moved = posixpath.basename(near) == posixpath.basename(name) and bool(SOURCE_FILE.search(name))
+    is_needed &= all((each.is_relied_on or is_moved) and not _MAKING.search(_words_near(each)) for each in alike)
     # A list of files to modify leaves no doubt, whatever else names the file in passing.
     is_listed = any(_LISTED_TO_MODIFY.fullmatch(each.before) and _is_unqualified(each) for each in alike)
     is_needed |= is_listed and _must_exist(survey, mention, alike) and all(map(_is_unqualified, alike))
     is_pointed_at = mention.intent is Intent.CHANGES or mention.line or is_misplaced
     concern = concern.doubted("the plan may mean to create it", unless=is_needed)
+    concern = concern.doubted("a page of documentation is as easily started", unless=not name.endswith(".md"))
     concern = concern.doubted("the plan only refers to it", unless=is_pointed_at)
     yield concern.doubted("its folder is absent too", unless=is_misplaced or _has_folder(survey, name))
 
@@ -110,7 +141,7 @@ def _has_folder(survey: Survey, name: str) -> bool:
     return folder == "//" or any(folder in f"/{path}" for path in survey.repo.snapshot.files)
 
 
-def _is_ignored(survey: Survey, name: str) -> bool:
+def is_ignored(survey: Survey, name: str) -> bool:
     """Whether git is told to leave it out, as with a local settings file."""
     lines = (
         line.strip().strip("/")
@@ -175,39 +206,12 @@ def _nearest_file(survey: Survey, name: str) -> str:
     stem, suffix = posixpath.splitext(posixpath.basename(name))
     paths = [path for path in sorted(survey.repo.snapshot.files) if path.endswith(suffix)]
     stems = {path: posixpath.basename(path).removesuffix(suffix) for path in paths if is_test(path) == is_test(name)}
-    if _NAMED_BY_FOLDER.fullmatch(stem):
+    if NAMED_BY_FOLDER.fullmatch(stem):
         tail = "/" + "/".join(name.split("/")[-2:])
         stems = {path: each for path, each in stems.items() if each != stem or f"/{path}".endswith(tail)}
     known = sorted(set(stems.values()))
     near = [stem] if stem in known else get_close_matches(stem, known, n=3, cutoff=0.8)
     return next(iter(get_close_matches(name, [path for path in stems if stems[path] in near], n=1, cutoff=0.5)), "")
-
-
-def missing_modules(survey: Survey) -> Iterator[Concern]:
-    """The project's own modules that a block imports, where no file in the repository or the plan has that name."""
-    stems = {part.partition(".")[0] for path in survey.repo.snapshot.files for part in path.split("/")}
-    for code in survey.code:
-        for each in code.module.find(ir.Import, deep=True):
-            *above, stem = each.source.split("." if code.module.is_python else "/")
-            stem = stem.partition(".")[0]
-            if code.module.is_python:
-                is_own = bool(above) and (not above[0] or bool(survey.matching(f"{'/'.join(above)}/__init__.py")))
-            else:
-                is_own = each.source.startswith(("./", "../", "@/"))
-            if not is_own or not stem[:1].isalpha() or stem in stems or _NOT_KEPT.search(each.source.lstrip("./")):
-                continue
-            stems.add(stem)
-            rest = (line for line in survey.plan.text.split("\n") if not _IMPORTS.search(line))
-            if not any(stem.lower() in line.lower() for line in rest) and not _is_ignored(survey, stem):
-                yield MISSING_FILE.at(
-                    survey.quote_code(code, each),
-                    code.phase.number,
-                    f"The module `{each.source}` does not exist",
-                    f"{code.phase.label} imports `{each.source}`, which is not in the repository and which no phase "
-                    "creates.",
-                    f"Correct the import, or create the module first.{did_you_mean(stem, sorted(stems - {stem}))}",
-                    each.source,
-                ).doubted("the block may be only an example", unless=code.snippet.target)
 
 
 def missing_lines(survey: Survey) -> Iterator[Concern]:

@@ -67,7 +67,8 @@ def _may_add(survey: Survey, manifest: str, name: str) -> bool:
     """Whether the plan speaks of the name as a script, writes its program, or starts or edits a list of scripts."""
     text = survey.plan.text
     if re.search(
-        rf"[\"`]{name}[\"`]|\b{name} (?:script|target)|\b(?:npm|pnpm|yarn|bun) (?:create|init)|npx create|npm script",
+        rf"[\"`]{name}[\"`]|\b{name}(?: script| target|` \(new\b)"
+        r"|\b(?:npm|pnpm|yarn|bun) (?:create|init)|npx create|npm script",
         text,
     ):
         return True

@@ -1,4 +1,4 @@
-"""Names that the plan relies on, in its prose and in its imports."""
+"""Names that the plan's prose relies on."""
 
 from __future__ import annotations
 
@@ -16,11 +16,8 @@ from bughunt.planning.checks.tables import column_named, is_table, missing_in_sc
 from bughunt.planning.concern import Axis, Check, Concern, Evidence
 from bughunt.planning.mentions import PATH, Intent, Mention, misspelling_of
 from bughunt.planning.plan import Phase
-from bughunt.planning.snippets import WRAPPER
 from bughunt.planning.survey import Survey
-from bughunt.resolve.imports import imported_path
 from bughunt.snapshots.kinds import is_code, is_test
-from bughunt.syntax import ir
 
 MISSING_SYMBOL = Check("missing-symbol", Axis.CLAIMS, Severity.HIGH)
 _NOUN = r"(?:(?:helper|function|method|class|service|util\w*|hook|component|decorator) )"
@@ -32,8 +29,7 @@ _DIRECTLY_USED = Pattern(
 )
 _IN_FILE = Pattern(rf" {_NOUN}?\(?(?:(?:defined |found )?(?:in|from|at) |(?<=\())`?")
 _DEFINED = Pattern(r"\b(?:def|class|function|const|interface|type) +(\w+)")
-_TAKES_ALL = Pattern(r"import \*|export \*|__getattr__|module\.exports")
-_TO_BE_ADAPTED = Pattern(r"\b(?:adapt|adjust) (?:\w+ ){0,2}(?:imports?|names?)\b")
+TAKES_ALL = Pattern(r"import \*|export \*|__getattr__|module\.exports")
 _FILES_FOR_SUGGESTIONS = 30
 _NEAR = 0.75
 
@@ -69,7 +65,7 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
         is_member = each.test and "test" not in each.test.lower() and each.test.lower() not in survey.introduced
         home = survey.locate(each.name) if is_member and each.is_relied_on else None
         if home and each.test not in survey.repo.text(home):
-            yield _missing(survey, survey.quote_mention(each), each.phase, each.test, home)
+            yield missing_symbol(survey, survey.quote_mention(each), each.phase, each.test, home)
 
 
 def _is_needed(survey: Survey, mention: Mention, name: str) -> bool:
@@ -99,9 +95,9 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
     is_placed |= bool(written and _ALREADY.match(written.string[written.end() :].lstrip("`")))
     if home and is_code(home) and (is_placed or re.fullmatch(f"The {_NOUN}", mention.before)):
         text = survey.repo.text(home)
-        if re.search(rf"(?<!\w)_?{re.escape(name)}(?!\w)", text) or _TAKES_ALL.search(text):
+        if re.search(rf"(?<!\w)_?{re.escape(name)}(?!\w)", text) or TAKES_ALL.search(text):
             return None
-        return _missing(survey, survey.quote_mention(mention), mention.phase, name, home).doubted(
+        return missing_symbol(survey, survey.quote_mention(mention), mention.phase, name, home).doubted(
             "the plan may mean to add it", unless=is_placed
         )
     owner = mention.name.rpartition(".")[0]
@@ -116,55 +112,19 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
     is_ours = owner in known or (owner.count(".") and survey.matching(f"{owner.replace('.', '/')}.py"))
     is_near = get_close_matches(name, known, cutoff=0.8) if mention.is_call else misspelling_of(name, known)
     if is_said_to_exist or (is_ours if owner else is_near):
-        concern = _missing(survey, survey.quote_mention(mention), mention.phase, name, "")
+        concern = missing_symbol(survey, survey.quote_mention(mention), mention.phase, name, "")
         is_slip = is_said_to_exist and not owner and misspelling_of(name, known)
         return concern.doubted("it may be another project's or a library's", unless=is_slip)
     return None
 
 
-def missing_imports(survey: Survey) -> Iterator[Concern]:
-    """Names that a block imports from one of the repository's own modules."""
-    for code in (each for each in survey.code if not _TO_BE_ADAPTED.search(each.snippet.block.lead)):
-        for each in code.module.find(ir.Import, deep=True):
-            name = each.member
-            home = imported_path(code.repo, code.module, each.source) if name and name not in ("default", "*") else None
-            if not name or not home or not is_code(home):
-                continue
-            text = code.repo.text(home)
-            is_submodule = imported_path(code.repo, code.module, f"{each.source.removesuffix('.')}.{name}")
-            maker = survey.introduced.get(name.lower())
-            if maker and maker.order > code.phase.order > 0 and not code.snippet.is_test and not survey.holders(name):
-                concern = needed_too_early(survey.quote_code(code, each), code.phase, name, maker)
-                is_at_top = each.function is None or each.function.name == WRAPPER
-                concern = concern.doubted("the import runs only when its function is called", unless=is_at_top)
-                concern = concern.doubted("the block may be only an example", unless=code.snippet.target)
-                yield concern.doubted(
-                    "a comment may allow for it", unless=not re.search("#|//", concern.evidence.quote)
-                )
-            if maker or home not in survey.repo or is_submodule or _TAKES_ALL.search(text):
-                continue
-            is_described = any(
-                name in other.name.replace("/", ".").split(".") for other in (*survey.names, *survey.files)
-            )
-            # A test that is written first imports what its phase is about to add.
-            is_described |= code.snippet.is_test and any(
-                other.phase is code.phase and other.intent is Intent.CHANGES and survey.locate(other.name) == home
-                for other in survey.files
-            )
-            if not is_described and not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text):
-                evidence = survey.quote_code(code, each)
-                is_edited = any(home in survey.matching(other.name) for other in survey.files)
-                is_open = is_edited or re.search("#|//", evidence.quote) or not code.snippet.target
-                concern = _missing(survey, evidence, code.phase, name, home)
-                concern = concern.doubted("the plan may mean to add it", unless=not is_open or _definers(survey, name))
-                yield concern.doubted("nothing here is like it, so it may be uncommitted work", unless=concern.is_slip)
-
-
-def _missing(survey: Survey, evidence: Evidence, phase: Phase, name: str, home: str) -> Concern:
-    known = _DEFINED.regex.findall(survey.repo.text(home)) if home else _defined_near(survey, name)
-    elsewhere = _definers(survey, name)
+def missing_symbol(survey: Survey, evidence: Evidence, phase: Phase, name: str, home: str, text: str = "") -> Concern:
+    """`text` is that of `home`, where the plan writes the file itself."""
+    known = _DEFINED.regex.findall(text or survey.repo.text(home)) if home else _defined_near(survey, name)
+    elsewhere = definers(survey, name)
     # The last words say what a thing is: an `OrderBookLevel` is a `BookLevel`, and no `OrderBook`.
     shortened = [each for each in known if len(tail := words(each)) > 1 and words(name)[-len(tail) :] == tail]
+    shortened += [each for each in known if home and len(head := words(name)) > 1 and words(each)[: len(head)] == head]
     place = f"`{home}`" if home else "the repository"
     return MISSING_SYMBOL.at(
         evidence,
@@ -178,7 +138,7 @@ def _missing(survey: Survey, evidence: Evidence, phase: Phase, name: str, home: 
     )._replace(is_slip=bool(elsewhere or shortened or get_close_matches(name, known, cutoff=_NEAR)))
 
 
-def _definers(survey: Survey, name: str) -> list[str]:
+def definers(survey: Survey, name: str) -> list[str]:
     holders = (path for path in survey.holders(name) if not is_test(path))
     return [path for path in holders if name in _DEFINED.regex.findall(survey.repo.text(path))]
 

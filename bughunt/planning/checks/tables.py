@@ -15,7 +15,7 @@ from bughunt.planning.concern import Axis, Check, Concern, Evidence
 from bughunt.planning.mentions import Intent, Mention
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
-from bughunt.snapshots.kinds import is_code
+from bughunt.snapshots.kinds import MIGRATION_PATH, is_code
 
 MISSING_TABLE = Check("missing-table", Axis.CLAIMS, Severity.HIGH)
 MISSING_COLUMN = Check("missing-column", Axis.CLAIMS, Severity.HIGH)
@@ -78,8 +78,9 @@ def missing_migration_targets(survey: Survey) -> Iterator[Concern]:
             continue
         for column in step.key.columns if step.key else ():
             if column.isidentifier() and column not in made and table.lacks(column):
+                both = set(survey.holders(column)) & set(survey.holders(table.name))
                 yield _no_column(evidence, code.phase, table, column).doubted(
-                    _MADE_ELSEWHERE, unless=not survey.holders(column)
+                    _MADE_ELSEWHERE, unless=not any(map(MIGRATION_PATH.search, both))
                 )
 
 

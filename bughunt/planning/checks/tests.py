@@ -13,6 +13,7 @@ from bughunt.planning.document import Sentence
 from bughunt.planning.mentions import SOURCE_FILE, Intent, words_of
 from bughunt.planning.mutations import failures_in
 from bughunt.planning.plan import Phase
+from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path
 from bughunt.snapshots.kinds import is_test, is_vendored
@@ -67,8 +68,10 @@ _ERROR_TESTED = Pattern(
     r"rais|throw|reject|error|fail|invalid|exception|missing|denied|not.?found|\b[45]\d\d\b|is False"
 )
 _ASSERTS = Pattern(
-    r"assert|expect|raises|warns|should|verify|check|fail|throws|snapshot|benchmark|waitFor|(get|find)(All)?By|\bt\.\w+$"
+    r"assert|expect|raises|warns|should|verify|check|fail|throws|snapshot|benchmark|wait_?for|(get|find)(All)?By|\bt\.\w+$"
 )
+_ONLY_RUNS = Pattern(r"smoke|import|no.?op|safe|silent|ignor|without|accept|allow|valid|pass|ok|idempot")
+"""The name of a test whose point is that nothing is raised."""
 _WITH_CURSOR = Pattern(r"\bwith [^\n]*\.cursor\(")
 _MOCKED_CURSOR = Pattern(
     r"\.cursor(?:\.return_value|\(\))?\s*=(?!=)|\.cursor\.return_value\.(?:fetch|execute|rowcount)"
@@ -233,7 +236,17 @@ def empty_tests(survey: Survey) -> Iterator[Concern]:
                 f"With no assertion in {names}, the run passes whatever the code returns or writes.",
                 "Assert on the result and on the state that the call leaves.",
                 empty[0].name,
-            ).doubted("it may be an outline or an example")
+            ).doubted("it may be an outline, or leave the checking to a helper", unless=_is_whole(code, empty[0]))
+
+
+def _is_whole(code: Code, case: Case) -> bool:
+    """It has a file, it runs something, and neither a comment nor a helper of the tests can hold its point."""
+    assert case.function
+    calls = case.function.body.find(ir.Call, deep=True)
+    imported = {each.local for each in code.module.find(ir.Import, deep=True)}
+    has_helper = any(isinstance(each.callee, ir.Name) and each.name not in imported for each in calls)
+    is_smoke = _ONLY_RUNS.search(case.name)
+    return bool(code.snippet.target and calls) and not (has_helper or is_smoke or _OUTLINED.search(case.text))
 
 
 def _asserts(case: Case) -> bool:

@@ -1,0 +1,90 @@
+"""The pytest fixtures that a plan's tests ask for."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Severity
+from bughunt.planning.cases import cases_in
+from bughunt.planning.concern import Axis, Check, Concern, listed
+from bughunt.planning.stages import Code
+from bughunt.planning.survey import Survey
+from bughunt.snapshots.kinds import is_test
+from bughunt.syntax import ir
+
+MISSING_FIXTURE = Check("missing-fixture", Axis.CLAIMS, Severity.MEDIUM, r"fixture")
+_GIVEN = Pattern(
+    r"self|cls|request|cache|monkeypatch|pytestconfig|pytester|testdir|recwarn|subtests|doctest_namespace|record_\w+"
+    r"|cap(?:log|sys|fd|teesys)\w*|tmp(?:_path|dir)\w*|\w*mocker|event_loop\w*|(?:unused|free)_(?:tcp|udp)_port\w*"
+    r"|anyio_backend\w*|worker_id|faker"
+)
+"""By pytest, or by one of the plugins that `_OTHER_PLUGIN` passes over."""
+_OTHER_PLUGIN = Pattern(
+    r"\bpytest-(?!asyncio|cov|mock|xdist|timeout|randomly|rerun|sugar|html|json|env|watch|order|style)\w|\brespx\b"
+    r"|\brequests[-_]mock\b|\bsyrupy\b|\btime[-_]machine\b|\bpyfakefs\b"
+)
+_MANIFEST = Pattern(r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|Pipfile|[\w/-]*requirements[\w/-]*\.(?:txt|in))$")
+_ONLY_MARKS = Pattern(r"pytest\.mark\.(?!parametrize)")
+
+
+def missing_fixtures(survey: Survey) -> Iterator[Concern]:
+    """One finding a plan: its tests usually share the fixtures."""
+    for code in (each for each in survey.tests if each.module.is_python):
+        for case in cases_in(code):
+            assert case.function
+            if not (lacking := [name for name in _requested(case.function) if not _is_defined(survey, code, name)]):
+                continue
+            owners = [path for path in survey.holders(lacking[0]) if _defines(survey.repo.text(path), lacking[0])]
+            owners = [path for path in owners if is_test(path)]
+            concern = MISSING_FIXTURE.at(
+                survey.quote_code(code, case.function),
+                code.phase.number,
+                f"No fixture provides {listed(lacking)}",
+                f"`{case.name}` asks for {listed(lacking)}, which neither its file, a conftest.py nor the plan "
+                'defines, so pytest stops with "fixture not found".',
+                f"Move `{lacking[0]}` from `{owners[0]}` to a conftest.py, or give it in the plan."
+                if owners
+                else "Give the fixture in the plan, or use one that exists.",
+                lacking[0],
+            ).doubted("the block may be only an example", unless=code.snippet.target)
+            concern = concern.doubted("a plugin may provide it", unless=owners or not _has_plugins(survey))
+            is_spoken_of = re.search(r"(?i)\bfixtures?\b(?!/)|conftest", code.phase.prose + code.module.text)
+            yield concern.doubted("the plan speaks of fixtures, and may mean to add it", unless=not is_spoken_of)
+            return
+
+
+def _requested(test: ir.Function) -> list[str]:
+    """Empty where something other than a fixture may fill the parameters."""
+    decorators = [*test.decorators, *(test.owner.decorators if test.owner else ())]
+    if not all(_ONLY_MARKS.match(each.text) for each in decorators) or (test.owner and test.owner.bases):
+        return []
+    params = (each for each in test.params if each.default is None and each.kind in ("positional", "keyword"))
+    return [each.name for each in params if each.name and not _GIVEN.fullmatch(each.name)]
+
+
+def _defines(text: str, name: str) -> bool:
+    return bool(
+        re.search(rf"\bdef {name}\(|(?:name=|parametrize\(\s*)[\"'][\w, ]*\b{name}\b|import .*\b{name}\b", text)
+    )
+
+
+def _is_defined(survey: Survey, code: Code, name: str) -> bool:
+    """In the plan, or in a file whose fixtures the test may see. What other tests get from nowhere is a plugin's."""
+    if _defines(survey.plan.text, name) or any(each.name == name for each in survey.names):
+        return True
+    texts = {path: survey.repo.text(path) for path in survey.holders(name) if path.endswith(".py")}
+    owners = [path for path, text in texts.items() if _defines(text, name) and "fixture" in text]
+    named = [each.name for each in survey.files if each.phase is code.phase]
+    own = {path for each in (code.snippet.target, *named) for path in survey.matching(each)}
+    if any(path in own or not posixpath.basename(path).startswith("test_") for path in owners):
+        return True
+    takes = re.compile(rf"\bdef test_\w+\([^)]*\b{name}\b")
+    return any(takes.search(text) for path, text in texts.items() if path in own or not owners)
+
+
+def _has_plugins(survey: Survey) -> bool:
+    manifests = (survey.repo.text(path) for path in survey.repo.snapshot.files if _MANIFEST.search(path))
+    return any(map(_OTHER_PLUGIN.search, (survey.plan.text, *manifests)))

@@ -1,0 +1,164 @@
+"""The modules and packages that a plan's code imports."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from bughunt.core.naming import did_you_mean
+from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Severity
+from bughunt.planning.checks.deploy_order import needed_too_early
+from bughunt.planning.checks.files import MISSING_FILE, NOT_KEPT, is_ignored
+from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.mentions import NAMED_BY_FOLDER, Intent
+from bughunt.planning.snippets import runs_on_load
+from bughunt.planning.stages import Code
+from bughunt.planning.survey import Survey
+from bughunt.resolve.imports import imported_path, package_of
+from bughunt.resolve.manifests import folders_above
+from bughunt.snapshots.kinds import is_test, is_vendored
+from bughunt.syntax import ir
+
+MISSING_PACKAGE = Check("missing-package", Axis.CLAIMS, Severity.MEDIUM)
+_IMPORTS = Pattern(r"^\s*(?:import|from) |\bfrom ['\"]|\b(?:require|mock|import)\(")
+_ENDING = Pattern(r"(?:/index|/__init__)?(?:\.d)?\.(?:[cm]?[jt]sx?|py)$")
+_PACKAGE = Pattern(r"(?:@[a-z][\w.-]*/)?[a-z][\w.-]*", re.NOFLAG)
+_OF_THE_RUNTIME = Pattern(
+    r"assert|async_hooks|buffer|bun|child_process|cluster|crypto|dgram|diagnostics_channel|dns|events|fs|http[s2]?"
+    r"|inspector|module|net|os|path|perf_hooks|process|querystring|readline|stream|string_decoder|timers|tls|tty|url"
+    r"|util|v8|vm|worker_threads|zlib|(?:server|client)-only"
+)
+_LISTS_PACKAGES = Pattern(r"(?:^|/)(?:package(?:-lock)?\.json|pnpm-lock\.yaml|(?:yarn|bun)\.lock|deno\.jsonc?)$")
+_SCAFFOLDS = Pattern(r"\b(?:npm|pnpm|yarn|bun) (?:create|init)\b|\b(?:npx|bunx|dlx) (?:create|\S+ (?:add|init)\b)")
+_AN_EXAMPLE = "the block may be only an example"
+
+
+def missing_modules(survey: Survey) -> Iterator[Concern]:
+    """The project's own modules: those that are nowhere, and those that are not where the import looks."""
+    stems = {part.partition(".")[0] for path in survey.repo.snapshot.files for part in path.split("/")}
+    seen: set[str] = set()
+    for code, each in survey.imports:
+        *above, stem = each.source.split("." if code.module.is_python else "/")
+        stem = stem.partition(".")[0]
+        if code.module.is_python:
+            is_own = bool(above) and (not above[0] or bool(survey.matching(f"{'/'.join(above)}/__init__.py")))
+        else:
+            is_own = each.source.startswith(("./", "../", "@/"))
+        if not is_own or not stem[:1].isalpha() or stem in seen or NOT_KEPT.search(each.source.lstrip("./")):
+            continue
+        if meant := _meant_module(survey, code, each, stem):
+            fix = f"Import it from `{meant}`."
+        elif stem in stems or _is_spoken_of(survey, stem) or is_ignored(survey, stem):
+            continue
+        else:
+            fix = f"Correct the import, or create the module first.{did_you_mean(stem, sorted(stems))}"
+        seen.add(stem)
+        importer = f" into `{code.snippet.target}`" if code.snippet.target else ""
+        concern = MISSING_FILE.at(
+            survey.quote_code(code, each),
+            code.phase.number,
+            f"The module `{each.source}` does not exist",
+            f"{code.phase.label} imports `{each.source}`{importer}. No file is there, and no phase creates one.",
+            fix,
+            each.source,
+        )
+        yield concern._replace(is_slip=bool(meant)).doubted(_AN_EXAMPLE, unless=code.snippet.target)
+
+
+def _meant_module(survey: Survey, code: Code, imported: ir.Import, stem: str) -> str:
+    """The one file of that name, in the repository or the plan, if the import looks for it in another folder."""
+    importer = survey.locate(code.snippet.target) or code.snippet.target
+    if "/" not in importer or NAMED_BY_FOLDER.fullmatch(stem) or imported_path(code.repo, code.module, imported.source):
+        return ""
+    wanted = _wanted(importer, imported)
+    planned = [each.name for each in survey.files] + [each.target for each in survey.snippets]
+    paths = {survey.locate(path) or path for path in (*survey.repo.snapshot.files, *planned) if stem in path}
+    namesakes = [path for path in paths if _module_at(path).endswith(f"/{posixpath.basename(wanted)}")]
+    is_drawn = re.search(rf"\u2500 (?:\S*/)?{re.escape(stem)}\b", survey.plan.text)
+    if len(namesakes) != 1 or importer in namesakes or is_drawn or wanted.startswith(".."):
+        return ""
+    [meant] = namesakes
+    # Paths may start at any package of a monorepo, unless an alias that does reach the file shows where they start.
+    tails = (meant[slash.end() :] for slash in re.finditer("^|/", meant))
+    if imported.source.startswith("@/") and any(imported_path(code.repo, code.module, f"@/{each}") for each in tails):
+        paths.remove(meant)
+    modules = [_module_at(path) for path in paths if "/" in path]
+    is_there = any(f"/{wanted}/" in f"/{each}/" or wanted.endswith(f"/{each}") for each in modules)
+    return meant if meant.endswith(".py") == code.module.is_python and not is_there else ""
+
+
+def _wanted(importer: str, imported: ir.Import) -> str:
+    """The path that an import names, with no ending. Only a relative one is from the root of the repository."""
+    source = imported.source.removeprefix("@/")
+    if imported.is_python:
+        name = source.lstrip(".")
+        source = ("./" + "../" * (len(source) - len(name) - 1)) * (name != source) + name.replace(".", "/")
+    start = posixpath.dirname(importer) if source.startswith(".") else ""
+    return _module_at(posixpath.normpath(posixpath.join(start, source)))
+
+
+def _module_at(path: str) -> str:
+    return _ENDING.regex.sub("", path)
+
+
+def _is_spoken_of(survey: Survey, name: str) -> bool:
+    """Anywhere in the plan but in an import."""
+    return any(name.lower() in line.lower() and not _IMPORTS.search(line) for line in survey.plan.text.split("\n"))
+
+
+def late_modules(survey: Survey) -> Iterator[Concern]:
+    """A file imports one that a later phase creates. A test may well come first."""
+    for code, each in survey.imports:
+        is_live = code.phase.order and code.snippet.target and not code.snippet.is_test and runs_on_load(each)
+        home = imported_path(code.repo, code.module, each.source) if is_live else None
+        if not home or survey.matching(home) or is_test(home):
+            continue
+        named = [mention for mention in survey.files if mention.phase.order and home.endswith(mention.name)]
+        if named and named[0].intent is Intent.CREATES and named[0].phase.order > code.phase.order:
+            yield needed_too_early(survey.quote_code(code, each), code.phase, home, named[0].phase)
+
+
+def missing_packages(survey: Survey) -> Iterator[Concern]:
+    """Node's alone: a Python import does not tell which distribution provides it."""
+    seen: set[str] = set()
+    for code, each in survey.imports:
+        package = package_of(each.source, code.module.language)
+        if code.module.is_python or package in seen or not _PACKAGE.fullmatch(package) or "node:" in each.source:
+            continue
+        seen.add(package)
+        manifests = (posixpath.join(folder, "package.json") for folder in folders_above(code.module.path))
+        manifest = next((path for path in manifests if path in survey.repo), "")
+        if not manifest or _OF_THE_RUNTIME.fullmatch(package) or imported_path(code.repo, code.module, each.source):
+            continue
+        if _is_spoken_of(survey, package.partition("/")[0].lstrip("@")) or _is_provided(survey, package):
+            continue
+        concern = MISSING_PACKAGE.at(
+            survey.quote_code(code, each),
+            code.phase.number,
+            f"`{package}` is not installed",
+            f"{code.phase.label} imports `{package}`, which no package.json or lock file lists and which no phase "
+            "installs, so the import fails.",
+            f"Add the step that puts `{package}` in `{manifest}`, or use what the project already has.",
+            package,
+        ).doubted(_AN_EXAMPLE, unless=code.snippet.target and _is_in_project(survey, code.snippet.target))
+        yield concern.doubted("a generator may install it", unless=not _SCAFFOLDS.search(survey.plan.text))
+
+
+def _is_provided(survey: Survey, package: str) -> bool:
+    """By a manifest or a lock file, as an alias, or in whatever way the files that already import it get it."""
+    repo = survey.repo
+    lists = [repo.text(path) for path in repo.snapshot.files if _LISTS_PACKAGES.search(path) and not is_vendored(path)]
+    if any(re.search(rf"(?<![\w-]){re.escape(package)}(?![\w-])", text) for text in lists if package in text):
+        return True
+    top = package.partition("/")[0]
+    is_folder = any(f"/{top.lstrip('@')}/" in f"/{path}" for path in repo.snapshot.files)
+    return is_folder or any(re.search(rf"['\"]{package}['\"/]", repo.text(path)) for path in survey.holders(package))
+
+
+def _is_in_project(survey: Survey, path: str) -> bool:
+    """Whether a file goes into folders that exist, and not into a new package with a manifest of its own."""
+    is_new_package = any(each.name.endswith("package.json") and not survey.matching(each.name) for each in survey.files)
+    top = "/".join(posixpath.dirname(path).split("/")[:2])
+    return not is_new_package and any(f"/{top}/" in f"/{each}" for each in survey.repo.snapshot.files)

@@ -1,0 +1,114 @@
+"""What a long plan's code imports and asks for, against the repository and the plan's own files."""
+
+import pytest
+from project import repo_of
+
+from bughunt.planning.plan import Plan
+from bughunt.planning.review import reviewed
+
+SITE = {
+    "package.json": '{"dependencies": {"react": "19", "@testing-library/react": "16"}}',
+    "package-lock.json": '{"packages": {"node_modules/scheduler": {}}}',
+    "tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}',
+    "src/lib/hooks/useWidth.ts": "export function useWidth() {}\n",
+    "src/lib/prices.ts": "const RATES = {};\nexport function labelForCurrency() {}\n",
+    "src/ui/Dialog.tsx": "export const Dialog = () => null;\n",
+    "src/ui/Menu.tsx": "export default function Menu() {}\n",
+    "src/ui/index.ts": "export * from './Dialog';\n",
+    "migrations/001_init.sql": "CREATE TABLE orders (id serial PRIMARY KEY, placed_on date);",
+    "shop/__init__.py": "",
+    "shop/billing/__init__.py": "",
+    "shop/billing/rates.py": "def rate(as_of): ...\n",
+    "Tests/conftest.py": "import pytest\n@pytest.fixture\ndef client(): ...\n",
+    "Tests/test_cart.py": "import pytest\n@pytest.fixture\ndef cart(): ...\ndef test_cart(cart, browser): ...\n",
+}
+
+
+def findings(*phases, files=None):
+    text = "# Plan\n\n" + "It matters. " * 300 + "\n\n## Verification\n\nRun the tests.\n\n"
+    text += "".join(f"## Task {n}: work\n\n{each}\n\n" for n, each in enumerate(phases, 1))
+    review = reviewed(Plan({"plan.md": text}), repo_of(SITE | (files or {})), [])
+    assert review.crashes == []
+    return [f"{each.check}: {each.title} {each.fix}" for each in review.concerns]
+
+
+def new(path, code):
+    return f"Create `{path}`:\n\n```{path.rpartition('.')[2]}\n{code}\n```\n"
+
+
+def page(code):
+    return new("src/ui/Cart.tsx", code)
+
+
+def given(code):
+    return new("Tests/test_tax.py", code)
+
+
+TAX = new("shop/tax.py", "def tax_rate():\n    return 1")
+FAULTS = [
+    ("Import it from `src/lib/hooks/useWidth.ts`", [page("import { useWidth } from '@/hooks/useWidth';")]),
+    ("Import it from `src/lib/prices.ts`", [page("import { labelForCurrency } from '../prices';")]),
+    ("Import it from `src/theme.css`", ["Create `src/theme.css`.", page("import './theme.css';")]),
+    ("Import it from `shop/billing/rates.py`", [new("shop/tax.py", "from shop.rates import rate")]),
+    ("Import it from `shop/billing/rates.py`", [new("shop/tax.py", "from .rates import rate")]),
+    ("has no default export", [page("import Dialog from './Dialog';")]),
+    ("only as its default", [page("import { Menu } from './Menu';")]),
+    ("does not export `RATES`", [page("import { RATES } from '@/lib/prices';")]),
+    ("`labelForCurrency`?", [page("import { labelFor } from '@/lib/prices';")]),
+    ("`kickoff` is not in", [page("import { kickoff } from '@/lib/prices';")]),
+    ("`tax_rate`?", [TAX, new("shop/views.py", "from shop.tax import tax_rates")]),
+    ("which phase 2 creates", [new("shop/views.py", "import shop.tax as tax"), TAX]),
+    ("`sonner` is not installed", [page("import { toast } from 'sonner';")]),
+    ("`@testing-library/user-event` is not", [page("import user from '@testing-library/user-event';")]),
+    ("No fixture provides `ledger`", [given("def test_tax(client, ledger, tmp_path):\n    assert ledger")]),
+    ("Move `cart` from `Tests/test_cart.py`", [given("def test_tax(cart):\n    assert cart")]),
+    ("asserts nothing", [given("from shop.billing.rates import rate\n\ndef test_rounds_down():\n    rate(1)")]),
+    ("Write `Tests/test_cart.py`", ["- Modify: `tests/test_cart.py`\n- Modify: `tests/conftest.py`"]),
+    ("`src/lib/prices.ts`?", ["- Modify: `src/prices.ts`", "The label comes out of `src/prices.ts`."]),
+    ("`src/lib/index.ts` does not exist", ["- Modify: `src/lib/index.ts`", "- Create: `src/cart/index.ts`"]),
+    ("no column `as_of`", ["```sql\nCREATE INDEX by_day ON orders (as_of);\n```"]),
+]
+SOUND = [
+    [page("import { useWidth } from '@/lib/hooks/useWidth';\nimport Menu from './Menu';")],
+    ["Create `src/hooks/useWidth.ts`.", page("import { useWidth } from '@/hooks/useWidth';")],
+    [page("import { useWidth } from '@/hooks/useWidth';") + "\nLook up where `useWidth` lives."],
+    [page("import { useWidth } from '@/hooks/useWidth';") + "\nAdjust the imports as needed."],
+    [page("import { useWidth } from '@/hooks/useWidth'; // or wherever it is")],
+    [new("shop/billing/tax.py", "from .rates import rate")],
+    ["Export `RATES` too.", page("import { RATES } from '@/lib/prices';")],
+    [page("import { Dialog } from '@/ui';")],
+    [page("import { kickoff } from '@/lib/prices';\nimport { flag } from '@/lib/hooks/useWidth';")],
+    [TAX, new("shop/views.py", "from shop.tax import tax_rate")],
+    [given("import shop.tax as tax"), TAX],
+    [new("shop/views.py", "import shop.tax as tax") + "\nThis resolves once `tax` is there.", TAX],
+    ["Run `npm install sonner`.", page("import { toast } from 'sonner';")],
+    ["Run `npx shadcn@latest add toast`.", page("import { toast } from 'sonner';")],
+    [page("import fs from 'fs';\nimport t from 'node:test';\nimport s from 'scheduler';\nimport r from 'react/x';")],
+    [given("def test_tax(client, browser, monkeypatch):\n    assert client")],
+    [given("@pytest.mark.parametrize('rate', [1])\ndef test_tax(rate):\n    assert rate")],
+    [given("@patch('shop.x')\ndef test_tax(fake):\n    assert fake")],
+    [given("@pytest.fixture\ndef ledger(): ...\n\ndef test_tax(ledger):\n    assert ledger")],
+    [given("def test_tax(ledger):\n    assert ledger") + "\nWrite the fixtures as you go."],
+    ["Install pytest-httpx.", given("def test_tax(httpx_mock):\n    assert httpx_mock")],
+    ["In `Tests/test_cart.py`:\n\n```python\ndef test_total(cart):\n    assert cart\n```"],
+    [given("from shop.billing.rates import rate\n\ndef test_rounds_down():\n    rate(1)\n    # Gives 0.")],
+    [given("async def test_shows_tax():\n    await screen.wait_for_text('Tax')")],
+    ["Update `src/prices.md`."],
+]
+
+
+@pytest.mark.parametrize(("phrase", "phases"), FAULTS, ids=[each[0] for each in FAULTS])
+def test_a_fault_gives_one_finding(phrase, phases):
+    [found] = findings(*phases)
+    assert phrase in found
+
+
+@pytest.mark.parametrize("phases", SOUND)
+def test_a_sound_or_hedged_plan_gives_none(phases):
+    assert findings(*phases) == []
+
+
+def test_a_make_target_that_the_plan_calls_new_is_not_missing():
+    files = {"Makefile": "check:\n\tpytest\n"}
+    assert findings("Run `make load`.", files=files)
+    assert findings("`make load` (new target) times it.", "Run `make load`.", files=files) == []
