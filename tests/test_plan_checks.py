@@ -215,7 +215,8 @@ LONG_CASES = [
     ("no-backout", [DROP_NOTE], [ADD_COLUMN]),
     ("no-backout", ["Drop the `orders` table."], ["On sign-out, delete all session data."]),
     ("alert-without-threshold", ["Alert when the error rate is high."], ["We may alert admins if failures persist."]),
-    ("missing-symbol", ["Update `load_one` in `shop/orders.py`."], ["Reuse the existing `tax_rate()` helper."]),
+    ("missing-symbol", ["Update `load_one` in `shop/orders.py`."], ["Keep the existing `tax_rate` convention."]),
+    ("missing-symbol", ["Reuse the existing `tax_rate()` helper."], ["Reuse the existing `stripe.tax_rate()` helper."]),
     ("missing-table", [block("CREATE INDEX s ON sums (day);", "sql")], ["The view is named sums.", block("CREATE INDEX s ON sums (day);", "sql")]),
     ("test-not-given", ["Write unit tests."], ["Write unit tests.", "Run `pytest`."]),
 ]  # fmt: skip
@@ -503,3 +504,16 @@ def test_a_tests_own_helper_is_not_suggested():
     said = str(reviewed(plan, repo_of({**SHOP, "tests/test_rows.py": "def fetch_row(): pass"}), []).concerns)
     assert "`fetch_row` is not in" in said
     assert "test_rows" not in said
+
+
+@pytest.mark.parametrize("numbers", [("A", "B"), ("I", "II"), ("01", "02")])
+def test_phases_may_be_lettered(numbers):
+    text = f"# Plan\n\n## Phase {numbers[0]}: read\n{READ_PAID}\n## Phase {numbers[1]}: add\n{ADD_COLUMN}"
+    found = reviewed(Plan({"plan.md": text}), repo_of(SHOP), built_in_rules()).concerns
+    assert f"which phase {numbers[1].lstrip('0')} creates" in str(found)
+
+
+def test_a_plan_without_phases_may_move_a_user_anywhere():
+    text = f"# Plan\n\n{BACKGROUND}\n{DROP_NOTE}"
+    review = reviewed(Plan({"plan.md": text}), repo_of(SHOP), [])
+    assert "removed-while-in-use" in [each.check for each, _ in review.unsure]

@@ -66,6 +66,7 @@ FAULTS = [
     ("Write `Tests/test_cart.py`", ["- Modify: `tests/test_cart.py`\n- Modify: `tests/conftest.py`"]),
     ("`src/lib/prices.ts`?", ["- Modify: `src/prices.ts`", "The label comes out of `src/prices.ts`."]),
     ("`src/lib/index.ts` does not exist", ["- Modify: `src/lib/index.ts`", "- Create: `src/cart/index.ts`"]),
+    ("`Tests/test_carts.py` does not", ["- Test: `Tests/test_tax.py`", "```sh\npytest Tests/test_carts.py\n```"]),
     ("no column `as_of`", ["```sql\nCREATE INDEX by_day ON orders (as_of);\n```"]),
 ]
 SOUND = [
@@ -94,6 +95,9 @@ SOUND = [
     [given("from shop.billing.rates import rate\n\ndef test_rounds_down():\n    rate(1)\n    # Gives 0.")],
     [given("async def test_shows_tax():\n    await screen.wait_for_text('Tax')")],
     ["Update `src/prices.md`."],
+    ["```sh\npytest Tests/test_tax.py\n```"],
+    ["- Test: `Tests/test_tax.py`\n\n```sh\npytest Tests/test_tax.py Tests/test_cart.py\n```"],
+    ["- Test: `Tests/test_tax.py`", "Write tests for refunds.\n\n```sh\npytest Tests/test_refunds.py\n```"],
 ]
 
 
@@ -112,3 +116,9 @@ def test_a_make_target_that_the_plan_calls_new_is_not_missing():
     files = {"Makefile": "check:\n\tpytest\n"}
     assert findings("Run `make load`.", files=files)
     assert findings("`make load` (new target) times it.", "Run `make load`.", files=files) == []
+
+
+def test_a_package_that_several_projects_have_is_not_guessed():
+    files = {f"{project}/app/{name}.py": "" for project in ("blog", "wiki") for name in ("__init__", "routes")}
+    assert findings(new("mail/app/main.py", "from app.routes import bp"), files=files) == []
+    assert findings(new("wiki/app/main.py", "from app.routes import bp"), files=files)

@@ -15,7 +15,8 @@ REVIEW_HEADING = Pattern(r"\W*(?:\d+\W+)?red[- ]?team(?:ing)?\s+(?:review|findin
 _FOREIGN_NAME = 24
 """Letters that a name or a quotation may take up in an English text."""
 _UNITS = ("phase", "milestone", "stage", "task", "step", "part", "pr")
-_PHASE_HEADING = Pattern(rf"\W*(?:\d[\d.]*\s+)?({'|'.join(_UNITS)})[ -]*#?(\d{{1,4}}[a-z]?(?:\.\d+)?)\b")
+_NUMBER = r"\d{1,4}[a-z]?(?:\.\d+)?|(?<=phase )(?-i:[IVX]{2,4}|[A-Z]\d?)(?!-\w)"
+_PHASE_HEADING = Pattern(rf"\W*(?:\d[\d.]*\s+)?({'|'.join(_UNITS)})[ -]*#?({_NUMBER})\b")
 _SET_ASIDE = Pattern(
     r"\bnot (doing|in scope|included)|\bout[- ]of[- ]scope|\bnon-?goals?|\balternatives?\b|^\W*(future|deferred)\b"
     r"|\brejected (option|approach|idea|design)|\bopen questions|\bfollow-?ups?\b|\b(revision|review) (history|log)"
@@ -120,10 +121,14 @@ def _phase_headings(document: Document) -> list[tuple[str, Heading]]:
     """Those of the largest unit that the file uses, at the level where it has most of them."""
     found = [(match, each) for each in document.headings if (match := _PHASE_HEADING.match(each.title))]
     for unit in _UNITS:
-        own = [(re.sub(r"^0+(?=\d)", "", match[2].lower()), each) for match, each in found if match[1].lower() == unit]
+        own = [(_number(match[2]), each) for match, each in found if match[1].lower() == unit]
         own = [(n, each) for n, each in own if each is not document.headings[0] or each.level > 1 or len(own) > 1]
         if own:
             levels = sorted({each.level for _, each in own})
             best = max(levels, key=lambda level: len({n.split(".")[0] for n, each in own if each.level == level}))
             return [(number, each) for number, each in own if each.level == best]
     return []
+
+
+def _number(written: str) -> str:
+    return re.sub(r"^0+(?=\d)", "", written.lower()) if written[0].isdigit() else written

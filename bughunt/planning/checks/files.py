@@ -1,4 +1,4 @@
-"""Files, line references and test ids that the plan relies on."""
+"""Files and line references that the plan relies on."""
 
 from __future__ import annotations
 
@@ -8,15 +8,13 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
-from bughunt.core.naming import counted, did_you_mean
+from bughunt.core.naming import counted
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.concern import Axis, Check, Concern
-from bughunt.planning.document import Piece
 from bughunt.planning.mentions import (
     NAMED_BY_FOLDER,
-    PATH,
     SOURCE_FILE,
     Intent,
     Mention,
@@ -24,23 +22,20 @@ from bughunt.planning.mentions import (
     misspelling_of,
     words_of,
 )
-from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.kinds import is_test, is_vendored
 
 MISSING_FILE = Check("missing-file", Axis.CLAIMS, Severity.HIGH)
 MISSING_LINE = Check("missing-line", Axis.CLAIMS, Severity.MEDIUM)
-MISSING_TEST = Check("missing-test-id", Axis.CLAIMS, Severity.HIGH)
 NOT_KEPT = Pattern(
     r"(^|/)(\.|dist/|build/|out/|tmp/|coverage/|path/to/|gen/|\w*generated)|x{3}|yyyy|nnn|\.\.\.|\.local\."
 )
 _DATA = Pattern(r"\.(md|txt|json|ya?ml|html|ini|cfg|toml)$")
 _DATED_NOTE = Pattern(r"\d{4}-\d\d-\d\d[^/]*\.md$")
-_WRITES_TESTS = Pattern(r"\b(?:write|add|create) (?:[\w-]+ ){0,3}tests?\b")
+WRITES_TESTS = Pattern(r"\b(?:write|add|create) (?:[\w-]+ ){0,3}tests?\b")
 _DELETES = Pattern(r"(?:delete|remove) (?:the file )?`?")
 _MAKING = Pattern(r"\b(creat\w+|new|renam\w+|mov(?:e|ed|ing)|generat\w+|split|extract\w*)\b")
 _LISTED_TO_MODIFY = Pattern(r"\W*(?:modify|edit):\W*")
-_TEST_NAME = Pattern(r"\b(?:def|class) (test\w*)")
 
 
 def missing_files(survey: Survey) -> Iterator[Concern]:
@@ -103,7 +98,7 @@ def _absent(survey: Survey, mention: Mention, alike: list[Mention]) -> Iterator[
     slip = _misspelt_neighbour(survey, name) if mention.is_sure else ""
     if not (is_needed or slip or (mention.is_sure and _DELETES.fullmatch(mention.before))):
         return
-    near = slip or _nearest_file(survey, name)
+    near = slip or nearest_file(survey, name)
     concern = MISSING_FILE.at(
         survey.quote_mention(mention),
         mention.phase.number,
@@ -167,7 +162,7 @@ def _must_exist(survey: Survey, mention: Mention, alike: list[Mention]) -> bool:
         return False  # Working notes are often left uncommitted.
     if mention.intent is Intent.CHANGES and not _DATA.search(mention.name):
         return True
-    if mention.intent is Intent.USES and "test" in mention.name and _WRITES_TESTS.search(mention.phase.prose):
+    if mention.intent is Intent.USES and "test" in mention.name and WRITES_TESTS.search(mention.phase.prose):
         return False
     if _DATA.search(mention.name) and mention.intent is Intent.USES:
         return False  # Often made at run time, or kept outside the repository.
@@ -201,7 +196,7 @@ def _misspelt_neighbour(survey: Survey, name: str) -> str:
     return stems.get(misspelling_of(stem, stems), "")
 
 
-def _nearest_file(survey: Survey, name: str) -> str:
+def nearest_file(survey: Survey, name: str) -> str:
     """By the file's own name first, and then by its folders. A test is not mistaken for the code that it tests."""
     stem, suffix = posixpath.splitext(posixpath.basename(name))
     paths = [path for path in sorted(survey.repo.snapshot.files) if path.endswith(suffix)]
@@ -231,40 +226,3 @@ def missing_lines(survey: Survey) -> Iterator[Concern]:
                 "Read the file again, and name the function rather than the line.",
                 path,
             ).doubted("another file may have that name", unless="/" in mention.name)
-
-
-def missing_test_ids(survey: Survey) -> Iterator[Concern]:
-    for phase, piece, written, test in _test_ids(survey):
-        paths, maker = survey.matching(written), survey.introduced.get(test.lower())
-        known = [name for path in paths for name in _TEST_NAME.regex.findall(survey.repo.text(path))]
-        if any(re.search(rf"\b{test}\b", survey.repo.text(path)) for path in paths):
-            continue
-        if maker and maker.order > phase.order > 0:
-            yield needed_too_early(survey.quote(piece, test), phase, test, maker)
-        mentions = [each for each in survey.files if each.name.endswith(written) or written.endswith(each.name)]
-        # A file that the plan writes to may gain tests that it does not spell out.
-        is_written = any(each.intent is Intent.CREATES and each.test in ("", test) for each in mentions)
-        is_written |= any(each.before.strip("` ").lower() == "test:" and not each.test for each in mentions)
-        is_written |= any(each.name == test and not each.is_relied_on for each in survey.names)
-        if not maker and not is_written:
-            yield MISSING_TEST.at(
-                survey.quote(piece, test),
-                phase.number,
-                f"The test `{test}` does not exist"
-                if paths
-                else f"The test file `{posixpath.basename(written)}` does not exist",
-                f"`{written}::{test}` is in neither the repository nor the plan, so the command selects no test.",
-                f"Correct the id, or give the test.{did_you_mean(test, known)}",
-                test if paths else written,
-            ).doubted("the plan may mean to write it", unless=paths and not _WRITES_TESTS.search(phase.prose))
-
-
-def _test_ids(survey: Survey) -> Iterator[tuple[Phase, Piece, str, str]]:
-    for each in survey.files:
-        if "test" in each.test.lower() and each.intent is not Intent.REMOVES:
-            yield each.phase, each.sentence, each.name, each.test
-    for phase in survey.plan.parts:
-        for block in phase.blocks:
-            commands = (line[:500] for line in block.text.split("\n") if "::" in line and "pytest" in line)
-            for match in (match for command in commands for match in PATH.regex.finditer(command) if match["test"]):
-                yield phase, block, match["path"], match["test"].rpartition(":")[2]

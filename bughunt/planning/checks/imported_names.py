@@ -6,11 +6,9 @@ import re
 from collections.abc import Iterator
 
 from bughunt.core.pattern import Pattern
-from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.checks.symbols import MISSING_SYMBOL, TAKES_ALL, definers, missing_symbol
 from bughunt.planning.concern import Concern
 from bughunt.planning.mentions import Intent
-from bughunt.planning.snippets import runs_on_load
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path
@@ -26,20 +24,27 @@ def missing_imports(survey: Survey) -> Iterator[Concern]:
     for code, each in survey.imports:
         name, is_adapted = each.member, _TO_BE_ADAPTED.search(code.snippet.block.lead)
         home = imported_path(code.repo, code.module, each.source) if name and name != "*" and not is_adapted else None
-        if not name or not home or not is_code(home) or home == code.module.path:
+        if (
+            not name
+            or not home
+            or not is_code(home)
+            or home == code.module.path
+            or _is_ambiguous(survey, code, each, home)
+        ):
             continue
-        maker = survey.introduced.get(name.lower()) if name != "default" else None
-        if maker and maker.order > code.phase.order > 0 and not code.snippet.is_test and not survey.holders(name):
-            concern = needed_too_early(survey.quote_code(code, each), code.phase, name, maker)
-            concern = concern.doubted("the import runs only when its function is called", unless=runs_on_load(each))
-            yield concern.doubted("the block may be only an example", unless=code.snippet.target)
         text = code.repo.text(home)
         if TAKES_ALL.search(text) or imported_path(code.repo, code.module, f"{each.source.removesuffix('.')}.{name}"):
             continue
         if name == "default" or re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text):
             yield from _unexported(survey, code, each, home)
-        elif maker is None:
+        elif name.lower() not in survey.introduced:
             yield from _absent(survey, code, each, name, home)
+
+
+def _is_ambiguous(survey: Survey, code: Code, imported: ir.Import, home: str) -> bool:
+    """Several projects of one repository may each have a Python package of that name."""
+    packages = survey.matching(f"{imported.source.partition('.')[0]}/__init__.py") if imported.is_python else []
+    return len(packages) > 1 and home.partition("/")[0] != code.snippet.target.partition("/")[0]
 
 
 def _absent(survey: Survey, code: Code, imported: ir.Import, name: str, home: str) -> Iterator[Concern]:

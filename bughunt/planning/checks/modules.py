@@ -13,12 +13,13 @@ from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.checks.files import MISSING_FILE, NOT_KEPT, is_ignored
 from bughunt.planning.concern import Axis, Check, Concern
 from bughunt.planning.mentions import NAMED_BY_FOLDER, Intent
+from bughunt.planning.plan import Phase
 from bughunt.planning.snippets import runs_on_load
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path, package_of
 from bughunt.resolve.manifests import folders_above
-from bughunt.snapshots.kinds import is_test, is_vendored
+from bughunt.snapshots.kinds import is_code, is_vendored
 from bughunt.syntax import ir
 
 MISSING_PACKAGE = Check("missing-package", Axis.CLAIMS, Severity.MEDIUM)
@@ -108,16 +109,27 @@ def _is_spoken_of(survey: Survey, name: str) -> bool:
     return any(name.lower() in line.lower() and not _IMPORTS.search(line) for line in survey.plan.text.split("\n"))
 
 
-def late_modules(survey: Survey) -> Iterator[Concern]:
-    """A file imports one that a later phase creates. A test may well come first."""
+def early_imports(survey: Survey) -> Iterator[Concern]:
+    """Of a name or a module that a later phase creates. A test may well come first."""
     for code, each in survey.imports:
-        is_live = code.phase.order and code.snippet.target and not code.snippet.is_test and runs_on_load(each)
+        is_live = code.phase.order and not code.snippet.is_test
         home = imported_path(code.repo, code.module, each.source) if is_live else None
-        if not home or survey.matching(home) or is_test(home):
+        if not home or not is_code(home):
             continue
-        named = [mention for mention in survey.files if mention.phase.order and home.endswith(mention.name)]
-        if named and named[0].intent is Intent.CREATES and named[0].phase.order > code.phase.order:
-            yield needed_too_early(survey.quote_code(code, each), code.phase, home, named[0].phase)
+        name = each.member if each.member not in (None, "default", "*") else ""
+        maker = survey.introduced.get(name.lower()) if name else None
+        if not (name and maker and maker.order > code.phase.order and not survey.holders(name)):
+            name, maker = home, _maker_of(survey, home)
+        if maker and maker.order > code.phase.order:
+            concern = needed_too_early(survey.quote_code(code, each), code.phase, name, maker)
+            concern = concern.doubted("the import runs only when its function is called", unless=runs_on_load(each))
+            yield concern.doubted(_AN_EXAMPLE, unless=code.snippet.target)
+
+
+def _maker_of(survey: Survey, path: str) -> Phase | None:
+    """The phase that creates a new file, if no earlier one names it."""
+    first = next((each for each in survey.files if each.phase.order and path.endswith(each.name)), None)
+    return first.phase if first and first.intent is Intent.CREATES and not survey.matching(path) else None
 
 
 def missing_packages(survey: Survey) -> Iterator[Concern]:

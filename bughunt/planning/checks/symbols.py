@@ -113,8 +113,8 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
     is_near = get_close_matches(name, known, cutoff=0.8) if mention.is_call else misspelling_of(name, known)
     if is_said_to_exist or (is_ours if owner else is_near):
         concern = missing_symbol(survey, survey.quote_mention(mention), mention.phase, name, "")
-        is_slip = is_said_to_exist and not owner and misspelling_of(name, known)
-        return concern.doubted("it may be another project's or a library's", unless=is_slip)
+        is_proven = is_said_to_exist and not owner and (mention.is_call or misspelling_of(name, known))
+        return concern.doubted("it may be another project's or a library's", unless=is_proven)
     return None
 
 

@@ -240,13 +240,14 @@ def empty_tests(survey: Survey) -> Iterator[Concern]:
 
 
 def _is_whole(code: Code, case: Case) -> bool:
-    """It has a file, it runs something, and neither a comment nor a helper of the tests can hold its point."""
+    """It has a file, it runs something, and no comment, sentence or helper can hold its point."""
     assert case.function
     calls = case.function.body.find(ir.Call, deep=True)
     imported = {each.local for each in code.module.find(ir.Import, deep=True)}
     has_helper = any(isinstance(each.callee, ir.Name) and each.name not in imported for each in calls)
     is_smoke = _ONLY_RUNS.search(case.name)
-    return bool(code.snippet.target and calls) and not (has_helper or is_smoke or _OUTLINED.search(case.text))
+    is_outline = _OUTLINED.search(case.text) or "assert" in code.phase.prose.lower()
+    return bool(code.snippet.target and calls) and not (has_helper or is_smoke or is_outline)
 
 
 def _asserts(case: Case) -> bool:

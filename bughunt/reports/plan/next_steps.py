@@ -29,7 +29,7 @@ def next_steps(hardened: Hardened, out: str, handoff: str) -> Iterator[str]:
         left = [each for each in hardened.blockers if each.id not in done.fixed]
         yield f"{counted(len(hardened.blockers), 'blocker')}: version {done.version} is in {revision}."
         yield (
-            f"{len(left)} of them need the author. Edit that version, then run `{again}`."
+            f"The author must mend {len(left)} of them. Edit that version, then run `{again}`."
             if left
             else f"Run `{again}`."
         )

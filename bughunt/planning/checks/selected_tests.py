@@ -1,0 +1,97 @@
+"""The tests that a plan says to run, by id or by file."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from bughunt.core.naming import did_you_mean
+from bughunt.core.pattern import Pattern
+from bughunt.core.vocabulary import Severity
+from bughunt.planning.checks.deploy_order import needed_too_early
+from bughunt.planning.checks.files import MISSING_FILE, NOT_KEPT, WRITES_TESTS, nearest_file
+from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.document import Block, Piece
+from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, is_hedged
+from bughunt.planning.plan import Phase
+from bughunt.planning.survey import Survey
+from bughunt.snapshots.kinds import is_test
+
+MISSING_TEST = Check("missing-test-id", Axis.CLAIMS, Severity.HIGH)
+_TEST_NAME = Pattern(r"\b(?:def|class) (test\w*)")
+_LISTED_AS_NEW = Pattern(r"\W*(?:create|test):\W*")
+_RUNS_TESTS = Pattern(r"(?:^|\s)(?:pytest|vitest|jest|--test|(?:p?npm|yarn|bun|playwright) (?:\S+ ){0,3}test\S*) ")
+
+
+def missing_test_files(survey: Survey) -> Iterator[Concern]:
+    """A plan that lists the test files that it writes runs another, which it names nowhere but in such commands."""
+    if not any(is_test(each.name) and _LISTED_AS_NEW.fullmatch(each.before) for each in survey.files):
+        return
+    told = "\n".join(line for line in survey.plan.text.split("\n") if not _RUNS_TESTS.search(line))
+    seen: set[str] = set()
+    for phase, block, written in _files_run(survey):
+        name = posixpath.basename(written)
+        if name in seen or name in told or survey.matching(written) or survey.in_other_case(written):
+            continue
+        seen.add(name)
+        is_given = any(each.is_test and not each.target for each in survey.snippets if each.phase is phase)
+        if not (is_given or WRITES_TESTS.search(phase.prose) or NOT_KEPT.search(written)):
+            near = nearest_file(survey, written)
+            yield MISSING_FILE.at(
+                survey.quote(block, name),
+                phase.number,
+                f"`{written}` does not exist",
+                f"{phase.label} runs `{written}`, which is not in the repository and which no phase creates.",
+                f"Did you mean `{near}`?" if near else "Correct the path, or add the step that writes the file.",
+                written,
+            )._replace(severity=Severity.MEDIUM, is_slip=posixpath.basename(near) == name)
+
+
+def _files_run(survey: Survey) -> Iterator[tuple[Phase, Block, str]]:
+    """In blocks. Those in the prose are mentions like any other."""
+    for phase in survey.plan.parts:
+        for block in (each for each in phase.blocks if not is_hedged(each.lead)):
+            commands = (line[:500] for line in block.text.split("\n") if _RUNS_TESTS.search(line))
+            matches = (
+                match for each in commands if not re.search(r"#|\|\|", each) for match in PATH.regex.finditer(each)
+            )
+            paths = (match["path"] for match in matches if not match["test"] and "/" in match["path"])
+            yield from ((phase, block, path) for path in paths if is_test(path) and SOURCE_FILE.search(path))
+
+
+def missing_test_ids(survey: Survey) -> Iterator[Concern]:
+    for phase, piece, written, test in _test_ids(survey):
+        paths, maker = survey.matching(written), survey.introduced.get(test.lower())
+        known = [name for path in paths for name in _TEST_NAME.regex.findall(survey.repo.text(path))]
+        if any(re.search(rf"\b{test}\b", survey.repo.text(path)) for path in paths):
+            continue
+        if maker and maker.order > phase.order > 0:
+            yield needed_too_early(survey.quote(piece, test), phase, test, maker)
+        mentions = [each for each in survey.files if each.name.endswith(written) or written.endswith(each.name)]
+        # A file that the plan writes to may gain tests that it does not spell out.
+        is_written = any(each.intent is Intent.CREATES and each.test in ("", test) for each in mentions)
+        is_written |= any(each.before.strip("` ").lower() == "test:" and not each.test for each in mentions)
+        is_written |= any(each.name == test and not each.is_relied_on for each in survey.names)
+        if not maker and not is_written:
+            yield MISSING_TEST.at(
+                survey.quote(piece, test),
+                phase.number,
+                f"The test `{test}` does not exist"
+                if paths
+                else f"The test file `{posixpath.basename(written)}` does not exist",
+                f"`{written}::{test}` is in neither the repository nor the plan, so the command selects no test.",
+                f"Correct the id, or give the test.{did_you_mean(test, known)}",
+                test if paths else written,
+            ).doubted("the plan may mean to write it", unless=paths and not WRITES_TESTS.search(phase.prose))
+
+
+def _test_ids(survey: Survey) -> Iterator[tuple[Phase, Piece, str, str]]:
+    for each in survey.files:
+        if "test" in each.test.lower() and each.intent is not Intent.REMOVES:
+            yield each.phase, each.sentence, each.name, each.test
+    for phase in survey.plan.parts:
+        for block in phase.blocks:
+            commands = (line[:500] for line in block.text.split("\n") if "::" in line and "pytest" in line)
+            for match in (match for command in commands for match in PATH.regex.finditer(command) if match["test"]):
+                yield phase, block, match["path"], match["test"].rpartition(":")[2]
