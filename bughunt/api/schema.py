@@ -2,7 +2,7 @@
 
 from bughunt.concepts.tables.declared import table_declared_by
 from bughunt.concepts.tables.table import Column, ForeignKey, Index, Relation, Table
-from bughunt.facts.schema.broken_paths import break_in
+from bughunt.facts.schema.broken_paths import break_in, names_of
 from bughunt.facts.schema.deleted_rows import when_deleted_row_is_sought
 from bughunt.facts.schema.dialect import dialect_of, dialects_of
 from bughunt.facts.schema.drift import Drift, changed_models, drift_of, models_left_behind
@@ -19,6 +19,7 @@ from bughunt.facts.schema.nullable_fields import may_select_filled_rows, nullabl
 from bughunt.facts.schema.orders import can_tie, is_shared_by_nature, tied_keys
 from bughunt.facts.schema.querysets import attributes_of, is_overridden, model_class, queried_by, row_of
 from bughunt.facts.schema.relations import related_table, relation_of
+from bughunt.facts.schema.row_attributes import lacks_attribute
 from bughunt.facts.schema.rows import gives_models, has_own_manager, item_uses, query_behind, reads_of
 from bughunt.facts.schema.soft_deletes import may_lack_mark, may_want_deleted, other_reads, soft_read
 from bughunt.facts.schema.tied_pages import paged_subjects, tied_pages

@@ -11,7 +11,7 @@ _RECENT = 20
     seam=Seam.MIGRATIONS,
     severity=Severity.HIGH,
     on=database_steps,
-    explains=("unknown-column", "unknown-field", "unknown-lookup"),
+    explains=("unknown-column", "unknown-field", "unknown-lookup", "unknown-row-attribute"),
 )
 def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     """A column or table is dropped or renamed while code still uses it.

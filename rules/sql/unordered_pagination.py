@@ -34,8 +34,8 @@ def unordered_pagination(paged: Query | ir.Node, repo: Repo) -> Iterator[Finding
     update leaves a row in its place.
 
     Quiet on: a bare LIMIT, which is a probe, a claim or a batch; a query that other code may still order; a model
-    with a default ordering; a Prisma model with an integer key; Django's empty `none()`; a view whose
-    pages hold a thousand rows or more.
+    with a default ordering; a Prisma cursor, or model with an integer key; Django's empty `none()`; a view
+    whose pages hold a thousand rows or more.
     """
     return _in_query(repo, paged) if isinstance(paged, Query) else _in_view(repo, paged)
 
@@ -55,7 +55,7 @@ def _in_view(repo: Repo, model: ir.Node) -> Iterator[Finding]:
 
 def _in_query(repo: Repo, query: Query) -> Iterator[Finding]:
     assert query.offset is not None
-    if query.has_step("empty"):
+    if query.has_step("empty") or ("cursor" in query.options and not query.order):
         return
     rows, place = f"`{query.table}`" if query.table else "this query", place_of(query.offset)
     trigger = f"a row of {rows} is updated between two pages from {place}: one row repeats, another never appears"

@@ -129,6 +129,7 @@ def _started(repo: Repo, call: ir.Call) -> Chain | None:
     return None
 
 
+@memoised_cyclic
 def row_source(repo: Repo, row: Node | None) -> Chain | None:
     """The query that loaded the row in a variable."""
     for binding in reaching(row) if isinstance(row, ir.Name) else ():

@@ -40,7 +40,7 @@ def break_in(repo: Repo, path: FieldPath) -> Break | None:
         elif (relation := relation or _reverse(repo, table, part, path.kind)) is None:
             leads_on = path.kind == "joins" or not set(parts[position + 1 :]) <= set(lookups)
             may_be_a_packages = leads_on and not is_self_contained(repo, table)
-            is_absent = not (may_be_a_packages or (position and part in lookups)) and _lacks(
+            is_absent = not (may_be_a_packages or (position and part in lookups)) and lacks_field(
                 repo, table, part, path.kind
             )
             found = Break(table, part, f"has no field `{part}`", names_of(table)) if is_absent else None
@@ -101,7 +101,7 @@ def _may_inherit(repo: Repo, table: Table, name: str, kind: str) -> bool:
     return not (migrated.lacks(name) and migrated.lacks(f"{name}_id"))
 
 
-def _lacks(repo: Repo, table: Table, name: str, kind: str) -> bool:
+def lacks_field(repo: Repo, table: Table, name: str, kind: str) -> bool:
     member = attributes_of(repo, table).get(name)
     if name in vocabulary(repo, "django")["added_names"] or _may_inherit(repo, table, name, kind):
         return False

@@ -80,7 +80,7 @@ def is_unknown_field(repo: Repo, table: Table, query: Query, name: str) -> bool:
         return False
     if any(name in query.options[key].text for key in ("attributes", "extras") if key in query.options):
         return False
-    return not relation_of(repo, table, name) and not _is_given_elsewhere(repo, table, name)
+    return not relation_of(repo, table, name) and not is_given_elsewhere(repo, table, name)
 
 
 def _is_compound_key(table: Table, name: str) -> bool:
@@ -89,7 +89,7 @@ def _is_compound_key(table: Table, name: str) -> bool:
     return any(name == "_".join(each.attribute for each in key if each) for key in keys)
 
 
-def _is_given_elsewhere(repo: Repo, table: Table, name: str) -> bool:
+def is_given_elsewhere(repo: Repo, table: Table, name: str) -> bool:
     """A `backref` that cannot be followed may still supply it."""
     signs = (f"backref{opening}{quote}{name}{quote}" for opening in "=(" for quote in "\"'")
     return table.library == "sqlalchemy" and any(repo.mentioning(sign, table.node.module.language) for sign in signs)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import query_of
+from bughunt.concepts.queries.orm_chains import vocabulary as vocabulary_of_queries
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.tables.reading import vocabulary
 from bughunt.concepts.tables.table import Table
 from bughunt.facts.schema.lookup import model_of_query
-from bughunt.facts.schema.querysets import is_overridden, queryset_of, row_of
+from bughunt.facts.schema.querysets import SHORTCUTS, is_overridden, queryset_of, row_of
 from bughunt.facts.schema.rows import gives_models
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import reaching
@@ -51,7 +52,7 @@ def loaded_row(repo: Repo, name: ir.Name) -> LoadedRow | None:
     bindings = [each for each in reaching(name) if not each.is_bare_declaration]
     site = bindings[0].site if len(bindings) == 1 and bindings[0].site.scope is name.scope else None
     source = unawaited(site.value) if isinstance(site, ir.Assign) and site.value else site
-    if not isinstance(source, ir.Call | ir.Loop):
+    if not isinstance(source, ir.Call | ir.Loop) or not _may_load(repo, source):
         return None
     query = query_of(repo, source) if isinstance(source, ir.Call) else None
     if name.is_python and (table := row_of(repo, name)):
@@ -61,3 +62,10 @@ def loaded_row(repo: Repo, name: ir.Name) -> LoadedRow | None:
     is_one = query.kind == "select" and query.rows in ("one", "first", "optional") and gives_models(query)
     table = model_of_query(repo, query) if is_one else None
     return LoadedRow(table, source, query) if table else None
+
+
+def _may_load(repo: Repo, source: ir.Call | ir.Loop) -> bool:
+    """A cheap test by names, which spares resolving every variable in the file."""
+    if isinstance(source, ir.Loop):
+        return source.module.holds(b".objects.")
+    return source.name in vocabulary_of_queries(repo, source.module.language)[0] or source.name in SHORTCUTS

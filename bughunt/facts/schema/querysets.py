@@ -49,8 +49,10 @@ def methods_by(repo: Repo, aspect: str) -> dict[str, str]:
 
 def model_class(repo: Repo, node: Node) -> Table | None:
     """The concrete model that an expression names."""
+    if dotted(node) == "cls":
+        return _concrete(repo, resolve(repo, node))
     is_name = isinstance(node, ir.Name | ir.Member) and not dotted(node).rpartition(".")[2].islower()
-    return _concrete(repo, resolve(repo, node)) if is_name or dotted(node) in ("cls", "self.model") else None
+    return _concrete(repo, definition_of(repo, node)) if is_name or dotted(node) == "self.model" else None
 
 
 def _concrete(repo: Repo, definition: object) -> Table | None:
@@ -77,7 +79,8 @@ def is_self_contained(repo: Repo, table: Table) -> bool:
         each.keywords or any(isinstance(line, ir.If | ir.Try | ir.Loop) for line in each.body.statements)
         for each in own_classes(repo, table.node)
     )
-    return not is_computed and set(outside_bases(repo, table.node)) <= set(vocabulary(repo, "django")["plain_bases"])
+    plain = vocabulary(repo, table.library)["plain_bases"]
+    return not is_computed and set(outside_bases(repo, table.node)) <= set(plain)
 
 
 def _all_of(repo: Repo, table: Table) -> QuerySet:
