@@ -18,6 +18,7 @@ from bughunt.resolve.values import origin_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 
+_NEAR_MISS = 0.85
 _ANNOTATING = ("annotate", "alias", "values", "extra")
 
 
@@ -38,11 +39,7 @@ def break_in(repo: Repo, path: FieldPath) -> Break | None:
         if column and not relation:
             found = _after_column(repo, table, column, parts[position:], path.kind)
         elif (relation := relation or _reverse(repo, table, part, path.kind)) is None:
-            leads_on = path.kind == "joins" or not set(parts[position + 1 :]) <= set(lookups)
-            may_be_a_packages = leads_on and not is_self_contained(repo, table)
-            is_absent = not (may_be_a_packages or (position and part in lookups)) and lacks_field(
-                repo, table, part, path.kind
-            )
+            is_absent = not (position and part in lookups) and lacks_field(repo, table, part, path.kind)
             found = Break(table, part, f"has no field `{part}`", names_of(table)) if is_absent else None
         elif path.kind == "joins" and relation.is_many:
             found = Break(table, part, f"has many `{part}`, which `select_related` cannot join", [])
@@ -90,11 +87,13 @@ def _after_column(repo: Repo, table: Table, column: Column, parts: list[str], ki
 
 
 def _may_inherit(repo: Repo, table: Table, name: str, kind: str) -> bool:
-    """A package's base class may bring any field, but the migrations then list it."""
+    """A package's base class may bring any field, which the migrations then list, and relations that lead here."""
+    from difflib import get_close_matches
+
     if is_self_contained(repo, table):
         return False
-    if kind == "attributes" or ("User" in table.model and kind != "values"):
-        return True  # Packages link their own models to the user.
+    if kind == "attributes" or (kind != "values" and not get_close_matches(name, names_of(table), cutoff=_NEAR_MISS)):
+        return True
     migrated = migrated_table(repo, table.name, table.node.module.path)
     if migrated is None or any(column.endswith("_ptr_id") for column in migrated.columns):
         return True

@@ -41,7 +41,8 @@ def field_paths(repo: Repo, call: ir.Call) -> Iterator[FieldPath]:
     if kind:
         named = list(_named_by(repo, call, kind))
         rows = queried_by(repo, call) if named else None
-        if rows is None or is_overridden(repo, rows.table, call.name):
+        routes = (call.name, "filter") if kind == "conditions" else (call.name,)
+        if rows is None or any(is_overridden(repo, rows.table, each) for each in routes):
             return
         is_ignored = kind in ("joins", "attributes") and not _loads_models(repo, call)
         if is_ignored or (call.name in ("create", "acreate") and _has_constructor(repo, rows.table)):
@@ -96,7 +97,7 @@ def _conditions_in(call: ir.Call) -> Iterator[ir.Call]:
 
 
 def _loads_models(repo: Repo, rows: Node) -> bool:
-    """Django never looks at eager loads in a query that ends in `values`, `count` and the like."""
+    """Django never looks at eager loads in a query that ends in `values`, `count` and the like, as a helper's may."""
     holders = [rows]
     for holder in holders:
         follower, user = next_call(holder), holder.parent
@@ -104,7 +105,11 @@ def _loads_models(repo: Repo, rows: Node) -> bool:
         if follower and gives == "rows":
             holders.append(follower)
         elif isinstance(user, ir.Assign) and user.function and (variable := variable_of(user.target)):
-            holders += [use for use in variable.uses[:_MAX_PARTS] if use.start > user.end and use not in holders]
+            uses = (use for use in variable.uses[:_MAX_PARTS] if use not in holders)
+            holders += [use for use in uses if any(each.site is user for each in reaching(use))]
+        elif isinstance(user, ir.Return):
+            if user.function and user.function.name == "get_queryset":
+                return True
         elif gives not in ("records", "other") and not (isinstance(user, ir.Field) and "__" in (user.key or "")):
             return True
     return False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from bughunt.concepts.tables.reading import class_value, own_classes, vocabulary
+from bughunt.concepts.tables.reading import class_value, outside_bases, own_classes, vocabulary
 from bughunt.concepts.tables.table import Table
 from bughunt.facts.schema.broken_paths import is_added_by_name, is_annotated_anywhere, lacks_field
 from bughunt.facts.schema.fields import is_given_elsewhere
@@ -30,7 +30,8 @@ def lacks_attribute(repo: Repo, table: Table, name: str) -> bool:
         is_absent = lacks_field(repo, table, name, "attributes") and not is_annotated_anywhere(repo, name)
     else:
         is_given = is_added_by_name(repo, name) or is_given_elsewhere(repo, table, name)
-        is_absent = is_self_contained(repo, table) and not is_given
+        has_mixin = any("Mixin" in base for base in outside_bases(repo, model))
+        is_absent = is_self_contained(repo, table) and not (is_given or has_mixin)
     return is_absent and not _is_set_from_outside(repo, name) and not _is_extended(repo, table)
 
 
