@@ -7,7 +7,7 @@ from bughunt.facts.schema.deleted_rows import when_deleted_row_is_sought
 from bughunt.facts.schema.dialect import dialect_of, dialects_of
 from bughunt.facts.schema.drift import Drift, changed_models, drift_of, models_left_behind
 from bughunt.facts.schema.fan_out import inflated_aggregate, paged_by_callers, repeating_join
-from bughunt.facts.schema.field_paths import field_paths
+from bughunt.facts.schema.field_paths import field_paths, searched_paths
 from bughunt.facts.schema.fields import fields_named, is_unknown_field
 from bughunt.facts.schema.invalid_calls import InvalidCall, invalid_django_call
 from bughunt.facts.schema.lazy_loads import RowPass, assumed_model, lazy_attribute, row_passes
@@ -23,4 +23,4 @@ from bughunt.facts.schema.row_attributes import lacks_attribute
 from bughunt.facts.schema.rows import gives_models, has_own_manager, item_uses, query_behind, reads_of
 from bughunt.facts.schema.soft_deletes import may_lack_mark, may_want_deleted, other_reads, soft_read
 from bughunt.facts.schema.tied_pages import paged_subjects, tied_pages
-from bughunt.facts.schema.unloaded import failure_of_unloaded
+from bughunt.facts.schema.unloaded import allows_blocking_queries, failure_of_unloaded

@@ -19,7 +19,7 @@ def unsaved_change(change: ir.Assign, repo: Repo) -> Iterator[Finding]:
     track changes, and a model whose `save` adds to `update_fields`.
     """
     field = change.target
-    if not isinstance(field, ir.Member) or not change.function or field.name in ("pk", "id"):
+    if not isinstance(field, ir.Member) or not change.function:
         return
     if save := partial_save_after(change, field):
         table = row_of(repo, field.base)
@@ -29,7 +29,8 @@ def unsaved_change(change: ir.Assign, repo: Repo) -> Iterator[Finding]:
         is_lost, table = row and (row.query is None or row.query.traits.get("saves_by_hand")), row and row.table
     else:
         return
-    if is_lost and isinstance(table, Table) and table.column(field.name):
+    column = table.column(field.name) if is_lost and isinstance(table, Table) else None
+    if isinstance(table, Table) and column and column.name not in table.primary_key:
         yield Finding(
             field,
             bug=f"{quoted(field)} is set, but " + ("`update_fields` omits it" if save else "the row is never saved"),

@@ -46,6 +46,8 @@ def break_in(repo: Repo, path: FieldPath) -> Break | None:
         elif following := parts[position + 1 :] and target_of(repo, relation):
             table = following
             continue
+        elif path.kind == "search" and position == len(parts) - 1:
+            found = Break(table, part, f"has a relation in `{part}`, which cannot be searched as text", [])
         else:
             return None
         aliases = ("__".join(parts[: end + 1]) for end in range(position, len(parts)))

@@ -16,8 +16,10 @@ from bughunt.facts.schema.querysets import (
     model_class,
     queried_by,
     row_of,
+    rows_of_view,
 )
 from bughunt.resolve.constants import items_of
+from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
@@ -28,12 +30,22 @@ _MAX_PARTS = 100
 
 
 class FieldPath(NamedTuple):
-    """`kind` is a key of the model's `takes` table."""
+    """`kind` is a key of the model's `takes` table, or "search"."""
 
     text: str
     node: Node
     kind: str
     rows: QuerySet
+
+
+def searched_paths(repo: Repo, view: ir.Class) -> Iterator[FieldPath]:
+    """The `search_fields` of an admin page or a REST framework view, which no start-up check looks at."""
+    declared = declared_members(view).get("search_fields") if view.is_python else None
+    if not declared or any(class_value(repo, view, each) for each in ("get_search_results", "filter_queryset")):
+        return
+    rows = rows_of_view(repo, view)
+    for each in (items_of(repo, declared[-1].value) or ()) if rows else ():
+        yield from [FieldPath(text.lstrip("^=@$"), each, "search", rows)] if rows and (text := string_of(each)) else ()
 
 
 def field_paths(repo: Repo, call: ir.Call) -> Iterator[FieldPath]:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from bughunt.concepts.tables.declared import table_declared_by
 from bughunt.concepts.tables.django import app_of
 from bughunt.concepts.tables.reading import (
-    argument_of,
     class_value,
     decorators_of,
     members_of,
@@ -188,11 +187,21 @@ def _manager(repo: Repo, member: ir.Member) -> QuerySet | None:
 
 
 def _inherited(repo: Repo, place: Node) -> QuerySet | None:
-    """The rows of a view that names its own `queryset` or `model`, or of an admin page."""
     view = place.function.owner if place.function else None
-    name = next((each for each in ("queryset", "model") if view and each in declared_members(view)), None)
-    registered = argument_of(decorators_of(view).get("register"), 0) if view else None
-    source = class_value(repo, view, name) if name else registered
+    return rows_of_view(repo, view) if view else None
+
+
+@memoised_cyclic
+def rows_of_view(repo: Repo, view: ir.Class) -> QuerySet | None:
+    """Those of a view that names its own `queryset` or `model`, or of an admin page that is registered once."""
+    name = next((each for each in ("queryset", "model") if each in declared_members(view)), None)
+    decorator = decorators_of(view).get("register")
+    registered = [
+        call.args[0]
+        for call in view.module.find(ir.Call)
+        if call.name == "register" and call.args and (call is decorator or dotted(call.argument(1)) == view.name)
+    ]
+    source = class_value(repo, view, name) if name else registered[0] if len(registered) == 1 else None
     rows = rows_in(repo, source) if source else None
     return rows and rows._replace(is_seen=False)
 

@@ -41,7 +41,7 @@ def _is_left_out_by_django(repo: Repo, row: LoadedRow, name: str) -> bool:
         if not step.args or any(name in (string_of(each) or name) for each in step.args):
             return False
     is_from_a_parent = not re.search(r"\.objects\b|_404", " ".join(each.text for each in (call, *rows.steps)))
-    return not is_from_a_parent and not repo.mentioning("DJANGO_ALLOW_ASYNC_UNSAFE", Language.PYTHON)
+    return not is_from_a_parent and not allows_blocking_queries(repo)
 
 
 def _is_left_out_by_session(query: Query, table: Table, name: str) -> bool:
@@ -64,3 +64,8 @@ def _is_left_out_by_options(query: Query, table: Table, name: str) -> bool:
         return True
     is_written_out = isinstance(asked, ir.List | ir.Record) and not asked.find(ir.Name)
     return is_written_out and name not in asked.text
+
+
+def allows_blocking_queries(repo: Repo) -> bool:
+    """Whether the project tells Django to send them from coroutines too."""
+    return any(repo.mentioning("DJANGO_ALLOW_ASYNC_UNSAFE", each) for each in (Language.PYTHON, Language.TEXT))
