@@ -44,6 +44,8 @@ CLAIMS = [
     claim("row-count-mismatch", "return [session.query(Item).filter(Item.id == n).one() is None for n in range(1, 4)]", "one()", "one_or_none()", exc.NoResultFound, [False, False, True]),
     claim("language-operator-in-filter", "return session.query(User).filter(User.score is None).count()", " is None", ".is_(None)", 0, 1),
     claim("language-operator-in-filter", "return session.query(Order).filter(Order.user_id == 1 and Order.state == 'new').count()", " and", ",", 2, 1),
+    claim("unjoined-model", "return session.query(Order).filter(User.id == 1).count()", "User.id", "Order.user_id", 3, 2),
+    claim("invalid-query-call", "return session.query(Order).filter(user_id=1).count()", "filter", "filter_by", TypeError, 2),
     claim("is-given-a-value", "return session.query(User).filter(User.name.is_('ann')).count()", ".is_('ann')", " == 'ann'", exc.ProgrammingError, 1),
     claim("orm-left-join-undone", "return len(session.query(User).outerjoin(Order).filter(Order.state == 'paid').all())", ").filter(Order.state == 'paid')", ", (Order.user_id == User.id) & (Order.state == 'paid'))", 2, 3),
     claim("empty-aggregate-used", "total = session.query(func.sum(Order.total)).filter(Order.user_id == 2).scalar()\n    return total + 1", "scalar()", "scalar() or 0", TypeError, 1),

@@ -2,17 +2,18 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, place_of, rule
 from bughunt.api.migrations import is_migration
-from bughunt.api.queries import Query, queries
+from bughunt.api.queries import Query, is_in_full_sight, queries
 from bughunt.api.schema import fields_named, has_own_manager, is_unknown_field, model_of_query, table_of
 
 
-@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries, is_unproven=True)
+@rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
 def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
     """An ORM query names a field that its model or table does not have.
 
     Why it breaks: the ORM or the database rejects the query every time it runs.
 
-    Fires on: such a name in a filter, an order, a column list or the values of a write.
+    Fires on: such a name in a filter, an order, a column list or the values of a write. In a grown project it is
+    low unless the library is SQLAlchemy or Prisma.
 
     Quiet on: relations in either direction, annotations and aliases, models that are only partly known, queries that
     pass through a helper or join other tables, queries through a query class of the project's own, and migrations,
@@ -42,4 +43,10 @@ def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
                 remedy=f"correct `{name}`, or add it to `{owner}`.{did_you_mean(name, [*known, *table.relations])}",
                 subject=f"{owner}.{name}",
                 related=[(table.node, f"`{owner}` is defined here")],
+                severity=None if _is_strict(query) or is_in_full_sight(repo, node) else Severity.LOW,
             )
+
+
+def _is_strict(query: Query) -> bool:
+    """Whether a name can only be the model's. Other libraries also take aliases and columns that associations add."""
+    return bool(query.traits.get("takes_only_fields")) and not query.has_step("unique")
