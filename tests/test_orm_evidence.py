@@ -38,6 +38,27 @@ CASES = [
         ('("id")', '("id")[start : start + 50]'),
     ),
     (
+        "lazy-load-per-row",
+        "py",
+        """
+        from django.db import models
+        from rest_framework import permissions, serializers, viewsets
+        REST_FRAMEWORK = {"DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination"}
+        class Author(models.Model):
+            name = models.TextField()
+        class Book(models.Model):
+            author = models.ForeignKey(Author, on_delete=models.CASCADE)
+        class BookSerializer(serializers.Serializer):
+            author = serializers.CharField(source="author.name")
+        class Books(viewsets.ModelViewSet):
+            serializer_class = BookSerializer
+            permission_classes = [permissions.IsAdminUser]
+            def get_queryset(self):
+                return Book.objects.order_by("id")
+        """,
+        ("IsAdminUser", "IsAuthenticated"),
+    ),
+    (
         "unchecked-first-row",
         "py",
         """

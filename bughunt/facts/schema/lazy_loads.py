@@ -10,9 +10,10 @@ from typing import NamedTuple
 from bughunt.concepts.iterations import iterations
 from bughunt.concepts.queries.orm_pages import paging_view_at
 from bughunt.concepts.queries.query import Query
-from bughunt.concepts.tables.reading import class_value
+from bughunt.concepts.tables.reading import class_value, outside_bases, vocabulary
 from bughunt.concepts.tables.table import Column, Relation, Table
 from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.relations import relation_of
 from bughunt.facts.schema.rows import (
     Read,
@@ -29,10 +30,14 @@ from bughunt.resolve.calls import explicit_params
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import is_discarded, next_call, string_of
 
+_LISTS = Pattern(r"List|ModelViewSet", re.NOFLAG)
+_STAFF_ONLY = Pattern(r"(staff|admin|superuser)(?!\w*ReadOnly)")
+_TAKES_OVER_A_LIST = ("list", "filter_queryset", "get_serializer_class")
 _ROW_FIELDS = frozenset(
     {"name", "title", "email", "username", "first_name", "last_name", "full_name", "slug", "price", "address", "phone"}
 )
@@ -96,21 +101,40 @@ def _found_passes(repo: Repo, module: ir.Module) -> Iterator[RowPass]:
             for each in [call.callee] if is_many else [*call.args[1:], *(field.value for field in call.keywords)]:
                 yield from _handed(repo, query, each, call, is_listing=is_paged)
     for view in module.find(ir.Class) if module.holds(b"serializer_class") else ():
-        members, bases = declared_members(view), " ".join(base.text for base in view.bases)
-        if "queryset" in members and re.search("List|ViewSet", bases) and not _builds_queryset(repo, view):
-            rows, serialiser = class_value(repo, view, "queryset"), class_value(repo, view, "serializer_class")
-            if rows and serialiser and (query := query_behind(repo, rows)):
-                yield from _handed(repo, query, serialiser, rows, is_listing=paging_view_at(repo, view) is not None)
+        yield from _listed_by_view(repo, view)
+
+
+def _listed_by_view(repo: Repo, view: ir.Class) -> Iterator[RowPass]:
+    """A REST framework view that leaves its list to the framework."""
+    members, serialiser = declared_members(view), class_value(repo, view, "serializer_class")
+    source = members.get("get_queryset") or members.get("queryset")
+    if not (source and serialiser and any(_LISTS.search(base) for base in outside_bases(repo, view))):
+        return
+    hooks = (*_TAKES_OVER_A_LIST, *(() if "get_queryset" in members else ("get_queryset",)))
+    if any(class_value(repo, view, name) for name in hooks):
+        return
+    for rows in filter(None, [each.value for each in source[-1].site.find(ir.Return)] or [source[-1].value]):
+        if (query := query_behind(repo, rows)) and not query.has_step("empty"):
+            yield from _handed(repo, query, serialiser, rows, is_listing=_fills_pages(repo, view, query))
+
+
+def _fills_pages(repo: Repo, view: ir.Class, query: Query) -> bool:
+    """For users, by a paginator of its own; or by the project's, unless it lists only one parent's rows."""
+    permissions = class_value(repo, view, "permission_classes")
+    if permissions and _STAFF_ONLY.search(permissions.text):
+        return False
+    if paging_view_at(repo, view):
+        return True
+    if any(each.operator == "=" and each.is_required for each in query.filters):
+        return False
+    setting = vocabulary(repo, "django")["paging"]["setting"]
+    return not class_value(repo, view, "pagination_class") and bool(repo.mentioning(setting, Language.PYTHON))
 
 
 def _is_worked_on(row: Node) -> bool:
     """A loop that saves each row, or queries through its methods, sends queries for each one in any case."""
     call = next_call(row)
     return call is not None and (is_discarded(call) or next_call(call) is not None)
-
-
-def _builds_queryset(repo: Repo, view: ir.Class) -> bool:
-    return any(class_value(repo, view, name) for name in ("get_queryset", "list", "filter_queryset"))
 
 
 def _handed(repo: Repo, query: Query, reader: Node, entry: Node, *, is_listing: bool = False) -> Iterator[RowPass]:
