@@ -3,6 +3,8 @@ from itertools import islice
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
 from bughunt.api.migrations import PlacedStep, database_steps, is_restored, is_young, paths_after, steps_until, uses_of
+from bughunt.api.queries import is_one_off
+from bughunt.api.sql import is_left_over
 
 _RECENT = 20
 
@@ -21,7 +23,8 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a drop or rename whose old name is still in a model, raw SQL, a named block, a SQL function, or the
     filter or order of an ORM query, anywhere in the repository. In a long history it is high only for a column of a
-    table that the migrations create, when it is dropped, or renamed in SQL.
+    table that the migrations create, when it is dropped, or renamed in SQL, and more than scripts and left-over code
+    use it.
 
     Quiet on: a name that a later step brings back, even in a loop over tables, a home-made down step, uses in other
     migrations, dumps and tests, a column whose table the statement does not settle, a table of that name in another
@@ -40,6 +43,7 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
     if uses:
         is_plain = step.kind == "drop_column" or (step.kind == "rename_column" and step.sql)
         is_known = any(each.kind == "create_table" for each in steps_until(migration, step))
+        is_live = any(not is_one_off(use.module.path) and not is_left_over(repo, use) for use in uses)
         fate = f"renamed to `{step.new_name}`" if step.new_name else "dropped"
         yield Finding(
             step.node,
@@ -49,5 +53,5 @@ def dropped_column_in_use(placed: PlacedStep, repo: Repo) -> Iterator[Finding]:
             remedy=f"stop using `{step.target}` in one release, and remove it in the next",
             subject=step.target,
             related=[(use, f"uses `{step.name or step.table}`") for use in uses],
-            severity=None if (is_plain and is_known) or is_young(migration) else Severity.LOW,
+            severity=None if (is_plain and is_known and is_live) or is_young(migration) else Severity.LOW,
         )

@@ -16,7 +16,8 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     recent migrations already do so, and for a use only in the reverse step.
 
     Quiet on: `apps.get_model`, a model declared in the migration, a query that names its columns or only updates or
-    counts, a Sequelize insert, imported enums and field types, a document store's models, tasks that run after all
+    counts, a Sequelize insert, imported enums and field types, a document store's, an installed package's or a
+    frozen copy's models, tasks that run after all
     migrations, and a numbered job with nothing for a runner to call, such as `up`, `upgrade` or a `Migration` class.
     """
     uses = [use for use in live_model_uses(repo, module) if _can_run(use.node)]

@@ -26,7 +26,7 @@ def required_column_without_default(migration: Migration, repo: Repo) -> Iterato
     Fires on: such a column on a table from an earlier migration. SQLAlchemy's `default=` does not count: only
     `server_default=` reaches the database. Low after code that may have emptied the table, and where the project
     may run only on MySQL. In a long history it is medium at most: where no field class or spread option can hide a
-    default, under no condition or accepted warning, on a table that is months or many migrations old, in a project
+    default, under no guard or accepted warning, on a table that is months or many migrations old, in a project
     that has not lately got by so.
 
     Quiet on: a table created or emptied in the same change; serial, identity and generated columns; Django's
@@ -66,7 +66,7 @@ def _surely_fails(migration: Migration, step: MigrationStep, dialects: set[str])
     if is_young(migration):
         return "mysql" not in dialects
     may_hide_default = not step.sql and (migration.runner.name == "django" or _SPREAD.search(step.node.text))
-    is_meant = "conditional" in step.traits or migration.runner.finds("warns_of_rows", migration.text)
+    is_meant = "guarded" in step.traits or migration.runner.finds("warns_of_rows", migration.text)
     if may_hide_default or is_meant or not is_settled_table(migration, step):
         return False
     return not any(_got_by(earlier) for earlier in recent_migrations(migration.repo, migration))

@@ -10,7 +10,7 @@ from bughunt.concepts.queries.statements import Statement
 from bughunt.core.naming import words
 from bughunt.resolve.constants import Options, call_options, items_of, options_of
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import definition_of
+from bughunt.resolve.values import definition_of, origin_of
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -40,7 +40,7 @@ def bound_by(repo: Repo, query: Query) -> Bound:
     style = model.get("binds", "packed") if model else "packed"
     if model is None and call.is_python and query.sql and "$1" in query.sql.filled() and len(query.params) > 1:
         style = "spread"  # Python's one driver with `$1` placeholders takes its values so.
-    passed = query.params[:-1] if model and model.get("validates") else query.params
+    passed = query.params[:-1] if model and model.get("validates") and _ends_in_schema(query) else query.params
     values = [each for each in passed if not isinstance(each, ir.Function)]
     if call.name == "prepare":
         if (run := next_call(call)) is None:
@@ -61,9 +61,17 @@ def bound_by(repo: Repo, query: Query) -> Bound:
         return Bound(values[0], listed=values)
     if model is None and len(values) > 1:
         return Bound(call)
-    if _is_cursor_call(call) and _is_single_value(repo, values[0]):
+    is_drivers_own = call.is_python and model and "dialect" in model.library.data and origin_of(repo, call.callee)
+    if (is_drivers_own or _is_cursor_call(call)) and _is_single_value(repo, values[0]):
         return Bound(values[0], is_bare_text=True)
     return _unpacked(repo, values[0], is_wrapped=model is None)
+
+
+def _ends_in_schema(query: Query) -> bool:
+    """Older releases of a helper take no schema, so one argument alone may be the values."""
+    return len(query.params) > 1 or any(
+        "schema" in words(dotted(each)) or each.text.startswith("z.") for each in query.params
+    )
 
 
 def _is_cursor_call(call: ir.Call) -> bool:

@@ -12,7 +12,7 @@ from bughunt.concepts.migrations.runners import TOPIC, runner_by_file
 from bughunt.concepts.queries.finder import queries
 from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
-from bughunt.facts.migrations.habits import recent_migrations
+from bughunt.facts.migrations.habits import is_small_project, recent_migrations
 from bughunt.facts.migrations.history import paths_naming
 from bughunt.facts.schema.models import models_in
 from bughunt.resolve.calls import libraries
@@ -31,6 +31,7 @@ _ENTRY = Pattern(
     r"\bclass Migration\b|\bdef (up|(run_)?upgrade|forwards?|migrate)\(|\bup\s*[(:=,]|\bschema_editor\b"
     r"|\bexport default\b|\bmodule\.exports\s*="
 )
+_KEPT_COPY = Pattern(r"migrat|deprecated|frozen")
 _CUSTOM = 3
 _STAMPED = Pattern(r"\d{8}")
 _NAMES_ITS_COLUMNS = Pattern(
@@ -49,7 +50,8 @@ class LiveUse(NamedTuple):
 def data_migrations(repo: Repo, module: ir.Module) -> list[ir.Module]:
     """The file, if it is a migration in code or a script that shares a migration's stamped name.
 
-    A numbered job with nothing for a runner to call is neither: it runs against the finished schema.
+    A numbered job with nothing for a runner to call is neither, nor is a script that migrations only put in a queue:
+    both run against the finished schema.
     """
     if module.language is Language.SQL:
         return []
@@ -59,8 +61,9 @@ def data_migrations(repo: Repo, module: ir.Module) -> list[ir.Module]:
     if not _STAMPED.match(stem) or is_migration(repo, module.path):
         return []
     folders = migration_folders(repo)
-    is_launched = any(f"/{stem}." in path for paths in folders.values() for path in paths)
-    return [module] if is_launched or any(paths_naming(repo, home, stem) for home in folders) else []
+    launchers = {path for paths in folders.values() for path in paths if f"/{stem}." in path}
+    launchers.update(path for home in folders for path in paths_naming(repo, home, stem))
+    return [module] if any("enqueue" not in repo.text(path) for path in launchers) else []
 
 
 def live_model_uses(repo: Repo, module: ir.Module) -> Iterator[LiveUse]:
@@ -98,7 +101,8 @@ def _names_its_columns(entry: Node) -> bool:
 def _reads_whole_rows(query: Query) -> bool:
     """For a model that is an argument, as in `session.query(User)`; `session.query(User.id)` reads one column."""
     model = query.model
-    is_argument = model is not None and isinstance(model.parent, ir.Call) and model in model.parent.args
+    taker = model.parent if model else None
+    is_argument = isinstance(taker, ir.Call) and model in taker.args and taker.name != "select_from"
     is_class = is_argument and dotted(model).rpartition(".")[2][:1].isupper() and query.library != "drizzle"
     return is_class and query.kind == "select" and query.rows != "count" and not _names_its_columns(query.node)
 
@@ -135,8 +139,16 @@ def _model_import(repo: Repo, model: Node) -> Node | None:
     source = site.source if isinstance(site, ir.Import) else site.text.partition("require(")[2].strip("\"'`); ")
     written = f"{source}.{site.member}" if isinstance(site, ir.Import) and site.member else source
     path = imported_path(repo, model.module, source)
-    if source.startswith("django.") or "migrat" in (path or source).lower() or _is_schemaless(repo, model):
+    if source.startswith("django.") or _KEPT_COPY.search(path or source) or _is_schemaless(repo, model):
         return None
+    if (
+        path is None
+        and model.is_python
+        and not is_small_project(repo)
+        and not source.startswith(".")
+        and not _is_own_package(repo, source)
+    ):
+        return None  # An installed package's tables are made by its own migrations.
     definition = definition_of(repo, model)
     if isinstance(definition, ir.Call) and definition.name == "model" and not models_in(repo, definition.module):
         return None  # Built by a library with no tables, such as a document store's.
@@ -152,3 +164,8 @@ def _is_schemaless(repo: Repo, model: Node) -> bool:
         return True
     has_tables = model.module.holds(b"django", b"alembic", b"sqlalchemy")
     return model.is_python and not has_tables and any(depends_on(repo, package, path) for package in stores)
+
+
+def _is_own_package(repo: Repo, source: str) -> bool:
+    folder = f"/{source.partition('.')[0]}/"
+    return any(folder in f"/{path}" for path in repo.paths(Language.PYTHON))

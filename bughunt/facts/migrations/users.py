@@ -16,6 +16,7 @@ from bughunt.facts.migrations.existing import names
 from bughunt.facts.migrations.history import steps_of
 from bughunt.facts.migrations.mentions import files_mentioning
 from bughunt.facts.migrations.omissions import makes_tables_from_models
+from bughunt.facts.schema.dialect import are_for_different_databases
 from bughunt.facts.schema.lookup import model_of_query
 from bughunt.facts.schema.models import models_of_table
 from bughunt.facts.schema.packages import package_root
@@ -33,7 +34,8 @@ _MAX_FILES = 40
 def uses_of(repo: Repo, step: MigrationStep, path: str, *, with_model: bool = True) -> Iterator[Node]:
     """Of the step's column, or else its table: the model in the package of `path`, and then the queries."""
     table, column = step.table, step.name
-    models = models_of_table(repo, table, package_root(repo, path))
+    declaring = models_of_table(repo, table, package_root(repo, path))
+    models = [each for each in declaring if not are_for_different_databases(repo, path, each.node.module.path)]
     if models and not column and makes_tables_from_models(repo, models[0]):
         return
     qualified = re.search(rf"""(?i)\b(?!public\b)(\w+)["`]?\.["`]?{re.escape(table)}\b""", step.sql)
@@ -106,7 +108,8 @@ def _in_chain(repo: Repo, query: Query, table: str, column: str, attribute: str)
         return
     named = {each.column: each.node for each in query.order} | {each.column: each.node for each in query.filters}
     named.update(query.written.items())
-    model = model_of_query(repo, query) if attribute in named and not query.has_step("annotate") else None
+    is_computed = query.has_step("annotate") or "annotate" in query.node.text
+    model = model_of_query(repo, query) if attribute in named and not is_computed else None
     if model and model.name == table and model.lacks(attribute) and not relation_of(repo, model, attribute):
         yield named[attribute]
 

@@ -30,6 +30,12 @@ def dialects_of(repo: Repo, path: str) -> set[str]:
     return _named_by_path(repo, path) or _imported(repo, path) or _of_package(repo, package_root(repo, path))
 
 
+def are_for_different_databases(repo: Repo, *paths: str) -> bool:
+    """By their names, as in a project that keeps a schema and a history for each."""
+    named = [_matching(repo, "path", f"/{path.replace('-', '/')}") for path in paths]
+    return all(named) and not set.intersection(*named)
+
+
 @memoised
 def _signs(repo: Repo, kind: str) -> dict[str, Pattern]:
     return {
