@@ -17,6 +17,8 @@ from bughunt.api.routes import (
     untied_id,
 )
 
+_KEYS = frozenset({"id", "pk"})
+
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes, explains=("unscoped-object-lookup",))
 def scope_removed(route: Route, repo: Repo) -> Iterator[Finding]:
@@ -27,7 +29,7 @@ def scope_removed(route: Route, repo: Repo) -> Iterator[Finding]:
     Fires on: a query that took both the id and the caller before the change, and now takes the id alone.
 
     Quiet on: a route that gains a guard or a check of the object; admin routes; a helper that is no longer handed
-    the caller.
+    the caller; a query that is narrowed in a new way, such as to published rows.
     """
     before, old = repo.before, earlier_route(repo, route)
     if before is None or old is None or old.handler.text == route.handler.text or is_exempt(repo, route):
@@ -59,4 +61,10 @@ def _lost_a_filter(repo: Repo, before: Repo, old: ir.Call, new: ir.Call) -> bool
         next(filter(None, (query_of(side, each) for each in call.find(ir.Call))), None)
         for side, call in ((before, old), (repo, new))
     )
-    return bool(was and now and was.table == now.table and now.kind != "insert" and not now.has_unread_filters)
+    if not was or not now or was.table != now.table or now.kind == "insert" or now.has_unread_filters:
+        return False
+    known = {call.name for call in old.find(ir.Call)} | {step.call.name for step in now.steps if step.role}
+    is_narrowed_anew = any(call.name not in known for call in new.find(ir.Call))
+    return not is_narrowed_anew and {each.column for each in now.filters} - _KEYS <= {
+        each.column for each in was.filters
+    }
