@@ -38,6 +38,14 @@ def store(request):
     %s
     return HttpResponse()
 """
+PAGE = """
+const { requirePermission } = require("./auth");
+router.get("/", requirePermission, (req, res) => res.send(page()));
+router.post("/", async (req, res) => {
+  if (req.body.action === "reset") await Plan.destroy({ where: { name: req.body.name } });
+  %s
+});
+"""
 SIBLING, LOOKUP = "missing-sibling-check", "unscoped-object-lookup"
 CASES = {
     "open read": (SIBLING, "js", GUARDED + 'router.get("/tags", (req, res) => res.json(Tag.findAll()));', False),
@@ -52,6 +60,7 @@ CASES = {
     "id that others only scope": (LOOKUP, "js", GUARDED + BARE_DELETE, False),
     "checked id that reaches no query": (LOOKUP, "js", CHECKED + BARE_DELETE.replace("Note.destroy", "stop"), False),
     "checked id that reaches a query": (LOOKUP, "js", CHECKED + BARE_DELETE, True),
+    "page's form": ("write-weaker-than-read", "js", PAGE % "", True),
     "gateway's header": ("trusted-identity-header", "js", HEADER % "x-user-id", False),
     "developer's header": ("trusted-identity-header", "js", HEADER % "x-debug-user", True),
     "forged upload": ("csrf-unprotected-write", "py", EXEMPT % "Upload.objects.create(owner=request.user)", False),
@@ -67,3 +76,9 @@ def test_growth_lowers_only_what_is_unproven(project, rule, suffix, source, stay
     assert firmness() == [True]
     project.commit({f"part{number}.py": "" for number in range(20)} | {"models.py": ""})
     assert firmness() == [stays_firm]
+
+
+def test_a_form_that_hands_on_the_callers_rights_is_low(project):
+    project.commit({"views.js": PAGE % "await rebuild({ mayEdit: res.locals.access.edit_permission });"})
+    findings = project.report("scan", "--rule", "write-weaker-than-read")["findings"]
+    assert [each["severity"] for each in findings] == ["low"]

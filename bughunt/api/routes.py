@@ -72,6 +72,7 @@ from bughunt.facts.routes.proof import (
     is_in_plain_sight,
     is_plain_omission,
     is_plainly_untied,
+    passes_on_rights,
     works_for_caller,
 )
 from bughunt.facts.routes.remounts import opened_mounts

@@ -41,7 +41,7 @@ def owner_from_client(route: Route, repo: Repo) -> Iterator[Finding]:
     check that never reads its caller, while other routes of the file do.
 
     Quiet on: admin and permission-guarded routes, which assign on purpose; a route that compares the id with
-    the caller.
+    the caller; a field of the answer, which is never stored.
     """
     handler = route.handler
     claimed = [
@@ -49,10 +49,10 @@ def owner_from_client(route: Route, repo: Repo) -> Iterator[Finding]:
     ]
     if not claimed or route.is_read or caller_in(repo, handler.body) or is_exempt(repo, route):
         return
-    settings = [
-        (each.target.name, each.value, each) for each in handler.find(ir.Assign) if isinstance(each.target, ir.Member)
-    ]
-    created = [change.call for change in changes_in(repo, handler) if change.kind == "insert"]
+    changes = changes_in(repo, handler)
+    stored = (each for each in handler.find(ir.Assign) if any(each.end <= change.call.start for change in changes))
+    settings = [(each.target.name, each.value, each) for each in stored if isinstance(each.target, ir.Member)]
+    created = [change.call for change in changes if change.kind == "insert"]
     fields = [(each.key, each.value, each) for call in created for each in call.find(ir.Field)]
     for name, value, node in (*settings, *fields):
         is_owner = words(name or "") in [(word, *end) for word in _OWNERS for end in ((), ("id",))]

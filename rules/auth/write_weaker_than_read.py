@@ -23,6 +23,7 @@ from bughunt.api.routes import (
     is_in_admin_area,
     is_in_body,
     lowered_from_read,
+    passes_on_rights,
     reaches_of,
     ties_of,
     works_for_caller,
@@ -41,7 +42,8 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
     Fires on: a POST, PUT, PATCH or DELETE with nothing in place of a check that the GET of the same path, or of
     the same resource class, always makes; one that gives that check a lesser role; a view that makes its check only
     in its GET branch. It is low when the write works for its caller, and so may keep to that caller's data.
-    In a grown project, it is low unless the GET has middleware that the POST of the page's actions lacks.
+    In a grown project, it is low unless the GET has middleware that the POST of the page's actions lacks, and
+    that POST hands the caller's rights to nothing.
 
     Quiet on: a write with a check or an unknown wrapper of its own; a POST that only adds to a list which few may
     read, such as feedback or sign-ups; a write that is scoped to the caller's own rows.
@@ -61,6 +63,7 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
             return  # The read checks an object, which the write ties to the caller in its own way.
     may_be_own = not (lowered or is_in_admin_area(route)) and works_for_caller(repo, route)
     is_pages_form = not is_in_body(read, guard) and bool(action_branches(repo, route))
+    is_pages_form = is_pages_form and not passes_on_rights(repo, route)
     is_firm = is_pages_form or (not may_be_own and is_in_full_sight(repo, route.node))
     label = quoted(guard.node) if lowered else guard.label
     yield Finding(

@@ -9,6 +9,7 @@ from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request, is_from_context
 from bughunt.concepts.routes.guards import DENIAL, Guard, Level, denies, guards_in, is_evident, is_named_login
 from bughunt.concepts.routes.route import Route
+from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.changes import changes_in, only_reads
 from bughunt.facts.routes.effective import guards_of, is_open_by_design, own_guards, strongest
@@ -30,6 +31,7 @@ _NEARLY_ALL = 0.95
 _MOST = 0.8
 _SEVERAL = 3
 _RIGHTS = Pattern(r"admin|staff|role|perm|owner|member|\bcan|allowed|current_?user")
+_NAMES_RIGHT = Pattern(r"permission|role|^can[_A-Z]")
 _BY_ID = Pattern(r"(find|get|delete|update)\w*by_?(id|pk)")
 _ADMIN_PLACE = Pattern(r"(^|/)admin(/\w+)?\.\w+ | .*/admin\b")
 
@@ -90,6 +92,12 @@ def works_for_caller(repo: Repo, route: Route) -> bool:
     return is_handed or any(caller_in(repo, each) for call in calls for each in _choosing_parts(repo, call))
 
 
+def passes_on_rights(repo: Repo, route: Route) -> bool:
+    """Whether it gives a call one of the caller's roles or permissions, which is of use only to a check."""
+    members = (each for call in working_calls(repo, route.handler) for each in call.find(ir.Member))
+    return any(_NAMES_RIGHT.search(each.name) and caller_in(repo, each) for each in members)
+
+
 def _choosing_parts(repo: Repo, call: ir.Call) -> Sequence[ir.Node]:
     """What decides which rows it touches: an update that only records who made it is not kept to their rows."""
     query = query_of(repo, call)
@@ -98,7 +106,8 @@ def _choosing_parts(repo: Repo, call: ir.Call) -> Sequence[ir.Node]:
 
 def _has_stake(repo: Repo, route: Route) -> bool:
     """Whether it is seen to change stored data or, if it is a read, to fetch some."""
-    if route.is_socket or route.method in ("PUT", "PATCH", "DELETE") or not route.is_seen:
+    is_plain_question = not route.client_params and words(route.name)[:1] in (("get",), ("list",))
+    if (route.is_socket and not is_plain_question) or route.method in ("PUT", "PATCH", "DELETE") or not route.is_seen:
         return True
     is_assigning = any(isinstance(each.target, ir.Member | ir.Index) for each in route.handler.find(ir.Assign))
     if changes_in(repo, route.handler) or (route.is_write and is_assigning):
