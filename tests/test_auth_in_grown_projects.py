@@ -56,6 +56,7 @@ CASES = {
         False,
     ),
     "open delete": (SIBLING, "js", GUARDED + 'router.delete("/tags", (req, res) => res.json(deleteTags()));', False),
+    "open delete by id": (SIBLING, "js", CHECKED + BARE_DELETE.replace("requireAuth, ", ""), True),
     "admin area": (SIBLING, "js", ADMIN, True),
     "id that others only scope": (LOOKUP, "js", GUARDED + BARE_DELETE, False),
     "checked id that reaches no query": (LOOKUP, "js", CHECKED + BARE_DELETE.replace("Note.destroy", "stop"), False),

@@ -47,10 +47,10 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     helpers is weaker than before the change. Routes that lose the same guard share one finding. A guard that now
     asks for a common role in place of a privileged one is medium on a write, and low on a read. A switch to a
     public marker, such as `AllowAny`, on a route or in the settings, is medium.
-    It is low when three or more guards go from one file, when the change also names the guard anew in a file with
-    no routes. In a grown project, it is also low for a read, for a test that was written out in the handler, for a
-    route that is now marked public, and when the change adds or edits guard code elsewhere, or names the handler or
-    its permission in another file.
+    Three or more guards that go from one file are one low finding. It is low too when the change also names the guard
+    anew in a file with no routes. In a grown project, it is also low for a read, for a test that was written out in the
+    handler, for a route that is now marked public, and when the change adds or edits guard code elsewhere, or names the
+    handler or its permission in another file.
 
     Quiet on: a route that gains anything which could check in its place: a wrapper, a test of the caller, a call that
     is given the caller; a 403 that was not about the caller; a route that does no work any more, or whose comment
@@ -85,8 +85,10 @@ def _off_routes(repo: Repo, module: ir.Module) -> Iterator[Finding]:
             losers.setdefault(guard.node, []).append((route, guard))
         elif (pair := lowered_guard(repo, route)) and not lowered_from_read(repo, route):
             yield _weakened(route, *pair)
-    for (route, guard), *others in losers.values():
-        is_chosen = len(losers) >= _SWEEP or may_have_moved(repo, guard)
+    is_sweep = len(losers) >= _SWEEP
+    groups = [[each for group in losers.values() for each in group]] if is_sweep else losers.values()
+    for (route, guard), *others in groups:
+        is_chosen = is_sweep or may_have_moved(repo, guard)
         is_chosen = is_chosen or is_guarding_reworked(repo, route.handler, guard.node)
         is_declared = is_open_by_design(repo, route)
         if guard.is_inline or is_declared or only_reads(repo, route):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from bughunt.concepts.routes.caller import caller_in, chain_from, hands_over_request
-from bughunt.concepts.routes.guards import DENIAL, Guard, Level, level_by_name
+from bughunt.concepts.routes.guards import DENIAL, Guard, Level, is_named_as_guard, level_by_name
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -46,6 +46,8 @@ def missing_guard(repo: Repo, route: Route) -> Habit | None:
     held = strongest(own_guards(repo, route))
     if held is Level.ADMIN or route.method == "CONNECT" or _is_field_resolver(route):
         return None
+    if route.is_procedure and is_named_as_guard(route.name):
+        return None  # A helper that a file of server actions exports.
     if is_open_by_design(repo, route) or unreached_guards(repo, route):
         return None
     if isinstance(route.router, ir.Class) and _is_base(repo, route.router):

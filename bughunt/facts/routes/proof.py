@@ -52,7 +52,7 @@ def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
     if level is Level.ADMIN and _ADMIN_PLACE.search(f"{route.node.module.path} {route.path}"):
         is_testing = any(_RIGHTS.search(each.test.text) for each in route.handler.find(ir.If, deep=True))
         return not (is_testing or DENIAL.search(route.handler.text))
-    if not (route.is_socket or is_in_full_sight(repo, route.node)):
+    if not (route.is_socket or _alters_chosen_row(repo, route, habit) or is_in_full_sight(repo, route.node)):
         return False  # In a grown project, most such routes are open by design, or checked out of sight.
     if _has_own_way(repo, route, habit):
         return False
@@ -60,6 +60,14 @@ def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
     if _is_seen_harmless(repo, route, habit) or (is_aware and (guards or level is not Level.LOGIN)):
         return False
     return not (is_aware or only_reads(repo, route)) or _is_universal(repo, route, habit.guard)
+
+
+def _alters_chosen_row(repo: Repo, route: Route, habit: Habit) -> bool:
+    """Whether it changes what a client's id picks, heedless of who calls, where each of several siblings is guarded."""
+    if len(habit.keepers) < max(habit.total, _SEVERAL) or not reaches_of(repo, route):
+        return False
+    is_altering = any(change.kind != "insert" for change in changes_in(repo, route.handler))
+    return is_altering and not route.is_read and not caller_in(repo, route.handler.body)
 
 
 def _has_own_way(repo: Repo, route: Route, habit: Habit) -> bool:
