@@ -62,6 +62,13 @@ CASES = {
     "checked id that reaches no query": (LOOKUP, "js", CHECKED + BARE_DELETE.replace("Note.destroy", "stop"), False),
     "checked id that reaches a query": (LOOKUP, "js", CHECKED + BARE_DELETE, True),
     "page's form": ("write-weaker-than-read", "js", PAGE % "", True),
+    "account behind a role": (
+        LOOKUP,
+        "js",
+        "router.use(requireRole);"
+        + (CHECKED + BARE_DELETE).replace("notes", "users").replace("Note.destroy", "Login.destroy"),
+        False,
+    ),
     "gateway's header": ("trusted-identity-header", "js", HEADER % "x-user-id", False),
     "developer's header": ("trusted-identity-header", "js", HEADER % "x-debug-user", True),
     "forged upload": ("csrf-unprotected-write", "py", EXEMPT % "Upload.objects.create(owner=request.user)", False),

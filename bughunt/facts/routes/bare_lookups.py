@@ -120,7 +120,11 @@ def holds(repo: Repo, node: Node, keys: Keys) -> bool:
 
 
 def ids_in(repo: Repo, node: Node) -> list[Keys]:
-    return list(dict.fromkeys(keys for _, keys in _client_reads(repo, node) if keys and is_id(keys[-1])))
+    return list(
+        dict.fromkeys(
+            keys for read, keys in _client_reads(repo, node) if keys and (is_id(keys[-1]) or is_id(read.text))
+        )
+    )
 
 
 def _is_anchored(repo: Repo, node: Node, keys: Keys) -> bool:

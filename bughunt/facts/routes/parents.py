@@ -34,8 +34,10 @@ class StrayChild(NamedTuple):
 def stray_children(repo: Repo, route: Route) -> list[StrayChild]:
     handler, parents = route.handler, _named_ids(repo, route)
     found = []
-    for child in bare_lookups(repo, handler) if any(id_stem(keys[-1]) for keys in parents) else ():
-        others = [keys for keys in parents if id_stem(keys[-1]) not in ("", id_stem(child.keys[-1]))]
+    for child in bare_lookups(repo, handler) if len(parents) > 1 else ():
+        others = [
+            keys for keys in parents if is_id(keys[-1]) and id_stem(keys[-1]) not in ("", id_stem(child.keys[-1]))
+        ]
         if not others:
             continue
         admitted = [(keys[-1], check) for keys in others if (check := _admission(repo, route, child, keys))]

@@ -158,6 +158,8 @@ def is_plainly_untied(repo: Repo, route: Route, untied: Untied) -> bool:
 def _fetches_private_row(repo: Repo, route: Route, reach: Reach) -> bool:
     """Whether the id is seen to reach a query, behind a login, with no other id beside it that a guard may vet."""
     use = reach.uses[0]
+    if reach.subject == "user" and strongest(router_guards(repo, route)) > Level.LOGIN:
+        return False  # A role that manages accounts.
     if not any(_BY_ID.fullmatch(call.name) or effects_of(repo, call, query_of, 2) for call in use.find(ir.Call)):
         return False
     given = {each.id for each in use.find(ir.Name)}
