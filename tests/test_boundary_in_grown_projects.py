@@ -165,3 +165,23 @@ def test_a_removed_module_breaks_only_the_imports_that_are_left():
     rules = [each for each in built_in_rules() if each.name == "missing-export"]
     outcome = Hunt(Change(base, Snapshot.of_texts(kept)), rules).run()
     assert [(each.path, each.line) for each in outcome.findings] == [("shop/views.py", 2)]
+
+
+@pytest.mark.parametrize(("sender", "expected"), [("addTag", ["firm"]), ("submit", [])])
+def test_a_namesake_of_an_unused_handler_counts_where_senders_are_named_for_events(sender, expected):
+    server = """
+        import { Server } from "socket.io";
+
+        new Server(3000).on("connection", (socket) => {
+          socket.on("addTag", (tag) => store(tag));
+          socket.on("deleteTag", (tag) => forget(tag));
+        });
+    """
+    client = f"""
+        import {{ io }} from "socket.io-client";
+
+        const socket = io();
+        export function {sender}(tag) {{ socket.emit("addTag", tag); }}
+        export function deleteTag(tag) {{ hide(tag); }}
+    """
+    assert ratings("event-never-sent", "js", server, GROWN | {"web/tags.js": dedent(client)}) == expected

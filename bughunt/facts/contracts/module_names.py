@@ -97,7 +97,15 @@ def module_lacks(repo: Repo, module: ir.Module, name: str) -> bool:
             return False
     elif re.search(rf"\b{word}\b", text) or not _exports_by_name(module):
         return False
-    return not is_set_from_outside(repo, module, name)
+    return not is_set_from_outside(repo, module, name) and not _is_filled_by_a_loader(repo, module)
+
+
+def _is_filled_by_a_loader(repo: Repo, module: ir.Module) -> bool:
+    """With names that are computed: by its package, or by other code that names it."""
+    if not module.is_python:
+        return False
+    package = posixpath.join(posixpath.dirname(module.path), "__init__.py")
+    return "setattr(" in repo.text(package) or bool(repo.mentioning(f"setattr({stem_of(module)}", module.language))
 
 
 @memoised_cyclic
