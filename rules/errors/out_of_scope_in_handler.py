@@ -53,4 +53,4 @@ def _after_handler(attempt: ir.Try) -> Iterator[tuple[ir.Name, ir.Node]]:
         variable = variable_of(handler.target) if handler.target and attempt.function else None
         if variable and all(_unbinds(binding.site) for binding in variable.bindings):
             outside = (use for use in variable.uses if not any(b.site.contains(use) for b in variable.bindings))
-            yield from ((use, handler) for use in outside if use.start >= handler.end)
+            yield from ((use, handler) for use in outside if use.start >= handler.end or use.scope is not handler.scope)

@@ -7,7 +7,8 @@ arguments is not a completion callback), `arity` (a call with more arguments has
 The role "combines" marks a call such as `Promise.all` that waits for the promises given to it.
 The role "subscribes" marks a method that a library's own promises have beside `then`.
 The role "refuses_loop" marks a call that `raises` while an event loop runs, unless the project names `lifted_by`;
-`instead` is the remedy. A model's `makes_async` lists the wrappers that turn a plain function into an async one.
+`instead` and `instead_of_helper` are the remedies.
+A model's `makes_async` lists the wrappers that turn a plain function into an async one.
 A library of the topic "queries" says with `gives_promises` that its finders, `save` and `destroy` give promises.
 """
 
@@ -130,8 +131,10 @@ def is_async(repo: Repo, function: ir.Function) -> bool:
         return not function.is_generator
     if function.returns:
         return is_awaitable_type(function.returns)
-    source = function.module.source
-    if function.is_python or not (function.is_expression or source.find(b"return", function.start, function.end) >= 0):
+    source, span = function.module.source, (function.start, function.end)
+    if function.is_python and (not function.module.holds(b"async") or source.find(b"gather", *span) >= 0):
+        return False  # What `gather` gives is running already.
+    if not (function.is_expression or source.find(b"return", *span) >= 0):
         return False
     results = [each.value for each in function.find(ir.Return)]
     if not results or not isinstance(function.body.statements[-1], ir.Return):

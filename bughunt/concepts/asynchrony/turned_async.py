@@ -1,4 +1,4 @@
-"""The callers that a change breaks by making a function async."""
+"""The callers that a change breaks by making a function async, or plain again."""
 
 from __future__ import annotations
 
@@ -14,14 +14,16 @@ _ASYNC_DECLARATION = Pattern(r"\basync (?:def |function )?(\w+) ?[(<]|\b(\w+) ?[
 
 
 def callers_of_newly_async(repo: Repo, path: str) -> Iterator[str]:
-    """Files that name a function of `path` which was synchronous before the change."""
+    """Files that name a function of `path` which the change makes async or, in Python, no longer async."""
     before = repo.before
-    if before is None or path not in before or not is_code(path) or not (now := _async_names(repo.text(path))):
+    if before is None or path not in before or not is_code(path):
         return
-    for name in sorted(now - _async_names(before.text(path))):
-        old = before.module(path) if name in before.text(path) else None
-        if old and any(function.name == name and not function.is_async for function in old.find(ir.Function)):
-            paths = repo.mentioning(name, old.language)
+    old, new = _async_names(before.text(path)), _async_names(repo.text(path))
+    sides = [(before, new - old), (repo, old - new if path.endswith(".py") else set())]
+    for side, name in ((side, name) for side, names in sides for name in sorted(names)):
+        module = side.module(path) if name in side.text(path) else None
+        if module and any(function.name == name and not function.is_async for function in module.find(ir.Function)):
+            paths = repo.mentioning(name, module.language)
             yield from paths if len(paths) <= _MAX_FILES else ()
 
 

@@ -132,6 +132,9 @@ class _Paths:
                 other = parent.otherwise if node is parent.then else parent.then
                 if self.binds(other) and not self.binds(node) and not parent.enclosing(ir.Loop):
                     gaps.append((parent, node is parent.then))
+            elif isinstance(parent, ir.Loop) and len(gaps) == 1 and gaps[0] and isinstance(gaps[0][0], ir.Call):
+                if self.binds(parent.target) or self.binds(parent.test):
+                    return None  # Otherwise the failure can come in the first pass.
             elif self.is_set_elsewhere_in(parent, node):
                 return None
             node = parent
@@ -139,7 +142,7 @@ class _Paths:
 
     def is_set_elsewhere_in(self, parent: Node, node: Node) -> bool:
         """In a header, by a walrus, or in an earlier pass of a loop."""
-        if isinstance(parent, ir.Assign | ir.Try | ir.Switch):
+        if isinstance(parent, ir.Assign | ir.Try | ir.Switch) or (isinstance(parent, ir.If) and node is parent.test):
             return False
         return any(parent.contains(t) and (not node.contains(t) or isinstance(parent, ir.Loop)) for t in self.targets)
 

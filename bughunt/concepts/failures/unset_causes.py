@@ -64,7 +64,8 @@ def _fails_early(repo: Repo, unset: Unset, attempt: ir.Try) -> bool:
         recovers = any(not each.body.find(ir.Raise) for each in attempt.handlers)
         return is_opening or (recovers and any(contact_in(repo, call) for call in earlier))
     is_sending = any(outside_call(repo, call) for call in earlier)
-    takes_any_request = is_sending and any(dotted(each).endswith("RequestException") for each in handler.types)
+    is_request = is_sending or any(call.name == "send" for call in earlier)
+    takes_any_request = is_request and any(dotted(each).endswith("RequestException") for each in handler.types)
     if not (catches_everything(handler) or takes_any_request or _is_last_to_fail(binding, attempt)):
         return False
     if is_opening or is_sending:
