@@ -37,3 +37,8 @@ def runs_in_browser(repo: Repo, module: ir.Module) -> bool:
         return True
     names = {name for model in models for name in model.data.get("globals", ()) if name.encode() in module.source}
     return bool(names) and any(n.id in names and not variable_of(n) for n in module.find(ir.Name, deep=True))
+
+
+def is_plainly_for_node(module: ir.Module) -> bool:
+    """Other files may be a page's, even where nothing in them shows it."""
+    return bool(_SERVER_PATH.search(module.path)) or module.holds(b"require(", b"node:", b"express", b"process.exit")

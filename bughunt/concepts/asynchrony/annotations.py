@@ -18,6 +18,12 @@ def is_awaitable_type(annotation: ir.TypeRef) -> bool:
     return _short(annotation.name) in _AWAITABLES if annotation.is_python else annotation.name == "Promise"
 
 
+def stands_for_a_generator(function: ir.Function) -> bool:
+    """An abstract `async def` that is typed as a stream, whose implementations yield."""
+    is_stream = function.returns is not None and _short(function.returns.name).startswith(("AsyncIter", "AsyncGen"))
+    return is_stream and not function.find(ir.Return)
+
+
 def is_declared_async(repo: Repo, callee: Node) -> bool:
     """Whether the callee is typed `Callable[…, Awaitable]` or `() => Promise`, or is an item of a list of those."""
     declared = _declared_type(repo, callee)

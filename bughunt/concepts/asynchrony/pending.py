@@ -17,7 +17,12 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import cache
 
-from bughunt.concepts.asynchrony.annotations import is_awaitable_type, is_declared_async, is_of_several_types
+from bughunt.concepts.asynchrony.annotations import (
+    is_awaitable_type,
+    is_declared_async,
+    is_of_several_types,
+    stands_for_a_generator,
+)
 from bughunt.concepts.asynchrony.decorators import outermost_changer
 from bughunt.concepts.asynchrony.imported_methods import async_method_named
 from bughunt.concepts.queries.finder import query_of
@@ -128,7 +133,7 @@ def is_async(repo: Repo, function: ir.Function) -> bool:
     if function.is_python and (changer := outermost_changer(repo, function)):
         return makes_async(repo, origin_of(repo, changer))
     if function.is_async:
-        return not function.is_generator
+        return not (function.is_generator or stands_for_a_generator(function))
     if function.returns:
         return is_awaitable_type(function.returns)
     source, span = function.module.source, (function.start, function.end)

@@ -159,7 +159,7 @@ def _early_use(call: ir.Call) -> Node | None:
 
 
 def _is_kept_as_data(node: Node) -> bool:
-    """In a field of a row that is then saved; in Python, in any container of a file that waits for none."""
+    """In a field of a row that is then saved; in Python, in any field or returned list, if the file waits for none."""
     parent, function = node.parent, node.function
     if function is None or not function.is_async:
         return False
@@ -167,8 +167,10 @@ def _is_kept_as_data(node: Node) -> bool:
     if node.is_python:
         owner = parent.parent if isinstance(parent, ir.Field) else None
         is_argument = isinstance(owner, ir.Call) and owner.name[:1].isupper() and "Task" not in owner.name
-        is_held = field or is_argument or isinstance(parent, ir.List) or isinstance(owner, ir.Record)
-        return bool(is_held) and not _waits_for_held_work(node.module)
+        is_result = (
+            isinstance(parent, ir.List) and isinstance(node.statement, ir.Return) and not node.enclosing(ir.Call)
+        )
+        return bool(field or is_argument or is_result) and not _waits_for_held_work(node.module)
     saves = (call for call in function.find(ir.Call) if call.name == "save" and call.start > node.start)
     return field is not None and any(dotted(field.base) in map(dotted, (c.receiver, *c.args)) for c in saves)
 

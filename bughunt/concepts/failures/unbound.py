@@ -96,6 +96,9 @@ def _shields(holder: Node, name: ir.Name) -> bool:
             return holder.target.contains(name)
         case ir.Loop(parent=ir.Block(parent=ir.Class())) | ir.With(parent=ir.Block(parent=ir.Class())):
             return name.scope is holder.scope
+        case ir.Block():
+            exits = (each for each in holder.statements if isinstance(each, ir.Return | ir.Raise))
+            return any(each.end <= name.start and each.scope is name.scope for each in exits)
         case ir.Case(test=Node() as pattern):
             return name.is_python and pattern.contains(name)
         case ir.Function(parent=ir.Call() as call):

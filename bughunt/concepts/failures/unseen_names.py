@@ -9,13 +9,14 @@ from __future__ import annotations
 import re
 import sys
 
-from bughunt.concepts.browser import runs_in_browser
+from bughunt.concepts.browser import is_plainly_for_node, runs_in_browser
 from bughunt.concepts.failures.unbound import scopes, unbound_in
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import libraries
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import depends_on, folders_above
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import variable_of
 from bughunt.snapshots.search import words_in
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
@@ -31,6 +32,8 @@ _OWN_NAMESPACE = Pattern(r"\b(globals|vars)\(\)|(flake8|ruff): ?noqa(?!:)|\bwith
 def may_come_from_elsewhere(repo: Repo, module: ir.Module, name: str) -> bool:
     if _may_be_starred(repo, module, name) or _has_unseen_names(repo, module):
         return True
+    if not (module.is_python or is_plainly_for_node(module) or _is_a_local_elsewhere(module, name)):
+        return True  # A page's scripts and a bundler make globals.
     return _is_installed(repo, module, name) or _is_widely_lacked(repo, module, name)
 
 
@@ -46,6 +49,10 @@ def _has_unseen_names(repo: Repo, module: ir.Module) -> bool:
             return True
     lacking = (name for name in _lacked_by(repo, module) if not _may_be_starred(repo, module, name))
     return len(list(lacking)) > _MOST_NAMES
+
+
+def _is_a_local_elsewhere(module: ir.Module, name: str) -> bool:
+    return any(each.id == name and variable_of(each) for each in module.find(ir.Name, deep=True))
 
 
 def _lacked_by(repo: Repo, module: ir.Module) -> set[str]:
