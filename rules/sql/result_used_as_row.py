@@ -22,7 +22,7 @@ def result_used_as_row(query: Query, repo: Repo) -> Iterator[Finding]:
     """
     call = query.node
     is_pair = call.name in query.traits.get("gives_pair", ())
-    if query.sql or not (is_pair or (query.kind == "select" and query.rows == "many")):
+    if query.sql or query.has_step("relation") or not (is_pair or (query.kind == "select" and query.rows == "many")):
         return
     for holder in holders_of(call):
         value, user = user_of(holder)

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule
 from bughunt.api.queries import is_left_alone, partial_save_after
-from bughunt.api.schema import Table, attributes_of, loaded_row, row_of
+from bughunt.api.schema import Table, attributes_of, is_plain_column, loaded_row, row_of
 
 
 @rule(seam=Seam.SQL, severity=Severity.HIGH, on=ir.Assign)
@@ -16,7 +16,7 @@ def unsaved_change(change: ir.Assign, repo: Repo) -> Iterator[Finding]:
     that is set just before a `save(update_fields=…)` that omits it, when no other save follows.
 
     Quiet on: a row that is returned, stored or handed on, a value that is read again, SQLAlchemy's sessions, which
-    track changes, and a model whose `save` adds to `update_fields`.
+    track changes, primary keys, custom field classes, and a model whose `save` adds to `update_fields`.
     """
     field = change.target
     if not isinstance(field, ir.Member) or not change.function:
@@ -29,8 +29,9 @@ def unsaved_change(change: ir.Assign, repo: Repo) -> Iterator[Finding]:
         is_lost, table = row and (row.query is None or row.query.traits.get("saves_by_hand")), row and row.table
     else:
         return
-    column = table.column(field.name) if is_lost and isinstance(table, Table) else None
-    if isinstance(table, Table) and column and column.name not in table.primary_key:
+    if not (is_lost and isinstance(table, Table) and (column := table.column(field.name))):
+        return
+    if column.name not in table.primary_key and is_plain_column(repo, table, column):
         yield Finding(
             field,
             bug=f"{quoted(field)} is set, but " + ("`update_fields` omits it" if save else "the row is never saved"),

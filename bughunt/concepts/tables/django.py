@@ -103,7 +103,8 @@ def _add_field(repo: Repo, table: Table, name: str, member: Node, call: ir.Call)
     if kind != "column":
         target = call.argument(0, "to")
         other = table.model if string_of(target) == "self" else last_name(target)
-        reverse = text_value(repo, options.values.get("related_name")).replace("%(class)s", table.model.lower())
+        stated = options.values.get("related_name") or call.argument(1 if kind == "many" else 2)
+        reverse = text_value(repo, stated).replace("%(class)s", table.model.lower())
         reverse = reverse or table.model.lower() + ("" if kind == "only" else "_set")
         if reverse.endswith("+") or call.name == "GenericRelation":
             reverse = ""

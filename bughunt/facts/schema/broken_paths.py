@@ -10,7 +10,7 @@ from bughunt.concepts.tables.reading import decorators_of, vocabulary
 from bughunt.concepts.tables.table import Column, Relation, Table
 from bughunt.facts.schema.field_paths import FieldPath
 from bughunt.facts.schema.migrated import migrated_table
-from bughunt.facts.schema.querysets import QuerySet, attributes_of, is_self_contained, target_of
+from bughunt.facts.schema.querysets import attributes_of, is_self_contained, target_of
 from bughunt.facts.schema.relations import relation_of
 from bughunt.facts.schema.reverse_names import may_be_reverse_name
 from bughunt.resolve.repo import Repo, memoised
@@ -33,13 +33,17 @@ class Break(NamedTuple):
 
 def break_in(repo: Repo, path: FieldPath) -> Break | None:
     table, parts = path.rows.table, path.text.split("__")
+    if path.kind not in ("joins", "values") and _is_annotated_here(path):
+        return None
     lookups = vocabulary(repo, "django")["lookups"].split()
     for position, part in enumerate(parts):
         relation, column = table.relations.get(part), _column_named(table, part)
         if column and not relation:
             found = _after_column(repo, table, column, parts[position:], path.kind)
+        elif position and part in lookups and not relation:
+            return None
         elif (relation := relation or _reverse(repo, table, part, path.kind)) is None:
-            is_absent = not (position and part in lookups) and lacks_field(repo, table, part, path.kind)
+            is_absent = lacks_field(repo, table, part, path.kind)
             found = Break(table, part, f"has no field `{part}`", names_of(table)) if is_absent else None
         elif path.kind == "joins" and relation.is_many:
             found = Break(table, part, f"has many `{part}`, which `select_related` cannot join", [])
@@ -51,8 +55,8 @@ def break_in(repo: Repo, path: FieldPath) -> Break | None:
         else:
             return None
         aliases = ("__".join(parts[: end + 1]) for end in range(position, len(parts)))
-        may_be_alias = found and path.kind not in ("joins", "values")
-        return None if may_be_alias and any(_is_made_up(repo, path.rows, each) for each in aliases) else found
+        may_be_alias = found and path.kind not in ("joins", "values") and not path.rows.is_seen
+        return None if may_be_alias and any(is_annotated_anywhere(repo, each) for each in aliases) else found
     return None
 
 
@@ -71,13 +75,15 @@ def _reverse(repo: Repo, table: Table, name: str, kind: str) -> Relation | None:
     return None if is_accessor_only and kind not in ("attributes", "joins") else relation
 
 
+def is_plain_column(repo: Repo, table: Table, column: Column) -> bool:
+    """False for a Django field of another package's or the project's class, which may stand for other columns."""
+    call = column.node.value if isinstance(column.node, ir.Assign) and table.library == "django" else None
+    return not isinstance(call, ir.Call) or origin_of(repo, call.callee).startswith(("django.", "models."))
+
+
 def _after_column(repo: Repo, table: Table, column: Column, parts: list[str], kind: str) -> Break | None:
-    known, node = vocabulary(repo, "django"), column.node
-    call = node.value if isinstance(node, ir.Assign) and isinstance(node.value, ir.Call) else None
-    is_plain = re.search(known["plain_types"], column.type) and (
-        call is None or origin_of(repo, call.callee).startswith(("django.db.", "models."))
-    )
-    if not is_plain:
+    known = vocabulary(repo, "django")
+    if not (re.search(known["plain_types"], column.type) and is_plain_column(repo, table, column)):
         return None
     if kind in ("joins", "attributes"):
         return Break(table, parts[0], f"holds a plain value in `{parts[0]}`, and no relation", list(table.relations))
@@ -144,12 +150,17 @@ def _quoting(repo: Repo, name: str) -> Iterator[str]:
     return (path for quote in "\"'" for path in repo.mentioning(f"{quote}{name}{quote}", Language.PYTHON))
 
 
-def _is_made_up(repo: Repo, rows: QuerySet, name: str) -> bool:
-    """Whether the query, or code that it may have passed through, annotates its rows with the name."""
-    for step in (each for each in rows.steps if each.name in (*_ANNOTATING, "aggregate")):
-        if step.name == "extra" or any(each.key in (name, None) for each in step.keywords):
-            return True
-    return not rows.is_seen and is_annotated_anywhere(repo, name)
+def _is_annotated_here(path: FieldPath) -> bool:
+    """Whether a step of the query may have made up the name."""
+    steps = [each for each in path.rows.steps if each.name in (*_ANNOTATING, "aggregate")]
+    keywords = (
+        each
+        for step in steps
+        for each in step.keywords
+        if not (each.module is path.node.module and each.contains(path.node))
+    )
+    is_named = any(each.key is None or f"{path.text}__".startswith(f"{each.key}__") for each in keywords)
+    return is_named or any(step.name == "extra" for step in steps)
 
 
 @memoised

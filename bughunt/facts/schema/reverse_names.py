@@ -11,6 +11,7 @@ from bughunt.facts.schema.querysets import target_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
+from bughunt.syntax.shapes import string_of
 
 
 @memoised
@@ -48,6 +49,7 @@ def _gives(repo: Repo, model: ir.Class, other: Table, table: Table, name: str) -
             continue
         stated = [
             *(each.value for each in call.keywords if each.key in ("related_name", "related_query_name")),
+            *filter(string_of, call.args[1:]),
             default,
         ]
         patterns = [_pattern_of(text_value(repo, each), other) for each in stated if each]
