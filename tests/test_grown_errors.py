@@ -78,6 +78,7 @@ EVIDENCE = {
         ("scripts/load.py", "import sys\n\ndef main():\n    return os.sep\n", False),
         ("views.py", _module("def show():\n    return 1\n    old_way()\n"), None),
         ("views.js", _script("exports.show = () => os.hostname();\n"), True),
+        ("views.js", _script("exports.show = () => { try { const a = part.a(); } catch { return a; } };\n"), None),
         ("views.js", 'import "./part";\nexport const show = () => BUILD_ID;\n', None),
         ("views.js", _script("exports.show = function again(n) { return n && again(n - 1); };\n"), None),
         ("views.js", _script("exports.show = (all) => { for (var key in all); return key; };\n"), None),

@@ -7,7 +7,7 @@ from bughunt.snapshots.kinds import MIGRATION_PATH
 from bughunt.syntax import ir
 
 _SCRIPT_PATH = Pattern(
-    r"(^|/)(_?scripts?[\w-]*|bin|tools|extras?|contrib|dev|docs|example\w*|samples?|cdk|cli|management|fixes|\.\w+)/"
+    r"(^|/)((_|dev-)?scripts?[\w-]*|bin|tools|extras?|contrib|dev|docs|example\w*|samples?|cdk|cli|management|fixes|\.\w+)/"
     r"|(^|/)(testing|e2e|\w+[-_]tests|test[-_]\w+)/"
     r"|(^|/)(commands(/.*)?\.py$|setup\.py$|(cli|manage)\.\w+$|test([-_]|utils?\.)|g(runt|ulp)file\.)"
     r"|(?<!re)seed|backfill|populate|(random|fake|sample|demo)_?data"

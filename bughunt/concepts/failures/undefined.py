@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from bughunt.concepts.failures.unbound import first_mentions, is_allowed_for, unbound_in
+from bughunt.concepts.failures.unbound import first_mentions, is_allowed_for, scopes, unbound_in
 from bughunt.concepts.failures.unseen_names import may_come_from_elsewhere
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import Variable, top_level, variable_named, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -23,9 +23,9 @@ class Undefined(NamedTuple):
 
 
 def undefined_in(repo: Repo, scope: ir.Scope) -> Iterator[Undefined]:
-    """The first read of each such name among the scope's own statements."""
+    """Each such name that the file first reads among this scope's own statements."""
     for use in unbound_in(repo, scope):
-        if not may_come_from_elsewhere(repo, scope.home, use.id):
+        if use is _first_reads(repo, scope.home)[use.id] and not may_come_from_elsewhere(repo, scope.home, use.id):
             yield Undefined(use, "NameError" if use.is_python else "ReferenceError")
     if scope.is_python and isinstance(scope, ir.Function):
         for use in first_mentions(scope.find(ir.Name)):
@@ -33,6 +33,13 @@ def undefined_in(repo: Repo, scope: ir.Scope) -> Iterator[Undefined]:
                 yield Undefined(use, "UnboundLocalError", variable.own[0].site)
                 return
         yield from islice(_calls_of_a_throwaway(scope), 1)
+
+
+@memoised
+def _first_reads(repo: Repo, module: ir.Module) -> dict[str, ir.Name]:
+    """One missing import is one fault, however often the name is read."""
+    names = sorted((name for scope in scopes(repo, module) for name in unbound_in(repo, scope)), key=lambda n: -n.start)
+    return {name.id: name for name in names}
 
 
 def _calls_of_a_throwaway(function: ir.Function) -> Iterator[Undefined]:
