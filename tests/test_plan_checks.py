@@ -52,6 +52,7 @@ RAISES = block('def cancel(order):\n    if order.paid:\n        raise ValueError
 HAPPY_TEST = block("def test_cancel():\n    assert cancel(order)")
 CONTRACT = "Every success result must include the keys `success`, `data` and `count`."
 BY_STATUS = block('def by_status(cur, s):\n    cur.execute("SELECT id FROM orders WHERE status = %s", (s,))')
+LOCKED_LOAD = block("from shop.orders import load_order\n\ndef show(conn):\n    return load_order(conn, 1, lock=True)")
 NEW_NAME = block("def cancel_order(order):\n    return order", lead="Add to `shop/orders.py`:")
 
 # The check, a phrase of its finding, the phases that draw it, and phases that do not.
@@ -70,6 +71,7 @@ CASES = [
     ("missing-column", "`total`", ["Read the `totals` column of `orders`."], ["Add a `totals` column on `orders`."]),
     ("missing-test-id", "`test_load_order`", ["Run `pytest tests/test_orders.py::test_load`."], ["Run `pytest tests/test_orders.py::test_load_order`."]),
     ("missing-test-id", "test_x", [block("pytest tests/test_orders.py::test_x", "bash")], [block("def test_x():\n    assert f()") + block("pytest tests/test_orders.py::test_x", "bash")]),
+    ("call-arguments-mismatch", "lock", [LOCKED_LOAD], ["Add a `lock` parameter.", LOCKED_LOAD]),
     ("unknown-column", "paid_at", [READ_PAID], [ADD_COLUMN, READ_PAID]),
     ("unknown-column", "paid_at", [READ_PAID], ["Add a `paid_at` column to `orders`.", READ_PAID]),
     ("removed-while-in-use", "phase 2 fails", [DROP_NOTE, block("SELECT note FROM orders;", "sql")], [block("SELECT note FROM orders;", "sql", "Modify `shop/orders.py`."), DROP_NOTE]),
@@ -517,3 +519,28 @@ def test_a_plan_without_phases_may_move_a_user_anywhere():
     text = f"# Plan\n\n{BACKGROUND}\n{DROP_NOTE}"
     review = reviewed(Plan({"plan.md": text}), repo_of(SHOP), [])
     assert "removed-while-in-use" in [each.check for each, _ in review.unsure]
+
+
+def test_an_undefined_name_counts_only_in_the_whole_of_a_new_file():
+    code = "import os\n\ndef home():\n    return json.dumps(os.getcwd())"
+    repo = repo_of(SHOP | {f"shop/part{n}.py": "x = 1" for n in range(40)})
+    for lead, is_found in (("Create `shop/home.py`:", True), ("Add to `shop/orders.py`:", False), ("", False)):
+        review = reviewed(Plan({"plan.md": f"# Plan\n\n{block(code, lead=lead)}"}), repo, built_in_rules())
+        assert ("undefined-name" in [each.check for each in review.concerns]) == is_found
+
+
+def test_phases_whose_numbers_start_again_have_no_sure_order():
+    parts = [(1, "Ship."), (2, "Add `tax_rate()`."), (1, EARLY_IMPORT)]
+    text = f"# Plan\n\n{BACKGROUND}\n\n" + "".join(f"## Phase {n}: work\n\n{each}\n\n" for n, each in parts)
+    review = reviewed(Plan({"plan.md": text}), repo_of(SHOP), [])
+    assert "needed-before-created" in [each.check for each, _ in review.unsure]
+
+
+def test_a_test_that_an_earlier_phase_adds_in_words_may_be_run_again():
+    run = "Run `pytest tests/test_orders.py::test_a`."
+    assert "missing-test-id" not in checks_of(f"Add or verify a mounted screen test. {run}", run)[0]
+
+
+def test_a_class_that_is_shown_in_part_may_have_other_members():
+    code = "class Cart:\n    def total(self):\n        return self.totals"
+    assert "missing-member" not in checks_of(block(code, lead="In `shop/orders.py`:"), general="")[0]

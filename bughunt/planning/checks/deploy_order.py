@@ -56,7 +56,7 @@ def needed_too_early(evidence: Evidence, phase: Phase, name: str, maker: Phase) 
         f"`{name}` does not exist until {maker.label}, so {phase.label} fails when it ships before that.",
         f"Create `{name}` in {phase.label} or earlier, or swap the two phases.",
         name.rpartition(".")[2] if "/" not in name else name,
-    )
+    ).doubted("the numbers of the phases start again", unless=maker.file != evidence.file or maker.line > evidence.line)
 
 
 def late_prerequisites(survey: Survey) -> Iterator[Concern]:

@@ -32,7 +32,7 @@ NOT_KEPT = Pattern(
 )
 _DATA = Pattern(r"\.(md|txt|json|ya?ml|html|ini|cfg|toml)$")
 _DATED_NOTE = Pattern(r"\d{4}-\d\d-\d\d[^/]*\.md$")
-WRITES_TESTS = Pattern(r"\b(?:write|add|create) (?:[\w-]+ ){0,3}tests?\b")
+WRITES_TESTS = Pattern(r"\b(?:write|add|create) (?:[\w-]+ ){0,5}tests?\b")
 _DELETES = Pattern(r"(?:delete|remove) (?:the file )?`?")
 _MAKING = Pattern(r"\b(creat\w+|new|renam\w+|mov(?:e|ed|ing)|generat\w+|split|extract\w*)\b")
 _LISTED_TO_MODIFY = Pattern(r"\W*(?:modify|edit):\W*")

@@ -12,6 +12,7 @@ from bughunt.engine.examine import examine
 from bughunt.engine.results import Reported
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.mentions import Intent
 from bughunt.planning.snippets import WRAPPER
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
@@ -22,18 +23,24 @@ _NEED_EVERYTHING = frozenset(
     {"applied-migration-edited", "migration-out-of-order", "multiple-migration-heads", "model-without-migration"}
     | {"missing-down-step", "non-idempotent-migration", "dropped-column-in-use", "guard-removed", "unknown-sql-block"}
     | {"event-never-heard", "event-never-sent", "room-never-joined", "column-used-before-added"}
+    | {"broken-migration-link", "missing-export"}
 )
 # They report that something is absent, and a fragment may just leave it out.
 _NEED_WHOLE_CODE = frozenset(
     {"uncommitted-write", "missing-rollback", "unreleased-resource", "missing-reply", "unset-variable", "split-writes"}
     | {"out-of-scope-in-handler", "lock-outside-transaction", "missing-error-listener", "spawn-without-error-listener"}
     | {"socket-without-error-listener", "child-failure-ignored", "missing-sibling-check", "unscoped-object-lookup"}
-    | {"unhandled-rejection"}
+    | {"unhandled-rejection", "missing-return", "unsaved-change", "listener-never-removed"}
     | {"discarded-filter", "unevaluated-lock", "malformed-sql", "status-left-running", "write-weaker-than-read"}
 )
 # They need the other handlers or the imports of a file, of which a block for an existing one shows only some.
 _NEED_WHOLE_FILE = frozenset(
     {"missing-sibling-check", "write-weaker-than-read", "unhandled-rejection", "unscoped-object-lookup"}
+)
+# They hold a use against a definition, which the plan may change in words or in another block.
+_NEED_DEFINITIONS = frozenset(
+    {"call-arguments-mismatch", "missing-member", "unknown-lookup", "unknown-row-attribute"}
+    | {"migration-contradicts-history", "historical-model-lacks-member"}
 )
 _EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\s*)?(?:#|//|/\*) ?\w")
 """A handler that says why it does nothing, by a comment or by naming the error that it expects."""
@@ -52,6 +59,7 @@ def rule_findings(survey: Survey, rules: Sequence[Rule], crashes: list[str]) -> 
     for code in survey.product:
         left_out = _NEED_EVERYTHING | _NEED_WHOLE_CODE if code.snippet.is_partial else _NEED_EVERYTHING
         left_out |= _NEED_WHOLE_FILE if survey.matching(code.snippet.target) else frozenset()
+        left_out |= frozenset() if _is_whole_file(survey, code) else _seeing_part_of(code)
         chosen = [rule for rule in rules if rule.name not in left_out]
         examination = examine(code.repo, code.module.path, chosen, maps_seams=False)
         block = code.snippet.block
@@ -66,9 +74,27 @@ def rule_findings(survey: Survey, rules: Sequence[Rule], crashes: list[str]) -> 
                 yield code, finding
 
 
+def _seeing_part_of(code: Code) -> set[str]:
+    """The rules that would take what a block shows of a file or a class for all of it."""
+    return {"undefined-name", "missing-member"} if code.module.find(ir.Class, deep=True) else {"undefined-name"}
+
+
+def _is_whole_file(survey: Survey, code: Code) -> bool:
+    """The one block of a file that the plan creates, imports and all."""
+    target = code.snippet.target
+    is_created = any(each.name == target and each.intent is Intent.CREATES for each in survey.files)
+    is_alone = sum(each.target == target for each in survey.snippets) == 1 and code.module.path == target
+    return is_created and is_alone and not code.snippet.is_partial and bool(code.module.find(ir.Import))
+
+
 def _rests_on_old_code(survey: Survey, code: Code, finding: Reported) -> bool:
     """A call resolves to the repository's version of a function, even where another block rewrites it."""
     named = set(re.findall(r"`(?:[\w.]+\.)?(\w+)", finding.message)) - set(finding.symbol.split("."))
+    if finding.rule in _NEED_DEFINITIONS:
+        changed = (each for each in survey.names if each.intent is not Intent.USES)
+        others = (each.source for each in survey.snippets if each is not code.snippet and not each.is_test)
+        if named.intersection(re.findall(r"\w+", " ".join([*(each.name for each in changed), *others]))):
+            return True
     rewrites = (each for each in survey.product if each is not code and survey.matching(each.snippet.target))
     return any(function.name in named for each in rewrites for function in each.module.find(ir.Function))
 

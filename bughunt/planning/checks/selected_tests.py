@@ -61,7 +61,11 @@ def _files_run(survey: Survey) -> Iterator[tuple[Phase, Block, str]]:
 
 
 def missing_test_ids(survey: Survey) -> Iterator[Concern]:
+    seen: set[str] = set()
     for phase, piece, written, test in _test_ids(survey):
+        if test in seen:
+            continue
+        seen.add(test)
         paths, maker = survey.matching(written), survey.introduced.get(test.lower())
         known = [name for path in paths for name in _TEST_NAME.regex.findall(survey.repo.text(path))]
         if any(re.search(rf"\b{test}\b", survey.repo.text(path)) for path in paths):
