@@ -57,7 +57,13 @@ from bughunt.facts.migrations.omissions import is_forgotten
 from bughunt.facts.migrations.opposites import unmatched_steps
 from bughunt.facts.migrations.pending_triggers import pending_trigger_clash
 from bughunt.facts.migrations.reruns import guard_habit, rerun_outcome, stopping_step, takes_guard
-from bughunt.facts.migrations.reversals import down_habit, irreversible_operations, is_fragment, lacks_down
+from bughunt.facts.migrations.reversals import (
+    down_habit,
+    irreversible_operations,
+    is_fragment,
+    lacks_down,
+    never_existed,
+)
 from bughunt.facts.migrations.rewrites import rewrite_cause
 from bughunt.facts.migrations.seeds import conflicting_key, seeded_values
 from bughunt.facts.migrations.stamps import is_order_enforced, overtaken_by

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import Migration, is_fragment, migrations, unmatched_steps
+from bughunt.api.migrations import Migration, is_fragment, migrations, never_existed, unmatched_steps
+from bughunt.api.queries import is_in_full_sight
 
 
-@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations, is_unproven=True)
+@rule(seam=Seam.MIGRATIONS, severity=Severity.MEDIUM, on=migrations)
 def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]:
     """The down step does something other than undo the up step.
 
@@ -12,7 +13,8 @@ def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]
     again fails on what was left behind.
 
     Fires on: a table or column that up creates, drops or renames and down leaves as it is. High when down instead
-    drops one that up did not add, as that fails or destroys data.
+    drops one that up did not add, as that fails or destroys data. In a grown project both are low, but for a drop of
+    a name that no migration has ever used in place of one that up adds, which is medium.
 
     Quiet on: a column that goes with its table, scratch tables and columns, changes of data, a migration with a
     step that cannot be read, and a SQL file that is only part of a migration.
@@ -25,13 +27,14 @@ def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]
     if (stray or left) and is_fragment(migration):
         return
     if stray and "guarded" not in stray.traits:
+        in_grown_project = Severity.MEDIUM if left and never_existed(migration, stray) else Severity.LOW
         yield Finding(
             stray.node,
             bug=f"the down step drops `{stray.target}`, which the up step did not add",
             trigger=f"roll back `{migration.name}`: it fails, or destroys the data in `{stray.target}`",
             remedy=f"undo {left.action} instead" if left else f"leave `{stray.target}` alone",
             subject=stray.target,
-            severity=Severity.HIGH,
+            severity=Severity.HIGH if is_in_full_sight(repo, stray.node) else in_grown_project,
         )
     elif left and ("guarded" not in left.traits or left.kind == "create_table"):
         yield Finding(
@@ -41,4 +44,5 @@ def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]
             remedy=f"undo {left.action} in the down step",
             subject=left.target,
             related=[(down[0].node, "the down step")],
+            severity=None if is_in_full_sight(repo, left.node) else Severity.LOW,
         )

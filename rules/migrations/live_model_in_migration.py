@@ -17,8 +17,8 @@ def live_model_in_migration(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: `apps.get_model`, a model declared in the migration, a query that names its columns or only updates or
     counts, a Sequelize insert, imported enums and field types, a document store's, an installed package's or a
-    frozen copy's models, tasks that run after all
-    migrations, and a numbered job with nothing for a runner to call, such as `up`, `upgrade` or a `Migration` class.
+    frozen copy's models, tasks that are queued or run after all migrations, and a numbered job with nothing for a
+    runner to call, such as `up`, `upgrade` or a `Migration` class.
     """
     uses = [use for use in live_model_uses(repo, module) if _can_run(use.node)]
     if not uses or any(name.id == "post_migrate" for name in module.find(ir.Name, deep=True)):

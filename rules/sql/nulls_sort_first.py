@@ -15,7 +15,7 @@ def nulls_sort_first(query: Statement | Query, repo: Repo) -> Iterator[Finding]:
 
     Fires on: the first sort key under LIMIT, `first()`, DISTINCT ON, SELECT INTO or a rank that is compared, when it
     comes from an outer join (high) or is a nullable column (medium). Many nullable columns are always filled, so in a
-    grown project the second is low unless one row is picked and another query sorts it NULLS LAST.
+    grown project the second is low unless raw SQL picks one row and another query sorts it NULLS LAST.
 
     Quiet on: `NULLS LAST`, an explicit `NULLS FIRST`, a filter on the column or on a status, a column that has a
     default or that every insert fills, paged lists, SQLite and MySQL.

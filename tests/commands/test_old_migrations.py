@@ -24,3 +24,15 @@ def test_a_scan_takes_the_models_of_a_long_history_to_be_in_use(project):
 
     assert severities() == ["low"]
     assert severities("prisma/schema.prisma") == ["high"]
+
+
+def test_in_a_grown_project_a_down_step_is_firm_only_for_a_name_that_never_existed(project):
+    project.write({f"shop/part{n}.py": "" for n in range(20)})
+    script = "-- migrate:up\nCREATE TABLE {} (id int);\n-- migrate:down\nDROP TABLE {};\n"
+    tables = [("users", "users"), ("logins", "login"), ("visits", "users")]
+    project.commit({f"migrations/00{n}_add.sql": script.format(*pair) for n, pair in enumerate(tables)})
+    findings = project.report("scan", "--rule", "down-does-not-undo-up")["findings"]
+    assert [(each["path"], each["severity"]) for each in findings] == [
+        ("migrations/001_add.sql", "medium"),
+        ("migrations/002_add.sql", "low"),
+    ]

@@ -30,7 +30,7 @@ class Contradiction(NamedTuple):
     known: list[str]
 
 
-def columns_needed_by(step: MigrationStep) -> list[str]:
+def _columns_needed_by(step: MigrationStep) -> list[str]:
     if step.kind == "add_key" and step.key:
         return [name for name in step.key.columns if name.isidentifier()]
     return [step.name] if step.kind in _NEEDS_COLUMN else []
@@ -42,7 +42,7 @@ def contradiction_in(migration: Migration, step: MigrationStep) -> Contradiction
     if step.kind == "add_column" and "inline" not in step.traits:
         return _repeated(migration, step)
     is_own_key = "inline" in step.traits and step.key and len(step.key.columns) == 1
-    missing = (_missing(migration, step, name) for name in (() if is_own_key else columns_needed_by(step)))
+    missing = (_missing(migration, step, name) for name in (() if is_own_key else _columns_needed_by(step)))
     return next(filter(None, missing), None)
 
 
@@ -60,7 +60,7 @@ def _whole_history(migration: Migration, step: MigrationStep) -> list[MigrationS
     graph = parents_in(migration.repo, migration.home)
     history = [each for each in steps_until(migration, step) if not graph or each.node.module.path in graph]
     is_ordered = not graph or (migration.path in graph and all(map(all, graph.values())))
-    is_read = not any(each.kind == "unread" for each in (*history, *migration.before(step)))
+    is_read = not any(each.kind == "unread" for each in (*history, *migration.before_on(step, step.table)))
     # Two that are created under one name are in different schemas, or are alternatives.
     is_one = sum((each.kind == "create_table") - (each.kind == "drop_table") for each in history) == 1
     return history if is_ordered and is_read and is_one else []

@@ -8,10 +8,12 @@ from bughunt.concepts.migrations.folders import is_sql, migration_folders, serie
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
+from bughunt.facts.migrations.existing import names
 from bughunt.facts.migrations.habits import Habit, recent_migrations
-from bughunt.facts.migrations.history import lowered_texts, paths_before
+from bughunt.facts.migrations.history import lowered_texts, paths_before, paths_naming
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import is_null
+from bughunt.syntax.sql.ddl_steps import MigrationStep
 
 _SAMPLE = 12
 _REASON = Pattern(r'#|//|/\*|--|"""')
@@ -79,3 +81,15 @@ def _with_hand_written(migration: Migration) -> list[Migration]:
         if len(paths) < _SAMPLE and home != migration.home:
             paths = latest(home, others)[-3:] + paths
     return [each for path in paths if (each := migration_at(repo, path))]
+
+
+def never_existed(migration: Migration, drop: MigrationStep) -> bool:
+    """Whether the table or column of a down step's drop is named by nothing that runs before it."""
+    down, source = migration.down, migration.module.source
+    rest = source[: down.start] + source[down.end :] if down and down.module is migration.module else source
+    earlier = set(paths_before(migration))
+    return any(
+        not names(rest.decode(errors="replace"), name)
+        and earlier.isdisjoint(paths_naming(migration.repo, migration.home, name))
+        for name in filter(None, (drop.table, drop.name))
+    )

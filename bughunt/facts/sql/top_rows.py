@@ -64,8 +64,7 @@ def _in_orm_query(repo: Repo, query: Query) -> NullableTop | None:
     if not (table and column and holds_nulls(repo, table, column, last.module.language)):
         return None
     when = f"a row of `{table.model or table.name}` has no `{key.column}`, which the schema allows"
-    is_single = query.rows != "many"
-    is_shown = is_in_full_sight(repo, last) or (is_single and _is_sorted_warily(repo, key.column, last))
+    is_shown = is_in_full_sight(repo, last)
     return NullableTop(key.node if key.node.module is last.module else last, key.column, when, key.column, is_shown)
 
 
