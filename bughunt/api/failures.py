@@ -4,6 +4,7 @@ from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.failures.emitters import Emitter, unheard_emitters
 from bughunt.concepts.failures.error_values import builds_error, builds_response, is_also_response
 from bughunt.concepts.failures.handlers import Handler, handlers, is_logging, is_tidying
+from bughunt.concepts.failures.idle_tests import is_under_idle_test
 from bughunt.concepts.failures.late import escaping_step, is_guarded_in_vain
 from bughunt.concepts.failures.losses import loss_in
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
@@ -26,7 +27,7 @@ from bughunt.concepts.failures.unchecked import Unchecked, unchecked_results
 from bughunt.concepts.failures.undefined import undefined_in
 from bughunt.concepts.failures.unseen_names import is_a_module
 from bughunt.concepts.failures.unset import Unset, unset_uses
-from bughunt.concepts.failures.unset_causes import is_shown_to_happen
+from bughunt.concepts.failures.unset_causes import is_shown_to_happen, optional_param_behind
 from bughunt.concepts.scripts import is_beside_the_service, is_script
 from bughunt.facts.entry_points import is_off_duty
 from bughunt.facts.sight import is_small

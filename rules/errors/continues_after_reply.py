@@ -1,7 +1,17 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, always_exits, ir, quoted, reach_after, rule
-from bughunt.api.failures import Debt, Reply, always_throws, debts, is_logging, is_tidying, occasion_of, stake_of
+from bughunt.api.failures import (
+    Debt,
+    Reply,
+    always_throws,
+    debts,
+    is_logging,
+    is_tidying,
+    is_under_idle_test,
+    occasion_of,
+    stake_of,
+)
 from bughunt.api.queries import is_in_full_sight
 
 
@@ -13,8 +23,9 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     was meant to prevent still runs, and a second answer throws `ERR_HTTP_HEADERS_SENT` or calls back twice.
 
     Fires on: a reply in a branch or handler, direct or through a helper, that is followed by another reply, or an error
-    reply followed by a write. In a grown project it is low for a 500 that only guards against a missing value, and for
-    a bare `next()` after a successful reply, where there may be no further middleware.
+    reply followed by a write. In a grown project it is low for a 500 that only guards against a missing value, under a
+    test for a row whose query throws when there is none, and for a bare `next()` after a successful reply, where there
+    may be no further middleware.
 
     Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
     own, such as `res.headersSent`; a bare `next()` straight after a reply, when a successful reply does the same.
@@ -33,7 +44,8 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
         if steps and always_throws(repo, steps[0]):
             continue
         if later := next((found for step in steps if (found := _harm(repo, debt, reply, step))), None):
-            is_minor = _is_a_last_resort(call) or (later.text == "next()" and not reply.is_error)
+            is_unlikely = _is_a_last_resort(call) or is_under_idle_test(repo, call)
+            is_minor = is_unlikely or (later.text == "next()" and not reply.is_error)
             yield Finding(
                 call,
                 bug=f"there is no `return` after {quoted(call)}",

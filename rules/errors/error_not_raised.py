@@ -3,7 +3,14 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, is_null, place_of, resolve, rule, words
 from bughunt.api.asynchrony import runs_in_browser
-from bughunt.api.failures import builds_error, builds_response, is_also_response, is_script, occasion_of
+from bughunt.api.failures import (
+    builds_error,
+    builds_response,
+    is_also_response,
+    is_script,
+    is_under_idle_test,
+    occasion_of,
+)
 from bughunt.api.queries import is_in_full_sight
 
 _MAKES_ERRORS = frozenset(
@@ -22,7 +29,8 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Fires on: an error, or a framework's response, built as a statement; an error returned by a function whose other
     paths give ordinary results. That is low in a browser; in a grown project, also in a script and in synchronous
     JavaScript, where libraries often ask for a returned error. A dropped `NotImplementedError` is low, and so is any
-    error dropped in a grown project's scripts or browser code.
+    error dropped in a grown project's scripts or browser code. There a dropped `Promise.reject` is low too, as its
+    unhandled rejection would have shown a test that ever holds.
 
     Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller may
     expect one; a class that callers test the result for; an HTTP error that Flask, Pyramid or aiohttp sends when it is
@@ -47,9 +55,6 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         effect = "ends normally, and its caller gets the error as a result"
     else:
         return
-    is_stub = isinstance(parent, ir.Block) and call.name == "NotImplementedError"
-    is_aside = (runs_in_browser(repo, call.module) or is_script(call.module)) and not is_in_full_sight(repo, call)
-    is_minor = is_stub or is_aside or (isinstance(parent, ir.Return) and _may_be_meant(repo, call))
     keyword = "return" if is_response else "raise" if call.is_python else "throw"
     yield Finding(
         call,
@@ -57,15 +62,18 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         trigger=f"{occasion_of(call)}: {place_of(call)} {effect}",
         remedy=f"write `{keyword}` before `{dotted(call.callee)}`",
         subject=call.name,
-        severity=Severity.LOW if is_minor else None,
+        severity=Severity.LOW if _is_minor(repo, call) else None,
     )
 
 
-def _may_be_meant(repo: Repo, error: ir.Call) -> bool:
-    if runs_in_browser(repo, error.module):
+def _is_minor(repo: Repo, error: ir.Call) -> bool:
+    is_returned, is_front_end = isinstance(error.parent, ir.Return), runs_in_browser(repo, error.module)
+    if is_front_end if is_returned else error.name == "NotImplementedError":
         return True
-    is_awaited_or_python = error.is_python or (error.function is not None and error.function.is_async)
-    return not is_awaited_or_python and not is_in_full_sight(repo, error)
+    may_be_asked_for = is_returned and not (error.is_python or (error.function and error.function.is_async))
+    is_aside = is_front_end or is_script(error.module) or is_under_idle_test(repo, error)
+    is_loud = not is_returned and error.name == "reject"
+    return (may_be_asked_for or is_aside or is_loud) and not is_in_full_sight(repo, error)
 
 
 def _is_a_known_result(repo: Repo, error: ir.Call) -> bool:

@@ -29,7 +29,8 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: a path that throws, or hands `res`, `next` or the callback to other code; a helper that answers only
     sometimes and leaves the rest to its caller; Fastify, which answers when the handler's promise resolves; the `catch`
-    of a stream `pipeline` into the response, which closes the connection when it fails.
+    of a stream `pipeline` into the response, which closes the connection when it fails; the `catch` of work that
+    starts after the answer.
     """
     if debt.kind == "response" and debt.function.is_async and is_answered_by_framework(repo, debt):
         return

@@ -28,11 +28,12 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an async call used as a statement or kept in a variable that nothing reads, and `void call()` inside a
     `try` that then cannot catch it. In a grown project a promise is medium when the change took its `await` away; when
-    it is a check that throws, works on a transaction's handle, or is left out of the `Promise.all` around it; or when
-    it can fail in a database, on the network or on the disk, and it is itself a write, later steps need it, it is all
-    that a `try` guards, it sends mail, or it ends the process from a timer. The rest is low, as is what a name or a
-    comment marks as background work, a script's work that never starts, a rollback in a handler that raises again, and
-    a Python call that is taken for async only because it is awaited elsewhere.
+    it is a check that throws, a wait, or a step of a migration, works on a transaction's handle, or is left out of the
+    `Promise.all` around it; or when it can fail in a database, on the network or on the disk, and it is itself a write,
+    later steps need it, it is all that a `try` guards, or it ends the process from a timer. The rest is low, as is what
+    a name or a comment marks as background work, a Python script's work that never starts, a migration's `down`, a
+    rollback in a handler that raises again, and a Python call that is taken for async only because it is awaited
+    elsewhere.
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
     top-level call; background work in a project that handles `unhandledRejection`; front-end code, unless a `try` is
@@ -44,7 +45,7 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     callee, place, guard = f"`{dotted(call.callee)}`", place_of(call), guarding_try(call)
     if dropped.never_runs:
         trigger = f"any run of {place} that reaches it: {quoted(call)} never starts"
-    elif dropped.is_pause:
+    elif dropped.is_pause or dropped.is_a_gate:
         trigger = f"any run of {place} that reaches it: the next line runs with no pause"
     elif dropped.outlives_transaction(repo):
         trigger = f"any run of {place} that reaches it: the transaction can end before {quoted(call)} has run"

@@ -67,9 +67,15 @@ def _loses_a_recovery(repo: Repo, call: ir.Call, handlers: list[ir.Catch]) -> bo
     endings = (last for handler in handlers for last in handler.body.statements[-1:])
     if runs_in_browser(repo, call.module) or any(isinstance(e, ir.Raise) or always_throws(repo, e) for e in endings):
         return False
+    if call.function and call.function.decorators and all(map(_answers_500, handlers)):
+        return False  # So does the framework that the decorators belong to.
     guard = guarding_try(call)
     is_its_purpose = guard is not None and len(guard.body.statements) == 1 and not call.is_new
     return is_its_purpose or contact_in(repo, call) is not None
+
+
+def _answers_500(handler: ir.Catch) -> bool:
+    return "INTERNAL_SERVER_ERROR" in handler.text or any(each.value == 500 for each in handler.find(ir.Literal))
 
 
 def _only_rethrows(handler: ir.Catch) -> bool:

@@ -1,8 +1,16 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, arguments_by_param, callers_of, ir, quoted, rule
 from bughunt.api.asynchrony import runs_in_browser
-from bughunt.api.failures import Unset, is_contained, is_script, is_shown_to_happen, outcome_of, unset_uses
+from bughunt.api.failures import (
+    Unset,
+    is_contained,
+    is_script,
+    is_shown_to_happen,
+    optional_param_behind,
+    outcome_of,
+    unset_uses,
+)
 from bughunt.api.queries import is_in_full_sight
 
 
@@ -16,9 +24,9 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
     Fires on: a variable assigned inside `try` and used in its handler, in `finally`, or after a handler that falls
     through; a variable assigned in one branch and used in or after the other. It is low where a later `try` takes the
     second error too. In a grown project it is also low unless the code expects the case: the use is in the branch that
-    never sets it, which is high; or follows an `else` or a parameter's default that leaves it unset; or is in a handler
-    or `finally` that a failure to connect reaches first, or that would otherwise recover; or follows a handler that is
-    written for the assignment and goes on, to code that could do without the value.
+    never sets it, which is high; or follows an `else` that leaves it unset, or a test of a parameter that a caller
+    omits; or is in a handler or `finally` that a failure to connect reaches first, or that would otherwise recover; or
+    follows a handler that is written for the assignment and goes on, to code that could do without the value.
 
     Quiet on: a use under a test of the variable, of the same condition or of a flag set with it; a branch that always
     throws, as a task's `retry` does; a chain of tests that may be exhaustive; a narrow handler meant for a later step.
@@ -47,7 +55,15 @@ def _is_sure(repo: Repo, unset: Unset) -> bool:
     use = unset.use
     if is_in_full_sight(repo, use):
         return True
-    return not (is_script(use.module) or runs_in_browser(repo, use.module)) and is_shown_to_happen(repo, unset)
+    if is_script(use.module) or runs_in_browser(repo, use.module):
+        return False
+    if is_shown_to_happen(repo, unset):
+        return True
+    param, function = optional_param_behind(unset), use.function
+    if param is None or function is None:
+        return False
+    calls = (call for call in callers_of(repo, function) or () if not call.find(ir.Spread))
+    return any(param not in arguments_by_param(call, function) for call in calls)
 
 
 def _is_defensive(cause: ir.Node) -> bool:

@@ -11,6 +11,8 @@ from bughunt.concepts.asynchrony.pending import (
     PROMISE_METHODS,
     TOPIC,
     async_callee,
+    fields_saved_by,
+    is_awaited_elsewhere,
     is_known_pending,
     is_pending,
 )
@@ -34,6 +36,7 @@ from bughunt.syntax.shapes import dotted, root_of
 _GUARDS = (("assert",), ("enforce",), ("validate",), ("verify",))
 _CHECKS = frozenset({"check", "ensure", "require", "required"})
 _STARTS = (("start",), ("run",), ("launch",), ("scan",), ("schedule",))
+_WAITS = (("wait", "for"), ("wait", "until"))
 _LEFT_TO_RUN = Pattern(
     r"background|\basync(hronously)?\b|fire.and.forget|non.?blocking|(n.t|no need to) (a?wait|block)"
 )
@@ -78,11 +81,19 @@ class Dropped(NamedTuple):
 
     def is_a_write(self, repo: Repo) -> bool:
         """Whether the call itself changes the database, beyond noting when something was last seen or used."""
-        if "last" in words(self.call.text):
+        call, fields = self.call, fields_saved_by(repo, self.call)
+        if all("last" in words(each) for each in fields or [call.text]):
             return False
-        query = query_of(repo, self.call)
-        runs_transaction = "transaction" in words(self.call.name) and bool(model_of(repo, self.call, TOPIC))
-        return runs_transaction or (query is not None and query.is_write)
+        query, model = query_of(repo, call), model_of(repo, call, TOPIC)
+        return bool(fields or (model and model.get("writes")) or (query and query.is_write))
+
+    @property
+    def is_a_gate(self) -> bool:
+        """`waitForInit()` with steps after it, which the rest of the file awaits."""
+        call = self.call
+        if words(call.name)[:2] not in _WAITS or not self.could_wait or self.is_excused:
+            return False
+        return is_awaited_elsewhere(call) and bool(reach_after(call, until=lambda step: False).steps)
 
     def is_a_refusal(self, repo: Repo) -> bool:
         """Whether it is named as a check, throws errors of its own making, and has steps after it to stop."""

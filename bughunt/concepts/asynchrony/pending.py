@@ -3,12 +3,15 @@
 In the topic "asynchrony" the role "pending" marks a call that returns one. Its keys: `always` (a function among the
 arguments is not a completion callback), `arity` (a call with more arguments has a completion callback),
 `never_rejects`, `computes` (it fails only on bad arguments) and `is_lazy` (a builder, which runs when it is awaited).
+`writes` says that it changes stored data.
 `streams` says that, given a new object such as a cursor, it returns that object.
 The role "combines" marks a call such as `Promise.all` that waits for the promises given to it.
 The role "subscribes" marks a method that a library's own promises have beside `then`.
 The role "refuses_loop" marks a call that `raises` while an event loop runs, unless the project names `lifted_by`;
-`instead` and `instead_of_helper` are the remedies.
-A model's `makes_async` lists the wrappers that turn a plain function into an async one.
+`instead` and `instead_of_helper` are the remedies. `since` has the `package` and `version` that began to refuse, and a
+word that is a `sign` of such a version.
+A model's `makes_async` lists the wrappers that turn a plain function into an async one, and its `rows_save_themselves`
+the packages whose rows have an async `save`.
 A library of the topic "queries" says with `gives_promises` that its finders, `save` and `destroy` give promises.
 """
 
@@ -30,6 +33,7 @@ from bughunt.core.naming import words
 from bughunt.models.library import CallModel
 from bughunt.resolve.calls import libraries, model_of
 from bughunt.resolve.imports import imported_path
+from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
 from bughunt.resolve.values import External, origin_of, resolve
 from bughunt.resolve.variables import reaching, variable_of
@@ -79,13 +83,27 @@ def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
         return False
     if callee and callee.name.endswith("()") and makes_async(repo, callee.name[:-2]):
         return True
-    return is_declared_async(repo, call.callee) or _is_awaited_elsewhere(call) or _is_orm_call(repo, call)
+    return is_declared_async(repo, call.callee) or is_awaited_elsewhere(call) or _is_orm_call(repo, call)
 
 
 def _is_orm_call(repo: Repo, call: ir.Call) -> bool:
     """`User.findOne({ where })` or `user.save()`, even where the model's class is out of sight."""
     query = query_of(repo, call) if not call.is_python and call.name.startswith(("find", "save", "destroy")) else None
-    return query is not None and bool(query.traits.get("gives_promises"))
+    return (query is not None and bool(query.traits.get("gives_promises"))) or bool(fields_saved_by(repo, call))
+
+
+def fields_saved_by(repo: Repo, call: ir.Call) -> list[str]:
+    """For `row.save()` on an object of unknown type: the fields set since it was awaited, in a project with an ORM."""
+    row = call.receiver
+    if call.name != "save" or call.args or call.is_python or not isinstance(row, ir.Name):
+        return []
+    if not any(isinstance(each.value, ir.Await) for each in reaching(row)):
+        return []
+    orms = (each for library in libraries(repo, TOPIC) for each in library.data.get("rows_save_themselves", ()))
+    if not any(depends_on(repo, each, call.module.path) for each in orms):
+        return []
+    targets = (each.target for each in call.scope.find(ir.Assign) if each.end <= call.start)
+    return [each.name for each in targets if isinstance(each, ir.Member) and dotted(each.base) == row.id]
 
 
 def may_be_builder(repo: Repo, call: ir.Call, use: Node) -> bool:
@@ -116,7 +134,7 @@ def _is_plainly_synchronous(repo: Repo, call: ir.Call) -> bool:
 def is_known_pending(repo: Repo, call: ir.Call) -> bool:
     """Whether a model or a declaration says so. Code also awaits synchronous calls, so habit alone is weaker."""
     is_chain = call.name in PROMISE_METHODS
-    return is_chain or bool(model_of(repo, call, TOPIC) or async_callee(repo, call)) or not _is_awaited_elsewhere(call)
+    return is_chain or bool(model_of(repo, call, TOPIC) or async_callee(repo, call)) or not is_awaited_elsewhere(call)
 
 
 @memoised
@@ -171,7 +189,7 @@ def _ends_with_callback(call: ir.Call) -> bool:
     return isinstance(last, ir.Function | ir.Spread)
 
 
-def _is_awaited_elsewhere(call: ir.Call) -> bool:
+def is_awaited_elsewhere(call: ir.Call) -> bool:
     """The file's own habit speaks for a method that is out of sight: it awaits the same one on the same object."""
     if call.receiver is None or _ends_with_callback(call):
         return False

@@ -96,9 +96,11 @@ def _is_sent_off(node: Node) -> bool:
     """Serialised or converted; or returned by a coroutine, which unlike a promise does not unwrap it."""
     if isinstance(node.parent, ir.Return):
         function = node.function
-        if function is None or not (node.is_python and function.is_async) or node.enclosing(ir.Try):
+        attempt = node.enclosing(ir.Try)
+        if function is None or not (node.is_python and function.is_async) or (attempt and attempt.body.contains(node)):
             return False
-        return function.returns is None or not is_awaitable_type(function.returns)
+        is_recursion = isinstance(node, ir.Call) and dotted(node.callee) == function.name
+        return is_recursion or function.returns is None or not is_awaitable_type(function.returns)
     call = node.parent
     if not (isinstance(call, ir.Call) and node in call.args):
         return False

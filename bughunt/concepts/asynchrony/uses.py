@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from bughunt.concepts.asynchrony.annotations import is_declared_async
 from bughunt.concepts.asynchrony.pending import TOPIC, async_callee, is_pending, may_be_builder
 from bughunt.concepts.asynchrony.sinks import holder_of, is_tested, is_waited_for, is_worked_on, uses_reached
 from bughunt.concepts.queries.finder import query_of
@@ -53,6 +54,8 @@ def _is_plain_promise(repo: Repo, call: ir.Call, use: Node) -> bool:
     """A library's promise may have fields of its own."""
     if callee := async_callee(repo, call):
         return callee.is_async
+    if not call.is_python and is_declared_async(repo, call.callee):
+        return True
     is_modelled = not isinstance(use.parent, ir.Member) and model_of(repo, call, TOPIC) is not None
     return is_modelled and is_pending(repo, call) and not _is_lazy(repo, call)
 

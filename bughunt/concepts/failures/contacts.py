@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.asynchrony.pending import TOPIC
+from bughunt.concepts.asynchrony.pending import TOPIC, fields_saved_by
 from bughunt.concepts.effects.outside import outside_effect_of
 from bughunt.concepts.failures.throwing import is_contained
 from bughunt.concepts.outside.calls import outside_call
@@ -61,4 +61,6 @@ def _is_contact(repo: Repo, call: ir.Call) -> bool:
         return not (model.get("never_rejects") or model.get("computes"))
     if isinstance(call.parent, ir.Await) and _CLIENT_METHOD.fullmatch(origin_of(repo, call.callee)):
         return True
-    return bool(outside_call(repo, call) or query_of(repo, call) or outside_effect_of(repo, call))
+    return bool(
+        outside_call(repo, call) or query_of(repo, call) or outside_effect_of(repo, call) or fields_saved_by(repo, call)
+    )

@@ -19,11 +19,8 @@ _SHARED = ("packages", "lib", "libs", "libraries", "shared", "common")
 def survives_rejections(repo: Repo, module: ir.Module) -> bool:
     """Whether the project or its framework listens for unhandled rejections, where Node would end the process."""
     hosts = (each for model in libraries(repo, "errors") for each in model.data.get("logs_rejections", ()))
-    return any(depends_on(repo, each, module.path) for each in hosts) or logs_own_rejections(repo, module)
-
-
-def logs_own_rejections(repo: Repo, module: ir.Module) -> bool:
-    """A project that sets up such a listener itself has chosen to leave work running."""
+    if any(depends_on(repo, each, module.path) for each in hosts):
+        return True
     return _carries_on_after(repo, "unhandledRejection", module) or survives_exceptions(repo, module)
 
 

@@ -178,7 +178,7 @@ def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
             if handler.parent
             and not stands_in_finally(handler)
             and not _guards_a_pipeline(repo, handler, debt)
-            and not any(always_before(use, handler.parent) for use in debt.mentions)
+            and not _is_answered_first(handler.parent, debt)
             and function in reach_after(handler.body, until=answers).exits
         ]
         yield from ((end, occasion_of(end)) for end in (*silent, *catches) if not _is_idle_handler(repo, end))
@@ -193,6 +193,14 @@ def _silent_rejections(debt: Debt) -> Iterator[tuple[Node, str]]:
         handler = promise_handler(call)
         if handler and handler.reaction in ("nothing", "logs") and all(map(handler.guarded.contains, debt.mentions)):
             yield call, f"{quoted(handler.guarded)} rejects"
+
+
+def _is_answered_first(attempt: Node, debt: Debt) -> bool:
+    """Before the `try`, or within it before slow work that the client is not kept waiting for."""
+    if any(always_before(use, attempt) for use in debt.mentions):
+        return True
+    waits = attempt.body.find(ir.Await) if isinstance(attempt, ir.Try) else ()
+    return bool(waits) and all(any(always_before(each.call, wait) for each in debt.replies) for wait in waits)
 
 
 def _guards_a_pipeline(repo: Repo, handler: ir.Catch, debt: Debt) -> bool:

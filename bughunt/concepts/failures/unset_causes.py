@@ -22,11 +22,10 @@ _OPENS = frozenset({"connect", "connection", "acquire"})
 def is_shown_to_happen(repo: Repo, unset: Unset) -> bool:
     """Whether the code itself expects the case. What goes round a bare `if` is too often ruled out by callers."""
     cause, use = unset.cause, unset.use
-    tests = (each.test for each in conditions_at(use) if each.test.start >= cause.end and not each.test.contains(use))
-    if any(_stands_over(test, use) for test in tests):
-        return False  # It may hold only where the variable is set.
+    if _is_under_a_later_test(unset):
+        return False
     if isinstance(cause, ir.If):
-        return cause.contains(use) or _goes_on_both_ways(unset, cause) or _is_left_to_default(unset, cause)
+        return cause.contains(use) or _goes_on_both_ways(unset, cause)
     attempt = cause.enclosing(ir.Try)
     if attempt is None:
         return False
@@ -39,14 +38,25 @@ def _goes_on_both_ways(unset: Unset, branch: ir.If) -> bool:
     return arm is not None and not unset.is_null and any(isinstance(last, ir.Assign) for last in arm.statements[-1:])
 
 
-def _is_left_to_default(unset: Unset, branch: ir.If) -> bool:
+def optional_param_behind(unset: Unset) -> ir.Param | None:
     """`if draft_id:` of a parameter that callers may leave out."""
+    branch = unset.cause
+    if not isinstance(branch, ir.If) or unset.holds or unset.is_null or branch.parent is not branch.scope.body:
+        return None
     test = branch.test
     is_none_test = isinstance(test, ir.Op) and test.operator == "!=" and is_null(test.operands[1])
     variable = variable_of(test.operands[0] if is_none_test and isinstance(test, ir.Op) else test)
     site = variable.own[0].site if variable and len(variable.bindings) == 1 else None
-    is_falsy = isinstance(site, ir.Param) and isinstance(site.default, ir.Literal) and not site.default.value
-    return is_falsy and not (unset.holds or unset.is_null) and branch.parent is branch.scope.body
+    if isinstance(site, ir.Param) and isinstance(site.default, ir.Literal) and not site.default.value:
+        return None if _is_under_a_later_test(unset) else site
+    return None
+
+
+def _is_under_a_later_test(unset: Unset) -> bool:
+    """It may hold only where the variable is set."""
+    cause, use = unset.cause, unset.use
+    tests = (each.test for each in conditions_at(use) if each.test.start >= cause.end and not each.test.contains(use))
+    return any(_stands_over(test, use) for test in tests)
 
 
 def _stands_over(test: Node, use: Node) -> bool:
