@@ -45,8 +45,7 @@ def declared_routes(repo: Repo, function: ir.Function) -> list[Route]:
     if found := [route for each in function.decorators if (route := _decorated(repo, function, each))]:
         registering = {route.node for route in found}
         for route in found:
-            # A class's handler is looked up by name, so the decorators above the route's own run too.
-            is_ordered = function.is_python and not isinstance(route.router, ir.Class)
+            is_ordered = function.is_python and not route.is_found_by_name
             running = [each for each in function.decorators if each.start > route.node.start or not is_ordered]
             route.wrappers = [*route.wrappers, *(each for each in running if each not in registering)]
         return found
@@ -73,6 +72,7 @@ def _decorated(repo: Repo, function: ir.Function, decorator: Node) -> Route | No
             route.router = call.receiver or (decorator.base if isinstance(decorator, ir.Member) else function.owner)
             if "needs_keyword" in entry:
                 route.router = function.owner  # In `@decorators.action`, the receiver is only a module.
+            route.is_found_by_name = isinstance(route.router, ir.Class) or entry.get("is_listed_by_name", False)
             route.wrappers = [*(guard_keywords(call) or _default_guards(function)), *_dependencies(function)]
             route.client_params = _client_params(function, entry.get("parameters", ()))
             return route

@@ -134,13 +134,9 @@ def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
     name = _name_of(node)
     if name.lower().endswith(("router", "routes")):
         return []
-    if isinstance(node, ir.Call) and name in (
-        "Depends",
-        "Security",
-        "UseGuards",
-        "method_decorator",
-        "permission_classes",
-    ):
+    if isinstance(node, ir.Call) and name == "permission_classes" and node.args:
+        return field_guards(repo, name, node.args[0])
+    if isinstance(node, ir.Call) and name in ("Depends", "Security", "UseGuards", "method_decorator"):
         inner = [guard for each in node.args for guard in wrapper_guards(repo, each)]
         unknown = [each for each in map(applied_name, node.args) if not _NO_GUARD.search(_phrase(each))]
         is_guarding = name not in ("Depends", "method_decorator") and unknown
@@ -156,6 +152,16 @@ def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
         elif level is Level.LOGIN and isinstance(node, ir.Call):
             level = max(level, _level_named(_phrase(_settings_of(node))) or level)
     return [] if level is None else [Guard(name or "middleware", node, level)]
+
+
+def field_guards(repo: Repo, name: str, value: Node | None) -> list[Guard]:
+    """What a field such as `permission_classes` lists. Under such a name, what is not recognised is a guard too."""
+    if isinstance(value, ir.List) and not value.items and name == "permission_classes":
+        return [Guard(f"{name} = {value.text}", value, Level.PUBLIC)]
+    found = []
+    for item in value.items if isinstance(value, ir.List) else filter(None, [value]):
+        found += wrapper_guards(repo, item) or ([Guard(item.text, item, Level.PERMISSION)] * ("permission" in name))
+    return found
 
 
 def _settings_of(call: ir.Call) -> str:

@@ -29,6 +29,8 @@ class Route:
         """The handler's parameters that the client fills."""
         self.is_seen = True
         """False when the handler is a stand-in: the real one is inherited from a package, or cannot be resolved."""
+        self.is_found_by_name = False
+        """Whether its decorator registers nothing, so that the decorators above that one run too."""
         self.schema: Node | None = None
         """What a procedure's input is parsed with."""
         self.is_procedure = False

@@ -8,8 +8,8 @@ from itertools import takewhile
 from bughunt.concepts.routes.caller import caller_in
 from bughunt.concepts.routes.csrf import csrf_exemption
 from bughunt.concepts.routes.declared import applied_name, entries
-from bughunt.concepts.routes.guards import Guard, Level, guards_in, wrapper_guards
-from bughunt.concepts.routes.inert import ignored_decorators, late_mixins
+from bughunt.concepts.routes.guards import Guard, Level, field_guards, guards_in, wrapper_guards
+from bughunt.concepts.routes.inert import ignored_decorators, late_mixins, misspelt_fields
 from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
@@ -203,14 +203,16 @@ def trusts_cookie(repo: Repo, route: Route) -> bool:
 def unreached_guards(repo: Repo, route: Route) -> list[Guard]:
     """Those that look attached and never run, such as one above a Python route's decorator or after the handler."""
     handler, node = route.handler, route.node
-    outside: list[ir.Node] = []
+    outside, found = ignored_decorators(repo, route), []
     if isinstance(route.router, ir.Class):
-        outside = [*ignored_decorators(repo, route), *late_mixins(repo, route.router)]
-    elif handler.is_python and route.router:
+        outside += late_mixins(repo, route.router)
+        found = [guard for each in misspelt_fields(repo, route.router) for guard in field_guards(repo, *each)]
+    elif handler.is_python and route.router and not route.is_found_by_name:
         outside = [each for each in handler.decorators if each.start < node.start and not _only_marks(repo, each)]
     elif isinstance(node, ir.Call) and handler.parent is node and route.is_seen:
         outside = [each for each in node.args if each.start >= handler.end]
-    return [guard for each in outside for guard in wrapper_guards(repo, each) if guard.level]
+    found += [guard for each in outside for guard in wrapper_guards(repo, each)]
+    return [guard for guard in found if guard.level]
 
 
 def _only_marks(repo: Repo, decorator: ir.Node) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.routes.declared import applied_name, entries, guard_keywords
-from bughunt.concepts.routes.guards import DENIAL, Guard, Level, guards_in, loaded_source, wrapper_guards
+from bughunt.concepts.routes.guards import DENIAL, Guard, Level, field_guards, guards_in, loaded_source, wrapper_guards
 from bughunt.concepts.routes.inert import late_mixins
 from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.registered import path_text
@@ -85,21 +85,13 @@ def _class_guards(repo: Repo, owner: ir.Class) -> list[Guard]:
             members |= {name: bindings[-1] for name, bindings in declared_members(meta).items()}
         for name in sorted(fields.intersection(members)):
             fields.remove(name)  # The nearest class's value hides the others.
-            found += _field_guards(repo, name, members[name].value)
+            found += field_guards(repo, name, members[name].value)
         for name in sorted(hooks.intersection(members)):
             if isinstance(hook := members[name].site, ir.Function):
                 found += [guard for each in hook.decorators for guard in wrapper_guards(repo, each)]
                 own = [Guard(name, hook, Level.PERMISSION)] if "permission" in name and ancestor is owner else []
                 found += own or ([] if "permission" in name else guards_in(repo, hook, 0))
     return found
-
-
-def _field_guards(repo: Repo, name: str, value: Node | None) -> Iterator[Guard]:
-    if isinstance(value, ir.List) and not value.items and name == "permission_classes":
-        yield Guard(f"{name} = {value.text}", value, Level.PUBLIC)
-    for item in value.items if isinstance(value, ir.List) else filter(None, [value]):
-        guards = wrapper_guards(repo, item)
-        yield from guards or ([Guard(item.text, item, Level.PERMISSION)] if "permission" in name else [])
 
 
 def mount_of(repo: Repo, route: Route) -> Mount:
