@@ -12,6 +12,41 @@ from bughunt.snapshots.snapshot import Snapshot
 GROWN = {f"shop/part_{n}.py": "" for n in range(20)}
 OWN_IMPORT = {"py": "from . import part_1\n", "js": 'import "./setup.js";\n'}
 
+STAMPED = """
+    from datetime import datetime
+
+    class Order(Base):
+        placed_at = Column(DateTime, default=datetime.now())
+
+    def place(cart):
+        return Order(cart=cart{})
+"""
+OWN_PLAYER = """
+    export class Page {{
+      open() {{ {0}("resize", this.fit.bind(this)); }}
+      close() {{ {1}("resize", this.fit.bind(this)); }}
+    }}
+"""
+CLEAN_UP = """
+    import {{ bus }} from "bus";
+
+    export function {}() {{
+      useEffect(() => {{
+        bus.on("saved", () => toast());
+        return () => bus.off("saved", () => toast());
+      }}, []);
+    }}
+"""
+NO_CLEAN_UP = """
+    import {{ io }} from "socket.io-client";
+
+    const socket = io();
+    export function Help({{ topic }}) {{
+      useEffect(() => {{
+        socket.on("help", (text) => {}(text));
+      }}, [{}]);
+    }}
+"""
 OTHER_DIRECTION = """
     def unfollow(source_id, target_id):
         follows.remove(source_id, target_id)
@@ -137,6 +172,20 @@ def ratings(rule, suffix, source, others):
         ("swapped-arguments", "py", UNLIKE_VALUES, "firm"),
         ("call-arguments-mismatch", "py", TRIAL_RUN, "low"),
         ("default-computed-once", "py", FIELD_NOBODY_READS, "low"),
+        ("default-computed-once", "py", STAMPED.format(", placed_at=cart.closed"), "low"),
+        ("default-computed-once", "py", STAMPED.format(""), "firm"),
+        ("listener-never-removed", "js", OWN_PLAYER.format("this.player.on", "this.player.off"), "low"),
+        (
+            "listener-never-removed",
+            "js",
+            OWN_PLAYER.format("window.addEventListener", "window.removeEventListener"),
+            "firm",
+        ),
+        ("listener-never-removed", "js", CLEAN_UP.format("useToasts"), "low"),
+        ("listener-never-removed", "js", CLEAN_UP.format("Editor"), "firm"),
+        ("listener-piles-up", "js", NO_CLEAN_UP.format("setText", "socket"), "low"),
+        ("listener-piles-up", "js", NO_CLEAN_UP.format("setText", "topic"), "firm"),
+        ("listener-piles-up", "js", NO_CLEAN_UP.format("toast", "socket"), "firm"),
         ("result-cannot-be-unpacked", "py", UNPACKED.format("None"), "low"),
         ("result-cannot-be-unpacked", "py", UNPACKED.format("0, 0, 0"), "firm"),
         ("read-only-input-mutated", "py", RENDERED.format("format_errors"), "low"),

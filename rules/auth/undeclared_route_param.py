@@ -10,6 +10,7 @@ from bughunt.api import (
     quoted,
     rule,
 )
+from bughunt.api.failures import is_logging
 from bughunt.api.routes import Route, routes, undeclared_params
 
 
@@ -20,7 +21,8 @@ def undeclared_route_param(route: Route, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the value is always undefined, so a check that compares with it never fires, and a filter on it
     matches nothing or is dropped.
 
-    Fires on: `req.params.name` or `ctx.params.name` where neither the path nor a Koa mount has `:name`.
+    Fires on: `req.params.name` or `ctx.params.name` where neither the path nor a Koa mount has `:name`. It is low when
+    the value is only logged.
 
     Quiet on: a router made with `mergeParams`; a path that is computed or has a wildcard; a handler shared between
     routes; a parameter that the file assigns, or that has a fallback.
@@ -38,4 +40,5 @@ def undeclared_route_param(route: Route, repo: Repo) -> Iterator[Finding]:
             trigger=f"on every request to {route.label}, {outcome}",
             remedy=f"add `:{name}` to the path, or read `{name}` from where the client sends it",
             subject=f"{route.label} {name}",
+            severity=Severity.LOW if is_logging(node.statement) else None,
         )

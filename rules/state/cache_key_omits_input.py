@@ -24,7 +24,7 @@ def cache_key_omits_input(memo: Memo, repo: Repo) -> Iterator[Finding]:
     that the key ignores.
 
     Quiet on: connections, options and other means to the value; a key that the caller supplies; parameters that the key
-    is derived from, or that the function also uses on a hit.
+    is derived from, or that the function also uses on a hit; a registry that refuses a key which is taken.
     """
     name = next(omitted_inputs(memo), None) if memo.is_named_a_cache else None
     if name and memo.key:

@@ -4,7 +4,7 @@ from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rul
 from bughunt.api.contracts import is_sample
 from bughunt.api.processes import is_tooling
 from bughunt.api.queries import is_in_full_sight
-from bughunt.api.state import FrozenDefault, frozen_defaults, is_left_out
+from bughunt.api.state import FrozenDefault, frozen_defaults, is_left_out, may_be_given
 
 
 @rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=frozen_defaults)
@@ -15,7 +15,8 @@ def default_computed_once(default: FrozenDefault, repo: Repo) -> Iterator[Findin
     pass, since their process is young.
 
     Fires on: a call such as `now()`, `new Date()` or `uuid4()` as the default of a column, a model's or schema's field,
-    or a Python parameter that some call leaves out. A dataclass field that nothing reads is low in a grown project.
+    or a Python parameter that some call leaves out. In a grown project, it is low for a dataclass field that
+    nothing reads, and for a field that code around its class sets itself.
 
     Quiet on: the function itself as the default; the database's `func.now()`; scripts and migrations, which run
     briefly; a JavaScript parameter or class field, which is computed each time.
@@ -25,8 +26,8 @@ def default_computed_once(default: FrozenDefault, repo: Repo) -> Iterator[Findin
         return
     if isinstance(site, ir.Param) and not is_left_out(repo, site):
         return
-    is_attribute = isinstance(site.parent, ir.Assign) and not is_in_full_sight(repo, call)
-    is_unread = is_attribute and not repo.mentioning(f".{name}", call.module.language)
+    is_unread = isinstance(site.parent, ir.Assign) and not repo.mentioning(f".{name}", call.module.language)
+    is_doubtful = is_unread or (not isinstance(site, ir.Param) and may_be_given(repo, site, name))
     result = "the time at which the process started" if role == "clock" else "the same value"
     if isinstance(site, ir.Param):
         uses, remedy = f"call {place_of(site)} twice", f"default `{name}` to None, and compute it inside"
@@ -41,5 +42,5 @@ def default_computed_once(default: FrozenDefault, repo: Repo) -> Iterator[Findin
         trigger=f"{uses} without `{name}`, a day apart: both get {result}",
         remedy=remedy,
         subject=name,
-        severity=Severity.LOW if is_unread else None,
+        severity=Severity.LOW if is_doubtful and not is_in_full_sight(repo, call) else None,
     )

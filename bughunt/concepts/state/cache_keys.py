@@ -26,7 +26,7 @@ _CALLER = Pattern(r"(req(uest)?\.user|current_user|g\.user)(\.(id|pk))?")
 def omitted_inputs(memo: Memo) -> Iterator[str]:
     """Parameters, and the user behind the request, as they are written."""
     function = memo.node.function
-    if memo.key is None or function is None:
+    if memo.key is None or function is None or _refuses_a_hit(memo):
         return
     keyed = inputs_of(memo.key)
     in_key = [each.site for each in keyed if isinstance(each.site, ir.Param) and each.site.scope is function]
@@ -43,6 +43,12 @@ def omitted_inputs(memo: Memo) -> Iterator[str]:
     if "user" not in key_text.lower() and not memo.key.find(ir.Call):
         given = (each for step in steps if isinstance(step, ir.Call) for each in step.args)
         yield from (dotted(each) for each in given if _CALLER.fullmatch(dotted(each)))
+
+
+def _refuses_a_hit(memo: Memo) -> bool:
+    """A registry, in which a key that is taken is an error."""
+    tests = (each for each in memo.node.scope.find(ir.If) if dotted(memo.container) in each.test.text)
+    return any(isinstance(last, ir.Raise) for each in tests for last in each.then.statements[-1:])
 
 
 def _steps_of(computation: ir.Node) -> list[ir.Node]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
+from bughunt.concepts.failures.handlers import is_logging
 from bughunt.concepts.routes.declared import entries
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.effective import (
@@ -42,7 +43,8 @@ def _keys_read(handler: ir.Function, holder: str) -> dict[str, ir.Node]:
         if isinstance(user, ir.Member) and not (
             isinstance(user.parent, ir.Op) and user.parent.operator in ("or", "??")
         ):
-            found.setdefault(user.name, user)
+            if user.name not in found or is_logging(found[user.name].statement):
+                found[user.name] = user
         elif isinstance(user, ir.Assign) and user.value is params and isinstance(user.target, ir.Record):
             found |= {each.key: each for each in user.target.fields if each.key and isinstance(each.value, ir.Name)}
     return found

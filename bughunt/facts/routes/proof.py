@@ -7,7 +7,7 @@ from itertools import islice
 
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request, is_from_context
-from bughunt.concepts.routes.guards import DENIAL, Guard, Level, denies, guards_in, is_evident, is_named_login
+from bughunt.concepts.routes.guards import DENIAL, Guard, Level, denies, guards_in, is_evident, is_named_login, level_by_name
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -15,7 +15,7 @@ from bughunt.facts.routes.changes import changes_in, only_reads
 from bughunt.facts.routes.effective import guards_of, is_open_by_design, own_guards, strongest
 from bughunt.facts.routes.inherited import router_guards
 from bughunt.facts.routes.lacking import missing_guard
-from bughunt.facts.routes.objects import Reach, is_storing, only_stores_id, reaches_of, working_calls
+from bughunt.facts.routes.objects import Reach, is_storing, only_stores_id, reaches_of, stems_from, working_calls
 from bughunt.facts.routes.scoping import Untied, untied_id
 from bughunt.facts.routes.siblings import Habit, neighbours, siblings_of
 from bughunt.facts.routes.weaker_writes import guard_of_read_alone
@@ -166,9 +166,12 @@ def _fetches_private_row(repo: Repo, route: Route, reach: Reach) -> bool:
     added = (each for each in route.handler.find(ir.Assign) if isinstance(each.target, ir.Member) and each.value)
     if any(dotted(root_of(each.target)) in given and caller_in(repo, each) for each in added):
         return False  # It is handed a record to which the caller was added.
-    has_company = any(use in other.uses for other in reaches_of(repo, route) if other is not reach)
-    if has_company and strongest(router_guards(repo, route)) > Level.LOGIN:
+    company = [other for other in reaches_of(repo, route) if other is not reach and use in other.uses]
+    if company and strongest(router_guards(repo, route)) > Level.LOGIN:
         return False
+    checks = [call for call in route.handler.find(ir.Call) if level_by_name(repo, call)] if company else []
+    if any(stems_from(repo, check, other) for check in checks for other in company):
+        return False  # It is looked up within the object that was checked.
     return bool(strongest(guards_of(repo, route)) or caller_in(repo, route.handler.body))
 
 

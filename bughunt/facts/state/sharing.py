@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from bughunt.concepts.routes.finder import route_of
 from bughunt.facts.callers import MAX_FILES, callers_of, mentions_in
 from bughunt.facts.entry_points import has_no_callers
@@ -31,6 +33,17 @@ def is_left_out(repo: Repo, param: ir.Param) -> bool:
 def _omits(call: ir.Call, param: ir.Param, function: ir.Function) -> bool:
     is_spread = any(isinstance(each, ir.Spread) for each in call.args) or not all(each.key for each in call.keywords)
     return not is_spread and param not in arguments_by_param(call, function)
+
+
+def may_be_given(repo: Repo, field: ir.Node, name: str) -> bool:
+    """Whether a file that names the field's class gives the field a value, so that its default may never be kept."""
+    owner = field.enclosing(ir.Class)
+    paths = {field.module.path, *repo.mentioning(owner.name, field.module.language)} if owner else ()
+    word = re.escape(name)
+    given = re.compile(
+        rf"\.{word} = |[(,]\s*{word}=|['\"]{word}['\"](:|\] = )" + rf"|[{{,]\s*{word}:" * (not field.is_python)
+    )
+    return any(given.search(repo.text(path)) for path in paths)
 
 
 def is_made_once(repo: Repo, definition: ir.Class) -> bool:
