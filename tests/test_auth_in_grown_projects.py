@@ -86,6 +86,17 @@ def test_growth_lowers_only_what_is_unproven(project, rule, suffix, source, stay
     assert firmness() == [stays_firm]
 
 
+def test_an_id_that_is_used_within_a_checked_object_is_low(project):
+    within = """
+    router.delete("/boards/:boardId/notes/:id", requireAuth, async (req, res) => {
+      if (!(await hasAccess(gate.who, req.params.boardId))) throw new Error("no");
+      res.json(await Note.destroy({ where: { id: req.params.id, boardId: req.params.boardId } }));
+    });
+    """
+    project.commit({"views.js": CHECKED + within} | {f"part{number}.py": "" for number in range(20)})
+    assert [each["severity"] for each in project.report("scan", "--rule", LOOKUP)["findings"]] == ["low"]
+
+
 def test_a_form_that_hands_on_the_callers_rights_is_low(project):
     project.commit({"views.js": PAGE % "await rebuild({ mayEdit: res.locals.access.edit_permission });"})
     findings = project.report("scan", "--rule", "write-weaker-than-read")["findings"]

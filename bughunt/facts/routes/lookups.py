@@ -65,8 +65,8 @@ def is_id(name: str) -> bool:
 
 
 def id_stem(name: str) -> str:
-    """What it is the id of: "project" for `projectId`, `project_pk` and `project`."""
-    return "".join(words(name)[: -1 if is_id(name) else None])
+    """What it is the id of: "project" for `projectId`, `project_pk`, `projectPublicId` and `project`."""
+    return "".join(words(name)[:-1]).removesuffix("public") if is_id(name) else "".join(words(name))
 
 
 def lookup_by(repo: Repo, call: ir.Call, key: Node, depth: int = _DEPTH) -> Lookup | None:

@@ -36,13 +36,13 @@ class OwnedRow(NamedTuple):
 
 
 def unscoped_owned_row(repo: Repo, route: Route) -> OwnedRow | None:
-    """For a guarded route that never involves its caller. A keeper has all its guards, so those are not enough."""
-    if (
-        not reaches_of(repo, route)
-        or not own_guards(repo, route)
-        or works_for_caller(repo, route)
-        or is_exempt(repo, route)
-    ):
+    """For a guarded route that never involves its caller. A keeper has all its guards, so those are not enough.
+
+    A change with no guard in sight counts too, where a keeper shows none: then the login is asked for further up.
+    """
+    if not reaches_of(repo, route) or not (own_guards(repo, route) or route.method in ("PUT", "PATCH", "DELETE")):
+        return None
+    if works_for_caller(repo, route) or is_exempt(repo, route):
         return None
     for bare in bare_lookups(repo, route.handler):
         if not bare.lookup.model or bare.lookup.column not in _PRIVATE_KEYS or not is_unquestioned(repo, route, bare):
@@ -59,9 +59,14 @@ def unscoped_owned_row(repo: Repo, route: Route) -> OwnedRow | None:
         column = next(iter(owners.values()))
         keepers = [(each, Guard(column, tie, Level.PERMISSION)) for each, tie in users if tie]
         needed = max(len(users), _SEVERAL) if route.is_read else len(users) * _MOST  # Reads are often shared.
-        if len(keepers) >= needed and any(_wrapping(repo, route) <= _wrapping(repo, each) for each, _ in keepers):
+        if len(keepers) >= needed and any(_is_guarded_alike(repo, route, each) for each, _ in keepers):
             return OwnedRow(bare, column, habit_among(keepers, len(users)))
     return None
+
+
+def _is_guarded_alike(repo: Repo, route: Route, keeper: Route) -> bool:
+    is_open_beside_it = own_guards(repo, keeper) and not own_guards(repo, route)
+    return not is_open_beside_it and _wrapping(repo, route) <= _wrapping(repo, keeper)
 
 
 def _wrapping(repo: Repo, route: Route) -> set[str]:
