@@ -2,6 +2,7 @@
 
 from bughunt.concepts.queries.cursors import Cursor, cursor_of
 from bughunt.concepts.queries.finder import distinct_queries, queries, query_of
+from bughunt.concepts.queries.languages import is_other_language
 from bughunt.concepts.queries.list_slots import ListSlot, list_slots
 from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.orm_clauses import is_column, is_condition, names_tenant
@@ -27,5 +28,5 @@ from bughunt.facts.repeated_queries import (
 )
 from bughunt.facts.sight import is_in_full_sight, is_small
 from bughunt.facts.undefined_values import how_undefined, treatment_of_undefined
-from bughunt.facts.vanishing_filters import Vanishing, vanishing_of
+from bughunt.facts.vanishing_filters import Vanishing, skipped_ids_of, vanishing_of
 from bughunt.syntax.sql.outline import HOLE, levels, without_noise

@@ -7,7 +7,7 @@ becomes of an undefined value: it "vanishes", the library "throws", or it is sen
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.queries.query import Query
@@ -28,6 +28,8 @@ from bughunt.syntax.shapes import is_null, quoted, string_of
 
 _NO_CONDITION = Pattern(r"\bwhere\s+(1\s*=\s*1|true)\s*$")
 _SEARCHES = Pattern(r"like\(|contains\b")  # A search for no words is meant to find everything.
+_MEMBERSHIP = Pattern(r"\bin\b|=\s*any\b")
+_SPARES = Pattern(r"(?:\b|_|where)not|<>|!=|~|exclude|except|keep")
 _MAX_DEPTH = 8
 
 
@@ -36,6 +38,8 @@ class Vanishing(NamedTuple):
 
     how: str
     is_empty_list: bool = False
+    part: Node | None = None
+    """The one condition that goes, where others stay."""
 
 
 def vanishing_of(repo: Repo, query: Query) -> Vanishing | None:
@@ -53,6 +57,41 @@ def vanishing_of(repo: Repo, query: Query) -> Vanishing | None:
     if len(skipped) == len(steps) > 0 and (found := _when_all_skipped(query.steps[0].call, skipped, query.node)):
         return found
     return _all_of(_vanishing(repo, query, condition, 0) for condition in query.conditions)
+
+
+def skipped_ids_of(query: Query) -> Vanishing | None:
+    """How a query that has other conditions loses the one that picks its rows: `if ids: sql += " AND id IN …"`."""
+    scope = query.node.scope
+    if not isinstance(scope, ir.Function) or not any(words(each.name)[-1:] == ("ids",) for each in scope.params):
+        return None
+    for start, additions in _growing_filters(query):
+        for addition in additions:
+            branch = addition.enclosing(ir.If)
+            if branch and _tests_required_ids(branch.test) and not _has_other_way(branch, addition, additions):
+                found = _when_all_skipped(start, [addition], query.node)
+                if found:
+                    return found._replace(part=addition)
+    return None
+
+
+def _growing_filters(query: Query) -> Iterator[tuple[Node, list[Node]]]:
+    """Each start of the query or of its list of conditions, with the later statements that add a condition."""
+    if query.sql is None:
+        later: list[Node] = [call for role, call in query.steps if role == "filter" and not query.node.contains(call)]
+        yield from [(query.steps[0].call, later)] if later else []
+    for text in query.node.args[:1] if query.sql else query.conditions:
+        for binding in (each for name in text.find(ir.Name) for each in reaching(name)[:1] if each.value):
+            variable, start = variable_of(binding.target), binding.value
+            if variable and start:
+                changes = changes_to(start) if isinstance(start, ir.List | ir.Record) else []
+                added = [*changes, *(each.site for each in variable.own[1:])]
+                yield start, [each for each in added if not query.sql or _MEMBERSHIP.search(each.text)]
+
+
+def _has_other_way(branch: ir.If, addition: Node, additions: list[Node]) -> bool:
+    """Whether the code says what no ids mean, or the ids are those to spare, so that none rightly spares no row."""
+    is_nested = branch.enclosing(ir.If) is not None or sum(map(branch.contains, additions)) > 1
+    return is_nested or branch.otherwise is not None or bool(_SPARES.search(addition.text))
 
 
 def _when_where_is_blank(repo: Repo, query: Query, sql: Text) -> Vanishing | None:
