@@ -27,6 +27,7 @@ FAILURES = {
     "concurrently-in-transaction": errors.ActiveSqlTransaction,
     "enum-value-used-before-commit": errors.UnsafeNewEnumValueUsage,
     "column-used-before-added": (errors.UndefinedColumn, errors.UndefinedTable),
+    "foreign-key-before-unique-key": errors.InvalidForeignKey,
     "dropped-column-in-use": errors.UndefinedColumn,
     "migration-contradicts-history": (errors.UndefinedColumn, errors.DuplicateColumn),
 }
