@@ -15,7 +15,7 @@ def insert_omits_required_column(statement: Statement, repo: Repo) -> Iterator[F
     Fires on: an INSERT whose column list lacks such a column of a table that the migrations or a dump fully describe.
 
     Quiet on: a one-column primary key, a column that a trigger sets, `INSERT OR IGNORE`, MySQL, which may make up a
-    value, and migrations, which ran against an earlier schema.
+    value, and migrations, except for a table that the same one creates.
     """
     for insert in statement.selects if _INSERTS.search(statement.text) and statement.is_certain else ():
         if insert.kind == "insert" and (omitted := omitted_columns(repo, statement, insert)):
