@@ -17,7 +17,7 @@ def applied_migration_edited(migration: Migration, repo: Repo) -> Iterator[Findi
     low unless the runner keeps checksums or upgraded databases would lack a table or column.
 
     Quiet on: layout, comments, guards, CONCURRENTLY, the down step, backfills and clean-ups, a step that only moves
-    to another migration, and an edit that a new migration in the same change makes up for.
+    to another migration or is rewritten in SQL, and an edit that a new migration in the same change makes up for.
     """
     edits = edits_to(migration)
     if not edits:

@@ -7,13 +7,17 @@ from bughunt.api.migrations import (
     is_settled_table,
     is_young,
     may_hold_rows,
+    may_rewrite,
     migrations,
+    paths_before,
     recent_migrations,
     table_at,
 )
 from bughunt.api.schema import dialects_of
 
 _SPREAD = Pattern(r"\*\*|\.\.\.")
+_CLIENT_DEFAULT = Pattern(r"\bdefault\s*=\s*(?!None\b)\S")
+_RELEASED = 40
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
@@ -25,9 +29,9 @@ def required_column_without_default(migration: Migration, repo: Repo) -> Iterato
 
     Fires on: such a column on a table from an earlier migration. SQLAlchemy's `default=` does not count: only
     `server_default=` reaches the database. Low after code that may have emptied the table, and where the project
-    may run only on MySQL. In a long history it is medium at most: where no field class or spread option can hide a
-    default, under no guard or accepted warning, on a table that is months or many migrations old, in a project
-    that has not lately got by so.
+    may run only on MySQL. In a long history it is medium at most, where no field class, spread option or guard can
+    save it. Either the migration expects rows, as it fills the column later or gives it the ORM's default; or the table
+    is old, no warning was accepted, and the project is dozens of migrations old and has not lately got by so.
 
     Quiet on: a table created or emptied in the same change; serial, identity and generated columns; Django's
     `default=`, which fills the rows; and MySQL, which makes up a value.
@@ -66,10 +70,21 @@ def _surely_fails(migration: Migration, step: MigrationStep, dialects: set[str])
     if is_young(migration):
         return "mysql" not in dialects
     may_hide_default = not step.sql and (migration.runner.name == "django" or _SPREAD.search(step.node.text))
-    is_meant = "guarded" in step.traits or migration.runner.finds("warns_of_rows", migration.text)
-    if may_hide_default or is_meant or not is_settled_table(migration, step):
+    if may_hide_default or "guarded" in step.traits:
         return False
-    return not any(_got_by(earlier) for earlier in recent_migrations(migration.repo, migration))
+    return _expects_rows(migration, step) or _is_in_use(migration, step)
+
+
+def _expects_rows(migration: Migration, step: MigrationStep) -> bool:
+    updates = (each for each in migration.after(step) if each.kind == "update" and each.table == step.table)
+    has_client_default = not step.sql and _CLIENT_DEFAULT.search(step.node.text)
+    return bool(has_client_default) or any(may_rewrite(each, step.name) for each in updates)
+
+
+def _is_in_use(migration: Migration, step: MigrationStep) -> bool:
+    if len(paths_before(migration)) < _RELEASED or migration.runner.finds("warns_of_rows", migration.text):
+        return False
+    return is_settled_table(migration, step) and not any(map(_got_by, recent_migrations(migration.repo, migration)))
 
 
 def _got_by(migration: Migration) -> bool:

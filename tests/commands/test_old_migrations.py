@@ -2,15 +2,36 @@ RULE = "required-column-without-default"
 
 
 def test_a_scan_rates_a_long_applied_migration_low_unless_it_is_named_or_settings_rate_it(project):
-    files = {f"migrations/{n:03}_add.sql": f"CREATE TABLE t{n} (id int);" for n in range(1, 40)}
-    project.commit(files | {"migrations/020_add.sql": "ALTER TABLE t1 ADD COLUMN a int NOT NULL;"})
+    files = {f"migrations/{n:03}_add.sql": f"CREATE TABLE t{n} (id int);" for n in range(1, 60)}
+    project.commit(files | {"migrations/045_add.sql": "ALTER TABLE t1 ADD COLUMN a int NOT NULL;"})
 
     def severities(*paths):
         return [finding["severity"] for finding in project.report("scan", "--rule", RULE, *paths)["findings"]]
 
     assert severities() == ["low"]
-    assert severities("migrations/020_add.sql") == ["medium"]
+    assert severities("migrations/045_add.sql") == ["medium"]
     project.write({"bughunt.toml": f'[rules]\n{RULE} = "high"\n'})
+    assert severities() == ["high"]
+
+
+def test_the_first_dozens_of_migrations_may_meet_only_empty_databases(project):
+    project.commit({f"migrations/{n:03}_add.sql": f"CREATE TABLE t{n} (id int);" for n in range(1, 20)})
+    project.commit({"migrations/020_add.sql": "ALTER TABLE t1 ADD COLUMN a int NOT NULL;"})
+    assert [each["severity"] for each in project.report("scan", "--rule", RULE)["findings"]] == ["low"]
+
+
+def test_an_entity_that_nothing_uses_yet_needs_no_table_yet(project):
+    entity = 'import {{ Entity, PrimaryColumn }} from "typeorm";\n@Entity("{}")\nexport class {} {{ @PrimaryColumn() id: number; }}'
+    files = {f"migrations/{n:03}_add.sql": f"CREATE TABLE t{n} (id int);" for n in range(12)}
+    files |= {f"src/t{n}.ts": entity.format(f"t{n}", f"T{n}") for n in range(3)}
+    project.commit(files | {"src/coupon.ts": entity.format("coupons", "Coupon")})
+
+    def severities():
+        report = project.report("scan", "--rule", "model-without-migration", "src/coupon.ts")
+        return [finding["severity"] for finding in report["findings"]]
+
+    assert severities() == ["low"]
+    project.commit({"src/shop.ts": 'import { Coupon } from "./coupon";\nexport const all = (db) => db.find(Coupon);'})
     assert severities() == ["high"]
 
 

@@ -131,7 +131,8 @@ class Table:
         is_stated = self.library != "sqlalchemy" or any(
             word in column.node.text for word in ("nullable", "Optional", "None")
         )
-        return bool(column.is_nullable) and is_stated
+        is_file = self.library == "django" and column.type.endswith(("filefield", "imagefield"))  # Saved as "".
+        return bool(column.is_nullable) and is_stated and not is_file
 
     def lacks(self, name: str) -> bool:
         """Whether the table certainly has no such column."""

@@ -11,6 +11,7 @@ from bughunt.facts.migrations.existing import names, steps_until
 from bughunt.facts.migrations.future import steps_after
 from bughunt.facts.migrations.history import paths_after, paths_before, paths_naming
 from bughunt.facts.migrations.omissions import schema_scripts
+from bughunt.facts.migrations.stamps import is_passed_over
 from bughunt.facts.schema.folding import folded
 from bughunt.syntax.ir import Node
 from bughunt.syntax.sql.ddl_steps import MigrationStep
@@ -60,6 +61,8 @@ def _whole_history(migration: Migration, step: MigrationStep) -> list[MigrationS
     graph = parents_in(migration.repo, migration.home)
     history = [each for each in steps_until(migration, step) if not graph or each.node.module.path in graph]
     is_ordered = not graph or (migration.path in graph and all(map(all, graph.values())))
+    paths = {migration.path, *(each.node.module.path for each in history)}
+    is_ordered = is_ordered and not any(is_passed_over(migration.repo, path) for path in paths)
     is_read = not any(each.kind == "unread" for each in (*history, *migration.before_on(step, step.table)))
     # Two that are created under one name are in different schemas, or are alternatives.
     is_one = sum((each.kind == "create_table") - (each.kind == "drop_table") for each in history) == 1
@@ -70,13 +73,17 @@ def _repeated(migration: Migration, step: MigrationStep) -> Contradiction | None
     repo, word = migration.repo, step.name.removesuffix("_id")
     naming = paths_naming(repo, migration.home, step.name) | paths_naming(repo, migration.home, word)
     earlier = [path for path in paths_before(migration) if path in naming]
-    history = _whole_history(migration, step) if earlier else []
+    is_own = any(_is_about(each, step.name) for each in migration.before_on(step, step.table))
+    history = _whole_history(migration, step) if earlier or is_own else []
     table = folded(history)
     added = next((each for each in reversed(history) if _is_about(each, step.name)), None)
     if table is None or step.name not in table.columns or added is None or added.kind != "add_column":
         return None
     since = (path for path in earlier[::-1] if path in paths_naming(repo, migration.home, step.table))
-    is_last_word = next(since, None) == added.node.module.path
+    if added.node.module is migration.module:
+        is_last_word = is_sql(migration.path)  # Code may run one step on several tables or databases.
+    else:
+        is_last_word = next(since, None) == added.node.module.path
     is_cleared = any(
         each.kind == "script" or names(each.sql, step.name)
         for each in migration.before(step)

@@ -45,7 +45,14 @@ def edits_to(migration: Migration) -> list[Edit]:
     ]
     # A drop is taken out when it fails, on databases that never had what it drops.
     edits += [Edit(step, True) for step in _results(old) if _meaning(step) not in after and step.kind != "drop_key"]
-    return sorted((edit for edit in edits if edit.step.table not in mended), key=lambda edit: not edit.is_addition)
+    unknown = mended | _respelled_tables(old, migration)
+    return sorted((edit for edit in edits if edit.step.table not in unknown), key=lambda edit: not edit.is_addition)
+
+
+def _respelled_tables(old: Migration, new: Migration) -> set[str]:
+    """Those whose steps went from the runner's operations to SQL, or back: the two spell one meaning differently."""
+    was, now = ({(step.table, bool(step.sql)) for step in _results(each)} for each in (old, new))
+    return {table for table, is_sql in was - now if (table, not is_sql) in now - was}
 
 
 def is_likely_applied(migration: Migration, edits: list[Edit]) -> bool:

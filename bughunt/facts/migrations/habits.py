@@ -10,6 +10,7 @@ from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.history import paths_before, steps_of
 from bughunt.facts.migrations.mentions import files_mentioning
+from bughunt.facts.sight import is_small
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax.ir import Node
@@ -63,12 +64,12 @@ def is_young(migration: Migration) -> bool:
 def has_short_history(repo: Repo, *homes: str) -> bool:
     """Whether the migrations are too few and too short to show what the project never does.
 
-    A history that has been squashed into a few long files is not short, nor is that of a large project, where
-    more of it may be out of sight.
+    A history that has been squashed into a few long files is not short, nor is that of a project beyond a
+    handful of files: more of it may be out of sight, or its first databases are still thrown away.
     """
     folders = migration_folders(repo) | {home: series_in(repo, home) for home in homes}
     paths = [path for each in folders.values() for path in each]
-    if len(paths) >= _SETTLED_HISTORY or not is_small_project(repo):
+    if len(paths) >= _SETTLED_HISTORY or not is_small(repo):
         return False
     return sum(map(size_of, filter(None, map(repo.module, paths)))) < _SETTLED_SIZE
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import posixpath
+
 from bughunt.concepts.migrations.code_steps import TABLE_DDL
 from bughunt.concepts.migrations.folders import is_placed_as_migration
 from bughunt.concepts.migrations.migration import is_migration
@@ -29,7 +31,7 @@ def is_forgotten(repo: Repo, model: Table, drift: Drift) -> bool:
         return False
     if has_short_history(repo):
         return True
-    if model.library not in _GENERATE_FROM_MODELS or not _is_plainly_declared(model, drift):
+    if model.library not in _GENERATE_FROM_MODELS or not _is_plainly_declared(model, drift) or _is_draft(repo, model):
         return False
     old = sorted(models_at_base(repo, model.node.module), key=lambda each: each.name != model.name)
     if repo.before and any(drift_of(repo.before, each) for each in old[:_PEERS]):
@@ -47,6 +49,21 @@ def is_forgotten(repo: Repo, model: Table, drift: Drift) -> bool:
     if was is None:
         return False
     return was.is_nullable is False and (drift.kind == "nullable" or not names(model.node.text, was.attribute))
+
+
+def _is_draft(repo: Repo, model: Table) -> bool:
+    """A class that no other code names is never queried. Django and Prisma take in every model unasked."""
+    module = model.node.module
+    if model.library in ("django", "prisma") or not model.model or _is_used_at_home(model):
+        return False
+    stem = posixpath.splitext(module.path)[0].rpartition("/")[2]
+    word = model.model if module.is_python or stem == "index" else stem
+    return all(path == module.path for path in repo.mentioning(word, module.language))
+
+
+def _is_used_at_home(model: Table) -> bool:
+    uses = (each for each in model.node.module.find(ir.Name, deep=True) if each.id == model.model)
+    return any(not model.node.contains(each) for each in uses)
 
 
 def _is_plainly_declared(model: Table, drift: Drift) -> bool:

@@ -44,6 +44,13 @@ def _journal(repo: Repo, home: str) -> dict[str, str]:
     return {f"{each.get('tag')}.sql": str(each.get("when")) for each in listed}
 
 
+def is_passed_over(repo: Repo, path: str) -> bool:
+    """Whether the folder has a journal that leaves the file out, so that the runner never applies it."""
+    home = home_of(path)
+    entries = _journal(repo, home)
+    return bool(entries) and path[len(home) :].lstrip("/") not in entries
+
+
 def is_order_enforced(migration: Migration) -> bool:
     """False where the change rewrites the history, so that nothing upgrades from it, or the check is switched off."""
     repo, switch = migration.repo, migration.runner.fact("order_switch")

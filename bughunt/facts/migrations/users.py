@@ -12,6 +12,7 @@ from bughunt.concepts.migrations.sql_steps import steps_about
 from bughunt.concepts.queries.finder import queries
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.statements import Statement, sql_statements
+from bughunt.concepts.tables.table import Table
 from bughunt.facts.migrations.existing import names
 from bughunt.facts.migrations.history import steps_of
 from bughunt.facts.migrations.mentions import files_mentioning
@@ -111,7 +112,16 @@ def _in_chain(repo: Repo, query: Query, table: str, column: str, attribute: str)
     is_computed = query.has_step("annotate") or "annotate" in query.node.text
     model = model_of_query(repo, query) if attribute in named and not is_computed else None
     if model and model.name == table and model.lacks(attribute) and not relation_of(repo, model, attribute):
-        yield named[attribute]
+        yield from [named[attribute]] if _is_own_column(query, model, attribute, named[attribute]) else []
+
+
+def _is_own_column(query: Query, model: Table, attribute: str, clause: Node) -> bool:
+    """A query with a join, or one that names another model, may mean that table's column of the same name."""
+    owners = [each.lower() for each in re.findall(rf"(\w+)\.(?:c\.)?{re.escape(attribute)}\b", clause.text)]
+    if model.model.lower() in owners or model.name.lower() in owners:
+        return True
+    is_joined = any("join" in step.call.name.lower() for step in query.steps)
+    return not is_joined and not re.search(rf"\b[A-Z]\w*\.{re.escape(attribute)}\b", clause.text)
 
 
 def users_of_lost_columns(repo: Repo, path: str) -> list[str]:
