@@ -19,7 +19,6 @@ from bughunt.facts.entry_points import has_no_callers, serves_requests
 from bughunt.facts.transactions.aborts import swallowed_aborts
 from bughunt.facts.transactions.adjustments import Adjustment, adjustments, operands_of
 from bughunt.facts.transactions.callers import (
-    has_transaction_per_request,
     is_in_transaction,
     may_be_covered,
     may_be_in_transaction,
@@ -35,7 +34,7 @@ from bughunt.facts.transactions.contents import (
 )
 from bughunt.facts.transactions.cursors import closing_of, fetched_cursors
 from bughunt.facts.transactions.early_sends import early_sends
-from bughunt.facts.transactions.escapes import Escape, client_behind, escapes_from
+from bughunt.facts.transactions.escapes import Escape, client_behind, escapes_from, is_handle_misplaced
 from bughunt.facts.transactions.guards import GuardedWrite, compared_by, guarded_writes, key_of, refuses
 from bughunt.facts.transactions.inherited import transactions_around_sends
 from bughunt.facts.transactions.joining import (
@@ -51,5 +50,6 @@ from bughunt.facts.transactions.pairs import Pair, breaks_habit, is_committed_ap
 from bughunt.facts.transactions.reads import Check, Read, checks_before, reads_behind
 from bughunt.facts.transactions.sends import is_read_back, made_beside
 from bughunt.facts.transactions.sessions import FailedSession, failed_sessions
+from bughunt.facts.transactions.signals import is_signalled_in_transaction
 from bughunt.facts.transactions.sql_races import SqlRace, sql_races
 from bughunt.facts.transactions.stakes import is_only_a_rank, is_scarce, must_not_repeat

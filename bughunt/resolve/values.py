@@ -231,7 +231,7 @@ def _self(name: ir.Name) -> Value | None:
         if isinstance(holder, ir.Function) and holder.owner and "static" in holder.modifiers:
             return holder.owner
         if isinstance(holder, ir.Function) and holder.parent and isinstance(holder.parent.parent, ir.Record):
-            if holder.parent.start != holder.start:
+            if holder.parent.start != holder.start and not holder.text.startswith(("function", "async function")):
                 continue  # An arrow after a key has no `this` of its own; a method has.
             return holder.parent.parent
     return None

@@ -20,6 +20,7 @@ from bughunt.api.transactions import (
     always_happens,
     client_behind,
     escapes_from,
+    is_handle_misplaced,
     made_beside,
     transactions_in_use,
     writing_calls_in,
@@ -34,11 +35,11 @@ def query_escapes_transaction(transaction: Transaction, repo: Repo) -> Iterator[
     connection, or for the transaction's own lock, while the first is held.
 
     Fires on: the global client or the pool used in place of the handle, and a Sequelize call with no `transaction`,
-    directly or in a helper; a Python write through a connection of its own, as in a nested `engine.begin()`. A write to
-    a table that the transaction has locked is high. Outside full sight only a JavaScript ORM's query is medium: a write
-    in the same file that another follows, one that refers to a new row, a write by a helper that is handed the outer
-    client, or a read of a row that the transaction has written. The rest are low. A callback that never uses its handle
-    is reported once.
+    directly or in a helper, or with it in the wrong argument; a Python write through a connection of its own, as in a
+    nested `engine.begin()`. A write to a table that the transaction has locked is high. Outside full sight only a
+    JavaScript ORM's query is medium: a write in the same file that another follows, one that refers to a new row or
+    misplaces the handle, a write by a helper that is handed the outer client, or a read of a row that the transaction
+    has written. The rest are low. A transaction whose handle no query is given is reported once.
 
     Quiet on: projects whose queries join ambiently (AsyncLocalStorage, CLS, Django); a service built on the handle;
     work in a `catch`, which is meant to outlive the rollback; a call that is not waited for.
@@ -53,6 +54,8 @@ def query_escapes_transaction(transaction: Transaction, repo: Repo) -> Iterator[
 
 def _is_unused(transaction: Transaction) -> bool:
     variable = variable_of(transaction.handle) if transaction.handle else None
+    if transaction.form == "statements" and transaction.manner.joins == "option":
+        return variable is not None and all(isinstance(use.parent, ir.Member) for use in variable.uses)
     return transaction.form == "callback" and not (variable and variable.uses)
 
 
@@ -61,12 +64,13 @@ def _finding(repo: Repo, escape: Escape, transaction: Transaction) -> Finding | 
     query, call = effect.what, effect.calls[0]
     table = f"`{query.table}`" if query.table else "the database"
     is_stuck = query.is_write and held is not None and held.what.locks
+    is_misplaced = effect.is_direct and is_handle_misplaced(repo, query, transaction)
     if held and is_stuck:
         trigger = f"it writes the {table} row that line {held.calls[0].line} locked: it waits for its own transaction"
         is_shown = always_happens(effect)
     elif query.is_write:
         trigger = f"a later step fails: the transaction rolls back, but the {query.kind} of {table} stays"
-        is_slip = not effect.is_direct and client_behind(repo, effect) is not None
+        is_slip = is_misplaced or (not effect.is_direct and client_behind(repo, effect) is not None)
         is_near = query.node.module is call.module or _is_unused(transaction)
         is_tied = held is not None or made_beside(repo, call) or (is_near and _is_followed(repo, call, transaction))
         is_shown = is_slip or (always_happens(effect) and is_tied)
@@ -86,7 +90,8 @@ def _finding(repo: Repo, escape: Escape, transaction: Transaction) -> Finding | 
     handle = f"`{dotted(transaction.handle)}`" if isinstance(transaction.handle, ir.Name) else "the transaction"
     return Finding(
         call,
-        bug=f"`{dotted(call.callee)}` {'writes' if query.is_write else 'reads'} {table} outside the open transaction",
+        bug=f"`{dotted(call.callee)}` {'writes' if query.is_write else 'reads'} {table} outside the open transaction"
+        + (f", as {handle} is not the `transaction` of its options" if is_misplaced else ""),
         trigger=trigger,
         remedy=f"run the query through {handle}" if effect.is_direct else f"pass {handle} down to the query",
         subject=f"{call.name} {query.table}",

@@ -2,8 +2,8 @@
 
 In a model of the `queries` topic, a `[[calls]]` entry of role "start" can begin a chain, "row" acts on a loaded row,
 and "send" runs a chain that it is handed. An entry may ask for more evidence: `followed_by` (the next method),
-`argument` ("string", "name" or "model", of the call that names the table), `receiver = "model"`, `needs_arguments`,
-`needs_no_arguments`, `needs_option` and `needs_text` (anywhere in the file).
+`argument` ("string", "name" or "model", of the call that names the table), `receiver` ("model", or "delegate" for
+a lower-case name), `needs_arguments`, `needs_no_arguments`, `needs_option` and `needs_text` (anywhere in the file).
 `is_partial` says that the receiver may already be a query. `managers` are attributes on which
 any method begins a chain. `[steps]` gives each method's meaning; see `orm`.
 """
@@ -161,6 +161,8 @@ def _has_evidence(repo: Repo, call: ir.Call, model: CallModel) -> bool:
     if not _fits(repo, model.get("argument"), names_table) or len(call.args) < model.get("needs_arguments", 0):
         return False
     if model.get("receiver") == "model" and not _may_be_model(repo, call.receiver):
+        return False
+    if model.get("receiver") == "delegate" and dotted(call.receiver).rpartition(".")[2][:1].isupper():
         return False
     if model.get("needs_no_arguments") and call.args:
         return False

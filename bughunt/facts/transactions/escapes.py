@@ -10,16 +10,20 @@ from bughunt.concepts.queries.query import Query
 from bughunt.concepts.transactions.control import controls_in, trait_of
 from bughunt.concepts.transactions.regions import Transaction, transaction_at
 from bughunt.concepts.transactions.writes import is_same_table
+from bughunt.core.naming import words
 from bughunt.facts.summaries import Effect, calls_run_by, effects_of
 from bughunt.facts.transactions.commits import opened_here
 from bughunt.facts.transactions.contents import always_happens, calls_in, writing_calls_in
 from bughunt.facts.transactions.joining import is_detached, is_pool, is_shared, joins_ambiently
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.variables import variable_of
+from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before
-from bughunt.syntax.shapes import dotted, next_call
+from bughunt.syntax.shapes import dotted, next_call, unawaited
+
+_ROW_WRITES = {"update": "update", "save": "update", "destroy": "delete"}
+_NOT_MODELS = frozenset({"service", "repo", "repository", "dao", "manager", "helper", "controller", "store", "utils"})
 
 
 class Escape(NamedTuple):
@@ -35,7 +39,7 @@ def escapes_from(repo: Repo, transaction: Transaction) -> Iterator[Escape]:
     for call in _calls_during(repo, transaction):
         if call.enclosing(ir.Catch) or _is_left_running(call):
             continue
-        effects = [each for each in effects_of(repo, call, query_of, 2) if each.what.kind != "other"]
+        effects = [each for each in effects_of(repo, call, _query_in, 2) if each.what.kind != "other"]
         escaped = [each for each in effects if _escapes(repo, each, transaction)]
         joined += [each for each in effects if each not in escaped and (each.what.is_write or each.what.locks)]
         found = [
@@ -43,6 +47,43 @@ def escapes_from(repo: Repo, transaction: Transaction) -> Iterator[Escape]:
             for each in escaped
         ]
         yield from sorted(found, key=_rank)[:1]
+
+
+def _query_in(repo: Repo, call: ir.Call) -> Query | None:
+    """Also the write of a row that a model's own method gave, when that method was handed a transaction."""
+    query, row = query_of(repo, call), call.receiver
+    if query or call.is_python or call.name not in _ROW_WRITES or not isinstance(row, ir.Name):
+        return query
+    around = transaction_at(repo, call)
+    if around is None or around.manner.joins != "option" or len(call.args) != (call.name == "update"):
+        return None
+    sources = [unawaited(each.value) for each in reaching(row) if each.value]
+    makers = [each for each in sources if isinstance(each, ir.Call) and _is_given(each, around.handle)]
+    model = dotted(makers[0].receiver).rpartition(".")[2] if makers else ""
+    if not _is_model_name(model) or len(makers) < len(sources) or callee_of(repo, call):
+        return None
+    query = Query(call, around.manner.library, _ROW_WRITES[call.name])
+    query.table, query.row = model, row
+    return query
+
+
+def _is_model_name(name: str) -> bool:
+    return name[:1].isupper() and _NOT_MODELS.isdisjoint(words(name)[-1:])
+
+
+def is_handle_misplaced(repo: Repo, query: Query, transaction: Transaction) -> bool:
+    """Whether a library that reads the transaction from an option is given it in another place, and so ignores it."""
+    call, name = query.node, dotted(transaction.handle)
+    model = query.table or dotted(call.receiver).rpartition(".")[2]
+    if trait_of(repo, query.library, "joins") != "option" or query.handle or not _is_model_name(model):
+        return False
+    if not transaction.handle or transaction.manner.joins != "option" or callee_of(repo, call):
+        return False
+    options = [each.get("transaction") for each in call.args if isinstance(each, ir.Record)]
+    is_bare = bool(call.args) and dotted(call.args[-1]) == name
+    is_read = query.is_whole or (is_bare and all(isinstance(each, ir.Record) for each in call.args[1:-1]))
+    is_named = is_bare or any(dotted(each) == name for each in options)
+    return is_read and is_named and not joins_ambiently(repo, query.library, call.module.language)
 
 
 def _calls_during(repo: Repo, transaction: Transaction) -> list[ir.Call]:
@@ -82,7 +123,7 @@ def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> boo
     if not query.is_run or any(each.enclosing(ir.Catch) or _is_left_running(each) for each in effect.calls):
         return False
     if (effect.is_direct or _is_parameter(query.handle)) and _is_given(effect.calls[0], handle):
-        return False
+        return effect.is_direct and is_handle_misplaced(repo, query, transaction)
     if query.locks and trait_of(repo, query.library, "joins") == "option":
         return False  # Reported as a lock outside a transaction.
     if dotted(query.handle).startswith("this.") and not all(dotted(each).startswith("this.") for each in effect.calls):
