@@ -7,8 +7,8 @@ from bughunt.api.transactions import (
     always_happens,
     calls_in,
     early_sends,
-    has_transaction_per_request,
     is_read_back,
+    is_signalled_in_transaction,
     made_beside,
     may_commit,
     trait_of,
@@ -28,9 +28,9 @@ def effect_before_commit(transaction: Transaction, repo: Repo) -> Iterator[Findi
     Fires on: a send, directly or through helpers, in a transaction that writes, between a write and its commit, or in a
     model's save hook; a job for a new row where the transaction is a caller's, or comes from `ATOMIC_REQUESTS`. It is
     medium for a job that can start at once and needs what the transaction holds: it is given a new row's key, or reads
-    a table or an attribute that was just written. So it is for a job from a save hook (from `post_save`, under
-    `ATOMIC_REQUESTS`), and for any send in full sight. It is low otherwise, as for a job that retries, in a script, or
-    on a queue of the project's own.
+    a table or an attribute that was just written. So it is for a job from a save hook (from `post_save`, where
+    a row is added in an atomic block or under `ATOMIC_REQUESTS`), and for any send in full sight. It is low
+    otherwise, as for a job that retries, in a script, or on a queue of the project's own.
 
     Quiet on: `on_commit` and `afterCommit` callbacks; a send that is handed the transaction, as an outbox is; a send
     on the way to a rollback; a transaction that only reads; an awaited in-process queue, such as p-queue; a Django
@@ -70,6 +70,7 @@ def _is_harmful(repo: Repo, send: Effect[str], transaction: Transaction, is_for_
         is_shown = send.what == "job" and send.is_direct
     else:
         is_optional = is_looped or (is_aside and send.call.enclosing(ir.If) is not None)
-        is_open = transaction.form != "signal" or has_transaction_per_request(repo, call.module.language, True)
-        is_shown = is_open and not is_optional and is_read_back(repo, send, transaction)
+        is_shown = not is_optional and is_read_back(repo, send, transaction)
+    if is_shown and transaction.form == "signal":
+        is_shown = call.function is not None and is_signalled_in_transaction(repo, call.function)
     return (is_shown and not is_one_off(call.module.path)) or is_in_full_sight(repo, call)

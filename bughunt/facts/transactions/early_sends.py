@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bughunt.concepts.transactions.regions import Transaction
 from bughunt.facts.summaries import Effect
 from bughunt.facts.transactions.contents import calls_in, sent_by, writing_calls_in
-from bughunt.facts.transactions.sends import carries_handed_row, made_beside
+from bughunt.facts.transactions.sends import is_about_saved_row, made_beside
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.flow import can_follow
@@ -40,7 +40,7 @@ def _answers_for(repo: Repo, transaction: Transaction, send: Effect[str]) -> boo
         return True
     is_own_job = send.is_direct and send.what == "job"
     return is_own_job and (
-        carries_handed_row(send.call) if transaction.form == "signal" else made_beside(repo, send.call)
+        is_about_saved_row(repo, send.call) if transaction.form == "signal" else made_beside(repo, send.call)
     )
 
 

@@ -1,7 +1,7 @@
 """Functions that queue a job inside a transaction which they do not open themselves.
 
-A model of the topic "transactions" lists in `saved_signals` the signals whose receivers run within a row's save, and in
-`opts_out` the decorator that takes a view out of the transaction around every request.
+A model of the topic "transactions" names in `opts_out` the decorator that takes a view out of the transaction around
+every request.
 """
 
 from __future__ import annotations
@@ -12,7 +12,8 @@ from bughunt.concepts.transactions.regions import Manner, Transaction, transacti
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.facts.callers import callers_of
 from bughunt.facts.transactions.callers import has_transaction_per_request
-from bughunt.facts.transactions.sends import carries_handed_row, made_beside
+from bughunt.facts.transactions.sends import made_beside
+from bughunt.facts.transactions.signals import receiver_of
 from bughunt.facts.waiters import waiter_of
 from bughunt.resolve.calls import libraries
 from bughunt.resolve.repo import Repo, memoised
@@ -35,9 +36,8 @@ def transactions_around_sends(repo: Repo, module: ir.Module) -> list[Transaction
 
 
 def _around(repo: Repo, job: ir.Call, function: ir.Function) -> Transaction | None:
-    for library in libraries(repo, TOPIC):
-        if any(signal in each.text for signal in library.data.get("saved_signals", ()) for each in function.decorators):
-            return Transaction(job, function, "signal", Manner(library.name)) if carries_handed_row(job) else None
+    if receiver := receiver_of(repo, function):
+        return Transaction(job, function, "signal", Manner(receiver.library))
     manner = made_beside(repo, job) and (_of_request(repo, job) or _of_callers(repo, function, CALL_DEPTH))
     return Transaction(job, function, "inherited", manner) if manner else None
 

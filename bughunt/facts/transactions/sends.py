@@ -14,6 +14,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.facts.summaries import Effect, calls_run_by, effects_in, effects_of
 from bughunt.facts.transactions.contents import calls_in
 from bughunt.facts.transactions.reads import is_not_found
+from bughunt.facts.transactions.signals import receiver_of
 from bughunt.resolve.calls import callee_of, model_of
 from bughunt.resolve.dataflow import source_of
 from bughunt.resolve.repo import Repo
@@ -26,6 +27,7 @@ from bughunt.syntax.shapes import dotted, unawaited
 
 _KEYS = frozenset({"id", "ids", "pk", "pks", "uid", "uuid"})
 _RETRIES_ON_ABSENCE = Pattern(r"autoretry_for[^)\]]*(\bException|DoesNotExist)")
+_SAVED_ROW = Pattern(r"""\w+(\[|\.(get|pop)\()["']instance["'][^.]*$""")
 _ADDS_ROW = ("insert", "upsert")
 _ALIAS_STEPS = 3
 
@@ -41,11 +43,19 @@ def is_read_back(repo: Repo, send: Effect[str], transaction: Transaction) -> boo
     if job and task and (_is_on_unknown_queue(repo, job, task) or _tries_again(repo, task)):
         return False
     if transaction.form == "signal":
-        return task is None or bool(_tables_read_by(repo, task))
+        return task is None or _reads_sender(repo, task, first)
     earlier, carried = _before(first, calls_in(repo, transaction)), keys if send.is_direct else _values_in(first)
     if (not send.is_direct and made_beside(repo, send.call)) or any(_is_made_by(repo, c, earlier) for c in carried):
         return True
     return task is not None and _reads_what_is_written(repo, task, carried, earlier)
+
+
+def _reads_sender(repo: Repo, task: ir.Function, send: ir.Call) -> bool:
+    """Whether the task of a signal's receiver selects from the saved row's table, where that table is known."""
+    tables, receiver = _tables_read_by(repo, task), receiver_of(repo, send.function) if send.function else None
+    if receiver is None or receiver.hears_deletes or not receiver.senders:
+        return bool(tables)
+    return any(is_same_table(table, sender) for table in tables for sender in receiver.senders)
 
 
 def made_beside(repo: Repo, send: ir.Call) -> bool:
@@ -53,10 +63,26 @@ def made_beside(repo: Repo, send: ir.Call) -> bool:
     return any(_is_made_by(repo, key, _before(send, list(calls_run_by(send.scope)))) for key in _keys_in(send))
 
 
-def carries_handed_row(send: ir.Call) -> bool:
-    """Whether the call carries the key of a row that its function is given."""
-    rows = (_row_of(key) for key in _keys_in(send) if isinstance(key, ir.Member))
-    return any(isinstance(each.site, ir.Param) for row in rows if isinstance(row, ir.Name) for each in reaching(row))
+def is_about_saved_row(repo: Repo, send: ir.Call) -> bool:
+    """Whether a signal receiver's job carries the key of the row.
+
+    A receiver that hears deletes as well keeps something in step with the rows, so there their parent's key will do.
+    """
+    receiver = receiver_of(repo, send.function) if send.function else None
+    keys = _keys_in(send)
+    return bool(receiver and receiver.hears_deletes and keys) or any(_is_handed(repo, each) for each in keys)
+
+
+def _is_handed(repo: Repo, value: Node, steps: int = _ALIAS_STEPS) -> bool:
+    """Whether the value is a row that the function is given, by name or among its keywords, or that row's key."""
+    row = _row_of(value)
+    for binding in reaching(row) if isinstance(row, ir.Name) and steps else ():
+        source = source_of(binding)
+        if isinstance(binding.site, ir.Param) or (source and _SAVED_ROW.match(source.text)):
+            return True
+        if source and any(_is_handed(repo, each, steps - 1) for each in _stands_for(repo, source)):
+            return True
+    return False
 
 
 def _before(send: ir.Call, calls: list[ir.Call]) -> list[ir.Call]:
