@@ -14,7 +14,7 @@ def shell_injection(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the shell reads `;`, `|` and `$(…)` in that text as commands, and runs them with the server's rights.
 
     Fires on: a request's or message's text in the command of `shell=True`, `os.system`, `exec`, `sh -c` or an SSH
-    command, directly or through one helper.
+    command, directly or through helpers.
 
     Quiet on: an argument list with no shell, quoted or validated text, numbers, and the server's own values.
     """

@@ -8,7 +8,7 @@ from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo, memoised_cyclic
 from bughunt.resolve.strings import text_of
 from bughunt.resolve.values import definition_of
-from bughunt.resolve.variables import reaching
+from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.ir import Node
@@ -16,6 +16,7 @@ from bughunt.syntax.shapes import dotted
 
 _QUOTING = Pattern(r"quote|escape|shlex\.join|saniti[sz]e|base64|encode|'\\\\''|^(int|Number|parseInt)\(")
 _RUNS = Pattern(r"exec|spawn|run|system|popen|call|output|command|shell")
+SHELL_WORDS = ("child_process", "shell=True", "os.system(")
 _MAX_DEPTH = 4
 
 
@@ -24,7 +25,7 @@ def shell_parts(repo: Repo, call: ir.Call) -> list[Node]:
     if spawn := spawn_of(repo, call):
         return [part for text in shell_text_of(repo, spawn) for part in _unquoted(repo, text)]
     callee = callee_of(repo, call) if call.args or call.keywords else None
-    params = _shell_params(repo, callee) if callee else None
+    params = shell_params(repo, callee) if callee else None
     given = (
         [value for param, value in arguments_by_param(call, callee).items() if param in params]
         if callee and params
@@ -34,17 +35,27 @@ def shell_parts(repo: Repo, call: ir.Call) -> list[Node]:
 
 
 @memoised_cyclic
-def _shell_params(repo: Repo, function: ir.Function) -> list[ir.Param] | None:
+def shell_params(repo: Repo, function: ir.Function) -> list[ir.Param] | None:
     """Those that the function puts into a command with no test of its own."""
-    calls = (call for call in function.find(ir.Call, deep=True) if _RUNS.search(call.name))
+    is_runner = function.module.holds(*(each.encode() for each in SHELL_WORDS))
+    calls = (
+        call for call in function.find(ir.Call, deep=True) if _RUNS.search(call.name) or (is_runner and _is_own(call))
+    )
     names = [part for call in calls for part in shell_parts(repo, call) if isinstance(part, ir.Name)]
     untested = [name for name in names if not _is_tested(name)]
     sites = {binding.site for name in untested for binding in reaching(name)}
     return [param for param in function.params if param in sites]
 
 
+def _is_own(call: ir.Call) -> bool:
+    """Of a function in the same file, which costs nothing to look into."""
+    variable = variable_of(call.callee)
+    return variable is not None and isinstance(variable.own[0].site, ir.Function)
+
+
 def _is_tested(name: ir.Name) -> bool:
-    return any(f"({name.id})" in test.text or f"{name.id} not in" in test.text for test, _ in conditions_at(name))
+    checks = (f"({name.id})", f"{name.id} not in", f"{name.id}.match(", f"{name.id}.is")
+    return any(check in test.text for test, _ in conditions_at(name) for check in checks)
 
 
 def _unquoted(repo: Repo, node: Node, depth: int = 0) -> list[Node]:

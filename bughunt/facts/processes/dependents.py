@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bughunt.concepts.handles import handle_of
 from bughunt.concepts.processes.channels import outputs_of, received_by_child
+from bughunt.concepts.processes.shell import SHELL_WORDS, shell_params
 from bughunt.concepts.processes.tasks import consumers, task_decorator
 from bughunt.core.pattern import Pattern
 from bughunt.facts.processes.links import files_naming, hosts_of, may_speak
@@ -16,18 +17,34 @@ from bughunt.syntax import ir
 
 _ENQUEUES = Pattern(r"\.(delay|apply_async|send|enqueue|add)\(")
 _HOLDS_JOBS = Pattern(r"task|job|worker|queue")
-_CHEAP_TO_SEARCH = 200
+_CHEAP_TO_SEARCH = 300
 
 
 def other_sides(repo: Repo, path: str) -> Iterator[str]:
-    """The hosts that run a changed script, and the enqueuers of its changed tasks."""
+    """The hosts that run a changed script, the callers of its changed shell helpers, and its tasks' enqueuers."""
     language = language_of(path)
     if language not in (Language.PYTHON, Language.JAVASCRIPT):
         return
+    yield from _users_of_shell_helpers(repo, path)
     if _converses(repo, path):
         yield from hosts_of(repo, path)
     names = _changed_tasks(repo, path) if language is Language.PYTHON else _changed_queues(repo, path)
     yield from (each for each in files_naming(repo, names, language) if _ENQUEUES.search(repo.text(each)))
+
+
+def _users_of_shell_helpers(repo: Repo, path: str) -> list[str]:
+    """Where an edit of the file changes which of a function's parameters reach a shell."""
+    module = repo.module(path) if repo.before and any(each in repo.text(path) for each in SHELL_WORDS) else None
+    if module is None or repo.before is None or (old := repo.before.module(path)) is None:
+        return []
+    exposed = _shell_inputs(repo, module)
+    added = exposed - _shell_inputs(repo.before, old) if exposed else exposed
+    return files_naming(repo, sorted({function for function, _ in added}), module.language)
+
+
+def _shell_inputs(repo: Repo, module: ir.Module) -> set[tuple[str, str]]:
+    functions = (each for each in module.find(ir.Function) if each.name)
+    return {(each.name, param.name) for each in functions for param in shell_params(repo, each) or ()}
 
 
 def _converses(repo: Repo, path: str) -> bool:
@@ -46,14 +63,20 @@ def _changed_tasks(repo: Repo, path: str) -> list[str]:
     return [
         new.name
         for old, new in edited
-        if old.text != new.text and _contract(before, old) != _contract(repo, new) and _may_be_job(repo, new)
+        if old.text != new.text and _outline(old) != _outline(new) and _may_be_job(repo, new)
+        if _contract(before, old) != _contract(repo, new)
     ]
+
+
+def _outline(function: ir.Function) -> list[str]:
+    """The text that `_contract` draws on, which is far cheaper to compare."""
+    return [each.text for each in (*function.decorators, *function.params, *function.find(ir.Index, deep=True))]
 
 
 def _may_be_job(repo: Repo, function: ir.Function) -> bool:
     """RQ runs any function. An undecorated one counts where jobs usually are, or where searching costs little."""
     is_marked = _HOLDS_JOBS.search(function.module.path) or task_decorator(repo, function)
-    return bool(is_marked) or len(repo.paths(Language.PYTHON)) <= _CHEAP_TO_SEARCH
+    return bool(is_marked) or sum(path.endswith(".py") for path in repo.snapshot.files) <= _CHEAP_TO_SEARCH
 
 
 def _contract(repo: Repo, task: ir.Function) -> set[str]:
