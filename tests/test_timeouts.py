@@ -77,6 +77,13 @@ GROWN = {
     "the caller fixes the host": (HANDED, VIEW % ("", '"https://partner.example"'), ["low"]),
     "nothing is seen to call it": (STORED, "from .client import fetch\n", ["low"]),
     "the queue ends the job": (CONFIGURED, JOB, ["low"]),
+    "a request waits for the mail relay": (
+        CONFIGURED.replace("requests.get", "smtplib.SMTP")
+        .replace("requests", "smtplib")
+        .replace("settings.PARTNER_URL", ""),
+        SYNC_VIEW,
+        ["low"],
+    ),
     "a second call": (
         STORED.replace("    return", "    requests.head(hook.url)\n    return"),
         SYNC_VIEW,

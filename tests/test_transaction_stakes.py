@@ -70,6 +70,37 @@ CASES = {
             pack.delay(order.id)  # expect: effect-before-commit low
             session.commit()
         """,
+    "effect-before-commit/signals.py": """
+        from celery import shared_task
+        from django.db import transaction
+
+        @shared_task
+        def render(pk):
+            return Page.objects.get(pk=pk), Note.objects.filter(pk=pk).first()
+
+        @shared_task
+        def warm(pk):
+            return list(Visitor.objects.filter(page=pk))
+
+        @transaction.atomic
+        def publish(title):
+            Page.objects.create(title=title)
+            Note.objects.bulk_create([Note(title=title)])
+
+        @receiver(post_save, sender=Page)
+        def page_saved(instance):
+            render.delay(instance.pk)  # expect: effect-before-commit medium
+            warm.delay(instance.pk)  # expect: effect-before-commit low
+
+        @receiver(post_save, sender=Page)
+        def page_renamed(instance, update_fields):
+            if "title" in update_fields:
+                render.delay(instance.pk)  # expect: effect-before-commit low
+
+        @receiver(post_save, sender=Note)
+        def note_saved(instance):
+            render.delay(instance.pk)  # expect: effect-before-commit low
+        """,
     "effect-before-commit/tickets.ts": """
         export const open = (title) =>
           prisma.$transaction(async (tx) => {
@@ -187,11 +218,18 @@ CASES = {
                 Export.objects.filter(pk=pk).update(status="running")  # expect: racy-status-change low
         """,
     "split-writes/books.py": """
+        @shared_task
         def transfer(source, target, amount):
             source.balance -= amount
             source.save()
             target.balance += amount
             target.save()  # expect: split-writes
+
+        def refund(source, target, amount):
+            source.balance -= amount
+            source.save()
+            target.balance += amount
+            target.save()  # expect: split-writes low
 
         def close(pk):
             Desk.objects.filter(pk=pk).delete()

@@ -30,9 +30,9 @@ from bughunt.api.outside import (
     start_of,
     waiter_of,
 )
-from bughunt.api.queries import is_in_full_sight, is_small
+from bughunt.api.queries import is_in_full_sight, is_one_off, is_small
 from bughunt.api.routes import client_input_in
-from bughunt.api.transactions import transaction_at
+from bughunt.api.transactions import may_be_covered, transaction_at
 
 _RELATIVE = Pattern(r"""^(?:(?:resolve\(\s*)?["'`]\.{0,2}/|(?:`\$\{)?base_?[pP]ath\b)""")
 
@@ -48,9 +48,9 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     In a grown project a Python call is medium where a request, a job or a plug-in is seen to reach it, and its host
     comes from a user or from data, as a webhook's does. So it is where it blocks an async route, and where a job with
     no time limit waits for a host from the settings. A JavaScript wait holds no thread, so there it must hold a
-    transaction, or go to a host that the client names. The rest is low, as is a function's second such call, a call to
-    localhost or to a backing service such as Elasticsearch, one in a command-line, build or release file, and a habit
-    of twenty files.
+    transaction, or go to a host that the client names. The rest is low, as is a function's second such call, mail, a
+    call to localhost or to a backing service such as Elasticsearch, one in a command-line, build or release file or
+    that only a script reaches, and a habit of twenty files.
 
     Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out of
     sight; clients with a short default, such as httpx; scripts; front-end code, which includes page files
@@ -67,6 +67,7 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     is_reached = is_alone and (has_no_callers(repo, call) or not is_off_duty(repo, call))
     if limit and not call.is_python and not (is_reached or serves_requests(repo, call)):
         return
+    is_alone = is_alone and (is_reached or not may_be_covered(repo, call, _is_run_directly, if_unknown=False))
     is_alone = is_alone and (call.is_python or not limit or is_small(repo) or serves_requests(repo, call))
     is_sure = is_alone or (_holds_a_thread if call.is_python else _is_exposed)(repo, outside)
     is_sure = is_sure and (is_small(repo) or not _is_close_to_home(repo, outside))
@@ -81,6 +82,10 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
         subject=call.name,
         severity=None if is_sure else Severity.LOW,
     )
+
+
+def _is_run_directly(repo: Repo, use: ir.Node) -> bool:
+    return use.function is None or is_one_off(use.module.path)
 
 
 def _is_close_to_home(repo: Repo, outside: OutsideCall) -> bool:
@@ -100,7 +105,9 @@ def _holds_a_thread(repo: Repo, outside: OutsideCall) -> bool:
         return False
     if waiter.kind == "request" and (waiter.function.is_async or (host and client_input_in(repo, host))):
         return True
-    chooser = chooser_of(repo, outside.url) if outside.url else "data"
+    if outside.kind in ("mail", "socket"):
+        return False  # The operator's own relay or daemon.
+    chooser = "data" if outside.kind == "wait" else chooser_of(repo, outside.url)
     is_job_held = chooser == "settings" and waiter.kind == "job" and not ends_slow_job(repo, waiter.function)
     is_own_file = "file" in words(dotted(host))[-2:-1]
     if not is_job_held and (chooser != "data" or is_own_file):

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, place_of, root_of, rule, words
+from bughunt.api.outside import waiter_of
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.transactions import Pair, breaks_habit, is_committed_apart, trait_of, write_pairs
 
@@ -21,8 +22,8 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
 
     Fires on: data and its audit record; the two sides of a transfer, or a sale and its stock; rows deleted and then
     inserted again; a new row and its items. Either no transaction is open, or a commit lies between them.
-    It is medium for a transfer and in full sight. Otherwise it is low, as it is for tokens or the like that a retry
-    restores.
+    It is medium for a transfer that a request or a job is seen to reach, and in full sight. Otherwise it is low, as
+    it is for tokens or the like that a retry restores.
 
     Quiet on: unrelated writes; a transaction here, in a caller or around every request; a second write whose failure is
     caught; migrations, seeds and scripts; a form's `save(commit=False)`, which writes nothing.
@@ -48,7 +49,9 @@ def split_writes(pair: Pair, repo: Repo) -> Iterator[Finding]:
 def _is_harmful(repo: Repo, pair: Pair) -> bool:
     if pair.bond == "replace" and not _DISPOSABLE.isdisjoint(words(pair.first.what.label)[-1:]):
         return False
-    is_shown = pair.bond == "transfer" or is_in_full_sight(repo, pair.second.calls[0])
+    call = pair.second.calls[0]
+    waiter = waiter_of(repo, call) if pair.bond == "transfer" else None
+    is_shown = (waiter is not None and waiter.kind != "plug-in") or is_in_full_sight(repo, call)
     return is_shown and breaks_habit(repo, pair) is not False
 
 

@@ -13,6 +13,7 @@ from bughunt.api.transactions import (
 )
 
 _LEAVES_LOOP = Pattern(r"\b(break|return)\b")
+_PING = Pattern(r"""(text\()?["'`]select (1|now\(\));?["'`]\)?""")
 _OUTCOMES = {
     "lock": "the lock stays held, and the next caller waits for it",
     "pooled connection": "the pool loses a connection each time, until every query waits",
@@ -29,8 +30,8 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
     Fires on: a release that an early return or a failing call skips, and a connection that is never released.
     It is medium where a tested return or raise skips the release of a mutex or of a shared pool's connection, where
     that connection's own failing query does, for a connection that each call takes and none releases, and in full
-    sight. Otherwise it is low, as it is where Python closes a forgotten
-    connection.
+    sight. Otherwise it is low, as it is where Python closes a forgotten connection, and where only a `SELECT 1` can
+    fail.
 
     Quiet on: `finally` and `with`; a connection that is returned, stored or handed to a helper that closes it; a path
     on which the lock was refused; a pool that is shut down; a script or a `main`, whose process ends anyway; a worker
@@ -68,6 +69,8 @@ def _runs_for_ever(taken: ir.Call) -> bool:
 
 def _is_harmful(repo: Repo, holding: Holding, exit: ir.Node, is_planned: bool) -> bool:
     taken, releases = holding.node, holding.releases
+    if releases and not is_planned and _only_pings(holding):
+        return False
     if holding.is_collected:
         is_minor = not releases or (holding.what == "file connection" and not isinstance(exit, ir.Return))
         return not is_minor and is_in_full_sight(repo, taken)
@@ -82,6 +85,13 @@ def _is_harmful(repo: Repo, holding: Holding, exit: ir.Node, is_planned: bool) -
         is_lasting = taken.receiver is None or is_shared(taken.receiver)  # A pool made for one job ends with it.
         is_shown = is_lasting and (is_planned or not releases or _is_own_query(holding, exit))
     return is_shown or is_in_full_sight(repo, taken)
+
+
+def _only_pings(holding: Holding) -> bool:
+    """A `SELECT 1` fails only on a dead connection, which the pool drops anyway."""
+    calls = holding.node.scope.find(ir.Call)
+    sent = [each for each in calls if each.args and holding.node.end <= each.start < holding.releases[0].start]
+    return bool(sent) and all(_PING.fullmatch(each.args[0].text) for each in sent)
 
 
 def _is_plain_mutex(taken: ir.Call) -> bool:

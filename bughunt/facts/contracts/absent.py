@@ -75,10 +75,11 @@ def _is_a_slip(name: str, known: list[str]) -> bool:
 
 def _lacking_holder(repo: Repo, use: ir.Member) -> ir.Module | ir.Class | None:
     """The project's module or class that lacks a member which is read from it."""
-    holder = None if is_target(use) else resolve(repo, use.base)
+    is_common = use.name in _OF_EVERY_OBJECT + _OF_A_RECORD or use.name.endswith("__")
+    holder = None if is_common or is_target(use) else resolve(repo, use.base)
     if not isinstance(holder, ir.Module | ir.Class | Instance) or member_bindings(repo, holder, use.name):
         return None
-    if not is_certain(repo, use.base) or use.name in _OF_EVERY_OBJECT + _OF_A_RECORD or use.name.endswith("__"):
+    if not is_certain(repo, use.base):
         return None
     if isinstance(holder, ir.Module):
         variable = variable_of(root_of(use))

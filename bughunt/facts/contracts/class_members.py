@@ -7,6 +7,7 @@ import re
 from bughunt.core.pattern import Pattern
 from bughunt.facts.contracts.classes import is_closed, own_lineage, subclasses_of
 from bughunt.facts.contracts.module_names import is_set_from_outside, is_untyped
+from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -19,6 +20,8 @@ def class_lacks(repo: Repo, definition: ir.Class, name: str) -> bool:
     """And so does every subclass. A family of which nothing is made may be a mixin for code out of sight."""
     if definition.is_python and name.startswith("__"):
         return _never_binds(repo, definition, name)  # Python prefixes it with the class's name, so no other has it.
+    if name.startswith("$"):
+        return False  # The mark of a member that a framework injects.
     if not (
         is_untyped(definition.module.path) and is_closed(repo, definition) and _never_binds(repo, definition, name)
     ):
@@ -58,5 +61,7 @@ def is_target(member: ir.Member) -> bool:
 
 
 def _is_used(repo: Repo, definition: ir.Class) -> bool:
-    uses = re.compile(rf"(?<!class )\b{re.escape(definition.name)}(\(|\.\w)")
+    """Made, or asked for a member of its own. A class that is only handed to a framework gets members from it."""
+    members = "|".join(re.escape(name) for each in own_lineage(repo, definition) for name in declared_members(each))
+    uses = re.compile(rf"(?<!class )\b{re.escape(definition.name)}(\(|\.({members or '$^'})\b)")
     return any(uses.search(repo.text(path)) for path in repo.mentioning(definition.name, definition.module.language))

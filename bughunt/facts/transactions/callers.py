@@ -12,7 +12,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.facts.callers import MAX_FILES, mentions_in
 from bughunt.resolve.calls import libraries
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import resolve
+from bughunt.resolve.values import External, resolve
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
@@ -49,7 +49,8 @@ def _may_be(repo: Repo, mention: Node, function: ir.Function) -> bool:
     if value is function or not isinstance(mention, ir.Member) or function.owner is None:
         return value is function
     overridden = value.owner if isinstance(value, ir.Function) else None
-    return value is None or (
+    is_unknown = value is None or (isinstance(value, External) and "()" in value.name)  # A library may give any row.
+    return is_unknown or (
         overridden is not None and bool(function.owner.bases) and mention.text.startswith(("self.", "cls.", "this."))
     )
 
