@@ -122,7 +122,7 @@ def _in_sql(repo: Repo, statement: Statement) -> Iterator[TiedPage]:
     for select in statement.selects:
         keys = [key.expr for key in select.order]
         is_paged = select.offset and select.limit and not _is(select.offset, "0") and not _is(select.limit, "1")
-        if is_paged and tied_keys(repo, statement, select, keys):
+        if is_paged and select.sources and tied_keys(repo, statement, select, keys):
             names = [
                 key.name if key.op == "column" else statement.quoted(key).strip("`")
                 for key in map(select.meaning_of, keys)
