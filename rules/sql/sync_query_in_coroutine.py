@@ -16,7 +16,7 @@ def sync_query_in_coroutine(query: Query, repo: Repo) -> Iterator[Finding]:
     over a queryset there.
 
     Quiet on: `aget` and the other async methods, `async for`, nested functions, related managers, whose rows may have
-    been prefetched, and projects that set `DJANGO_ALLOW_ASYNC_UNSAFE`.
+    been prefetched, projects that set `DJANGO_ALLOW_ASYNC_UNSAFE`, and those whose Django may be older than 3.0.
     """
     call, function, user = query.node, query.node.function, query.node.parent
     if query.library != "django" or not (query.is_run and query.model and function and function.is_async):
@@ -24,7 +24,7 @@ def sync_query_in_coroutine(query: Query, repo: Repo) -> Iterator[Finding]:
     is_lazy = call.name == "iterator" or isinstance(user, ir.Spread) or (isinstance(user, ir.Loop) and user.is_async)
     is_async = isinstance(user, ir.Await) or (call.name.startswith("a") and call.name not in ("all", "aggregate"))
     rows = None if is_lazy or is_async else queried_by(repo, call)
-    if rows is None or is_overridden(repo, rows.table, call.name) or allows_blocking_queries(repo):
+    if rows is None or is_overridden(repo, rows.table, call.name) or allows_blocking_queries(repo, call):
         return
     yield Finding(
         call,

@@ -9,10 +9,15 @@ from bughunt.concepts.queries.query import Query
 from bughunt.concepts.tables.table import Table
 from bughunt.facts.schema.loaded_rows import LoadedRow
 from bughunt.facts.schema.querysets import queried_by
+from bughunt.facts.sight import is_in_full_sight
+from bughunt.resolve.manifests import version_of
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import string_of, user_of
+
+_SERVES_ASGI = "get_asgi_application"
+"""It came with the check, in Django 3.0."""
 
 
 def failure_of_unloaded(repo: Repo, row: LoadedRow, read: ir.Member) -> str | None:
@@ -41,7 +46,7 @@ def _is_left_out_by_django(repo: Repo, row: LoadedRow, name: str) -> bool:
         if not step.args or any(name in (string_of(each) or name) for each in step.args):
             return False
     is_from_a_parent = not re.search(r"\.objects\b|_404", " ".join(each.text for each in (call, *rows.steps)))
-    return not is_from_a_parent and not allows_blocking_queries(repo)
+    return not is_from_a_parent and not allows_blocking_queries(repo, call)
 
 
 def _is_left_out_by_session(query: Query, table: Table, name: str) -> bool:
@@ -66,6 +71,15 @@ def _is_left_out_by_options(query: Query, table: Table, name: str) -> bool:
     return is_written_out and name not in asked.text
 
 
-def allows_blocking_queries(repo: Repo) -> bool:
-    """Whether the project tells Django to send them from coroutines too."""
+def allows_blocking_queries(repo: Repo, query: ir.Call) -> bool:
+    """Whether Django may send them from coroutines too: it is older than the check, or the project turns that off."""
+    if version := version_of(repo, "django", query.module.path):
+        has_check = version >= (3,)
+    else:
+        is_async_api = query.name.startswith(("aget", "afirst", "alast"))
+        has_check = (
+            is_async_api or is_in_full_sight(repo, query) or bool(repo.mentioning(_SERVES_ASGI, Language.PYTHON))
+        )
+    if not has_check:
+        return True
     return any(repo.mentioning("DJANGO_ALLOW_ASYNC_UNSAFE", each) for each in (Language.PYTHON, Language.TEXT))
