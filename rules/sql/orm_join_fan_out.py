@@ -26,7 +26,7 @@ def orm_join_fan_out(subject: ir.Call | Query, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a sum or count beside an aggregate or a join over another to-many relation; and a paged query of one
     model that joins, filters through or includes a to-many relation with no DISTINCT or GROUP BY. A count is low
-    unless it is in full sight, as many only say whether there are any.
+    unless it is in full sight, as many only say whether there are any. So is a page whose joined rows are filtered.
 
     Quiet on: `distinct=True`, subqueries, aggregates over the same relation, counts that are compared with zero, joins
     narrowed to one row, and TypeORM's `take` and `skip`.
@@ -54,5 +54,5 @@ def orm_join_fan_out(subject: ir.Call | Query, repo: Repo) -> Iterator[Finding]:
                 remedy=f"make the rows distinct, or test for `{many.name}` in a subquery",
                 subject=f"{table.model} {many.name}",
                 related=[(subject.offset, "paged here")],
-                severity=Severity.MEDIUM,
+                severity=Severity.LOW if many.is_sifted and not is_in_full_sight(repo, many.node) else Severity.MEDIUM,
             )

@@ -28,6 +28,8 @@ _STEPS = ("annotate", "aggregate", "alias")
 class Join(NamedTuple):
     name: str
     node: Node
+    is_sifted: bool = False
+    """Whether a filter picks among the joined rows, and so may leave one for each parent."""
 
 
 class Aggregate(NamedTuple):
@@ -197,13 +199,10 @@ def _joins_to_many(repo: Repo, table: Table, query: Query) -> Iterator[Join]:
         keys = [key.columns for key in other.foreign_keys if key.target == table.name]
         refers_back = any(key.target == other.name for key in table.foreign_keys)
         if relation.is_many if relation else keys and not refers_back:
-            fixed = [
-                each.column
-                for each in query.filters
-                if each.operator == "=" and each.is_required and f"{other.model}." in each.node.text
-            ]
+            sieves = [each for each in query.filters if f"{other.model}." in each.node.text]
+            fixed = any(each.operator == "=" and each.is_required for each in sieves)
             is_narrowed = fixed or (
                 len(call.args) > 1 and call.args[1].text.count("==") + call.args[1].text.count("eq(") > 1
             )
             if not is_narrowed and not (keys and with_migrations(repo, other).is_unique(keys[0]) is not False):
-                yield Join(other.model, call.args[0])
+                yield Join(other.model, call.args[0], is_sifted=bool(sieves))
