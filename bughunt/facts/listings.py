@@ -1,6 +1,6 @@
 """Lists that a project's users ask for and wait on, where a slow or wrong page is noticed."""
 
-from bughunt.concepts.queries.orm_pages import paging_view_at
+from bughunt.concepts.queries.list_views import paging_view_at
 from bughunt.concepts.scripts import is_one_off
 from bughunt.core.naming import words
 from bughunt.facts.entry_points import serves_requests

@@ -31,8 +31,9 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the read looks like a plain attribute, but sends a query each time, so a long list is slow.
 
     Fires on: a loop, a serialiser or a paginator's callback that reads a lazy relation or a column left out by `only`,
-    `defer` or `deferred`, directly or through helpers and the model's own properties. Where other code decides how
-    many rows there are, it is low unless they are a page that users ask for.
+    `defer` or `deferred`, directly or through helpers, nested serialisers and the model's own properties. Where other
+    code decides how many rows there are, it is low unless they are a page that users ask for. A page of one parent's
+    rows must also have a paginator of its own, load other relations eagerly, or cost several queries a row.
 
     Quiet on: relations that the query or the model loads eagerly, a foreign key's own column, reads on an error path,
     loops that save each row or prepare a write, queries that are partly out of sight, migrations and one-off scripts.
@@ -43,23 +44,26 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
     table = model_of_query(repo, query) or assumed_model(repo, rows)
     if table is None or query.rows != "many" or is_part_of_a_write(repo, rows.node):
         return
-    for read in rows.reads(table):
-        is_rare = read.node.enclosing(ir.Catch) or read.node.enclosing(ir.Raise)
-        name = None if is_rare else lazy_attribute(repo, table, query, read)
-        if name and not has_own_manager(repo, table, query):
-            yield Finding(
-                read.entry,
-                bug=f"`{table.model}.{name}` is loaded with a query of its own for each row",
-                trigger=f"{place_of(rows.node)} gets 100 rows of `{table.name}`: up to 100 more queries follow",
-                remedy=_remedy(repo, query, table, name),
-                subject=f"{table.model}.{name}",
-                related=[
-                    (query.steps[0].call, "the rows come from here"),
-                    *([] if read.node is read.entry else [(read.node, "read here")]),
-                ],
-                severity=None if is_in_full_sight(repo, rows.node) or _slows_a_listing(repo, rows) else Severity.LOW,
-            )
-            return
+    usual = (read for read in rows.reads(table) if not (read.node.enclosing(ir.Catch) or read.node.enclosing(ir.Raise)))
+    lazy = [(name, read) for read in usual if (name := lazy_attribute(repo, table, query, read))]
+    if not lazy or has_own_manager(repo, table, query, adding="eager"):
+        return
+    name, read = lazy[0]
+    view = None if rows.node.function else rows.node.enclosing(ir.Class)
+    is_firm = is_in_full_sight(repo, rows.node) or _slows_a_listing(repo, rows, {each for each, _ in lazy})
+    yield Finding(
+        read.entry,
+        bug=f"`{table.model}.{name.replace('__', '.')}` is loaded with a query of its own for each row",
+        trigger=f"{f'`{view.name}`' if view else place_of(rows.node)} gets 100 rows of `{table.name}`: "
+        "up to 100 more queries follow",
+        remedy=_remedy(repo, query, table, name),
+        subject=f"{table.model}.{name}",
+        related=[
+            (query.steps[0].call, "the rows come from here"),
+            *([] if read.node is read.entry else [(read.node, "read here")]),
+        ],
+        severity=None if is_firm else Severity.LOW,
+    )
 
 
 def _remedy(repo: Repo, query: Query, table: Table, name: str) -> str:
@@ -75,7 +79,9 @@ def _remedy(repo: Repo, query: Query, table: Table, name: str) -> str:
     return f"add `{form.format(model=table.model, name=name)}` to the query"
 
 
-def _slows_a_listing(repo: Repo, rows: RowPass) -> bool:
+def _slows_a_listing(repo: Repo, rows: RowPass, lazy: set[str]) -> bool:
+    """A list that may be brief matters if each row costs several queries, or if its query takes care over others."""
     if rows.is_listing:
-        return not is_for_staff(rows.node)
+        is_costly = not rows.may_be_brief or len(lazy) > 1 or rows.query.has_step("eager")
+        return is_costly and not is_for_staff(rows.node)
     return is_paged(repo, rows.query) and is_listed_for_users(repo, rows.node)

@@ -9,7 +9,7 @@ from bughunt.api.queries import (
     paged_levels,
     paged_queries,
 )
-from bughunt.api.schema import dialect_of, table_of, table_of_model
+from bughunt.api.schema import dialect_of, has_own_manager, table_of, table_of_model
 
 # A hole just before LIMIT may be the ORDER BY, unless it is a value, a table or a condition.
 _MAY_BE_ORDERED = Pattern(
@@ -29,9 +29,9 @@ def unordered_pagination(paged: Query | ir.Node, repo: Repo) -> Iterator[Finding
     PostgreSQL any update moves a row. Prisma falls back to the primary key, which is no help when keys are random.
 
     Fires on: an offset, a queryset slice or a paginator over a query with no ordering, or whose ordering is
-    `undefined` on one branch. Also a Django `ListView` that names only its model. Where other code decides whether
-    there is a second page, it is low unless that branch is one of several. It is low for an ORM on SQLite, where an
-    update leaves a row in its place.
+    `undefined` on one branch. Also a Django or REST framework view that pages, by its own word or by the settings.
+    Where other code decides whether there is a second page, it is low unless that branch is one of several. It is low
+    for an ORM on SQLite, where an update leaves a row in its place.
 
     Quiet on: a bare LIMIT, which is a probe, a claim or a batch; a query that other code may still order; a model
     with a default ordering; a Prisma cursor, or model with an integer key; Django's empty `none()`; a view
@@ -94,8 +94,10 @@ def _is_noticed(repo: Repo, query: Query, pager: ir.Node) -> bool:
 def _is_ordered_by_default(repo: Repo, query: Query) -> bool:
     table = table_of(repo, query)
     if table is None:
-        return False
+        return query.library == "django" and not is_in_full_sight(repo, query.node)  # Its Meta may have one.
     keys = filter(None, map(table.column, table.primary_key)) if query.traits.get("pages_by_primary_key") else ()
+    if table.library == "django" and (not table.is_complete or has_own_manager(repo, table, query, adding="order")):
+        return True  # A package's base class, such as a tree's, may bring one.
     return bool(table.ordering) or any("int" in key.type.lower() or "serial" in key.type.lower() for key in keys)
 
 

@@ -21,8 +21,9 @@ from bughunt.resolve.constants import call_options, constant_of
 from bughunt.resolve.dataflow import source_of
 from bughunt.resolve.imports import package_of
 from bughunt.resolve.manifests import depends_on
+from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
-from bughunt.resolve.values import origin_of
+from bughunt.resolve.values import lineage, origin_of
 from bughunt.resolve.variables import reaching, variable_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
@@ -79,6 +80,8 @@ def vocabulary(repo: Repo, language: Language) -> tuple[frozenset[str], dict[str
 def chain_at(repo: Repo, node: Node) -> Chain | None:
     """The query that an expression holds. Steps added on only some paths are all included."""
     match node:
+        case ir.Member(name="queryset") | ir.Call(name="get_queryset") if declared := _declared_by_view(repo, node):
+            return chain_at(repo, declared)
         case ir.Call():
             return _chain_of_call(repo, node)
         case ir.Name():
@@ -91,12 +94,25 @@ def chain_at(repo: Repo, node: Node) -> Chain | None:
     return None
 
 
+def _declared_by_view(repo: Repo, node: Node) -> Node | None:
+    """The `queryset` of a view's own body, where its `get_queryset` builds on it."""
+    view = node.function.owner if node.function and node.function.name == "get_queryset" else None
+    bindings = declared_members(view).get("queryset", []) if view else []
+    if view is None or len(bindings) != 1 or "self.queryset =" in view.text:
+        return None
+    if isinstance(node, ir.Member):
+        return bindings[0].value if dotted(node.base) == "self" else None
+    bases = (each for each in lineage(repo, view)[1:] if isinstance(each, ir.Class))
+    is_frameworks = dotted(node) == "super().get_queryset()" and all("get_queryset" not in each.text for each in bases)
+    return bindings[0].value if is_frameworks else None
+
+
 def _chain_of_call(repo: Repo, call: ir.Call) -> Chain | None:
     names, managers = vocabulary(repo, call.module.language)
     receiver = call.receiver
     if isinstance(receiver, ir.Member) and receiver.name in managers and _is_manager(receiver):
         return Chain(managers[receiver.name], (), None).then(call)
-    below = chain_at(repo, receiver) if isinstance(receiver, ir.Call | ir.Name | ir.Await) else None
+    below = chain_at(repo, receiver) if isinstance(receiver, ir.Call | ir.Name | ir.Await | ir.Member) else None
     if below and not below.has_ended:
         return below.then(call)
     if call.name in names and (started := _started(repo, call)):

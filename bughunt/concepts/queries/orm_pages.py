@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from copy import copy
 
 from bughunt.concepts.queries.finder import distinct_queries
+from bughunt.concepts.queries.list_views import cuts_pages, listed_rows, paging_view_at
 from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.query import Query
+from bughunt.concepts.tables.reading import class_value, outside_bases
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import arguments_by_param, callee_of
-from bughunt.resolve.constants import constant_of
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import member_bindings, resolve
+from bughunt.resolve.values import resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, is_null, next_call
 from bughunt.syntax.sql.outline import HOLE, levels
 
-_REORDERS = frozenset({"ordering", "get_ordering", "list", "filter_queryset", "paginate_queryset"})
-_ROOM_FOR_ALL = 1000
-"""A page size that is chosen so that there is no second page."""
+_OWN_ROWS = ("queryset", "get_queryset", "paginate_queryset")
+_REORDERS = ("ordering", "get_ordering")
 _RAW_OFFSET = Pattern(
     r"(?<![:$@.])\boffset\s+[a-z$?:%\x01@({]"
     r"|\blimit\s+(?!1\s)\S+\s+offset\s+[1-9]|\blimit\s+[^\s,]+\s*,\s*[\w$?:%\x01@]"
@@ -78,30 +78,13 @@ def _cut_in_python(repo: Repo, module: ir.Module) -> Iterator[Query]:
                 yield _cut(query, call)
 
 
-def paging_view_at(repo: Repo, node: Node) -> ir.Class | None:
-    """The Django view around the node, if it names a page size or a paginator that cuts pages by an offset."""
-    view = node if isinstance(node, ir.Class) else node.enclosing(ir.Class, across_functions=True)
-    members = declared_members(view) if view else {}
-    bindings = members.get("pagination_class") or members.get("paginate_by")
-    pager = bindings[-1].value if bindings else None
-    if pager is None or is_null(pager) or "Cursor" in pager.text:
-        return None
-    sizes = [each.value for each in member_bindings(repo, resolve(repo, pager), "page_size")[-1:]] or [pager]
-    size = constant_of(repo, sizes[0])
-    return None if isinstance(size, int) and size >= _ROOM_FOR_ALL else view
-
-
 def _paged_by_views(repo: Repo, module: ir.Module) -> Iterator[Query]:
     """The querysets of views that page, and leave the order to the query."""
-    views = module.find(ir.Class) if module.holds(b"paginat") else ()
-    for view in (each for each in views if paging_view_at(repo, each)):
-        members = {name: bindings[-1] for name, bindings in declared_members(view).items()}
-        source = members.get("get_queryset") or members.get("queryset")
-        if source is None or not _REORDERS.isdisjoint(members):
-            continue
-        given = [each.value for each in source.site.find(ir.Return)] or [source.value]
-        for query in (query_held_by(repo, each) for each in given if each and each.module is module):
-            yield from [_cut(query, query.node)] if query and query.node.module is module and not query.is_run else ()
+    for view in module.find(ir.Class) if module.holds(b"queryset") else ():
+        queries = [query_held_by(repo, each) for each in listed_rows(repo, view)]
+        unsent = [query for query in queries if query and query.node.module is module and not query.is_run]
+        if unsent and not any(class_value(repo, view, name) for name in _REORDERS) and cuts_pages(repo, view):
+            yield from (_cut(query, query.node) for query in unsent)
 
 
 def models_paged_whole(repo: Repo, module: ir.Module) -> Iterator[Node]:
@@ -110,15 +93,18 @@ def models_paged_whole(repo: Repo, module: ir.Module) -> Iterator[Node]:
         members = declared_members(view)
         is_list = any(dotted(base).endswith("ListView") for base in view.bases)
         is_plain = is_list and not any(isinstance(resolve(repo, base), ir.Class) for base in view.bases)
-        if is_plain and {"queryset", "get_queryset", *_REORDERS}.isdisjoint(members) and paging_view_at(repo, view):
+        if is_plain and {*_OWN_ROWS, *_REORDERS}.isdisjoint(members) and paging_view_at(repo, view):
             yield from (each.value for each in members.get("model", [])[-1:] if each.value)
 
 
 def _pages_first_argument(repo: Repo, call: ir.Call) -> bool:
     """Django's Paginator, or a helper that pages the query without ordering it."""
+    if isinstance(kind := resolve(repo, call.callee), ir.Class):
+        return "Paginator" in outside_bases(repo, kind) and "order" not in kind.text
     helper = callee_of(repo, call)
     if helper is None:
-        return call.name == "Paginator"
+        view = call.function.owner if call.function and dotted(call.callee) == "self.paginate_queryset" else None
+        return cuts_pages(repo, view) if view else call.name == "Paginator"
     params = [param for param, argument in arguments_by_param(call, helper).items() if argument is call.args[0]]
     variable = variable_of(params[0].target) if params else None
     methods = {follower.name for use in (variable.uses if variable else ()) if (follower := next_call(use))}

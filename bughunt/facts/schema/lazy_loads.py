@@ -8,13 +8,14 @@ from functools import partial
 from typing import NamedTuple
 
 from bughunt.concepts.iterations import iterations
-from bughunt.concepts.queries.orm_pages import paging_view_at
+from bughunt.concepts.queries.list_views import cuts_pages, listed_rows
 from bughunt.concepts.queries.query import Query
-from bughunt.concepts.tables.reading import class_value, outside_bases, vocabulary
+from bughunt.concepts.tables.reading import class_value, outside_bases
 from bughunt.concepts.tables.table import Column, Relation, Table
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.facts.schema.relations import relation_of
+from bughunt.facts.schema.querysets import manager_classes
+from bughunt.facts.schema.relations import related_table, relation_of
 from bughunt.facts.schema.rows import (
     Read,
     item_uses,
@@ -23,21 +24,20 @@ from bughunt.facts.schema.rows import (
     query_behind,
     reads_in,
     reads_of,
-    serialised_reads,
 )
+from bughunt.facts.schema.serialisers import list_serialiser, serialised_reads
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.calls import explicit_params
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
-from bughunt.snapshots.kinds import Language
+from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import is_discarded, next_call, string_of
 
-_LISTS = Pattern(r"List|ModelViewSet", re.NOFLAG)
-_STAFF_ONLY = Pattern(r"(staff|admin|superuser)(?!\w*ReadOnly)")
-_TAKES_OVER_A_LIST = ("list", "filter_queryset", "get_serializer_class")
+_LOADS_FOR_SERIALISER = Pattern(r"prefetch|eager|optimi[sz]")
+_STAFF_ONLY = Pattern(r"(staff|admin|superuser|moderator|editor)(?!\w*ReadOnly)")
 _ROW_FIELDS = frozenset(
     {"name", "title", "email", "username", "first_name", "last_name", "full_name", "slug", "price", "address", "phone"}
 )
@@ -54,6 +54,8 @@ class RowPass(NamedTuple):
     reads: Callable[[Table], Iterable[Read]]
     is_listing: bool = False
     """Whether a paginator or a view that pages goes through them."""
+    may_be_brief: bool = False
+    """Whether they are one parent's, and nothing shows that they fill a page."""
 
 
 def row_passes(repo: Repo, module: ir.Module) -> list[RowPass]:
@@ -97,7 +99,12 @@ def _found_passes(repo: Repo, module: ir.Module) -> Iterator[RowPass]:
         is_many, is_paged = call.argument(None, "many"), "paginat" in call.name.lower()
         if is_many and call.function and any(f"{call.name}=" in each.text for each in call.function.decorators):
             continue  # An action names a serialiser of its own.
-        if call.args and (is_many or is_paged) and (query := query_behind(repo, call.args[0])):
+        pager = _pager_behind(call.args[0]) if is_many and call.args else None
+        if pager and (query := query_behind(repo, pager.args[0])):
+            is_listing = not _is_for_staff(repo, call.enclosing(ir.Class, across_functions=True))
+            for page in _handed(repo, query, call.callee, call, is_listing=is_listing):
+                yield page._replace(may_be_brief=_is_of_one_parent(query))
+        elif call.args and (is_many or is_paged) and (query := query_behind(repo, call.args[0])):
             for each in [call.callee] if is_many else [*call.args[1:], *(field.value for field in call.keywords)]:
                 yield from _handed(repo, query, each, call, is_listing=is_paged)
     for view in module.find(ir.Class) if module.holds(b"serializer_class") else ():
@@ -106,29 +113,37 @@ def _found_passes(repo: Repo, module: ir.Module) -> Iterator[RowPass]:
 
 def _listed_by_view(repo: Repo, view: ir.Class) -> Iterator[RowPass]:
     """A REST framework view that leaves its list to the framework."""
-    members, serialiser = declared_members(view), class_value(repo, view, "serializer_class")
-    source = members.get("get_queryset") or members.get("queryset")
-    if not (source and serialiser and any(_LISTS.search(base) for base in outside_bases(repo, view))):
+    sources = listed_rows(repo, view)
+    if not sources or not (serialiser := list_serialiser(repo, view)):
         return
-    hooks = (*_TAKES_OVER_A_LIST, *(() if "get_queryset" in members else ("get_queryset",)))
-    if any(class_value(repo, view, name) for name in hooks):
+    if any(_LOADS_FOR_SERIALISER.search(base) for base in outside_bases(repo, view)):
         return
-    for rows in filter(None, [each.value for each in source[-1].site.find(ir.Return)] or [source[-1].value]):
+    for rows in sources:
         if (query := query_behind(repo, rows)) and not query.has_step("empty"):
-            yield from _handed(repo, query, serialiser, rows, is_listing=_fills_pages(repo, view, query))
+            is_listing = cuts_pages(repo, view) and not _is_for_staff(repo, view)
+            is_brief = _is_of_one_parent(query) and "pagination_class" not in declared_members(view)
+            for each in _handed(repo, query, serialiser, rows, is_listing=is_listing):
+                yield each._replace(may_be_brief=is_brief)
 
 
-def _fills_pages(repo: Repo, view: ir.Class, query: Query) -> bool:
-    """For users, by a paginator of its own; or by the project's, unless it lists only one parent's rows."""
+def _is_for_staff(repo: Repo, view: ir.Class | None) -> bool:
     permissions = class_value(repo, view, "permission_classes")
-    if permissions and _STAFF_ONLY.search(permissions.text):
-        return False
-    if paging_view_at(repo, view):
-        return True
-    if any(each.operator == "=" and each.is_required for each in query.filters):
-        return False
-    setting = vocabulary(repo, "django")["paging"]["setting"]
-    return not class_value(repo, view, "pagination_class") and bool(repo.mentioning(setting, Language.PYTHON))
+    return bool(permissions and _STAFF_ONLY.search(permissions.text))
+
+
+def _is_of_one_parent(query: Query) -> bool:
+    return any(each.operator == "=" and each.is_required for each in query.filters)
+
+
+def _pager_behind(page: Node) -> ir.Call | None:
+    """The call that cuts a page from its first argument, if nothing is loaded into the page afterwards."""
+    bindings = reaching(page) if isinstance(page, ir.Name) else []
+    site = bindings[0].site if len(bindings) == 1 else None
+    call = site.value if isinstance(site, ir.Assign) else None
+    is_pager = isinstance(call, ir.Call) and call.args and "paginat" in call.name.lower()
+    return (
+        call if is_pager and isinstance(call, ir.Call) and "prefetch_related_objects" not in page.scope.text else None
+    )
 
 
 def _is_worked_on(row: Node) -> bool:
@@ -174,13 +189,15 @@ def assumed_model(repo: Repo, rows: RowPass) -> Table | None:
 
 def lazy_attribute(repo: Repo, table: Table, query: Query, read: Read) -> str | None:
     """The relation or deferred column that this read sends a query for."""
-    name, follower = read.name, next_call(read.node)
+    name = read.name
     if table.library == "sequelize":
         getters = {f"get{each[:1].upper()}{each[1:]}": each for each in table.relations}
         return getters.get(name)
     asked = " ".join(step.call.text.rpartition(step.call.name)[2] for step in query.steps if step.role == "eager")
     if "relations" in query.options or _asks_for_all(query) or re.search(rf"\b{re.escape(name)}(\b|__)", asked):
         return None
+    if "__" in name.strip("_"):
+        return name if _is_lazy_beyond(repo, table, read, asked) else None
     column = table.column(name)
     if column and name not in table.relations:
         return (
@@ -191,10 +208,25 @@ def lazy_attribute(repo: Repo, table: Table, query: Query, read: Read) -> str | 
     relation = relation_of(repo, table, name)
     if relation is None or not relation.is_lazy or _is_pinned(table, query, name):
         return None
-    if relation.is_many and table.library == "django" and isinstance(read.node, ir.Member):
-        # A related manager sends nothing by itself.
-        return name if follower and follower.name in ("all", "count", "exists") else None
-    return name
+    return name if table.library != "django" or _sends_query(relation, read) else None
+
+
+def _sends_query(relation: Relation, read: Read) -> bool:
+    """Django's related manager sends nothing by itself."""
+    follower = next_call(read.node)
+    is_manager = relation.is_many and isinstance(read.node, ir.Member)
+    return not is_manager or (follower is not None and follower.name in ("all", "count", "exists"))
+
+
+def _is_lazy_beyond(repo: Repo, table: Table, read: Read, asked: str) -> bool:
+    """For `a__b`, where the query loads `a` by its name alone. Django links a prefetched row back to its parent."""
+    near, _, far = read.name.partition("__")
+    first = relation_of(repo, table, near) if "Prefetch" not in asked and near in asked else None
+    other = related_table(repo, first) if first else None
+    second = relation_of(repo, other, far) if other else None
+    if not (first and other and second and second.is_lazy) or far == first.reverse or second.target == table.model:
+        return False
+    return _sends_query(second, read) and not any("_related(" in each.text for each in manager_classes(repo, other))
 
 
 def _asks_for_all(query: Query) -> bool:

@@ -9,23 +9,22 @@ from bughunt.concepts.iterations import Iteration
 from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.results import uses_of_binding
-from bughunt.concepts.tables.reading import class_value, decorators_of, members_of, own_classes
+from bughunt.concepts.tables.reading import class_value, decorators_of, own_classes
 from bughunt.concepts.tables.table import Table
-from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.models import models_in
 from bughunt.resolve.calls import arguments_by_param, callee_of
+from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of, member_bindings, resolve
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import string_of, symbol_of, unawaited
+from bughunt.syntax.shapes import symbol_of, unawaited
 
 _HELPER_DEPTH = 2
 _MAX_CALLING_FILES = 10
 _KEEPS_ROWS = frozenset({"list", "tuple", "sorted", "reversed"})
-_MANAGES = Pattern(r"def get_queryset\b")
 
 
 class Read(NamedTuple):
@@ -76,8 +75,11 @@ def gives_models(query: Query) -> bool:
     return all(len(call.args) == 1 and call.args[0] is query.model for call in lists)
 
 
-def has_own_manager(repo: Repo, table: Table, query: Query) -> bool:
-    """Whether the query starts from a manager of the project's own that can add clauses unseen."""
+def has_own_manager(repo: Repo, table: Table, query: Query, adding: str = "") -> bool:
+    """Whether the query starts from a manager of the project's own that can add clauses unseen.
+
+    With `adding`, the clauses of that role.
+    """
     start = query.steps[0].call.receiver if query.steps else None
     model = table.node if isinstance(table.node, ir.Class) else None
     manager = class_value(repo, model, start.name) if isinstance(start, ir.Member) else None
@@ -88,9 +90,18 @@ def has_own_manager(repo: Repo, table: Table, query: Query) -> bool:
         for name in definition_of(repo, manager).find(ir.Name)
         if isinstance(value := resolve(repo, name), ir.Class)
     ]
-    return any(_MANAGES.search(each.text) for kind in classes for each in own_classes(repo, kind)) or (
-        not classes and "Manager" not in manager.text
-    )
+    if not classes:
+        return "Manager" not in manager.text
+    bodies = [each for kind in classes for each in own_classes(repo, kind)]
+    starts = [binding.site for each in bodies for binding in declared_members(each).get("get_queryset", ())]
+    return any(not adding or _may_add(query, start, adding) for start in starts)
+
+
+def _may_add(query: Query, start: Node, role: str) -> bool:
+    """Whether a manager's `get_queryset` has such a step, or calls something that could."""
+    roles = {name: step.get("role") for names, step in query.traits["steps"].items() for name in names.split()}
+    calls = (each for each in start.find(ir.Call) if each.name not in ("super", "get_queryset", "Q"))
+    return any(roles.get(call.name, role) == role for call in calls)
 
 
 def item_uses(iteration: Iteration) -> list[ir.Name]:
@@ -119,18 +130,3 @@ def reads_in(repo: Repo, table: Table, param: ir.Param, entry: Node, depth: int 
     """What a helper reads from the row in a parameter whatever its other arguments are."""
     uses = [use for use in uses_of_binding(param.target) if not conditions_at(use)] if depth else []
     return (read._replace(entry=entry) for read in reads_of(repo, table, uses, depth - 1))
-
-
-def serialised_reads(repo: Repo, table: Table, serialiser: ir.Class, entry: Node) -> Iterator[Read]:
-    """The attributes that a REST framework serialiser follows: nested serialisers, dotted sources and method fields."""
-    members = members_of(own_classes(repo, serialiser))
-    for name, member in members.items():
-        field = member.value if isinstance(member, ir.Assign) else None
-        if not isinstance(field, ir.Call) or field.argument(None, "write_only"):
-            continue
-        source = string_of(field.argument(None, "source")) or name
-        method = members.get(f"get_{name}")
-        if field.name.endswith("MethodField") and isinstance(method, ir.Function) and len(method.params) > 1:
-            yield from reads_in(repo, table, method.params[1], entry)
-        elif "." in source or field.name.endswith(("Serializer", "StringRelatedField", "SlugRelatedField")):
-            yield Read(source.partition(".")[0], member, entry)
