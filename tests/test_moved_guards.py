@@ -40,3 +40,10 @@ def test_a_guard_that_may_have_moved_is_low(project, rule, elsewhere, severity):
     project.commit(GROWN | {"views.py": old, "uses.py": "from views import require_admin"})
     project.write({"views.py": new, "part1.py": elsewhere})
     assert [each["severity"] for each in project.report("diff", "--rule", rule)["findings"]] == [severity]
+
+
+def test_a_lost_admin_guard_is_low_where_the_object_is_still_checked(project):
+    checking = VIEW.replace("    Shelf.query", '    authorize(current_user, "drop", Shelf)\n    Shelf.query')
+    project.commit(GROWN | {"views.py": checking % "@admin_required"})
+    project.write({"views.py": checking % "@login_required"})
+    assert [each["severity"] for each in project.report("diff", "--rule", "guard-removed")["findings"]] == ["low"]

@@ -13,6 +13,7 @@ from bughunt.api import (
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
     Guard,
+    Level,
     Route,
     all_routes,
     defaults_in,
@@ -27,6 +28,8 @@ from bughunt.api.routes import (
     only_reads,
     opened_mounts,
     opening_default,
+    own_guards,
+    strongest,
 )
 
 _SWEEP = 3
@@ -49,8 +52,8 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     public marker, such as `AllowAny`, on a route or in the settings, is medium.
     Three or more guards that go from one file are one low finding. It is low too when the change also names the guard
     anew in a file with no routes. In a grown project, it is also low for a read, for a test that was written out in the
-    handler, for a route that is now marked public, and when the change adds or edits guard code elsewhere, or names the
-    handler or its permission in another file.
+    handler, for a route that is now marked public or still checks a permission, and when the change adds or edits guard
+    code elsewhere, or names the handler or its permission in another file.
 
     Quiet on: a route that gains anything which could check in its place: a wrapper, a test of the caller, a call that
     is given the caller; a 403 that was not about the caller; a route that does no work any more, or whose comment
@@ -91,7 +94,8 @@ def _off_routes(repo: Repo, module: ir.Module) -> Iterator[Finding]:
         is_chosen = is_sweep or may_have_moved(repo, guard)
         is_chosen = is_chosen or is_guarding_reworked(repo, route.handler, guard.node)
         is_declared = is_open_by_design(repo, route)
-        if guard.is_inline or is_declared or only_reads(repo, route):
+        is_still_checked = strongest(own_guards(repo, route)) >= Level.PERMISSION
+        if guard.is_inline or is_declared or is_still_checked or only_reads(repo, route):
             is_chosen = is_chosen or not is_in_full_sight(repo, route.node)
         yield Finding(
             route.node,

@@ -4,6 +4,7 @@ from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, rule
 from bughunt.api.queries import is_in_full_sight, query_of
 from bughunt.api.routes import (
     Route,
+    client_input_in,
     earlier_route,
     guards_of,
     is_checked_by_wrapper,
@@ -29,7 +30,7 @@ def scope_removed(route: Route, repo: Repo) -> Iterator[Finding]:
     Fires on: a query that took both the id and the caller before the change, and now takes the id alone.
 
     Quiet on: a route that gains a guard or a check of the object; admin routes; a helper that is no longer handed
-    the caller; a query that is narrowed in a new way, such as to published rows.
+    the caller; a query that is narrowed in a new way, such as to published rows, or by any value of the server's.
     """
     before, old = repo.before, earlier_route(repo, route)
     if before is None or old is None or old.handler.text == route.handler.text or is_exempt(repo, route):
@@ -63,6 +64,9 @@ def _lost_a_filter(repo: Repo, before: Repo, old: ir.Call, new: ir.Call) -> bool
     )
     if not was or not now or was.table != now.table or now.kind == "insert" or now.has_unread_filters:
         return False
+    kept = (each.value for each in now.filters if each.column not in _KEYS and each.value)
+    if any(not isinstance(value, ir.Literal) and not client_input_in(repo, value) for value in kept):
+        return False  # The server still narrows it, by a value that is not known as the caller.
     known = {call.name for call in old.find(ir.Call)} | {step.call.name for step in now.steps if step.role}
     is_narrowed_anew = any(call.name not in known for call in new.find(ir.Call))
     return not is_narrowed_anew and {each.column for each in now.filters} - _KEYS <= {

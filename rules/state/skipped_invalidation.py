@@ -1,6 +1,8 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, mentions_in, place_of, rule
+from bughunt.api.failures import is_small
+from bughunt.api.outside import has_no_callers
 from bughunt.api.state import Change, evicts_by_name, invalidation_around, writers_by_table
 
 _FEWEST_SIBLINGS = 2
@@ -15,6 +17,7 @@ def skipped_invalidation(writers: dict[ir.Function, Change], repo: Repo) -> Iter
 
     Fires on: the only function in a file that changes a table without invalidating, where at least two others do, or
     one does and names the table as it does so. A call of a store, as in `this.repo.update(…)`, counts as a change.
+    Outside a small project, a new writer that nothing calls yet is low: its caller may invalidate.
 
     Quiet on: a caller that invalidates for it; an insert where no other insert invalidates; tables whose writers
     differ.
@@ -51,4 +54,5 @@ def skipped_invalidation(writers: dict[ir.Function, Change], repo: Repo) -> Iter
         remedy=f"use `{habit}` after this write, as {place_of(others[0])} does",
         subject=write.label,
         related=[(writers[function].node, "invalidates after writing") for function in others[:2]],
+        severity=Severity.LOW if not is_small(repo) and has_no_callers(repo, write.node) else None,
     )

@@ -15,7 +15,7 @@ from bughunt.syntax.shapes import dotted, string_of, unawaited
 _CARRIER = r"(self\.|this\.)?(req|request|ctx|context|info|socket|ws|websocket|client|g|c|self|this|opts|event|locals)"
 _IDENTITY = (
     r"_?(current|active|logged|authed)?_?(user|session|auth|tenant|org|team|account|workspace|company|member|principal"
-    r"|identity|viewer|actor|requester|claims|jwt|role|permission|is_?admin|uid|app\b)\w*"
+    r"|identity|profile|viewer|actor|requester|claims|jwt|role|permission|is_?admin|uid|app\b)\w*"
 )
 _CALLER = Pattern(
     rf"{_CARRIER}(\.(context|ctx|state|data|request|req|locals|scope|var))*\.{_IDENTITY}|res(ponse)?\.locals\."
