@@ -206,6 +206,23 @@ def test_rating_in_a_grown_project(rule, suffix, source, expected):
     assert ratings(rule, suffix, source, GROWN) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("user", "expected"),
+    [
+        ("", "low"),
+        ("from blog.feeds import latest", "low"),
+        ("from .feeds import latest", "high"),
+        ("from shop import (\n    feeds,\n)", "high"),
+        ("include('shop.feeds')", "high"),
+    ],
+)
+def test_a_broken_import_is_low_in_a_module_that_nothing_loads(user, expected):
+    kept = GROWN | {"shop/__init__.py": "", "shop/feeds.py": "from .models import Offer\n", "shop/urls.py": user}
+    base, head = (Snapshot.of_texts(kept | {"shop/models.py": f"class {name}: ...\n"}) for name in ("Offer", "Deal"))
+    rules = [each for each in built_in_rules() if each.name == "missing-export"]
+    assert [each.severity.label for each in Hunt(Change(base, head), rules).run().findings] == [expected]
+
+
 def test_a_removed_module_breaks_only_the_imports_that_are_left():
     views = "def pay():\n    from shop.billing import charge, refund\n    from shop.local import KEY\n"
     views += "    if IS_PAID:\n        from shop.premium import perks\n"

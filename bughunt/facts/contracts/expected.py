@@ -2,20 +2,45 @@
 
 from __future__ import annotations
 
+import posixpath
+import re
+
 from bughunt.concepts.scripts import is_sample
+from bughunt.facts.contracts.module_names import stem_of
 from bughunt.facts.sight import is_in_full_sight
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.ir import Node
 
 
 def is_aside(repo: Repo, use: Node) -> bool:
-    """In a grown project's examples, a plain class's `__repr__`, or the `__main__` block that tried a module out."""
+    """In a grown project's examples, a plain class's `__repr__`, a `__main__` block, or a module that nothing loads."""
     is_trial = any(isinstance(each, ir.If) and "__main__" in each.test.text for each in use.ancestors())
     method = use.function
     is_for_debugging = method and method.name in ("__str__", "__repr__") and method.owner and not method.owner.bases
-    return bool(is_trial or is_for_debugging or is_sample(use.module)) and not is_in_full_sight(repo, use)
+    is_idle = is_trial or is_for_debugging or is_sample(use.module) or (not method and _is_forgotten(repo, use.module))
+    return bool(is_idle) and not is_in_full_sight(repo, use)
+
+
+@memoised
+def _is_forgotten(repo: Repo, module: ir.Module) -> bool:
+    """A package's module that the change leaves alone and no other file imports.
+
+    Had a framework loaded it by its name, the failure would have stopped the project from starting.
+    """
+    folder, stem = posixpath.dirname(module.path), stem_of(module)
+    is_edited = repo.change is not None and repo.before is not None and module.path in repo.change.touched
+    if is_edited or f"{folder}/__init__.py" not in repo or module.path.endswith("__.py") or module.holds(b"__main__"):
+        return False
+    package = posixpath.basename(folder)
+    others = (path for path in repo.mentioning(stem, module.language) if path != module.path and "/test" not in path)
+    named = re.compile(rf"\b{re.escape(package)}(\.| import (\([^)]*|.*)\b){re.escape(stem)}\b")
+    nearby = re.compile(rf"(from \.*|import (.*, )?|from \.+ import \([^)]*){re.escape(stem)}\b")
+    return not any(
+        named.search(repo.text(path)) or (path.startswith(f"{folder}/") and nearby.search(repo.text(path)))
+        for path in others
+    )
 
 
 def is_expected(use: Node, *errors: str) -> bool:
