@@ -52,6 +52,7 @@ def test_only_a_call_with_no_timeout_outlasts_a_silent_peer(library, monkeypatch
 
 CLIENT = "import requests\nfrom . import part0, settings\n\ndef fetch(hook):\n    return requests.get(%s)\n"
 STORED, CONFIGURED = CLIENT % "hook.url", CLIENT % "settings.PARTNER_URL"
+HOOK = CONFIGURED.replace("PARTNER", "WEBHOOK").replace("requests.get", "requests.post")
 FIXED, HANDED = CLIENT % '"https://partner.example/%s" % today()', CLIENT % "hook"
 VIEW = 'from .client import fetch\n\n@app.get("/rates")\n%sdef rates():\n    return fetch(%s)\n'
 SYNC_VIEW = VIEW % ("", "load()")
@@ -70,13 +71,15 @@ PLUG_IN = """
 GROWN = {
     "a request waits for a stored host": (STORED, SYNC_VIEW, ["medium"]),
     "a plug-in is handed the host": (HANDED, PLUG_IN, ["medium"]),
-    "a job waits for a configured host": (CONFIGURED, TASK, ["medium"]),
+    "a job posts to a configured webhook": (HOOK, TASK, ["medium"]),
+    "a job waits for a configured host": (CONFIGURED, TASK, ["low"]),
+    "a file that stands apart fixes its host": (FIXED.replace("from . import part0, settings", ""), "", ["low"]),
     "an event loop waits": (FIXED, VIEW % ("async ", "load()"), ["medium"]),
     "one request waits for a configured host": (CONFIGURED, SYNC_VIEW, ["low"]),
     "a job waits for a fixed host": (FIXED, TASK, ["low"]),
     "the caller fixes the host": (HANDED, VIEW % ("", '"https://partner.example"'), ["low"]),
     "nothing is seen to call it": (STORED, "from .client import fetch\n", ["low"]),
-    "the queue ends the job": (CONFIGURED, JOB, ["low"]),
+    "the queue ends the job": (HOOK, JOB, ["low"]),
     "a request waits for the mail relay": (
         CONFIGURED.replace("requests.get", "smtplib.SMTP")
         .replace("requests", "smtplib")

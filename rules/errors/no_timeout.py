@@ -32,7 +32,7 @@ from bughunt.api.outside import (
 )
 from bughunt.api.queries import is_in_full_sight, is_one_off, is_small
 from bughunt.api.routes import client_input_in
-from bughunt.api.transactions import may_be_covered, transaction_at
+from bughunt.api.transactions import may_be_covered, outside_effect_of, transaction_at
 
 _RELATIVE = Pattern(r"""^(?:(?:resolve\(\s*)?["'`]\.{0,2}/|(?:`\$\{)?base_?[pP]ath\b)""")
 
@@ -47,7 +47,7 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     Fires on: requests, urllib, smtplib, axios, got, node-fetch and a route's `fetch` with no timeout; `timeout=None`.
     In a grown project a Python call is medium where a request, a job or a plug-in is seen to reach it, and its host
     comes from a user or from data, as a webhook's does. So it is where it blocks an async route, and where a job with
-    no time limit waits for a host from the settings. A JavaScript wait holds no thread, so there it must hold a
+    no time limit posts to a webhook from the settings. A JavaScript wait holds no thread, so there it must hold a
     transaction, or go to a host that the client names. The rest is low, as is a function's second such call, mail, a
     call to localhost or to a backing service such as Elasticsearch, one in a command-line, build or release file or
     that only a script reaches, and a habit of twenty files.
@@ -63,13 +63,13 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     is_inline = {"data", "url"} <= set(words(call.function.name)) and call.name == "urlopen"
     if is_from_a_page or is_inline or not lacks_timeout(repo, outside):
         return
-    limit, is_alone = seconds_allowed(repo, outside), is_in_full_sight(repo, call)
-    is_reached = is_alone and (has_no_callers(repo, call) or not is_off_duty(repo, call))
+    limit = seconds_allowed(repo, outside)
+    is_reached = is_in_full_sight(repo, call) and (has_no_callers(repo, call) or not is_off_duty(repo, call))
     if limit and not call.is_python and not (is_reached or serves_requests(repo, call)):
         return
-    is_alone = is_alone and (is_reached or not may_be_covered(repo, call, _is_run_directly, if_unknown=False))
-    is_alone = is_alone and (call.is_python or not limit or is_small(repo) or serves_requests(repo, call))
-    is_sure = is_alone or (_holds_a_thread if call.is_python else _is_exposed)(repo, outside)
+    is_sure = _speaks_for_itself(repo, outside, is_reached) or (_holds_a_thread if call.is_python else _is_exposed)(
+        repo, outside
+    )
     is_sure = is_sure and (is_small(repo) or not _is_close_to_home(repo, outside))
     peer = f"the host of {quoted(outside.url)}" if outside.url else "the other side"
     wait = f"for {limit // 60} minutes" if limit else "for ever"
@@ -82,6 +82,19 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
         subject=call.name,
         severity=None if is_sure else Severity.LOW,
     )
+
+
+def _speaks_for_itself(repo: Repo, outside: OutsideCall, is_reached: bool) -> bool:
+    """In full sight, and not only a script's. A grown project's call to a host of its own choosing needs more."""
+    call = outside.node
+    if not is_in_full_sight(repo, call):
+        return False
+    if not is_reached and may_be_covered(repo, call, _is_run_directly, if_unknown=False):
+        return False
+    if is_small(repo) or serves_requests(repo, call):
+        return True
+    is_endless = call.is_python or not seconds_allowed(repo, outside)
+    return is_endless and (outside.url is None or chooser_of(repo, outside.url) not in ("code", "settings"))
 
 
 def _is_run_directly(repo: Repo, use: ir.Node) -> bool:
@@ -108,7 +121,8 @@ def _holds_a_thread(repo: Repo, outside: OutsideCall) -> bool:
     if outside.kind in ("mail", "socket"):
         return False  # The operator's own relay or daemon.
     chooser = "data" if outside.kind == "wait" else chooser_of(repo, outside.url)
-    is_job_held = chooser == "settings" and waiter.kind == "job" and not ends_slow_job(repo, waiter.function)
+    is_hook = chooser == "settings" and waiter.kind == "job" and outside_effect_of(repo, call) == "webhook"
+    is_job_held = is_hook and not ends_slow_job(repo, waiter.function)
     is_own_file = "file" in words(dotted(host))[-2:-1]
     if not is_job_held and (chooser != "data" or is_own_file):
         return False
