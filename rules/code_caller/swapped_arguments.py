@@ -31,7 +31,7 @@ _RELATIVE = frozenset(
 )
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Call, is_local=True)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Call, is_local=True, explains=["shell-injection"])
 def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     """Two arguments are each named like the other's parameter.
 
@@ -92,7 +92,7 @@ def _is_named_like(argument: ir.Node, param: ir.Param) -> bool:
 
 
 def _may_be_meant(first: ir.Node, second: ir.Node) -> bool:
-    one, other = (set(words(each.text)) for each in (first, second))
+    one, other = (set(words(each.text.removeprefix("input."))) for each in (first, second))
     return bool((one & other) - {"self", "this"} or (one | other) & _RELATIVE)
 
 
