@@ -8,6 +8,7 @@ from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.failures.process import survives_rejections
 from bughunt.concepts.failures.stakes import is_best_effort
+from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.scripts import is_one_off, is_script
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.calls import libraries
@@ -18,8 +19,7 @@ from bughunt.syntax import ir
 def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
     """Whether the code shows that the work was meant to be waited for, and that dropping it does harm."""
     call = dropped.call
-    is_down_step = call.function is not None and call.function.name == "down" and is_one_off(call.module.path)
-    if (is_down_step or _is_rollback_before_raise(repo, call)) and not is_in_full_sight(repo, call):
+    if _is_not_missed(repo, call) and not is_in_full_sight(repo, call):
         return False
     if dropped.never_runs:
         is_noticed = is_script(call.module) and call.is_python  # Python warns whoever runs it.
@@ -41,12 +41,20 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
     if contact_in(repo, call) is None:
         return False
     if dropped.is_all_a_try_guards:
-        return True
+        return not (dropped.is_excused and is_best_effort(call))
     if dropped.is_excused or is_best_effort(call) or dropped.looks_deliberate(repo):
         return False
     if not dropped.could_wait:
         return dropped.is_in_callback(repo) and not survives_rejections(repo, call.module)
     return dropped.is_guard or dropped.is_needed_later(repo) or dropped.is_a_write(repo)
+
+
+def _is_not_missed(repo: Repo, call: ir.Call) -> bool:
+    """A step of a migration's `down`, a rollback that happens anyway, or a read that nothing uses."""
+    if call.function is not None and call.function.name == "down" and is_one_off(call.module.path):
+        return True
+    query = query_of(repo, call) if isinstance(call.parent, ir.Assign) else None
+    return (query is not None and query.kind == "select") or _is_rollback_before_raise(repo, call)
 
 
 def _is_rollback_before_raise(repo: Repo, call: ir.Call) -> bool:

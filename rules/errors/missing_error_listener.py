@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, inputs_of, ir, rule, words
-from bughunt.api.failures import Emitter, survives_exceptions, unheard_emitters
+from bughunt.api.failures import Emitter, is_beside_the_service, survives_exceptions, unheard_emitters
 from bughunt.api.queries import is_in_full_sight, is_one_off
 from bughunt.api.routes import client_input_in
 
@@ -33,7 +33,9 @@ def missing_error_listener(emitter: Emitter, repo: Repo) -> Iterator[Finding]:
 
 def _is_exposed(repo: Repo, emitter: Emitter) -> bool:
     call = emitter.node
-    if is_one_off(call.module.path) or "127.0.0.1" in call.text or survives_exceptions(repo, call.module):
+    if is_one_off(call.module.path) or is_beside_the_service(call.module):
+        return False
+    if "127.0.0.1" in call.text or survives_exceptions(repo, call.module):
         return False
     if emitter.is_remote:
         return not emitter.is_ended or any(isinstance(each.site, ir.Param) for each in inputs_of(call))

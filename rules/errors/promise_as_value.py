@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, next_call, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, next_call, place_of, quoted, reaching, rule
 from bughunt.api.asynchrony import PROMISE_METHODS, Use, async_callee, is_known_pending, misused_promises
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import is_check
@@ -17,7 +17,7 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
     indexed, unpacked, put into text, stored in a column, placed in a response, a template's context or the object that
     an async function returns, or handed to a helper that needs the plain value. In a grown project it is low unless a
     declaration or a model says that the call is async, and when a method is called on a library's result, which may be
-    a stream or a builder.
+    a stream or a builder; and for a JavaScript function that only ever gives `true`.
 
     Quiet on: a promise that is only awaited later, returned, collected or chained; a variable that caches a promise and
     is tested for being set; a query builder; a field of a GraphQL result; the methods that jQuery and Bluebird add.
@@ -31,8 +31,10 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
         trigger = f"{callee} would give a falsy result: {place_of(call)} goes on as if it were truthy"
     else:
         trigger = f"any run of {place_of(call)} that reaches {quoted(node.parent or node)}: it gets the {kind} itself"
-    may_be_an_object = next_call(node) is not None and async_callee(repo, call) is None
+    function = async_callee(repo, call)
+    may_be_an_object = next_call(node) is not None and function is None
     is_declared = call.name not in PROMISE_METHODS and is_known_pending(repo, call) and not may_be_an_object
+    is_harmful = is_declared and (call.is_python or function is None or not _only_gives_true(function))
     can_await = call.function is None or call.function.is_async
     yield Finding(
         call,
@@ -41,5 +43,15 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
         remedy=f"await {callee}" + ("" if can_await else f" and make {place_of(call)} async"),
         subject=call.name,
         related=[(node, "used here")] if isinstance(node, ir.Name) else [],
-        severity=None if is_declared or is_in_full_sight(repo, call) else Severity.LOW,
+        severity=None if is_harmful or is_in_full_sight(repo, call) else Severity.LOW,
     )
+
+
+def _only_gives_true(function: ir.Function) -> bool:
+    """Its promise is as truthy as its result."""
+    results = [each.value for each in function.find(ir.Return)]
+    values = [
+        v for each in results for v in ([b.value for b in reaching(each)] if isinstance(each, ir.Name) else [each])
+    ]
+    is_falling_off = not any(isinstance(last, ir.Return) for last in function.body.statements[-1:])
+    return bool(values) and not is_falling_off and all(isinstance(v, ir.Literal) and v.value is True for v in values)

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from bughunt.api import (
-    GROWS,
     Finding,
     Repo,
     Seam,
@@ -11,13 +10,10 @@ from bughunt.api import (
     place_of,
     quoted,
     reach_after,
-    root_of,
     rule,
-    variable_of,
 )
-from bughunt.api.asynchrony import Batch, batches, is_relied_on, runs_in_browser
-from bughunt.api.failures import is_contained, stake_of
-from bughunt.api.queries import is_in_full_sight, is_one_off
+from bughunt.api.asynchrony import Batch, batches, is_meant_to_wait, is_relied_on
+from bughunt.api.queries import is_in_full_sight
 
 _FATES = {
     "dropped": "dropped",
@@ -38,7 +34,7 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
     coroutines that is dropped or awaited bare; `Promise.all([items.map(…)])` and `gather([…])` with no spread;
     `Promise.all(a, b)`. It is low as the last step of a function that is not async; in a grown project, also in a
     browser and for a callback that is not written `async` on the spot, and a dropped one is low unless an async
-    function reads what it sets, or it changes stored data.
+    function reads what it sets, or it changes stored data that a later step or a caller waits for.
 
     Quiet on: `Promise.all(items.map(…))`, also with a `filter` that reads no field; an array of promises that is kept
     or returned; a `forEach` whose callback handles its own errors when nothing comes after it.
@@ -72,35 +68,7 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
         trigger=trigger,
         remedy=remedy,
         subject=dotted(batch.collection),
-        severity=Severity.LOW if is_last or not (_is_plain(repo, batch) or is_in_full_sight(repo, node)) else None,
+        severity=Severity.LOW
+        if is_last or not (is_meant_to_wait(repo, batch) or is_in_full_sight(repo, node))
+        else None,
     )
-
-
-def _is_plain(repo: Repo, batch: Batch) -> bool:
-    """Whether the code shows its wish to wait: by an `await` around the work, or by `async` on the callback."""
-    node, callback = batch.node, batch.callback
-    if node.is_python or batch.fate in ("awaited", "nested", "unlisted"):
-        return True
-    if callback is None or not callback.is_async or callback.parent is not node or runs_in_browser(repo, node.module):
-        return False
-    if batch.fate != "dropped":
-        return True
-    could_wait = node.function is not None and node.function.is_async
-    return could_wait and not is_one_off(node.module.path) and (_is_read_early(callback) or _writes(repo, callback))
-
-
-def _is_read_early(callback: ir.Function) -> bool:
-    """Whether, once it has waited, it sets a variable that the code after it reads."""
-    waited = min((each.end for each in callback.find(ir.Await)), default=callback.end)
-    targets = [each.target for each in callback.find(ir.Assign) if each.end >= waited]
-    growing = (each for each in callback.find(ir.Call) if each.name in GROWS and each.end >= waited)
-    targets += filter(None, (each.receiver for each in growing))
-    variables = filter(None, (variable_of(root_of(each)) for each in targets))
-    return any(use.scope is callback.function and use.start >= callback.end for each in variables for use in each.uses)
-
-
-def _writes(repo: Repo, callback: ir.Function) -> bool:
-    """Whether it changes stored data itself, and lets the failure out."""
-    calls = (each.value for each in callback.find(ir.Await) if not is_contained(each))
-    stakes = (stake_of(repo, each) for each in calls if isinstance(each, ir.Call))
-    return any(stake and stake.kind == "write" for stake in stakes)

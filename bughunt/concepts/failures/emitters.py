@@ -19,6 +19,8 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import next_call, string_of, user_of
 
+_ENDS = ("end", "quit", "disconnect")
+
 
 class Emitter(NamedTuple):
     node: ir.Call
@@ -45,7 +47,7 @@ def unheard_emitters(repo: Repo, call: ir.Call) -> Iterator[Emitter]:
         return
     if not (is_exported and _is_heard_elsewhere(repo, module)):
         name, is_remote = variable.name if variable else call.name, not model.get("is_local")
-        is_ended = variable is None or any(last.name in ("end", "quit") for last in used)
+        is_ended = variable is None or any(last.name.removesuffix("Async") in _ENDS for last in used)
         yield Emitter(call, name, str(model.get("fails")), is_remote, is_ended)
 
 

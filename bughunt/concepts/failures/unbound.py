@@ -99,6 +99,8 @@ def _shields(holder: Node, name: ir.Name) -> bool:
         case ir.Block():
             exits = (each for each in holder.statements if isinstance(each, ir.Return | ir.Raise))
             return any(each.end <= name.start and each.scope is name.scope for each in exits)
+        case ir.If(test=ir.Literal(value=False) | ir.Op(operator="and", operands=[ir.Literal(value=False), *_])):
+            return holder.then.contains(name)
         case ir.Case(test=Node() as pattern):
             return name.is_python and pattern.contains(name)
         case ir.Function(parent=ir.Call() as call):

@@ -210,7 +210,7 @@ def _has_risky_steps_after(end: int, attempt: ir.Try) -> bool:
 
 
 def can_fail(call: ir.Call) -> bool:
-    reads_a_key = call.name == "get" and (string_of(call.argument(0)) or "").isidentifier()
+    reads_a_key = call.name == "get" and (string_of(call.argument(0)) or "").replace(".", "").isidentifier()
     return call.name not in _CANNOT_FAIL and not (reads_a_key and not isinstance(call.parent, ir.Await))
 
 

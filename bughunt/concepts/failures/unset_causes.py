@@ -92,6 +92,8 @@ def _is_last_to_fail(binding: Node, attempt: ir.Try) -> bool:
 
 def _falls_through(unset: Unset, attempt: ir.Try) -> bool:
     """A handler that can be meant for no later step ends by logging or assigning, and so plainly goes on."""
+    if (later := unset.use.enclosing(ir.Catch)) and not later.contains(attempt):
+        return False  # A second failure is needed too.
     going_on = (each for each in attempt.handlers if not any(each.body.find(kind) for kind in (ir.Return, ir.Raise)))
     endings = [last for handler in going_on for last in handler.body.statements[-1:]]
     goes_on = any(is_logging(last) or isinstance(last, ir.Assign) for last in endings)
