@@ -13,11 +13,14 @@ from bughunt.facts.schema.migrated import migrated_table
 from bughunt.facts.schema.querysets import attributes_of, is_self_contained, target_of
 from bughunt.facts.schema.relations import relation_of
 from bughunt.facts.schema.reverse_names import may_be_reverse_name
+from bughunt.resolve.manifests import version_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import origin_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 
+_CHECKS_JOINS = (1, 8)
+"""An older Django ignores what `select_related` cannot join."""
 _NEAR_MISS = 0.85
 _ANNOTATING = ("annotate", "alias", "values", "extra")
 
@@ -33,6 +36,8 @@ class Break(NamedTuple):
 
 def break_in(repo: Repo, path: FieldPath) -> Break | None:
     table, parts = path.rows.table, path.text.split("__")
+    if path.kind == "joins" and () < (version_of(repo, "django", path.node.module.path) or ()) < _CHECKS_JOINS:
+        return None
     if path.kind not in ("joins", "values") and _is_annotated_here(path):
         return None
     lookups = vocabulary(repo, "django")["lookups"].split()

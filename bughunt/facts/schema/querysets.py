@@ -24,6 +24,7 @@ from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
 from bughunt.resolve.values import Instance, definition_of, resolve
 from bughunt.resolve.variables import Binding, reaching
 from bughunt.syntax import ir
+from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, is_null, string_of, unawaited
 
@@ -50,8 +51,21 @@ def model_class(repo: Repo, node: Node) -> Table | None:
     """The concrete model that an expression names."""
     if dotted(node) == "cls":
         return _concrete(repo, resolve(repo, node))
+    if dotted(node).startswith(("self.", "cls.")) and _is_chosen_by_subclasses(node):
+        return None
     is_name = isinstance(node, ir.Name | ir.Member) and not dotted(node).rpartition(".")[2].islower()
     return _concrete(repo, definition_of(repo, node)) if is_name or dotted(node) == "self.model" else None
+
+
+def _is_chosen_by_subclasses(setting: Node) -> bool:
+    """Code that tests its class's other settings before it uses `self.model` is written for several models."""
+    tested = (each for test, _ in conditions_at(setting) for each in test.find(ir.Member))
+    owner = setting.enclosing(ir.Class, across_functions=True)
+    return owner is not None and any(
+        dotted(each.base) in ("self", "cls") and isinstance(binding.value, ir.Literal)
+        for each in tested
+        for binding in declared_members(owner).get(each.name, ())
+    )
 
 
 def _concrete(repo: Repo, definition: object) -> Table | None:
