@@ -25,7 +25,7 @@ _NARROWING = frozenset({"filter", "order", "limit", "offset", "distinct", "join"
 def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     """A query is narrowed, and the narrowed query is thrown away.
 
-    Why it breaks: Django, SQLAlchemy and Kysely return a new query from each step and leave the old one as it was.
+    Why it breaks: Django, SQLAlchemy, peewee and Kysely return a new query from each step, and leave the old one alone.
 
     Fires on: `query.filter(…)`, `order_by`, `limit` and the like as a statement of their own. It is low in dead code,
     such as a branch for an optional parameter that no caller gives.

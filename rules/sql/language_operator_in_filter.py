@@ -11,8 +11,8 @@ def language_operator_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: `and`, `or`, `&&` and `||` give one of their operands and drop the other. Python's `is`, `in` and
     `not` give a plain boolean, so the filter matches every row or none.
 
-    Fires on: such an operator between two conditions of SQLAlchemy, Drizzle or Django's `Q`, and `column is None`,
-    `column in values` or `not column` in SQLAlchemy. It is low in dead code.
+    Fires on: such an operator between two conditions of SQLAlchemy, peewee, Drizzle or Django's `Q`; and
+    `column is None`, `column in values`, `not column` or `Model == value` in the first two. It is low in dead code.
 
     Quiet on: `wanted && condition`, which makes a condition optional, and a test that chooses between two conditions.
     """
@@ -48,6 +48,8 @@ def _fault(query: Query, op: ir.Op) -> tuple[str, str] | None:
         return ("only one of the conditions is sent", f"join them with {spellings[op.operator]}") if is_lost else None
     if op.operator in ("in", "not in") and op.operator in spellings and is_column(query, first):
         return "the condition is a constant, whatever the column holds", f"write it with {spellings[op.operator]}"
+    if op.operator in ("==", "!=") and op.is_python and query.model and first.text == query.model.text != "cls":
+        return "the model is compared, and none of its columns, so the condition is a constant", "name the column"
     is_identity = op.operator in ("==", "!=") and b"is" in op.module.source[first.end : op.operands[1].start].split()
     if (is_identity or op.operator == "not") and "is" in spellings and is_column(query, first):
         result = "every row matches" if op.operator == "!=" else "no row matches"

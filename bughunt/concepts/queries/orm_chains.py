@@ -2,9 +2,9 @@
 
 In a model of the `queries` topic, a `[[calls]]` entry of role "start" can begin a chain, "row" acts on a loaded row,
 and "send" runs a chain that it is handed. An entry may ask for more evidence: `followed_by` (the next method),
-`argument` ("string", "name" or "model", of the call that names the table), `receiver` ("model", or "delegate" for
-a lower-case name), `needs_arguments`, `needs_no_arguments`, `needs_option` and `needs_text` (anywhere in the file).
-`is_partial` says that the receiver may already be a query. `managers` are attributes on which
+`argument` ("string", "name", "model" or "condition", of the call that names the table), `receiver` ("model", or
+"delegate" for a lower-case name), `needs_arguments`, `needs_no_arguments`, `needs_option` and `needs_text` (anywhere
+in the file). `is_partial` says that the receiver may already be a query. `managers` are attributes on which
 any method begins a chain. `[steps]` gives each method's meaning; see `orm`.
 """
 
@@ -192,6 +192,8 @@ def _fits(repo: Repo, wanted: str | None, call: ir.Call) -> bool:
     argument = call.argument(0)
     if wanted == "string":
         return string_of(argument) is not None or _is_table_name(repo, argument, call)
+    if wanted == "condition":
+        return isinstance(argument, ir.Op)
     if wanted == "name":
         return isinstance(argument, ir.Name | ir.Member) and (
             call.name != "from" or not _is_table_name(repo, argument, call)
