@@ -43,7 +43,7 @@ CASES = [
         """
         from django.db import models
         from rest_framework import permissions, serializers, viewsets
-        REST_FRAMEWORK = {"DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination"}
+        REST_FRAMEWORK = {"DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination", "PAGE_SIZE": 9}
         class Author(models.Model):
             name = models.TextField()
         class Book(models.Model):
@@ -57,6 +57,29 @@ CASES = [
                 return Book.objects.order_by("id")
         """,
         ("IsAdminUser", "IsAuthenticated"),
+    ),
+    (
+        "lazy-load-per-row",
+        "py",
+        """
+        from django.db import models
+        from rest_framework import serializers, viewsets
+        REST_FRAMEWORK = {"DEFAULT_PAGINATION_CLASS": "shop.paging.ByTens"}
+        class Author(models.Model):
+            name = models.TextField()
+        class Book(models.Model):
+            shelf = models.IntegerField()
+            author = models.ForeignKey(Author, on_delete=models.CASCADE, related_name="+")
+            editor = models.ForeignKey(Author, on_delete=models.CASCADE, related_name="+")
+        class BookSerializer(serializers.Serializer):
+            author = serializers.CharField(source="author.name")
+            editor = serializers.IntegerField(source="editor_id")
+        class Books(viewsets.ModelViewSet):
+            serializer_class = BookSerializer
+            def get_queryset(self):
+                return Book.objects.filter(shelf=self.kwargs["shelf"]).order_by("id")
+        """,
+        ("editor_id", "editor.name"),
     ),
     (
         "unchecked-first-row",

@@ -67,13 +67,14 @@ def _settings_files(repo: Repo) -> list[str]:
 
 @memoised
 def _pages_by_setting(repo: Repo, path: str) -> bool | None:
-    """None if the file does not say. REST framework's paginators do nothing without a page size."""
+    """None if the file does not say. REST framework's own paginators do nothing without a page size."""
     setting = _signs(repo)["setting"]
     module = repo.module(path) if setting in repo.text(path) else None
     for record in module.find(ir.Record, deep=True) if module else ():
         if pager := record.get(setting):
             size = record.get("PAGE_SIZE")
-            return size is not None and _cuts_by_offset(repo, pager) and _leaves_more(repo, size)
+            has_size = _leaves_more(repo, size) if size else "rest_framework." not in pager.text
+            return has_size and _cuts_by_offset(repo, pager)
     return None
 
 
