@@ -14,8 +14,8 @@ def migration_contradicts_history(migration: Migration, repo: Repo) -> Iterator[
     Fires on: a second addition of a column; and a drop, rename, change, key or index for a column that no earlier
     migration adds, or that one has taken away.
 
-    Quiet on: steps with a guard or under a condition, tables whose history cannot all be read, and a column that some
-    other script names beside its table.
+    Quiet on: steps with a guard or under a condition, tables whose history cannot all be read or takes in a file that
+    Drizzle's journal leaves out, and a column that some other script names beside its table.
     """
     for step in migration.database_steps:
         if found := contradiction_in(migration, step):

@@ -94,6 +94,10 @@ def _repeated(migration: Migration, step: MigrationStep) -> Contradiction | None
 
 
 def _missing(migration: Migration, step: MigrationStep, column: str) -> Contradiction | None:
+    before = migration.before_on(step, step.table)
+    own = [each for each in before if each.table == step.table and _is_about(each, column)]
+    if own and own[-1].kind == "add_column":
+        return None  # The usual key on a new column needs no history.
     history = _whole_history(migration, step)
     table = folded(history)
     if table is None or not table.is_complete or table.is_open or _letters(column) in map(_letters, table.columns):
