@@ -7,3 +7,7 @@ def test_libraries_that_a_site_serves_are_left_out():
     assert left_out_by_path("app/lib/viewer.js") is None
     assert left_out_by_path("api/src/third-party/service.ts") is None
     assert left_out_by_path("site/settings/third_party/mail.py") is None
+
+
+def test_files_that_djangos_runner_collects_are_tests():
+    assert left_out_by_path("shop/tests_billing.py") == "test"

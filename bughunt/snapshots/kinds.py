@@ -43,7 +43,7 @@ _TEST_FOLDERS = frozenset(
         "spec",
     }
 )
-_TEST_FILE = Pattern(r"test_.*\.py|(.*_tests?|conftest|tests)\.py|.*[.-](test|spec|stories|cy)\.\w+")
+_TEST_FILE = Pattern(r"tests?_.*\.py|(.*_tests?|conftest|tests)\.py|.*[.-](test|spec|stories|cy)\.\w+")
 _VENDOR_FOLDERS = frozenset(
     {
         "node_modules",
