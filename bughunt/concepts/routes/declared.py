@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -162,7 +163,7 @@ def _view_function(repo: Repo, function: ir.Function) -> Route | None:
         signature = rf"def\s+{re.escape(function.name)}\(\s*{entry['first_parameter']}\b"
         if not module.holds(entry["first_parameter"].encode()) or not re.search(signature, function.text):
             continue
-        if len(re.findall(rf"(?<![\w.]){re.escape(function.name)}\(", module.text)) > 1:
+        if _call_counts(repo, module)[function.name] > 1:
             continue  # Another view calls it.
         answers = (each.value.name for each in function.find(ir.Return) if isinstance(each.value, ir.Call))
         is_placed = function.decorators and re.search(entry["path"], module.path)
@@ -174,6 +175,12 @@ def _view_function(repo: Repo, function: ir.Function) -> Route | None:
             route.wrappers, route.client_params = function.decorators, _client_params(function, "all")
             return route
     return None
+
+
+@memoised
+def _call_counts(repo: Repo, module: ir.Module) -> Counter[str]:
+    """By the text, so a definition counts once too."""
+    return Counter(re.findall(r"(?<![\w.])(\w+)\(", module.text))
 
 
 def file_routes(repo: Repo, module: ir.Module) -> Iterator[Route]:
