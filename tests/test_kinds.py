@@ -11,3 +11,8 @@ def test_libraries_that_a_site_serves_are_left_out():
 
 def test_files_that_djangos_runner_collects_are_tests():
     assert left_out_by_path("shop/tests_billing.py") == "test"
+
+
+def test_a_bundlers_output_is_generated():
+    for name in ("vendor.c355c8ef.js", "main.5f3a91bc.chunk.js", "vendor.bundle.dev.js"):
+        assert left_out_by_path(f"app/assets/{name}") == "generated"

@@ -60,7 +60,9 @@ _VENDOR_FOLDERS = frozenset(
 )
 _SERVED_LIBRARY = Pattern(r"(^|/)(static|public)/(.+/)?lib(s|raries)?/.*\.m?js$")
 _BUILT_FOLDERS = frozenset({"dist", ".next", "__generated__", "generated"})
-_BUILT_FILE = Pattern(r"[.-](min|bundle|generated|gen|d)\.\w+$|_pb2\w*\.py$")
+_BUILT_FILE = Pattern(
+    r"[.-](min|bundle|generated|gen|d)\.\w+$|_pb2\w*\.py$|\.(bundle\.\w+|[0-9a-f]{8,}(\.chunk)?)\.js$"
+)
 _GENERATED_BANNER = Pattern(
     r"^\s*(#|//|/?\*+|--).*(@generated|do not edit|(file|code) (is |was |has been )?(auto.?|automatically )generated)",
     re.IGNORECASE | re.MULTILINE,
