@@ -2,7 +2,6 @@
 
 import tempfile
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.running import hunt
@@ -50,7 +49,36 @@ def _routes(size: int) -> Files:
     return {"app/routes.ts": f"import express from 'express';\nconst router = express.Router();\n{routes}"}
 
 
-_SHAPES: tuple[Callable[[int], Files], ...] = (_files, _file_length, _function_length, _migrations, _routes)
+def _view(number: int) -> str:
+    return f"""
+@login_required
+def item_{number}(request, pk):
+    item = Item{number}.objects.get(pk=pk, owner=request.user)
+    with transaction.atomic():
+        item.name = request.POST["name"]
+        item.save(update_fields=["name"])
+    return render(request, "item.html", {{"all": Item{number}.objects.filter(owner__id=pk).order_by("name")}})
+"""
+
+
+def _models(size: int) -> Files:
+    fields = "    name = models.TextField()\n    owner = models.ForeignKey('auth.User', models.CASCADE)\n"
+    models = "".join(f"class Item{n}(models.Model):\n{fields}" for n in range(size))
+    imports = (
+        "from django.contrib.auth.decorators import login_required\nfrom django.db import transaction\n"
+        f"from django.shortcuts import render\nfrom .models import {', '.join(f'Item{n}' for n in range(size))}\n"
+    )
+    views = imports + "".join(map(_view, range(size)))
+    return {"app/__init__.py": "", "app/models.py": f"from django.db import models\n{models}", "app/views.py": views}
+
+
+def _methods(size: int) -> Files:
+    method = "    async def step_{}(self, key):\n        return await self.step_{}(self.store[key])\n"
+    methods = "".join(method.format(n, n // 2) for n in range(size))
+    return {"app/steps.py": f"class Steps:\n    def __init__(self):\n        self.store = {{}}\n{methods}"}
+
+
+_SHAPES = (_files, _file_length, _function_length, _migrations, _routes, _models, _methods)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
