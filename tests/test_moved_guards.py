@@ -17,7 +17,16 @@ from .models import Shelf
 def require_admin(user):
     %s
 """
+LOOKUP = """
+from .models import Shelf
+
+@app.post("/shelves/<shelf_id>/drop")
+@login_required
+def drop_shelf(shelf_id):
+    Shelf.query.filter_by(id=shelf_id%s).delete()
+"""
 LOSSES = {
+    "scope-removed": (LOOKUP % ", owner_id=current_user.id", LOOKUP % ""),
     "guard-removed": (VIEW % '@permission_required("shelves.drop")', VIEW % ""),
     "guard-emptied": (GUARD % "if not user.is_admin: raise PermissionDenied()", GUARD % "return True"),
 }
@@ -31,6 +40,8 @@ NEW_GUARD = "def check_permission(user):\n    return user.rights"
         ("guard-removed", 'NEEDS = ["shelves.drop"]', "low"),
         ("guard-removed", 'CLOSED = ["drop_shelf"]', "low"),
         ("guard-removed", NEW_GUARD, "low"),
+        ("scope-removed", "LIMIT = 3", "high"),
+        ("scope-removed", NEW_GUARD, "low"),
         ("guard-emptied", "LIMIT = 3", "high"),
         ("guard-emptied", NEW_GUARD, "low"),
     ],

@@ -9,6 +9,7 @@ from bughunt.api.routes import (
     guards_of,
     is_checked_by_wrapper,
     is_exempt,
+    is_guarding_reworked,
     is_in_plain_sight,
     is_plainly_untied,
     reaches_of,
@@ -27,7 +28,8 @@ def scope_removed(route: Route, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: the lookup used to find only the caller's objects, and now finds anyone's.
 
-    Fires on: a query that took both the id and the caller before the change, and now takes the id alone.
+    Fires on: a query that took both the id and the caller before the change, and now takes the id alone. In a grown
+    project, it is low when the change also adds or edits guard code, to which the scope may have moved.
 
     Quiet on: a route that gains a guard or a check of the object; admin routes; a helper that is no longer handed
     the caller; a query that is narrowed in a new way, such as to published rows, or by any value of the server's.
@@ -54,6 +56,7 @@ def scope_removed(route: Route, repo: Repo) -> Iterator[Finding]:
                 trigger=f"send {route.label} the `{reach.key}` of another user's or tenant's object: it is found",
                 remedy=f"scope the lookup by {scope.label} again",
                 subject=f"{route.label} {reach.key}",
+                severity=Severity.LOW if is_guarding_reworked(repo, route.handler) else None,
             )
 
 
