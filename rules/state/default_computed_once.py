@@ -19,7 +19,7 @@ def default_computed_once(default: FrozenDefault, repo: Repo) -> Iterator[Findin
     nothing reads, and for a field that code around its class sets itself.
 
     Quiet on: the function itself as the default; the database's `func.now()`; scripts and migrations, which run
-    briefly; a JavaScript parameter or class field, which is computed each time.
+    briefly; a JavaScript parameter or class field, which is computed each time; a schema made `partial()`.
     """
     call, role, site, name = default
     if is_tooling(call.module) or is_sample(call.module):

@@ -69,6 +69,8 @@ def _field_defaulted_by(value: Node) -> str | None:
         return None
     is_option = isinstance(user, ir.Field) and user.key in _OPTIONS and _DECLARES_FIELD.search(declaration.name.lower())
     is_chained = user is declaration and declaration.name in ("default", "$default") and declaration.receiver
+    if is_chained and any(isinstance(each, ir.Call) and each.name == "partial" for each in declaration.ancestors()):
+        return None  # Before Zod 4, an optional field that is missing gets no default.
     return _name_of(user, declaration) if user and (is_option or is_chained) else None
 
 
