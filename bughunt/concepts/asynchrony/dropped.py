@@ -115,8 +115,9 @@ class Dropped(NamedTuple):
         waits = (wait for wait in call.scope.find(ir.Await) if call.end <= wait.start and can_follow(call, wait))
         later = [each for wait in waits for each in wait.find(ir.Call)]
         query = query_of(repo, call)
-        is_change = query is not None and query.kind in ("update", "delete") and self.is_a_write(repo)
-        if is_change and any(query_of(repo, each) for each in later):
+        if query and query.is_write and not self.is_a_write(repo):
+            return False
+        if query and query.kind in ("update", "delete") and any(query_of(repo, each) for each in later):
             return True
         client = call.receiver if model_of(repo, call, TOPIC) else None
         handed = {each.id for each in (*call.args, client) if isinstance(each, ir.Name)}
