@@ -117,7 +117,12 @@ EVIDENCE = {
         ),
     ],
     "unset-variable": [
-        ("views.py", _module("def show(pk=None):\n    if pk:\n        row = part0.load(pk)\n    return row\n"), True),
+        ("views.py", _module("def show(pk=None):\n    if pk:\n        row = part0.load(pk)\n    return row\n"), False),
+        (
+            "views.py",
+            _module("def show(pk=None):\n    if pk:\n        row = part0.load(pk)\n    return row\nshow()\n"),
+            True,
+        ),
         ("views.py", _module("def show(pk):\n    if pk:\n        row = part0.load(pk)\n    return row\n"), False),
         (
             "views.py",
