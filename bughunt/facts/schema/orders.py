@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from bughunt.concepts.queries.list_views import cuts_pages
 from bughunt.concepts.queries.statements import Statement
 from bughunt.concepts.tables.reading import vocabulary
 from bughunt.concepts.tables.table import Table
@@ -81,10 +82,7 @@ def pager_of(repo: Repo, table: Table) -> ir.Class | None:
     for module in filter(None, map(repo.module, paths[:_MAX_VIEW_FILES])):
         for view in module.find(ir.Class):
             text = view.text
-            if serves.search(text) and not re.search(signs["otherwise"], text):
-                is_default = re.search(signs["by_setting"], text, re.MULTILINE)
-                if re.search(signs["always"], text) or (
-                    is_default and repo.mentioning(signs["setting"], Language.PYTHON)
-                ):
-                    return view
+            is_served = serves.search(text) and not re.search(signs["otherwise"], text)
+            if is_served and (re.search(signs["always"], text) or cuts_pages(repo, view)):
+                return view
     return None
