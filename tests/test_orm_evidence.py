@@ -82,6 +82,27 @@ CASES = [
         ("editor_id", "editor.name"),
     ),
     (
+        "unjoined-model",
+        "py",
+        """
+        from sqlalchemy import Column, Integer
+        from sqlalchemy.orm import declarative_base
+        Base = declarative_base()
+        class Rider(Base):
+            __tablename__ = "riders"
+            id = Column(Integer, primary_key=True)
+        class Race(Base):
+            __tablename__ = "races"
+            year = Column(Integer, primary_key=True)
+        class Lap(Base):
+            __tablename__ = "laps"
+            rider_id = Column(Integer, primary_key=True)
+        def show(request, session):
+            return session.query(Rider).filter(Race.year == 2020, Lap.rider_id == Rider.id).all()
+        """,
+        (", Lap.rider_id == Rider.id", ""),
+    ),
+    (
         "unchecked-first-row",
         "py",
         """

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, lineage, place_of, quoted, rule
-from bughunt.api.queries import Query, distinct_queries
+from bughunt.api.queries import Query, distinct_queries, is_in_full_sight
 from bughunt.api.schema import Table, model_of_query, table_of_model
 
 
@@ -13,7 +13,8 @@ def unjoined_model(query: Query, repo: Repo) -> Iterator[Finding]:
     every row matches as soon as one row of the other table does. For an order, the database rejects the query.
 
     Fires on: such a column in a SQLAlchemy query that is wholly in sight, which is usually a slip for the query's
-    own model.
+    own model. In a grown project a filter is low unless that model has a column of the same name, or no other table
+    is named: a loose join by hand may only widen a set that the code can bear.
 
     Quiet on: any join, a condition that names both models, subqueries, and models that inherit from each other.
     """
@@ -39,6 +40,7 @@ def unjoined_model(query: Query, repo: Repo) -> Iterator[Finding]:
         if any(column.base.text in each.node.text and each.value and _column_in(each.value) for each in query.filters):
             continue
         is_order = any(clause is each.node for each in query.order)
+        is_slip = is_order or table.column(column.name) or len({each.base.text for _, each in strangers}) == 1
         yield Finding(
             column,
             bug=f"this query of `{table.model}` uses {quoted(column)}, but never joins `{other.model}`",
@@ -47,6 +49,7 @@ def unjoined_model(query: Query, repo: Repo) -> Iterator[Finding]:
             else f"any one `{other.model}` satisfies {quoted(clause)}: it holds for every `{table.model}`",
             remedy=f"use a column of `{table.model}`, or join `{other.model}`",
             subject=f"{table.model} {other.model}.{column.name}",
+            severity=None if is_slip or is_in_full_sight(repo, column) else Severity.LOW,
         )
         return
 
