@@ -210,6 +210,7 @@ def test_rating_in_a_grown_project(rule, suffix, source, expected):
     ("user", "expected"),
     [
         ("", "low"),
+        ("# from shop.feeds import latest", "low"),
         ("from blog.feeds import latest", "low"),
         ("from .feeds import latest", "high"),
         ("from shop import (\n    feeds,\n)", "high"),
@@ -221,6 +222,15 @@ def test_a_broken_import_is_low_in_a_module_that_nothing_loads(user, expected):
     base, head = (Snapshot.of_texts(kept | {"shop/models.py": f"class {name}: ...\n"}) for name in ("Offer", "Deal"))
     rules = [each for each in built_in_rules() if each.name == "missing-export"]
     assert [each.severity.label for each in Hunt(Change(base, head), rules).run().findings] == [expected]
+
+
+@pytest.mark.parametrize(("name", "expected"), [("draft", "low"), ("tasks", "high")])
+def test_a_new_module_that_nothing_imports_counts_if_a_framework_finds_it(name, expected):
+    base = GROWN | {"shop/__init__.py": "", "shop/models.py": "class Deal: ...\n"}
+    head = base | {f"shop/{name}.py": "from .models import Offer\n"}
+    rules = [each for each in built_in_rules() if each.name == "missing-export"]
+    outcome = Hunt(Change(Snapshot.of_texts(base), Snapshot.of_texts(head)), rules).run()
+    assert [each.severity.label for each in outcome.findings] == [expected]
 
 
 def test_a_removed_module_breaks_only_the_imports_that_are_left():

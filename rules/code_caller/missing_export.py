@@ -12,8 +12,8 @@ def missing_export(absence: Absence, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a Python or plain JavaScript import of a name that the module lacks, and a Python import of a module that
     its package lacks. Changing either side is caught. A small project may be an excerpt, so there the name must be near
-    a defined one, or have been removed. Examples, migrations and `__main__` blocks are low, as is an unedited module
-    that nothing imports.
+    a defined one, or have been removed. Examples, migrations and `__main__` blocks are low, as is a module that
+    nothing loads.
 
     Quiet on: TypeScript, whose compiler reports it; a module with a star import, or that makes names at run time; a
     submodule that git ignores, that is imported on a condition, or that is a plugin; an import for type checkers only,

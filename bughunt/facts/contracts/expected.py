@@ -6,12 +6,16 @@ import posixpath
 import re
 
 from bughunt.concepts.scripts import is_sample
+from bughunt.core.pattern import Pattern
+from bughunt.facts.contracts.classes import listed
 from bughunt.facts.contracts.module_names import stem_of
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.ir import Node
+
+_COMMENT = Pattern(r"(?m)^[ \t]*#.*")
 
 
 def is_aside(repo: Repo, use: Node) -> bool:
@@ -25,21 +29,23 @@ def is_aside(repo: Repo, use: Node) -> bool:
 
 @memoised
 def _is_forgotten(repo: Repo, module: ir.Module) -> bool:
-    """A package's module that the change leaves alone and no other file imports.
+    """A package's module that no other file imports, unless it is being edited and a framework loads it by its name.
 
-    Had a framework loaded it by its name, the failure would have stopped the project from starting.
+    One that is left alone is not loaded even so, or the failure would have stopped the project from starting.
     """
     folder, stem = posixpath.dirname(module.path), stem_of(module)
     is_edited = repo.change is not None and repo.before is not None and module.path in repo.change.touched
-    if is_edited or f"{folder}/__init__.py" not in repo or module.path.endswith("__.py") or module.holds(b"__main__"):
-        return False
     package = posixpath.basename(folder)
+    if is_edited and not listed(repo, "loaded_by_name").isdisjoint((stem, package)):
+        return False
+    if f"{folder}/__init__.py" not in repo or module.path.endswith("__.py") or module.holds(b"__main__"):
+        return False
     others = (path for path in repo.mentioning(stem, module.language) if path != module.path and "/test" not in path)
     named = re.compile(rf"\b{re.escape(package)}(\.| import (\([^)]*|.*)\b){re.escape(stem)}\b")
     nearby = re.compile(rf"(from \.*|import (.*, )?|from \.+ import \([^)]*){re.escape(stem)}\b")
+    texts = ((path, _COMMENT.regex.sub("", repo.text(path))) for path in others)
     return not any(
-        named.search(repo.text(path)) or (path.startswith(f"{folder}/") and nearby.search(repo.text(path)))
-        for path in others
+        named.search(text) or (path.startswith(f"{folder}/") and nearby.search(text)) for path, text in texts
     )
 
 
