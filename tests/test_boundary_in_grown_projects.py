@@ -233,6 +233,13 @@ def test_a_new_module_that_nothing_imports_counts_if_a_framework_finds_it(name, 
     assert [each.severity.label for each in outcome.findings] == [expected]
 
 
+def test_an_edit_does_not_make_an_old_broken_import_new():
+    base = GROWN | {"shop/__init__.py": "", "shop/models.py": "", "shop/tasks.py": "from .models import Offer\n"}
+    head = base | {"shop/tasks.py": "from .models import Offer\n\nprint(Offer)\n"}
+    rules = [each for each in built_in_rules() if each.name == "missing-export"]
+    assert not Hunt(Change(Snapshot.of_texts(base), Snapshot.of_texts(head)), rules).run().findings
+
+
 def test_a_removed_module_breaks_only_the_imports_that_are_left():
     views = "def pay():\n    from shop.billing import charge, refund\n    from shop.local import KEY\n"
     views += "    if IS_PAID:\n        from shop.premium import perks\n"

@@ -34,7 +34,7 @@ def _is_forgotten(repo: Repo, module: ir.Module) -> bool:
     One that is left alone is not loaded even so, or the failure would have stopped the project from starting.
     """
     folder, stem = posixpath.dirname(module.path), stem_of(module)
-    is_edited = repo.change is not None and repo.before is not None and module.path in repo.change.touched
+    is_edited = repo.change is None or repo.before is None or module.path in repo.change.touched
     package = posixpath.basename(folder)
     if is_edited and not listed(repo, "loaded_by_name").isdisjoint((stem, package)):
         return False
