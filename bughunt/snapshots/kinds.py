@@ -47,6 +47,7 @@ _TEST_FILE = Pattern(r"tests?_.*\.py|(.*_tests?|conftest|tests)\.py|.*[.-](test|
 _VENDOR_FOLDERS = frozenset(
     {
         "node_modules",
+        "bower",
         "bower_components",
         "vendor",
         "vendored",
