@@ -1,4 +1,4 @@
-"""In a grown project, a fault in a function that nothing calls is low."""
+"""In a grown project, a fault in a function or class that nothing uses is low."""
 
 import pytest
 
@@ -34,6 +34,21 @@ def severities(base, head):
 )
 def test_only_code_that_nothing_can_reach_is_low(source, elsewhere, severity):
     assert severities(None, GROWN | {"shop/store.py": IMPORTS + source, "shop/views.py": elsewhere}) == [severity]
+
+
+@pytest.mark.parametrize(("named", "severity"), [("Teams", "low"), ("Teams, Users", "critical"), ("", "critical")])
+def test_a_subclass_is_low_when_only_its_neighbours_are_put_to_use(named, severity):
+    source = f"{IMPORTS}class Users(View):\n  def get(self, cur):\n    {BODY}class Teams(View):\n  pass\n"
+    assert severities(None, GROWN | {"shop/pages.py": source, "shop/urls.py": f"VIEWS = [{named}]"}) == [severity]
+
+
+@pytest.mark.parametrize(
+    ("method", "template", "severity"),
+    [("find_users", "", "low"), ("find_users", "{{ shop.find_users }}", "critical"), ("post_save", "", "critical")],
+)
+def test_a_models_method_is_low_unless_a_template_or_the_orm_may_call_it(method, template, severity):
+    source = f"{IMPORTS}class Shop(Model):\n  def {method}(self, cur):\n    {BODY}"
+    assert severities(None, GROWN | {"shop/models.py": source, "shop/page.html": template}) == [severity]
 
 
 @pytest.mark.parametrize(("other_files", "severity"), [(0, "critical"), (15, "low")])
