@@ -198,29 +198,43 @@ def test_a_check_fires_on_its_fault_alone(check, phrase, bad, good):
 
 BACKGROUND = "It matters. " * 300
 # The check, phases that prove its fault in a long plan, and phases that only suggest it.
-EARLY_IMPORT = block("from shop.orders import tax_rate", lead="Create `shop/views.py`:")
+EARLY_IMPORT = block("from shop.tax import tax_rate", lead="Create `shop/views.py`:")
+TAX_MODULE = block("def tax_rate():\n    return 1", lead="Create `shop/tax.py`:")
+RUN = """
+    import asyncio
+
+    async def run(command):
+        child = await asyncio.create_subprocess_exec(command)
+        try:
+            return await asyncio.wait_for(child.communicate(), timeout=30)
+        except TimeoutError:
+            return None
+    """
+LISTS_TESTS = "- Test: `tests/test_orders.py`"
+ELSEWHERE = "The API is in `/Users/me/api`."
 RATES = block("export async function rates() {\n  return await fetch('https://api.rates.io/v1')\n}", "ts")
 SERVER = "import { WebSocketServer } from 'ws'\nconst wss = new WebSocketServer({ port: 80 })\nwss.on('connection', (ws) => {\n  ws.send('hi')\n})"
 LONG_CASES = [
-    ("no-timeout", [RATES], [RATES, "The gateway sets a timeout."]),
-    ("socket-without-error-listener", [block(SERVER, "ts")], [block(SERVER, "ts", "For example:")]),
-    ("missing-file", ["- Modify: `shop/tax.py`", "The rate goes in `shop/tax.py`."], ["- Modify: `shop/tax.py`", "The rate goes in `shop/tax.py` or beside it."]),
-    ("missing-symbol", [block("from shop.orders import load_one", lead="Create `tests/test_one.py`:")], [block("from shop.orders import load_one  # or so", lead="Create `tests/test_one.py`:")]),
-    ("missing-file", ["Modify `shop/tax.py`."], ["Modify `shop/tax.py`.", "The rate goes in `shop/tax.py`."]),
-    ("missing-file", ["Modify `shop/tax.py`."], ["Modify `shop/tax.py` (oder ein Modul daneben)."]),
-    ("missing-file", ["See `shop/tax.py:12`."], ["Modify `billing/tax.py`."]),
+    ("child-survives-timeout", [block(RUN)], [block(RUN, lead="For example:")]),
+    ("missing-file", ["- Modify: `shop/order.py`"], ["- Modify: `shop/tax.py`"]),
+    ("missing-file", ["- Update: `lib/orders.py`"], ["- Add / Update: `lib/orders.py`"]),
+    ("missing-file", [LISTS_TESTS, ELSEWHERE + block("pytest tests/test_orders.py tests/test_tax.py", "sh")], [LISTS_TESTS, ELSEWHERE + block("pytest tests/test_tax.py", "sh")]),
+    ("missing-script", ["Run `pnpm build`."], [ELSEWHERE, "Run `pnpm build`."]),
+    ("missing-script", [block("cd shop\npnpm build", "sh")], [block("cd ~/api", "sh"), "Run `pnpm build`."]),
+    ("missing-symbol", [block("from shop.orders import load_orders", lead="Create `tests/test_one.py`:")], [block("from shop.orders import load_orders  # or so", lead="Create `tests/test_one.py`:")]),
+    ("missing-file", ["Modify `shop/order.py`."], ["Modify `shop/order.py` (oder ein Modul daneben)."]),
     ("missing-file", ["Modify `tests/unit/test_orders.py`."], ["Modify `tests/test_tax.py`."]),
-    ("missing-line", ["See `shop/orders.py:120`."], ["See `orders.py:120`."]),
     ("missing-symbol", ["Reuse the existing `load_orders()` helper."], ["Call `load_orders()` first."]),
-    ("missing-test-id", ["Run `pytest tests/test_orders.py::test_a`."], ["Run `pytest tests/test_tax.py::test_a`."]),
-    ("needed-before-created", [EARLY_IMPORT, "Add `tax_rate()`."], [block("def f():\n    from shop.orders import tax_rate"), "Add `tax_rate()`."]),
+    ("missing-test-id", ["Run `pytest tests/test_orders.py::test_load_orders`."], ["Run `pytest tests/test_orders.py::test_a`."]),
+    ("needed-before-created", [EARLY_IMPORT, TAX_MODULE], [block("def f():\n    from shop.tax import tax_rate", lead="Create `shop/views.py`:"), TAX_MODULE]),
+    ("needed-before-created", ["Ship.", EARLY_IMPORT, TAX_MODULE], ["Stub out tax.py.", EARLY_IMPORT, TAX_MODULE]),
+    ("no-backout", [DROP_NOTE, "Ship."], [DROP_NOTE, "The nightly backup is kept for a month."]),
     ("no-backout", [DROP_NOTE], [ADD_COLUMN]),
     ("no-backout", ["Drop the `orders` table."], ["On sign-out, delete all session data."]),
-    ("alert-without-threshold", ["Alert when the error rate is high."], ["We may alert admins if failures persist."]),
-    ("missing-symbol", ["Update `load_one` in `shop/orders.py`."], ["Keep the existing `tax_rate` convention."]),
-    ("missing-symbol", ["Reuse the existing `tax_rate()` helper."], ["Reuse the existing `stripe.tax_rate()` helper."]),
-    ("missing-table", [block("CREATE INDEX s ON sums (day);", "sql")], ["The view is named sums.", block("CREATE INDEX s ON sums (day);", "sql")]),
-    ("test-not-given", ["Write unit tests."], ["Write unit tests.", "Run `pytest`."]),
+    ("missing-symbol", ["Update `load_orders` in `shop/orders.py`."], ["Keep the existing `tax_rate` convention."]),
+    ("missing-symbol", ["Extend `test_load` in `tests/test_orders.py`."], ["Import `BILLING_URL` in `tests/test_orders.py`."]),
+    ("missing-table", [block("CREATE INDEX s ON orderz (day);", "sql")], [block("CREATE INDEX s ON sums (day);", "sql")]),
+    ("missing-column", [block("CREATE INDEX s ON orders (totals);", "sql")], [block("CREATE INDEX s ON orders (day);", "sql")]),
 ]  # fmt: skip
 
 
@@ -230,6 +244,47 @@ def test_a_long_plan_draws_a_finding_only_on_proof(check, proven, suggested):
     review = review_of(*suggested, general=BACKGROUND)
     assert check not in [each.check for each in review.concerns]
     assert check in [each.check for each, _ in review.unsure]
+
+
+RISKS = [
+    ("no-timeout", [RATES]),
+    ("socket-without-error-listener", [block(SERVER, "ts")]),
+    ("null-comparison", [block("SELECT id FROM orders WHERE note = NULL;", "sql")]),
+    ("test-not-given", ["Write unit tests."]),
+    ("phase-without-tests", ["Modify `shop/orders.py`."]),
+    ("alert-without-threshold", ["Alert when the error rate is high."]),
+    ("query-without-index", [BY_STATUS]),
+    ("removed-while-in-use", [DROP_NOTE]),
+    ("missing-line", ["See `shop/orders.py:120`."]),
+    ("missing-symbol", ["Reuse the existing `tax_rate()` helper."]),
+    ("needed-before-created", ["Modify `shop/tax.py`.", "Create `shop/tax.py`."]),
+    ("needed-before-created", ["Use `threading.StopEvent`.", "Add `StopEvent`."]),
+    ("needed-before-created", [READ_PAID, ADD_COLUMN]),
+]
+
+
+@pytest.mark.parametrize(("check", "phases"), RISKS, ids=[case[0] for case in RISKS])
+def test_a_finding_without_proof_is_a_risk_once_the_plan_is_long(check, phases):
+    assert check in checks_of(*phases, general="")[0]
+    findings, risks = checks_of(*phases)
+    assert check in risks - findings
+
+
+def test_a_fragment_of_sql_is_not_a_statement_in_a_long_plan():
+    assert "malformed-sql" not in checks_of(block("SELECT id FROM orders;\nWHERE id = $1", "sql"))[0]
+
+
+@pytest.mark.parametrize("general", ["", BACKGROUND])
+def test_an_imported_module_is_not_a_later_name_of_the_same_spelling(general):
+    user = block("from . import tax", lead="Create `shop/views.py`:")
+    assert "needed-before-created" not in set.union(*checks_of(TAX_MODULE, user, block("tax = 1"), general=general))
+    assert "needed-before-created" in checks_of(user, TAX_MODULE, general=general)[0]
+
+
+def test_a_doubted_injection_leaves_its_f_string_a_finding():
+    code = '@app.get("/o")\ndef find(note: str):\n    cur.execute(f"SELECT id FROM orders WHERE note = {note}")'
+    assert "sql-injection" in checks_of(block(code))[0]
+    assert "f-string-sql" in checks_of(block(code, lead="For example:"))[0]
 
 
 def test_many_brief_phases_are_taken_at_their_word_in_a_small_project():
@@ -353,11 +408,9 @@ def test_what_follows_fences_that_do_not_pair_is_a_risk(broken):
     [("Example violations:", ""), ("### Usage", ""), ("", "# Illustrative only\n"), ("", "# Bad: x = 1\n# Good:\n")],
 )
 def test_code_that_illustrates_is_a_risk_in_a_long_plan(lead, comment):
-    code = 'def find(cur):\n    cur.execute("SELECT id FROM orders WHERE note = NULL")'
-    example = block(comment + code, lead=lead)
-    assert "null-comparison" in checks_of(example)[1]
-    assert "null-comparison" in checks_of(example, general="")[0]
-    assert "null-comparison" in checks_of(block(code))[0]
+    example = block(comment + dedent(RUN), lead=lead)
+    assert "child-survives-timeout" in checks_of(example)[1]
+    assert "child-survives-timeout" in checks_of(example, general="")[0]
 
 
 @pytest.mark.parametrize(
@@ -381,7 +434,7 @@ def test_f_string_sql_is_never_a_mere_risk(phase):
     ],
 )
 def test_phases_are_chapters_where_another_section_gives_the_order(section, is_finding):
-    findings, risks = checks_of(EARLY_IMPORT, f"Add `tax_rate()`.\n\n{section}")
+    findings, risks = checks_of(EARLY_IMPORT, f"{TAX_MODULE}\n{section}")
     assert "needed-before-created" in (findings if is_finding else risks)
 
 
@@ -410,19 +463,6 @@ def test_a_link_to_a_local_file_is_read_as_its_text():
 )
 def test_a_script_is_missing_under_any_runner_unless_the_plan_may_add_it(text, is_missing):
     assert ("missing-script" in checks_of(text)[0]) == is_missing
-
-
-@pytest.mark.parametrize(
-    ("check", "phase"),
-    [
-        ("no-timeout", RATES),
-        ("test-not-given", "Write unit tests."),
-        ("phase-without-tests", "Modify `shop/orders.py`."),
-    ],
-)
-def test_weak_checks_give_findings_only_in_a_long_plan_that_checks_nothing(check, phase):
-    assert check in checks_of(phase, "Tell support.", "Ship.")[0]
-    assert check in checks_of(phase, "Tell support.\n\nExpected: a total of 5.", "Ship.")[1]
 
 
 def test_acceptance_criteria_cover_the_brief_phases_of_a_long_file():
@@ -455,8 +495,8 @@ def test_a_phase_file_reviewed_alone_builds_on_the_earlier_ones(text, sibling, i
 
 @pytest.mark.parametrize(("name", "is_finding"), [("phase-01-a.md", True), ("phase-02-b.md", False)])
 def test_a_long_phase_file_outside_the_repository_may_follow_others(name, is_finding):
-    review = reviewed(Plan({name: f"# Rates\n\n{BACKGROUND}\n\nModify `shop/tax.py`.\n"}), repo_of(SHOP), [])
-    assert ("missing-file" in [each.check for each in review.concerns]) == is_finding
+    review = reviewed(Plan({name: f"# Rates\n\n{BACKGROUND}\n\nRun `pnpm build`.\n"}), repo_of(SHOP), [])
+    assert ("missing-script" in [each.check for each in review.concerns]) == is_finding
 
 
 @pytest.mark.parametrize(
@@ -483,7 +523,8 @@ def test_several_absences_in_a_long_plan_point_to_uncommitted_work():
 
 
 def test_a_long_plan_may_say_that_it_builds_on_uncommitted_work():
-    assert "missing-file" in checks_of("Modify `shop/tax.py`.", general=f"{BACKGROUND} Keep uncommitted edits.")[1]
+    phases = LISTS_TESTS, block("pytest tests/test_tax.py", "sh")
+    assert "missing-file" in checks_of(*phases, general=f"{BACKGROUND} Keep uncommitted edits.")[1]
 
 
 def test_the_nearest_name_is_the_same_kind_of_thing():
@@ -530,7 +571,7 @@ def test_an_undefined_name_counts_only_in_the_whole_of_a_new_file():
 
 
 def test_phases_whose_numbers_start_again_have_no_sure_order():
-    parts = [(1, "Ship."), (2, "Add `tax_rate()`."), (1, EARLY_IMPORT)]
+    parts = [(1, "Ship."), (2, TAX_MODULE), (1, EARLY_IMPORT)]
     text = f"# Plan\n\n{BACKGROUND}\n\n" + "".join(f"## Phase {n}: work\n\n{each}\n\n" for n, each in parts)
     review = reviewed(Plan({"plan.md": text}), repo_of(SHOP), [])
     assert "needed-before-created" in [each.check for each, _ in review.unsure]

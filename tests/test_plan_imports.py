@@ -55,7 +55,6 @@ FAULTS = [
     ("only as its default", [page("import { Menu } from './Menu';")]),
     ("does not export `RATES`", [page("import { RATES } from '@/lib/prices';")]),
     ("`labelForCurrency`?", [page("import { labelFor } from '@/lib/prices';")]),
-    ("`kickoff` is not in", [page("import { kickoff } from '@/lib/prices';")]),
     ("`tax_rate`?", [TAX, new("shop/views.py", "from shop.tax import tax_rates")]),
     ("which phase 2 creates", [new("shop/views.py", "import shop.tax as tax"), TAX]),
     ("`sonner` is not installed", [page("import { toast } from 'sonner';")]),
@@ -65,11 +64,11 @@ FAULTS = [
     ("asserts nothing", [given("from shop.billing.rates import rate\n\ndef test_rounds_down():\n    rate(1)")]),
     ("Write `Tests/test_cart.py`", ["- Modify: `tests/test_cart.py`\n- Modify: `tests/conftest.py`"]),
     ("`src/lib/prices.ts`?", ["- Modify: `src/prices.ts`", "The label comes out of `src/prices.ts`."]),
-    ("`src/lib/index.ts` does not exist", ["- Modify: `src/lib/index.ts`", "- Create: `src/cart/index.ts`"]),
     ("`Tests/test_carts.py` does not", ["- Test: `Tests/test_tax.py`", "```sh\npytest Tests/test_carts.py\n```"]),
-    ("no column `as_of`", ["```sql\nCREATE INDEX by_day ON orders (as_of);\n```"]),
+    ("no column `place_on`", ["```sql\nCREATE INDEX by_day ON orders (place_on);\n```"]),
 ]
 SOUND = [
+    [page("import { kickoff } from '@/lib/prices';")],
     [page("import { useWidth } from '@/lib/hooks/useWidth';\nimport Menu from './Menu';")],
     ["Create `src/hooks/useWidth.ts`.", page("import { useWidth } from '@/hooks/useWidth';")],
     [page("import { useWidth } from '@/hooks/useWidth';") + "\nLook up where `useWidth` lives."],
@@ -119,6 +118,10 @@ def test_a_make_target_that_the_plan_calls_new_is_not_missing():
 
 
 def test_a_package_that_several_projects_have_is_not_guessed():
-    files = {f"{project}/app/{name}.py": "" for project in ("blog", "wiki") for name in ("__init__", "routes")}
-    assert findings(new("mail/app/main.py", "from app.routes import bp"), files=files) == []
-    assert findings(new("wiki/app/main.py", "from app.routes import bp"), files=files)
+    files = {
+        f"{project}/app/{name}.py": "def blueprint(): ..."
+        for project in ("blog", "wiki")
+        for name in ("__init__", "routes")
+    }
+    assert findings(new("mail/app/main.py", "from app.routes import blueprints"), files=files) == []
+    assert findings(new("wiki/app/main.py", "from app.routes import blueprints"), files=files)

@@ -10,6 +10,7 @@ from bughunt.core.vocabulary import Severity
 
 LONGEST_TITLE = 80
 MAY_BE_HANDLED = "the plan or the code around it may provide for that in other words"
+MAY_BE_UNCOMMITTED = "it may be part of work that is not committed"
 _LONGEST_QUOTE = 160
 
 

@@ -12,9 +12,11 @@ from bughunt.core.pattern import Pattern
 from bughunt.planning.checks.code import F_STRING_SQL
 from bughunt.planning.checks.files import MISSING_FILE, MISSING_LINE
 from bughunt.planning.checks.imported_names import MAY_BE_ADDED
+from bughunt.planning.checks.modules import MISSING_PACKAGE
+from bughunt.planning.checks.scripts import MISSING_SCRIPT
 from bughunt.planning.checks.symbols import MISSING_SYMBOL
-from bughunt.planning.checks.tests import NO_TESTS, VAGUE_TEST, has_any_check
-from bughunt.planning.concern import Axis, Concern
+from bughunt.planning.checks.tests import NO_TESTS, has_any_check
+from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Concern
 from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, words_of
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.change import Change
@@ -45,10 +47,10 @@ _SCHEDULE = Pattern(r"\b(?:checklist|timeline|schedule|roadmap)\b")
 _UNCOMMITTED = Pattern(
     r"\b(?:un-?committed|unstaged|unmerged|not yet (?:committed|merged)|dirty (?:work(?:ing)? ?)?tree)\b"
 )
+_OUTSIDE = Pattern(r"\bcd +[\"']?(?:[/~$]|\.\./\w|[a-z]:)|(?<![\w.])/(?:users|home)/[\w.-]+/|\b[a-z]:\\\w")
 _NUMBERED_PHASE = Pattern(r"(?<![a-z])phase[-_ ]?(\d{1,4})[^/]*\.md$")
 _ABSENCES = (MISSING_FILE.name, MISSING_LINE.name, MISSING_SYMBOL.name)
-_ONLY_IF_UNCHECKED = (NO_TESTS.name, VAGUE_TEST.name, "no-timeout")
-"""What these miss, a long plan that checks its work at all has usually provided for, or left out on purpose."""
+_NEED_A_PLACE = (MISSING_FILE.name, MISSING_SCRIPT.name, MISSING_PACKAGE.name)
 _ENOUGH_ABSENCES = 2
 _ENOUGH_TICKS = 3
 _ENOUGH_FILES = 2
@@ -75,7 +77,7 @@ class Doubts:
             return _CARRIED_OUT
         if concern.doubt and not is_brief:
             return concern.doubt
-        if concern.check in _ONLY_IF_UNCHECKED and self._is_checked(concern):
+        if concern.check == NO_TESTS.name and self._is_checked_as_a_whole:
             return "the plan checks its work, and may provide for this in other words"
         if not is_brief and self._is_in_example(concern):
             return "the code may only illustrate"
@@ -87,7 +89,7 @@ class Doubts:
             return ""
         if self._is_ticked_off or self._has_made_its_files:
             return _CARRIED_OUT
-        if self._cites_elsewhere(concern):
+        if self._cites_elsewhere(concern) or (not is_brief and self._may_be_outside(concern)):
             return _OF_ANOTHER_TREE
         if not is_brief and concern.check in _ABSENCES and not concern.is_slip and self._builds_on_uncommitted_work:
             return "the plan seems to build on work that is not committed"
@@ -143,17 +145,24 @@ class Doubts:
         """It says so, or several things that it relies on are absent together, and not by a slip."""
         absent = [each for each in self._found if each.check in _ABSENCES and not each.is_slip]
         # The names of one import are one absence.
-        lines = {each.subject: each.evidence for each in absent if each.doubt in ("", MAY_BE_ADDED)}.values()
+        lines = {
+            each.subject: each.evidence for each in absent if each.doubt in ("", MAY_BE_ADDED, MAY_BE_UNCOMMITTED)
+        }.values()
         is_said = bool(_UNCOMMITTED.search(self._survey.plan.general.prose))
         return is_said or len(set(lines)) >= _ENOUGH_ABSENCES
 
-    def _is_checked(self, concern: Concern) -> bool:
+    @cached_property
+    def _is_checked_as_a_whole(self) -> bool:
         """Brief phases are taken at their word, unless a long file checks them all in a section of its own."""
-        survey = self._survey
-        if not survey.is_brief:
-            return has_any_check(survey, *survey.plan.parts)
-        is_covered = concern.check == NO_TESTS.name and not survey.has_short_files
-        return is_covered and has_any_check(survey, survey.plan.general)
+        return not self._survey.has_short_files and has_any_check(self._survey, self._survey.plan.general)
+
+    def _may_be_outside(self, concern: Concern) -> bool:
+        """The plan names a folder from outside the repository, and nothing on this line ties it to the inside."""
+        if concern.check not in _NEED_A_PLACE or concern.is_slip:
+            return False
+        paths = (match["path"] for match in PATH.regex.finditer(concern.evidence.quote))
+        is_inside = any("/" in path and path in self._survey.repo for path in paths)
+        return not is_inside and bool(_OUTSIDE.search(self._survey.plan.text))
 
     def _sibling_maker(self, concern: Concern) -> str:
         """A phase's file that is reviewed alone builds on the files of the phases before it."""

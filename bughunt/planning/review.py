@@ -118,12 +118,13 @@ def reviewed(
             found += check(survey)
     from_rules = [(each, as_concern(survey, *each)) for each in rule_findings(survey, rules, crashes)]
     found += [concern for _, concern in from_rules if concern]
-    injected = {each.evidence for each in found if each.check == "sql-injection"}
+    doubts = Doubts(survey, last_commit, found)
+    injections = (each for each in found if each.check == "sql-injection")
+    injected = {each.evidence for each in injections if each.id in raised or not doubts.about(each)}
     distinct: dict[str, Concern] = {}
     for concern in sorted([*found, *imported], key=lambda each: (bool(each.doubt), each.rank)):
         if concern.check != code.F_STRING_SQL.name or concern.evidence not in injected:
             distinct.setdefault(concern.id, concern)
-    doubts = Doubts(survey, last_commit, found)
     unsure = [(each, reason) for each in distinct.values() if each.id not in raised and (reason := doubts.about(each))]
     for concern, _ in unsure:
         del distinct[concern.id]

@@ -97,9 +97,9 @@ def test_the_report_shows_fifteen_findings_and_counts_the_rest(shop):
 
 
 def test_a_long_plan_committed_with_its_code_draws_no_finding_on_what_has_moved(shop):
-    plan = "# Plan\n\n" + "It matters. " * 300 + f"\n\nEdit `shop/orders.py:40`. {CHECKED}\n"
+    plan = "# Plan\n\n" + "It matters. " * 300 + f"\n\nEdit `shop/orders.py`. Edit `shop/order.py`. {CHECKED}\n"
     shop.commit({"plans/alone.md": plan})
-    assert "has no line 40" in shop.run("plan", "plans/alone.md", "--format", "reliability").stdout
+    assert "`shop/order.py` does not exist" in shop.run("plan", "plans/alone.md", "--format", "reliability").stdout
     shop.commit({"plans/with-code.md": plan, "shop/orders.py": "RATE = 2\n"})
     assert json.loads(shop.run("plan", "plans/with-code.md", "--format", "reliability").stdout)["findings"] == []
     assert "seems to have been carried out" in shop.run("plan", "plans/with-code.md").stdout

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from bughunt.api.queries import queries
 from bughunt.api.routes import route_of
 from bughunt.api.schema import Table, table_named, table_of
-from bughunt.api.sql import all_tables, clauses_of, field_of, sql_statements
+from bughunt.api.sql import clauses_of, field_of, sql_statements
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.dependencies import NEGATED
@@ -99,16 +99,14 @@ def unbounded_reads(survey: Survey) -> Iterator[Concern]:
                     f"The query has no filter or limit, so each request loads every row of `{query.table}`.",
                     "Add a page size with a maximum, and a cursor.",
                     query.table,
-                )
+                ).doubted("the table may stay small")
 
 
 def unindexed_queries(survey: Survey) -> Iterator[Concern]:
     for code in survey.product:
         for node, table, columns in _lookups(code):
             for concern in _unindexed(survey, survey.quote_code(code, node), code.phase, table, columns):
-                is_habit = any(not each.is_unique for other in all_tables(survey.repo) for each in other.indexes)
-                is_proven = is_habit and _GROWS.search(table.name) and code.snippet.suffix != "sql"
-                yield concern.doubted("the table may stay small, or the query run once", unless=is_proven)
+                yield concern.doubted("the table may stay small, or the query run seldom")
 
 
 def described_lookups(survey: Survey) -> Iterator[Concern]:

@@ -48,7 +48,8 @@ class Removal(NamedTuple):
         return ".".join(filter(None, (self.owner, self.name))) if self.kind == "schema" else self.name or self.owner
 
 
-def needed_too_early(evidence: Evidence, phase: Phase, name: str, maker: Phase) -> Concern:
+def needed_too_early(evidence: Evidence, phase: Phase, name: str, maker: Phase, *, is_proven: bool = False) -> Concern:
+    is_proven &= maker.file != evidence.file or maker.line > evidence.line  # The numbers may start again.
     return NEEDED_TOO_EARLY.at(
         evidence,
         phase.number,
@@ -56,7 +57,7 @@ def needed_too_early(evidence: Evidence, phase: Phase, name: str, maker: Phase) 
         f"`{name}` does not exist until {maker.label}, so {phase.label} fails when it ships before that.",
         f"Create `{name}` in {phase.label} or earlier, or swap the two phases.",
         name.rpartition(".")[2] if "/" not in name else name,
-    ).doubted("the numbers of the phases start again", unless=maker.file != evidence.file or maker.line > evidence.line)
+    ).doubted("an earlier step may provide it in other words", unless=is_proven)
 
 
 def late_prerequisites(survey: Survey) -> Iterator[Concern]:
@@ -75,23 +76,20 @@ def late_prerequisites(survey: Survey) -> Iterator[Concern]:
                     f"Carried out in order, {phase.label} starts before {later.label} has made what it needs.",
                     f"Move {later.label} ahead of {phase.label}.",
                     later.label,
-                )
+                ).doubted("the phases may not be meant to ship in the order of their numbers")
 
 
 def removals_in_use(survey: Survey) -> Iterator[Concern]:
     for removal in _removals(survey):
         if user := _later_use(survey, removal) or _present_use(survey, removal):
-            concern = STILL_IN_USE.at(
+            yield STILL_IN_USE.at(
                 removal.evidence,
                 removal.phase.number,
                 f"{removal.phase.label} removes `{removal.label}`, which is still in use",
                 f"Once {removal.phase.label} has shipped, {user} fails: it still uses `{removal.label}`.",
                 f"Move every user off `{removal.label}` first, and remove it in a later phase.",
                 removal.name or removal.owner,
-            )
-            stem = posixpath.basename(user.strip("`")).partition(".")[0]
-            is_forgotten = user.startswith("`") and stem not in survey.plan.text and removal.phase.number
-            yield concern.doubted("the plan may move that user in other words", unless=is_forgotten)
+            ).doubted("the plan may move that user in other words")
 
 
 def _removals(survey: Survey) -> Iterator[Removal]:

@@ -12,7 +12,7 @@ from bughunt.core.naming import counted
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
-from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern
 from bughunt.planning.mentions import (
     NAMED_BY_FOLDER,
     SOURCE_FILE,
@@ -34,7 +34,7 @@ _DATA = Pattern(r"\.(md|txt|json|ya?ml|html|ini|cfg|toml)$")
 _DATED_NOTE = Pattern(r"\d{4}-\d\d-\d\d[^/]*\.md$")
 WRITES_TESTS = Pattern(r"\b(?:write|add|create) (?:[\w-]+ ){0,5}tests?\b")
 _DELETES = Pattern(r"(?:delete|remove) (?:the file )?`?")
-_MAKING = Pattern(r"\b(creat\w+|new|renam\w+|mov(?:e|ed|ing)|generat\w+|split|extract\w*)\b")
+_MAKING = Pattern(r"^\W*add\b|\b(creat\w+|new|renam\w+|mov(?:e|ed|ing)|generat\w+|split|extract\w*)\b")
 _LISTED_TO_MODIFY = Pattern(r"\W*(?:modify|edit):\W*")
 
 
@@ -64,10 +64,7 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
                 and not (mention.intent is Intent.USES and _DATA.search(name))
                 and mention.phase.order < first.order
             ):
-                yield needed_too_early(survey.quote_mention(mention), mention.phase, name, first).doubted(
-                    "the sentence may only look ahead",
-                    unless=mention.intent is Intent.CHANGES and SOURCE_FILE.search(name),
-                )
+                yield needed_too_early(survey.quote_mention(mention), mention.phase, name, first)
             continue
         if mention is alike[0] and not _is_drawn(survey, name):
             yield from _absent(survey, mention, alike)
@@ -116,11 +113,12 @@ def _absent(survey: Survey, mention: Mention, alike: list[Mention]) -> Iterator[
     # A list of files to modify leaves no doubt, whatever else names the file in passing.
     is_listed = any(_LISTED_TO_MODIFY.fullmatch(each.before) and _is_unqualified(each) for each in alike)
     is_needed |= is_listed and _must_exist(survey, mention, alike) and all(map(_is_unqualified, alike))
-    is_pointed_at = mention.intent is Intent.CHANGES or mention.line or is_misplaced
     concern = concern.doubted("the plan may mean to create it", unless=is_needed)
     concern = concern.doubted("a page of documentation is as easily started", unless=not name.endswith(".md"))
-    concern = concern.doubted("the plan only refers to it", unless=is_pointed_at)
-    yield concern.doubted("its folder is absent too", unless=is_misplaced or _has_folder(survey, name))
+    concern = concern.doubted(
+        "the plan only refers to it", unless=slip or mention.intent is Intent.CHANGES or mention.line
+    )
+    yield concern.doubted(MAY_BE_UNCOMMITTED, unless=is_misplaced)
 
 
 def _is_unqualified(mention: Mention) -> bool:
@@ -129,11 +127,6 @@ def _is_unqualified(mention: Mention) -> bool:
 
 def _words_near(mention: Mention) -> str:
     return words_of(f"{mention.sentence.text} {mention.sentence.headings[-1:]}")
-
-
-def _has_folder(survey: Survey, name: str) -> bool:
-    folder = f"/{posixpath.dirname(name)}/"
-    return folder == "//" or any(folder in f"/{path}" for path in survey.repo.snapshot.files)
 
 
 def is_ignored(survey: Survey, name: str) -> bool:
@@ -218,11 +211,15 @@ def missing_lines(survey: Survey) -> Iterator[Concern]:
         )
         if lengths and mention.line > max(lengths.values()) + 1 and not changed_before:
             path = max(lengths, key=lambda each: lengths[each])
-            yield MISSING_LINE.at(
-                survey.quote_mention(mention),
-                mention.phase.number,
-                f"`{posixpath.basename(path)}` has no line {mention.line}",
-                f"The plan points at line {mention.line} of `{path}`, which has {counted(lengths[path], 'line')}.",
-                "Read the file again, and name the function rather than the line.",
-                path,
-            ).doubted("another file may have that name", unless="/" in mention.name)
+            yield (
+                MISSING_LINE.at(
+                    survey.quote_mention(mention),
+                    mention.phase.number,
+                    f"`{posixpath.basename(path)}` has no line {mention.line}",
+                    f"The plan points at line {mention.line} of `{path}`, which has {counted(lengths[path], 'line')}.",
+                    "Read the file again, and name the function rather than the line.",
+                    path,
+                )
+                .doubted("another file may have that name", unless="/" in mention.name)
+                .doubted(MAY_BE_UNCOMMITTED)
+            )

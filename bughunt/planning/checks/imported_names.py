@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from bughunt.core.pattern import Pattern
 from bughunt.planning.checks.symbols import MISSING_SYMBOL, TAKES_ALL, definers, missing_symbol
-from bughunt.planning.concern import Concern
+from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Concern
 from bughunt.planning.mentions import Intent
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
@@ -59,7 +59,8 @@ def _absent(survey: Survey, code: Code, imported: ir.Import, name: str, home: st
         return
     concern = missing_symbol(survey, survey.quote_code(code, imported), code.phase, name, home, code.repo.text(home))
     is_settled = code.snippet.target and (not edits or (len(drafts) == 1 and concern.is_slip))
-    yield concern.doubted(MAY_BE_ADDED, unless=is_settled or definers(survey, name))
+    concern = concern.doubted(MAY_BE_ADDED, unless=is_settled or definers(survey, name))
+    yield concern.doubted(MAY_BE_UNCOMMITTED, unless=concern.is_slip)
 
 
 def _unexported(survey: Survey, code: Code, imported: ir.Import, home: str) -> Iterator[Concern]:

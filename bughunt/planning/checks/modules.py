@@ -11,7 +11,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.checks.files import MISSING_FILE, NOT_KEPT, is_ignored
-from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern
 from bughunt.planning.mentions import NAMED_BY_FOLDER, Intent
 from bughunt.planning.plan import Phase
 from bughunt.planning.snippets import runs_on_load
@@ -65,7 +65,8 @@ def missing_modules(survey: Survey) -> Iterator[Concern]:
             fix,
             each.source,
         )
-        yield concern._replace(is_slip=bool(meant)).doubted(_AN_EXAMPLE, unless=code.snippet.target)
+        concern = concern._replace(is_slip=bool(meant)).doubted(_AN_EXAMPLE, unless=code.snippet.target)
+        yield concern.doubted(MAY_BE_UNCOMMITTED, unless=meant)
 
 
 def _meant_module(survey: Survey, code: Code, imported: ir.Import, stem: str) -> str:
@@ -117,13 +118,33 @@ def early_imports(survey: Survey) -> Iterator[Concern]:
         if not home or not is_code(home):
             continue
         name = each.member if each.member not in (None, "default", "*") else ""
+        submodule = f"{each.source.removesuffix('.')}.{name}"
+        if name and each.is_python and (inner := imported_path(code.repo, code.module, submodule)):
+            name, home = "", inner
         maker = survey.introduced.get(name.lower()) if name else None
         if not (name and maker and maker.order > code.phase.order and not survey.holders(name)):
             name, maker = home, _maker_of(survey, home)
         if maker and maker.order > code.phase.order:
-            concern = needed_too_early(survey.quote_code(code, each), code.phase, name, maker)
+            is_proven = _is_first_written(survey, home, code.phase, maker)
+            concern = needed_too_early(survey.quote_code(code, each), code.phase, name, maker, is_proven=is_proven)
             concern = concern.doubted("the import runs only when its function is called", unless=runs_on_load(each))
             yield concern.doubted(_AN_EXAMPLE, unless=code.snippet.target)
+
+
+def _is_first_written(survey: Survey, path: str, user: Phase, maker: Phase) -> bool:
+    """A block of `maker` is the new file, and nothing up to `user` could have started it."""
+    name = posixpath.basename(path)
+    writers = [each.phase for each in survey.snippets if posixpath.basename(each.target) == name]
+    before, tests = survey.plan.phases[: user.order - 1], [each.block for each in survey.snippets if each.is_test]
+    earlier = [block.text for phase in before for block in phase.blocks if block not in tests]
+    earlier += [phase.prose for phase in before]
+    own = (each for each in survey.files if each.phase is user and posixpath.basename(each.name) == name)
+    return (
+        writers[:1] == [maker]
+        and not survey.matching(path)
+        and not any(name in text for text in earlier)
+        and not any(each.intent in (Intent.CREATES, Intent.CHANGES) for each in own)
+    )
 
 
 def _maker_of(survey: Survey, path: str) -> Phase | None:

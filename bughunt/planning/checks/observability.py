@@ -22,7 +22,6 @@ _ALERT = Pattern(
     r"|\b(?:add|create|set up|configure) (?:an? )?(?:[\w-]+ ){0,2}(?:alerts?|alerting|alarms?)(?:\W*$| (?:for|on) )"
 )
 _THRESHOLD = Pattern(r"(?<![\w.])\d++(?!xx)|\b(any|every|each|zero|one|two|three|five|ten|non-?zero)\b")
-_ASKS_FOR_AN_ALERT = Pattern(r"(?:(?:add|create|set up|configure) an )?alert (?:on|when|if|for)\b")
 _SCREEN = Pattern(r"\b(toast|banner|dialog|modal|component|ui|browser|show|display|user)s?\b")
 _WATCHED = Pattern(r"\b(alerts?|alarms?|dashboards?|monitor\w*|watch\w*|graph|chart|track|grafana|slo)\b")
 _METRIC_NAME = Pattern(r"[_.](total|seconds|ms|bytes|latency|errors|failures)$")
@@ -49,7 +48,7 @@ def vague_alerts(survey: Survey) -> Iterator[Concern]:
                 f"An alert in {phase.label} has no threshold",
                 "With no value and no window, the alert either never fires in an outage or fires all the time.",
                 "State the value that fires it, over what window, and who is told.",
-            ).doubted(MAY_BE_HANDLED, unless=_ASKS_FOR_AN_ALERT.match(text) and phase.number)
+            ).doubted(MAY_BE_HANDLED)
 
 
 def silent_metrics(survey: Survey) -> Iterator[Concern]:
@@ -71,7 +70,7 @@ def silent_metrics(survey: Survey) -> Iterator[Concern]:
                 f"The plan watches `{name}`, but neither it nor the repository emits it, so an outage shows no data.",
                 f"Add the step that emits `{name}`, before anything is built on it.",
                 name,
-            ).doubted("a library or another service may emit it", unless=_is_alerted(mention))
+            ).doubted("a library or another service may emit it")
 
 
 def _is_watched_metric(mention: Mention) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from bughunt.api.declarations import Rule
 from bughunt.core.pattern import Pattern
-from bughunt.core.vocabulary import Seam, Severity
+from bughunt.core.vocabulary import Severity
 from bughunt.engine.examine import examine
 from bughunt.engine.results import Reported
 from bughunt.planning.checks.deploy_order import needed_too_early
@@ -44,9 +44,8 @@ _NEED_DEFINITIONS = frozenset(
 )
 _EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\s*)?(?:#|//|/\*) ?\w")
 """A handler that says why it does nothing, by a comment or by naming the error that it expects."""
-_END_THE_PROCESS = ("socket-without-error-listener", "message-kills-subscriber")
-_THIRD_PARTY = Pattern(r"\(\s*f?['\"`]https://(?!localhost|[\w.]*example\.)\w")
-_TIME_LIMIT = Pattern(r"time[- ]?out|abort|deadline")
+_SHOWN_BY_THE_BLOCK = ("sql-injection", "child-survives-timeout")
+"""In a long plan, the other rules too often take a sketch or a fragment of SQL for finished code."""
 _UNKNOWN_NAMES = ("unknown-column", "unknown-table", "unknown-field", "unknown-lookup")
 _AXES = {
     Axis.DEPENDENCIES: ("timeout", "retry"),
@@ -122,25 +121,8 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
         remedy[:1].upper() + remedy[1:] + "." * (remedy[-1:] not in ".?"),
         f"{finding.symbol} {finding.subject}",
     )
-    if finding.rule in _UNKNOWN_NAMES:
-        is_announced = any(name in each.name.split(".") for each in survey.names)
-        concern = concern.doubted("the fragment may be a sketch", unless=not code.snippet.offset)
-        return concern.doubted("the plan speaks of it, and may count on other work to add it", unless=not is_announced)
-    # Faulty SQL and a blocked Python thread do harm whoever calls. The rest needs callers, which do not exist yet.
-    is_blocking = concern.axis is Axis.DEPENDENCIES and code.module.is_python and not code.snippet.offset
-    least = Severity.MEDIUM if is_blocking else Severity.HIGH if finding.seam is Seam.SQL else Severity.CRITICAL
-    is_proven = finding.severity >= least or (not code.snippet.is_partial and _is_shown_whole(survey, code, finding))
-    return concern.doubted("the harm depends on code that the block does not show", unless=is_proven)
-
-
-def _is_shown_whole(survey: Survey, code: Code, finding: Reported) -> bool:
-    """Faults that need no caller: any client can end the process, or a third party can stall it."""
-    if finding.rule != "no-timeout":
-        return finding.rule in _END_THE_PROCESS
-    first = next((each for each in survey.product if _THIRD_PARTY.search(each.snippet.source)), None)
-    url = _THIRD_PARTY.search(code.snippet.source) if first is code else None
-    call = code.snippet.source.count("\n", 0, url.start()) + 1 if url else 0
-    return bool(url) and 0 <= call - finding.line <= 1 and not _TIME_LIMIT.search(survey.plan.text)
+    is_proven = finding.rule in _SHOWN_BY_THE_BLOCK and not code.snippet.offset
+    return concern.doubted("the block may be a sketch, or depend on code that it does not show", unless=is_proven)
 
 
 def _axis_of(finding: Reported) -> Axis:

@@ -113,7 +113,7 @@ def unexported_names(survey: Survey) -> Iterator[Concern]:
                 f"`{home}` lists the public names, and no phase adds {names}, so importing it from there fails.",
                 f"Export {names} from `{home}`, or mark it as private.",
                 lacking[0].name,
-            ).doubted("it may be meant for the package's own use", unless=is_said_public)
+            ).doubted("it may be meant for the package's own use")
 
 
 def _public(module: ir.Module) -> list[ir.Function | ir.Class]:

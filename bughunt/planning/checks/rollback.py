@@ -41,6 +41,7 @@ def missing_backouts(survey: Survey) -> Iterator[Concern]:
         # Reverting a commit brings no data back.
         if any(not (worst.is_irreversible and _CODE_ONLY.fullmatch(each)) for each in ways):
             continue
+        is_spoken_of = any(way for part in survey.plan.parts for way in _backouts(part))
         yield (
             NO_BACKOUT.at(
                 worst.evidence,
@@ -61,6 +62,7 @@ def missing_backouts(survey: Survey) -> Iterator[Concern]:
                 "the step may be routine, or easily undone",
                 unless=worst.is_irreversible and worst.is_shown,
             )
+            .doubted("the plan speaks of a way back elsewhere", unless=not is_spoken_of)
         )
 
 

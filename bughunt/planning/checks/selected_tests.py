@@ -11,9 +11,9 @@ from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.checks.files import MISSING_FILE, NOT_KEPT, WRITES_TESTS, nearest_file
-from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern
 from bughunt.planning.document import Block, Piece
-from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, is_hedged
+from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, is_hedged, misspelling_of
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.kinds import is_test
@@ -78,16 +78,20 @@ def missing_test_ids(survey: Survey) -> Iterator[Concern]:
         is_written |= any(each.before.strip("` ").lower() == "test:" and not each.test for each in mentions)
         is_written |= any(each.name == test and not each.is_relied_on for each in survey.names)
         if not maker and not is_written:
-            yield MISSING_TEST.at(
-                survey.quote(piece, test),
-                phase.number,
-                f"The test `{test}` does not exist"
-                if paths
-                else f"The test file `{posixpath.basename(written)}` does not exist",
-                f"`{written}::{test}` is in neither the repository nor the plan, so the command selects no test.",
-                f"Correct the id, or give the test.{did_you_mean(test, known)}",
-                test if paths else written,
-            ).doubted("the plan may mean to write it", unless=paths and not WRITES_TESTS.search(phase.prose))
+            yield (
+                MISSING_TEST.at(
+                    survey.quote(piece, test),
+                    phase.number,
+                    f"The test `{test}` does not exist"
+                    if paths
+                    else f"The test file `{posixpath.basename(written)}` does not exist",
+                    f"`{written}::{test}` is in neither the repository nor the plan, so the command selects no test.",
+                    f"Correct the id, or give the test.{did_you_mean(test, known)}",
+                    test if paths else written,
+                )
+                .doubted("the plan may mean to write it", unless=paths and not WRITES_TESTS.search(phase.prose))
+                .doubted(MAY_BE_UNCOMMITTED, unless=misspelling_of(test, known))
+            )
 
 
 def _test_ids(survey: Survey) -> Iterator[tuple[Phase, Piece, str, str]]:

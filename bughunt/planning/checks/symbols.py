@@ -13,7 +13,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.checks.tables import column_named, is_table, missing_in_schema
-from bughunt.planning.concern import Axis, Check, Concern, Evidence
+from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern, Evidence
 from bughunt.planning.mentions import PATH, Intent, Mention, misspelling_of
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
@@ -55,7 +55,6 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
             concern = missing_in_schema(survey, mention) or _in_code(survey, mention, name)
         elif maker.order > mention.phase.order > 0 and _is_needed(survey, mention, name):
             concern = needed_too_early(survey.quote_mention(mention), mention.phase, mention.name, maker)
-            concern = concern.doubted("the sentence may only look ahead", unless=column_named(mention)[0])
         else:
             continue
         if concern:
@@ -65,7 +64,7 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
         is_member = each.test and "test" not in each.test.lower() and each.test.lower() not in survey.introduced
         home = survey.locate(each.name) if is_member and each.is_relied_on else None
         if home and each.test not in survey.repo.text(home):
-            yield missing_symbol(survey, survey.quote_mention(each), each.phase, each.test, home)
+            yield _misnamed(survey, each, each.test, home)
 
 
 def _is_needed(survey: Survey, mention: Mention, name: str) -> bool:
@@ -97,9 +96,7 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
         text = survey.repo.text(home)
         if re.search(rf"(?<!\w)_?{re.escape(name)}(?!\w)", text) or TAKES_ALL.search(text):
             return None
-        return missing_symbol(survey, survey.quote_mention(mention), mention.phase, name, home).doubted(
-            "the plan may mean to add it", unless=is_placed
-        )
+        return _misnamed(survey, mention, name, home).doubted("the plan may mean to add it", unless=is_placed)
     owner = mention.name.rpartition(".")[0]
     if not (is_said_to_exist or is_used) or survey.holders(name):
         return None
@@ -113,9 +110,16 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
     is_near = get_close_matches(name, known, cutoff=0.8) if mention.is_call else misspelling_of(name, known)
     if is_said_to_exist or (is_ours if owner else is_near):
         concern = missing_symbol(survey, survey.quote_mention(mention), mention.phase, name, "")
-        is_proven = is_said_to_exist and not owner and (mention.is_call or misspelling_of(name, known))
+        is_proven = is_said_to_exist and not owner and misspelling_of(name, known)
         return concern.doubted("it may be another project's or a library's", unless=is_proven)
     return None
+
+
+def _misnamed(survey: Survey, mention: Mention, name: str, home: str) -> Concern:
+    """Prose is loose about places: "import `f` in a.py" does not say that a.py defines it."""
+    concern = missing_symbol(survey, survey.quote_mention(mention), mention.phase, name, home)
+    concern = concern.doubted("the sentence may not say where it is defined", unless=not survey.holders(name))
+    return concern.doubted(MAY_BE_UNCOMMITTED, unless=concern.is_slip)
 
 
 def missing_symbol(survey: Survey, evidence: Evidence, phase: Phase, name: str, home: str, text: str = "") -> Concern:

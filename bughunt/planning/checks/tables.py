@@ -11,8 +11,8 @@ from bughunt.api.sql import all_tables
 from bughunt.core.naming import did_you_mean, words
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
-from bughunt.planning.concern import Axis, Check, Concern, Evidence
-from bughunt.planning.mentions import Intent, Mention
+from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern, Evidence
+from bughunt.planning.mentions import Intent, Mention, misspelling_of
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.kinds import MIGRATION_PATH, is_code
@@ -92,7 +92,7 @@ def _no_table(evidence: Evidence, phase: Phase, name: str, known: list[str]) -> 
         f"{phase.label} relies on the table `{name}`, which neither the schema nor any phase defines.",
         f"Correct the name, or create the table first.{did_you_mean(name, known)}",
         name,
-    )
+    ).doubted(MAY_BE_UNCOMMITTED, unless=misspelling_of(name, known))
 
 
 def _no_column(evidence: Evidence, phase: Phase, table: Table, column: str) -> Concern:
@@ -103,7 +103,7 @@ def _no_column(evidence: Evidence, phase: Phase, table: Table, column: str) -> C
         f"{phase.label} relies on `{table.name}.{column}`, which neither the schema nor any phase defines.",
         f"Correct the name, or add the column first.{did_you_mean(column, table.columns)}",
         column,
-    )
+    ).doubted(MAY_BE_UNCOMMITTED, unless=misspelling_of(column, table.columns))
 
 
 def _outside_sql(survey: Survey, word: str) -> list[str]:

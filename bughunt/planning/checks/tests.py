@@ -16,7 +16,6 @@ from bughunt.planning.plan import Phase
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path
-from bughunt.snapshots.kinds import is_test, is_vendored
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, place_of
 
@@ -102,32 +101,22 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
     is_habit = len(untested) > (_MOST_UNTESTED if len(plan.documents) > 1 else 1)
     others = f", nor has {' or '.join(each.label for each in untested[1:])}" * is_habit
     for phase in untested[:1] if is_habit else untested:
-        yield (
-            NO_TESTS.at(
-                survey.quote(phase),
-                phase.number,
-                f"{phase.label} has no tests{others}",
-                f"{phase.label} changes code and names no test or check, so it counts as done even when it is broken.",
-                "Give a test for the change, the command that runs it, and what passing looks like.",
-            )
-            .doubted("the project keeps no tests", unless=_keeps_tests(survey))
-            .doubted("another phase's tests may cover it", unless=not TEST_WORD.search(plan.text))
-        )
+        yield NO_TESTS.at(
+            survey.quote(phase),
+            phase.number,
+            f"{phase.label} has no tests{others}",
+            f"{phase.label} changes code and names no test or check, so it counts as done even when it is broken.",
+            "Give a test for the change, the command that runs it, and what passing looks like.",
+        ).doubted("the plan may check its work in other words")
 
 
-def has_any_check(survey: Survey, *phases: Phase) -> bool:
-    """Whether these parts of the plan hold a test or a check of any kind. A bare promise of one does not count."""
-    said = [each.text for phase in phases for each in phase.sentences if not _PROMISE.search(each.text)]
-    said += [block.text for phase in phases for block in phase.blocks]
+def has_any_check(survey: Survey, phase: Phase) -> bool:
+    """Whether this part of the plan holds a test or a check of any kind. A bare promise of one does not count."""
+    said = [each.text for each in phase.sentences if not _PROMISE.search(each.text)]
+    said += [block.text for block in phase.blocks]
     signs = (TEST_WORD, _COMMAND, _OTHER_PROOF, _CHECKS_ALL)
-    is_given = any(code.phase in phases for code in survey.tests)
+    is_given = any(code.phase is phase for code in survey.tests)
     return is_given or any(sign.search(_NO_TESTS.regex.sub("", text)) for text in said for sign in signs)
-
-
-def _keeps_tests(survey: Survey) -> bool:
-    return any(
-        SOURCE_FILE.search(path) and is_test(path) and not is_vendored(path) for path in survey.repo.snapshot.files
-    )
 
 
 def _is_for_checking(phase: Phase) -> bool:
@@ -183,7 +172,6 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
                 "its command": not _COMMAND.search(survey.around(phase)),
                 "what passing looks like": not (details or _OUTCOME.search(phase.text)),
             }
-            is_proven = lacking["the test"] and lacking["its command"] and not (survey.tests or sentence.spans)
             if sum(lacking.values()) >= 2 or (len(rest.split()) <= 2 and not details and not _is_summary(sentence)):
                 yield VAGUE_TEST.at(
                     survey.quote(sentence),
@@ -191,9 +179,7 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
                     f"{phase.label} promises a test without giving it",
                     f"The plan leaves out {' and '.join(key for key in lacking if lacking[key])}, so any test will do.",
                     "Write out the test, the command that runs it, and the result that counts as passing.",
-                ).doubted("the plan says more of its tests", unless=is_proven)
-                if is_proven and not survey.is_brief:
-                    return  # It is the plan's habit, and once is enough.
+                ).doubted("the plan may say enough of its tests in other words")
                 break
 
 
