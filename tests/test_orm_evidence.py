@@ -204,6 +204,35 @@ def test_a_bare_shape_is_reported_only_where_it_is_the_whole_story(rule, code):
     assert (ratings(rule, files), ratings(rule, files | OTHER_CODE)) == (["firm"], [])
 
 
+NEW_FUNCTIONS = [
+    (
+        "unchecked-first-row",
+        'def show(request):\n    return Team.objects.filter(id=request.GET["id"]).first().name\n',
+        ('request.GET["id"]', "7"),
+        ["low"],
+    ),
+    (
+        "unstable-pagination",
+        'def show(key, at):\n    return Post.objects.filter(state=key).order_by("created_at")[at : at + 9]\n',
+        ("state=", "blog_id="),
+        ["low"],
+    ),
+    (
+        "query-per-item",
+        "def recount():\n    for team in Team.objects.all():\n        Seat.objects.filter(team=team).count()\n    done()\n",
+        ("done()", 'print("done")'),
+        [],
+    ),
+]
+
+
+@pytest.mark.parametrize(("rule", "code", "edit", "rated"), NEW_FUNCTIONS, ids=[case[0] for case in NEW_FUNCTIONS])
+def test_a_new_function_in_a_grown_project_may_be_harmless(rule, code, edit, rated):
+    base = SHOP | OTHER_CODE | {"shop.py": HEADERS["py"]}
+    assert ratings(rule, base | {"shop.py": HEADERS["py"] + code}, base) == ["firm"]
+    assert ratings(rule, base | {"shop.py": HEADERS["py"] + code.replace(*edit)}, base) == rated
+
+
 NAMES = (
     "def names_of(ids):\n    return [User.objects.get(id=each.user_id) for each in Seat.objects.filter(id__in=ids)]\n"
 )

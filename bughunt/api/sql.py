@@ -60,7 +60,7 @@ from bughunt.facts.sql.origins import Origin, text_origin
 from bughunt.facts.sql.parameters import parameter_fault
 from bughunt.facts.sql.rejections import Rejection, dialect_for, rejections_in
 from bughunt.facts.sql.required_columns import omitted_columns
-from bughunt.facts.sql.row_counts import loose_lookup, range_counter
+from bughunt.facts.sql.row_counts import is_curated, loose_lookup, range_counter
 from bughunt.facts.sql.row_reads import folds_names, may_be_renamed, row_reads
 from bughunt.facts.sql.slips import slip_in
 from bughunt.facts.sql.tautologies import bare_text_in, tautology_of

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bughunt.syntax import ir
-from bughunt.syntax.flow import ends_process, is_endless
+from bughunt.syntax.flow import always_exits, is_endless
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
 
@@ -86,7 +86,7 @@ class _Walker:
             kind = node.kind if isinstance(node, ir.Jump) else "return" if isinstance(node, ir.Return) else "raise"
             self.leaving.append((kind, node))
             return False
-        return live and not ends_process(node)
+        return live and not always_exits(node)
 
     def _take(self, kind: str, since: int) -> bool:
         kept = [entry for entry in self.leaving[since:] if entry[0] != kind]

@@ -14,10 +14,10 @@ def missing_sibling_check(route: Route, repo: Repo) -> Iterator[Finding]:
     Fires on: a route, procedure or socket event with no check as strong as the one that at least two siblings,
     and four in five of them, make. Siblings share a router, a socket or a base class. Under `/admin/`, one is enough.
     It is low when other siblings lack the check too; when the check is not shown to be about the caller; when the
-    route has a guard or refusal of its own, touches no stored data, or lacks a role but works for its caller. In a
-    grown project, only these are more than low: a socket event; a route of the admin area that lacks the admin check;
-    a route that changes or deletes by a client's id and never reads its caller, where all of three or more siblings
-    make the check.
+    route has a guard or refusal of its own, works only in development, touches no stored data, or lacks a role but
+    works for its caller. In a grown project, only these are more than low: a socket event; a route of the admin area
+    that lacks the admin check; a route that changes or deletes by a client's id and never reads its caller, where all
+    of three or more siblings make the check.
 
     Quiet on: a route that a mount, base class or helper guards; login, health, setup and webhook routes, and those
     marked public; open reads beside guarded writes; a route that serves only the caller's own data or a constant; a

@@ -15,7 +15,8 @@ def cursor_disagrees_with_order(query: Query, repo: Repo) -> Iterator[Finding]:
     not at all; and a strict comparison on a column such as `created_at` with no tie-breaker. A cursor is a value named
     as one (`cursor`, `last_id`, `after_id`), or one that the loop around the query moves on.
 
-    Quiet on: ranges with two ends, compound cursors, and an order chosen at run time.
+    Quiet on: ranges with two ends, compound cursors, a fixed bound on pages that an offset cuts, and an
+    order chosen at run time.
     """
     cursor = cursor_of(repo, query)
     if cursor and (fault := _fault(repo, query, cursor)):

@@ -15,7 +15,8 @@ def invalid_query_call(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     queryset, `get(book_id)` with no keyword, and `exists(title=…)`; SQLAlchemy's `filter(name=…)` and
     `filter_by(User.name == …)`.
 
-    Quiet on: managers and base classes from other packages, and methods that the project's managers override.
+    Quiet on: managers and base classes from other packages, methods that the project's managers override, and
+    `*args` or `**options`, which may be empty.
     """
     fault = (invalid_django_call(repo, call) or _mixed_up_filter(repo, call)) if call.is_python else None
     if fault:
@@ -31,7 +32,8 @@ def invalid_query_call(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 def _mixed_up_filter(repo: Repo, call: ir.Call) -> InvalidCall | None:
     query = query_held_by(repo, call) if call.name.startswith(("filter", "where")) else None
     takes_keywords = query.traits.get("takes_keywords", {}).get(call.name) if query else None
-    given = [each for each in call.args if not isinstance(each, ir.Spread)] if takes_keywords else call.keywords
+    positional = [each for each in call.args if not isinstance(each, ir.Spread)]
+    given = positional if takes_keywords else [each for each in call.keywords if each.key]
     if query is None or takes_keywords is None or not given:
         return None
     table = model_of_query(repo, query)

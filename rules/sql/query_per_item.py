@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Iteration, Repo, Seam, Severity, iterations, quoted, rule
+from bughunt.api import Finding, Iteration, Repo, Seam, Severity, ir, iterations, quoted, rule
 from bughunt.api.queries import (
     does_other_work,
     is_in_full_sight,
     is_one_off,
     is_open_ended,
     is_per_item,
+    is_small,
     listed_by,
     may_wait_per_item,
     queries_in,
@@ -27,11 +28,13 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; helpers that do other work
     for each item; saving or deleting through a model's hooks; tree walks; Prisma's batched `findUnique`; migrations and
-    one-off scripts.
+    one-off scripts, and in a grown project a function that takes nothing and ends by printing.
     """
     if is_one_off(iteration.node.module.path) or not may_wait_per_item(repo, iteration):
         return
     if not is_open_ended(repo, iteration):
+        return
+    if _is_console_task(iteration) and not is_small(repo):
         return
     is_in_sight = is_in_full_sight(repo, iteration.node)
     sent = queries_in(repo, iteration) if is_in_sight or rows_behind(repo, iteration) else []
@@ -56,3 +59,11 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
         subject=query.table or "",
         related=[] if effect.is_direct else [(query.node, "the query")],
     )
+
+
+def _is_console_task(iteration: Iteration) -> bool:
+    function = iteration.node.function
+    if function is None or function.params or function.decorators:
+        return False
+    last = function.body.statements[-1]
+    return isinstance(last, ir.Call) and last.callee.text in ("print", "console.log")

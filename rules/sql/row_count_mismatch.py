@@ -11,7 +11,7 @@ from bughunt.api import (
     rule,
 )
 from bughunt.api.queries import Query, queries
-from bughunt.api.sql import clauses_of, loose_lookup, range_counter, stands_alone
+from bughunt.api.sql import clauses_of, is_curated, loose_lookup, range_counter, stands_alone
 
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=queries)
@@ -22,7 +22,7 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a one-row read of one table by one or two columns that no unique key covers, and an exactly-one read for
     every integer in a range of ids. It is low for an optional read by two columns, which code often keeps unique,
-    and in a function that is long or that the project already calls.
+    for a table that only an admin site fills, and in a function that is long or that the project already calls.
 
     Quiet on: unique keys, partial unique indexes, LIMIT 1, aggregates, tokens and other systems' ids, an optional read
     by name, soft-deleted tables, tables whose keys are not fully known, and code that handles the error.
@@ -48,5 +48,7 @@ def row_count_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
             remedy=f"add a unique constraint on {listed}, or order the rows and take the first",
             subject=f"{table.name} {listed}",
             related=[(clauses_of(repo, query).filters[0].node, "the filter")],
-            severity=None if is_likely and stands_alone(repo, query.node) else Severity.LOW,
+            severity=None
+            if is_likely and stands_alone(repo, query.node) and not is_curated(repo, table)
+            else Severity.LOW,
         )

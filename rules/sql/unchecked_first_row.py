@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, user_of, words
-from bughunt.api.queries import is_in_full_sight, is_run_by_hand, query_of
+from bughunt.api.queries import is_in_full_sight, is_run_by_hand, is_small, query_of
 from bughunt.api.sql import (
     can_match_nothing,
     first_failing,
@@ -25,7 +25,8 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Fires on: such a result that is dereferenced or unpacked before anything tests it, also when a helper returns it.
     Where other code may have made sure of the row, the client must pick it, or a helper's optional result must be
-    unpacked. The former is low unless a handler around the read shows that a miss is expected.
+    unpacked. The former is low unless a handler around the read shows that a miss is expected. In a grown project,
+    a new function is also low unless the client picks the row.
 
     Quiet on: aggregates and plain INSERTs, which always give a row; a test of the row or of the row count; `?.` and
     `!`; a call that may insist on the row, such as `authorize(user, row)` or an earlier `ensureOwner(id)`; an id taken
@@ -40,8 +41,9 @@ def unchecked_first_row(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         return
     if is_run_by_hand(call.module.path) or is_vouched_for(repo, call, row.query):
         return
-    is_firm = is_in_full_sight(repo, call) or is_optional_result_unpacked(repo, call, row.query)
-    if not (is_firm or is_picked_by_client(repo, call, row.query)):
+    is_in_sight, is_picked = is_in_full_sight(repo, call), is_picked_by_client(repo, call, row.query)
+    is_firm = (is_in_sight and (is_picked or is_small(repo))) or is_optional_result_unpacked(repo, call, row.query)
+    if not (is_firm or is_in_sight or is_picked):
         return
     table = f"`{row.query.table}`" if row.query.table else "the query"
     user = user_of(use)[1]

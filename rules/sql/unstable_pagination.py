@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.queries import Query
+from bughunt.api import Finding, Repo, Seam, Severity, rule, words
+from bughunt.api.queries import Query, is_small
 from bughunt.api.schema import Table, paged_subjects, tied_pages
 from bughunt.api.sql import Statement
 
@@ -14,7 +14,8 @@ def unstable_pagination(paged: Query | Statement | Table, repo: Repo) -> Iterato
     really does. One row is then on two pages, and another on none.
 
     Fires on: an offset, a slice or a paginator over an order that holds no unique key; a sort column chosen at run
-    time with no tie-breaker; and such a `Meta.ordering` on a model that a view or a GraphQL connection pages.
+    time with no tie-breaker; and such a `Meta.ordering` on a model that a view or a GraphQL connection pages. In a
+    grown project it is low for one parent's rows in the order of their creation, which seldom tie.
 
     Quiet on: a key that is unique together with the filters, a bare LIMIT, and a query that other code may still
     order. With no schema, only columns such as `created_at` and `score` count as not unique.
@@ -29,4 +30,10 @@ def unstable_pagination(paged: Query | Statement | Table, repo: Repo) -> Iterato
             remedy=f"end the order with the primary key of {rows}",
             subject=paged.subject(name or "") if isinstance(paged, Statement) else name or "",
             related=[(pager, "paged here")] if pager else [],
+            severity=Severity.LOW if _is_one_history(paged, names) and not is_small(repo) else None,
         )
+
+
+def _is_one_history(paged: Query | Statement | Table, names: list[str]) -> bool:
+    fixed = (each.column for each in paged.filters if each.operator == "=") if isinstance(paged, Query) else ()
+    return any(words(each)[-1:] == ("id",) for each in fixed) and any("created" in words(name) for name in names)

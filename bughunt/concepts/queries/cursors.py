@@ -39,6 +39,8 @@ def cursor_of(repo: Repo, query: Query) -> Cursor | None:
     if query.kind != "select" or (query.sql and not _RANGED.search(query.sql.filled())):
         return None
     clauses = clauses_of(repo, query)
+    if clauses.offset and clauses.offset.text not in ("0", "1"):
+        return None  # The offset moves on, and the bound only keeps newer rows out.
     ranges = [each for each in clauses.filters if each.operator in _RISES]
     tests = [each for each in ranges if each.value and (_is_cursor(each.value) or _is_id_bound(each))]
     is_limited = clauses.limit or (isinstance(query.node.parent, ir.Index) and isinstance(query.node.parent.key, ir.Op))

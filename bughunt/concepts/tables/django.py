@@ -29,7 +29,9 @@ def is_django_model(repo: Repo, model: ir.Class) -> bool:
     origins = (each.name.rpartition(".") for each in lineage(repo, model) if isinstance(each, External))
     if any(name in bases and "models" in package.split(".") for package, _, name in origins):
         return True
-    calls = (each.value for each in model.body.statements if isinstance(each, ir.Assign))
+    # An expression, such as an aggregate, gives the type of its result as a field.
+    members = (each for each in model.body.statements if isinstance(each, ir.Assign))
+    calls = (each.value for each in members if dotted(each.target) != "output_field")
     return bool(model.bases) and any(
         isinstance(call, ir.Call) and call.name.endswith("Field") and dotted(call.receiver) == "models"
         for call in calls

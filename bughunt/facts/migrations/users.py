@@ -12,7 +12,7 @@ from bughunt.concepts.migrations.sql_steps import steps_about
 from bughunt.concepts.queries.finder import queries
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.statements import Statement, sql_statements
-from bughunt.concepts.tables.table import Table
+from bughunt.concepts.tables.table import Column, Table
 from bughunt.facts.migrations.existing import names
 from bughunt.facts.migrations.history import steps_of
 from bughunt.facts.migrations.mentions import files_mentioning
@@ -40,7 +40,7 @@ def uses_of(repo: Repo, step: MigrationStep, path: str, *, with_model: bool = Tr
     if models and not column and makes_tables_from_models(repo, models[0]):
         return
     qualified = re.search(rf"""(?i)\b(?!public\b)(\w+)["`]?\.["`]?{re.escape(table)}\b""", step.sql)
-    fields = [each for model in models for each in model.columns.values() if each.name.lower() == column.lower()]
+    fields = [each for model in models for each in _stored_columns(model) if each.name.lower() == column.lower()]
     declared = [each.node for each in fields] if column else [model.node for model in models]
     yield from declared[:1] if with_model else ()
     attribute = column.removesuffix("_id") if any(model.library == "django" for model in models) else column
@@ -55,6 +55,12 @@ def uses_of(repo: Repo, step: MigrationStep, path: str, *, with_model: bool = Tr
                 yield from _in_statement(statement, table.lower(), column.lower())
         for query in (each for each in queries(repo, module) if each.sql is None):
             yield from _in_chain(repo, query, table, column, attribute)
+
+
+def _stored_columns(model: Table) -> list[Column]:
+    """What a model inherits from one with a table of its own is kept in that table."""
+    has_parent_table = model.is_open and model.node.is_python
+    return [each for each in model.columns.values() if not has_parent_table or model.node.contains(each.node)]
 
 
 def _builds(repo: Repo, script: ir.Module, table: str) -> bool:

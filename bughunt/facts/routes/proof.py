@@ -42,6 +42,9 @@ _SEVERAL = 3
 _RIGHTS = Pattern(r"admin|staff|role|perm|owner|member|\bcan|allowed|current_?user")
 _NAMES_RIGHT = Pattern(r"permission|role|^can[_A-Z]")
 _BY_ID = Pattern(r"(find|get|delete|update)\w*by_?(id|pk)")
+_LETTERS = Pattern(r"[a-z]+")
+_SETTINGS = frozenset({"settings", "config", "env", "environ"})
+_STAGES = frozenset({"debug", "dev", "development", "test", "testing", "production"})
 _ADMIN_PLACE = Pattern(r"(^|/)admin(/\w+)?\.\w+ | .*/admin\b")
 
 
@@ -58,6 +61,8 @@ def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
     level, guards = habit.guard.level, own_guards(repo, route)
     if len(habit.keepers) < habit.total * _NEARLY_ALL or not is_evident(repo, habit.guard):
         return False
+    if _is_for_development(route):
+        return False
     if level is Level.ADMIN and _ADMIN_PLACE.search(f"{route.node.module.path} {route.path}"):
         is_testing = any(_RIGHTS.search(each.test.text) for each in route.handler.find(ir.If, deep=True))
         return not (is_testing or DENIAL.search(route.handler.text))
@@ -69,6 +74,15 @@ def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
     if _is_seen_harmless(repo, route, habit) or (is_aware and (guards or level is not Level.LOGIN)):
         return False
     return not (is_aware or only_reads(repo, route)) or _is_universal(repo, route, habit.guard)
+
+
+def _is_for_development(route: Route) -> bool:
+    """Whether a setting that tells development from production decides if it does anything."""
+    for first in route.handler.body.find(ir.If)[:1]:
+        said = set(words(" ".join(_LETTERS.regex.findall(first.test.text))))
+        is_gate = first.parent is route.handler.body and (always_exits(first.then) or always_exits(first.otherwise))
+        return is_gate and bool(said & _SETTINGS and said & _STAGES)
+    return False
 
 
 def _alters_chosen_row(repo: Repo, route: Route, habit: Habit) -> bool:

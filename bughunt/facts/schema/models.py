@@ -24,6 +24,8 @@ from bughunt.syntax.ir import Node
 _MODEL_PATH = Pattern(r"model|entit|schema|(^|/)(db|database|tables|orm)[/.]")
 _DECLARES = ("__tablename__", "Column(", "Table(", ".define(", ".init(", "@Entity", "@Table", "Field(")
 _DECLARES_IN_DJANGO = Pattern(r"models\.\w*(Model|Field|Key)\b", re.NOFLAG)
+_PAST_SCHEMA = Pattern(r"(^|/)migrations/\d[^/]*/")
+"""Early versions of Prisma Migrate keep a copy of the schema with each migration."""
 _SMALL_PROJECT = 200
 _CODE = (Language.PYTHON, Language.JAVASCRIPT)
 
@@ -176,7 +178,7 @@ def _declares(repo: Repo, path: str) -> bool:
 
 @memoised
 def prisma_files(repo: Repo) -> list[str]:
-    return [path for path in repo.paths(Language.TEXT) if path.endswith(".prisma")]
+    return [path for path in repo.paths(Language.TEXT) if path.endswith(".prisma") and not _PAST_SCHEMA.search(path)]
 
 
 @memoised

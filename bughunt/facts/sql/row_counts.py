@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from bughunt.concepts.queries.clauses import clauses_of
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.statements import statement_of
@@ -12,6 +14,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.lookup import soft_delete_column, table_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import reaching
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, string_of
 
@@ -93,3 +96,11 @@ def _is_plain(repo: Repo, query: Query) -> bool:
         and root.sources[0].table
         and not (root.aggregates or root.group or root.is_distinct or root.distinct_on)
     )
+
+
+def is_curated(repo: Repo, table: Table) -> bool:
+    """Whether its rows come only from staff: an admin site lists the model, and no other code makes one."""
+    paths = repo.mentioning(table.model, Language.PYTHON) if table.library == "django" else []
+    others = [path for path in paths if path.rpartition("/")[2] != "admin.py"]
+    makes = re.compile(rf"(?<!class )\b{table.model}(\(|\.objects\.\w*create)|\bmodel\s*=\s*{table.model}\b")
+    return len(others) < len(paths) and not any(makes.search(repo.text(path)) for path in others)
