@@ -117,6 +117,14 @@ EVIDENCE = {
         ),
     ],
     "unset-variable": [
+        (
+            "views.py",
+            _module(
+                "def show(ends):\n    try:\n        span = Span(ends=ends)\n    except Exception:\n"
+                "        log.error('no span')\n    if span:\n        keep(span)\n"
+            ),
+            False,
+        ),
         ("views.py", _module("def show(pk=None):\n    if pk:\n        row = part0.load(pk)\n    return row\n"), False),
         (
             "views.py",
@@ -142,9 +150,24 @@ EVIDENCE = {
             False,
         ),
     ],
+    "unawaited-return-in-try": [
+        (
+            "app.js",
+            _script(
+                "async function find(id) { return await fetch(id); }\n"
+                "exports.load = async (id) => { try { return find(id); } catch (e) {} throw new Error(id); };\n"
+            ),
+            False,
+        ),
+    ],
     "continues-after-reply": [
         ("app.js", _script("app.use((req, res, next) => { if (req.a) { res.sendStatus(401); } next(); });\n"), True),
         ("app.js", _script('app.use((req, res, next) => { if (req.a) { res.send("up"); } next(); });\n'), False),
+        (
+            "app.js",
+            _script("app.use((req, res, next) => { try { go(); } catch (e) { res.sendStatus(500); next(e); } });\n"),
+            False,
+        ),
     ],
 }
 

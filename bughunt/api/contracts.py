@@ -6,6 +6,7 @@ from bughunt.facts.contracts.decorators import is_property, keeps_parameters
 from bughunt.facts.contracts.dependents import broken_users
 from bughunt.facts.contracts.expected import is_aside, is_expected
 from bughunt.facts.contracts.invocations import failure_of
+from bughunt.facts.contracts.masked import is_masked, is_never_loaded
 from bughunt.facts.contracts.results import misshapen_result
 from bughunt.facts.contracts.signatures import Arguments, misfit_of, slots_of
 from bughunt.facts.contracts.targets import Target, holds_for_all, likely_target

@@ -9,6 +9,7 @@ from bughunt.concepts.failures.late import escaping_step, is_guarded_in_vain
 from bughunt.concepts.failures.losses import loss_in
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.process import survives_exceptions, survives_rejections
+from bughunt.concepts.failures.python_version import is_python_3
 from bughunt.concepts.failures.replies import Debt, Reply, debts, is_answered_by_framework, unanswered_exits
 from bughunt.concepts.failures.results import result_gaps
 from bughunt.concepts.failures.retries import Retry, retries

@@ -9,7 +9,7 @@ from typing import Any
 
 from bughunt.core.pattern import Pattern
 from bughunt.models.library import by_package
-from bughunt.resolve.manifests import folders_above, json_file, json_object
+from bughunt.resolve.manifests import depends_on, folders_above, json_file, json_object
 from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax.ir import Module
@@ -23,7 +23,16 @@ _BUILD_FOLDER = Pattern(r"^(\./)?(dist|build|lib|out)/(src/)?")
 def imported_path(repo: Repo, importer: Module, source: str) -> str | None:
     """None for a package from outside the repository, and for one that has a model."""
     find = _python_path if importer.language is Language.PYTHON else _script_path
-    return find(repo, importer.path.rpartition("/")[0], source)
+    path = find(repo, importer.path.rpartition("/")[0], source)
+    return None if path and _is_a_wrapper(repo, importer, source, path) else path
+
+
+def _is_a_wrapper(repo: Repo, importer: Module, source: str, path: str) -> bool:
+    """A file named after a published package: it imports that name itself, or lies too deep to be imported by it."""
+    if "." in source or not f"/{path}".endswith(f"/{source}.py"):
+        return False
+    is_deep = any(f"{above}/__init__.py" in repo for above in folders_above(path))
+    return path == importer.path or (is_deep and depends_on(repo, source, path))
 
 
 def package_of(source: str, language: Language) -> str:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule
-from bughunt.api.contracts import Absence, absent_imports, is_aside, is_expected
+from bughunt.api.contracts import Absence, absent_imports, is_aside, is_expected, is_masked
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=absent_imports, is_local=True)
@@ -14,6 +14,7 @@ def missing_export(absence: Absence, repo: Repo) -> Iterator[Finding]:
     its package lacks. Changing either side is caught. A small project may be an excerpt, so there the name must be near
     a defined one, or have been removed. Examples, migrations and `__main__` blocks are low, as is a module that
     nothing loads.
+    So is a use that cannot be reached until a syntax error, a failing import or an undefined name is mended.
 
     Quiet on: TypeScript, whose compiler reports it; a module with a star import, or that makes names at run time; a
     submodule that git ignores, that is imported on a condition, or that is a plugin; an import for type checkers only,
@@ -29,5 +30,5 @@ def missing_export(absence: Absence, repo: Repo) -> Iterator[Finding]:
         trigger=f"{occasion}: the import of `{name}` fails",
         remedy=f"import `{name}` from where it is defined.{hint}",
         subject=name,
-        severity=Severity.LOW if is_aside(repo, site) else None,
+        severity=Severity.LOW if is_aside(repo, site) or is_masked(repo, site) else None,
     )

@@ -25,7 +25,7 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     Fires on: a reply in a branch or handler, direct or through a helper, that is followed by another reply, or an error
     reply followed by a write. In a grown project it is low for a 500 that only guards against a missing value, under a
     test for a row whose query throws when there is none, and for a bare `next()` after a successful reply, where there
-    may be no further middleware.
+    may be no further middleware. It is also low where a handler answers and then hands its error to `next`, for a log.
 
     Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
     own, such as `res.headersSent`; a bare `next()` straight after a reply, when a successful reply does the same.
@@ -45,7 +45,9 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
             continue
         if later := next((found for step in steps if (found := _harm(repo, debt, reply, step))), None):
             is_unlikely = _is_a_last_resort(call) or is_under_idle_test(repo, call)
-            is_minor = is_unlikely or (later.text == "next()" and not reply.is_error)
+            is_minor = (
+                is_unlikely or _forwards_the_error(later, call) or (later.text == "next()" and not reply.is_error)
+            )
             yield Finding(
                 call,
                 bug=f"there is no `return` after {quoted(call)}",
@@ -63,6 +65,13 @@ def _passes_on(reply: Reply) -> bool:
     statements = block.statements if isinstance(block, ir.Block) else ()
     following = next((each for each in statements if each.start >= reply.call.end), None)
     return isinstance(following, ir.Call) and following.name == "next" and not following.args
+
+
+def _forwards_the_error(later: ir.Node, reply: ir.Call) -> bool:
+    handler = reply.enclosing(ir.Catch)
+    if handler is None or handler.target is None or not handler.contains(later):
+        return False
+    return later.text == f"next({handler.target.text})"
 
 
 def _is_a_last_resort(reply: ir.Call) -> bool:

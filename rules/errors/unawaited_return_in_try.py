@@ -64,7 +64,7 @@ def _loses_a_recovery(repo: Repo, call: ir.Call, handlers: list[ir.Catch]) -> bo
     """A handler that only rewords the error leaves its caller with a failure either way."""
     if is_in_full_sight(repo, call):
         return True
-    endings = (last for handler in handlers for last in handler.body.statements[-1:])
+    endings = (last for handler in handlers for last in _ending_of(handler))
     if runs_in_browser(repo, call.module) or any(isinstance(e, ir.Raise) or always_throws(repo, e) for e in endings):
         return False
     if call.function and call.function.decorators and all(map(_answers_500, handlers)):
@@ -72,6 +72,13 @@ def _loses_a_recovery(repo: Repo, call: ir.Call, handlers: list[ir.Catch]) -> bo
     guard = guarding_try(call)
     is_its_purpose = guard is not None and len(guard.body.statements) == 1 and not call.is_new
     return is_its_purpose or contact_in(repo, call) is not None
+
+
+def _ending_of(handler: ir.Catch) -> list[ir.Node]:
+    """Its last statement, or the one after the `try` if it is empty."""
+    block = handler.parent.parent if handler.parent else None
+    following = [each for each in block.statements if each.start >= handler.end] if isinstance(block, ir.Block) else []
+    return handler.body.statements[-1:] or following[:1]
 
 
 def _answers_500(handler: ir.Catch) -> bool:

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule, variable_named
+from bughunt.api.contracts import is_never_loaded
 from bughunt.api.failures import is_a_module, is_script, is_small, occasion_of, scopes, undefined_in
 
 _ERROR_NAMES = frozenset({"e", "ex", "exc", "err", "error", "exception", "next"})
@@ -15,12 +16,12 @@ def undefined_name(scope: ir.Scope, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a name that no scope around it binds, in Python and in JavaScript for Node; a Python name that is read
     before the assignment which makes it local, such as a module imported again further down; gettext's `_` in a
-    function that uses it as a throwaway. It is low in a script.
+    function that uses it as a throwaway. It is low in a script, and where an import fails before it can run.
 
     Quiet on: a name that an `import *` may bring, that the project makes a global, or that many Node files lack; a file
     that lacks so many that whatever runs it must supply them; a line that a linter's comment excuses; TypeScript, whose
-    compiler reports it. A project of a few files may be a sketch, so there only a handler's error and a name that the
-    change took away count.
+    compiler reports it; a submodule's name in its package's `__init__`; a list comprehension's variable in Python 2. A
+    project of a few files may be a sketch, so there only a handler's error and a name that the change took away count.
     """
     for use, error, local in undefined_in(repo, scope):
         if not (local or _is_a_slip(repo, use)) or _is_declared_in_try(use):
@@ -35,7 +36,7 @@ def undefined_name(scope: ir.Scope, repo: Repo) -> Iterator[Finding]:
             remedy=f"give the local {name} another name, or set it first" if local else f"import or define {name}",
             subject=use.id,
             related=[(local, "makes it local")] if local else [],
-            severity=Severity.LOW if is_script(use.module) else None,
+            severity=Severity.LOW if is_script(use.module) or is_never_loaded(repo, use) else None,
         )
 
 

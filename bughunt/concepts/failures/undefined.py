@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from bughunt.concepts.failures.unbound import first_mentions, is_allowed_for, scopes, unbound_in
-from bughunt.concepts.failures.unseen_names import may_come_from_elsewhere
+from bughunt.concepts.failures.unseen_names import may_come_from_elsewhere, may_have_leaked
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import Variable, top_level, variable_named, variable_of
 from bughunt.syntax import ir
@@ -25,7 +25,7 @@ class Undefined(NamedTuple):
 def undefined_in(repo: Repo, scope: ir.Scope) -> Iterator[Undefined]:
     """Each such name that the file first reads among this scope's own statements."""
     for use in unbound_in(repo, scope):
-        if use is _first_reads(repo, scope.home)[use.id] and not may_come_from_elsewhere(repo, scope.home, use.id):
+        if use is _first_reads(repo, scope.home)[use.id] and is_undefined(repo, use):
             yield Undefined(use, "NameError" if use.is_python else "ReferenceError")
     if scope.is_python and isinstance(scope, ir.Function):
         for use in first_mentions(scope.find(ir.Name)):
@@ -33,6 +33,10 @@ def undefined_in(repo: Repo, scope: ir.Scope) -> Iterator[Undefined]:
                 yield Undefined(use, "UnboundLocalError", variable.own[0].site)
                 return
         yield from islice(_calls_of_a_throwaway(scope), 1)
+
+
+def is_undefined(repo: Repo, unbound: ir.Name) -> bool:
+    return not (may_come_from_elsewhere(repo, unbound.scope.home, unbound.id) or may_have_leaked(repo, unbound))
 
 
 @memoised

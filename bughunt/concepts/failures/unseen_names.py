@@ -1,22 +1,26 @@
 """The ways in which a name reaches a file that does not bind it.
 
 A model of the topic "names" lists the names that the `install` of some `installers` adds to the built-ins, and the
-`injectors`: packages whose users have globals of their own.
+`injectors`: packages whose users have globals of their own. A call of one of the `class_makers` adds a class to the
+module of the class that it serves, and names it after that one.
 """
 
 from __future__ import annotations
 
+import posixpath
 import re
 import sys
 
 from bughunt.concepts.browser import is_plainly_for_node, runs_in_browser
+from bughunt.concepts.failures.python_version import seems_python_2
 from bughunt.concepts.failures.unbound import scopes, unbound_in
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import libraries
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import depends_on, folders_above
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.variables import variable_of
+from bughunt.resolve.values import origin_of
+from bughunt.resolve.variables import bound_by, variable_of
 from bughunt.snapshots.search import words_in
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
@@ -32,9 +36,35 @@ _OWN_NAMESPACE = Pattern(r"\b(globals|vars)\(\)|(flake8|ruff): ?noqa(?!:)|\bwith
 def may_come_from_elsewhere(repo: Repo, module: ir.Module, name: str) -> bool:
     if _may_be_starred(repo, module, name) or _has_unseen_names(repo, module):
         return True
+    if module.is_python and (_is_a_submodule(repo, module, name) or is_made_by_a_library(repo, module, name)):
+        return True
     if not (module.is_python or is_plainly_for_node(module) or _is_a_local_elsewhere(module, name)):
         return True  # A page's scripts and a bundler make globals.
     return _is_installed(repo, module, name) or _is_widely_lacked(repo, module, name)
+
+
+def _is_a_submodule(repo: Repo, module: ir.Module, name: str) -> bool:
+    """Importing it, from anywhere, binds its name in the package's `__init__`."""
+    folder, file = posixpath.split(module.path)
+    stem = posixpath.join(folder, name)
+    return file == "__init__.py" and (f"{stem}.py" in repo or f"{stem}/__init__.py" in repo)
+
+
+def is_made_by_a_library(repo: Repo, module: ir.Module, name: str) -> bool:
+    """Such as the model that holds another's translations or history."""
+    if not any(each.name in name for each in module.find(ir.Class)):
+        return False
+    makers = {maker for each in libraries(repo, "names") for maker in each.data.get("class_makers", ())}
+    endings = {maker.rpartition(".")[2] for maker in makers}
+    calls = (call for call in module.find(ir.Call, deep=True) if call.name in endings)
+    return any(origin_of(repo, call.callee) in makers for call in calls)
+
+
+def may_have_leaked(repo: Repo, use: ir.Name) -> bool:
+    """In Python 2, a list comprehension's variable outlives it."""
+    lists = (each for each in use.scope.find(ir.Comprehension) if each.kind == "list" and each.end <= use.start)
+    bindings = (bound for each in lists for loop in each.find(ir.Loop) for bound in bound_by(loop, loop.target))
+    return any(dotted(each.target) == use.id for each in bindings) and seems_python_2(repo, use.module)
 
 
 @memoised

@@ -20,7 +20,7 @@ _MAX_VARIABLES = 200
 _NO_CONTACT = Pattern(r"connect|timeout|urlerror|oserror|ioerror|filenotfound")
 _CANNOT_FAIL = frozenset(
     {"time", "monotonic", "now", "set", "dict", "list", "str", "getLogger", "perf_counter", "socket"}
-    | {"BytesIO", "StringIO", "Path", "len"}
+    | {"BytesIO", "StringIO", "Path", "len", "getcwd", "getcwdu", "cwd", "getpid"}
 )
 
 

@@ -99,8 +99,16 @@ def _falls_through(unset: Unset, attempt: ir.Try) -> bool:
     goes_on = any(is_logging(last) or isinstance(last, ir.Assign) for last in endings)
     if _fails_either_way(unset.use) and not any(always_exits(each.body) for each in attempt.handlers):
         return False
+    if all(_only_wraps(call) for call in attempt.body.find(ir.Call)):
+        return False
     is_taken_for_none = is_tested(unset.use) and not unset.is_null
     return goes_on and (is_taken_for_none or _is_last_to_fail(unset.binding.site.statement, attempt))
+
+
+def _only_wraps(call: ir.Call) -> bool:
+    """`Range(bounds=bounds)`: a constructor that is handed finished parts by name, and so parses nothing."""
+    are_finished = all(each.key and isinstance(each.value, ir.Name) for each in call.keywords)
+    return call.name[:1].isupper() and bool(call.keywords) and are_finished and not call.args
 
 
 def _fails_either_way(use: ir.Name) -> bool:

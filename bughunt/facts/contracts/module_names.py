@@ -6,6 +6,7 @@ import posixpath
 import re
 import sys
 
+from bughunt.concepts.failures.unseen_names import is_made_by_a_library
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import depends_on, folders_above
@@ -93,7 +94,9 @@ def module_lacks(repo: Repo, module: ir.Module, name: str) -> bool:
     text, word = repo.text(module.path), re.escape(name)
     if module.is_python:
         is_global = re.search(rf"global .*\b{word}\b|\btype {word}\b", text)
-        if is_global or (module.path.endswith("__init__.py") and _may_be_a_submodule(repo, module, name)):
+        if is_global or is_made_by_a_library(repo, module, name):
+            return False
+        if module.path.endswith("__init__.py") and _may_be_a_submodule(repo, module, name):
             return False
     elif re.search(rf"\b{word}\b", text) or not _exports_by_name(module):
         return False

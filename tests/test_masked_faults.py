@@ -1,0 +1,27 @@
+"""In a grown project, a fault that another always forestalls is low."""
+
+import pytest
+
+GROWN = {f"shop/part{number}.py": "" for number in range(20)} | {
+    "shop/__init__.py": "",
+    "shop/mail.py": "def send(to): ...\n",
+    "shop/urls.py": "from .views import confirm\n\nconfirm(None)\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("top", "step", "end", "expected"),
+    [
+        ("", "pass", "", "high"),
+        ("", "open_box()", "", "low"),
+        ("", "if order: open_box()", "", "high"),
+        ("from .mail import post", "pass", "", "low"),
+        ("SENDER = mail.SENDER", "pass", "", "low"),
+        ("", "pass", "def draft(:", "low"),
+    ],
+)
+def test_a_fault_behind_another_is_low(project, top, step, end, expected):
+    source = f"from . import mail\n{top}\ndef confirm(order):\n    {step}\n    mail.send()\n\n{end}\n"
+    project.commit(GROWN | {"shop/views.py": source})
+    findings = project.report("scan", "--rule", "call-arguments-mismatch")["findings"]
+    assert [each["severity"] for each in findings] == [expected]
