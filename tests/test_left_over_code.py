@@ -57,6 +57,12 @@ def test_a_small_change_may_add_a_function_ahead_of_its_callers(other_files, sev
     assert severities(GROWN, GROWN | edits | {"shop/store.py": IMPORTS + FIND_USERS}) == [severity]
 
 
+def test_a_small_change_may_add_a_class_ahead_of_its_users():
+    old = {"shop/pages.py": f"{IMPORTS}class Teams(View):\n  def get(self): pass\n", "shop/urls.py": "VIEWS = [Teams]"}
+    added = f"class Users(View):\n  def get(self, cur):\n    {BODY}"
+    assert severities(GROWN | old, GROWN | old | {"shop/pages.py": old["shop/pages.py"] + added}) == ["critical"]
+
+
 def test_a_long_licence_on_top_changes_no_rating():
     source = "# A line of the licence.\n" * 1000 + IMPORTS + FIND_USERS
     assert severities(None, {"shop/store.py": source}) == ["critical"]

@@ -55,6 +55,7 @@ CASES = [
             permission_classes = [permissions.IsAdminUser]
             def get_queryset(self):
                 return Book.objects.order_by("id")
+        app.register("books", Books)
         """,
         ("IsAdminUser", "IsAuthenticated"),
     ),
@@ -78,6 +79,7 @@ CASES = [
             serializer_class = BookSerializer
             def get_queryset(self):
                 return Book.objects.filter(shelf=self.kwargs["shelf"]).order_by("id")
+        app.register("books", Books)
         """,
         ("editor_id", "editor.name"),
     ),

@@ -51,9 +51,14 @@ def _imports_nothing(repo: Repo, module: ir.Module) -> bool:
     return module.language is not Language.SQL and not is_linked
 
 
-def _is_new(repo: Repo, function: ir.Function) -> bool:
-    """Added by a small change, and not yet put to use in its file. A large change brings the callers along."""
+def is_just_added(repo: Repo, definition: ir.Function | ir.Class) -> bool:
+    """By a small change, which may well come ahead of its users. A large change brings them along."""
     if repo.before is None or repo.change is None or len(repo.change.touched) > _FILES_IN_A_SMALL_CHANGE:
         return False
-    is_added = function.name not in repo.before.text(function.module.path)
-    return is_added and not function.decorators and not any(mentions_in(function.module, function.name))
+    return definition.name not in repo.before.text(definition.module.path)
+
+
+def _is_new(repo: Repo, function: ir.Function) -> bool:
+    """Just added, and not yet put to use in its file."""
+    is_added = is_just_added(repo, function) and not function.decorators
+    return is_added and not any(mentions_in(function.module, function.name))

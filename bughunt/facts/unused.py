@@ -6,6 +6,7 @@ from bughunt.concepts.routes.finder import route_of
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.callers import MAX_FILES, is_named_only_in_its_file, mentions_in
+from bughunt.facts.sight import is_just_added
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language
@@ -23,7 +24,7 @@ def is_left_over(repo: Repo, node: Node) -> bool:
     function = next((each for each in reversed([node, *node.ancestors()]) if isinstance(each, ir.Function)), None)
     if function is None or MIGRATION_PATH.search(node.module.path):
         return False
-    if function.owner and _is_never_named(repo, function.owner):
+    if function.owner and not is_just_added(repo, function.owner) and _is_never_named(repo, function.owner):
         return True
     if _may_be_a_hook(repo, function):
         return False
