@@ -1,6 +1,7 @@
 """All that a rule may import: the basics here, and one submodule per subject, such as `bughunt.api.queries`."""
 
 from bughunt.api.declarations import Finding, Rule, SeamProfile, rule
+from bughunt.concepts.forms import is_overwritten, tries_around
 from bughunt.concepts.iterations import Iteration, iteration_of, iterations
 from bughunt.core.naming import counted, did_you_mean, words
 from bughunt.core.pattern import Pattern

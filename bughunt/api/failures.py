@@ -15,20 +15,14 @@ from bughunt.concepts.failures.results import result_gaps
 from bughunt.concepts.failures.retries import Retry, retries
 from bughunt.concepts.failures.stakes import Stake, is_best_effort, stake_in, stake_of
 from bughunt.concepts.failures.success import success_after
-from bughunt.concepts.failures.throwing import (
-    always_throws,
-    can_reject,
-    failing_step,
-    guarding_try,
-    is_caught_as,
-    is_contained,
-)
+from bughunt.concepts.failures.throwing import always_throws, can_reject, failing_step, guarding_try, is_contained
 from bughunt.concepts.failures.unbound import scopes
 from bughunt.concepts.failures.unchecked import Unchecked, unchecked_results
 from bughunt.concepts.failures.undefined import undefined_in
 from bughunt.concepts.failures.unseen_names import is_a_module
 from bughunt.concepts.failures.unset import Unset, unset_uses
 from bughunt.concepts.failures.unset_causes import is_shown_to_happen, optional_param_behind
+from bughunt.concepts.forms import is_caught_as
 from bughunt.concepts.scripts import is_beside_the_service, is_script
 from bughunt.facts.entry_points import is_off_duty
 from bughunt.facts.sight import is_small

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import KeysView, Sequence
 
 from bughunt.models.library import CallModel, Library, built_in, by_package, read_library
 from bughunt.resolve.imports import package_of
@@ -63,6 +63,12 @@ def arguments_by_param(call: ir.Call, function: ir.Function) -> dict[ir.Param, N
 def libraries(repo: Repo, topic: str) -> list[Library]:
     """The project's own models for a topic, then the built-in ones."""
     return [library for library in own_libraries(repo) if library.topic == topic] + built_in(topic)
+
+
+@memoised
+def names_listed(repo: Repo, topic: str, key: str) -> KeysView[str]:
+    """What a topic's models list under one key, in their order."""
+    return dict.fromkeys(name for library in libraries(repo, topic) for name in library.data.get(key, ())).keys()
 
 
 @memoised

@@ -121,6 +121,11 @@ def lineage(repo: Repo, definition: ir.Class) -> list[ir.Class | External]:
     return _lineage(repo, definition) or [definition]
 
 
+def own_classes(repo: Repo, definition: ir.Class) -> list[ir.Class]:
+    """The part of its lineage that the repository defines."""
+    return [each for each in lineage(repo, definition) if isinstance(each, ir.Class)]
+
+
 @memoised_cyclic
 def _lineage(repo: Repo, definition: ir.Class) -> list[ir.Class | External] | None:
     found: list[ir.Class | External] = [definition]

@@ -269,3 +269,8 @@ def _region(site: Node, scope: ir.Scope) -> Node | None:
             scope if holder is scope.body else loop if isinstance(loop, ir.Loop) and loop.start_up is holder else holder
         )
     return scope
+
+
+def is_parameter(node: Node | None) -> bool:
+    variable = variable_of(node) if node else None
+    return variable is not None and isinstance(variable.own[0].site, ir.Param)

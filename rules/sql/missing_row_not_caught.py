@@ -15,6 +15,7 @@ from bughunt.api import (
     place_of,
     quoted,
     rule,
+    tries_around,
     user_of,
 )
 from bughunt.api.schema import Table, is_overridden, model_class, queried_by
@@ -37,7 +38,7 @@ def missing_row_not_caught(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     """
     if call.name not in ("get", "aget") or not call.is_python or not call.keywords:
         return
-    guards = [each for each in call.ancestors() if isinstance(each, ir.Try) and each.body.contains(call)]
+    guards = list(tries_around(call))
     caught = [kind for each in guards for handler in each.handlers for kind in handler.types or [handler]]
     missing = [kind for kind in caught if isinstance(kind, ir.Member) and kind.name == "DoesNotExist"]
     test = None if guards or call.enclosing(ir.With) else _test_for_absence(call)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, iterations, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, ir, is_overwritten, iterations, place_of, quoted, rule
 from bughunt.api.migrations import is_migration
 from bughunt.api.queries import Query, queries
 from bughunt.api.schema import (
@@ -46,7 +46,7 @@ def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
     for name in dict.fromkeys(member.name for member in failing):
         declared = nullable_field(table, name)
         uses = [member for member in members if member.name in (name, f"{name}_id", f"{name}Id")]
-        if declared is None or any(map(_is_set, uses)) or any(name in each.node.text for each in query.filters):
+        if declared is None or any(map(is_overwritten, uses)) or any(name in each.node.text for each in query.filters):
             continue
         first = first_unguarded(uses, (each for each in failing if each.name == name))
         if first and not any(each.start < first.start and _decides_a_branch(each) for each in members):
@@ -58,10 +58,6 @@ def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
                 subject=f"{table.model}.{name}",
                 related=[(declared, "nullable here")],
             )
-
-
-def _is_set(field: ir.Member) -> bool:
-    return isinstance(field.parent, ir.Assign) and field.parent.target is field and field.parent.operator == "="
 
 
 def _decides_a_branch(field: ir.Member) -> bool:

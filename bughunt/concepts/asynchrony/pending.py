@@ -31,7 +31,7 @@ from bughunt.concepts.asynchrony.imported_methods import async_method_named
 from bughunt.concepts.queries.finder import query_of
 from bughunt.core.naming import words
 from bughunt.models.library import CallModel
-from bughunt.resolve.calls import libraries, model_of
+from bughunt.resolve.calls import model_of, names_listed
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
@@ -99,7 +99,7 @@ def fields_saved_by(repo: Repo, call: ir.Call) -> list[str]:
         return []
     if not any(isinstance(each.value, ir.Await) for each in reaching(row)):
         return []
-    orms = (each for library in libraries(repo, TOPIC) for each in library.data.get("rows_save_themselves", ()))
+    orms = names_listed(repo, TOPIC, "rows_save_themselves")
     if not any(depends_on(repo, each, call.module.path) for each in orms):
         return []
     targets = (each.target for each in call.scope.find(ir.Assign) if each.end <= call.start)
@@ -170,7 +170,7 @@ def is_async(repo: Repo, function: ir.Function) -> bool:
 
 
 def makes_async(repo: Repo, origin: str) -> bool:
-    return any(origin in library.data.get("makes_async", ()) for library in libraries(repo, TOPIC))
+    return origin in names_listed(repo, TOPIC, "makes_async")
 
 
 def _reports_otherwise(call: ir.Call, model: CallModel) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.asynchrony.decorators import outermost_changer
 from bughunt.concepts.failures.results import is_a_placeholder
-from bughunt.concepts.failures.throwing import is_caught_as
+from bughunt.concepts.forms import is_caught_as
 from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import Instance, lineage, origin_of, resolve

@@ -6,7 +6,7 @@ Its `returnable` lists the modules whose errors are responses as well.
 
 from __future__ import annotations
 
-from bughunt.resolve.calls import libraries, model_of
+from bughunt.resolve.calls import model_of, names_listed
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import External, lineage, origin_of, resolve
 from bughunt.syntax import ir
@@ -42,7 +42,7 @@ def _is_error_class(origin: str) -> bool:
 
 def is_also_response(repo: Repo, error: ir.Call) -> bool:
     """Whether a framework sends the error as a response when a handler returns it."""
-    packages = (each for model in libraries(repo, "errors") for each in model.data.get("returnable", ()))
+    packages = names_listed(repo, "errors", "returnable")
     return origin_of(repo, error.callee).startswith(tuple(packages))
 
 

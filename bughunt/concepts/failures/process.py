@@ -6,7 +6,7 @@ A model of the topic "errors" lists in `logs_rejections` the packages whose proc
 from __future__ import annotations
 
 from bughunt.concepts.scripts import is_script
-from bughunt.resolve.calls import libraries
+from bughunt.resolve.calls import names_listed
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
@@ -18,7 +18,7 @@ _SHARED = ("packages", "lib", "libs", "libraries", "shared", "common")
 
 def survives_rejections(repo: Repo, module: ir.Module) -> bool:
     """Whether the project or its framework listens for unhandled rejections, where Node would end the process."""
-    hosts = (each for model in libraries(repo, "errors") for each in model.data.get("logs_rejections", ()))
+    hosts = names_listed(repo, "errors", "logs_rejections")
     if any(depends_on(repo, each, module.path) for each in hosts):
         return True
     return _carries_on_after(repo, "unhandledRejection", module) or survives_exceptions(repo, module)

@@ -15,8 +15,9 @@ from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.failures.handlers import promise_handler, stands_in_finally
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.throwing import absorbs_failures, always_throws
+from bughunt.concepts.forms import calls_chained_on
 from bughunt.core.naming import words
-from bughunt.resolve.calls import arguments_by_param, callee_of, imported_packages, libraries, model_of
+from bughunt.resolve.calls import arguments_by_param, callee_of, imported_packages, model_of, names_listed
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_named, variable_of
@@ -24,7 +25,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, always_exits
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import reach_after
-from bughunt.syntax.shapes import dotted, is_null, next_call, quoted, root_of
+from bughunt.syntax.shapes import dotted, is_null, quoted, root_of
 
 _CALLBACKS = frozenset({"callback", "cb", "done"})
 _CALLED_OFF = (("aborted",), ("cancelled",), ("canceled",), ("destroyed",), ("settled",), ("finished",))
@@ -96,22 +97,13 @@ def _with_helpers(owner: ir.Function, mentions: list[ir.Name]) -> list[ir.Name]:
     return found
 
 
-@memoised
-def _response_methods(repo: Repo, key: str) -> frozenset[str]:
-    return frozenset(name for model in libraries(repo, "responses") for name in model.data.get(key, ()))
-
-
-def _chain(use: Node) -> Iterator[ir.Call]:
-    while call := next_call(use):
-        yield call
-        use = call
-
-
 def _only_prepares(repo: Repo, use: ir.Name, depth: int = 2) -> bool:
     """Whether the use sets headers or the like, itself or through a helper, and cannot answer."""
-    parent, prepare = use.parent, _response_methods(repo, "prepare")
+    parent, prepare = use.parent, names_listed(repo, "responses", "prepare")
     if isinstance(parent, ir.Member):
-        return parent.name == "locals" or (parent.name in prepare and all(c.name in prepare for c in _chain(use)))
+        return parent.name == "locals" or (
+            parent.name in prepare and all(c.name in prepare for c in calls_chained_on(use))
+        )
     is_handed = depth and use.id.startswith("res") and isinstance(parent, ir.Call)
     uses = _uses_in_helper(repo, parent, use) if is_handed and isinstance(parent, ir.Call) else None
     return uses is not None and all(_only_prepares(repo, each, depth - 1) for each in uses)
@@ -124,8 +116,8 @@ def _reply(repo: Repo, use: ir.Name, depth: int = 1) -> Reply | None:
         return Reply(call, is_named_error or use.id == "reject")
     if isinstance(call, ir.Call) and depth and use.id.startswith("res"):
         return _reply_by_helper(repo, call, use)
-    chain = list(_chain(use))
-    if not chain or chain[-1].name not in _response_methods(repo, "end"):
+    chain = list(calls_chained_on(use))
+    if not chain or chain[-1].name not in names_listed(repo, "responses", "end"):
         return None
     return Reply(chain[-1], _has_error_code(chain))
 
@@ -155,7 +147,7 @@ def _has_error_code(calls: list[ir.Call]) -> bool:
 
 def is_answered_by_framework(repo: Repo, debt: Debt) -> bool:
     """Whether the handler may belong to a framework that takes the end of its promise for an answer."""
-    packages = (each for model in libraries(repo, "responses") for each in model.data.get("answers_itself", ()))
+    packages = names_listed(repo, "responses", "answers_itself")
     module = debt.function.module
     used = imported_packages(repo, module)
     return "express" not in used and any(each in used or depends_on(repo, each, module.path) for each in packages)

@@ -27,12 +27,6 @@ def guarding_try(node: Node) -> ir.Try | None:
     return guard
 
 
-def is_caught_as(node: Node, *errors: str) -> bool:
-    """Whether a `try` around the node names one of these errors, and so expects it."""
-    guards = (each for each in node.ancestors() if isinstance(each, ir.Try) and each.body.contains(node))
-    return any(dotted(caught) in errors for guard in guards for each in guard.handlers for caught in each.types)
-
-
 def is_contained(node: Node) -> bool:
     """Whether a handler of the same function takes whatever the node throws, and need not throw it on."""
     guard = guarding_try(node)

@@ -6,7 +6,7 @@ import builtins
 import re
 from collections.abc import Iterable
 
-from bughunt.concepts.failures.throwing import is_caught_as
+from bughunt.concepts.forms import is_caught_as
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import libraries
 from bughunt.resolve.repo import Repo, memoised

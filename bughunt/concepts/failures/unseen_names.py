@@ -15,7 +15,7 @@ from bughunt.concepts.browser import is_plainly_for_node, runs_in_browser
 from bughunt.concepts.failures.python_version import seems_python_2
 from bughunt.concepts.failures.unbound import scopes, unbound_in
 from bughunt.core.pattern import Pattern
-from bughunt.resolve.calls import libraries
+from bughunt.resolve.calls import libraries, names_listed
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import depends_on, folders_above
 from bughunt.resolve.repo import Repo, memoised
@@ -54,7 +54,7 @@ def is_made_by_a_library(repo: Repo, module: ir.Module, name: str) -> bool:
     """Such as the model that holds another's translations or history."""
     if not any(each.name in name for each in module.find(ir.Class)):
         return False
-    makers = {maker for each in libraries(repo, "names") for maker in each.data.get("class_makers", ())}
+    makers = names_listed(repo, "names", "class_makers")
     endings = {maker.rpartition(".")[2] for maker in makers}
     calls = (call for call in module.find(ir.Call, deep=True) if call.name in endings)
     return any(origin_of(repo, call.callee) in makers for call in calls)
@@ -74,7 +74,7 @@ def _has_unseen_names(repo: Repo, module: ir.Module) -> bool:
     if module.is_python and any(dotted(call.callee) in ("exec", "execfile") for call in module.find(ir.Call)):
         return True
     if not module.is_python:
-        injectors = (package for each in libraries(repo, "names") for package in each.data.get("injectors", ()))
+        injectors = names_listed(repo, "names", "injectors")
         if runs_in_browser(repo, module) or any(depends_on(repo, each, module.path) for each in injectors):
             return True
     lacking = (name for name in _lacked_by(repo, module) if not _may_be_starred(repo, module, name))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.failures.handlers import is_broad
 from bughunt.concepts.failures.throwing import always_throws
+from bughunt.concepts.forms import listed_or_alone
 from bughunt.concepts.outside.calls import outside_call
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo
@@ -39,17 +40,13 @@ def unset_uses(repo: Repo, module: ir.Module) -> Iterator[Unset]:
     causes = set()
     for function in module.find(ir.Function, deep=True):
         guarded = (a for a in function.find(ir.Assign) if a.parent is not function.body)
-        targets = (name for assign in guarded for name in _plain_names(assign.target))
+        targets = (name for assign in guarded for name in listed_or_alone(assign.target))
         for variable in list(dict.fromkeys(map(variable_of, targets)))[:_MAX_VARIABLES]:
             if variable and variable.scope is function and (found := _first_unset(repo, variable)):
                 fault = found.use.enclosing(ir.Catch) or found.cause  # A run stops at its first such use.
                 if fault not in causes:
                     causes.add(fault)
                     yield found
-
-
-def _plain_names(target: Node) -> list[Node]:
-    return target.items if isinstance(target, ir.List) else [target]
 
 
 def _first_unset(repo: Repo, variable: Variable) -> Unset | None:
@@ -251,7 +248,7 @@ def _is_told_apart(statement: Node, use: ir.Name) -> bool:
     tests = [each.test for each in statement.find(ir.If)]
     known = {subject for test in tests for subject in _subjects(test)}
     since = [a for a in use.scope.find(ir.Assign) if statement.start <= a.start < use.start]
-    known |= {dotted(n) for a in since for n in _plain_names(a.target)} - {use.id}
+    known |= {dotted(n) for a in since for n in listed_or_alone(a.target)} - {use.id}
     known |= {dotted(each.target.base) for each in since if isinstance(each.target, ir.Index)}
     known |= {dotted(call.receiver) for call in statement.find(ir.Call) if isinstance(call.parent, ir.Block)}
     conditions = [c.test for c in conditions_at(use) if not c.test.contains(use)]

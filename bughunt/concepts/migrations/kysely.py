@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 
+from bughunt.concepts.forms import calls_chained_on
 from bughunt.concepts.migrations.definitions import KEY_KINDS, Arguments, name_in
 from bughunt.concepts.migrations.operations import Operation, Steps
 from bughunt.syntax import ir
-from bughunt.syntax.shapes import is_null, next_call
+from bughunt.syntax.shapes import is_null
 from bughunt.syntax.sql.ddl_steps import ColumnSpec, KeySpec, MigrationStep, StepKind
 
 _GENERATED = ("generatedAlwaysAs", "generatedAlwaysAsIdentity", "generatedByDefaultAsIdentity", "autoIncrement")
@@ -17,7 +17,7 @@ _GENERATED = ("generatedAlwaysAs", "generatedAlwaysAsIdentity", "generatedByDefa
 class KyselyOperation(Operation):
     @cached_property
     def chain(self) -> list[ir.Call]:
-        return list(_calls_after(self.call))
+        return list(calls_chained_on(self.call))
 
     @cached_property
     def links(self) -> dict[str, ir.Call]:
@@ -97,11 +97,6 @@ class KyselyOperation(Operation):
 
     def _given(self, calls: dict[str, ir.Call], name: str) -> str:
         return name_in(self.arguments.repo, calls[name].argument(0)) if name in calls else ""
-
-
-def _calls_after(call: ir.Call) -> Iterator[ir.Call]:
-    while following := next_call(call):
-        yield (call := following)
 
 
 def _default(call: ir.Call | None) -> str | None:

@@ -5,10 +5,12 @@ A model of the topic "outside" lists `backing_services`, the words by which the 
 
 from __future__ import annotations
 
+from collections.abc import Set
+
 from bughunt.concepts.outside.calls import TOPIC, OutsideCall
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.resolve.calls import libraries
+from bughunt.resolve.calls import names_listed
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import bindings_of
 from bughunt.syntax import ir
@@ -23,11 +25,11 @@ _MAX_BINDINGS = 4
 
 def goes_to_backing_service(repo: Repo, outside: OutsideCall) -> bool:
     """Whether the address starts with this machine, or with a value that is named for a backing service."""
-    names = frozenset(name for model in libraries(repo, TOPIC) for name in model.data.get("backing_services", ()))
+    names = names_listed(repo, TOPIC, "backing_services")
     return _starts_with_one_of(repo, outside.url, names, _MAX_STEPS)
 
 
-def _starts_with_one_of(repo: Repo, address: Node | str | None, names: frozenset[str], steps: int) -> bool:
+def _starts_with_one_of(repo: Repo, address: Node | str | None, names: Set[str], steps: int) -> bool:
     if address is None or not steps:
         return False
     if isinstance(address, str | ir.Literal):

@@ -10,7 +10,7 @@ from typing import cast
 from bughunt.concepts.outside.calls import TOPIC, OutsideCall, outside_call
 from bughunt.concepts.processes.tasks import limits_job_time, task_decorator
 from bughunt.core.naming import words
-from bughunt.resolve.calls import libraries
+from bughunt.resolve.calls import names_listed
 from bughunt.resolve.constants import Options, call_options, options_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of, origin_of
@@ -125,5 +125,5 @@ def seconds_allowed(repo: Repo, outside: OutsideCall) -> int | None:
 def ends_slow_job(repo: Repo, task: ir.Function) -> bool:
     decorator = task_decorator(repo, task)
     package = origin_of(repo, decorator).partition(".")[0] if decorator else ""
-    is_by_default = any(package in each.data.get("limits_every_job", ()) for each in libraries(repo, TOPIC))
+    is_by_default = package in names_listed(repo, TOPIC, "limits_every_job")
     return is_by_default or limits_job_time(repo, task)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bughunt.concepts.forms import is_overwritten
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.mutation import GROWS, mutation_through
 from bughunt.resolve.repo import Repo
@@ -52,8 +53,10 @@ def buffer_groups(repo: Repo, module: ir.Module) -> Iterator[list[Buffer]]:
 
 def _buffer(name: str, holder: Node, mentions: list[Node]) -> Buffer:
     others = [each for each in mentions if not _growth(each)]
-    resets = [each for each in others if (_is_set(each) and not _is_start_up(each)) or mutation_through(each)]
-    return Buffer(name, holder, list(filter(None, map(_growth, mentions))), resets, not all(map(_is_set, others)))
+    resets = [each for each in others if (is_overwritten(each) and not _is_start_up(each)) or mutation_through(each)]
+    return Buffer(
+        name, holder, list(filter(None, map(_growth, mentions))), resets, not all(map(is_overwritten, others))
+    )
 
 
 def _growth(mention: Node) -> Node | None:
@@ -61,10 +64,6 @@ def _growth(mention: Node) -> Node | None:
     if isinstance(parent, ir.Assign) and parent.target is mention and parent.operator == "+=":
         return parent
     return call if call and call.name in GROWS else None
-
-
-def _is_set(mention: Node) -> bool:
-    return isinstance(mention.parent, ir.Assign) and mention.parent.target is mention and mention.parent.operator == "="
 
 
 def _is_start_up(mention: Node) -> bool:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from bughunt.core.pattern import Pattern
 from bughunt.models.library import CallModel
-from bughunt.resolve.calls import explicit_params, libraries, model_of
+from bughunt.resolve.calls import explicit_params, model_of, names_listed
 from bughunt.resolve.constants import constant_of, items_of, options_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of, resolve
@@ -83,7 +83,7 @@ def enqueue_of(repo: Repo, call: ir.Call) -> Enqueue | None:
 
 
 def task_decorator(repo: Repo, function: ir.Function) -> Node | None:
-    names = (name for library in libraries(repo, _TOPIC) for name in library.data.get("task_decorators", ()))
+    names = names_listed(repo, _TOPIC, "task_decorators")
     by_name = {dotted(each).removesuffix("()").rpartition(".")[2]: each for each in function.decorators}
     return next((by_name[name] for name in names if name in by_name), None) if by_name else None
 
@@ -92,7 +92,7 @@ def limits_job_time(repo: Repo, task: ir.Function) -> bool:
     """Whether the task's decorator, or a setting anywhere in the project, ends jobs that run too long."""
     if any("time" in each.text for each in task.decorators):
         return True
-    settings = (name for library in libraries(repo, _TOPIC) for name in library.data.get("time_limits", ()))
+    settings = names_listed(repo, _TOPIC, "time_limits")
     return task.is_python and any(repo.mentioning(name, task.module.language) for name in settings)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
+from bughunt.concepts.forms import is_caught_as
 from bughunt.resolve.variables import Variable, reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -27,28 +28,23 @@ def is_dereferenced(node: Node) -> bool:
         return False
     if isinstance(user, ir.Member) and user.name in ("then", "catch", "finally"):
         return False
-    return b"!" not in node.module.source[value.end : value.end + 2] and not _expects_failure(node)
+    return b"!" not in node.module.source[value.end : value.end + 2] and not is_caught_as(node, *_NONE_ERRORS)
 
 
 def is_item_taken(node: Node) -> bool:
     """Python's `rows[0]` raises by itself, where JavaScript's gives undefined."""
-    return node.is_python and isinstance(node, ir.Index) and not _expects_failure(node)
+    return node.is_python and isinstance(node, ir.Index) and not is_caught_as(node, *_NONE_ERRORS)
 
 
 def fails_on_null(node: Node) -> bool:
     """Whether the value is dereferenced or, in Python, computed with."""
     user = user_of(node)[1]
-    if is_dereferenced(node) or not node.is_python or _expects_failure(node):
+    if is_dereferenced(node) or not node.is_python or is_caught_as(node, *_NONE_ERRORS):
         return is_dereferenced(node)
     if isinstance(user, ir.Assign):
         return user.operator in ("+=", "-=", "*=")
     is_converted = isinstance(user, ir.Call) and dotted(user.callee) in _CONVERSIONS
     return is_converted or (isinstance(user, ir.Op) and user.operator in _ARITHMETIC)
-
-
-def _expects_failure(node: Node) -> bool:
-    tries = (each for each in node.ancestors() if isinstance(each, ir.Try) and each.body.contains(node))
-    return any(dotted(kind) in _NONE_ERRORS for each in tries for handler in each.handlers for kind in handler.types)
 
 
 def is_tested(node: Node) -> bool:

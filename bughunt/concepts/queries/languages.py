@@ -6,13 +6,15 @@ expression for a callee in snake case, and `syntax` is one for text that no rela
 
 from __future__ import annotations
 
+from collections.abc import Set
+
 from bughunt.concepts.migrations.folders import OTHER_STORE
 from bughunt.concepts.queries.blocks import TOPIC
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.raw import is_named_for_sql
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.resolve.calls import callee_of, imported_packages, libraries
+from bughunt.resolve.calls import callee_of, imported_packages, libraries, names_listed
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import origin_of
 from bughunt.syntax import ir
@@ -72,7 +74,6 @@ def _any_of(repo: Repo, key: str) -> Pattern:
     return Pattern("|".join(each.data[key] for each in libraries(repo, _TOPIC) if key in each.data))
 
 
-@memoised
-def _clients(repo: Repo, is_python: bool) -> frozenset[str]:
+def _clients(repo: Repo, is_python: bool) -> Set[str]:
     key = "python" if is_python else "javascript"
-    return frozenset(package for each in libraries(repo, _TOPIC) for package in each.data.get(key, ()))
+    return names_listed(repo, _TOPIC, key)

@@ -6,6 +6,7 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
+from bughunt.concepts.forms import listed_or_alone
 from bughunt.concepts.routes.guards import DENIAL
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
@@ -40,16 +41,12 @@ def _uses_in(repo: Repo, module: ir.Module) -> dict[tuple[str, Segments], list[_
     for call in module.find(ir.Call, deep=True):
         if call.name in ("use", "addHook") and call.receiver and call.args:
             first = call.args[0]
-            prefixes = [prefix for each in _items(first) if (prefix := string_of(each))]
+            prefixes = [prefix for each in listed_or_alone(first) if (prefix := string_of(each))]
             is_prefixed = bool(prefixes) or isinstance(first, ir.Template | ir.Opaque | ir.Literal)
-            use = _Use(call, [item for each in call.args[is_prefixed:] for item in _items(each)])
+            use = _Use(call, [item for each in call.args[is_prefixed:] for item in listed_or_alone(each)])
             for prefix in prefixes if is_prefixed and call.name == "use" else [""]:
                 uses.setdefault((dotted(call.receiver), _segments(prefix)), []).append(use)
     return uses
-
-
-def _items(node: Node) -> list[Node]:
-    return node.items if isinstance(node, ir.List) else [node]
 
 
 def _segments(path: str) -> Segments:

@@ -14,7 +14,7 @@ from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.handles import handler_of
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.resolve.calls import explicit_params, imported_packages, libraries, model_of
+from bughunt.resolve.calls import explicit_params, imported_packages, model_of, names_listed
 from bughunt.resolve.constants import options_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.strings import text_of
@@ -173,7 +173,7 @@ def room_choices(call: ir.Call) -> list[ir.Call]:
 
 
 def is_reserved(repo: Repo, event: str) -> bool:
-    return any(event in library.data.get("reserved", ()) for library in libraries(repo, _TOPIC))
+    return event in names_listed(repo, _TOPIC, "reserved")
 
 
 @memoised

@@ -9,7 +9,6 @@ from bughunt.concepts.tables.reading import (
     members_of,
     names_in,
     outside_bases,
-    own_classes,
     text_value,
     vocabulary,
 )
@@ -17,7 +16,7 @@ from bughunt.concepts.tables.table import Column, ForeignKey, Index, Relation, T
 from bughunt.resolve.constants import call_options, items_of
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import External, lineage, origin_of, resolve
+from bughunt.resolve.values import External, lineage, origin_of, own_classes, resolve
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of

@@ -10,7 +10,7 @@ from bughunt.resolve.calls import libraries
 from bughunt.resolve.constants import constant_of, items_of
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import External, lineage, member_bindings, resolve
+from bughunt.resolve.values import External, lineage, member_bindings, own_classes, resolve
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of
@@ -68,10 +68,6 @@ def plural(name: str) -> str:
     if name.endswith("y") and name[-2:-1] not in "aeiou":
         return name[:-1] + "ies"
     return name + "es" if name.endswith(("ss", "us", "x", "ch", "sh")) else name.removesuffix("s") + "s"
-
-
-def own_classes(repo: Repo, model: ir.Class) -> list[ir.Class]:
-    return [each for each in lineage(repo, model) if isinstance(each, ir.Class)]
 
 
 def outside_bases(repo: Repo, model: ir.Class) -> list[str]:

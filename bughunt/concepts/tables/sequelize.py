@@ -12,7 +12,6 @@ from bughunt.concepts.tables.reading import (
     last_name,
     names_in,
     outside_bases,
-    own_classes,
     plural,
     record_argument,
     snake_case,
@@ -23,6 +22,7 @@ from bughunt.concepts.tables.table import Column, ForeignKey, Index, Relation, T
 from bughunt.resolve.constants import Options, items_of, options_of
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import own_classes
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 

@@ -10,7 +10,6 @@ from bughunt.concepts.tables.reading import (
     members_of,
     names_in,
     outside_bases,
-    own_classes,
     plural,
     returned_by,
     snake_case,
@@ -22,7 +21,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.constants import call_options, constant_of, items_of
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import definition_of
+from bughunt.resolve.values import definition_of, own_classes
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, string_of

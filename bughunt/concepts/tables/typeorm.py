@@ -10,7 +10,6 @@ from bughunt.concepts.tables.reading import (
     members_of,
     names_in,
     outside_bases,
-    own_classes,
     record_argument,
     returned_by,
     snake_case,
@@ -20,7 +19,7 @@ from bughunt.concepts.tables.reading import (
 from bughunt.concepts.tables.table import Column, ForeignKey, Index, Relation, Table
 from bughunt.resolve.constants import options_of
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import resolve
+from bughunt.resolve.values import own_classes, resolve
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 

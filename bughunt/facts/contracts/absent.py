@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from bughunt.core.naming import did_you_mean
 from bughunt.facts.contracts.class_members import class_lacks, is_target
-from bughunt.facts.contracts.classes import own_lineage
 from bughunt.facts.contracts.module_names import (
     is_untyped,
     lacking_package,
@@ -20,7 +19,7 @@ from bughunt.facts.sight import is_small
 from bughunt.resolve.finders import found_at
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import Instance, member_bindings, resolve
+from bughunt.resolve.values import Instance, member_bindings, own_classes, resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import root_of
@@ -92,7 +91,7 @@ def _lacking_holder(repo: Repo, use: ir.Member) -> ir.Module | ir.Class | None:
 
 def _names_in(repo: Repo, holder: ir.Module | ir.Class) -> list[str]:
     if isinstance(holder, ir.Class):
-        classes = own_lineage(repo, holder)
+        classes = own_classes(repo, holder)
         fields = [member.name for each in classes for member in each.find(ir.Member, deep=True) if is_target(member)]
         return [*fields, *(name for each in classes for name in declared_members(each))]
     definitions: list[ir.Function | ir.Class] = [*holder.find(ir.Function), *holder.find(ir.Class)]

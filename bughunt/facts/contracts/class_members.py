@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 
 from bughunt.core.pattern import Pattern
-from bughunt.facts.contracts.classes import is_closed, own_lineage, subclasses_of
+from bughunt.facts.contracts.classes import is_closed, subclasses_of
 from bughunt.facts.contracts.module_names import is_set_from_outside, is_untyped
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import own_classes
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import string_of
@@ -38,7 +39,7 @@ def _never_binds(repo: Repo, definition: ir.Class, name: str) -> bool:
         or each.module.holds(b"setattr(", b".prototype")
         or _OPEN_CLASS.search(each.text)
         or (name in each.text and any(_may_bind(node, name) for node in each.find(ir.Node, deep=True)))
-        for each in own_lineage(repo, definition)
+        for each in own_classes(repo, definition)
     )
 
 
@@ -62,6 +63,6 @@ def is_target(member: ir.Member) -> bool:
 
 def _is_used(repo: Repo, definition: ir.Class) -> bool:
     """Made, or asked for a member of its own. A class that is only handed to a framework gets members from it."""
-    members = "|".join(re.escape(name) for each in own_lineage(repo, definition) for name in declared_members(each))
+    members = "|".join(re.escape(name) for each in own_classes(repo, definition) for name in declared_members(each))
     uses = re.compile(rf"(?<!class )\b{re.escape(definition.name)}(\(|\.({members or '$^'})\b)")
     return any(uses.search(repo.text(path)) for path in repo.mentioning(definition.name, definition.module.language))

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
+
 from bughunt.facts.callers import MAX_FILES
 from bughunt.facts.contracts import TOPIC
-from bughunt.resolve.calls import libraries
+from bughunt.resolve.calls import names_listed
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import definition_of, lineage, origin_of
+from bughunt.resolve.values import definition_of, lineage, origin_of, own_classes
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
 
-@memoised
-def listed(repo: Repo, key: str) -> frozenset[str]:
-    return frozenset(name for library in libraries(repo, TOPIC) for name in library.data.get(key, ()))
+def listed(repo: Repo, key: str) -> Set[str]:
+    return names_listed(repo, TOPIC, key)
 
 
 def is_listed(repo: Repo, node: Node, key: str) -> bool:
@@ -21,10 +22,6 @@ def is_listed(repo: Repo, node: Node, key: str) -> bool:
     bare = node.callee if isinstance(node, ir.Call) else node.base if isinstance(node, ir.Index) else node
     origin = origin_of(repo, bare)
     return origin in listed(repo, key) or f"{origin.rpartition('.')[0]}.*" in listed(repo, key)
-
-
-def own_lineage(repo: Repo, definition: ir.Class) -> list[ir.Class]:
-    return [each for each in lineage(repo, definition) if isinstance(each, ir.Class)]
 
 
 def is_own_class(repo: Repo, base: Node) -> bool:
@@ -38,7 +35,7 @@ def is_closed(repo: Repo, definition: ir.Class) -> bool:
         and all(is_own_class(repo, base) or is_listed(repo, base, "empty_bases") for base in each.bases)
         and all(is_listed(repo, field.value, "empty_bases") for field in each.keywords)
         and all(is_listed(repo, decorator, "construct_from_fields") for decorator in each.decorators)
-        for each in own_lineage(repo, definition)
+        for each in own_classes(repo, definition)
     )
 
 

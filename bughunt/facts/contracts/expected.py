@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
+from bughunt.concepts.forms import tries_around
 from bughunt.concepts.scripts import is_sample
 from bughunt.core.pattern import Pattern
 from bughunt.facts.contracts.classes import listed
@@ -51,7 +52,7 @@ def _is_forgotten(repo: Repo, module: ir.Module) -> bool:
 
 def is_expected(use: Node, *errors: str) -> bool:
     """Whether a handler names one of the errors, or a test before it may keep the use from running."""
-    attempts = (each for each in use.ancestors() if isinstance(each, ir.Try) and each.body.contains(use))
+    attempts = tries_around(use)
     caught = (kind.text for each in attempts for handler in each.handlers for kind in handler.types)
     probes: tuple[str, ...] = ("TYPE_CHECKING", "hasattr(", "isinstance(", "signature(", "typeof ", "instanceof ")
     if not use.is_python and isinstance(use, ir.Member):

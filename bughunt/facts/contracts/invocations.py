@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.processes.tasks import is_bound_task
 from bughunt.facts.contracts import TOPIC
-from bughunt.facts.contracts.classes import comes_first, is_closed, is_listed, own_lineage
+from bughunt.facts.contracts.classes import comes_first, is_closed, is_listed
 from bughunt.facts.contracts.decorators import keeps_parameters
 from bughunt.facts.contracts.signatures import Arguments, Misfit, Slot, arguments_in, misfit_of, slots_of
 from bughunt.facts.contracts.targets import Target, holds_for_all, likely_target
@@ -16,7 +16,7 @@ from bughunt.resolve.calls import model_of
 from bughunt.resolve.constants import items_of, options_of
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import member_of, resolve
+from bughunt.resolve.values import member_of, own_classes, resolve
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
@@ -77,7 +77,7 @@ def _slots(repo: Repo, callee: ir.Function, is_on_object: bool) -> list[Slot]:
 
 @memoised
 def _constructor_slots(repo: Repo, definition: ir.Class) -> list[Slot] | None:
-    classes = own_lineage(repo, definition)
+    classes = own_classes(repo, definition)
     for each in classes:
         if _has_field_constructor(repo, each) and "__init__" not in declared_members(each):
             return _field_slots(repo, classes[classes.index(each) :])

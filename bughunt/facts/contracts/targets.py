@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from bughunt.facts.contracts.classes import comes_first, is_listed, own_lineage, subclasses_of
+from bughunt.facts.contracts.classes import comes_first, is_listed, subclasses_of
 from bughunt.facts.contracts.namesakes import definitions_named, namesake_method
 from bughunt.facts.contracts.receivers import is_certain
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import Instance, definition_of, member_bindings, resolve
+from bughunt.resolve.values import Instance, definition_of, member_bindings, own_classes, resolve
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
@@ -75,7 +75,7 @@ def _is_made_plainly(repo: Repo, definition: ir.Class) -> bool:
         "__new__" not in declared_members(each)
         and all(is_listed(repo, field.value, "empty_bases") for field in each.keywords)
         and all(is_listed(repo, mark, "construct_from_fields") for mark in each.decorators)
-        for each in own_lineage(repo, definition)
+        for each in own_classes(repo, definition)
     )
 
 

@@ -14,7 +14,7 @@ from bughunt.facts.migrations.existing import steps_until
 from bughunt.facts.migrations.history import paths_after, paths_before
 from bughunt.facts.schema.models import model_named
 from bughunt.resolve.members import declared_members
-from bughunt.resolve.values import lineage
+from bughunt.resolve.values import own_classes
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 
@@ -124,7 +124,7 @@ def _declaration(data: DataStep, model: Historical, name: str) -> ir.Node | None
         or not live.node.module.path.startswith(home.rpartition("/")[0])
     ):
         return None
-    classes = [each for each in lineage(repo, live.node) if isinstance(each, ir.Class)]
+    classes = own_classes(repo, live.node)
     holders = [each for each in classes if name in declared_members(each)]
     if not holders or (_keeps_bases(data, model) and holders != classes[:1]):
         return None

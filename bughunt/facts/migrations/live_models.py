@@ -15,7 +15,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.habits import is_small_project, recent_migrations
 from bughunt.facts.migrations.history import paths_naming
 from bughunt.facts.schema.models import models_in
-from bughunt.resolve.calls import libraries
+from bughunt.resolve.calls import libraries, names_listed
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo
@@ -157,7 +157,7 @@ def _model_import(repo: Repo, model: Node) -> Node | None:
 
 def _is_schemaless(repo: Repo, model: Node) -> bool:
     """By a base from a document store or, where its bases cannot be followed, by a project with no other models."""
-    stores = [package for library in libraries(repo, TOPIC) for package in library.data.get("schemaless", ())]
+    stores = names_listed(repo, TOPIC, "schemaless")
     definition, path = definition_of(repo, model), model.module.path
     bases = lineage(repo, definition) if isinstance(definition, ir.Class) else []
     if any(isinstance(base, External) and base.name.partition(".")[0] in stores for base in bases):

@@ -16,7 +16,7 @@ from bughunt.facts.routes.next_middleware import middleware_guards
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import definition_of, lineage
+from bughunt.resolve.values import definition_of, own_classes
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -75,7 +75,7 @@ def _class_guards(repo: Repo, owner: ir.Class) -> list[Guard]:
     language, found = owner.module.language, []
     fields = {name for _, entry in entries(repo, language, "classes") for name in entry.get("guard_fields", ())}
     hooks = set(_names(repo, language, "class_hooks"))
-    for ancestor in (each for each in lineage(repo, owner) if isinstance(each, ir.Class)):
+    for ancestor in own_classes(repo, owner):
         late = late_mixins(repo, ancestor)
         mixins = [base for base in ancestor.bases if applied_name(base).endswith("Mixin") and base not in late]
         fields -= {"permission_required"} if late else set()  # Only the mixin would read it.

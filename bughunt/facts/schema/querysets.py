@@ -7,21 +7,14 @@ from typing import NamedTuple
 
 from bughunt.concepts.tables.declared import table_declared_by
 from bughunt.concepts.tables.django import app_of
-from bughunt.concepts.tables.reading import (
-    class_value,
-    decorators_of,
-    members_of,
-    outside_bases,
-    own_classes,
-    vocabulary,
-)
+from bughunt.concepts.tables.reading import class_value, decorators_of, members_of, outside_bases, vocabulary
 from bughunt.concepts.tables.table import Relation, Table
 from bughunt.facts.schema.models import model_named
 from bughunt.facts.schema.relations import relation_of
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
-from bughunt.resolve.values import Instance, definition_of, resolve
+from bughunt.resolve.values import Instance, definition_of, own_classes, resolve
 from bughunt.resolve.variables import Binding, reaching
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 
 from bughunt.concepts.tables.declared import candidates_in, table_declared_by
-from bughunt.concepts.tables.reading import class_value, last_name, members_of, own_classes, text_value
+from bughunt.concepts.tables.reading import class_value, last_name, members_of, text_value
 from bughunt.concepts.tables.table import Table
 from bughunt.facts.schema.querysets import target_of
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import own_classes
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import string_of

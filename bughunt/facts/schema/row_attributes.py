@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 
-from bughunt.concepts.tables.reading import class_value, outside_bases, own_classes, vocabulary
+from bughunt.concepts.tables.reading import class_value, outside_bases, vocabulary
 from bughunt.concepts.tables.table import Table
 from bughunt.facts.schema.broken_paths import is_added_by_name, is_annotated_anywhere, lacks_field
 from bughunt.facts.schema.fields import is_given_elsewhere
 from bughunt.facts.schema.querysets import is_self_contained
 from bughunt.facts.schema.relations import relation_of
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import own_classes
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 

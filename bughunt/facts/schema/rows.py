@@ -9,13 +9,13 @@ from bughunt.concepts.iterations import Iteration
 from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.results import uses_of_binding
-from bughunt.concepts.tables.reading import class_value, decorators_of, own_classes
+from bughunt.concepts.tables.reading import class_value, decorators_of
 from bughunt.concepts.tables.table import Table
 from bughunt.facts.schema.models import models_in
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import definition_of, member_bindings, resolve
+from bughunt.resolve.values import definition_of, member_bindings, own_classes, resolve
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at

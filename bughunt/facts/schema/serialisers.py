@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bughunt.concepts.tables.reading import class_value, flag, members_of, names_in, own_classes
+from bughunt.concepts.tables.reading import class_value, flag, members_of, names_in
 from bughunt.concepts.tables.table import Table
 from bughunt.facts.schema.relations import related_table, relation_of
 from bughunt.facts.schema.rows import Read, reads_in
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import resolve
+from bughunt.resolve.values import own_classes, resolve
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
 from bughunt.syntax.ir import Node

@@ -10,7 +10,7 @@ from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.callers import MAX_FILES, mentions_in
-from bughunt.resolve.calls import libraries
+from bughunt.resolve.calls import libraries, names_listed
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import External, resolve
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language
@@ -114,6 +114,6 @@ def has_transaction_per_request(repo: Repo, language: Language, surely: bool = F
 @memoised
 def tidies_up_after_requests(repo: Repo) -> bool:
     """Whether a hook, named in a model's `request_end`, closes or rolls back something when each request ends."""
-    hooks = (hook for library in libraries(repo, TOPIC) for hook in library.data.get("request_end", ()))
+    hooks = names_listed(repo, TOPIC, "request_end")
     texts = (repo.text(path) for hook in hooks for path in repo.mentioning(hook, Language.PYTHON))
     return any(".close()" in text or ".rollback()" in text for text in texts)

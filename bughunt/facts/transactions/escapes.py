@@ -17,7 +17,7 @@ from bughunt.facts.transactions.contents import always_happens, calls_in, writin
 from bughunt.facts.transactions.joining import is_detached, is_pool, is_shared, joins_ambiently
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.variables import reaching, variable_of
+from bughunt.resolve.variables import is_parameter, reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before
 from bughunt.syntax.shapes import dotted, next_call, unawaited
@@ -122,7 +122,7 @@ def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> boo
     query, opener, handle = effect.what, transaction.opener, transaction.handle
     if not query.is_run or any(each.enclosing(ir.Catch) or _is_left_running(each) for each in effect.calls):
         return False
-    if (effect.is_direct or _is_parameter(query.handle)) and _is_given(effect.calls[0], handle):
+    if (effect.is_direct or is_parameter(query.handle)) and _is_given(effect.calls[0], handle):
         return effect.is_direct and is_handle_misplaced(repo, query, transaction)
     if query.locks and trait_of(repo, query.library, "joins") == "option":
         return False  # Reported as a lock outside a transaction.
@@ -151,12 +151,6 @@ def client_behind(repo: Repo, effect: Effect[Query]) -> ir.Node | None:
             return None
         client = arguments_by_param(call, callee).get(param)
     return client
-
-
-def _is_parameter(handle: ir.Node | None) -> bool:
-    """Whatever it is called, it may then be the transaction's own connection."""
-    variable = variable_of(handle) if handle else None
-    return variable is not None and isinstance(variable.own[0].site, ir.Param)
 
 
 def _is_given(call: ir.Call, handle: ir.Node | None) -> bool:

@@ -13,7 +13,7 @@ from bughunt.facts.transactions.contents import calls_in
 from bughunt.facts.transactions.joining import goes_to_pool
 from bughunt.facts.transactions.locks import runs_alone
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.variables import variable_of
+from bughunt.resolve.variables import is_parameter, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, root_of
 
@@ -36,8 +36,7 @@ def left_open_by(repo: Repo, transaction: Transaction) -> str | None:
 
 
 def is_handed_in(transaction: Transaction) -> bool:
-    variable = variable_of(transaction.handle) if transaction.handle else None
-    return variable is not None and isinstance(variable.own[0].site, ir.Param)
+    return is_parameter(transaction.handle)
 
 
 def _is_optional(begin: ir.Call, endings: list[ir.Call]) -> bool:
