@@ -9,4 +9,5 @@ from bughunt.facts.contracts.invocations import failure_of
 from bughunt.facts.contracts.masked import is_masked, is_never_loaded
 from bughunt.facts.contracts.results import misshapen_result
 from bughunt.facts.contracts.signatures import Arguments, misfit_of, slots_of
+from bughunt.facts.contracts.swaps import Swap, swap_in
 from bughunt.facts.contracts.targets import Target, holds_for_all, likely_target

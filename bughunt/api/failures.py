@@ -7,6 +7,7 @@ from bughunt.concepts.failures.handlers import Handler, handlers, is_logging, is
 from bughunt.concepts.failures.idle_tests import is_under_idle_test
 from bughunt.concepts.failures.late import escaping_step, is_guarded_in_vain
 from bughunt.concepts.failures.losses import loss_in
+from bughunt.concepts.failures.misused_errors import crashes_in
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.process import survives_exceptions, survives_rejections
 from bughunt.concepts.failures.python_version import is_python_3

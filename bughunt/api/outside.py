@@ -11,4 +11,5 @@ from bughunt.concepts.outside.timeouts import (
 )
 from bughunt.facts.addresses import chooser_of
 from bughunt.facts.entry_points import has_no_callers, serves_requests
+from bughunt.facts.stalls import is_stall_harmful
 from bughunt.facts.waiters import waiter_of

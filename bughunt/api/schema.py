@@ -14,6 +14,7 @@ from bughunt.facts.schema.lazy_loads import RowPass, assumed_model, lazy_attribu
 from bughunt.facts.schema.loaded_rows import is_field_of_one_row, loaded_row
 from bughunt.facts.schema.lookup import model_of_query, soft_delete_column, table_named, table_of, with_migrations
 from bughunt.facts.schema.migrated import migrated_table, table_before
+from bughunt.facts.schema.missing_rows import absence_test_after, catches_unrelated_model
 from bughunt.facts.schema.models import model_named, models_in, table_of_model
 from bughunt.facts.schema.nullable_fields import may_select_filled_rows, nullable_field
 from bughunt.facts.schema.orders import can_tie, is_shared_by_nature, tied_keys

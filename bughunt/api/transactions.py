@@ -44,10 +44,17 @@ from bughunt.facts.transactions.joining import (
     is_shared,
     transactions_in_use,
 )
+from bughunt.facts.transactions.leaks import is_kept_for_endless_loop, is_leak_harmful
 from bughunt.facts.transactions.left_open import is_handed_in, left_open_by
 from bughunt.facts.transactions.locks import SQL_LOCK, can_interleave, is_under_lock, runs_alone
 from bughunt.facts.transactions.pairs import Pair, breaks_habit, is_committed_apart, write_pairs
 from bughunt.facts.transactions.reads import Check, Read, checks_before, reads_behind
+from bughunt.facts.transactions.row_locks import (
+    evaluation_of,
+    is_left_for_a_batch,
+    is_lock_relied_on,
+    runs_outside_transaction,
+)
 from bughunt.facts.transactions.sends import is_read_back, made_beside
 from bughunt.facts.transactions.sessions import FailedSession, failed_sessions
 from bughunt.facts.transactions.signals import is_signalled_in_transaction

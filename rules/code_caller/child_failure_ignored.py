@@ -2,31 +2,18 @@ from collections.abc import Iterator
 
 from bughunt.api import (
     Finding,
-    Pattern,
     Repo,
     Seam,
     Severity,
-    conditions_at,
-    dotted,
-    ir,
-    is_discarded,
     place_of,
     rule,
 )
-from bughunt.api.failures import is_logging
 from bughunt.api.processes import (
-    Handle,
     Spawn,
-    handle_of,
-    handler_of,
-    has_varying_arguments,
     is_tooling,
-    served_by,
     spawns,
+    status_ignored_at,
 )
-
-_SUCCESS = Pattern(r"true|\W(ok|success|done)\W|\{\W*(status\W+(ok|success|done)|(ok|success)\W+true)\b.*")
-_STATUS = ("returncode", "check_returncode", "status", "exitCode", "error", "stderr", "poll")
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=spawns, is_unproven=True)
@@ -45,7 +32,7 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     """
     if spawn.model.role == "remote" or is_tooling(spawn.call.module) or not spawn.options.lacks("check"):
         return
-    if place := _blind_listener(spawn, repo) or _blind_use(spawn, repo):
+    if place := status_ignored_at(repo, spawn):
         yield Finding(
             place,
             bug=f"the exit status of {spawn.label} is never checked",
@@ -55,77 +42,3 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
             else "fail unless the exit code is 0",
             subject=spawn.label,
         )
-
-
-def _blind_listener(spawn: Spawn, repo: Repo) -> ir.Node | None:
-    child = spawn.child(repo)
-    if spawn.callback:
-        used = [bool(handle_of(repo, param.target).mentions[1:]) for param in spawn.callback.params]
-        return spawn.call if used[1:2] == [True] and not used[0] and not any(used[2:]) else None
-    ends = [(each, handler_of(repo, each)) for each in child.listeners("close", "exit")]
-    if child.parts("exitCode") or any(not handler or _tests_code(handler, repo) for _, handler in ends):
-        return None
-    for listener, handler in ends if not child.calls("kill") else ():
-        answers = (
-            [call for call in handler.find(ir.Call) if call.name in ("resolve", "json", "send")] if handler else []
-        )
-        if handler and answers and not any(handler.contains(test) for test, _ in conditions_at(answers[0])):
-            return None if answers[0].name == "send" and "res" not in dotted(answers[0].receiver) else listener
-    return None
-
-
-def _tests_code(handler: ir.Function, repo: Repo) -> bool:
-    uses = (use for param in handler.params for use in handle_of(repo, param.target).mentions[1:])
-    return not all(map(_is_only_logged, uses))
-
-
-def _is_only_logged(use: ir.Node) -> bool:
-    step = use.statement
-    if isinstance(step, ir.If):
-        return step.otherwise is None and all(map(is_logging, step.then.statements))
-    return is_logging(step)
-
-
-def _blind_use(spawn: Spawn, repo: Repo) -> ir.Node | None:
-    child = spawn.child(repo)
-    if spawn.is_emitter or spawn.model.get("raises") or child.escapes or child.parts(*_STATUS):
-        return None
-    if any(not is_discarded(call) for call in child.calls("wait")):
-        return None
-    if child.calls("communicate") or (spawn.waits and child.parts("stdout")):
-        later = (each for each in spawn.call.scope.find(ir.Raise) if each.start >= spawn.call.end)
-        is_validated = any(not each.enclosing(ir.Catch) for each in later)
-        is_told = _hands_on_errors(child, repo) and not _passes_for_success(spawn)
-        return None if is_validated or spawn.is_probe or is_told else spawn.call
-    is_dropped = bool(child.calls("wait")) and not child.calls("kill", "terminate")
-    if not (is_dropped or (spawn.waits and is_discarded(spawn.call))):
-        return None
-    if _product_is_used(spawn) or _passes_for_success(spawn):
-        return spawn.call
-    is_work = not spawn.is_instant and (spawn.is_open_ended or has_varying_arguments(repo, spawn))
-    return spawn.call if is_work and served_by(repo, spawn.call) else None
-
-
-def _hands_on_errors(child: Handle, repo: Repo) -> bool:
-    """Whether the second result of `communicate`, which is standard error, is used."""
-    pairs = (call.statement for call in child.calls("communicate"))
-    targets = (each.target for each in pairs if isinstance(each, ir.Assign))
-    return any(handle_of(repo, each.items[-1]).mentions[1:] for each in targets if isinstance(each, ir.List))
-
-
-def _passes_for_success(spawn: Spawn) -> bool:
-    """The function ends by saying that all went well, or is a runner that ends with its caller's command."""
-    function = spawn.call.function
-    last = function.body.statements[-1] if function else None
-    if isinstance(last, ir.Return):
-        return last.value is not None and bool(_SUCCESS.fullmatch(last.value.text))
-    is_runner = function is not None and function.name.lstrip("_").startswith("run")
-    return is_runner and last is spawn.call.statement and isinstance(spawn.argv[0], ir.Name)
-
-
-def _product_is_used(spawn: Spawn) -> bool:
-    """Whether the function goes on to open or return a path that the child was given, and never looks for it first."""
-    given = {each.text for each in spawn.argv[1:] if isinstance(each, ir.Name)}
-    later = [each for each in spawn.call.scope.find(ir.Name) if each.start >= spawn.call.end and each.id in given]
-    user = later[0].parent if later else None
-    return isinstance(user, ir.Return) or (isinstance(user, ir.Call) and user.name in ("open", "readFileSync"))

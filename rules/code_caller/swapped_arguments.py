@@ -5,30 +5,13 @@ from bughunt.api import (
     Repo,
     Seam,
     Severity,
-    arguments_by_param,
-    callee_of,
-    dotted,
     ir,
     place_of,
     quoted,
     rule,
-    symbol_of,
-    words,
 )
-from bughunt.api.contracts import likely_target
-from bughunt.api.processes import enqueue_of, task_arguments, task_of
+from bughunt.api.contracts import swap_in
 from bughunt.api.queries import is_in_full_sight
-
-_MOST_ARGUMENTS = 30
-_REVERSING = frozenset(
-    {"rev", "reverse", "reversed", "inverse", "invert", "swap", "flip", "undo", "desc", "backward"}
-    | {"down", "downgrade", "backwards", "negate"}
-)
-_RELATIVE = frozenset(
-    {"source", "src", "target", "dest", "dst", "from", "to", "old", "new", "prev", "previous", "next", "current"}
-    | {"start", "end", "before", "after", "min", "max", "parent", "child", "other", "base", "head", "local", "remote"}
-    | {"width", "height", "row", "rows", "col", "cols", "key", "value", "sender", "actual", "expected", "input", "in"}
-)
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Call, is_local=True, explains=["shell-injection"])
@@ -43,28 +26,8 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Quiet on: fields of two different objects; a migration's way down; symmetric pairs such as `a` and `b` or `left` and
     `right`, a function that calls itself or its mirror image, and a call beside another that passes them straight.
     """
-    job = enqueue_of(repo, call)
-    if sum(len(_name(argument)) > 1 for argument in (job.args if job else call.args)) < 2:
-        return
-    callee = (
-        task_of(repo, job) if job else callee_of(repo, call) or (call.is_python and likely_target(repo, call.callee))
-    )
-    if not isinstance(callee, ir.Function) or (callee.module is call.module and callee.contains(call)):
-        return
-    bound = task_arguments(repo, job, callee) if job else arguments_by_param(call, callee)
-    if _is_mirror(call, callee) or not _REVERSING.isdisjoint(words(symbol_of(call))):
-        return
-    for param, argument, other in _crossed(bound):
-        expected, actual = _name(other), _name(argument)
-        if _is_symmetric(param.name, argument.text):
-            continue
-        twins = [
-            each for each in call.module.find(ir.Call, deep=True) if each.name == call.name and _is_beside(each, call)
-        ]
-        if any([_name(a) for a in each.args if _name(a) in (expected, actual)] == [expected, actual] for each in twins):
-            return
-        if isinstance(argument, ir.Member) and isinstance(other, ir.Member) and _are_of_two_objects(argument, other):
-            return
+    if swap := swap_in(repo, call):
+        callee, param, argument, other = swap
         yield Finding(
             call,
             bug=f"{quoted(argument)} and {quoted(other)} are in each other's places in the call of `{callee.name}`",
@@ -72,66 +35,5 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             remedy=f"pass {quoted(other)} before {quoted(argument)}",
             subject=callee.name,
             related=[(param, "the parameters")],
-            severity=Severity.LOW if _may_be_meant(argument, other) and not is_in_full_sight(repo, call) else None,
+            severity=Severity.LOW if swap.may_be_meant and not is_in_full_sight(repo, call) else None,
         )
-        return
-
-
-def _crossed(bound: dict[ir.Param, ir.Node]) -> Iterator[tuple[ir.Param, ir.Node, ir.Node]]:
-    """A parameter, its argument, and the one that belongs there. `filename` counts as named like `name`."""
-    strays = [(p, a) for p, a in bound.items() if not isinstance(a.parent, ir.Field) and _plain(p.name) not in _name(a)]
-    for param, argument in strays[:_MOST_ARGUMENTS]:
-        for other_param, other in strays[:_MOST_ARGUMENTS]:
-            if _is_named_like(argument, other_param) and _is_named_like(other, param):
-                yield param, argument, other
-
-
-def _is_named_like(argument: ir.Node, param: ir.Param) -> bool:
-    given, wanted = _name(argument), _plain(param.name)
-    return bool(wanted) and (given == wanted or (len(wanted) > 3 and given.endswith(wanted)))
-
-
-def _may_be_meant(first: ir.Node, second: ir.Node) -> bool:
-    one, other = (set(words(each.text.removeprefix("input."))) for each in (first, second))
-    return bool((one & other) - {"self", "this"} or (one | other) & _RELATIVE)
-
-
-def _are_of_two_objects(first: ir.Member, second: ir.Member) -> bool:
-    """As the gap between two events runs from `earlier.end` to `later.start`."""
-    return dotted(first.base) != dotted(second.base) and first.name not in ("id", "pk")
-
-
-def _is_beside(other: ir.Call, call: ir.Call) -> bool:
-    """In the same function, or in a one-line callback next to the call's own."""
-    scope = call.scope
-    return other is not call and (scope.scope if getattr(scope, "is_expression", False) else scope).contains(other)
-
-
-def _plain(name: str) -> str:
-    return "".join(words(name))
-
-
-def _name(argument: ir.Node) -> str:
-    if isinstance(argument, ir.Member):
-        return _plain(
-            dotted(argument.base).rpartition(".")[2] * (argument.name in ("id", "pk"))
-            + " "
-            + argument.name.replace("pk", "id")
-        )
-    return _plain(argument.id) if isinstance(argument, ir.Name) else ""
-
-
-def _is_symmetric(first: str, second: str) -> bool:
-    difference = set(words(first)) ^ set(words(second))
-    return all(len(word) == 1 or word in ("left", "right", "lhs", "rhs", "first", "second") for word in difference)
-
-
-def _is_mirror(call: ir.Call, callee: ir.Function) -> bool:
-    """A function whose whole body is its twin's call with two values exchanged, as `removed` is to `added`."""
-    wrapper = call.function
-    if wrapper is None or [each for each in wrapper.body.statements if not isinstance(each, ir.Literal)] != [
-        call.parent
-    ]:
-        return False
-    is_twin = wrapper.module is callee.module and bool(set(words(wrapper.name)) & set(words(callee.name)))
-    return is_twin and [param.name for param in wrapper.params] == [param.name for param in callee.params]

@@ -1,4 +1,3 @@
-import builtins
 from collections.abc import Iterator
 from itertools import islice
 
@@ -7,16 +6,11 @@ from bughunt.api import (
     Repo,
     Seam,
     Severity,
-    conditions_at,
-    dotted,
     ir,
     quoted,
-    reaching,
     rule,
-    string_of,
-    variable_of,
 )
-from bughunt.api.failures import always_throws, is_caught_as, is_python_3, is_script, occasion_of
+from bughunt.api.failures import always_throws, crashes_in, is_script, occasion_of
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=ir.Try)
@@ -35,7 +29,7 @@ def handler_crashes(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
     """
     by_error: dict[str, list[tuple[ir.Catch, ir.Name]]] = {}
     for handler in attempt.handlers if attempt.is_python else ():
-        for use, error in islice(_crashes_in(handler), 1):
+        for use, error in islice(crashes_in(handler), 1):
             by_error.setdefault(error, []).append((handler, use))
     for error, crashes in by_error.items():
         recovering = [each for each in crashes if not _fails_anyway(repo, each[0])]
@@ -51,27 +45,6 @@ def handler_crashes(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
         )
 
 
-def _crashes_in(handler: ir.Catch) -> Iterator[tuple[ir.Name, str]]:
-    variable = variable_of(handler.target) if handler.target else None
-    for use in variable.uses if variable else ():
-        error = _error_from(use, handler) if handler.contains(use) else None
-        if error is None or is_caught_as(use, error) or [each.site for each in reaching(use)] != [handler]:
-            continue
-        if not any(use.id == name.id for each in conditions_at(use) for name in each.test.find(ir.Name)):
-            yield use, error
-
-
 def _fails_anyway(repo: Repo, handler: ir.Catch) -> bool:
     last = handler.body.statements[-1]
     return (isinstance(last, ir.Raise) and not last.value) or always_throws(repo, last)
-
-
-def _error_from(use: ir.Name, handler: ir.Catch) -> str | None:
-    user = use.parent
-    if isinstance(user, ir.Op) and user.operator == "+":
-        is_text = any(isinstance(each, ir.Template) or string_of(each) is not None for each in user.operands)
-        return "TypeError" if is_text else None
-    is_built_in = all(hasattr(builtins, dotted(each)) and not variable_of(each) for each in handler.types)
-    is_set = user is not None and isinstance(user.parent, ir.Assign) and user.parent.target is user
-    is_read = isinstance(user, ir.Member) and user.name == "message" and not is_set
-    return "AttributeError" if is_read and is_built_in and is_python_3(use.module) else None

@@ -7,32 +7,23 @@ from bughunt.api import (
     Seam,
     Severity,
     dotted,
-    ir,
     place_of,
     quoted,
     rule,
     words,
 )
 from bughunt.api.asynchrony import runs_in_browser
-from bughunt.api.failures import is_beside_the_service, is_off_duty, is_script
+from bughunt.api.failures import is_off_duty, is_script
 from bughunt.api.outside import (
     OutsideCall,
-    chooser_of,
-    ends_slow_job,
-    follows_another_wait,
-    goes_to_backing_service,
     has_no_callers,
+    is_stall_harmful,
     lacks_timeout,
-    mostly_sets_no_limit,
     outside_calls,
     seconds_allowed,
     serves_requests,
-    start_of,
-    waiter_of,
 )
-from bughunt.api.queries import is_in_full_sight, is_one_off, is_small
-from bughunt.api.routes import client_input_in
-from bughunt.api.transactions import may_be_covered, outside_effect_of, transaction_at
+from bughunt.api.queries import is_in_full_sight
 
 _RELATIVE = Pattern(r"""^(?:(?:resolve\(\s*)?["'`]\.{0,2}/|(?:`\$\{)?base_?[pP]ath\b)""")
 
@@ -67,10 +58,7 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
     is_reached = is_in_full_sight(repo, call) and (has_no_callers(repo, call) or not is_off_duty(repo, call))
     if limit and not call.is_python and not (is_reached or serves_requests(repo, call)):
         return
-    is_sure = _speaks_for_itself(repo, outside, is_reached) or (_holds_a_thread if call.is_python else _is_exposed)(
-        repo, outside
-    )
-    is_sure = is_sure and (is_small(repo) or not _is_close_to_home(repo, outside))
+    is_sure = is_stall_harmful(repo, outside, is_reached)
     peer = f"the host of {quoted(outside.url)}" if outside.url else "the other side"
     wait = f"for {limit // 60} minutes" if limit else "for ever"
     option = outside.model.library.data.get("remedy", "timeout=10")
@@ -82,58 +70,3 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
         subject=call.name,
         severity=None if is_sure else Severity.LOW,
     )
-
-
-def _speaks_for_itself(repo: Repo, outside: OutsideCall, is_reached: bool) -> bool:
-    """In full sight, and not only a script's. A grown project's call to a host of its own choosing needs more."""
-    call = outside.node
-    if not is_in_full_sight(repo, call):
-        return False
-    if not is_reached and may_be_covered(repo, call, _is_run_directly, if_unknown=False):
-        return False
-    if is_small(repo) or serves_requests(repo, call):
-        return True
-    is_endless = call.is_python or not seconds_allowed(repo, outside)
-    return is_endless and (outside.url is None or chooser_of(repo, outside.url) not in ("code", "settings"))
-
-
-def _is_run_directly(repo: Repo, use: ir.Node) -> bool:
-    return use.function is None or is_one_off(use.module.path)
-
-
-def _is_close_to_home(repo: Repo, outside: OutsideCall) -> bool:
-    """Whether a stall is the operator's own to see: in a tool, or at a server of theirs that no client chooses."""
-    if is_beside_the_service(outside.node.module):
-        return True
-    host = start_of(repo, outside.url)
-    return goes_to_backing_service(repo, outside) and not (host and client_input_in(repo, host))
-
-
-def _holds_a_thread(repo: Repo, outside: OutsideCall) -> bool:
-    """A blocking call that the running service is seen to reach, where a stall is likely or stops other work."""
-    call, host, client = outside.node, start_of(repo, outside.url), dotted(outside.node.receiver)
-    is_blocking = outside.kind == "wait" or not outside.model.get("default_seconds")
-    waiter = waiter_of(repo, call) if is_blocking and not call.argument(None, "timeout") else None
-    if waiter is None or follows_another_wait(repo, outside):
-        return False
-    if waiter.kind == "request" and (waiter.function.is_async or (host and client_input_in(repo, host))):
-        return True
-    if outside.kind in ("mail", "socket"):
-        return False  # The operator's own relay or daemon.
-    chooser = "data" if outside.kind == "wait" else chooser_of(repo, outside.url)
-    is_hook = chooser == "settings" and waiter.kind == "job" and outside_effect_of(repo, call) == "webhook"
-    is_job_held = is_hook and not ends_slow_job(repo, waiter.function)
-    is_own_file = "file" in words(dotted(host))[-2:-1]
-    if not is_job_held and (chooser != "data" or is_own_file):
-        return False
-    is_habit = client.isidentifier() and mostly_sets_no_limit(repo, client, call.module.language)
-    return not is_habit or (waiter.kind != "plug-in" and waiter.function is call.function)
-
-
-def _is_exposed(repo: Repo, outside: OutsideCall) -> bool:
-    call, host = outside.node, start_of(repo, outside.url)
-    if not (call.enclosing(ir.Await) or call.enclosing(ir.Return)):
-        return False
-    if transaction_at(repo, call):
-        return True
-    return host is not None and not outside.model.get("default_seconds") and client_input_in(repo, host) is not None

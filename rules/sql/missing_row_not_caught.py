@@ -2,25 +2,22 @@ from collections.abc import Iterator
 
 from bughunt.api import (
     Finding,
-    Pattern,
     Repo,
     Seam,
     Severity,
-    callee_of,
     dotted,
-    implied_by,
     ir,
-    is_null,
-    lineage,
     place_of,
     quoted,
     rule,
     tries_around,
-    user_of,
 )
-from bughunt.api.schema import Table, is_overridden, model_class, queried_by
-
-_REFUSES = Pattern(r"40[034]|not_?found|bad_?request|redirect")
+from bughunt.api.schema import (
+    absence_test_after,
+    catches_unrelated_model,
+    is_overridden,
+    queried_by,
+)
 
 
 @rule(seam=Seam.SQL, severity=Severity.HIGH, on=ir.Call)
@@ -41,13 +38,13 @@ def missing_row_not_caught(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     guards = list(tries_around(call))
     caught = [kind for each in guards for handler in each.handlers for kind in handler.types or [handler]]
     missing = [kind for kind in caught if isinstance(kind, ir.Member) and kind.name == "DoesNotExist"]
-    test = None if guards or call.enclosing(ir.With) else _test_for_absence(call)
+    test = None if guards or call.enclosing(ir.With) else absence_test_after(call)
     if not (test or missing) or any(dotted(kind).endswith(("Exception", "ObjectDoesNotExist", "?")) for kind in caught):
         return
     rows = queried_by(repo, call)
     if rows is None or is_overridden(repo, rows.table, call.name):
         return
-    if not all(_is_of_no_use(repo, kind, rows.table, guards[0], call) for kind in missing):
+    if not all(catches_unrelated_model(repo, kind, rows.table, guards[0], call) for kind in missing):
         return
     model = rows.table.model
     yield Finding(
@@ -60,34 +57,3 @@ def missing_row_not_caught(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         related=[(call, "the lookup")],
         severity=Severity.MEDIUM if test else None,
     )
-
-
-def _test_for_absence(call: ir.Call) -> ir.Node | None:
-    """The test of the next statement, if that refuses the request when the result is None."""
-    statement = user_of(call)[1]
-    if not isinstance(statement, ir.Assign) or not isinstance(block := statement.parent, ir.Block):
-        return None
-    following = next((each for each in block.statements if each.start > statement.start), None)
-    if not isinstance(following, ir.If):
-        return None
-    (test, holds), *others = implied_by(following.test, True)
-    if isinstance(test, ir.Op) and test.operator in ("==", "!=") and is_null(test.operands[1]):
-        holds = holds == (test.operator == "!=")
-        test = test.operands[0]
-    branch = following.otherwise if holds else following.then
-    is_answered = branch and _REFUSES.search(branch.text)
-    return following.test if is_answered and not others and test.text == statement.target.text else None
-
-
-def _is_of_no_use(repo: Repo, kind: ir.Member, table: Table, guard: ir.Try, lookup: ir.Call) -> bool:
-    """Whether the handler is for an unrelated model, which nothing under it can be looking up."""
-    other = model_class(repo, kind.base)
-    if other is None or not isinstance(table.node, ir.Class) or other.name == table.name:
-        return False
-    if other.node in lineage(repo, table.node) or not guard.contains(kind):
-        return False
-    calls = [each for each in guard.body.find(ir.Call) if each is not lookup]
-    lookups = [each for each in calls if each.name in ("get", "aget", "latest", "earliest") and not each.args[:1]]
-    names = {each.name.replace("_", "").lower() for each in guard.body.find(ir.Member)}
-    is_reached = other.model in guard.body.text or any(name and name in other.model.lower() for name in names - {"get"})
-    return not (lookups or is_reached or any(callee_of(repo, each) for each in calls))
