@@ -8,20 +8,10 @@ from bughunt.concepts.routes.csrf import (
     csrf_protection,
     csrf_skipped_path,
 )
+from bughunt.concepts.routes.denials import denies
 from bughunt.concepts.routes.finder import all_routes, handlers, route_around, route_of, routes
-from bughunt.concepts.routes.guards import (
-    Guard,
-    Level,
-    check_calls,
-    denies,
-    guards_in,
-    is_check,
-    is_evident,
-    is_given_continuation,
-    is_named_as_guard,
-    is_question,
-    level_by_name,
-)
+from bughunt.concepts.routes.guard_names import Level, is_named_as_guard, is_question, level_by_name
+from bughunt.concepts.routes.guards import Guard, check_calls, guards_in, is_check, is_evident, is_given_continuation
 from bughunt.concepts.routes.headers import IdentityHeader, identity_headers
 from bughunt.concepts.routes.inputs import ClientValue, client_input_in, client_values_in
 from bughunt.concepts.routes.rights import Right, right_named

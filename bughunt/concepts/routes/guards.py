@@ -3,35 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from enum import IntEnum
-from functools import cache
 from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request
-from bughunt.concepts.routes.declared import applied_name, entries
+from bughunt.concepts.routes.declared import applied_name
+from bughunt.concepts.routes.denials import has_denial, turns_away
 from bughunt.concepts.routes.finder import route_around
-from bughunt.core.errors import CouldNotCheck
-from bughunt.core.naming import words
+from bughunt.concepts.routes.guard_names import (
+    ENFORCES,
+    NO_GUARD,
+    OPEN,
+    Level,
+    declared_levels,
+    is_question,
+    level_by_name,
+    level_named,
+    may_check,
+    phrase_of,
+)
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
 from bughunt.resolve.variables import variable_of
-from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
-from bughunt.syntax.flow import always_exits
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, is_discarded, is_null, quoted, root_of, string_of, unawaited
-
-
-class Level(IntEnum):
-    PUBLIC = 0
-    """Not a check, but a statement that none is wanted."""
-    LOGIN = 1
-    PERMISSION = 2
-    ADMIN = 3
+from bughunt.syntax.shapes import dotted, is_discarded, is_null, quoted, root_of, string_of
 
 
 class Guard(NamedTuple):
@@ -46,73 +45,11 @@ class Guard(NamedTuple):
         return f"`{self.name}`"
 
 
-_SUBJECTS = (
-    (Level.ADMIN, Pattern(r"\b(admins?|administrator|superuser|superadmin|staff)\b")),
-    (
-        Level.PERMISSION,
-        Pattern(
-            r"\b(perms?|permissions?|permitted|authori[sz]e[dr]?|authori[sz]ation|authz|roles?|owner|owns|ownership"
-            r"|access(?! token| key| log)|acl"
-            r"|(?<!referrer )(?<!security )(?<!password )(?<!cache )(?<!retry )polic(y|ies)|member|membership"
-            r"|privileges?|(needs?|requires?|has|check) scopes?|rights|abilit(y|ies))\b"
-            r"|^(user )?(can|cannot|may)\b"
-        ),
-    ),
-    (
-        Level.LOGIN,
-        Pattern(
-            r"\b(login|logged in|signed in|authn?|authed|authenticated?|authentication|jwt|protect(ed)?|api key"
-            r"|bearer|current (active )?user)\b|^(require|verify|ensure|with|token) (user|session|token|required)$"
-        ),
-    ),
-)
-_ENFORCES = Pattern(
-    r"(require|assert|ensure|check|verify|enforce|must|authori[sz]e|authenticate|guard|validate)s?\b|.* or (raise"
-    r"|throw|403)$"
-)
-_ASKS = Pattern(r"(user |current user )?(is|has|can|cannot|may|owns)\b")
-_NO_GUARD = Pattern(
-    r"\b(csrf|rate|limit|limiter|throttler?|log|logger|schema|body|cors|form|api bearer|api tags|serializer|error"
-    r"|template)\b"
-)
-_OPEN = Pattern(r"\b(public|optional|anonymous|unauthenticated|no auth)\b")
-_ALTERNATIVE = Pattern(r" or (?!up|above|higher)")
 _SAYS_OPEN = Pattern(r"optional\W+true|required\W+false")
-DENIAL = Pattern(
-    r"\b40[13]\b|_40[13]_|forbidden|unauthori[sz]ed|unauthenticated|permission_?(denied|error)|auth(entication"
-    r"|ori[sz]ation)?_?(error|failed)"
-    r"|not.?(authenticated|authori[sz]ed|logged.in|permitted)|(access|permission).?denied|redirect.{0,40}(login"
-    r"|sign.?in)"
-)
-_REFUSES = Pattern(r"abort|throw|close|disconnect|notFound|redirect|forbidden|unauthorized")
 _WHO_IN = Pattern(r"user|session|member|role|auth|login")
 _CREDENTIAL = Pattern(r"authorization|bearer|api.?key")
 _DEPTH = 2
-_LONGEST_DENIAL = 700
 _WHO = Pattern(r"(user|session|auth\w*)(_?id|\.id)?\W*(is None|=+ *(null|undefined))?$")
-
-
-@memoised
-def _declared(repo: Repo, language: Language) -> dict[str, Level]:
-    levels: dict[str, Level] = {}
-    for model, entry in reversed(entries(repo, language, "guards")):
-        level = str(entry.get("level", "permission")).upper()
-        if level not in Level.__members__ or not isinstance(entry.get("names"), list):
-            raise CouldNotCheck(
-                f"each [[guards]] of the model {model} needs a list `names`, "
-                "and a `level` of public, login, permission or admin."
-            )
-        levels |= dict.fromkeys(entry["names"], Level[level])
-    return levels
-
-
-def _phrase(name: str) -> str:
-    return " ".join(words(name))
-
-
-def _level_named(phrase: str) -> Level | None:
-    level = next((level for level, subject in _SUBJECTS if subject.search(phrase)), None)
-    return Level.PERMISSION if level is Level.ADMIN and _ALTERNATIVE.search(phrase) else level
 
 
 @memoised
@@ -126,7 +63,7 @@ def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
             else []
         )
     if isinstance(node, ir.Field):
-        if (level := _declared(repo, node.module.language).get(applied_name(node.value))) is None:
+        if (level := declared_levels(repo, node.module.language).get(applied_name(node.value))) is None:
             level = Level.PERMISSION
         return [Guard(quoted(node).strip("`"), node, level)]
     if isinstance(node, ir.Call) and node.name == "bind" and node.receiver:
@@ -138,19 +75,19 @@ def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
         return field_guards(repo, name, node.args[0])
     if isinstance(node, ir.Call) and name in ("Depends", "Security", "UseGuards", "method_decorator"):
         inner = [guard for each in node.args for guard in wrapper_guards(repo, each)]
-        unknown = [each for each in map(applied_name, node.args) if not _NO_GUARD.search(_phrase(each))]
+        unknown = [each for each in map(applied_name, node.args) if not NO_GUARD.search(phrase_of(each))]
         is_guarding = name not in ("Depends", "method_decorator") and unknown
         return inner or ([Guard(unknown[0], node, Level.PERMISSION)] if is_guarding else [])
-    level, phrase = _declared(repo, node.module.language).get(name), _phrase(name)
-    if level is None and not _NO_GUARD.search(phrase):
-        level = _level_named(phrase)
+    level, phrase = declared_levels(repo, node.module.language).get(name), phrase_of(name)
+    if level is None and not NO_GUARD.search(phrase):
+        level = level_named(phrase)
         is_configured_open = isinstance(node, ir.Call) and level and _SAYS_OPEN.search(_settings_of(node))
-        if _OPEN.search(phrase) or is_configured_open:
+        if OPEN.search(phrase) or is_configured_open:
             level = Level.PUBLIC
         elif level is None:
             level = _level_of_wrapper(repo, node, _DEPTH)
         elif level is Level.LOGIN and isinstance(node, ir.Call):
-            level = max(level, _level_named(_phrase(_settings_of(node))) or level)
+            level = max(level, level_named(phrase_of(_settings_of(node))) or level)
     return [] if level is None else [Guard(name or "middleware", node, level)]
 
 
@@ -187,7 +124,7 @@ def _level_of_wrapper(repo: Repo, node: Node, depth: int) -> Level | None:
         ]
         for part in parts:
             if isinstance(part, ir.Name | ir.Member | ir.Function):
-                levels.append(_level_named(_phrase(applied_name(part))) or _level_of_wrapper(repo, part, depth - 1))
+                levels.append(level_named(phrase_of(applied_name(part))) or _level_of_wrapper(repo, part, depth - 1))
     return max(filter(None, levels), default=None)
 
 
@@ -203,28 +140,12 @@ def guards_in(repo: Repo, function: ir.Function, depth: int) -> list[Guard]:
     return sorted(own, key=lambda guard: guard.node.start)
 
 
-def level_by_name(repo: Repo, call: ir.Call) -> Level | None:
-    """For a call that is declared to be a check, or is named like one."""
-    if (level := _declared(repo, call.module.language).get(call.name)) is not None:
-        return level or None
-    phrase = _phrase(call.name)
-    if (_ENFORCES.match(phrase) or _ASKS.match(phrase)) and not call.is_new and not _NO_GUARD.search(phrase):
-        return _level_named(phrase)
-    return None
-
-
-@cache
-def is_named_as_guard(name: str) -> bool:
-    phrase = _phrase(name)
-    return bool((_ENFORCES.match(phrase) or phrase.endswith((" required", " only"))) and _level_named(phrase))
-
-
 def is_evident(repo: Repo, guard: Guard) -> bool:
     """Whether it is shown to be about who calls. A 403 alone may be a feature switch, a quota or a bad secret."""
     node = guard.node
     if guard.is_inline:
         return _tests_caller(repo, node)
-    if guard.name in _declared(repo, node.module.language) or _level_named(_phrase(guard.name)):
+    if guard.name in declared_levels(repo, node.module.language) or level_named(phrase_of(guard.name)):
         return True
     if isinstance(node, ir.Call) and node.name in ("Depends", "Security") and node.args:
         node = node.args[0]
@@ -236,7 +157,7 @@ def is_evident(repo: Repo, guard: Guard) -> bool:
 
 
 def is_named_login(guard: Guard) -> bool:
-    return _level_named(_phrase(guard.name)) is Level.LOGIN
+    return level_named(phrase_of(guard.name)) is Level.LOGIN
 
 
 def _tests_caller(repo: Repo, test: Node) -> bool:
@@ -245,16 +166,11 @@ def _tests_caller(repo: Repo, test: Node) -> bool:
     if any(level_by_name(repo, call) for call in calls):
         return True
     caller = caller_in(repo, test)
-    if caller is None or _level_named(_phrase(test.text)):
+    if caller is None or level_named(phrase_of(test.text)):
         return caller is not None
     if _is_identity(test, caller):
         return bool(_WHO_IN.search(caller.text)) or any(op.operator in ("==", "!=") for op in test.find(ir.Op))
     return any(query_of(repo, call) for call in calls)
-
-
-def is_question(call: ir.Call) -> bool:
-    """`has_access(…)` answers, where `require_access(…)` refuses."""
-    return bool(_ASKS.match(_phrase(call.name)))
 
 
 def is_given_continuation(call: ir.Call) -> bool:
@@ -266,7 +182,7 @@ def is_check(repo: Repo, call: ir.Call) -> bool:
     """Whether the call decides who may go on, by its name or because its callee refuses callers."""
     if level := level_by_name(repo, call):
         return level is not Level.LOGIN or not call.args or hands_over_request(call) or bool(caller_in(repo, call))
-    is_about_caller = _ENFORCES.match(_phrase(call.name)) and (hands_over_request(call) or caller_in(repo, call))
+    is_about_caller = ENFORCES.match(phrase_of(call.name)) and (hands_over_request(call) or caller_in(repo, call))
     return bool(is_about_caller and _enforced(repo, call, 1))
 
 
@@ -275,13 +191,13 @@ def _enforced(repo: Repo, call: ir.Call, depth: int) -> Level | None:
         return None if is_question(call) or _SAYS_OPEN.search(_settings_of(call)) else level
     if call.receiver and dotted(call.receiver).endswith("auth") and hands_over_request(call):
         return Level.LOGIN
-    if depth < 0 or not (depth or _is_local(call) or (is_discarded(call) and _ENFORCES.match(_phrase(call.name)))):
+    if depth < 0 or not (depth or _is_local(call) or (is_discarded(call) and ENFORCES.match(phrase_of(call.name)))):
         return None
     callee = None if call.enclosing(ir.Catch) else callee_of(repo, call)  # There it translates an error.
     if callee is None or (callee.contains(call) and callee.module is call.module):
         return None
-    decorating = (_phrase(applied_name(each)) for each in callee.decorators)
-    levels = [_level_named(each) for each in decorating if not _NO_GUARD.search(each) and not _OPEN.search(each)]
+    decorating = (phrase_of(applied_name(each)) for each in callee.decorators)
+    levels = [level_named(each) for each in decorating if not NO_GUARD.search(each) and not OPEN.search(each)]
     return max(filter(None, [*levels, _level_of_function(repo, callee, depth - 1)]), default=None)
 
 
@@ -292,25 +208,15 @@ def _is_local(call: ir.Call) -> bool:
     return variable is not None and not isinstance(variable.own[0].site, ir.Import) and not variable.own[0].keys
 
 
-def denies(block: ir.Block | None) -> bool:
-    """Whether a branch answers 401 or 403, or in words to that effect."""
-    return block is not None and any(map(_is_denying, block.statements))
-
-
-def _leaves(block: ir.Block | None) -> bool:
-    last = unawaited(block.statements[-1]) if block and block.statements else None
-    return always_exits(block) or (isinstance(last, ir.Call) and bool(_REFUSES.fullmatch(last.name)))
-
-
 def _tested(repo: Repo, branch: ir.If) -> Guard | None:
-    test, is_denial = branch.test, _is_denial(branch)
-    if not is_denial and not _leaves(branch.then if _is_negative(test) else branch.otherwise):
+    test, is_denial = branch.test, has_denial(branch)
+    if not is_denial and not turns_away(branch.then if _is_negative(test) else branch.otherwise):
         return None
     calls = [call for each in feeding(test) for call in each.find(ir.Call) if is_question(call) or test.contains(call)]
     for call in calls:
         if (level := level_by_name(repo, call)) and (is_denial or caller_in(repo, call) or hands_over_request(call)):
             return Guard(call.name, test, level, True)
-    level, caller = _level_named(_phrase(test.text)), caller_in(repo, test)
+    level, caller = level_named(phrase_of(test.text)), caller_in(repo, test)
     is_login = caller is not None and _is_absence(test) and _is_identity(test, caller)
     if is_denial and level is None:
         is_about_rights = not is_login and (caller is not None or any(map(hands_over_request, calls)))
@@ -338,19 +244,6 @@ def _is_in_inner_route(repo: Repo, node: Node, function: ir.Function) -> bool:
     return route is not None and route.handler is not function and function.contains(route.handler)
 
 
-def _is_denial(branch: ir.If) -> bool:
-    """One arm denies, or the permitted case returns and a denial follows."""
-    if denies(branch.then) or denies(branch.otherwise):
-        return True
-    rest = branch.parent.statements[-2:] if isinstance(branch.parent, ir.Block) else []
-    return rest[:1] == [branch] and always_exits(branch.then) and _is_denying(rest[-1])
-
-
-def _is_denying(statement: Node) -> bool:
-    is_simple = not isinstance(statement, ir.If | ir.Try | ir.Loop | ir.Switch | ir.With)
-    return is_simple and statement.end - statement.start < _LONGEST_DENIAL and bool(DENIAL.search(statement.text))
-
-
 def _is_identity(test: Node, caller: Node) -> bool:
     """Whether the test is of the caller itself, and not of something that was looked up for the caller."""
     lookups = (
@@ -362,7 +255,7 @@ def _is_identity(test: Node, caller: Node) -> bool:
 @found_at(ir.Call)
 def check_calls(repo: Repo, call: ir.Call) -> Iterator[ir.Call]:
     """The calls that are checks by their name, or by what a callee named like one does."""
-    if (_may_check(call.name) or call.name in _declared(repo, call.module.language)) and is_check(repo, call):
+    if (may_check(call.name) or call.name in declared_levels(repo, call.module.language)) and is_check(repo, call):
         yield call
 
 
@@ -398,8 +291,3 @@ def _is_negative(test: Node) -> bool:
     if isinstance(test, ir.Op):
         return test.operator in ("not", "!=", "not in") or (test.operator == "==" and is_null(test.operands[-1]))
     return isinstance(test, ir.Call) and test.name == "cannot"
-
-
-@cache
-def _may_check(name: str) -> bool:
-    return bool(_ENFORCES.match(_phrase(name)) or _ASKS.match(_phrase(name)))

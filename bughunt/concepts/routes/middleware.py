@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from bughunt.concepts.forms import listed_or_alone
-from bughunt.concepts.routes.guards import DENIAL
+from bughunt.concepts.routes.denials import DENIAL
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bughunt.concepts.processes.tasks import consumers, limits_job_time, task_decorator
 from bughunt.concepts.routes.finder import route_of
-from bughunt.concepts.routes.guards import Level
+from bughunt.concepts.routes.guard_names import Level
 from bughunt.concepts.scripts import is_tooling
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.naming import words

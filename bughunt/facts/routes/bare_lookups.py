@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, chain_from, feeding, hands_over_request
-from bughunt.concepts.routes.guards import guards_in, level_by_name
+from bughunt.concepts.routes.guard_names import level_by_name
+from bughunt.concepts.routes.guards import guards_in
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.concepts.routes.middleware import wrapper_mentions
 from bughunt.concepts.routes.route import Route

@@ -8,7 +8,8 @@ from itertools import takewhile
 from bughunt.concepts.routes.caller import caller_in
 from bughunt.concepts.routes.csrf import csrf_exemption
 from bughunt.concepts.routes.declared import applied_name, entries
-from bughunt.concepts.routes.guards import Guard, Level, field_guards, guards_in, wrapper_guards
+from bughunt.concepts.routes.guard_names import Level
+from bughunt.concepts.routes.guards import Guard, field_guards, guards_in, wrapper_guards
 from bughunt.concepts.routes.inert import ignored_decorators, late_mixins, misspelt_fields
 from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.route import Route

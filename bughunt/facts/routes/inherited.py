@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.routes.declared import applied_name, entries, guard_keywords
-from bughunt.concepts.routes.guards import DENIAL, Guard, Level, field_guards, guards_in, loaded_source, wrapper_guards
+from bughunt.concepts.routes.denials import DENIAL
+from bughunt.concepts.routes.guard_names import Level
+from bughunt.concepts.routes.guards import Guard, field_guards, guards_in, loaded_source, wrapper_guards
 from bughunt.concepts.routes.inert import late_mixins
 from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.registered import path_text

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in
-from bughunt.concepts.routes.guards import Level, guards_in
+from bughunt.concepts.routes.guard_names import Level
+from bughunt.concepts.routes.guards import guards_in
 from bughunt.concepts.routes.middleware import wrapper_mentions
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.bare_lookups import BareLookup, Keys, bare_lookups, holds, ids_in, is_unquestioned

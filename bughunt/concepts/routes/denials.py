@@ -1,0 +1,41 @@
+"""Branches that turn a caller away."""
+
+from __future__ import annotations
+
+from bughunt.core.pattern import Pattern
+from bughunt.syntax import ir
+from bughunt.syntax.flow import always_exits
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import unawaited
+
+DENIAL = Pattern(
+    r"\b40[13]\b|_40[13]_|forbidden|unauthori[sz]ed|unauthenticated|permission_?(denied|error)|auth(entication"
+    r"|ori[sz]ation)?_?(error|failed)"
+    r"|not.?(authenticated|authori[sz]ed|logged.in|permitted)|(access|permission).?denied|redirect.{0,40}(login"
+    r"|sign.?in)"
+)
+_REFUSES = Pattern(r"abort|throw|close|disconnect|notFound|redirect|forbidden|unauthorized")
+_LONGEST_DENIAL = 700
+
+
+def denies(block: ir.Block | None) -> bool:
+    """Whether a branch answers 401 or 403, or in words to that effect."""
+    return block is not None and any(map(_is_denying, block.statements))
+
+
+def turns_away(block: ir.Block | None) -> bool:
+    last = unawaited(block.statements[-1]) if block and block.statements else None
+    return always_exits(block) or (isinstance(last, ir.Call) and bool(_REFUSES.fullmatch(last.name)))
+
+
+def has_denial(branch: ir.If) -> bool:
+    """One arm denies, or the permitted case returns and a denial follows."""
+    if denies(branch.then) or denies(branch.otherwise):
+        return True
+    rest = branch.parent.statements[-2:] if isinstance(branch.parent, ir.Block) else []
+    return rest[:1] == [branch] and always_exits(branch.then) and _is_denying(rest[-1])
+
+
+def _is_denying(statement: Node) -> bool:
+    is_simple = not isinstance(statement, ir.If | ir.Try | ir.Loop | ir.Switch | ir.With)
+    return is_simple and statement.end - statement.start < _LONGEST_DENIAL and bool(DENIAL.search(statement.text))
