@@ -3,7 +3,7 @@
 from bughunt.concepts.asynchrony.batches import Batch, batches, is_relied_on
 from bughunt.concepts.asynchrony.callbacks import Registration, registrations
 from bughunt.concepts.asynchrony.dropped import Dropped, dropped_calls
-from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, async_callee, is_async, is_known_pending, is_pending
+from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, async_callee, is_known_pending, is_pending
 from bughunt.concepts.asynchrony.protocols import Mismatch, protocol_mismatches
 from bughunt.concepts.asynchrony.turned_async import callers_of_newly_async
 from bughunt.concepts.asynchrony.uses import Use, misused_promises

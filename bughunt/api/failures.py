@@ -10,7 +10,6 @@ from bughunt.concepts.failures.losses import loss_in
 from bughunt.concepts.failures.misused_errors import crashes_in
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.process import survives_exceptions, survives_rejections
-from bughunt.concepts.failures.python_version import is_python_3
 from bughunt.concepts.failures.replies import Debt, Reply, debts, is_answered_by_framework, unanswered_exits
 from bughunt.concepts.failures.results import result_gaps
 from bughunt.concepts.failures.retries import Retry, retries
@@ -23,7 +22,6 @@ from bughunt.concepts.failures.undefined import undefined_in
 from bughunt.concepts.failures.unseen_names import is_a_module
 from bughunt.concepts.failures.unset import Unset, unset_uses
 from bughunt.concepts.failures.unset_causes import is_shown_to_happen, optional_param_behind
-from bughunt.concepts.forms import is_caught_as
 from bughunt.concepts.scripts import is_beside_the_service, is_script
 from bughunt.facts.entry_points import is_off_duty
 from bughunt.facts.sight import is_small

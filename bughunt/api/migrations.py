@@ -10,25 +10,20 @@ from bughunt.concepts.migrations.migration import (
     migrations,
     up_file_of,
 )
-from bughunt.concepts.migrations.sql_steps import steps_in_sql_file
 from bughunt.facts.migrations.branches import fork_of, heads_left_by
 from bughunt.facts.migrations.contradictions import contradiction_in
 from bughunt.facts.migrations.duplicates import duplicate_risk
 from bughunt.facts.migrations.edits import edits_to, is_likely_applied
 from bughunt.facts.migrations.enum_types import enum_fault
 from bughunt.facts.migrations.existing import (
-    column_story,
-    is_filled_by_script,
     is_new_file,
     is_new_table,
     is_settled_table,
     may_hold_rows,
     may_rewrite,
     names,
-    rows_were_prepared,
     steps_until,
     table_at,
-    unreleased_steps,
 )
 from bughunt.facts.migrations.future import is_long_applied, is_long_deployed, is_missing_at, is_restored, steps_after
 from bughunt.facts.migrations.habits import (
@@ -41,14 +36,7 @@ from bughunt.facts.migrations.habits import (
     runs_once,
 )
 from bughunt.facts.migrations.historical_members import missing_members
-from bughunt.facts.migrations.history import (
-    paths_after,
-    paths_before,
-    paths_naming,
-    steps_before,
-    steps_of,
-    steps_on_table,
-)
+from bughunt.facts.migrations.history import paths_after, paths_before, steps_of, steps_on_table
 from bughunt.facts.migrations.links import broken_links, orphans_of
 from bughunt.facts.migrations.live_models import data_migrations, is_live_model_customary, live_model_uses
 from bughunt.facts.migrations.locks import is_on_postgres, worst_lock
@@ -65,7 +53,7 @@ from bughunt.facts.migrations.reversals import (
     never_existed,
 )
 from bughunt.facts.migrations.rewrites import rewrite_cause
-from bughunt.facts.migrations.seeds import conflicting_key, seeded_values
+from bughunt.facts.migrations.seeds import conflicting_key
 from bughunt.facts.migrations.stamps import is_order_enforced, overtaken_by
-from bughunt.facts.migrations.users import is_dropped_by_change, users_of_lost_columns, uses_of
+from bughunt.facts.migrations.users import users_of_lost_columns, uses_of
 from bughunt.syntax.sql.ddl_steps import ColumnSpec, KeySpec, MigrationStep

@@ -1,6 +1,6 @@
 """Child processes and task queues, and the JSON that crosses to them."""
 
-from bughunt.concepts.handles import LISTENS, Handle, field_mentions, handle_of, handler_of
+from bughunt.concepts.handles import Handle, field_mentions, handle_of, handler_of
 from bughunt.concepts.payloads.codec import Encoding, encodings, json_role
 from bughunt.concepts.payloads.shapes import Read, forms_of, json_type_of, keys_read, keys_written, type_needed_by
 from bughunt.concepts.processes.buffers import Buffer, buffer_groups
@@ -22,7 +22,6 @@ from bughunt.concepts.processes.spawns import (
     Spawn,
     has_varying_arguments,
     piped_streams,
-    shell_text_of,
     spawn_of,
     spawns,
     spawns_and_threads,
@@ -32,7 +31,6 @@ from bughunt.concepts.processes.tasks import (
     enqueue_of,
     enqueues,
     is_json_job,
-    task_arguments,
     task_decorator,
     task_of,
     task_params,

@@ -11,7 +11,6 @@ from bughunt.concepts.queries.overwritten_keys import overwritten_key
 from bughunt.concepts.queries.query import Filter, Query, Sort, Step
 from bughunt.concepts.queries.row_changes import is_left_alone, partial_save_after
 from bughunt.concepts.scripts import is_one_off, is_run_by_hand
-from bughunt.facts.brevity import is_brief, takes_any_input
 from bughunt.facts.listings import is_for_staff, is_listed_for_users
 from bughunt.facts.page_walks import PageWalk, page_walks
 from bughunt.facts.repeated_queries import (
@@ -23,10 +22,9 @@ from bughunt.facts.repeated_queries import (
     may_wait_per_item,
     queries_in,
     rows_behind,
-    sent_query,
     statements_of_body,
 )
 from bughunt.facts.sight import is_in_full_sight, is_small
 from bughunt.facts.undefined_values import how_undefined, treatment_of_undefined
 from bughunt.facts.vanishing_filters import Vanishing, skipped_ids_of, vanishing_of
-from bughunt.syntax.sql.outline import HOLE, levels, without_noise
+from bughunt.syntax.sql.outline import HOLE, without_noise

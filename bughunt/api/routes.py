@@ -13,7 +13,7 @@ from bughunt.concepts.routes.finder import all_routes, handlers, route_around, r
 from bughunt.concepts.routes.guard_names import Level, is_named_as_guard, is_question, level_by_name
 from bughunt.concepts.routes.guards import Guard, check_calls, guards_in, is_check, is_evident, is_given_continuation
 from bughunt.concepts.routes.headers import IdentityHeader, identity_headers
-from bughunt.concepts.routes.inputs import ClientValue, client_input_in, client_values_in
+from bughunt.concepts.routes.inputs import ClientValue, client_input_in
 from bughunt.concepts.routes.rights import Right, right_named
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.changes import action_branches, changes_in, is_plain_change, only_reads

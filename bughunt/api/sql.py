@@ -2,11 +2,11 @@
 
 from bughunt.concepts.queries.absence import fails_on_null, first_unguarded, none_source
 from bughunt.concepts.queries.bindings import Bound, bound_by, bound_value
-from bughunt.concepts.queries.blocks import Block, BlockReference, block_reference, block_users, blocks_in
+from bughunt.concepts.queries.blocks import Block, BlockReference, block_users, blocks_in
 from bughunt.concepts.queries.clauses import Clauses, clauses_of
-from bughunt.concepts.queries.raw import block_named_by, is_named_for_sql, sender_model
-from bughunt.concepts.queries.results import Piece, result_pieces
-from bughunt.concepts.queries.row_schemas import Demand, demand_of, fields_of, row_schema_of
+from bughunt.concepts.queries.raw import block_named_by, sender_model
+from bughunt.concepts.queries.results import Piece
+from bughunt.concepts.queries.row_schemas import Demand, row_schema_of
 from bughunt.concepts.queries.splices import Splice, splices
 from bughunt.concepts.queries.statements import (
     Statement,
@@ -18,7 +18,7 @@ from bughunt.concepts.queries.statements import (
 )
 from bughunt.facts.schema.catalogue import all_tables
 from bughunt.facts.sql.alone import stands_alone
-from bughunt.facts.sql.definitions import may_be_a_table, may_have_column
+from bughunt.facts.sql.definitions import may_be_a_table
 from bughunt.facts.sql.doubt import is_miss_expected, is_optional_result_unpacked, is_picked_by_client, is_vouched_for
 from bughunt.facts.sql.first_rows import FirstRow, can_match_nothing, first_failing, first_row_of, holders_of
 from bughunt.facts.sql.folded_names import folded_names
@@ -27,8 +27,6 @@ from bughunt.facts.sql.keys import (
     Link,
     all_conditions,
     always_matches,
-    equated_columns,
-    is_one_row,
     keys_between,
     links_in,
     lists_children,
@@ -45,7 +43,6 @@ from bughunt.facts.sql.names import (
     source_of_column,
     table_behind,
 )
-from bughunt.facts.sql.null_habits import holds_nulls
 from bughunt.facts.sql.null_reads import null_reads
 from bughunt.facts.sql.nulls import (
     NullCause,
@@ -53,12 +50,11 @@ from bughunt.facts.sql.nulls import (
     is_single_aggregate,
     null_cause,
     rejection_of,
-    rejects_source,
     source_read_by,
 )
 from bughunt.facts.sql.origins import Origin, text_origin
 from bughunt.facts.sql.parameters import parameter_fault
-from bughunt.facts.sql.rejections import Rejection, dialect_for, rejections_in
+from bughunt.facts.sql.rejections import Rejection, rejections_in
 from bughunt.facts.sql.required_columns import omitted_columns
 from bughunt.facts.sql.row_counts import is_curated, loose_lookup, range_counter
 from bughunt.facts.sql.row_reads import folds_names, may_be_renamed, row_reads

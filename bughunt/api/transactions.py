@@ -10,7 +10,6 @@ from bughunt.concepts.transactions.control import (
     commit_callbacks,
     controls_in,
     endings_in,
-    role_of,
     trait_of,
 )
 from bughunt.concepts.transactions.regions import Transaction, transaction_at, transactions
@@ -18,13 +17,7 @@ from bughunt.concepts.transactions.writes import Write, is_same_table, values_of
 from bughunt.facts.entry_points import has_no_callers, serves_requests
 from bughunt.facts.transactions.aborts import swallowed_aborts
 from bughunt.facts.transactions.adjustments import Adjustment, adjustments, operands_of
-from bughunt.facts.transactions.callers import (
-    is_in_transaction,
-    may_be_covered,
-    may_be_in_transaction,
-    named_function_at,
-    possible_uses,
-)
+from bughunt.facts.transactions.callers import may_be_in_transaction
 from bughunt.facts.transactions.commits import discarded_at, may_commit
 from bughunt.facts.transactions.contents import (
     always_happens,
@@ -37,18 +30,12 @@ from bughunt.facts.transactions.early_sends import early_sends
 from bughunt.facts.transactions.escapes import Escape, client_behind, escapes_from, is_handle_misplaced
 from bughunt.facts.transactions.guards import GuardedWrite, compared_by, guarded_writes, key_of, refuses
 from bughunt.facts.transactions.inherited import transactions_around_sends
-from bughunt.facts.transactions.joining import (
-    goes_to_pool,
-    is_detached,
-    is_pool,
-    is_shared,
-    transactions_in_use,
-)
+from bughunt.facts.transactions.joining import goes_to_pool, transactions_in_use
 from bughunt.facts.transactions.leaks import is_kept_for_endless_loop, is_leak_harmful
 from bughunt.facts.transactions.left_open import is_handed_in, left_open_by
-from bughunt.facts.transactions.locks import SQL_LOCK, can_interleave, is_under_lock, runs_alone
+from bughunt.facts.transactions.locks import can_interleave, runs_alone
 from bughunt.facts.transactions.pairs import Pair, breaks_habit, is_committed_apart, write_pairs
-from bughunt.facts.transactions.reads import Check, Read, checks_before, reads_behind
+from bughunt.facts.transactions.reads import Check, Read, reads_behind
 from bughunt.facts.transactions.row_locks import (
     evaluation_of,
     is_left_for_a_batch,
