@@ -25,6 +25,7 @@ CLAIMS = [
     claim("sql-injection", "cur.execute(f\"SELECT id FROM users WHERE name = '{name}'\")\n    return cur.rowcount", "'{name}'\"", '%s", (name,)', 3, 0),
     claim("unknown-column", select("SELECT nam FROM users WHERE id = 1"), "nam", "name", errors.UndefinedColumn, ["ann"]),
     claim("unknown-column", select("SELECT u.name FROM users WHERE id = 1"), "users", "users u", errors.UndefinedTable, ["ann"]),
+    claim("unfilled-sql-template", 'table = "teams"\n    ' + select("SELECT name FROM {table} WHERE id = 1"), '("SELECT', '(f"SELECT', errors.SyntaxError, ["red"]),
     claim("unknown-table", select("SELECT name FROM team WHERE id = 1"), "team", "teams", errors.UndefinedTable, ["red"]),
     claim("unselected-field", select("SELECT name FROM users WHERE id = 1").replace("[0]", "[1]"), "name", "id, name", IndexError, ["ann"]),
     claim("malformed-sql", select("SELECT name, FROM users WHERE id = 1"), "name,", "name", errors.SyntaxError, ["ann"]),
