@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from bughunt.resolve.construction import always_substitutes, substitutes_from
 from bughunt.resolve.imports import imported_path
-from bughunt.resolve.members import DEFAULT, SELF_NAMES, commonjs_value, exported, own_member
+from bughunt.resolve.members import DEFAULT, SELF_NAMES, commonjs_value, declared_members, exported, own_member
 from bughunt.resolve.repo import Repo, memoised_cyclic
 from bughunt.resolve.variables import Binding, Key, reaching, variable_named, variable_of
 from bughunt.syntax import ir
@@ -346,7 +347,32 @@ def _result(repo: Repo, call: ir.Call) -> Value | None:
         and (supplied := _supplied(repo, callee.name, call.args[0]))
     ):
         return supplied
-    return _instance_of(callee) if isinstance(callee, External | ir.Class) else None
+    if isinstance(callee, ir.Class):
+        return _made_by(repo, callee)
+    return _instance_of(callee) if isinstance(callee, External) else None
+
+
+@memoised_cyclic
+def _made_by(repo: Repo, definition: ir.Class) -> Value | None:
+    """An instance, unless its metaclass, `__new__` or constructor returns something else."""
+    for maker in _makers(repo, definition):
+        if substitutes := substitutes_from(maker):
+            values = {resolve(repo, each) for each in substitutes}
+            if not always_substitutes(maker):
+                values.add(Instance(definition))
+            value = values.pop() if len(values) == 1 else None
+            return value if isinstance(value, Instance | External) else None
+    return Instance(definition)
+
+
+def _makers(repo: Repo, definition: ir.Class) -> Iterator[ir.Function]:
+    """The functions that have a say in what a call of the class gives, in the order that they are entered."""
+    classes = own_classes(repo, definition)
+    kinds = (resolve(repo, field.value) for each in classes for field in each.keywords if field.key == "metaclass")
+    bindings = [each for kind in kinds for each in member_bindings(repo, kind, "__call__")]
+    name = "__new__" if definition.is_python else "constructor"
+    bindings += [each for ancestor in classes for each in declared_members(ancestor).get(name, ())]
+    return (each.site for each in bindings if isinstance(each.site, ir.Function))
 
 
 def _supplied(repo: Repo, origin: str, source: Node) -> Value | None:
@@ -357,7 +383,7 @@ def _supplied(repo: Repo, origin: str, source: Node) -> Value | None:
     given = resolve(repo, source) if is_lookup or origin == "fastapi.Depends" else None
     if isinstance(given, ir.Function):
         return _result_of(repo, given, given.is_generator)
-    return Instance(given) if isinstance(given, ir.Class) else None
+    return _made_by(repo, given) if isinstance(given, ir.Class) else None
 
 
 @memoised_cyclic
