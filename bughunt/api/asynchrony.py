@@ -2,7 +2,7 @@
 
 from bughunt.concepts.asynchrony.batches import Batch, batches, is_relied_on
 from bughunt.concepts.asynchrony.callbacks import Registration, registrations
-from bughunt.concepts.asynchrony.dropped import Dropped, dropped_calls
+from bughunt.concepts.asynchrony.dropped import Dropped, dropped_calls, is_left_behind
 from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, async_callee, is_known_pending, is_pending
 from bughunt.concepts.asynchrony.protocols import Mismatch, protocol_mismatches
 from bughunt.concepts.asynchrony.turned_async import callers_of_newly_async

@@ -11,3 +11,4 @@ from bughunt.facts.contracts.results import misshapen_result
 from bughunt.facts.contracts.signatures import Arguments, misfit_of, slots_of
 from bughunt.facts.contracts.swaps import Swap, swap_in
 from bughunt.facts.contracts.targets import Target, holds_for_all, likely_target
+from bughunt.resolve.manifests import is_compiled_by_babel

@@ -15,7 +15,14 @@ from bughunt.concepts.failures.results import result_gaps
 from bughunt.concepts.failures.retries import Retry, retries
 from bughunt.concepts.failures.stakes import Stake, is_best_effort, stake_in, stake_of
 from bughunt.concepts.failures.success import success_after
-from bughunt.concepts.failures.throwing import always_throws, can_reject, failing_step, guarding_try, is_contained
+from bughunt.concepts.failures.throwing import (
+    always_throws,
+    can_reject,
+    failing_step,
+    guarding_try,
+    is_contained,
+    is_in_idle_handler,
+)
 from bughunt.concepts.failures.unbound import scopes
 from bughunt.concepts.failures.unchecked import Unchecked, unchecked_results
 from bughunt.concepts.failures.undefined import undefined_in

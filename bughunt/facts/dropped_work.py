@@ -44,6 +44,8 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return not (dropped.is_excused and is_best_effort(call))
     if dropped.is_excused or is_best_effort(call) or dropped.looks_deliberate(repo):
         return False
+    if dropped.is_periodic and not dropped.is_a_write(repo):
+        return False
     if not dropped.could_wait:
         return dropped.is_in_callback(repo) and not survives_rejections(repo, call.module)
     return dropped.is_guard or dropped.is_needed_later(repo) or dropped.is_a_write(repo)

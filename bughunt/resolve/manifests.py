@@ -13,6 +13,7 @@ from bughunt.snapshots.kinds import Language, language_of
 
 Version = tuple[int, ...]
 _NODE_SECTIONS = ("peerDependencies", "optionalDependencies", "devDependencies", "dependencies")
+_BABEL = ("@babel/core", "@babel/register", "@babel/node", "@babel/cli", "babel-core", "babel-register", "babel-cli")
 _PYTHON_MANIFESTS = ("pyproject.toml", "requirements.txt", "requirements/base.txt", "setup.py", "setup.cfg", "Pipfile")
 _REQUIREMENT = Pattern(
     r"""(?:^|["'])\s*([a-z][\w.-]*)(?:\[[\w, -]*\])?[ \t]*(?=["'(<>=~^!;#]|$)"""
@@ -60,6 +61,14 @@ def version_of(repo: Repo, package: str, path: str) -> Version | None:
 
 def depends_on(repo: Repo, package: str, path: str) -> bool:
     return version_of(repo, package, path) is not None
+
+
+def is_compiled_by_babel(repo: Repo, path: str) -> bool:
+    """Whether Babel turns the file's imports into `require`, which gives `undefined` for a missing name."""
+    manifests = (json_file(repo, posixpath.join(folder, "package.json")) for folder in folders_above(path))
+    if not path.endswith((".js", ".jsx")) or next(filter(None, manifests), {}).get("type") == "module":
+        return False
+    return any(depends_on(repo, package, path) for package in _BABEL)
 
 
 @memoised

@@ -27,6 +27,7 @@ _ALIAS_FORMS = ("typing.Annotated", "typing_extensions.Annotated", "typing.Optio
 _GLOBAL_SLOTS = ("global.", "globalThis.")
 _CONTAINERS = ("typedi", "tsyringe", "inversify", "@nestjs/core")
 """Their `get(Service)` and `resolve(Service)` give an instance of the class."""
+_PASS_THROUGH = ("react.cache", "axios-cookiejar-support.wrapper")
 _LONGEST_ORIGIN = 300
 _CANDIDATES = 3
 
@@ -376,8 +377,8 @@ def _makers(repo: Repo, definition: ir.Class) -> Iterator[ir.Function]:
 
 
 def _supplied(repo: Repo, origin: str, source: Node) -> Value | None:
-    """What dependency injection hands out for a class or a provider, and what a cache makes of a function."""
-    if origin == "react.cache":
+    """What dependency injection hands out for a class or a provider, and what a wrapper makes of its argument."""
+    if origin in _PASS_THROUGH:
         return resolve(repo, source)
     is_lookup = origin.startswith(_CONTAINERS) and origin.endswith((".get", ".resolve"))
     given = resolve(repo, source) if is_lookup or origin == "fastapi.Depends" else None

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule
-from bughunt.api.contracts import Absence, absent_imports, is_aside, is_expected, is_masked
+from bughunt.api.contracts import Absence, absent_imports, is_aside, is_compiled_by_babel, is_expected, is_masked
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=absent_imports, is_local=True)
@@ -18,16 +18,18 @@ def missing_export(absence: Absence, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: TypeScript, whose compiler reports it; a module with a star import, or that makes names at run time; a
     submodule that git ignores, that is imported on a condition, or that is a plugin; an import for type checkers only,
-    or whose ImportError is caught.
+    or whose ImportError is caught; an unused import in a file that Babel compiles.
     """
     site, name, source, hint = absence
     if is_expected(site, "ImportError", "ModuleNotFoundError"):
         return
     occasion = f"{place_of(site)} reaches this line" if site.function else f"load `{site.module.path}`"
+    is_tolerated = is_compiled_by_babel(repo, site.module.path)
+    effect = f"`{name}` is undefined where it is used" if is_tolerated else f"the import of `{name}` fails"
     yield Finding(
         site,
         bug=f"`{source.module.path}` has no `{name}` to import",
-        trigger=f"{occasion}: the import of `{name}` fails",
+        trigger=f"{occasion}: {effect}",
         remedy=f"import `{name}` from where it is defined.{hint}",
         subject=name,
         severity=Severity.LOW if is_aside(repo, site) or is_masked(repo, site) else None,

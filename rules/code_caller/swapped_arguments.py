@@ -22,12 +22,14 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a call or a queued job that passes `b, a` to the repository's own function of `(a, b)`. Two values of
     one kind, such as `source_id` and `target_id`, may be turned round on purpose, and are low in a grown project.
+    Two that only go into the text of an error are always low.
 
     Quiet on: fields of two different objects; a migration's way down; symmetric pairs such as `a` and `b` or `left` and
-    `right`, a function that calls itself or its mirror image, and a call beside another that passes them straight.
+    `right`, a function that calls itself or its mirror image, and a call beside another that passes them straight;
+    a callback that only hands on its own parameters in their order.
     """
     if swap := swap_in(repo, call):
-        callee, param, argument, other = swap
+        callee, param, argument, other, is_cosmetic = swap
         yield Finding(
             call,
             bug=f"{quoted(argument)} and {quoted(other)} are in each other's places in the call of `{callee.name}`",
@@ -35,5 +37,5 @@ def swapped_arguments(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             remedy=f"pass {quoted(other)} before {quoted(argument)}",
             subject=callee.name,
             related=[(param, "the parameters")],
-            severity=Severity.LOW if swap.may_be_meant and not is_in_full_sight(repo, call) else None,
+            severity=Severity.LOW if is_cosmetic or (swap.may_be_meant and not is_in_full_sight(repo, call)) else None,
         )

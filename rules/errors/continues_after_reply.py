@@ -6,6 +6,7 @@ from bughunt.api.failures import (
     Reply,
     always_throws,
     debts,
+    is_in_idle_handler,
     is_logging,
     is_tidying,
     is_under_idle_test,
@@ -28,11 +29,12 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     may be no further middleware. It is also low where a handler answers and then hands its error to `next`, for a log.
 
     Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
-    own, such as `res.headersSent`; a bare `next()` straight after a reply, when a successful reply does the same.
+    own, such as `res.headersSent`; a bare `next()` straight after a reply, when a successful reply does the same;
+    the `catch` of a `try` that only sets up listeners.
     """
     for reply in debt.replies:
         call = reply.call
-        if not isinstance(call.parent, ir.Block) or call.parent is call.scope.body:
+        if not isinstance(call.parent, ir.Block) or call.parent is call.scope.body or is_in_idle_handler(call):
             continue
         if _passes_on(reply) and any(_passes_on(each) for each in debt.replies if each != reply and not each.is_error):
             continue

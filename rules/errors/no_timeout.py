@@ -12,7 +12,7 @@ from bughunt.api import (
     rule,
     words,
 )
-from bughunt.api.asynchrony import runs_in_browser
+from bughunt.api.asynchrony import is_left_behind, runs_in_browser
 from bughunt.api.failures import is_off_duty, is_script
 from bughunt.api.outside import (
     OutsideCall,
@@ -45,14 +45,15 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out of
     sight; clients with a short default, such as httpx; scripts; front-end code, which includes page files
-    such as `.svelte` and `.vue`, and a `fetch` of a relative URL or of one under a base path.
+    such as `.svelte` and `.vue`, and a `fetch` of a relative URL or of one under a base path; a promise that
+    nothing waits for.
     """
     call = outside.node
     if call.function is None or is_script(call.module) or runs_in_browser(repo, call.module):
         return
     is_from_a_page = call.name == "fetch" and outside.url is not None and _RELATIVE.search(outside.url.text)
     is_inline = {"data", "url"} <= set(words(call.function.name)) and call.name == "urlopen"
-    if is_from_a_page or is_inline or not lacks_timeout(repo, outside):
+    if is_from_a_page or is_inline or is_left_behind(repo, call) or not lacks_timeout(repo, outside):
         return
     limit = seconds_allowed(repo, outside)
     is_reached = is_in_full_sight(repo, call) and (has_no_callers(repo, call) or not is_off_duty(repo, call))

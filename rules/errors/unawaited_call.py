@@ -33,11 +33,11 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     later steps need it, it is all that a `try` guards, or it ends the process from a timer. The rest is low, as is what
     a name or a comment marks as background work, a Python script's work that never starts, a migration's `down`, a read
     that nothing uses, a rollback in a handler that raises again, and a Python call that is taken for async only because
-    it is awaited elsewhere.
+    it is awaited elsewhere. So is a refresh that `setInterval` repeats.
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
     top-level call; background work in a project that handles `unhandledRejection`; front-end code, unless a `try` is
-    plainly meant for the call, which is low.
+    plainly meant for the call, which is low; a call that is handed a promise's `resolve` and `reject`.
     """
     call = dropped.call
     if isinstance(call.parent, ir.Block) and is_check(repo, call):

@@ -31,7 +31,7 @@ from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, can_follow
 from bughunt.syntax.reach import reach_after
-from bughunt.syntax.shapes import dotted, root_of
+from bughunt.syntax.shapes import dotted, next_call, root_of
 
 _GUARDS = (("assert",), ("enforce",), ("validate",), ("verify",))
 _CHECKS = frozenset({"check", "ensure", "require", "required"})
@@ -109,6 +109,12 @@ class Dropped(NamedTuple):
         timed = (each for each in registrations(repo, self.call.module) if not each.is_listener)
         return any(each.callback is self.call.function for each in timed)
 
+    @property
+    def is_periodic(self) -> bool:
+        """Whether `setInterval` runs it, so that the next tick makes up for a failure."""
+        timer = self.call.scope.parent
+        return isinstance(timer, ir.Call) and timer.name == "setInterval"
+
     def is_needed_later(self, repo: Repo) -> bool:
         """Whether the function goes on to await a method of what it handed over, or a query after its change."""
         call = self.call
@@ -179,7 +185,32 @@ def _is_done_otherwise(repo: Repo, call: ir.Call) -> bool:
     last = call.args[-1] if call.args and call.name not in PROMISE_METHODS else None
     if dotted(last) in CALLBACK_NAMES or (isinstance(last, ir.Function) and takes_error_first(last)):
         return True
+    if last is not None and _hands_over_settling(call):
+        return True
     return not is_known_pending(repo, call) and not ((stake := stake_of(repo, call)) and stake.kind == "write")
+
+
+def _hands_over_settling(call: ir.Call) -> bool:
+    """Whether a promise's executor gives both `resolve` and `reject` to the call."""
+    executor = call.function
+    if executor is None or not isinstance(executor.parent, ir.Call) or executor.parent.name != "Promise":
+        return False
+    given = {name.id for argument in call.args for name in argument.find(ir.Name)}
+    return len(executor.params) == 2 and all(param.name in given for param in executor.params)
+
+
+def is_left_behind(repo: Repo, call: ir.Call) -> bool:
+    """Whether nothing waits for a JavaScript promise: it is dropped, and its chain tells no caller of its end."""
+    last = call
+    while (link := next_call(last)) and link.name in PROMISE_METHODS:
+        last = link
+    if call.is_python or not (isinstance(last.parent, ir.Block) or last.statement.text.startswith("void ")):
+        return False
+    names = (name for name in last.find(ir.Name, deep=True) if name.scope is not call.scope or not call.contains(name))
+    variables = filter(None, map(variable_of, names))
+    if any(isinstance(each.own[0].site, ir.Param) and not last.contains(each.scope) for each in variables):
+        return False  # Such as a response to send, or a callback.
+    return last is not call or is_known_pending(repo, call)
 
 
 def _gives_deferred(repo: Repo, call: ir.Call) -> bool:

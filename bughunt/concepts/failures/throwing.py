@@ -16,6 +16,7 @@ from bughunt.syntax.shapes import dotted, unawaited
 
 _ENDING_WORDS = frozenset({"abort", "raise", "reraise", "throw", "exit", "quit", "die", "fail", "fatal", "never"})
 _THROWING_WORDS = frozenset({"parse", "sync", "verify", "validate", "assert", "decode", "url"})
+_LISTENS = frozenset({"on", "once", "addListener", "addEventListener"})
 _PAUSES = frozenset({"sleep", "delay", "wait", "backoff", "pause", "timeout", "tick"})
 
 
@@ -110,6 +111,17 @@ def absorbs_failures(repo: Repo, block: ir.Block) -> bool:
             return False
     callees = (async_callee(repo, each) if isinstance(each, ir.Call) else None for each in waited)
     return all(each and each.find(ir.Catch) and failing_step(repo, each) is None for each in callees)
+
+
+def is_in_idle_handler(node: Node) -> bool:
+    """In the `catch` of a `try` that only sets up listeners and functions, whose errors come after it has ended."""
+    handler = node.enclosing(ir.Catch)
+    if handler is None or not isinstance(handler.parent, ir.Try):
+        return False
+    body = handler.parent.body
+    if any(body.find(kind) for kind in (ir.Await, ir.Raise)) or not body.find(ir.Function):
+        return False
+    return all(call.name in _LISTENS for call in body.find(ir.Call))
 
 
 def _any_can_reject(repo: Repo, listed: Node | None, depth: int) -> bool:

@@ -17,10 +17,11 @@ from bughunt.facts.contracts.module_names import (
 from bughunt.facts.contracts.receivers import is_certain
 from bughunt.facts.sight import is_small
 from bughunt.resolve.finders import found_at
+from bughunt.resolve.manifests import is_compiled_by_babel
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import Instance, member_bindings, own_classes, resolve
-from bughunt.resolve.variables import variable_of
+from bughunt.resolve.variables import variable_named, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import root_of
 
@@ -42,9 +43,15 @@ class Absence(NamedTuple):
 @found_at(ir.Import)
 def absent_imports(repo: Repo, site: ir.Import) -> Iterator[Absence]:
     if is_untyped(site.module.path) and (source := lacking_source(repo, site)):
-        yield from _unless_an_excerpt(repo, site, str(site.member), source)
+        if not (is_compiled_by_babel(repo, site.module.path) and _is_unused(site)):
+            yield from _unless_an_excerpt(repo, site, str(site.member), source)
     elif site.is_python and (found := lacking_package(repo, site)) and not is_small(repo):
         yield Absence(site, found[1], found[0], "")
+
+
+def _is_unused(site: ir.Import) -> bool:
+    variable = variable_named(site.local, site)
+    return variable is not None and not variable.uses
 
 
 @found_at(ir.Member)

@@ -10,6 +10,7 @@ from bughunt.core.naming import words
 from bughunt.facts.contracts.targets import likely_target
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, symbol_of
 
@@ -26,12 +27,13 @@ _RELATIVE = frozenset(
 
 
 class Swap(NamedTuple):
-    """`param` is given `argument`, where `other` belongs."""
+    """`param` is given `argument`, where `other` belongs. `is_cosmetic`: both only go into an error's text."""
 
     callee: ir.Function
     param: ir.Param
     argument: ir.Node
     other: ir.Node
+    is_cosmetic: bool = False
 
     @property
     def may_be_meant(self) -> bool:
@@ -50,7 +52,7 @@ def swap_in(repo: Repo, call: ir.Call) -> Swap | None:
     if not isinstance(callee, ir.Function) or (callee.module is call.module and callee.contains(call)):
         return None
     bound = task_arguments(repo, job, callee) if job else arguments_by_param(call, callee)
-    if _is_mirror(call, callee) or not _REVERSING.isdisjoint(words(symbol_of(call))):
+    if _is_mirror(call, callee) or _only_forwards(call) or not _REVERSING.isdisjoint(words(symbol_of(call))):
         return None
     for param, argument, other in _crossed(bound):
         expected, actual = _name(other), _name(argument)
@@ -63,6 +65,8 @@ def swap_in(repo: Repo, call: ir.Call) -> Swap | None:
             return None
         if isinstance(argument, ir.Member) and isinstance(other, ir.Member) and _are_of_two_objects(argument, other):
             return None
+        if all(_only_words_an_error(each) for each, given in bound.items() if given in (argument, other)):
+            return Swap(callee, param, argument, other, is_cosmetic=True)
         return Swap(callee, param, argument, other)
     return None
 
@@ -120,3 +124,19 @@ def _is_mirror(call: ir.Call, callee: ir.Function) -> bool:
         return False
     is_twin = wrapper.module is callee.module and bool(set(words(wrapper.name)) & set(words(callee.name)))
     return is_twin and [param.name for param in wrapper.params] == [param.name for param in callee.params]
+
+
+def _only_forwards(call: ir.Call) -> bool:
+    """`(a, b) => f(a, b)` as a callback is `f` itself: its caller sets the order, whatever the names say."""
+    wrapper = call.function
+    if wrapper is None or not isinstance(wrapper.parent, ir.Call) or wrapper.body.statements != [call.statement]:
+        return False
+    return [param.name for param in wrapper.params] == [argument.text for argument in call.args]
+
+
+def _only_words_an_error(param: ir.Param) -> bool:
+    owner, variable = param.function.owner if param.function else None, variable_of(param.target)
+    if owner is None or not owner.name.endswith(("Error", "Exception")) or variable is None or not variable.uses:
+        return False
+    holders = (use.parent for use in variable.uses)
+    return all(isinstance(h, ir.Template) or (isinstance(h, ir.Call) and h.name == "format") for h in holders)
