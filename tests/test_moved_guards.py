@@ -58,3 +58,24 @@ def test_a_lost_admin_guard_is_low_where_the_object_is_still_checked(project):
     project.commit(GROWN | {"views.py": checking % "@admin_required"})
     project.write({"views.py": checking % "@login_required"})
     assert [each["severity"] for each in project.report("diff", "--rule", "guard-removed")["findings"]] == ["low"]
+
+
+CLASS_VIEW = """
+from django.contrib.auth.mixins import LoginRequiredMixin
+from django.views import View
+from .models import Shelf
+
+class drop_shelf(%sView):
+    def post(self, request):
+        Shelf.objects.create(**self.details())
+
+    def details(self):
+        return {%s}
+"""
+
+
+@pytest.mark.parametrize(("details", "severity"), [("", "high"), ('"maker": self.request.user', "low")])
+def test_a_lost_guard_is_low_where_the_class_now_uses_the_caller(project, details, severity):
+    project.commit(GROWN | {"views.py": CLASS_VIEW % ("LoginRequiredMixin, ", "")})
+    project.write({"views.py": CLASS_VIEW % ("", details)})
+    assert [each["severity"] for each in project.report("diff", "--rule", "guard-removed")["findings"]] == [severity]

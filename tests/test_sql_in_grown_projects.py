@@ -70,3 +70,11 @@ def test_a_deleted_row_may_keep_its_name_taken(use, expected):
     body = f"taken = cur.execute('{read}', (value,))\n    {use}"
     others = {**GROWN, **CALLER, "schema.sql": schema, "shop/live.py": live}
     assert rating("missing-soft-delete-filter", body, others) == expected
+
+
+@pytest.mark.parametrize(("path", "severity"), [("src/seats.js", "high"), ("scripts/import-seats.js", "low")])
+def test_an_unknown_field_is_low_in_a_one_off_script(project, path, severity):
+    source = "import { prisma } from '../db';\nawait prisma.seat.findMany({ where: { holdr: 'a' } });\n"
+    project.commit(GROWN | {"schema.prisma": "model Seat {\n  id Int @id\n  holder String\n}\n"})
+    project.write({path: source})
+    assert [each["severity"] for each in project.report("diff", "--rule", "unknown-field")["findings"]] == [severity]

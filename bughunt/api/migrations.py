@@ -11,7 +11,7 @@ from bughunt.concepts.migrations.migration import (
     up_file_of,
 )
 from bughunt.facts.migrations.branches import fork_of, heads_left_by
-from bughunt.facts.migrations.contradictions import contradiction_in
+from bughunt.facts.migrations.contradictions import contradiction_in, is_needed_by
 from bughunt.facts.migrations.duplicates import duplicate_risk
 from bughunt.facts.migrations.edits import edits_to, is_likely_applied
 from bughunt.facts.migrations.enum_types import enum_fault

@@ -38,7 +38,14 @@ from bughunt.facts.routes.forgery import (
     is_upkeep,
     runs_on_get,
 )
-from bughunt.facts.routes.history import earlier_route, is_guarding_reworked, lost_guard, lowered_guard, may_have_moved
+from bughunt.facts.routes.history import (
+    earlier_route,
+    gains_use_of_caller,
+    is_guarding_reworked,
+    lost_guard,
+    lowered_guard,
+    may_have_moved,
+)
 from bughunt.facts.routes.inherited import (
     Mounting,
     defaults_in,

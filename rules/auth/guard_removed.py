@@ -17,6 +17,7 @@ from bughunt.api.routes import (
     Route,
     all_routes,
     defaults_in,
+    gains_use_of_caller,
     is_exposed_by_siblings,
     is_guarding_reworked,
     is_open_by_design,
@@ -53,7 +54,8 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     Three or more guards that go from one file are one low finding. It is low too when the change also names the guard
     anew in a file with no routes. In a grown project, it is also low for a read, for a test that was written out in the
     handler, for a route that is now marked public or still checks a permission, and when the change adds or edits guard
-    code elsewhere, or names the handler or its permission in another file.
+    code elsewhere, or names the handler or its permission in another file, or gives the handler or its class a new use
+    of the caller's identity. That last is low in any project for a generic view, whose hooks do its work.
 
     Quiet on: a route that gains anything which could check in its place: a wrapper, a test of the caller, a call that
     is given the caller; a 403 that was not about the caller; a route that does no work any more, or whose comment
@@ -95,7 +97,9 @@ def _off_routes(repo: Repo, module: ir.Module) -> Iterator[Finding]:
         is_chosen = is_chosen or is_guarding_reworked(repo, route.handler, guard.node)
         is_declared = is_open_by_design(repo, route)
         is_still_checked = strongest(own_guards(repo, route)) >= Level.PERMISSION
-        if guard.is_inline or is_declared or is_still_checked or only_reads(repo, route):
+        uses_caller = gains_use_of_caller(repo, route)
+        is_chosen = is_chosen or (uses_caller and not route.is_seen)
+        if guard.is_inline or is_declared or is_still_checked or uses_caller or only_reads(repo, route):
             is_chosen = is_chosen or not is_in_full_sight(repo, route.node)
         yield Finding(
             route.node,

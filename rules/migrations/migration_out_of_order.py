@@ -1,7 +1,15 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import Migration, is_order_enforced, is_young, migrations, overtaken_by, steps_of
+from bughunt.api.migrations import (
+    Migration,
+    is_needed_by,
+    is_order_enforced,
+    is_young,
+    migrations,
+    overtaken_by,
+    steps_of,
+)
 
 
 @rule(seam=Seam.MIGRATIONS, severity=Severity.HIGH, on=migrations)
@@ -18,11 +26,11 @@ def migration_out_of_order(migration: Migration, repo: Repo) -> Iterator[Finding
     Flyway's `outOfOrder`.
 
     Quiet on: Alembic and Django, which order by parent; an alternative to a seed file, under the same number; a scan,
-    which cannot tell what was merged first.
+    which cannot tell what was merged first; a forgotten migration that the later ones cannot run without.
     """
     runner = migration.runner
     later = overtaken_by(migration) if migration.steps and not runner.fact("fork") else []
-    if not later:
+    if not later or is_needed_by(migration, list(steps_of(repo, later))):
         return
     targets = {step.target for step in migration.steps if step.changes_structure}
     clash = next((step for step in steps_of(repo, later) if step.changes_structure and step.target in targets), None)

@@ -24,7 +24,8 @@ def parameter_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: value lists and SQL that are built at run time; surplus named values outside `bindparams`; a `%s` within
     a longer quoted text, such as `'%s days'`, which psycopg2 and other client-side drivers fill; a sketch with `...`;
-    and other query languages, such as ClickHouse's.
+    and other query languages, such as ClickHouse's. Also surplus values that the driver drops, as Node's `mysql` does
+    in `query`, and Sequelize and pg-promise do.
     """
     if query.sql_node is None or (fault := parameter_fault(repo, query)) is None:
         return

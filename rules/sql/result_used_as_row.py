@@ -11,7 +11,7 @@ def result_used_as_row(query: Query, repo: Repo) -> Iterator[Finding]:
     """A query's list of rows, or its pair of a row and a flag, is used as if it were the row.
 
     Why it breaks: the list or pair has none of the row's fields, so the read raises in Python and gives `undefined`
-    in JavaScript. A pair cannot be stored or looked up in place of the row either.
+    in JavaScript, and a value that is set on it is lost. A pair cannot be stored or looked up in place of the row.
 
     Fires on: a field or `save()` taken from the result of `filter`, `all`, `findAll`, `findMany` and the like; and the
     result of `get_or_create`, `update_or_create` or `findOrCreate` that is read from, or handed to another query as a
@@ -34,12 +34,20 @@ def result_used_as_row(query: Query, repo: Repo) -> Iterator[Finding]:
         yield Finding(
             user,
             bug=f"`{call.name}` gives {shape}, but {quoted(user)} uses it as one row",
-            trigger=f"{place_of(user)} reaches this: " + ("it raises" if call.is_python else "the field is undefined"),
+            trigger=f"{place_of(user)} reaches this: " + _outcome(user, is_pair),
             remedy="unpack the pair into the row and the flag" if is_pair else "fetch one row, or go through the list",
             subject=f"{query.table} {call.name}",
             related=[(call, "the query")],
         )
         return
+
+
+def _outcome(user: ir.Node, is_pair: bool) -> str:
+    setter = user.parent
+    is_set = isinstance(setter, ir.Assign) and setter.target is user and setter.operator == "="
+    if is_set and not (is_pair and user.is_python):
+        return "the value is set on the result, and no row gets it"
+    return "it raises" if user.is_python else "the field is undefined"
 
 
 def _misuses_pair(repo: Repo, call: ir.Call, user: ir.Node | None) -> bool:

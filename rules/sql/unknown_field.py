@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, place_of, rule
 from bughunt.api.migrations import is_migration
-from bughunt.api.queries import Query, is_in_full_sight, queries
+from bughunt.api.queries import Query, is_in_full_sight, is_one_off, queries
 from bughunt.api.schema import fields_named, has_own_manager, is_unknown_field, model_of_query, table_of
 
 
@@ -13,7 +13,7 @@ def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the ORM or the database rejects the query every time it runs.
 
     Fires on: such a name in a filter, an order, a column list or the values of a write. In a grown project it is
-    low unless the library is SQLAlchemy or Prisma.
+    low unless the library is SQLAlchemy or Prisma, and always in a one-off script.
 
     Quiet on: relations in either direction, annotations and aliases, models that are only partly known, queries that
     pass through a helper or join other tables, queries through a query class of the project's own, and migrations,
@@ -33,6 +33,7 @@ def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
     if not named or (model and all(model.column(name) or name in model.relations for name, _ in named)):
         return
     table = table_of(repo, query)
+    is_firm = _is_strict(query) and not is_one_off(query.node.module.path)
     for name, node in dict(reversed(named)).items() if table else ():
         if table and is_unknown_field(repo, table, query, name) and not has_own_manager(repo, table, query):
             owner, known = table.model or table.name, [column.attribute for column in table.columns.values()]
@@ -43,7 +44,7 @@ def unknown_field(query: Query, repo: Repo) -> Iterator[Finding]:
                 remedy=f"correct `{name}`, or add it to `{owner}`.{did_you_mean(name, [*known, *table.relations])}",
                 subject=f"{owner}.{name}",
                 related=[(table.node, f"`{owner}` is defined here")],
-                severity=None if _is_strict(query) or is_in_full_sight(repo, node) else Severity.LOW,
+                severity=None if is_firm or is_in_full_sight(repo, node) else Severity.LOW,
             )
 
 

@@ -30,7 +30,7 @@ def cache_entry_assumed(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     project it is low when the same class, or the top level of the module, sets that key.
 
     Quiet on: a default; a result that is kept and tested; a plain dict or Map, which does not expire; a key that
-    the same function has already read, tested or set.
+    the same function has already read, tested or set; a library's registry of caches, or its private store.
     """
     if call.name not in ("get", "aget") or len(call.args) != 1 or call.keywords or not is_cache(call.receiver):
         return
@@ -41,6 +41,9 @@ def cache_entry_assumed(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         return
     store = origin_of(repo, call.receiver)
     if store != "cache" and not any(word in store.lower() for word in (".cache", "redis", "memcache")):
+        return
+    attribute = store.rpartition(".")[2]
+    if attribute.startswith("_") or attribute.endswith("caches"):
         return
     if call.enclosing(ir.Try) is None and not _is_seen_before(call):
         is_prepared = _is_set_by_owner(call) and not is_in_full_sight(repo, call)

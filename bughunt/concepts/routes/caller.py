@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from bughunt.concepts.routes.finder import route_of
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.core.pattern import Pattern
@@ -64,11 +66,16 @@ def caller_in(repo: Repo, node: Node) -> Node | None:
 
 @memoised
 def _caller_written_in(repo: Repo, node: Node) -> Node | None:
+    return next(caller_reads(repo, node), None)
+
+
+def caller_reads(repo: Repo, node: Node) -> Iterator[Node]:
+    """Each place within the node that reads who the caller is."""
     for name in node.find(ir.Name, deep=True):
         chain = chain_from(name)
         if _is_caller(repo, name, chain) and not client_values_in(repo, chain):
-            return chain
-    return next((call for call in node.find(ir.Call) if _identifies(repo, call)), None)
+            yield chain
+    yield from (call for call in node.find(ir.Call) if _identifies(repo, call))
 
 
 def _is_caller(repo: Repo, name: ir.Name, chain: Node) -> bool:

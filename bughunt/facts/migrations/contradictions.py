@@ -47,6 +47,27 @@ def contradiction_in(migration: Migration, step: MigrationStep) -> Contradiction
     return next(filter(None, missing), None)
 
 
+def is_needed_by(migration: Migration, later: list[MigrationStep]) -> bool:
+    """Whether those steps work on a table or column that only the migration makes, so cannot have run without it."""
+    return any(
+        _is_first_needed(step, later)
+        for step in migration.steps
+        if step.kind in ("create_table", "add_column")
+        and step.traits.isdisjoint(("inline", *_UNSURE))
+        and not any(each.kind.startswith(("drop", "rename")) and each.target == step.target for each in migration.steps)
+    )
+
+
+def _is_first_needed(made: MigrationStep, later: list[MigrationStep]) -> bool:
+    for step in later:
+        if step.table == made.table and step.changes_structure:
+            if step.kind == made.kind and step.target == made.target:
+                return False
+            if made.kind == "create_table" or made.name in _columns_needed_by(step):
+                return step.traits.isdisjoint(_UNSURE)
+    return False
+
+
 def _letters(name: str) -> str:
     """A runner may turn `createdAt` into `created_at`, and Django adds `_id` to a link."""
     return name.lower().removesuffix("_id").removesuffix("_id").replace("_", "")
@@ -106,7 +127,10 @@ def _missing(migration: Migration, step: MigrationStep, column: str) -> Contradi
     later = (each for each in steps_after(migration, step) if each.kind == "add_column")
     if not story and any(each.name == column for each in later):
         return None  # The steps are out of order, which is a fault of its own.
-    if not all(each.traits.isdisjoint(_UNSURE) for each in story) or _is_named_unread(migration, step, column, story):
+    if not all(each.traits.isdisjoint(_UNSURE) for each in story):
+        return None
+    table_names = sorted({step.table, *(each.table for each in history if each.kind == "rename_table")})
+    if any(_is_named_unread(migration, step._replace(table=name), column, story) for name in table_names):
         return None
     return Contradiction(column, False, story[-1] if story else None, sorted(table.columns))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from bughunt.concepts.routes.caller import caller_in, is_given_caller
+from bughunt.concepts.routes.caller import caller_in, caller_reads, is_given_caller
 from bughunt.concepts.routes.denials import denies
 from bughunt.concepts.routes.finder import all_routes
 from bughunt.concepts.routes.guard_names import Level, is_named_as_guard
@@ -72,6 +72,20 @@ def _stand_ins(repo: Repo, route: Route, level: Level) -> set[str]:
     tests = [each.test for each in exits if denies(each.then) or caller_in(repo, each.test)]
     calls = [call for call in working_calls(repo, handler) if is_given_caller(repo, call)]
     return {*guards, *unread_wrappers(repo, route), *("".join(each.text.split()) for each in (*tests, *calls))}
+
+
+def gains_use_of_caller(repo: Repo, route: Route) -> bool:
+    """Whether the change has the handler, or its class, use the caller's identity in a new way."""
+    before, old = repo.before, earlier_route(repo, route)
+    return bool(before and old and _uses_of_caller(repo, route) - _uses_of_caller(before, old))
+
+
+def _uses_of_caller(repo: Repo, route: Route) -> set[str]:
+    classes = (each for each in (route.router, route.node, route.handler.owner) if isinstance(each, ir.Class))
+    holder: ir.Node = next(classes, None) or route.handler
+    functions = dict.fromkeys((route.handler, *holder.find(ir.Function, deep=True)))
+    reads = (read for each in functions for read in caller_reads(repo, each))
+    return {"".join((read.parent or read).text.split()) for read in reads}
 
 
 def _is_kept(repo: Repo, before: Repo, route: Route, guard: Guard) -> bool:

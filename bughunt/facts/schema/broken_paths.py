@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from bughunt.concepts.tables.reading import decorators_of, vocabulary
 from bughunt.concepts.tables.table import Column, Relation, Table
+from bughunt.core.pattern import Pattern
 from bughunt.facts.schema.field_paths import FieldPath
 from bughunt.facts.schema.migrated import migrated_table
 from bughunt.facts.schema.querysets import attributes_of, is_self_contained, target_of
 from bughunt.facts.schema.relations import relation_of
 from bughunt.facts.schema.reverse_names import may_be_reverse_name
-from bughunt.resolve.manifests import version_of
+from bughunt.resolve.manifests import Version, version_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import origin_of
 from bughunt.snapshots.kinds import Language
@@ -21,6 +22,8 @@ from bughunt.syntax import ir
 
 _CHECKS_JOINS = (1, 8)
 """An older Django ignores what `select_related` cannot join."""
+_DJANGO_LINK = Pattern(r"(?:djangoproject\.com/download/|/django(?:-|(?:\.git)?@|/archive/)(?:stable/)?)(\d)\.(\d\d?)")
+"""A requirement that is the address of a release, a tag or a branch."""
 _NEAR_MISS = 0.85
 _ANNOTATING = ("annotate", "alias", "values", "extra")
 
@@ -36,7 +39,7 @@ class Break(NamedTuple):
 
 def break_in(repo: Repo, path: FieldPath) -> Break | None:
     table, parts = path.rows.table, path.text.split("__")
-    if path.kind == "joins" and () < (version_of(repo, "django", path.node.module.path) or ()) < _CHECKS_JOINS:
+    if path.kind == "joins" and () < _django_version(repo, path.node.module.path) < _CHECKS_JOINS:
         return None
     if path.kind not in ("joins", "values") and _is_annotated_here(path):
         return None
@@ -63,6 +66,13 @@ def break_in(repo: Repo, path: FieldPath) -> Break | None:
         may_be_alias = found and path.kind not in ("joins", "values") and not path.rows.is_seen
         return None if may_be_alias and any(is_annotated_anywhere(repo, each) for each in aliases) else found
     return None
+
+
+def _django_version(repo: Repo, path: str) -> Version:
+    if declared := version_of(repo, "django", path):
+        return declared
+    linked = _DJANGO_LINK.search(repo.text("requirements.txt").lower())
+    return (int(linked[1]), int(linked[2])) if linked else ()
 
 
 def names_of(table: Table) -> list[str]:

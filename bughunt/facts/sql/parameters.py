@@ -9,7 +9,7 @@ from bughunt.concepts.queries.raw import sender_model
 from bughunt.core.naming import counted, did_you_mean
 from bughunt.core.pattern import Pattern
 from bughunt.facts.sight import is_in_full_sight
-from bughunt.resolve.calls import imported_packages
+from bughunt.resolve.calls import imported_packages, libraries
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import origin_of
@@ -111,6 +111,19 @@ def _formats_values(repo: Repo, query: Query) -> bool:
     return not any(package in imported_packages(repo, query.node.module) for package in _BINDS_APART)
 
 
+def _ignores_surplus(repo: Repo, query: Query, sql: str) -> bool:
+    """A client that the project wraps is taken to be any driver that it declares."""
+    call, model = query.node, sender_model(repo, query)
+    if call.is_python:
+        return False
+    if model and model.on and origin_of(repo, call.callee):
+        return call.name in model.library.data.get("ignores_surplus", ())
+    if "$1" in sql:
+        return any(depends_on(repo, each, call.module.path) for each in _FORMAT_DOLLARS)
+    lenient = (each for each in libraries(repo, "queries") if call.name in each.data.get("ignores_surplus", ()))
+    return any(depends_on(repo, package, call.module.path) for each in lenient for package in each.packages)
+
+
 def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | None:
     marks = placeholders_in(sql)
     if (
@@ -133,5 +146,7 @@ def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | No
         return f"the placeholder in `{inside[0]}` is inside quotes", "leave it unquoted, and add any `%` to the value"
     if query.node.is_python and sql.replace("%%", "").count("%s") == len(bound.listed) and _formats_values(repo, query):
         return None  # As in `interval '%s days'`.
+    if len(bound.listed) > wanted and _ignores_surplus(repo, query, sql):
+        return None
     counts = f"the SQL has {counted(wanted, 'placeholder')}, but is given {counted(len(bound.listed), 'value')}"
     return counts, "pass one value for each placeholder, in order"
