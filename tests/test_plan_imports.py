@@ -68,6 +68,7 @@ FAULTS = [
     ("no column `place_on`", ["```sql\nCREATE INDEX by_day ON orders (place_on);\n```"]),
 ]
 SOUND = [
+    [given("def test_tax_no_crash():\n    print(rate(1))")],
     [page("import { kickoff } from '@/lib/prices';")],
     [page("import { useWidth } from '@/lib/hooks/useWidth';\nimport Menu from './Menu';")],
     ["Create `src/hooks/useWidth.ts`.", page("import { useWidth } from '@/hooks/useWidth';")],
@@ -125,3 +126,9 @@ def test_a_package_that_several_projects_have_is_not_guessed():
     }
     assert findings(new("mail/app/main.py", "from app.routes import blueprints"), files=files) == []
     assert findings(new("wiki/app/main.py", "from app.routes import blueprints"), files=files)
+
+
+def test_a_block_headed_by_a_bare_file_name_does_not_move_that_file():
+    badge = "- Create: `parts/Badge.tsx`\n- Create: `parts/Row.tsx`\n\n**Step 1: Badge.tsx**\n\n```tsx\nexport default 1;\n```"
+    at_root = {"tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./*"]}}}'}
+    assert findings(badge, page("import Badge from '@/parts/Badge';"), files=at_root) == []

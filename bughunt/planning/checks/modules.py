@@ -84,7 +84,8 @@ def _meant_module(survey: Survey, code: Code, imported: ir.Import, stem: str) ->
     [meant] = namesakes
     # Paths may start at any package of a monorepo, unless an alias that does reach the file shows where they start.
     tails = (meant[slash.end() :] for slash in re.finditer("^|/", meant))
-    if imported.source.startswith("@/") and any(imported_path(code.repo, code.module, f"@/{each}") for each in tails):
+    reached = (imported_path(code.repo, code.module, f"@/{each}") for each in tails)
+    if imported.source.startswith("@/") and meant in reached:
         paths.remove(meant)
     modules = [_module_at(path) for path in paths if "/" in path]
     is_there = any(f"/{wanted}/" in f"/{each}/" or wanted.endswith(f"/{each}") for each in modules)

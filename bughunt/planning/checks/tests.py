@@ -252,7 +252,7 @@ def _asserts(case: Case) -> bool:
     if _ELIDED.search(case.text) or (not calls and _OUTLINED.search(case.text)):
         return True  # An excerpt, or an outline in comments.
     helpers = {each.name for each in body.module.find(ir.Function, deep=True) if _ASSERTS.search(each.body.text)}
-    is_deliberate = re.search(r"(not|n't|never|without)[ _](rais|throw|crash|error)", case.text, re.IGNORECASE)
+    is_deliberate = re.search(r"(not?|n't|never|without)[ _](rais|throw|crash|error)", case.text, re.IGNORECASE)
     return bool(is_deliberate) or any(
         _ASSERTS.search(dotted(call.callee)) or call.name in helpers - {""} for call in calls
     )
