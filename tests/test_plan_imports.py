@@ -68,7 +68,7 @@ FAULTS = [
     ("no column `place_on`", ["```sql\nCREATE INDEX by_day ON orders (place_on);\n```"]),
 ]
 SOUND = [
-    [given("def test_tax_no_crash():\n    print(rate(1))")],
+    [given("from shop.billing.rates import rate\n\ndef test_rate_no_crash():\n    rate(1)")],
     [page("import { kickoff } from '@/lib/prices';")],
     [page("import { useWidth } from '@/lib/hooks/useWidth';\nimport Menu from './Menu';")],
     ["Create `src/hooks/useWidth.ts`.", page("import { useWidth } from '@/hooks/useWidth';")],
