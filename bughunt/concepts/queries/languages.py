@@ -64,6 +64,7 @@ def is_other_script(repo: Repo, statement: ir.Node) -> bool:
     return bool(OTHER_STORE.search(statement.module.path)) or _has_marks(repo, statement.text)
 
 
+@memoised
 def _has_marks(repo: Repo, text: str) -> bool:
     marks = _any_of(repo, "syntax")
     return bool(marks.search(text) and marks.search(without_noise(text)))

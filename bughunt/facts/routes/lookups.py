@@ -15,7 +15,7 @@ from bughunt.facts.schema.lookup import table_named, table_of
 from bughunt.facts.schema.models import table_of_model
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.dataflow import depends_on_site
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
@@ -98,8 +98,17 @@ def referring_columns(repo: Repo, lookup: Lookup) -> dict[str, Link]:
     columns = table.columns.values() if table else ()
     links = [Link(each.attribute, each.node) for each in columns if each.name in keyed or _refers(each.name)]
     if not links and not id_stem(lookup.column):
-        alike = (query for query in queries(repo, lookup.query_node.module) if query.table == lookup.model)
-        links = [Link(each.column, each.node) for query in alike for each in filters_of(query) if _refers(each.column)]
+        return _filtered_links(repo, lookup.query_node.module, lookup.model)
+    return _by_stem(links)
+
+
+@memoised
+def _filtered_links(repo: Repo, module: ir.Module, model: str | None) -> dict[str, Link]:
+    filters = (each for query in queries(repo, module) if query.table == model for each in filters_of(query))
+    return _by_stem([Link(each.column, each.node) for each in filters if _refers(each.column)])
+
+
+def _by_stem(links: list[Link]) -> dict[str, Link]:
     return {id_stem(each.column): each for each in reversed(links)}
 
 
