@@ -40,11 +40,11 @@ def examine(
     settings = repo.settings.at(path)
     subjects = _Subjects(repo, module, focus)
     for rule in rules:
-        if rule.name not in settings.disabled:
-            with contained(f"the rule {rule.name}", path, crashes):
-                findings += [
-                    reported(_rated(each, rule, repo), rule, path, settings) for each in subjects.checked_by(rule)
-                ]
+        try:  # `contained` would cost more than most rules do.
+            if rule.name not in settings.disabled and (found := subjects.checked_by(rule)):
+                findings += [reported(_rated(each, rule, repo), rule, path, settings) for each in found]
+        except Exception as error:
+            crashes.append(_crash(f"the rule {rule.name}", path, error))
     if maps_seams:
         with contained("mapping seams", path, crashes):
             seams = seams_of(repo, module)
@@ -86,15 +86,18 @@ def _rated(finding: Finding, rule: Rule, repo: Repo) -> Finding:
 
 @contextmanager
 def contained(what: str, path: str, crashes: list[str]) -> Iterator[None]:
-    """Notes a crash so that the other rules still report. BUGHUNT_DEBUG lets it through with its traceback."""
+    """Notes a crash so that the other rules still report."""
     try:
         yield
-    except CouldNotCheck:
-        raise
     except Exception as error:
-        if os.environ.get("BUGHUNT_DEBUG"):
-            raise
-        crashes.append(f"{what} crashed on {path}: {type(error).__name__}: {error}")
+        crashes.append(_crash(what, path, error))
+
+
+def _crash(what: str, path: str, error: Exception) -> str:
+    """Raises a refusal to check again, and under BUGHUNT_DEBUG any error, with its traceback."""
+    if isinstance(error, CouldNotCheck) or os.environ.get("BUGHUNT_DEBUG"):
+        raise error
+    return f"{what} crashed on {path}: {type(error).__name__}: {error}"
 
 
 def location_of(node: ir.Node) -> Location:

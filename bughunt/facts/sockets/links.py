@@ -83,9 +83,14 @@ def emits_of(repo: Repo, event: str, side: str | None) -> list[Emit]:
 @memoised
 def all_traffic(repo: Repo, side: str | None) -> Traffic | None:
     """Every emit, listener and join of one side; None if too many files would need reading."""
-    named = {path for language in _LANGUAGES for word in _WORDS for path in repo.mentioning(word, language)}
-    paths = sorted(path for path in named if _TRAFFIC.search(repo.text(path)))
+    paths = _files_with_traffic(repo)
     return _merged(repo, paths, side) if len(paths) <= _MAX_FILES else None
+
+
+@memoised
+def _files_with_traffic(repo: Repo) -> list[str]:
+    named = {path for language in _LANGUAGES for word in _WORDS for path in repo.mentioning(word, language)}
+    return sorted(path for path in named if _TRAFFIC.search(repo.text(path)))
 
 
 def is_unknown_to(repo: Repo, event: str, side: str) -> bool:
