@@ -25,3 +25,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
     nearest = get_close_matches(name, list(known), n=1, cutoff=0.5)
     return f" Did you mean `{nearest[0]}`?" if nearest else ""
+
+
+def column_letters(name: str) -> str:
+    """An ORM or a runner may turn `createdAt` into `created_at`, and add `_id` to a link."""
+    return name.lower().removesuffix("_id").removesuffix("_id").replace("_", "")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bughunt.concepts.migrations.folders import home_of, is_sql, parents_in
 from bughunt.concepts.migrations.migration import Migration
 from bughunt.concepts.tables.reading import snake_case
+from bughunt.core.naming import column_letters
 from bughunt.facts.migrations.existing import names, steps_until
 from bughunt.facts.migrations.future import steps_after
 from bughunt.facts.migrations.history import paths_after, paths_before, paths_naming
@@ -68,13 +69,11 @@ def _is_first_needed(made: MigrationStep, later: list[MigrationStep]) -> bool:
     return False
 
 
-def _letters(name: str) -> str:
-    """A runner may turn `createdAt` into `created_at`, and Django adds `_id` to a link."""
-    return name.lower().removesuffix("_id").removesuffix("_id").replace("_", "")
-
-
 def _is_about(step: MigrationStep, column: str) -> bool:
-    return step.kind.endswith("_column") and _letters(column) in (_letters(step.name), _letters(step.new_name))
+    return step.kind.endswith("_column") and column_letters(column) in (
+        column_letters(step.name),
+        column_letters(step.new_name),
+    )
 
 
 def _whole_history(migration: Migration, step: MigrationStep) -> list[MigrationStep]:
@@ -121,7 +120,12 @@ def _missing(migration: Migration, step: MigrationStep, column: str) -> Contradi
         return None  # The usual key on a new column needs no history.
     history = _whole_history(migration, step)
     table = folded(history)
-    if table is None or not table.is_complete or table.is_open or _letters(column) in map(_letters, table.columns):
+    if (
+        table is None
+        or not table.is_complete
+        or table.is_open
+        or column_letters(column) in map(column_letters, table.columns)
+    ):
         return None
     story = [each for each in history if _is_about(each, column)]
     later = (each for each in steps_after(migration, step) if each.kind == "add_column")

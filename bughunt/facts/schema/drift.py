@@ -10,6 +10,7 @@ from bughunt.concepts.migrations.folders import is_placed_as_migration, migratio
 from bughunt.concepts.tables.django import app_of
 from bughunt.concepts.tables.reading import class_value
 from bughunt.concepts.tables.table import Column, Table
+from bughunt.core.naming import column_letters
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.history import paths_naming, steps_of, steps_on_table
 from bughunt.facts.schema.migrated import migrated_table
@@ -125,8 +126,8 @@ def _is_being_dropped(repo: Repo, model: Table, column: Column) -> bool:
 
 
 def _letters(name: str) -> str:
-    """An ORM's naming setting may turn `createdAt` into `created_at`, and a link's column may end in `_id`."""
-    return name.lower().removesuffix("_id").removesuffix("_id").replace("_", "").removesuffix("id")
+    """A link may also end in `Id`."""
+    return column_letters(name).removesuffix("id")
 
 
 def _is_stored(model: Table, column: Column) -> bool:
