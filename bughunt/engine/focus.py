@@ -74,7 +74,7 @@ class Focus:
 
     def near(self, repo: Repo, finder: Finder[T], module: ir.Module) -> list[T]:
         if isinstance(finder, NodeFinder):
-            return [found for node in self._nodes(module, finder.kind) for found in finder.at(repo, node)]
+            return finder.among(repo, self._nodes(module, finder.kind))
         return [each for each in finder(repo, module) if self._bears_on(each, module)]
 
     def _nodes(self, module: ir.Module, kind: type[Node]) -> list[Node]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from itertools import chain, repeat
 from typing import Any, Generic, TypeVar
 
 from bughunt.resolve.repo import Repo, memoised
@@ -21,10 +22,13 @@ class NodeFinder(Generic[T]):
     def __call__(self, repo: Repo, module: Module) -> list[T]:
         return _in_module(repo, self, module)
 
+    def among(self, repo: Repo, nodes: Iterable[Node]) -> list[T]:
+        return list(chain.from_iterable(map(self.at, repeat(repo), nodes)))
+
 
 @memoised
 def _in_module(repo: Repo, finder: NodeFinder[T], module: Module) -> list[T]:
-    return [found for node in module.find(finder.kind, deep=True) for found in finder.at(repo, node)]
+    return finder.among(repo, module.find(finder.kind, deep=True))
 
 
 def found_at(kind: type[N]) -> Callable[[Callable[[Repo, N], Iterable[T]]], NodeFinder[T]]:

@@ -17,6 +17,7 @@ from bughunt.snapshots.git import Git
 TOO_LARGE = f"larger than {MAX_FILE_BYTES // 2**20} MiB"
 ABSENT = "its content is not in this partial clone; run `git fetch --refetch --no-filter`"
 _PIPE_HOLDS_IDS = 50
+_FILES_WORTH_TRYING_ON_DISK = 50
 
 
 class Blobs:
@@ -26,11 +27,12 @@ class Blobs:
         self._git = git
         self._known: dict[str, bytes | str] = {}  # Content, or the reason why there is none.
         self._on_disk: dict[str, str] = {}
+        self._checkout: tuple[str, dict[str, str]] = ("", {})
         self._readers: dict[int, subprocess.Popen[bytes]] = {}  # By process id: a forked worker needs its own.
 
     def add(self, content: bytes) -> str:
         """Holds `content` under the id that git would give it."""
-        blob = sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+        blob = _id_of(content)
         self._known[blob] = content if len(content) <= MAX_FILE_BYTES else TOO_LARGE
         return blob
 
@@ -46,6 +48,10 @@ class Blobs:
             return self.add(content)
         self._known[path] = content
         return path
+
+    def note_checkout(self, root: str, files: dict[str, str]) -> None:
+        """Many files are read several times faster from a work tree than git can unpack them."""
+        self._checkout = (root, files)
 
     def read(self, blob: str) -> bytes:
         if blob not in self._known:
@@ -64,6 +70,9 @@ class Blobs:
         unread = [blob for blob in dict.fromkeys(blobs) if blob not in self._known]
         self._known |= {blob: disk_content(self._on_disk[blob]) for blob in unread if blob in self._on_disk}
         wanted = [blob for blob in unread if blob not in self._on_disk]
+        if len(wanted) >= _FILES_WORTH_TRYING_ON_DISK:
+            self._load_checked_out(set(wanted))
+            wanted = [blob for blob in wanted if blob not in self._known]
         while wanted:
             wanted = wanted[self._exchange(wanted) :]
 
@@ -72,6 +81,15 @@ class Blobs:
             reader.kill()
             with suppress(OSError), reader:
                 pass
+
+    def _load_checked_out(self, blobs: set[str]) -> None:
+        """A file that git converted or left out on checkout does not match its id, and is left to git."""
+        root, files = self._checkout
+        for path, blob in files.items():
+            if blob in blobs and os.path.isfile(location := f"{root}/{path}"):
+                content = disk_content(location)
+                if isinstance(content, bytes) and _id_of(content) == blob:
+                    self._known[blob] = content
 
     def _exchange(self, blobs: list[str]) -> int:
         """Returns how many were settled: git may die at a blob that a partial clone lacks."""
@@ -99,6 +117,10 @@ class Blobs:
         return len(blobs)
 
 
+def _id_of(content: bytes) -> str:
+    return sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
 def _content(stream: IO[bytes], size: int) -> bytes | str:
     if size <= MAX_FILE_BYTES:
         return stream.read(size + 1)[:-1]
@@ -109,7 +131,7 @@ def _content(stream: IO[bytes], size: int) -> bytes | str:
 
 def disk_content(path: str) -> bytes | str:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read() if os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES else TOO_LARGE
     except OSError as error:
         return f"cannot be read: {error.strerror}"

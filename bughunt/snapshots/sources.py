@@ -37,7 +37,9 @@ def index_snapshot(git: Git, blobs: Blobs) -> Snapshot:
         raise CouldNotCheck(
             f"{path} has an unresolved conflict, so it has no staged version. Resolve and `git add` it."
         )
-    return Snapshot(INDEX, _listed(listing, blob_field=1), blobs)
+    files = _listed(listing, blob_field=1)
+    blobs.note_checkout(git.work_tree(), files)
+    return Snapshot(INDEX, files, blobs)
 
 
 def work_tree_snapshot(git: Git, blobs: Blobs, state: TreeState) -> Snapshot:
@@ -46,6 +48,7 @@ def work_tree_snapshot(git: Git, blobs: Blobs, state: TreeState) -> Snapshot:
     for path in state.dirty_paths:
         files.pop(path, None)
         _add_from_disk(files, git.work_tree(), path, blobs)
+    blobs.note_checkout(git.work_tree(), files)
     return Snapshot(WORK_TREE, files, blobs)
 
 

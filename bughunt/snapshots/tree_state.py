@@ -19,24 +19,25 @@ class TreeCheck(NamedTuple):
 
 
 class TreeState:
-    """The work tree at one moment. git gathers it in the background."""
+    """The work tree at one moment. git gathers it in the background, edits and new files side by side."""
 
     def __init__(self, git: Git) -> None:
         self._git = git
         self._root = git.work_tree()
+        self._untracked = git.start("ls-files", "--others", "--exclude-standard", "-z")
         self._status = git.start(
             "status",
             "--porcelain",
             "-z",
             "--no-renames",
-            "--untracked-files=all",
+            "--untracked-files=no",
             "--ignore-submodules=dirty",
             settings=git.without_filters,
         )
 
     @cached_property
     def dirty_paths(self) -> list[str]:
-        return [record[3:] for record in self._status.records()]
+        return [record[3:] for record in self._status.records()] + self._untracked.records()
 
     def fully_staged_paths(self) -> set[str]:
         """Those with a staged change and no further one on disk."""
@@ -45,7 +46,8 @@ class TreeState:
     @cached_property
     def signature(self) -> list[object]:
         """What is dirty and how. Reading it pins the moment."""
-        return [*self._status.records(), *(_stamp(os.path.join(self._root, path)) for path in self.dirty_paths)]
+        stamps = ((path, _stamp(os.path.join(self._root, path))) for path in self.dirty_paths)
+        return [*self._status.records(), *stamps]
 
     def check(self) -> TreeCheck:
         before, now = self.signature, TreeState(self._git)

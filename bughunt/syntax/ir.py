@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from operator import attrgetter
-from typing import TypeVar, cast
+from typing import Any, TypeVar
 
 from bughunt.snapshots.kinds import Language
 
 N = TypeVar("N", bound="Node")
 Children = Sequence["Node | None"]
+_Index = dict[type, list[Any]]
 
 
 class Node:
@@ -41,11 +42,11 @@ class Node:
 
     @property
     def is_python(self) -> bool:
-        return self.scope.home.language is Language.PYTHON
+        return self.scope.home._is_python
 
     @property
     def text(self) -> str:
-        return self.module.source[self.start : self.end].decode(errors="replace")
+        return self.scope.home.source[self.start : self.end].decode(errors="replace")
 
     @property
     def line(self) -> int:
@@ -119,13 +120,14 @@ class Scope(Node):
 
     home: Module
     _lower: Callable[[], Block] | None
+    _all_indexes: list[_Index] | None = None
 
     @cached_property
     def body(self) -> Block:
         assert self._lower is not None
         body, self._lower = self._lower(), None
-        self._index: dict[type, list[Node]] = {}
-        self._deep_index: dict[type, list[Node]] = {}
+        self._index: _Index = {}
+        self._deep_index: _Index = {}
         link([*self._leading(), body], self, self, self._index)
         return body
 
@@ -135,24 +137,34 @@ class Scope(Node):
     def find(self, kind: type[N], *, deep: bool = False) -> Sequence[N]:
         """The nodes inside that are exactly a `kind`, from the index. `deep` enters nested functions."""
         _ = self.body
-        own = cast("Sequence[N]", self._index.get(kind, ()))
         if not deep or Function not in self._index:
-            return own
+            return self._index.get(kind, ())
         if kind not in self._deep_index:
-            nested = [node for function in self.find(Function) for node in function.find(kind, deep=True)]
-            self._deep_index[kind] = sorted([*own, *nested], key=attrgetter("start"))
-        return cast("Sequence[N]", self._deep_index[kind])
+            found = [node for index in self._indexes() if kind in index for node in index[kind]]
+            self._deep_index[kind] = sorted(found, key=attrgetter("start"))
+        return self._deep_index[kind]
+
+    def _indexes(self) -> list[_Index]:
+        """Its own, then those of the functions within it."""
+        if self._all_indexes is None:
+            functions = self.find(Function)
+            self._all_indexes = [self._index, *(index for each in functions for index in each._indexes())]
+        return self._all_indexes
 
 
-def link(roots: Children, parent: Node, scope: Scope, index: dict[type, list[Node]]) -> None:
+def link(roots: Children, parent: Node, scope: Scope, index: _Index) -> None:
     for node in roots:
         if node is not None:
             node.parent, node.scope = parent, scope
-            index.setdefault(type(node), []).append(node)
-            if isinstance(node, Function):
+            kind = type(node)
+            if kind in index:
+                index[kind].append(node)
+            else:
+                index[kind] = [node]
+            if type(node) is Function:
                 node.home = scope.home
                 link([*node.decorators, node.returns], node, scope, index)
-            elif below := node.children():
+            elif kind is not Name and (below := node.children()):
                 link(below, node, scope, index)
 
 
@@ -162,28 +174,28 @@ class Module(Scope):
     def __init__(self, path: str, language: Language, source: bytes, lower: Callable[[Module], Block]) -> None:
         self.path = path
         self.language = language
+        self._is_python = language is Language.PYTHON
         self.source = source
         self.problem: str | None = None  # Why part of the file could not be lowered.
         self.start, self.end, self.parent, self.scope, self.home = 0, len(source), None, self, self
         self._lower = lambda: lower(self)
-        self._searches: dict[tuple[bool, tuple[bytes, ...]], bool] = {}
+        self._held: dict[tuple[bytes, ...], bool] = {}
+        self._mentioned: dict[tuple[bytes, ...], bool] = {}
 
     def children(self) -> Children:
         return (self.body,)
 
     def holds(self, *fragments: bytes) -> bool:
         """Whether the source holds any of these. Remembered, so that asking at every node does not reread the file."""
-        return self._search(self.source, fragments)
+        if fragments not in self._held:
+            self._held[fragments] = any(map(self.source.__contains__, fragments))
+        return self._held[fragments]
 
     def mentions(self, *fragments: bytes) -> bool:
         """Like `holds`, for lower-case fragments in any case. Far quicker than a regex."""
-        return self._search(self._lowercase, fragments)
-
-    def _search(self, text: bytes, fragments: tuple[bytes, ...]) -> bool:
-        key = (text is self.source, fragments)
-        if key not in self._searches:
-            self._searches[key] = any(fragment in text for fragment in fragments)
-        return self._searches[key]
+        if fragments not in self._mentioned:
+            self._mentioned[fragments] = any(map(self._lowercase.__contains__, fragments))
+        return self._mentioned[fragments]
 
     @cached_property
     def _lowercase(self) -> bytes:
@@ -554,26 +566,24 @@ class Field(Node):
 
 
 class Call(Node):
-    """A tagged template is a call whose only argument is the Template."""
+    """A tagged template is a call whose only argument is the Template.
 
-    __slots__ = ("args", "callee", "is_new", "is_optional", "is_tagged", "keywords", "type_args")
+    `name` is the last name of the callee as written: "execute" for `db.cursor().execute(…)`.
+    """
+
+    __slots__ = ("args", "callee", "is_new", "is_optional", "is_tagged", "keywords", "name", "receiver", "type_args")
 
     def __init__(self, callee: Node, args: list[Node], keywords: Sequence[Field] = ()) -> None:
-        self.callee = callee
+        self.aim_at(callee)
         self.args = args
         self.keywords = keywords
         self.type_args: Sequence[TypeRef] = ()
         self.is_new = self.is_tagged = self.is_optional = False
 
-    @property
-    def name(self) -> str:
-        """The last name of the callee as written: "execute" for `db.cursor().execute(…)`."""
-        callee = self.callee
-        return callee.name if type(callee) is Member else callee.id if type(callee) is Name else ""
-
-    @property
-    def receiver(self) -> Node | None:
-        return self.callee.base if type(self.callee) is Member else None
+    def aim_at(self, callee: Node) -> None:
+        self.callee = callee
+        self.name: str = callee.name if type(callee) is Member else callee.id if type(callee) is Name else ""
+        self.receiver: Node | None = callee.base if type(callee) is Member else None
 
     def argument(self, position: int | None, keyword: str = "") -> Node | None:
         if position is not None and position < len(self.args):

@@ -283,7 +283,7 @@ class JavaScriptLowering(TypeLowering):
         if type(inner) is not ir.Await or inner.start != link.start:
             return link
         if isinstance(link, ir.Call):
-            link.callee = inner.value
+            link.aim_at(inner.value)
         else:
             link.base = inner.value
         link.start = inner.value.start - len(self.source[inner.start + len("await") : inner.value.start].lstrip())

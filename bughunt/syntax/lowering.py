@@ -72,8 +72,11 @@ class Lowering:
             raise Unreadable(f"nested more than {MAX_NESTING} levels deep")
 
     def lower(self, syntax: Syntax) -> Node:
+        kind = syntax.type
+        if kind == "identifier":  # The commonest, and a leaf.
+            return self.on_identifier(syntax)
         self.descend()
-        handler = self.handlers.get(syntax.type)
+        handler = self.handlers.get(kind)
         node = handler(self, syntax) if handler else self.opaque(syntax)
         self.depth -= 1
         return node
