@@ -10,6 +10,7 @@ from bughunt.snapshots.change import Change
 from bughunt.snapshots.snapshot import Snapshot
 
 GROWN = {f"shop/part_{n}.py": "" for n in range(20)}
+PARTS_IN_USE = {"shop/main.py": "from . import part_0, part_1, part_10, part_11"}
 OWN_IMPORT = {"py": "from . import part_1\n", "js": 'import "./setup.js";\n'}
 
 STAMPED = """
@@ -22,7 +23,7 @@ STAMPED = """
         return Order(cart=cart{})
 """
 OWN_PLAYER = """
-    export class Page {{
+    export default class Page {{
       open() {{ {0}("resize", this.fit.bind(this)); }}
       close() {{ {1}("resize", this.fit.bind(this)); }}
     }}
@@ -218,7 +219,11 @@ def test_rating_in_a_grown_project(rule, suffix, source, expected):
     ],
 )
 def test_a_broken_import_is_low_in_a_module_that_nothing_loads(user, expected):
-    kept = GROWN | {"shop/__init__.py": "", "shop/feeds.py": "from .models import Offer\n", "shop/urls.py": user}
+    kept = (
+        GROWN
+        | PARTS_IN_USE
+        | {"shop/__init__.py": "", "shop/feeds.py": "from .models import Offer\n", "shop/urls.py": user}
+    )
     base, head = (Snapshot.of_texts(kept | {"shop/models.py": f"class {name}: ...\n"}) for name in ("Offer", "Deal"))
     rules = [each for each in built_in_rules() if each.name == "missing-export"]
     assert [each.severity.label for each in Hunt(Change(base, head), rules).run().findings] == [expected]
@@ -226,7 +231,7 @@ def test_a_broken_import_is_low_in_a_module_that_nothing_loads(user, expected):
 
 @pytest.mark.parametrize(("name", "expected"), [("draft", "low"), ("tasks", "high")])
 def test_a_new_module_that_nothing_imports_counts_if_a_framework_finds_it(name, expected):
-    base = GROWN | {"shop/__init__.py": "", "shop/models.py": "class Deal: ...\n"}
+    base = GROWN | PARTS_IN_USE | {"shop/__init__.py": "", "shop/models.py": "class Deal: ...\n"}
     head = base | {f"shop/{name}.py": "from .models import Offer\n"}
     rules = [each for each in built_in_rules() if each.name == "missing-export"]
     outcome = Hunt(Change(Snapshot.of_texts(base), Snapshot.of_texts(head)), rules).run()
@@ -234,7 +239,11 @@ def test_a_new_module_that_nothing_imports_counts_if_a_framework_finds_it(name, 
 
 
 def test_an_edit_does_not_make_an_old_broken_import_new():
-    base = GROWN | {"shop/__init__.py": "", "shop/models.py": "", "shop/tasks.py": "from .models import Offer\n"}
+    base = (
+        GROWN
+        | PARTS_IN_USE
+        | {"shop/__init__.py": "", "shop/models.py": "", "shop/tasks.py": "from .models import Offer\n"}
+    )
     head = base | {"shop/tasks.py": "from .models import Offer\n\nprint(Offer)\n"}
     rules = [each for each in built_in_rules() if each.name == "missing-export"]
     assert not Hunt(Change(Snapshot.of_texts(base), Snapshot.of_texts(head)), rules).run().findings
@@ -243,7 +252,7 @@ def test_an_edit_does_not_make_an_old_broken_import_new():
 def test_a_removed_module_breaks_only_the_imports_that_are_left():
     views = "def pay():\n    from shop.billing import charge, refund\n    from shop.local import KEY\n"
     views += "    if IS_PAID:\n        from shop.premium import perks\n"
-    kept = GROWN | {"shop/__init__.py": "", "shop/views.py": views, ".gitignore": "local.py\n"}
+    kept = GROWN | PARTS_IN_USE | {"shop/__init__.py": "", "shop/views.py": views, ".gitignore": "local.py\n"}
     base = Snapshot.of_texts(kept | {"shop/billing.py": "charge = refund = print\n"})
     rules = [each for each in built_in_rules() if each.name == "missing-export"]
     outcome = Hunt(Change(base, Snapshot.of_texts(kept)), rules).run()

@@ -1,4 +1,4 @@
-"""In a grown project, a fault in a function or class that nothing uses is low."""
+"""In a grown project, a fault in code that nothing leads to is low."""
 
 import pytest
 
@@ -8,6 +8,7 @@ from bughunt.snapshots.change import Change
 from bughunt.snapshots.snapshot import Snapshot
 
 GROWN = {f"shop/part_{n}.py": "" for n in range(20)}
+GROWN["shop/main.py"] = "from . import store"
 IMPORTS = "from flask import request\nfrom . import part_1\n"
 BODY = """cur.execute(f"SELECT id FROM users WHERE name = '{request.args.name}'")\n"""
 FIND_USERS = f"def find_users(cur):\n    {BODY}"
@@ -24,7 +25,7 @@ def severities(base, head):
     [
         (FIND_USERS, "", "low"),
         (f"class Store:\n  def find_users(self, cur):\n    {BODY}", "", "low"),
-        (FIND_USERS, "from .store import find_users as find", "critical"),
+        (FIND_USERS, "from .store import find_users as find\nfind(None)", "critical"),
         (FIND_USERS, "JOBS = ['shop.store.find_users']", "critical"),
         (f"@scheduled\n{FIND_USERS}", "", "critical"),
         (f"def handler(cur):\n    {BODY}", "", "critical"),
@@ -47,7 +48,8 @@ def test_a_subclass_is_low_when_only_its_neighbours_are_put_to_use(named, severi
     [("find_users", "", "low"), ("find_users", "{{ shop.find_users }}", "critical"), ("post_save", "", "critical")],
 )
 def test_a_models_method_is_low_unless_a_template_or_the_orm_may_call_it(method, template, severity):
-    source = f"{IMPORTS}class Shop(Model):\n  def {method}(self, cur):\n    {BODY}"
+    model = "from django.db import models\nclass Shop(models.Model):\n  name = models.TextField()\n"
+    source = f"{IMPORTS}{model}  def {method}(self, cur):\n    {BODY}"
     assert severities(None, GROWN | {"shop/models.py": source, "shop/page.html": template}) == [severity]
 
 
@@ -66,3 +68,73 @@ def test_a_small_change_may_add_a_class_ahead_of_its_users():
 def test_a_long_licence_on_top_changes_no_rating():
     source = "# A line of the licence.\n" * 1000 + IMPORTS + FIND_USERS
     assert severities(None, {"shop/store.py": source}) == ["critical"]
+
+
+CALLER = "from .store import find_users\ndef list_users():\n    find_users(None)\n"
+BASE = (
+    "class Base:\n  def run(self): {}\nclass Other:\n  def find_users(self): pass\n  def run(self): self.find_users()"
+)
+
+
+@pytest.mark.parametrize(
+    ("files", "severity"),
+    [
+        ({"shop/views.py": CALLER}, "low"),
+        ({"shop/views.py": CALLER, "tests/test_views.py": "list_users()"}, "low"),
+        ({"shop/views.py": CALLER + "    list_users()\n# list_users()"}, "low"),
+        ({"shop/views.py": CALLER, "shop/urls.py": "from .views import list_users\nALL = [list_users]"}, "critical"),
+        ({"api.spec.yaml": "operationId: shop.store.find_users"}, "critical"),
+        ({"shop/urls.py": "from . import store\nserve(store)"}, "critical"),
+        ({"shop/urls.py": "getattr(thing, f'find_{kind}')"}, "critical"),
+        ({"setup.py": "setup(name='shop')"}, "critical"),
+        ({"setup.py": "setup(name='shop')", "Dockerfile": ""}, "low"),
+    ],
+    ids=["dead caller", "test", "recursion", "live caller", "setting", "table", "computed", "library", "service"],
+)
+def test_a_function_is_as_live_as_its_users(files, severity):
+    assert severities(None, GROWN | {"shop/store.py": IMPORTS + FIND_USERS} | files) == [severity]
+
+
+@pytest.mark.parametrize(("step", "severity"), [("pass", "low"), ("self.find_users(None)", "critical")])
+def test_an_override_is_live_if_its_own_base_calls_it(step, severity):
+    source = f"{IMPORTS}from .base import Base\nclass Store(Base):\n  def find_users(self, cur):\n    {BODY}"
+    files = {"shop/base.py": BASE.format(step), "shop/urls.py": "from .base import Other\nStore().run(), Other().run()"}
+    assert severities(None, GROWN | files | {"shop/store.py": source}) == [severity]
+
+
+@pytest.mark.parametrize(
+    ("files", "severity"),
+    [
+        ({}, "low"),
+        ({"shop/api/orders.py": "", "shop/api/draft.py": "from . import users"}, "low"),
+        ({"shop/api/teams.py": "from .users import find_users"}, "critical"),
+        ({"shop/settings.py": "ROUTES = ['shop.api.users']"}, "critical"),
+        ({"Procfile": "web: uvicorn shop.api.users:app"}, "critical"),
+        ({"shop/api/__init__.py": "for name in NAMES: import_module(name)"}, "critical"),
+        ({"shop/urls.py": ""}, "critical"),
+    ],
+    ids=["forgotten", "dead importer", "imported", "string", "command", "loader", "none of its folder is imported"],
+)
+def test_a_file_that_nothing_loads_is_low(files, severity):
+    api = {f"shop/api/{name}.py": "" for name in ("__init__", "teams", "orders")}
+    api["shop/api/users.py"] = f"{IMPORTS}from .. import part_2\n@app.get('/users')\n{FIND_USERS}"
+    assert severities(None, GROWN | api | {"shop/urls.py": "from .api import orders, teams"} | files) == [severity]
+
+
+@pytest.mark.parametrize(
+    ("use", "severity"),
+    [
+        ("", "low"),
+        ("function listAll() { store.findUsers(); }", "low"),
+        ("app.get('/', store.findUsers);", "critical"),
+        ("app.use(handlersOf(store));", "critical"),
+    ],
+)
+def test_an_export_is_no_use(use, severity):
+    source = """
+        const db = require('./db');
+        const findUsers = (req, res) => db.query(`SELECT id FROM users WHERE name = '${req.query.name}'`);
+        module.exports = { findUsers: logged(findUsers) };
+    """
+    files = {"web/store.js": source, "web/db.js": "", "web/index.js": f"const store = require('./store');\n{use}"}
+    assert severities(None, GROWN | files) == [severity]

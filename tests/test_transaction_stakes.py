@@ -159,6 +159,8 @@ CASES = {
             except Exception:
                 pass
             return Tag.objects.count()
+
+        ACTIONS = [find_or_add, add_all, rename]
         """,
     "missing-rollback/routes.js": """
         app.post("/imports", async (req, res) => {

@@ -16,6 +16,7 @@ from bughunt.concepts.queries.statements import (
     statements_of,
     written_statements,
 )
+from bughunt.facts.liveness.dead import is_left_over
 from bughunt.facts.schema.catalogue import all_tables
 from bughunt.facts.sql.alone import stands_alone
 from bughunt.facts.sql.definitions import may_be_a_table
@@ -62,6 +63,5 @@ from bughunt.facts.sql.slips import slip_in
 from bughunt.facts.sql.tautologies import bare_text_in, tautology_of
 from bughunt.facts.sql.top_rows import nullable_tops
 from bughunt.facts.sql.unknown_names import unknown_names
-from bughunt.facts.unused import is_left_over
 from bughunt.syntax.sql.model import COMPARISONS, Expr, Ordering, Output, Select, Source, conjuncts
 from bughunt.syntax.sql.placeholders import Placeholder, placeholders_in

@@ -17,8 +17,8 @@ from bughunt.engine.identity import shape_of
 from bughunt.engine.results import Examination, Location, Related, Reported, Skipped
 from bughunt.engine.seams import seams_of
 from bughunt.engine.suppressions import suppression_of
+from bughunt.facts.liveness.dead import is_left_over
 from bughunt.facts.sight import is_in_full_sight
-from bughunt.facts.unused import is_left_over
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import left_out_by_content
 from bughunt.snapshots.path_limits import PathLimits

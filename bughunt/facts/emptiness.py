@@ -14,9 +14,8 @@ from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.concepts.scripts import is_one_off
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.facts.brevity import is_brief
 from bughunt.facts.callers import MAX_FILES, callers_of, mentions_in
-from bughunt.facts.sight import is_in_full_sight
+from bughunt.facts.sight import is_brief, is_in_full_sight
 from bughunt.facts.sql.alone import awaits_callers, stands_alone
 from bughunt.facts.sql.checks import is_screened
 from bughunt.facts.summaries import effects_of

@@ -18,6 +18,7 @@ _FEW_FILES = 15
 _FILES_IN_A_SMALL_CHANGE = 10
 _NAMES_IN_A_SHORT_FILE = 400
 _NAMES_IN_A_LONE_FILE = 100
+_STATEMENTS_IN_A_BRIEF_FUNCTION = 8
 _OWN_SOURCES = (".", "@/", "~", "#", "$")
 
 
@@ -53,12 +54,25 @@ def _imports_nothing(repo: Repo, module: ir.Module) -> bool:
 
 def is_just_added(repo: Repo, definition: ir.Function | ir.Class) -> bool:
     """By a small change, which may well come ahead of its users. A large change brings them along."""
-    if repo.before is None or repo.change is None or len(repo.change.touched) > _FILES_IN_A_SMALL_CHANGE:
-        return False
-    return definition.name not in repo.before.text(definition.module.path)
+    before = repo.before if is_in_a_small_change(repo) else None
+    return before is not None and definition.name not in before.text(definition.module.path)
+
+
+def is_in_a_small_change(repo: Repo) -> bool:
+    return repo.change is not None and len(repo.change.touched) <= _FILES_IN_A_SMALL_CHANGE
 
 
 def _is_new(repo: Repo, function: ir.Function) -> bool:
     """Just added, and not yet put to use in its file."""
     is_added = is_just_added(repo, function) and not function.decorators
     return is_added and not any(mentions_in(function.module, function.name))
+
+
+@memoised
+def is_brief(repo: Repo, scope: ir.Scope) -> bool:
+    """A long function tends to rest on guarantees out of sight. A callback counts with the one around it."""
+    if isinstance(scope.parent, ir.Call) and scope.function:
+        return is_brief(repo, scope.function)
+    statements = (each for block in scope.find(ir.Block) for each in block.statements)
+    steps = sum(not isinstance(each, ir.Import | ir.Class | ir.Function) for each in statements)
+    return steps <= _STATEMENTS_IN_A_BRIEF_FUNCTION

@@ -1,0 +1,9 @@
+"""Whether anything can lead to a piece of code. The answer is "yes" wherever the trail is lost.
+
+The topic of the models is `conventions`: what frameworks reach with no import and no call. A library lists, as regular
+expressions, the paths of the files that are `loaded_by_name`, the functions and methods that are `called_by_name`,
+those that an ORM calls on its models (`model_hooks`), and the code that loads files by a computed name (`loaders`).
+It lists by name the decorators that register nothing (`inert_decorators`).
+"""
+
+TOPIC = "conventions"

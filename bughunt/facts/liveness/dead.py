@@ -1,0 +1,73 @@
+"""Walks from a piece of code to its users, and to theirs, until one surely runs."""
+
+from __future__ import annotations
+
+from bughunt.facts.liveness.conventions import is_marked, may_be_used_unseen
+from bughunt.facts.liveness.loading import importers_of, is_entry, may_be_loaded_unseen
+from bughunt.facts.liveness.parts import Part, part_at
+from bughunt.facts.liveness.uses import users_of
+from bughunt.facts.sight import is_in_a_small_change, is_just_added, is_small
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+
+_MOST_STEPS = 40
+
+
+def is_left_over(repo: Repo, node: Node) -> bool:
+    """Whether nothing but tests and other dead code leads to it.
+
+    A small change may add a file or a class ahead of its users.
+    """
+    return _is_dead(repo, part_at(node.module, node.start) if node.function else Part(node.module))
+
+
+@memoised
+def _is_dead(repo: Repo, part: Part) -> bool:
+    return not _Walk(repo, trusts_new_files=True).reaches(part)
+
+
+@memoised
+def is_never_imported(repo: Repo, module: ir.Module) -> bool:
+    """Even if the file is new."""
+    return not _Walk(repo, trusts_new_files=False).reaches(module.path)
+
+
+class _Walk:
+    """Its steps are parts, and the paths of files. One that is still being decided counts as dead, so a cycle is."""
+
+    def __init__(self, repo: Repo, *, trusts_new_files: bool) -> None:
+        self._repo = repo
+        self._trusts_new_files = trusts_new_files
+        self._steps = 0
+        self._live: set[Part | str] = set()
+        self._dead: list[Part | str] = []
+
+    def reaches(self, step: Part | str) -> bool:
+        if isinstance(step, Part) and step.holder is None:
+            step = step.node.module.path
+        if step in self._live or step in self._dead:
+            return step in self._live
+        self._steps += 1
+        settled = len(self._dead)
+        self._dead.append(step)
+        if self._steps > _MOST_STEPS or (self._is_loaded(step) if isinstance(step, str) else self._is_used(step)):
+            del self._dead[settled:]  # They may have rested on this one's being dead.
+            self._live.add(step)
+        return step in self._live
+
+    def _is_loaded(self, path: str) -> bool:
+        repo = self._repo
+        is_new = repo.before is not None and path not in repo.before and is_in_a_small_change(repo)
+        if is_small(repo) or is_entry(repo, path) or (is_new and self._trusts_new_files):
+            return True
+        return any(map(self.reaches, importers_of(repo, path))) or may_be_loaded_unseen(repo, path)
+
+    def _is_used(self, part: Part) -> bool:
+        repo = self._repo
+        if part.holder and not self.reaches(part.holder):
+            return False
+        if is_marked(repo, part) or (isinstance(part.node, ir.Class) and is_just_added(repo, part.node)):
+            return True
+        is_named = any(user is None or self.reaches(user) for user in users_of(repo, part))
+        return is_named or may_be_used_unseen(repo, part)

@@ -1,0 +1,119 @@
+"""What loads a file. It goes by the text of the others, so none is parsed."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from bughunt.core.pattern import Pattern
+from bughunt.facts.liveness.conventions import convention, is_published
+from bughunt.facts.liveness.wiring import is_documented, is_wired
+from bughunt.resolve.repo import Repo, memoised
+from bughunt.snapshots.kinds import MIGRATION_PATH, PAGE_SUFFIXES, Language, language_of, suffix_of
+
+_NEIGHBOURS_COMPARED = 6
+_COMMENT = Pattern(r"(?m)^[ \t]*(#|//).*")
+_FROM_IMPORT = Pattern(r"\bfrom\s+([\w.]+)\s+import\s+(\([^)]*|(?:.*\\\n)*.*)")
+_IMPORT = Pattern(r"(?m)^[ \t]*import (.*)")
+_EXTENSION = Pattern(r"\.(py|[cm]?[jt]sx?)$")
+_EXPORT = Pattern(r"\bexports?\b")
+_SCRIPT_MARK = Pattern(r"\A#!|__main__|require\.main|import\.meta\.main|process\.argv|sys\.argv")
+
+
+def importers_of(repo: Repo, path: str) -> Iterator[str]:
+    """The code that imports the file, or names it in a string."""
+    language, stem = language_of(path), _stem(path)
+    names = _names_python_file if language is Language.PYTHON else _names_script_file
+    for other in repo.mentioning(stem, language):
+        if other != path and names(repo, other, _COMMENT.regex.sub("", repo.text(other)), path):
+            yield other
+
+
+def is_entry(repo: Repo, path: str) -> bool:
+    """Whether its path or its own text shows that it needs no importer."""
+    if language_of(path) not in (Language.PYTHON, Language.JAVASCRIPT) or suffix_of(path) in PAGE_SUFFIXES:
+        return True
+    is_conventional = "/" not in path or MIGRATION_PATH.search(path) or convention(repo, "loaded_by_name").search(path)
+    return bool(is_conventional) or (_is_program(repo, path) and not _is_left_behind(repo, path))
+
+
+@memoised
+def may_be_loaded_unseen(repo: Repo, path: str) -> bool:
+    """From a setting, by another language, by a computed name, or by the users of a published package."""
+    stem, language = _stem(path), language_of(path)
+    folder = posixpath.basename(posixpath.dirname(path))
+    file_name = posixpath.basename(path)
+    other = Language.JAVASCRIPT if language is Language.PYTHON else Language.PYTHON
+    spellings = (file_name, f"{stem}.js", f"{folder}/{stem}", f"{folder}.{stem}", f"{stem}:", f"-m {stem}")
+    if is_published(repo, path) or repo.mentioning(file_name, other):
+        return True
+    if not _is_program(repo, path) and (_has_a_loader(repo, path) or not _are_neighbours_imported(repo, path)):
+        return True
+    return any(is_wired(repo, each) or is_documented(repo, each) for each in spellings)
+
+
+def _stem(path: str) -> str:
+    return _EXTENSION.regex.sub("", posixpath.basename(path))
+
+
+def _is_program(repo: Repo, path: str) -> bool:
+    text = repo.text(path)
+    return bool(_SCRIPT_MARK.search(text)) or (language_of(path) is Language.JAVASCRIPT and not _EXPORT.search(text))
+
+
+def _is_left_behind(repo: Repo, path: str) -> bool:
+    """A program that somebody edits is in use, whether or not anything names it."""
+    return repo.change is not None and path not in repo.change.touched
+
+
+def _names_python_file(repo: Repo, importer: str, text: str, path: str) -> bool:
+    stem, own = _stem(path), "." + path.removesuffix(".py").replace("/", ".")
+    word, package = re.escape(stem), re.escape(own.split(".")[-2])
+    names = [name for listed in _IMPORT.regex.findall(text) for name in listed.replace(",", " ").split()]
+    for source, members in _FROM_IMPORT.regex.findall(text):
+        names += [source, *([f"{source.removesuffix('.')}.{stem}"] if re.search(rf"\b{word}\b", members) else ())]
+    is_imported = any(own.endswith(_absolute(importer, name)) for name in names if name.endswith(stem))
+    return is_imported or bool(re.search(rf"\b{package}[./]{word}\b|[\"'/]{word}\.py\b|[\"']\.{word}\b", text))
+
+
+def _absolute(importer: str, source: str) -> str:
+    name = source.lstrip(".")
+    above = importer.split("/")[: len(name) - len(source)]
+    return "." + ".".join([*above, name])
+
+
+def _names_script_file(repo: Repo, importer: str, text: str, path: str) -> bool:
+    """A relative path counts unless it leads to a namesake in another folder."""
+    file_name, word = posixpath.basename(path), re.escape(_stem(path))
+    for before, folder, ending in re.findall(rf"(from |require\()?[\"'`]([^\"'`\s]*/)?{word}(\.\w+)?[\"'`?]", text):
+        meant = posixpath.normpath(posixpath.join(posixpath.dirname(importer), folder, file_name))
+        if (before or folder or ending) and (meant == path or meant not in repo):
+            return True
+    return False
+
+
+def _has_a_loader(repo: Repo, path: str) -> bool:
+    """Code that loads files by a computed name, and that lies in the folder or names it in a string."""
+    home, language = posixpath.dirname(path), language_of(path)
+    folder, loads = posixpath.basename(home), convention(repo, "loaders")
+    named = re.compile(rf"[\"'`./]({re.escape(folder)}[./]?[\"'`{{%$*]|{re.escape(_stem(path))}[\"'`])")
+    texts = (repo.text(each) for word in (folder, _stem(path)) for each in repo.mentioning(word, language))
+    beside = (repo.text(each) for each in _files_in(repo, home, language) if _stem(each) in ("__init__", "index"))
+    return any(map(loads.search, beside)) or any(named.search(text) and loads.search(text) for text in texts)
+
+
+def _are_neighbours_imported(repo: Repo, path: str) -> bool:
+    """If most of its folder, or most files of its name, have no importer either, then something finds them all."""
+    beside = _files_in(repo, posixpath.dirname(path), language_of(path))
+    kind = "".join(_stem(path).partition(".")[1:])
+    neighbours = [each for each in beside if each != path and each.rpartition(".")[0].endswith(kind)]
+    neighbours = [each for each in neighbours if not is_entry(repo, each)]
+    namesakes = [each for each in repo.named(posixpath.basename(path)) if each != path]
+    groups = [group[:_NEIGHBOURS_COMPARED] for group in (neighbours, namesakes) if group]
+    return bool(groups) and all(2 * sum(any(importers_of(repo, e)) for e in group) >= len(group) for group in groups)
+
+
+@memoised
+def _files_in(repo: Repo, folder: str, language: Language) -> list[str]:
+    return [path for path in repo.paths(language) if path.rpartition("/")[0] == folder]

@@ -1,0 +1,95 @@
+"""The parts of the project that name a function or class, in code or in a string."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from bughunt.facts.callers import MAX_FILES, mentions_in
+from bughunt.facts.liveness.loading import importers_of
+from bughunt.facts.liveness.parts import Part, part_at, spanning
+from bughunt.facts.liveness.wiring import is_wired
+from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import lineage, resolve
+from bughunt.resolve.variables import variable_of
+from bughunt.snapshots.kinds import Language
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted
+
+
+def users_of(repo: Repo, part: Part) -> Iterator[Part | None]:
+    """Those in its own file first. None stands for a user that cannot be followed."""
+    home = part.node.module
+    yield from _users_in(repo, home, part)
+    paths = [path for path in repo.mentioning(part.name, home.language) if path != home.path]
+    for module in [None] if len(paths) > MAX_FILES else map(repo.module, paths):
+        yield from _users_in(repo, module, part) if module and not module.problem else [None]
+    is_method = part.holder is not None and isinstance(part.holder.node, ir.Class)
+    is_in_a_page = is_method and home.is_python and repo.mentioning(part.name, Language.JAVASCRIPT)
+    if is_in_a_page or is_wired(repo, part.name) or (not is_method and _is_handed_on_whole(repo, home)):
+        yield None
+
+
+def _users_in(repo: Repo, module: ir.Module, part: Part) -> Iterator[Part]:
+    word, source = part.name.encode(), module.source
+    for found in re.finditer(rb"%b(?<![\w$]%b)(?![\w$])" % (re.escape(word), re.escape(word)), source):
+        offset = found.start()
+        user = part_at(module, offset)
+        is_definition = user.name == part.name and source.find(word, user.node.statement.start, offset) < 0
+        is_comment = module.line_text(module.line_at(offset)).lstrip().startswith(("# ", "//", "* ", "/*"))
+        is_idle = is_definition or is_comment or _is_imported_at(module, offset, part.name)
+        if not is_idle and not _is_a_namesake(repo, user, offset, part):
+            yield user
+
+
+def _is_imported_at(module: ir.Module, offset: int, name: str) -> bool:
+    """Under its own name, so that its uses show. A package's `__init__` imports what it offers to others."""
+    statement = spanning(module.body.statements, offset)
+    if isinstance(statement, ir.Import):
+        is_renamed = any(each.member == name != each.local for each in module.find(ir.Import))
+        return not is_renamed and not module.path.endswith("__init__.py")
+    if isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Call) and statement.value.name == "require":
+        return any(each.id == name for each in statement.target.find(ir.Name))
+    return False
+
+
+def _is_a_namesake(repo: Repo, user: Part, offset: int, part: Part) -> bool:
+    """Another file's function, or what an unrelated class calls on itself."""
+    mentions = mentions_in(user.node, part.name) if isinstance(user.node, ir.Function) else ()
+    mention = next((each for each in mentions if each.end == offset + len(part.name.encode())), None)
+    meant = resolve(repo, mention) if mention else None
+    if not isinstance(meant, ir.Function) or meant.name != part.name or meant.module is part.node.module:
+        return False
+    owner, caller = (each.holder.node if each.holder else None for each in (part, user))
+    if not isinstance(owner, ir.Class) or meant.owner is None:
+        return True
+    is_on_itself = isinstance(mention, ir.Member) and dotted(mention.base) in ("self", "this", "cls")
+    if not is_on_itself or not isinstance(caller, ir.Class) or (owner.is_python and not owner.bases):
+        return False
+    return caller not in lineage(repo, owner) and owner not in lineage(repo, caller)
+
+
+def _is_handed_on_whole(repo: Repo, module: ir.Module) -> bool:
+    """As a table of handlers or resolvers is, whose entries are then picked by names from outside."""
+    paths = list(importers_of(repo, module.path))
+    return len(paths) > MAX_FILES or any(
+        _is_passed(each) and resolve(repo, each) is module
+        for importer in filter(None, map(repo.module, paths))
+        for each in _whole_imports(importer)
+    )
+
+
+def _whole_imports(module: ir.Module) -> Iterator[Node]:
+    yield from (call for call in module.find(ir.Call, deep=True) if call.name in ("require", "import"))
+    for name in module.find(ir.Name, deep=True):
+        site = variable.own[0].site if _is_passed(name) and (variable := variable_of(name)) else None
+        if isinstance(site, ir.Import) or (isinstance(site, ir.Assign) and "require(" in site.text):
+            yield name
+
+
+def _is_passed(value: Node) -> bool:
+    user = value.parent
+    if isinstance(user, ir.Assign):
+        return isinstance(user.target, ir.Member)
+    return not isinstance(user, ir.Member | ir.Block | ir.Await)
