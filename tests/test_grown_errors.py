@@ -117,6 +117,33 @@ EVIDENCE = {
         ),
     ],
     "unset-variable": [
+        *(
+            (
+                "views.py",
+                _module(f"def show(pk):\n    got = part0.load(pk)\n    if {test}:\n        more = got.rest\n{use}\n"),
+                is_firm,
+            )
+            for test, use, is_firm in [
+                ("len(got) < 10", "    return more", True),
+                ("got", "    return more", False),
+                ("got is not None", "    return more", False),
+                ("len(got) < 10", "    for each in part0.all():\n        keep(more[each])", False),
+            ]
+        ),
+        (
+            "views.py",
+            _module(
+                "def show():\n    code = 500\n    if code == 500:\n        a = b = 1\n    else:\n        b = 2\n    return a + b\n"
+            ),
+            False,
+        ),
+        (
+            "views.py",
+            _module(
+                "async def run():\n    try:\n        job = await start()\n    except Exception:\n        await mark_failed(job.id)\n        raise\n"
+            ),
+            True,
+        ),
         (
             "views.py",
             _module(

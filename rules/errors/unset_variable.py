@@ -24,9 +24,10 @@ def unset_variable(unset: Unset, repo: Repo) -> Iterator[Finding]:
     Fires on: a variable assigned inside `try` and used in its handler, in `finally`, or after a handler that falls
     through; a variable assigned in one branch and used in or after the other. It is low where a later `try` takes the
     second error too. In a grown project it is also low unless the code expects the case: the use is in the branch that
-    never sets it, which is high; or follows an `else` that leaves it unset, or a test of a parameter that a caller
-    omits; or is in a handler or `finally` that a failure to connect reaches first, or that would otherwise recover; or
-    follows a handler that is written for the assignment and goes on, to code that could do without the value.
+    never sets it, which is high; or follows an `else` that leaves it unset, a test of a parameter that a caller omits,
+    or a lone `if` on what the client sent or the function worked out; or is in a handler or `finally` that a failure to
+    connect reaches first, or that would otherwise recover or record the failure; or follows a handler that is written
+    for the assignment and goes on, to code that could do without the value.
 
     Quiet on: a use under a test of the variable, of the same condition or of a flag set with it; a branch that always
     throws, as a task's `retry` does; a chain of tests that may be exhaustive; a narrow handler meant for a later step.

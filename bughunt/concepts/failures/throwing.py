@@ -7,7 +7,7 @@ from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.naming import words
 from bughunt.resolve.calls import callee_of, model_of
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import definition_of, resolve
+from bughunt.resolve.values import definition_of, origin_of, resolve
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, ends_process
 from bughunt.syntax.ir import Node
@@ -55,7 +55,8 @@ def always_throws(repo: Repo, statement: Node, depth: int = CALL_DEPTH) -> bool:
     callee = callee_of(repo, call)
     if callee is None:
         is_usage_error = call.name == "error" and call.receiver is not None and "parser" in call.receiver.text
-        return ends_process(call) or is_usage_error or not _ENDING_WORDS.isdisjoint(words(call.name))
+        is_refusal = call.name in ("error", "redirect") and origin_of(repo, call.callee).startswith("@sveltejs/kit")
+        return ends_process(call) or is_usage_error or is_refusal or not _ENDING_WORDS.isdisjoint(words(call.name))
     return depth > 0 and _never_returns(repo, callee, depth - 1)
 
 

@@ -22,6 +22,7 @@ _NO_CONTACT = Pattern(r"connect|timeout|urlerror|oserror|ioerror|filenotfound")
 _CANNOT_FAIL = frozenset(
     {"time", "monotonic", "now", "set", "dict", "list", "str", "getLogger", "perf_counter", "socket"}
     | {"BytesIO", "StringIO", "Path", "len", "getcwd", "getcwdu", "cwd", "getpid"}
+    | {"join", "dirname", "basename", "abspath", "deque", "defaultdict"}
 )
 
 

@@ -7,25 +7,28 @@ from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.failures.handlers import is_logging
 from bughunt.concepts.failures.unset import Unset, can_fail, is_dereferenced
 from bughunt.concepts.outside.calls import outside_call
+from bughunt.concepts.routes.inputs import client_input_in
 from bughunt.core.naming import words
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.variables import variable_of
+from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import catches_everything
-from bughunt.syntax.shapes import dotted, is_null
+from bughunt.syntax.shapes import dotted, is_null, unawaited
 
 _OPENS = frozenset({"connect", "connection", "acquire"})
 
 
 def is_shown_to_happen(repo: Repo, unset: Unset) -> bool:
-    """Whether the code itself expects the case. What goes round a bare `if` is too often ruled out by callers."""
+    """Whether the code itself expects the case."""
     cause, use = unset.cause, unset.use
     if _is_under_a_later_test(unset):
         return False
     if isinstance(cause, ir.If):
-        return cause.contains(use) or _goes_on_both_ways(unset, cause)
+        if _is_settled_test(cause.test):
+            return False
+        return cause.contains(use) or _goes_on_both_ways(unset, cause) or _is_decided_within(repo, unset, cause)
     attempt = cause.enclosing(ir.Try)
     if attempt is None:
         return False
@@ -36,6 +39,39 @@ def _goes_on_both_ways(unset: Unset, branch: ir.If) -> bool:
     """The arm that leaves it unset is written out, and ends in ordinary work."""
     arm = branch.then if unset.holds else branch.otherwise
     return arm is not None and not unset.is_null and any(isinstance(last, ir.Assign) for last in arm.statements[-1:])
+
+
+def _is_settled_test(test: Node) -> bool:
+    """All that it names are variables with one literal value."""
+    variables = [variable_of(name) for name in test.find(ir.Name)]
+    return all(each and len(each.bindings) == 1 and isinstance(each.own[0].value, ir.Literal) for each in variables)
+
+
+def _is_decided_within(repo: Repo, unset: Unset, branch: ir.If) -> bool:
+    """A lone `if` on what the function itself worked out or the client sent, so that no caller can rule it out.
+
+    A use in a later loop does not count, as the loop is mostly empty in just that case.
+    """
+    outer = branch.enclosing(ir.If)
+    loops = (each for each in unset.use.ancestors() if isinstance(each, ir.Loop) and not each.contains(branch))
+    if unset.is_null or branch.otherwise or any(each.body.contains(unset.use) for each in loops):
+        return False
+    if outer and not outer.contains(unset.use):
+        return False
+    return any(_varies(repo, name, each.value) for name in branch.test.find(ir.Name) for each in reaching(name))
+
+
+def _varies(repo: Repo, name: ir.Name, value: Node | None) -> bool:
+    """A bare test of a call's result is too often a precaution against a None that never comes."""
+    if value is None or value.scope is not name.scope:
+        return False
+    holder = name.parent
+    is_bare = isinstance(holder, ir.If | ir.Assign) or (
+        isinstance(holder, ir.Op) and (holder.operator in ("not", "and", "or") or is_null(holder.operands[-1]))
+    )
+    if isinstance(value, ir.List | ir.Comprehension) or client_input_in(repo, value):
+        return True
+    return not is_bare and bool(value.find(ir.Call))
 
 
 def optional_param_behind(unset: Unset) -> ir.Param | None:
@@ -78,12 +114,27 @@ def _fails_early(repo: Repo, unset: Unset, attempt: ir.Try) -> bool:
     takes_any_request = is_request and any(dotted(each).endswith("RequestException") for each in handler.types)
     if not (catches_everything(handler) or takes_any_request or _is_last_to_fail(binding, attempt)):
         return False
-    if is_opening or is_sending:
+    if is_opening or is_sending or takes_any_request:
         return True
-    if any(isinstance(each, ir.Raise) for each in handler.body.statements):
+    if any(isinstance(each, ir.Raise) for each in handler.body.statements) and not _loses_work(unset.use, handler):
         return False  # The function fails either way.
-    is_first_step = binding is attempt.body.statements[0] and len(earlier) == 1 and earlier[0].receiver is not None
+    is_first_step = (
+        binding is attempt.body.statements[0]
+        and len(earlier) == 1
+        and (earlier[0].receiver is not None or isinstance(earlier[0].parent, ir.Await))
+    )
     return (is_first_step and is_dereferenced(unset.use)) or contact_in(repo, binding) is not None
+
+
+def _loses_work(use: Node, handler: ir.Catch) -> bool:
+    """Whether the use is an argument of a step by which the handler records or undoes something."""
+    step = unawaited(use.statement)
+    return (
+        step.statement.parent is handler.body
+        and isinstance(step, ir.Call)
+        and not is_logging(step)
+        and not step.callee.contains(use)
+    )
 
 
 def _is_last_to_fail(binding: Node, attempt: ir.Try) -> bool:
