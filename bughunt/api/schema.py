@@ -2,7 +2,7 @@
 
 from bughunt.concepts.tables.table import Column, ForeignKey, Index, Relation, Table
 from bughunt.facts.schema.broken_paths import break_in, is_plain_column, names_of
-from bughunt.facts.schema.deleted_rows import when_deleted_row_is_sought
+from bughunt.facts.schema.deleted_rows import may_seek_deleted_row, when_deleted_row_is_sought
 from bughunt.facts.schema.dialect import dialect_of, dialects_of
 from bughunt.facts.schema.drift import Drift, changed_models, drift_of, models_left_behind
 from bughunt.facts.schema.fan_out import inflated_aggregate, paged_by_callers, repeating_join

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, rule
 from bughunt.api.queries import Query, queries
-from bughunt.api.schema import Table, model_of_query, when_deleted_row_is_sought
+from bughunt.api.schema import Table, may_seek_deleted_row, model_of_query, when_deleted_row_is_sought
 
 
 @rule(seam=Seam.SQL, severity=Severity.HIGH, on=queries)
@@ -21,7 +21,7 @@ def deleted_row_hidden(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     if switch["name"] in (*query.options, *(step.call.name for step in query.steps)):
         return
-    table = model_of_query(repo, query) if query.node.module.mentions(b"delete", b"restore") else None
+    table = model_of_query(repo, query) if may_seek_deleted_row(query) else None
     purpose = when_deleted_row_is_sought(query, table) if table and table.hides_deleted else None
     if table and purpose and not _has_own_scope(query, table, switch["spelling"]):
         yield Finding(

@@ -30,11 +30,9 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     for each item; saving or deleting through a model's hooks; tree walks; Prisma's batched `findUnique`; migrations and
     one-off scripts, and in a grown project a function that takes nothing and ends by printing.
     """
-    if is_one_off(iteration.node.module.path) or not may_wait_per_item(repo, iteration):
+    if not may_wait_per_item(repo, iteration) or is_one_off(iteration.node.module.path):
         return
-    if not is_open_ended(repo, iteration):
-        return
-    if _is_console_task(iteration) and not is_small(repo):
+    if not is_open_ended(repo, iteration) or (_is_console_task(iteration) and not is_small(repo)):
         return
     is_in_sight = is_in_full_sight(repo, iteration.node)
     sent = queries_in(repo, iteration) if is_in_sight or rows_behind(repo, iteration) else []

@@ -16,14 +16,14 @@ _FOLDER = Pattern(r"(?:\w+[-_.])?migrat(?:ions?|e)(?:[-_]\w+)?|alembic|drizzle|d
 _STAMPED = Pattern(r"[vu]?\d|.*\d{8}")
 _SCRIPT_NAME = Pattern(r"(?:[vu]\d[\d._]*__.*|patch[-_\d].*|(?:.*[-_])?migrat(?:ion|e)s?(?:[-_].*)?)\.sql")
 _NUMBERED_SCRIPT = Pattern(r"\d+[-_].*\.sql")
-_DIALECT_SUFFIX = Pattern(r"\.sql\.(?:postgres|sqlite|mysql)$")
+_SQL_SUFFIXES = (".sql", ".sql.postgres", ".sql.sqlite", ".sql.mysql")
 _DOWN_NAME = Pattern(r"(?:^|[-_./])(?:down|undo|rollback|revert)\.sql$|(?:^|/)U\d[\d._]*__[^/]*\.sql$")
 _DAY = Pattern(r"20\d\d-?\d\d-?\d\d")
 _DIGITS = Pattern(r"(\d+)")
 
 
 def is_sql(path: str) -> bool:
-    return path.lower().endswith(".sql") or bool(_DIALECT_SUFFIX.search(path))
+    return path.lower().endswith(_SQL_SUFFIXES)
 
 
 def is_numbered_script(path: str) -> bool:
@@ -31,7 +31,7 @@ def is_numbered_script(path: str) -> bool:
 
 
 def is_down_file(path: str) -> bool:
-    return bool(_DOWN_NAME.search(path))
+    return is_sql(path) and bool(_DOWN_NAME.search(path))
 
 
 def home_of(path: str) -> str:
@@ -42,7 +42,7 @@ def home_of(path: str) -> str:
 
 
 def is_placed_as_migration(path: str) -> bool:
-    if not (is_code(path) or is_sql(path)) or OTHER_STORE.search(path):
+    if not _is_hinted(path.lower()) or not (is_code(path) or is_sql(path)) or OTHER_STORE.search(path):
         return False
     home = home_of(path)
     folders, name = home.split("/"), posixpath.basename(path)
@@ -66,7 +66,9 @@ def migration_folders(repo: Repo) -> dict[str, list[str]]:
 
 
 def _is_hinted(path: str) -> bool:
-    return "migra" in path or "drizzle" in path or "alembic" in path or "delta" in path or path.endswith(".sql")
+    """A plain test that most paths fail, ahead of the patterns."""
+    is_named = "migra" in path or "drizzle" in path or "alembic" in path or "delta" in path or "evolutions" in path
+    return is_named or path.endswith(".sql")
 
 
 @memoised

@@ -236,7 +236,7 @@ def _runner_of(repo: Repo, path: str) -> Runner | None:
     text, is_placed = repo.text(path), _is_placed(repo, path)
     if not is_sql(path):
         # A script such as `migrate.py` is a migration only if it holds DDL.
-        is_placed = is_placed or bool(_SCRIPT_PATH.search(path) and _DDL.search(text))
+        is_placed = is_placed or bool("migrat" in path.lower() and _SCRIPT_PATH.search(path) and _DDL.search(text))
         if not is_placed and not any(sign in text for sign in _CHEAP_SIGNS):
             return None
         return runner_by_file(repo, path) or (_surrounding(repo, path, language_of(path)) if is_placed else None)

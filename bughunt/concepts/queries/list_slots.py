@@ -158,19 +158,16 @@ def _in_orm_query(repo: Repo, query: Query) -> Iterator[ListSlot]:
         )
     for each in query.filters:
         is_spread = isinstance(each.node, ir.Call) and ":..." in (string_of(each.node.argument(0)) or "")
-        is_subquery = isinstance(each.value, ir.Function) or (
-            each.value and "select" in definition_of(repo, each.value).text[:80]
-        )
-        if (
-            each.operator in ("in", "not in")
-            and each.value
-            and not is_subquery
-            and (failure or is_spread or quirk.get("breaks"))
-        ):
+        can_fail = each.operator in ("in", "not in") and (failure or is_spread or quirk.get("breaks"))
+        if can_fail and each.value and not _is_subquery(repo, each.value):
             yield ListSlot(each.value, each.operator.upper(), each.node, query, failure)
     for role, call in query.steps if query.kind in ("insert", "upsert") and "empty_insert" in query.traits else ():
         if role == "values" and call.args and _holds_rows(repo, call.args[0], query) and _refuses_no_rows(repo, query):
             yield ListSlot(call.args[0], "VALUES", call.args[0], query, query.traits["empty_insert"])
+
+
+def _is_subquery(repo: Repo, value: Node) -> bool:
+    return isinstance(value, ir.Function) or "select" in definition_of(repo, value).text[:80]
 
 
 def _holds_rows(repo: Repo, value: Node, query: Query) -> bool:

@@ -131,7 +131,8 @@ def is_model_name(node: Node | None) -> bool:
 
 
 def _started(repo: Repo, call: ir.Call) -> Chain | None:
-    for model in models_of(repo, call, TOPIC):
+    entries = _entries(repo, call.module.language).get(call.name, ())
+    for model in models_of(repo, call, TOPIC) if any(_has_form(repo, call, each) for each in entries) else ():
         if model.role == "send":
             sent = chain_at(repo, call.args[0]) if call.args else None
             if sent and sent.library is model.library:
@@ -143,6 +144,17 @@ def _started(repo: Repo, call: ir.Call) -> Chain | None:
         if model.role == "row" and call.name in model.methods:
             return Chain(model.library, (call,), model)
     return None
+
+
+@memoised
+def _entries(repo: Repo, language: Language) -> dict[str, list[CallModel]]:
+    """The calls that can bring a chain about, by method."""
+    entries: dict[str, list[CallModel]] = {}
+    orms = (each for each in libraries(repo, TOPIC) if each.language is language and "steps" in each.data)
+    for model in (model for library in orms for model in library.calls):
+        for method in model.methods:
+            entries.setdefault(method, []).append(model)
+    return entries
 
 
 @memoised_cyclic
@@ -167,20 +179,31 @@ def _rows_under(node: Node) -> Node:
     return _rows_under(node.args[0]) if is_listed and isinstance(node, ir.Call) else unawaited(node)
 
 
-def _has_evidence(repo: Repo, call: ir.Call, model: CallModel) -> bool:
-    follower = next_call(call)
-    if model.get("is_partial") and call.receiver is None:
+def _has_form(repo: Repo, call: ir.Call, model: CallModel) -> bool:
+    """The evidence that the call itself gives. Most calls with a common name lack it, and need no resolving."""
+    follower, followers = next_call(call), model.get("followed_by", ())
+    if followers and not (follower and follower.name in followers):
         return False
-    if model.get("followed_by") and not (follower and follower.name in model.get("followed_by", ())):
+    if (model.get("is_partial") and call.receiver is None) or (model.get("needs_no_arguments") and call.args):
         return False
-    names_table = follower if follower and follower.name in ("from", "into") and model.get("followed_by") else call
-    if not _fits(repo, model.get("argument"), names_table) or len(call.args) < model.get("needs_arguments", 0):
-        return False
-    if model.get("receiver") == "model" and not _may_be_model(repo, call.receiver):
+    if model.get("receiver") == "model" and not is_model_name(call.receiver):
         return False
     if model.get("receiver") == "delegate" and dotted(call.receiver).rpartition(".")[2][:1].isupper():
         return False
-    if model.get("needs_no_arguments") and call.args:
+    if len(call.args) < model.get("needs_arguments", 0) or (call.name == "find" and _has_callback(call)):
+        return False
+    names_table = follower if follower and followers and follower.name in ("from", "into") else call
+    return _fits(repo, model.get("argument"), names_table)
+
+
+def _has_callback(call: ir.Call) -> bool:
+    return isinstance(call.argument(0), ir.Function)
+
+
+def _has_evidence(repo: Repo, call: ir.Call, model: CallModel) -> bool:
+    if not _has_form(repo, call, model) or (
+        model.get("receiver") == "model" and not _may_be_model(repo, call.receiver)
+    ):
         return False
     if model.get("needs_text") and not _holds_any(repo, call.module, tuple(model.get("needs_text", ()))):
         return False
@@ -218,7 +241,7 @@ def _is_table_name(repo: Repo, argument: Node | None, call: ir.Call) -> bool:
 
 def _may_be_model(repo: Repo, receiver: Node | None) -> bool:
     """Not a class from a package, nor a built-in such as `Object`."""
-    if receiver is None or not is_model_name(receiver) or dotted(receiver) == "Object":
+    if receiver is None or dotted(receiver) == "Object":
         return False
     origin = origin_of(repo, receiver)
     return "()" in origin or not depends_on(

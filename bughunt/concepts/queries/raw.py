@@ -1,7 +1,7 @@
 """Raw SQL. Real code wraps its client, so a call that is handed SQL is a query whatever its receiver.
 
 A driver's model adds what is known of it. It names its `dialect`, and the styles of `placeholders` that it knows.
-`ignores_surplus` lists the methods that write the values into the text themselves, and drop any that are left over.
+`drivers.py` describes the keys that say how it binds values.
 `can_rename_columns` says that an option turns the names of a result's columns into another case.
 A call with the role "send" takes SQL, and one with the role "call_routine" takes a stored function's name. Their keys:
 

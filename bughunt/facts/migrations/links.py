@@ -58,9 +58,9 @@ def broken_links(migration: Migration) -> Iterator[BrokenLink]:
 def orphans_of(repo: Repo, path: str) -> list[str]:
     """The files that name a migration which the change removes, or gives another id."""
     old = repo.before.text(path) if repo.before and path.endswith(".py") and is_placed_as_migration(path) else ""
-    name = revision_in(old) or _stem(path)
-    is_kept = path in repo and revision_in(old) == revision_in(repo.text(path))
-    return list(filter(is_placed_as_migration, repo.mentioning(name, Language.PYTHON))) if old and not is_kept else []
+    if not old or (path in repo and revision_in(old) == revision_in(repo.text(path))):
+        return []
+    return list(filter(is_placed_as_migration, repo.mentioning(revision_in(old) or _stem(path), Language.PYTHON)))
 
 
 def _stem(path: str) -> str:

@@ -13,6 +13,13 @@ _RANGES = ("<", "<=", ">", ">=", "lt", "lte", "gt", "gte", "between")
 _REMOVALS = ("destroy", "delete", "softDelete", "softRemove", "remove")
 
 
+def may_seek_deleted_row(query: Query) -> bool:
+    """A test of the text alone, which spares finding the model of most reads."""
+    text = query.node.scope.text.lower()
+    is_hinted = "restore" in text or "recover" in text or ("event" in text and "delete" in text)
+    return is_hinted or any("delete" in each.column.lower() for each in query.filters)
+
+
 def when_deleted_row_is_sought(query: Query, table: Table) -> str | None:
     """When the read filters for a deletion, or loads the row to restore it or for its deletion event."""
     for each in query.filters:

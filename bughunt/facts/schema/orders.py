@@ -10,6 +10,7 @@ from bughunt.concepts.queries.statements import Statement
 from bughunt.concepts.tables.reading import vocabulary
 from bughunt.concepts.tables.table import Table
 from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
 from bughunt.facts.sql.keys import equated_columns
 from bughunt.facts.sql.names import source_of_column, table_behind
 from bughunt.resolve.repo import Repo, memoised
@@ -23,6 +24,7 @@ _SHARED_VALUES = frozenset(
     | {"name", "category", "rank", "likes", "quantity", "year"}
 )
 _MAX_VIEW_FILES = 30
+_SERVED = tuple(Pattern(rf"{key}(?<!\w{key})\s*=\s*(\w+)(?:\.(\w+))?", re.NOFLAG) for key in ("model", "queryset"))
 
 
 def is_shared_by_nature(column: str) -> bool:
@@ -77,12 +79,20 @@ def _may_be_of(repo: Repo, statement: Statement, column: Expr, source: Source) -
 def pager_of(repo: Repo, table: Table) -> ir.Class | None:
     """A view or GraphQL type that serves the model in pages, in its default order."""
     signs = vocabulary(repo, "django")["paging"]
-    serves = re.compile(rf"\b(?:model|queryset)\s*=\s*(?:\w+\.)?{re.escape(table.model)}\b")
-    paths = [path for path in repo.mentioning(table.model, Language.PYTHON) if serves.search(repo.text(path))]
+    paths = [path for path in repo.mentioning(table.model, Language.PYTHON) if table.model in _served_in(repo, path)]
     for module in filter(None, map(repo.module, paths[:_MAX_VIEW_FILES])):
         for view in module.find(ir.Class):
             text = view.text
-            is_served = serves.search(text) and not re.search(signs["otherwise"], text)
+            is_served = table.model in _served_by(text) and not re.search(signs["otherwise"], text)
             if is_served and (re.search(signs["always"], text) or cuts_pages(repo, view)):
                 return view
     return None
+
+
+@memoised
+def _served_in(repo: Repo, path: str) -> set[str]:
+    return _served_by(repo.text(path))
+
+
+def _served_by(text: str) -> set[str]:
+    return {name for pattern in _SERVED for names in pattern.regex.findall(text) for name in names}

@@ -19,11 +19,13 @@ from bughunt.facts.sql.keys import equated_columns
 from bughunt.facts.sql.names import table_behind
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_of
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import symbol_of, user_of
 
 _MAX_FILES = 40
+_NEAR = 80
 _BY_ID = Pattern(r"(?s)^(?!.*\bjoin\b).*\bwhere\s+(\w+\.)?id\s*=")
 _TESTED_MARK = Pattern(
     r"(?:null\([\w.\"']*?|\b)(deleted_?at|is_?deleted)\W*(?:is null|(?:is_\()?(?:null|none|false)|__isnull|(?<=\)))"
@@ -71,9 +73,8 @@ class SoftRead(NamedTuple):
 
 @memoised
 def soft_read(repo: Repo, read: Query | Statement) -> SoftRead | None:
-    if is_one_off(read.node.module.path):
-        return None
-    return _orm_read(repo, read) if isinstance(read, Query) else _raw_read(repo, read)
+    found = _orm_read(repo, read) if isinstance(read, Query) else _raw_read(repo, read)
+    return None if found is None or is_one_off(read.node.module.path) else found
 
 
 def may_lack_mark(read: Query | Statement) -> bool:
@@ -93,6 +94,8 @@ def _is_since_creation(test: Filter) -> bool:
 
 def _orm_read(repo: Repo, query: Query) -> SoftRead | None:
     if query.kind != "select" or query.row or query.is_resumed or not query.table:
+        return None
+    if query.has_unread_filters and not _may_test_mark(query):
         return None
     table = table_of(repo, query) if query.library in SQL_BUILDERS else model_of_query(repo, query)
     table = table or _assumed(query.table, query.node)
@@ -118,8 +121,14 @@ def _orm_read(repo: Repo, query: Query) -> SoftRead | None:
     )
 
 
+def _may_test_mark(query: Query) -> bool:
+    texts = (each.text.lower() for each in (query.node, *(each.node for each in query.filters)))
+    return any("delet" in text or "discard" in text for text in texts)
+
+
 def _raw_read(repo: Repo, statement: Statement) -> SoftRead | None:
-    root = statement.root if statement.text.lstrip()[:6].lower() == "select" and statement.is_whole else None
+    is_select = statement.text.lstrip()[:6].lower() == "select"
+    root = statement.root if is_select and statement.is_whole else None
     source = root.sources[0] if root and root.sources else None
     if not (root and source and source.table):
         return None
@@ -161,11 +170,7 @@ def other_reads(repo: Repo, read: SoftRead) -> list[SoftRead]:
     """The table's other reads that are meant for live rows, from a bounded number of files."""
     module = read.node.module
     names = [column.attribute.removesuffix("_id") for name in sorted(read.fixed) if (column := read.table.column(name))]
-    spelling = re.escape(read.spelling)
-    reads_table = re.compile(
-        rf"""(?i:from)[\s("`']+{spelling}\b|\b{spelling}(?:["']?\)|\s*\.(?:\w+\s*[(<]|objects|query))"""
-    )
-    paths = [path for path in repo.mentioning(read.spelling, module.language) if reads_table.search(repo.text(path))]
+    paths = _paths_reading(repo, read.spelling, module.language)
     if len(paths) > _MAX_FILES:
         paths = [path for path in paths if all(name in repo.text(path) for name in names)]
     modules = filter(None, map(repo.module, paths if len(paths) <= _MAX_FILES else [module.path]))
@@ -176,6 +181,20 @@ def other_reads(repo: Repo, read: SoftRead) -> list[SoftRead]:
         for each in found
         if each.table.name == read.table.name and each.node is not read.node and not may_want_deleted(each)
     ]
+
+
+@memoised
+def _paths_reading(repo: Repo, spelling: str, language: Language) -> list[str]:
+    name = re.escape(spelling)
+    mention = re.compile(rf"""{name}\b(["']?\)|\s*\.(?:\w+\s*[(<]|objects|query))?""")
+
+    def is_read(text: str, found: re.Match[str]) -> bool:
+        before = text[max(found.start() - _NEAR, 0) : found.start()]
+        is_whole_word = not (before[-1:].isalnum() or before.endswith("_"))
+        return is_whole_word and (bool(found[1]) or before.rstrip(" \t\r\n(\"`'").lower().endswith("from"))
+
+    texts = ((path, repo.text(path)) for path in repo.mentioning(spelling, language))
+    return [path for path, text in texts if any(is_read(text, found) for found in mention.finditer(text))]
 
 
 def _may_read(read: Query | Statement, spelling: str) -> bool:

@@ -2,37 +2,45 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from bughunt.concepts.queries.bindings import Bound, bound_by
+from bughunt.concepts.queries.drivers import driver_may, driver_surely, drivers_of, known_driver, may_ignore_surplus
 from bughunt.concepts.queries.languages import is_other_language
 from bughunt.concepts.queries.query import Query
-from bughunt.concepts.queries.raw import sender_model
 from bughunt.core.naming import counted, did_you_mean
 from bughunt.core.pattern import Pattern
 from bughunt.facts.sight import is_in_full_sight
-from bughunt.resolve.calls import imported_packages, libraries
-from bughunt.resolve.manifests import depends_on
+from bughunt.resolve.calls import imported_packages
 from bughunt.resolve.repo import Repo
-from bughunt.resolve.values import origin_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import next_call, quoted
 from bughunt.syntax.sql.outline import HOLE, without_noise
 from bughunt.syntax.sql.placeholders import placeholders_in
 
-Fault = tuple[str, str]
 _QUOTED = Pattern(r"'%*(%s|\?|\$\d+)%*'")
 _CAST_PLACEHOLDER = Pattern(r"(?<![:\w\\]):([a-z_]\w*)::(\w+(?:\[\])?)")
 _IN_PLACEHOLDER = Pattern(r"\bin\s+(\$\d+)(?![\d:])(?!\s*\))")
 _SECOND_STATEMENT = Pattern(r";\s*(?:select|insert|update|delete|with)\b")
-_FORMAT_DOLLARS = ("pg-promise", "sequelize", "massive")
-_BINDS_APART = ("psycopg", "asyncpg", "sqlite3", "aiosqlite")
+_LOST = "is rejected, or runs without the value"
+
+
+class Fault(NamedTuple):
+    """`outcome` ends the sentence that begins with the query."""
+
+    bug: str
+    remedy: str
+    outcome: str = "is rejected"
 
 
 def parameter_fault(repo: Repo, query: Query) -> Fault | None:
-    """What is wrong and what to change, for the first misfit."""
+    """The first misfit."""
     if query.sql is None or query.sql_node is None or not query.sql.is_certain or query.kind == "other":
         return None
     sql, bound = query.sql.filled(HOLE), bound_by(repo, query)
-    fault = _wrong_style(repo, query, sql) or _unknown_name(query.sql_node, sql) or _missing_name(sql, bound)
+    fault = (
+        _wrong_style(repo, query, sql) or _unknown_name(query.sql_node, sql) or _missing_name(repo, query, sql, bound)
+    )
     fault = fault or _wrong_count(repo, query, sql, bound) or _misplaced(repo, query, sql, bound)
     return None if fault is None or _is_abridged(sql, bound) or is_other_language(repo, query) else fault
 
@@ -43,13 +51,10 @@ def _is_abridged(sql: str, bound: Bound) -> bool:
 
 
 def _wrong_style(repo: Repo, query: Query, sql: str) -> Fault | None:
-    model = sender_model(repo, query)
-    styles = (
-        model.library.data.get("placeholders") if model and model.on and origin_of(repo, query.node.callee) else None
-    )
     used = [each.style for each in placeholders_in(sql)]
-    if model and styles and used and query.params and set(used).isdisjoint(styles):
-        return f"{model.library.name} does not know the placeholder `{used[0]}`", f"write it as `{styles[0]}`"
+    driver = known_driver(repo, query) if used and query.params else None
+    if driver and (styles := driver.data.get("placeholders")) and set(used).isdisjoint(styles):
+        return Fault(f"{driver.name} does not know the placeholder `{used[0]}`", f"write it as `{styles[0]}`")
     return None
 
 
@@ -59,11 +64,9 @@ def _unknown_name(text: ir.Node, sql: str) -> Fault | None:
     names = {each.name for each in placeholders_in(sql)}
     given = [field.key for field in binder.keywords if field.key] if binder and binder.name == "bindparams" else []
     surplus = next((name for name in given if name not in names), None)
-    return (
-        (f"`{surplus}` is bound, but the SQL has no `:{surplus}`", f"use `:{surplus}`, or do not bind it")
-        if surplus
-        else None
-    )
+    if surplus is None:
+        return None
+    return Fault(f"`{surplus}` is bound, but the SQL has no `:{surplus}`", f"use `:{surplus}`, or do not bind it")
 
 
 def _misplaced(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | None:
@@ -72,29 +75,23 @@ def _misplaced(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | None
     if cast := _CAST_PLACEHOLDER.search(text):
         is_text = isinstance(holder, ir.Call) and holder.name == "text"
         if is_text and "sqlalchemy" in imported_packages(repo, query.node.module):
-            return f"SQLAlchemy does not bind `:{cast[1]}` before `::`", f"write `CAST(:{cast[1]} AS {cast[2]})`"
-    if "$1" not in text or not bound.listed or not _binds_on_server(repo, query):
+            remedy = f"write `CAST(:{cast[1]} AS {cast[2]})`"
+            return Fault(f"SQLAlchemy does not bind `:{cast[1]}` before `::`", remedy)
+    numbers = {int(each.name) for each in placeholders_in(sql) if each.style == "$1"}
+    if not (numbers and bound.listed and driver_surely(repo, query, "on_server")):
         return None
     if listed := _IN_PLACEHOLDER.search(text):
-        return f"`{listed[0]}` is a syntax error, whatever the value", f"write `= ANY({listed[1]})`"
+        return Fault(f"`{listed[0]}` is a syntax error, whatever the value", f"write `= ANY({listed[1]})`")
     if _SECOND_STATEMENT.search(text) and "$$" not in text:
-        return "a query with values can hold only one statement", "send each statement on its own, in a transaction"
+        return Fault("a query with values can hold only one statement", "send each on its own, in a transaction")
+    skipped = next((number for number in range(1, len(bound.listed)) if number not in numbers), None)
+    if skipped and max(numbers) == len(bound.listed) and HOLE not in sql and "{" not in text:
+        bug = f"the SQL skips `${skipped}`, so PostgreSQL cannot tell that value's type"
+        return Fault(bug, f"use `${skipped}`, or drop its value and renumber the placeholders")
     return None
 
 
-def _binds_on_server(repo: Repo, query: Query) -> bool:
-    """pg-promise writes the values into the text itself."""
-    path = query.node.module.path
-    if query.node.is_python:
-        return depends_on(repo, "asyncpg", path)
-    return (
-        query.node.name == "query"
-        and depends_on(repo, "pg", path)
-        and not any(depends_on(repo, each, path) for each in _FORMAT_DOLLARS)
-    )
-
-
-def _missing_name(sql: str, bound: Bound) -> Fault | None:
+def _missing_name(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | None:
     named = [each for each in placeholders_in(sql) if each.style in ("$name", ":name", "%(name)s")]
     keys = {key.lstrip("$:@") for key in bound.named.values} if bound.named else set()
     is_known = bound.named.is_complete if bound.named else bound.listed == [] and bound.is_certain
@@ -103,25 +100,11 @@ def _missing_name(sql: str, bound: Bound) -> Fault | None:
         return None
     spare = next((key for key in sorted(keys - {each.name for each in named}) if did_you_mean(missing, [key])), None)
     remedy = f"rename the key `{spare}` to `{missing}`" if spare else f"pass a value under the key `{missing}`"
-    return f"no value is passed for the placeholder `{missing}`", remedy
+    return Fault(f"no value is passed for the placeholder `{missing}`", remedy, _if_missing(repo, query))
 
 
-def _formats_values(repo: Repo, query: Query) -> bool:
-    """Whether the driver may write the values into the text itself, as psycopg2 does, and so inside quotes too."""
-    return not any(package in imported_packages(repo, query.node.module) for package in _BINDS_APART)
-
-
-def _ignores_surplus(repo: Repo, query: Query, sql: str) -> bool:
-    """A client that the project wraps is taken to be any driver that it declares."""
-    call, model = query.node, sender_model(repo, query)
-    if call.is_python:
-        return False
-    if model and model.on and origin_of(repo, call.callee):
-        return call.name in model.library.data.get("ignores_surplus", ())
-    if "$1" in sql:
-        return any(depends_on(repo, each, call.module.path) for each in _FORMAT_DOLLARS)
-    lenient = (each for each in libraries(repo, "queries") if call.name in each.data.get("ignores_surplus", ()))
-    return any(depends_on(repo, package, call.module.path) for each in lenient for package in each.packages)
+def _if_missing(repo: Repo, query: Query) -> str:
+    return "runs with NULL for the missing value" if driver_surely(repo, query, "fills_missing") else "is rejected"
 
 
 def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | None:
@@ -134,19 +117,31 @@ def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | No
     ):
         return None
     wanted = max((int(each.name) for each in marks if each.name), default=len(marks))
-    if bound.is_bare_text and wanted:
-        return f"{quoted(bound.node)} is one value, where a tuple of values is needed", f"pass `({bound.node.text},)`"
+    if bound.is_bare_text and wanted and not (wanted == 1 and driver_may(repo, query, "takes_lone_value")):
+        bug = f"{quoted(bound.node)} is one value, where a tuple of values is needed"
+        return Fault(bug, f"pass `({bound.node.text},)`")
     if bound.listed is None or len(bound.listed) == wanted or not bound.is_certain:
         return None
     if any(isinstance(each, ir.List) and len(each.items) == wanted > 1 for each in bound.listed):
         return None  # A list of rows.
-    if len(bound.listed) > wanted and (inside := _QUOTED.search(sql)):
-        if inside[0] == "'%s'" and not is_in_full_sight(repo, query.node):
-            return None  # Drivers that format the values in fill it, and that works for a number.
-        return f"the placeholder in `{inside[0]}` is inside quotes", "leave it unquoted, and add any `%` to the value"
-    if query.node.is_python and sql.replace("%%", "").count("%s") == len(bound.listed) and _formats_values(repo, query):
-        return None  # As in `interval '%s days'`.
-    if len(bound.listed) > wanted and _ignores_surplus(repo, query, sql):
-        return None
     counts = f"the SQL has {counted(wanted, 'placeholder')}, but is given {counted(len(bound.listed), 'value')}"
-    return counts, "pass one value for each placeholder, in order"
+    fault = Fault(counts, "pass one value for each placeholder, in order")
+    if len(bound.listed) < wanted:
+        return fault._replace(outcome=_if_missing(repo, query))
+    if inside := _QUOTED.search(sql):
+        return _quoted_placeholder(repo, query, inside[0])
+    if query.node.is_python and sql.replace("%%", "").count("%s") == len(bound.listed):
+        # As in `interval '%s days'`.
+        is_filled = driver_may(repo, query, "formats") or not drivers_of(repo, query)
+        return None if is_filled else fault._replace(outcome=_LOST)
+    is_ignored = may_ignore_surplus(repo, query) or (not wanted and driver_may(repo, query, "ignores_unasked"))
+    return None if is_ignored else fault
+
+
+def _quoted_placeholder(repo: Repo, query: Query, written: str) -> Fault | None:
+    """A driver that formats the values in fills it, and that works for a number."""
+    is_alone = written == "'%s'" or ("%" not in written and driver_may(repo, query, "formats"))
+    if is_alone and not is_in_full_sight(repo, query.node):
+        return None
+    remedy = "leave it unquoted, and add any `%` to the value"
+    return Fault(f"the placeholder in `{written}` is inside quotes", remedy, f"{_LOST}, when that is a text")

@@ -28,7 +28,25 @@ _STATEMENT = Pattern(
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
 _OPENERS = ("select", "insert", "update", "delete", "with", "create", "alter", "drop", "begin", "commit", "rollback")
-_OPENINGS = (*_OPENERS, "start", "truncate", "lock", "release", "savepoint", "do ", "(", "--", "/*")
+_NEEDED_AFTER = {
+    "select": ("from", "(", "*", HOLE, *"0123456789"),
+    "insert": ("into",),
+    "update": ("set",),
+    "delete": ("from",),
+    "with": ("(",),
+    **dict.fromkeys(
+        ("create", "alter", "drop"),
+        ("table", "index", "view", "type", "function", "trigger", "sequence", "schema", "extension"),
+    ),
+    **dict.fromkeys(("begin", "commit", "rollback", "savepoint"), ("",)),
+    "start": ("transaction",),
+    "truncate": ("table",),
+    "lock": ("table",),
+    "release": ("savepoint",),
+    "do": ("$",),
+}
+"""By its first word, a statement holds one of these. Most English does not, which spares compiling `_STATEMENT`."""
+_OPENINGS = (*_NEEDED_AFTER, "(", "--", "/*")
 _VERB_AND_CLAUSE = Pattern(r"\s*([A-Z]{5,6})\b.{0,500}?\s(FROM|INTO|SET)\s", re.DOTALL)
 _VERBS_OF = {"FROM": ("SELECT", "DELETE"), "INTO": ("INSERT",), "SET": ("UPDATE",)}
 _NOISE = Pattern(r"--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*'", re.DOTALL)
@@ -45,7 +63,12 @@ _LOCK = Pattern(r"\bfor\s+(no\s+key\s+)?(update|share|key\s+share)\b|\bpg_\w*adv
 
 def looks_like_sql(text: str) -> bool:
     """Whether the text has the form of a whole statement, as English that starts with "Select" has not."""
-    return text.lstrip()[:12].lower().startswith(_OPENINGS) and bool(_STATEMENT.match(without_noise(text)))
+    if not text.lstrip()[:12].lower().startswith(_OPENINGS):
+        return False
+    bare = without_noise(text) if "--" in text or "/*" in text else text
+    verb, *rest = bare.lower().replace(";", " ").lstrip("( \t\r\n").split(maxsplit=1) or [""]
+    is_likely = any(sign in "".join(rest) for sign in _NEEDED_AFTER.get(verb, ()))
+    return is_likely and bool(_STATEMENT.match(without_noise(text)))
 
 
 def misspelt_verb(text: str) -> str:
