@@ -26,6 +26,7 @@ from bughunt.facts.migrations.existing import (
     table_at,
 )
 from bughunt.facts.migrations.future import is_long_applied, is_long_deployed, is_missing_at, is_restored, steps_after
+from bughunt.facts.migrations.growth import column_added_later, has_kept_its_shape
 from bughunt.facts.migrations.habits import (
     Habit,
     habit_of,
@@ -38,7 +39,14 @@ from bughunt.facts.migrations.habits import (
 from bughunt.facts.migrations.historical_members import missing_members
 from bughunt.facts.migrations.history import paths_after, paths_before, steps_of, steps_on_table
 from bughunt.facts.migrations.links import broken_links, orphans_of
-from bughunt.facts.migrations.live_models import data_migrations, is_live_model_customary, live_model_uses
+from bughunt.facts.migrations.live_models import (
+    can_run,
+    data_migrations,
+    is_live_model_customary,
+    is_only_queued,
+    is_reverse_only,
+    live_model_uses,
+)
 from bughunt.facts.migrations.locks import is_on_postgres, worst_lock
 from bughunt.facts.migrations.nulls import is_left_unfilled, null_source
 from bughunt.facts.migrations.omissions import is_forgotten

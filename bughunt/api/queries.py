@@ -1,5 +1,6 @@
 """Queries, raw or through an ORM."""
 
+from bughunt.concepts.failures.handlers import comments_in
 from bughunt.concepts.queries.cursors import Cursor, cursor_of
 from bughunt.concepts.queries.finder import distinct_queries, queries, query_of
 from bughunt.concepts.queries.languages import is_other_language

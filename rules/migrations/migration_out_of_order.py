@@ -42,7 +42,9 @@ def migration_out_of_order(migration: Migration, repo: Repo) -> Iterator[Finding
     yield Finding(
         migration.steps[0].node,
         bug=f"the new `{migration.name}` is not stamped after `{newest}`, which is already merged",
-        trigger=f"deploy to a database that has applied `{newest}`: "
+        trigger=f"build a new database: this one changes `{clash.target}` before `{newest}` does, unlike on an old one"
+        if clash and not fate
+        else f"deploy to a database that has applied `{newest}`: "
         + outcome.get(fate, "this one runs after it or never, and before it on a new database"),
         remedy="generate it again, so that its stamp is the latest",
         subject=migration.name,

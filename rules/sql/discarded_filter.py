@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import (
     Finding,
+    Pattern,
     Repo,
     Seam,
     Severity,
@@ -18,6 +19,7 @@ from bughunt.api import (
 )
 from bughunt.api.queries import Query, is_in_full_sight, queries
 
+_BAD_VALUE = Pattern(r"(Value|Validation|Field|Type)Error")
 _NARROWING = frozenset({"filter", "order", "limit", "offset", "distinct", "join"})
 
 
@@ -31,7 +33,7 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     such as a branch for an optional parameter that no caller gives.
 
     Quiet on: Knex, Drizzle and TypeORM builders, which change in place; a call that runs the query; a query that
-    nothing uses afterwards.
+    nothing uses afterwards; a filter that is built in a `try`, to see whether its values are valid.
     """
     call, holder = query.node, root_of(query.node)
     if query.is_run or not isinstance(call.parent, ir.Block) or not query.traits.get("is_lazy"):
@@ -43,8 +45,8 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     begins_here = (
         query.table is not None and call.contains(query.steps[0].call) and query.steps[0].call.module is call.module
     )
-    if begins_here or not _is_used_later(call, holder):
-        return  # A dead line, which changes no result.
+    if begins_here or not _is_used_later(call, holder) or _is_a_probe(call):
+        return
     condition = (
         quoted(query.conditions[-1]) if query.steps[-1].role == "filter" and query.conditions else f"`{call.name}`"
     )
@@ -56,6 +58,15 @@ def discarded_filter(query: Query, repo: Repo) -> Iterator[Finding]:
         subject=f"{call.name} {query.filters[-1].column if query.filters else ''}",
         severity=Severity.LOW if _awaits_an_argument(repo, call) else None,
     )
+
+
+def _is_a_probe(call: ir.Call) -> bool:
+    """Building a filter checks its values, so one may be built only to see whether that raises."""
+    attempt = call.parent.parent if call.parent else None
+    if not isinstance(attempt, ir.Try) or attempt.body.statements[:1] != [call]:
+        return False
+    is_used = any(each.id == root_of(call).text for each in attempt.body.find(ir.Name) if each.start >= call.end)
+    return not is_used and any(_BAD_VALUE.search(each.text.partition(":")[0]) for each in attempt.handlers)
 
 
 def _awaits_an_argument(repo: Repo, call: ir.Call) -> bool:

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Iteration, Repo, Seam, Severity, ir, iterations, quoted, rule
+from bughunt.api import Finding, Iteration, Pattern, Repo, Seam, Severity, ir, iterations, quoted, rule
 from bughunt.api.queries import (
+    comments_in,
     does_other_work,
     is_in_full_sight,
     is_one_off,
@@ -15,6 +16,8 @@ from bughunt.api.queries import (
     statements_of_body,
 )
 
+_KNOWN_COST = Pattern(r"(todo|fixme)\b.{0,80}(optimi|quer|slow|perf|batch|bulk|prefetch|efficien)")
+
 
 @rule(seam=Seam.SQL, severity=Severity.MEDIUM, on=iterations, is_unproven=True)
 def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
@@ -27,8 +30,10 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     items must be a query's rows and the loop must do no other work.
 
     Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; helpers that do other work
-    for each item; saving or deleting through a model's hooks; tree walks; Prisma's batched `findUnique`; migrations and
-    one-off scripts, and in a grown project a function that takes nothing and ends by printing.
+    for each item; saving or deleting through a model's hooks; tree walks;
+    Prisma's batched `findUnique`; migrations and
+    one-off scripts, and in a grown project a generator, a cost that a TODO notes, and a function that takes nothing
+    and ends by printing.
     """
     if not may_wait_per_item(repo, iteration) or is_one_off(iteration.node.module.path):
         return
@@ -46,6 +51,8 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
         return
     effect = min(per_item, key=lambda each: len(each.calls))
     query, collection = effect.what, quoted(listed_by(iteration))
+    if _is_meant(iteration, query.node) and not is_small(repo):
+        return
     table = f"`{query.table}`" if query.table else "the database"
     through = "" if effect.is_direct else f" through `{effect.calls[0].name}`"
     yield Finding(
@@ -56,6 +63,14 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
         + ("" if query.is_write else ", and look each item up in its result"),
         subject=query.table or "",
         related=[] if effect.is_direct else [(query.node, "the query")],
+    )
+
+
+def _is_meant(iteration: Iteration, query: ir.Node) -> bool:
+    """A generator loads each row only when it is asked for, and a comment may own up to the cost."""
+    is_streamed = any(each.operator == "yield" for each in iteration.body.find(ir.Op))
+    return is_streamed or any(
+        _KNOWN_COST.search(comments_in(each.function or each)) for each in (iteration.node, query)
     )
 
 

@@ -59,20 +59,21 @@ def _in_query(repo: Repo, query: Query) -> Iterator[Finding]:
         return
     rows, place = f"`{query.table}`" if query.table else "this query", place_of(query.offset)
     trigger = f"a row of {rows} is updated between two pages from {place}: one row repeats, another never appears"
-    branch = _unordered_branch(query)
+    branch, is_by_key = _unordered_branch(query), query.traits.get("pages_by_primary_key")
     if query.sql:
         if all(_MAY_BE_ORDERED.search(level) for level in paged_levels(query)):
             return
     elif branch:
-        trigger = f"{quoted(branch)} is false: the ordering is `undefined`, so each page holds arbitrary rows"
+        held = "rows by primary key, whatever sort was asked for" if is_by_key else "arbitrary rows"
+        trigger = f"{quoted(branch)} is false: the ordering is `undefined`, so each page holds {held}"
     elif query.order or query.has_step("order", "scope") or not query.is_whole or _is_ordered_by_default(repo, query):
         return
-    elif query.traits.get("pages_by_primary_key"):
+    elif is_by_key:
         trigger = f"a {rows} row with a random key is added between two pages from {place}: a row repeats"
     is_one_call = query.node.module is query.offset.module and query.node.contains(query.offset)
     yield Finding(
         query.node if is_one_call else query.offset,
-        bug=f"pages of {rows} are cut with no ORDER BY",
+        bug=f"pages of {rows} are cut with no {'order of their own' if is_by_key else 'ORDER BY'}",
         trigger=trigger,
         remedy=f"order by a unique key of {rows}, such as its primary key",
         subject=query.table or "",

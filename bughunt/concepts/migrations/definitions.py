@@ -4,7 +4,7 @@ A model's `[operations]` and `[definitions]` map a call's name to its kind and t
 argument: "role", or "role:keyword" where it can also be passed by name. "*role" takes all the rest. The role "spec"
 is a record, or a call from `[definitions]`, whose own arguments are taken in too. `[options]` maps the runner's
 option names to roles; `[types]` its type names to SQL's. `nullable_by_default` is false where columns are required
-unless they say otherwise.
+unless they say otherwise. `stored_as` is the option that gives a column another name than its key.
 """
 
 from __future__ import annotations
@@ -141,7 +141,9 @@ class Arguments:
             columns or self.names("columns") or names_in(self.repo, self.rest),
             condition,
             references=self.string("references") or target.string("table") if kind == "foreign key" else "",
-            referenced=self.names("referenced") or target.names("referenced"),
+            referenced=self.names("referenced")
+            or target.names("referenced")
+            or target.names(self.runner.fact("stored_as")),
             on_delete=(self.string("on_delete") or dotted(self.nodes.get("on_delete")).rpartition(".")[2].strip("?"))
             .lower()
             .replace("_", " "),

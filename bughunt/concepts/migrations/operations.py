@@ -89,7 +89,9 @@ class Operation:
                 item = wrapped  # db-migrate's `{ columns: {…}, ifNotExists: true }`.
             if isinstance(item, ir.Record) and not isinstance(item.parent, ir.List):
                 for field in item.fields:
-                    yield from self.column_steps(field.key or "", self.spec(field.value), field)
+                    spec = self.spec(field.value)
+                    name = spec.string(arguments.runner.fact("stored_as")) or field.key or ""
+                    yield from self.column_steps(name, spec, field)
             elif isinstance(item, ir.List) and len(item.items) == 2:
                 name = self.spec(item.items[0]).string("type")
                 yield from self.column_steps(name, self.spec(item.items[1]), item)

@@ -96,5 +96,10 @@ class Query:
         """Whether it only fetches from a result, whose sending in an earlier statement is a Query as well."""
         return any(role == "send" and not self.node.contains(call) for role, call in self.steps)
 
+    @property
+    def drops_unknown_keys(self) -> bool:
+        """Whether a written key that the model lacks is left out of the SQL."""
+        return self.node.name == "save" or self.kind in self.traits.get("drops_unknown_keys", ())
+
     def has_step(self, *roles: str) -> bool:
         return any(step.role in roles for step in self.steps)

@@ -20,7 +20,7 @@ from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import External, definition_of, lineage
-from bughunt.resolve.variables import variable_of
+from bughunt.resolve.variables import variable_named, variable_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -33,7 +33,6 @@ _ENTRY = Pattern(
 )
 _KEPT_COPY = Pattern(r"migrat|deprecated|frozen")
 _CUSTOM = 3
-_STAMPED = Pattern(r"\d{8}")
 _NAMES_ITS_COLUMNS = Pattern(
     r"\b(values|values_list|only|with_entities|load_only|(bulk_)?update|count|exists)\(|\b(attributes|select):"
 )
@@ -57,13 +56,22 @@ def data_migrations(repo: Repo, module: ir.Module) -> list[ir.Module]:
         return []
     if migration := migration_at(repo, module.path):
         return [module] if runner_by_file(repo, module.path) or _ENTRY.search(migration.text) else []
-    stem = posixpath.basename(module.path).partition(".")[0]
-    if not _STAMPED.match(stem) or is_migration(repo, module.path):
-        return []
-    folders = migration_folders(repo)
-    launchers = {path for paths in folders.values() for path in paths if f"/{stem}." in path}
-    launchers.update(path for home in folders for path in paths_naming(repo, home, stem))
-    return [module] if any("enqueue" not in repo.text(path) for path in launchers) else []
+    is_launched = not is_migration(repo, module.path) and _launchers(repo, module.path)
+    return [module] if is_launched and not is_only_queued(repo, module.path) else []
+
+
+def _launchers(repo: Repo, path: str) -> set[str]:
+    """The other migrations that share or name a script's stamped name."""
+    stem = posixpath.basename(path).partition(".")[0]
+    folders = migration_folders(repo) if stem[:8].isdigit() and len(stem) >= 8 else {}
+    namesakes = {each for paths in folders.values() for each in paths if f"/{stem}." in each}
+    return namesakes.union(*(paths_naming(repo, home, stem) for home in folders if home != home_of(path))) - {path}
+
+
+def is_only_queued(repo: Repo, path: str) -> bool:
+    """Whether migrations put it in a queue and none waits for it."""
+    launchers = _launchers(repo, path)
+    return bool(launchers) and all("enqueue" in repo.text(each) for each in launchers)
 
 
 def live_model_uses(repo: Repo, module: ir.Module) -> Iterator[LiveUse]:
@@ -84,6 +92,29 @@ def live_model_uses(repo: Repo, module: ir.Module) -> Iterator[LiveUse]:
             yield from _row_schemas(repo, query)
         elif query.model and _reads_whole_rows(query) and (source := _model_import(repo, query.model)):
             yield LiveUse(query.node, dotted(query.model).rpartition(".")[2], source)
+
+
+def is_reverse_only(node: Node) -> bool:
+    function = _outermost_function(node)
+    variable = variable_named(function.name, function) if function else None
+    if variable is None or not variable.uses:
+        return function is not None and function.name in ("down", "downgrade")
+    runs = (call for call in node.module.find(ir.Call) if call.name == "RunPython")
+    reverses = [call.argument(1, "reverse_code") for call in runs]
+    return all(use in reverses for use in variable.uses)
+
+
+def can_run(node: Node) -> bool:
+    """False in a Django migration's function that nothing uses, or only as a field's default."""
+    function = _outermost_function(node) if node.module.holds(b"migrations.Migration") else None
+    variable = variable_named(function.name, function) if function else None
+    return variable is None or any(
+        not (isinstance(use.parent, ir.Field) and use.parent.key == "default") for use in variable.uses
+    )
+
+
+def _outermost_function(node: Node) -> ir.Function | None:
+    return next((each for each in reversed(list(node.ancestors())) if isinstance(each, ir.Function)), None)
 
 
 def is_live_model_customary(repo: Repo, module: ir.Module) -> bool:

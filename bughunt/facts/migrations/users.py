@@ -18,7 +18,7 @@ from bughunt.facts.migrations.history import steps_of
 from bughunt.facts.migrations.mentions import files_mentioning
 from bughunt.facts.migrations.omissions import makes_tables_from_models
 from bughunt.facts.schema.dialect import are_for_different_databases
-from bughunt.facts.schema.lookup import model_of_query
+from bughunt.facts.schema.lookup import SQL_BUILDERS, model_of_query
 from bughunt.facts.schema.models import models_of_table
 from bughunt.facts.schema.packages import package_root
 from bughunt.facts.schema.relations import relation_of
@@ -40,7 +40,7 @@ def uses_of(repo: Repo, step: MigrationStep, path: str, *, with_model: bool = Tr
     if models and not column and makes_tables_from_models(repo, models[0]):
         return
     qualified = re.search(rf"""(?i)\b(?!public\b)(\w+)["`]?\.["`]?{re.escape(table)}\b""", step.sql)
-    fields = [each for model in models for each in _stored_columns(model) if each.name.lower() == column.lower()]
+    fields = [each for model in models for each in _stored_columns(model) if _is_same_column(each.name, column)]
     declared = [each.node for each in fields] if column else [model.node for model in models]
     yield from declared[:1] if with_model else ()
     attribute = column.removesuffix("_id") if any(model.library == "django" for model in models) else column
@@ -55,6 +55,12 @@ def uses_of(repo: Repo, step: MigrationStep, path: str, *, with_model: bool = Tr
                 yield from _in_statement(statement, table.lower(), column.lower())
         for query in (each for each in queries(repo, module) if each.sql is None):
             yield from _in_chain(repo, query, table, column, attribute)
+
+
+def _is_same_column(declared: str, dropped: str) -> bool:
+    """An unquoted name is folded to one case. Two mixed spellings are both quoted, and so are two columns."""
+    is_folded = any(each.islower() or each.isupper() for each in (declared, dropped))
+    return declared == dropped or (is_folded and declared.lower() == dropped.lower())
 
 
 def _stored_columns(model: Table) -> list[Column]:
@@ -106,7 +112,7 @@ def _table_of(column: Expr, select: Select) -> str:
 
 
 def _in_chain(repo: Repo, query: Query, table: str, column: str, attribute: str) -> Iterator[Node]:
-    if query.library in ("knex", "kysely"):
+    if query.library in SQL_BUILDERS:
         # A builder with no model names both in strings.
         if query.table == table and not (column and "join" in query.node.text.lower()):
             strings = (each for each in query.node.find(ir.Literal) if each.value in (column, f"{table}.{column}"))
@@ -114,7 +120,7 @@ def _in_chain(repo: Repo, query: Query, table: str, column: str, attribute: str)
             yield from [*strings, *keys] if column else [query.node]
         return
     named = {each.column: each.node for each in query.order} | {each.column: each.node for each in query.filters}
-    named.update(query.written.items())
+    named.update(() if query.drops_unknown_keys else query.written.items())
     is_computed = query.has_step("annotate") or "annotate" in query.node.text
     model = model_of_query(repo, query) if attribute in named and not is_computed else None
     if model and model.name == table and model.lacks(attribute) and not relation_of(repo, model, attribute):

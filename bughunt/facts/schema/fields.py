@@ -21,7 +21,7 @@ def fields_named(query: Query) -> Iterator[tuple[str, Node]]:
     named = [(name, node) for name, node in named if not _is_bound_value(query, node) and not _is_computed(node)]
     named += [(each.column, each.node) for each in query.order if each.column and not _is_in_path(each.node)]
     named = [(name, node) for name, node in named if name not in ("ASC", "DESC")]
-    if query.library != "sequelize" and query.node.name != "save":  # These drop a written key that the model lacks.
+    if not query.drops_unknown_keys:
         named += [(name, value.parent or value) for name, value in query.written.items()]
     for name, node in named if _is_one_chain(query) and not query.has_step("join") else ():
         first = name.partition(".")[0]

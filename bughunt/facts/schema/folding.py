@@ -57,6 +57,8 @@ def _apply(table: Table, step: MigrationStep) -> None:
             table.foreign_keys = [
                 each._replace(name=step.new_name) if each.name == step.name else each for each in table.foreign_keys
             ]
+        case "rename_column" if column is None:
+            table.is_complete = False  # Some step that made it was not read.
         case _ if column:
             _change_column(table, column, step)
 
