@@ -30,9 +30,8 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     items must be a query's rows and the loop must do no other work.
 
     Quiet on: batches, polling, retries and a few constants; cached helpers and fallbacks; helpers that do other work
-    for each item; saving or deleting through a model's hooks; tree walks;
-    Prisma's batched `findUnique`; migrations and
-    one-off scripts, and in a grown project a generator, a cost that a TODO notes, and a function that takes nothing
+    for each item; saving or deleting through a model's hooks; tree walks; Prisma's batched `findUnique`; migrations and
+    one-off scripts; and in a grown project a generator, a cost that a TODO notes, and a function that takes nothing
     and ends by printing.
     """
     if not may_wait_per_item(repo, iteration) or is_one_off(iteration.node.module.path):
