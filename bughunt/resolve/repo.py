@@ -24,7 +24,7 @@ _NO_CYCLE = 1 << 30
 
 
 class Repo:
-    """At the head of a diff, `before` is the base and `change` lies between them. Both are None otherwise."""
+    """At the head of a diff, `before` is the base and `change` lies between them. At the base, `after` is the head."""
 
     def __init__(
         self,
@@ -37,6 +37,9 @@ class Repo:
         self.settings = settings or Settings()
         self.cache = cache or Cache(enabled=False)
         self.before = before
+        self.after: Repo | None = None
+        if before:
+            before.after = self
         self.change = Change(before.snapshot, snapshot) if before else None
         self.memo: dict[object, dict[Hashable, Any]] = defaultdict(dict)
         self.open_questions: dict[Hashable, int] = {}

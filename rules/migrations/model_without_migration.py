@@ -29,7 +29,8 @@ def model_without_migration(model: Table, repo: Repo) -> Iterator[Finding]:
     with no default, and one that only the model makes nullable; also when the change removes the migration. In a long
     history it is low unless a model other than Sequelize's declares it plainly, the file's models agreed with the
     migrations before, and no other script names it; a lost or loosened column is then high only in the diff that makes
-    it so. A table that `create_all` may make is low, and so is a model that nothing uses yet.
+    it so. A table that `create_all` may make is low, and so is a model that nothing uses yet, and any
+    model of a project whose start-up script runs `makemigrations` or `db push`.
 
     Quiet on: projects with no migrations, tables whose migrations cannot all be read, views, and abstract and
     unmanaged models.

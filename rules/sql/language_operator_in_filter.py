@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_null, quoted, rule, words
 from bughunt.api.queries import Query, distinct_queries, is_column, is_condition
 
 
@@ -12,7 +12,8 @@ def language_operator_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
     `not` give a plain boolean, so the filter matches every row or none.
 
     Fires on: such an operator between two conditions of SQLAlchemy, peewee, Drizzle or Django's `Q`; and
-    `column is None`, `column in values`, `not column` or `Model == value` in the first two. It is low in dead code.
+    `column is None`, `column in values`, `not column` or `Model == value` in the first two. It is low where an inner
+    join already does what `link is not None` was meant to.
 
     Quiet on: `wanted && condition`, which makes a condition optional, and a test that chooses between two conditions.
     """
@@ -27,8 +28,18 @@ def language_operator_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
                 trigger=f"{rows} is filtered here: {fault[0]}",
                 remedy=fault[1],
                 subject=f"{query.table} {op.operator}",
+                severity=Severity.LOW if _is_implied_by_join(query, op) else None,
             )
             return
+
+
+def _is_implied_by_join(query: Query, op: ir.Op) -> bool:
+    """An inner join along a link has already left out the rows in which it is NULL."""
+    link = op.operands[0]
+    if op.operator != "!=" or not is_null(op.operands[-1]) or not isinstance(link, ir.Member):
+        return False
+    joined = (dotted(call.argument(0)) for _, call in query.steps if call.name == "join" and not call.keywords)
+    return any(words(each.rpartition(".")[2]) == words(link.name.removesuffix("_id")) for each in joined)
 
 
 def _operators_in(query: Query, condition: ir.Node) -> Iterator[ir.Op]:

@@ -1,11 +1,13 @@
 """Text that looks like SQL but is for another kind of store, whose grammar, NULLs and tables are its own.
 
 A model in the "query_languages" topic lists the store's clients under `python` and `javascript`. `names` is a regular
-expression for a callee in snake case, and `syntax` is one for text that no relational database takes.
+expression for a callee in snake case, and `syntax` is one for text that no relational database takes. It is
+tried only on text that holds one of the `hints`, in lower case, where there are any.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Set
 
 from bughunt.concepts.migrations.folders import OTHER_STORE
@@ -35,7 +37,7 @@ def is_other_language(repo: Repo, query: Query) -> bool:
 
 
 def _goes_elsewhere(repo: Repo, call: ir.Call, hops: int) -> bool:
-    if _any_of(repo, "names").search("_".join(words(dotted(call.callee)))):
+    if _names(repo).search("_".join(words(dotted(call.callee)))):
         return True
     clients, origin = _clients(repo, call.is_python), origin_of(repo, call.callee)
     if any(origin.startswith((f"{client}.", f"{client}(")) for client in clients):
@@ -66,13 +68,15 @@ def is_other_script(repo: Repo, statement: ir.Node) -> bool:
 
 @memoised
 def _has_marks(repo: Repo, text: str) -> bool:
-    marks = _any_of(repo, "syntax")
-    return bool(marks.search(text) and marks.search(without_noise(text)))
+    lowered = text.lower()
+    hinted = (each.data for each in libraries(repo, _TOPIC) if "syntax" in each.data)
+    marks = (each["syntax"] for each in hinted if any(hint in lowered for hint in each.get("hints", ("",))))
+    return any(re.search(each, without_noise(text), re.IGNORECASE) for each in marks)
 
 
 @memoised
-def _any_of(repo: Repo, key: str) -> Pattern:
-    return Pattern("|".join(each.data[key] for each in libraries(repo, _TOPIC) if key in each.data))
+def _names(repo: Repo) -> Pattern:
+    return Pattern("|".join(each.data["names"] for each in libraries(repo, _TOPIC) if "names" in each.data))
 
 
 def _clients(repo: Repo, is_python: bool) -> Set[str]:

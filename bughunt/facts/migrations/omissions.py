@@ -10,10 +10,11 @@ from bughunt.concepts.migrations.migration import is_migration
 from bughunt.concepts.tables.reading import snake_case
 from bughunt.concepts.tables.table import Table
 from bughunt.core.pattern import Pattern
+from bughunt.facts.migrations.deploys import syncs_on_deploy
 from bughunt.facts.migrations.existing import names
 from bughunt.facts.migrations.habits import has_short_history
 from bughunt.facts.migrations.mentions import files_mentioning
-from bughunt.facts.schema.drift import Drift, drift_of, models_at_base
+from bughunt.facts.schema.drift import Drift, drift_of, models_across
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import MIGRATION_PATH
 from bughunt.syntax import ir
@@ -29,11 +30,15 @@ def is_forgotten(repo: Repo, model: Table, drift: Drift) -> bool:
     column = drift.column
     if column is None and makes_tables_from_models(repo, model):
         return False
+    if syncs_on_deploy(repo, model.library):
+        return False
     if has_short_history(repo):
         return True
     if model.library not in _GENERATE_FROM_MODELS or not _is_plainly_declared(model, drift) or _is_draft(repo, model):
         return False
-    old = sorted(models_at_base(repo, model.node.module), key=lambda each: each.name != model.name)
+    old = sorted(
+        models_across(repo, model.node.module) if repo.before else (), key=lambda each: each.name != model.name
+    )
     if repo.before and any(drift_of(repo.before, each) for each in old[:_PEERS]):
         return False
     owners = {model.name, model.model or model.name}

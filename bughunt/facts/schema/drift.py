@@ -30,10 +30,10 @@ class Drift(NamedTuple):
 
 
 def changed_models(repo: Repo, module: ir.Module) -> list[Table]:
-    """In a diff, the file's models whose columns have changed or that lose a migration; in a scan, all of them."""
+    """On either side of a diff, the models whose columns differ or that lose a migration; in a scan, all of them."""
     models = _managed_models(repo, module)
-    shapes = [_shape(table) for table in models_at_base(repo, module)] if models else []
-    return [table for table in models if _shape(table) not in shapes or table.name in _left_behind(repo)]
+    shapes = [_shape(table) for table in models_across(repo, module)] if models else []
+    return [table for table in models if _shape(table) not in shapes or table.name in _left_behind(repo.after or repo)]
 
 
 def models_left_behind(repo: Repo, path: str) -> list[str]:
@@ -57,10 +57,11 @@ def _shaped_by_removed(repo: Repo, path: str) -> list[str]:
     return sorted({step.table for step in steps if step.kind in ("create_table", "add_column")})
 
 
-def models_at_base(repo: Repo, module: ir.Module) -> list[Table]:
-    old_path = repo.change.old_path(module.path) if repo.change else None
-    old = repo.before.module(old_path) if repo.before and old_path else None
-    return _managed_models(repo.before, old) if repo.before and old else []
+def models_across(repo: Repo, module: ir.Module) -> list[Table]:
+    """The file's models on the other side of the diff."""
+    other, path = repo.before or repo.after, repo.change.old_path(module.path) if repo.change else module.path
+    twin = other.module(path) if other and path else None
+    return _managed_models(other, twin) if other and twin else []
 
 
 def _managed_models(repo: Repo, module: ir.Module) -> list[Table]:

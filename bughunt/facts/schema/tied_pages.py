@@ -11,6 +11,7 @@ from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.statements import Statement, sql_statements
 from bughunt.concepts.tables.table import Table
 from bughunt.core.pattern import Pattern
+from bughunt.facts.schema.drift import models_across
 from bughunt.facts.schema.lookup import table_named, table_of
 from bughunt.facts.schema.models import models_in
 from bughunt.facts.schema.orders import can_tie, pager_of, tied_keys
@@ -41,8 +42,22 @@ def paged_subjects(repo: Repo, module: ir.Module) -> list[Query | Statement | Ta
     return [
         *(query for query in paged_queries(repo, module) if query.sql is None),
         *(statement for statement in sql_statements(repo, module) if _OFFSET.search(statement.text)),
-        *(models_in(repo, module) if module.holds(b"ordering") else ()),
+        *(_ordered_models(repo, module) if module.holds(b"ordering") else ()),
     ]
+
+
+def _ordered_models(repo: Repo, module: ir.Module) -> list[Table]:
+    """In a diff, those whose order or keys differ, or that another touched file may have come to serve."""
+    head = repo.after or repo
+    settled = [_order_of(each) for each in models_across(repo, module)]
+    touched = [head.text(path) for path in head.change.touched if path != module.path] if head.change else []
+    views = [text for text in touched if "queryset" in text or "model =" in text]
+    ordered = (each for each in models_in(repo, module) if each.ordering)
+    return [each for each in ordered if _order_of(each) not in settled or any(each.model in text for text in views)]
+
+
+def _order_of(table: Table) -> object:
+    return table.name, table.ordering, [index.columns for index in table.indexes if index.is_unique]
 
 
 def tied_pages(repo: Repo, paged: Query | Statement | Table) -> Iterator[TiedPage]:

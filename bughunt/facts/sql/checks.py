@@ -14,16 +14,18 @@ from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, conditions_at
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import is_null
+from bughunt.syntax.shapes import is_discarded, is_null
 
 _VALIDATOR = Pattern(r"valid(?!\w*(token|session|auth|user|key))|schema|saniti[sz]|celebrate|\b(body|param|query)\(")
+_CHECKS = Pattern(r"validat(?!\w*(token|session|auth|user|key))|schema\w*\.(parse|assert)")
 _ONLY_MEASURES = frozenset({"len", "str", "String", "bool", "Boolean", "isinstance", "isArray"})
 
 
 def is_screened(repo: Repo, use: Node) -> bool:
     """Whether its route names a validator, or the way here depends on a call that was given the value.
 
-    So it does on an earlier call of the project's own that compares what it is given, and can throw.
+    So it does on an earlier call of the project's own that compares what it is given, and can throw, or of a
+    validator.
     """
     route = route_around(repo, use)
     if route and any(_VALIDATOR.search(each.text) for each in route.wrappers):
@@ -40,6 +42,8 @@ def is_screened(repo: Repo, use: Node) -> bool:
 
 
 def _may_refuse(repo: Repo, call: ir.Call, use: Node) -> bool:
+    if _CHECKS.search(call.callee.text) and is_discarded(call) and always_before(call, use):
+        return True  # Its result is not used, so it can only throw.
     is_given = any(each.text == use.text for each in call.args) and always_before(call, use)
     callee = callee_of(repo, call) if is_given else None
     if callee is None or not callee.find(ir.Raise):

@@ -29,6 +29,8 @@ def omitted_columns(repo: Repo, statement: Statement, insert: Select) -> list[Co
     given = [table.column(each.name) for each in insert.targets]
     required = (each for each in table.columns.values() if each.is_nullable is False and not each.has_default)
     omitted = [each for each in required if each not in given and (each.name,) != table.primary_key]
+    if table.library:  # What only the migrations know may be missing from a database made from the model.
+        omitted = [each for each in omitted if each.node.module is table.node.module]
     if not omitted or None in given or "mysql" in dialects_of(repo, statement.node.module.path):
         return []
     return [each for each in omitted if not _may_be_filled(repo, statement, table, each)]

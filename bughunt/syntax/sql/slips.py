@@ -18,9 +18,11 @@ _ANOTHER_QUERY = Pattern(r"\b(?:union|except|intersect|conflict|duplicate)\b|\bs
 _JOIN_WITHOUT_FROM = Pattern(r"\s*select\b(?:(?!from\b|\x01)[\s\S])*?\b(?:left|inner)\s+join\b")
 _CAPITALS = Pattern(r"\b(?<!AS )[A-Z]{3,6}(?=\s+[a-z(])", re.NOFLAG)
 _OPEN_QUOTE = Pattern(r"'(?=[^'\n]*\s*\Z)")
+_STRAY_COMMA = Pattern(r",\s*+(?:(?:from|where|order\s+by|group\s+by)\b|[,)])")
+_LAST_WORD = Pattern(r"[\w)?]*\s*\Z")
+_NEAR = 80
 _SLIPS = (
     (Pattern(r"\bset\s+\w+\s*=\s*(?:\d+|' *'|\?|%s|[$:]n+)\s+and\s+\w+\s*="), "AND between two assignments"),
-    (Pattern(r"(?:(?<![\w)?])[\w)?]++\s*+)?,\s*+(?:(?:from|where|order\s+by|group\s+by)\b|[,)])"), "a stray comma"),
     (Pattern(r"\b(?:where|and|or)\s+(?!not\b)[a-z_][\w.]*\s+\?(?=\s*(?:\)|$|and\b|or\b))"), "a missing operator"),
     (
         Pattern(
@@ -57,12 +59,15 @@ def slips_in_query(blanked: str, written: str) -> Iterator[Slip]:
             yield Slip(quote.start(), len(written), "a quote that is not closed")
         return
     text = _QUOTED_NAME.regex.sub(lambda name: "n" * len(name[0]), blanked)
+    if comma := _STRAY_COMMA.search(text):
+        before = _LAST_WORD.regex.search(text, max(comma.start() - _NEAR, 0), comma.start())
+        yield Slip((before or comma).start(), comma.end(), "a stray comma")
     yield from (Slip(*match.span(), fault) for pattern, fault in _SLIPS if (match := pattern.search(text)))
     yield from _misspelt_clauses(text)
     parts = levels(text)
     if HOLE not in text and text.count("(") != text.count(")") and "\\" not in written:
         yield Slip(0, len(text.split()[0]), "parentheses that do not pair")
-    elif any(map(_TWO_WHERES.search, parts)):
+    elif any(part.lower().count("where") > 1 and _TWO_WHERES.search(part) for part in parts):
         yield Slip(start := text.lower().rindex("where"), start + 5, "a second WHERE")
     elif any(_LATE_CLAUSE.search(part) and not _ANOTHER_QUERY.search(part) for part in parts):
         yield from (Slip(*late.span(), "its clauses out of order") for late in _LATE_CLAUSE.regex.finditer(text))
