@@ -2,7 +2,7 @@
 
 from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.failures.emitters import Emitter, unheard_emitters
-from bughunt.concepts.failures.error_values import builds_error, builds_response, is_also_response
+from bughunt.concepts.failures.error_values import builds_error, builds_response, is_also_response, is_forgotten
 from bughunt.concepts.failures.handlers import Handler, handlers, is_logging, is_tidying
 from bughunt.concepts.failures.idle_tests import is_under_idle_test
 from bughunt.concepts.failures.late import escaping_step, is_guarded_in_vain

@@ -18,7 +18,7 @@ from bughunt.facts.entry_points import has_no_callers, serves_requests
 from bughunt.facts.transactions.aborts import swallowed_aborts
 from bughunt.facts.transactions.adjustments import Adjustment, adjustments, operands_of
 from bughunt.facts.transactions.callers import may_be_in_transaction
-from bughunt.facts.transactions.commits import discarded_at, may_commit
+from bughunt.facts.transactions.commits import discarded_at, may_commit, writes_and_edits
 from bughunt.facts.transactions.contents import (
     always_happens,
     calls_in,

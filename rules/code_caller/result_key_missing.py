@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, call_options, constant_of, ir, options_of, rule
+from bughunt.api import Finding, Repo, Seam, Severity, call_options, constant_of, ir, options_of, rule, words
 from bughunt.api.processes import json_type_of
 from bughunt.api.routes import route_of
 
@@ -38,7 +38,9 @@ def result_key_missing(family: list[ir.Function], repo: Repo) -> Iterator[Findin
         others = [pair for sibling in siblings for pair in results[sibling].items()]
         shared = [key for key in others[0][1] if all(key in keys for _, keys in others)] if siblings[1:] else []
         for key in shared if function.is_python or function.returns is None else ():
-            is_flag = any(json_type_of(repo, keys[key]) == "boolean" for _, keys in others)
+            is_flag = words(key)[:1] == ("already",) or any(
+                json_type_of(repo, keys[key]) == "boolean" for _, keys in others
+            )
             lacking = [node for node, keys in own.items() if key not in keys and not keys.keys().isdisjoint(shared)]
             is_habit = is_flag or (len(siblings) >= 3 and not {*shared}.isdisjoint(_VERDICTS))
             if key in (*_VERDICTS, "data", "message", "msg") or not lacking or not is_habit:

@@ -7,6 +7,7 @@ from bughunt.api.failures import (
     builds_error,
     builds_response,
     is_also_response,
+    is_forgotten,
     is_script,
     is_under_idle_test,
     occasion_of,
@@ -26,7 +27,8 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Why it breaks: building an error stops nothing. The code after the check runs, or the caller takes the error
     object for a result.
 
-    Fires on: an error, or a framework's response, built as a statement; an error returned by a function whose other
+    Fires on: an error, or a framework's response, built as a statement; an error that a branch keeps in a variable,
+    and at most sets fields on; an error returned by a function whose other
     paths give ordinary results. That is low in a browser; in a grown project, also in a script and in synchronous
     JavaScript, where libraries often ask for a returned error. A dropped `NotImplementedError` is low, and so is any
     error dropped in a grown project's scripts or browser code. There a dropped `Promise.reject` is low too, as its
@@ -37,8 +39,8 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     returned.
     """
     parent, function = call.parent, call.function
-    if isinstance(parent, ir.Block):
-        is_response = builds_response(repo, call)
+    if isinstance(parent, ir.Block) or is_forgotten(call):
+        is_response = isinstance(parent, ir.Block) and builds_response(repo, call)
         if not (is_response or builds_error(repo, call)):
             return
         bug = f"`{dotted(call.callee)}` is built and dropped"
@@ -60,7 +62,9 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         call,
         bug=bug,
         trigger=f"{occasion_of(call)}: {place_of(call)} {effect}",
-        remedy=f"write `{keyword}` before `{dotted(call.callee)}`",
+        remedy=f"{keyword} `{dotted(parent.target)}`"
+        if isinstance(parent, ir.Assign)
+        else f"write `{keyword}` before `{dotted(call.callee)}`",
         subject=call.name,
         severity=Severity.LOW if _is_minor(repo, call) else None,
     )

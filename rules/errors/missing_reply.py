@@ -23,14 +23,15 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     request or the caller hangs.
 
     Fires on: a `return`, a `catch` or a branch that ends a request handler, a Node-style function or a promise's
-    executor with no answer, when other paths give one. In a grown project it is low unless the path is a written
+    executor with no answer, when other paths give one; a route that only sets a status.
+    In a grown project it is low unless the path is a written
     `return` that no answer can come before, or a request handler's `catch` of a database, network or disk failure, and
     always in a developer's tool.
 
     Quiet on: a path that throws, or hands `res`, `next` or the callback to other code; a helper that answers only
     sometimes and leaves the rest to its caller; Fastify, which answers when the handler's promise resolves; the `catch`
     of a stream `pipeline` into the response, which closes the connection when it fails; the `catch` of work that
-    starts after the answer.
+    starts after the answer; a step that answers the request or the callback around it instead; a handler that hangs up.
     """
     if debt.kind == "response" and debt.function.is_async and is_answered_by_framework(repo, debt):
         return
@@ -49,9 +50,9 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
 
 
 def _is_written(debt: Debt, end: ir.Node) -> bool:
-    """A `return` or a `.catch` that the author wrote, as opposed to a branch that may never be taken."""
+    """A `return`, a `.catch` or a bare status that the author wrote, as opposed to a branch that may never be taken."""
     if any(end in reach_after(reply.call, until=lambda step: False).exits for reply in debt.replies):
         return False  # Some paths to it have answered, and their tests may cover every case.
     if isinstance(end, ir.Return):
         return debt.kind == "response" or end.function is not debt.function
-    return isinstance(end, ir.Call) and end.name == "catch"
+    return isinstance(end, ir.Call) and end.name in ("catch", "status")

@@ -31,8 +31,9 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
     an array inside an array, waits for nothing. The code carries on early and failures go unhandled.
 
     Fires on: an async callback to `forEach`, `filter`, `find`, `some` or `every`; an async `map` or a comprehension of
-    coroutines that is dropped or awaited bare; `Promise.all([items.map(…)])` and `gather([…])` with no spread;
-    `Promise.all(a, b)`. It is low as the last step of a function that is not async; in a grown project, also in a
+    coroutines that is dropped, awaited bare, sent as JSON or read as if it held the results; `Promise.all(a, b)`;
+    `Promise.all([items.map(…)])` and `gather([…])` with no spread.
+    It is low as the last step of a function that is not async; in a grown project, also in a
     browser and for a callback that is not written `async` on the spot, and a dropped one is low unless an async
     function reads what it sets, or it changes stored data that a later step or a caller waits for.
 
@@ -55,6 +56,8 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
         calls = f"the async calls of `{batch.verb}` over {items}" if batch.verb else f"the async calls in {items}"
         bug = f"{calls} are {_FATES[batch.fate]}, so nothing waits for them"
         effect = "runs none of them" if node.is_python else "goes on before they finish, and a failure is unhandled"
+        if batch.fate == "used":
+            effect = f"gets a {'coroutine' if node.is_python else 'promise'} in place of its result"
         trigger = f"{items} has an item: {place} {effect}"
         remedy = f"use {together}, or a `for` loop that awaits each item"
     holder = node.function

@@ -16,7 +16,8 @@ def lost_update(adjustment: Adjustment, repo: Repo) -> Iterator[Finding]:
     Why it breaks: two requests read the same value, and the second write erases the first one's change. A transaction
     alone does not prevent that.
 
-    Fires on: an update whose new value adds to, scales or extends what the function read from that column.
+    Fires on: an update whose new value adds to, scales or extends what the function read from that column. The
+    read and the write may each be in a helper.
 
     Quiet on: `SET n = n + 1`, `F("n") + 1` and `increment`; a locked read; strict isolation; an update that compares
     the old value or a version; a row that is saved as a copy; migrations, seeds and scripts.

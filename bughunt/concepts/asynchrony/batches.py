@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.asynchrony.pending import TOPIC, is_async, is_pending
+from bughunt.concepts.asynchrony.sinks import has_items_worked_on, is_serialised
 from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.failures.throwing import failing_step
 from bughunt.concepts.iterations import iterations
@@ -80,11 +81,20 @@ def _fate(repo: Repo, promises: Node) -> str | None:
     is_local = promises.function is not None and not isinstance(promises, ir.Name)
     if isinstance(parent, ir.Assign) and is_local and (variable := variable_of(parent.target)):
         fates = {_fate(repo, use) for use in variable.uses} or {"dropped"}
+        if "used" in fates and len(variable.bindings) == 1 and not any(map(_is_refilled, variable.uses)):
+            return "used"
         return fates.pop() if len(fates) == 1 and variable.scope is promises.scope else None
+    if is_serialised(promises) or has_items_worked_on(promises):
+        return "used"
     if (follower := next_call(promises)) and follower.name in ("filter", "join") and not promises.is_python:
         return "used" if follower.name == "join" or _filters_results(repo, follower) else None
     outer = promises if promises.is_python else parent if isinstance(parent, ir.List) else _map_returning(promises)
     return "nested" if outer and _is_combined(repo, outer) else None
+
+
+def _is_refilled(use: Node) -> bool:
+    """`items[i] = await items[i]` puts each result in the place of its promise."""
+    return isinstance(use.parent, ir.Index) and isinstance(use.parent.parent, ir.Assign)
 
 
 def _is_combined(repo: Repo, promises: Node) -> bool:

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from bughunt.concepts.asynchrony.annotations import is_awaitable_type
 from bughunt.concepts.asynchrony.pending import PROMISE_METHODS
+from bughunt.concepts.iterations import iteration_of
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, string_of
+from bughunt.syntax.shapes import dotted, next_call, string_of
 
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "%", "<", ">", "<=", ">=", "neg"})
 _OF_A_PROMISE = PROMISE_METHODS | {"close", "send", "throw", "cancel", "abort", "__await__", "unwrap", "constructor"}
-_TAKES_VALUES = frozenset(
-    {"JSON.parse", "JSON.stringify", "String", "Number", "parseInt", "parseFloat", "Object.keys", "Object.entries"}
-    | {"Object.values", "Buffer.from", "len", "int", "float", "sorted", "list", "json.dumps", "json.loads", "jsonify"}
-    | {"JSONResponse", "JsonResponse", "NextResponse.json", "Response.json", "c.json", "enumerate", "dict", "bool"}
+_SERIALISES = frozenset(
+    {"JSON.stringify", "json.dumps", "jsonify", "JSONResponse", "JsonResponse", "NextResponse.json", "Response.json"}
+    | {"c.json"}
+)
+_CONVERTS = frozenset(
+    {"JSON.parse", "String", "Number", "parseInt", "parseFloat", "Object.keys", "Object.entries", "Object.values"}
+    | {"Buffer.from", "len", "int", "float", "sorted", "list", "json.loads", "enumerate", "dict", "bool"}
 )
 _RESPONDS = Pattern(r"(res|response|reply)(\.\w+\(\))*\.(json|send|render)$|render(_template)?$|.*TemplateResponse$")
 _MAX_BINDINGS = 20
@@ -102,7 +106,31 @@ def _is_sent_off(node: Node) -> bool:
         is_recursion = isinstance(node, ir.Call) and dotted(node.callee) == function.name
         return is_recursion or function.returns is None or not is_awaitable_type(function.returns)
     call = node.parent
+    is_converted = isinstance(call, ir.Call) and node is call.argument(0) and dotted(call.callee) in _CONVERTS
+    return is_converted or is_serialised(node)
+
+
+def is_serialised(node: Node) -> bool:
+    """Whether it is encoded, or sent in a response, alone or as a field of a record."""
+    call = node.parent
+    if isinstance(call, ir.Field) and isinstance(call.parent, ir.Record):
+        return is_serialised(call.parent)
     if not (isinstance(call, ir.Call) and node in call.args):
         return False
     callee = dotted(call.callee)
-    return (node is call.args[0] and callee in _TAKES_VALUES) or bool(_RESPONDS.regex.match(callee))
+    return (node is call.args[0] and callee in _SERIALISES) or bool(_RESPONDS.regex.match(callee))
+
+
+def has_items_worked_on(collection: Node) -> bool:
+    """Whether a loop or a callback over it works on each item, and never waits for one."""
+    each = next_call(collection) or collection.parent
+    iteration = iteration_of(each) if each else None
+    if iteration is None or iteration.collection is not collection:
+        return False
+    item = iteration.item
+    if isinstance(item, ir.Loop) and (item.is_async or item.kind != "each"):
+        return False
+    target = item.target if isinstance(item, ir.Loop | ir.Param) else None
+    variable = variable_of(target) if target else None
+    uses = [use for use in variable.uses if iteration.node.contains(use)] if variable else []
+    return isinstance(target, ir.Record) or (any(map(is_worked_on, uses)) and not any(map(is_waited_for, uses)))

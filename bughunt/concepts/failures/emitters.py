@@ -2,6 +2,7 @@
 
 In the topic "emitters" the role "emitter" marks the call that makes one, and `fails` says when it emits `error`.
 `is_local` marks one that has no peer, and `only_by_hand` one that fails only by its own `emit("error")`.
+`accepts` marks a server, whose callback is given an emitter for each peer.
 """
 
 from __future__ import annotations
@@ -37,7 +38,13 @@ def unheard_emitters(repo: Repo, call: ir.Call) -> Iterator[Emitter]:
     if call.is_python or (model := model_of(repo, call, "emitters")) is None or is_script(module):
         return
     value, user = user_of(call)
-    variable = variable_of(user.target) if isinstance(user, ir.Assign) else None
+    holder = user.target if isinstance(user, ir.Assign) else None
+    if model.get("accepts"):
+        callback = call.args[-1] if call.args else None
+        if not (isinstance(callback, ir.Function) and callback.params):
+            return
+        holder = callback.params[0].target
+    variable = variable_of(holder) if holder else None
     uses: list[Node] = [*variable.uses] if variable else [value]
     is_exported = variable is not None and module.line_text(call.line).startswith("export")
     if not (uses or is_exported) or not all(map(_stays_unheard, uses)):

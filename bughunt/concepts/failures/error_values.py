@@ -9,7 +9,9 @@ from __future__ import annotations
 from bughunt.resolve.calls import model_of, names_listed
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import External, lineage, origin_of, resolve
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
+from bughunt.syntax.flow import always_exits
 
 _SUFFIXES = ("Error", "Exception")
 _OTHER_NAMES = ("Denied", "NotFound", "Forbidden", "Unauthorized", "DoesNotExist", "404", "BadRequest", "Invalid")
@@ -38,6 +40,18 @@ def builds_error(repo: Repo, call: ir.Call) -> bool:
 
 def _is_error_class(origin: str) -> bool:
     return origin.endswith(_SUFFIXES) or ".exceptions." in origin
+
+
+def is_forgotten(call: ir.Call) -> bool:
+    """Whether a branch that goes on keeps the value in a local variable, and at most sets its fields."""
+    holder = call.parent
+    if not (isinstance(holder, ir.Assign) and call.name.endswith(_SUFFIXES) and call.enclosing(ir.If)):
+        return False
+    variable = variable_of(holder.target)
+    if variable is None or variable.scope is not call.function or holder.parent is None or always_exits(holder.parent):
+        return False
+    fields = (use.parent for use in variable.uses)
+    return all(isinstance(f, ir.Member) and isinstance(f.parent, ir.Assign) and f.parent.target is f for f in fields)
 
 
 def is_also_response(repo: Repo, error: ir.Call) -> bool:

@@ -16,6 +16,7 @@ from bughunt.concepts.failures.handlers import promise_handler, stands_in_finall
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.throwing import absorbs_failures, always_throws
 from bughunt.concepts.forms import calls_chained_on
+from bughunt.concepts.routes.finder import route_of
 from bughunt.core.naming import words
 from bughunt.resolve.calls import arguments_by_param, callee_of, imported_packages, model_of, names_listed
 from bughunt.resolve.manifests import depends_on
@@ -29,6 +30,7 @@ from bughunt.syntax.shapes import dotted, is_null, quoted, root_of
 
 _CALLBACKS = frozenset({"callback", "cb", "done"})
 _CALLED_OFF = (("aborted",), ("cancelled",), ("canceled",), ("destroyed",), ("settled",), ("finished",))
+_HANGS_UP = frozenset({"destroy", "end", "next"})
 _FAILING = frozenset({"fail", "error", "deny", "forbidden", "unauthorized"})
 _MAX_USES = 400
 _MAX_HANDLERS = 50
@@ -80,7 +82,16 @@ def _debt(repo: Repo, function: ir.Function) -> Debt | None:
     replies = [reply for use in mentions if (reply := _reply(repo, use))]
     if kind == "callback" and not any(reply.is_error or is_null(reply.call.argument(0)) for reply in replies):
         return None  # A listener or a visitor, which need not be called exactly once.
-    return Debt(function, kind, channels[0].name, _with_helpers(function, mentions), replies) if replies else None
+    debt = Debt(function, kind, channels[0].name, _with_helpers(function, mentions), replies)
+    return debt if replies or _bare_statuses(repo, debt) else None
+
+
+def _bare_statuses(repo: Repo, debt: Debt) -> list[ir.Call]:
+    """`res.status(204);` as a statement of an Express route, which sends nothing."""
+    calls = [c for c in debt.function.find(ir.Call) if c.name == "status" and dotted(c.receiver) == debt.channel]
+    bare = [each for each in calls if isinstance(each.parent, ir.Block)]
+    route = route_of(repo, debt.function) if bare else None
+    return bare if route and route.framework == "express" else []
 
 
 def _with_helpers(owner: ir.Function, mentions: list[ir.Name]) -> list[ir.Name]:
@@ -158,8 +169,9 @@ def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
 
     def answers(step: Node) -> bool:
         is_call = isinstance(step.parent, ir.Block) and isinstance(step, ir.Call | ir.Await)
-        return any(step.contains(use) for use in debt.mentions) or (is_call and always_throws(repo, step))
+        return any(step.contains(use) for use in ways_out) or (is_call and always_throws(repo, step))
 
+    ways_out = [*debt.mentions, *_other_ways_out(repo, debt)]
     for function in _carriers(debt):
         exits = reach_after(function, until=answers).exits
         silent = [each for each in exits if isinstance(each, ir.Return) and _is_no_answer(each.value, debt)]
@@ -174,9 +186,24 @@ def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
             and function in reach_after(handler.body, until=answers).exits
         ]
         yield from ((end, occasion_of(end)) for end in (*silent, *catches) if not _is_idle_handler(repo, end))
-        if function in exits and not catches and (branch := _silent_branch(function.body, debt)):
-            yield branch
+        if function in exits and not catches:
+            statuses = _bare_statuses(repo, debt) if function is debt.function and not debt.replies else []
+            if statuses and not debt.mentions:
+                yield statuses[-1], f"any request that reaches {quoted(statuses[-1])}, which sends nothing"
+            elif branch := _silent_branch(function.body, debt):
+                yield branch
     yield from _silent_rejections(debt)
+
+
+def _other_ways_out(repo: Repo, debt: Debt) -> Iterator[Node]:
+    """A step may answer whoever waits for the whole work, and a handler may hang up."""
+    for outer in debts(repo, debt.function.module):
+        if outer is not debt and outer.function.contains(debt.function):
+            yield from (use for use in outer.mentions if debt.function.contains(use))
+    request = variable_of(debt.function.params[0].target) if debt.kind == "response" else None
+    for use in request.uses if request else ():
+        if isinstance(use.statement, ir.Call) and use.statement.name in _HANGS_UP and root_of(use.statement) is use:
+            yield use
 
 
 def _silent_rejections(debt: Debt) -> Iterator[tuple[Node, str]]:

@@ -16,6 +16,7 @@ from bughunt.syntax.reach import reach_after
 from bughunt.syntax.shapes import dotted, is_null, quoted, unawaited, user_of
 
 _HARMLESS = frozenset({"log", "logger", "logging", "print", "time", "cursor", "len", "str", "sleep", "close", "now"})
+_IN_MEMORY = frozenset({"add", "append", "appendleft", "discard", "setdefault", "clear", "copy", "isinstance"})
 _REFUSALS = ("busy", "refused", "denied", "timeout", "unavailable", "failed")
 _VERDICTS = ("status", "state", "outcome")
 _GRANTS = ("acquired", "OK", True)
@@ -105,7 +106,11 @@ def _can_fail(repo: Repo, step: Node) -> bool:
         return False  # These fail only with the connection itself, and usually stand before the `try`.
     if not step.is_python:
         return bool(step.find(ir.Await)) or any(dotted(call.callee) == "JSON.parse" for call in calls)
-    return any(query_of(repo, call) or _HARMLESS.isdisjoint(words(dotted(call.callee))) for call in calls)
+    return any(query_of(repo, call) or not _is_harmless(call) for call in calls)
+
+
+def _is_harmless(call: ir.Call) -> bool:
+    return call.name in _IN_MEMORY or not _HARMLESS.isdisjoint(words(dotted(call.callee)))
 
 
 def way_out(exit: Node) -> str:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.concepts.transactions.writes import Write, is_same_table, values_of, writes
+from bughunt.concepts.transactions.writes import WRITE_VERBS, Write, is_same_table, values_of, write_of, writes
+from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.transactions.guards import compared_by
 from bughunt.facts.transactions.reads import Read, reads_behind
+from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
@@ -18,6 +20,7 @@ from bughunt.syntax.shapes import dotted, is_null, string_of
 
 _VERSIONS = frozenset({"version", "revision", "lock_version", "updated_at", "updatedAt"})
 _SELECTED = Pattern(r"(?s)^\s*select\s(.*?)\bfrom\b.*")
+_STORES = WRITE_VERBS | {"set", "store", "write"}
 _MAX_STEPS = 4
 
 
@@ -30,6 +33,7 @@ class Adjustment(NamedTuple):
 @memoised
 def adjustments(repo: Repo, module: ir.Module) -> list[Adjustment]:
     found = [each for write in writes(repo, module) if write.kind != "insert" for each in _of_write(repo, write)]
+    found += [each for call in module.find(ir.Call, deep=True) for each in _through_helper(repo, call)]
     for assign in module.find(ir.Assign, deep=True) if module.is_python else ():
         # A session writes a loaded row back by itself.
         if isinstance(assign.target, ir.Member) and (each := _adjusted(repo, assign.target.name, assign)):
@@ -58,12 +62,35 @@ def _of_write(repo: Repo, write: Write) -> Iterator[Adjustment]:
         return  # With its key cleared, the row is saved as a copy.
     yield from _extensions(repo, write)
     for column, value in values.items():
-        adjustment = _adjusted(repo, column, value)
-        if adjustment is None or (write.table and not is_same_table(adjustment.read.query.table, write.table)):
-            continue
-        compared = compared_by(repo, write)
-        if column not in compared and compared.isdisjoint(_VERSIONS):
+        if (adjustment := _adjusted(repo, column, value)) and _overwrites(repo, write, adjustment):
             yield adjustment if isinstance(value, ir.Assign) else adjustment._replace(node=write.node)
+
+
+def _through_helper(repo: Repo, call: ir.Call) -> Iterator[Adjustment]:
+    """`set_balance(account, balance + amount)`, where the helper writes its parameter as it comes."""
+    if _STORES.isdisjoint(words(call.name)[:1]) or call.function is None:
+        return
+    given = (*call.args, *(field.value for field in call.keywords))
+    if not any(reads_behind(repo, term) for value in given for term in operands_of(repo, value)):
+        return
+    helper = callee_of(repo, call)
+    if helper is None:
+        return
+    arguments = arguments_by_param(call, helper)
+    for write in filter(None, (write_of(repo, each) for each in helper.find(ir.Call))):
+        for column, value in values_of(repo, write).items() if write.kind == "update" else ():
+            stored = value.value if isinstance(value, ir.Assign) and value.operator == "=" else value
+            sites = [each.site for each in reaching(stored)] if isinstance(stored, ir.Name) else []
+            argument = next((each for param, each in arguments.items() if sites == [param]), None)
+            if argument and (adjustment := _adjusted(repo, column, argument)) and _overwrites(repo, write, adjustment):
+                yield adjustment._replace(node=call)
+
+
+def _overwrites(repo: Repo, write: Write, adjustment: Adjustment) -> bool:
+    """Whether it goes to the table that was read, and tests neither the old value nor a version."""
+    if write.table and not is_same_table(adjustment.read.query.table, write.table):
+        return False
+    return compared_by(repo, write).isdisjoint({adjustment.column, *_VERSIONS})
 
 
 def _extensions(repo: Repo, write: Write) -> Iterator[Adjustment]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.queries.finder import query_of
+from collections.abc import Iterator
+
+from bughunt.concepts.queries.finder import queries, query_of
 from bughunt.concepts.routes.finder import route_of
 from bughunt.concepts.transactions.control import controls_in, role_of
 from bughunt.concepts.transactions.regions import transaction_at
-from bughunt.concepts.transactions.writes import Write, write_of
+from bughunt.concepts.transactions.writes import Write, write_of, writes
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.pattern import Pattern
 from bughunt.facts.summaries import effects_of
@@ -21,7 +23,7 @@ from bughunt.snapshots.kinds import MIGRATION_PATH, Language
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, can_follow
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, root_of, string_of, unawaited
+from bughunt.syntax.shapes import dotted, root_of, string_of, unawaited, user_of
 
 _MANUAL_COMMIT = Pattern(
     r"(psycopg2?|a?i?o?sqlite3?|pymysql|MySQLdb|mysql\.connector)\.connect\(\)|psycopg2\.pool.*\.getconn\(\)"
@@ -36,6 +38,20 @@ _END_OF_REQUEST = (
     "SQLALCHEMY_COMMIT_ON_TEARDOWN",
     "middleware",
 )
+
+
+def writes_and_edits(repo: Repo, module: ir.Module) -> Iterator[Write]:
+    """Also a session's look-up of a row whose fields are then set and never read, with the last such field as `row`."""
+    yield from writes(repo, module)
+    for query in queries(repo, module) if module.is_python and module.mentions(b"session") else ():
+        holder = user_of(query.node)[1]
+        variable = variable_of(holder.target) if isinstance(holder, ir.Assign) else None
+        if query.library != "sqlalchemy" or query.kind != "select" or variable is None or len(variable.bindings) > 1:
+            continue
+        fields = [use.parent for use in variable.uses if not isinstance(use.parent, ir.If | ir.Op)]
+        edits = [each for each in fields if each and isinstance(each.parent, ir.Assign) and each.parent.target is each]
+        if edits and edits == fields and variable.scope is query.node.function:
+            yield Write(query.node, "update", query.table, query, edits[-1])
 
 
 def discarded_at(repo: Repo, write: Write) -> Node | None:

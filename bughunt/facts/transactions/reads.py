@@ -22,7 +22,9 @@ _FETCHES = frozenset({"fetchone", "fetchall"})
 _CONVERSIONS = frozenset(
     {"len", "int", "float", "bool", "list", "Decimal", "Number", "parseInt", "parseFloat", "get", "round"}
 )
-_LOOKS_UP = frozenset({"get", "find", "select", "fetch", "load", "count", "exists", "has", "next", "lookup", "taken"})
+_LOOKS_UP = frozenset(
+    {"get", "find", "select", "fetch", "load", "read", "by", "count", "exists", "has", "next", "lookup", "taken"}
+)
 _ORDERINGS = frozenset({"<", "<=", ">", ">="})
 _LIMIT = Pattern(r"limit|quota|maximum|max_")
 _ENFORCES_LIMIT = Pattern(r"(throw|raise|assert|check|ensure|enforce)(?!\w*rate)\w*(limit|quota)")
