@@ -29,6 +29,29 @@ export function check(form) {
   if (!form.name) new Error("no name");
 }
 """
+RETRY = """
+import requests
+from . import part0
+
+@app.get("/rates")
+def rates():
+    while True:
+        try:
+            return requests.get(RATES, timeout=5).json()
+        except requests.ConnectionError:
+            %s
+"""
+GIVES_UP = """
+import subprocess
+from . import part0
+
+%s
+def draw():
+    try:
+        return subprocess.Popen(["draw-map"]).wait(timeout=5)
+    except subprocess.TimeoutExpired:
+        return None
+"""
 OUTSIDE = VIEW % 'partner.url + "/es/search"'
 CASES = [
     ("no-timeout", "shop/views.py", OUTSIDE, True),
@@ -37,6 +60,10 @@ CASES = [
     ("no-timeout", "shop/views.py", VIEW % '"http://localhost:9200/_search"', False),
     ("no-timeout", "shop/cmd/views.py", OUTSIDE, False),
     ("no-timeout", "shop/views.backup.py", OUTSIDE, False),
+    ("unbounded-retry", "shop/views.py", RETRY % "pass", True),
+    ("unbounded-retry", "shop/views.py", RETRY % "time.sleep(1)", False),
+    ("child-survives-timeout", "shop/views.py", GIVES_UP % '@app.get("/map")', True),
+    ("child-survives-timeout", "shop/views.py", GIVES_UP % "@cache", False),
     ("unawaited-call", "shop/store.py", ROLLBACK % "raise", False),
     ("unawaited-call", "shop/store.py", ROLLBACK % "return False", True),
     ("error-not-raised", "frontend/form.js", DROPPED, False),
@@ -215,3 +242,15 @@ def test_a_name_that_many_files_lack_is_a_packages_global(project):
     assert len(project.report("scan", "--rule", "undefined-name")["findings"]) == 1
     project.commit({"shop/b.js": source, "shop/c.js": source})
     assert project.report("scan", "--rule", "undefined-name")["findings"] == []
+
+
+@pytest.mark.parametrize(("step", "is_firm"), [("flatten", True), ("sendReceipt", False)])
+def test_an_await_may_be_taken_off_a_message_on_purpose(project, step, is_firm):
+    source = _script(
+        f"async function {step}(form) {{ await part.work(form); }}\n"
+        f"exports.finish = async (form) => {{\n  %s{step}(form);\n  return form;\n}};\n"
+    )
+    project.commit({"shop/a.js": source % "await ", "shop/part.js": ""} | {f"shop/part{n}.py": "" for n in range(20)})
+    project.write({"shop/a.js": source % ""})
+    findings = project.report("diff", "--rule", "unawaited-call")["findings"]
+    assert [each["severity"] != "low" for each in findings] == [is_firm]

@@ -184,6 +184,66 @@ CASES = {
             room.guests -= 1
             room.lock.release()
         """,
+    "unreleased-resource/reports.py": """
+        def total(day):
+            connection = pool.getconn()  # expect: unreleased-resource medium
+            cursor = connection.cursor()
+            cursor.execute("SELECT sum(amount) FROM sales WHERE day = %s", (day,))
+            pool.putconn(connection)
+        """,
+    "unreleased-resource/turns.ts": """
+        import { Mutex } from "async-mutex";
+        const mutex = new Mutex();
+
+        export async function bump(id) {
+          const release = await mutex.acquire(); // expect: unreleased-resource medium
+          await pool.query("UPDATE posts SET bumped = now() WHERE id = $1", [id]);
+          release();
+        }
+        """,
+    "lost-update/shop.py": """
+        @app.post("/buy")
+        def buy(request):
+            item = Item.objects.get(pk=request.POST["item"])
+            item.stock -= 1  # expect: lost-update medium
+            item.save()
+
+        @app.post("/look")
+        def look(request):
+            item = Item.objects.get(pk=request.POST["item"])
+            item.views += 1  # expect: lost-update low
+            item.save()
+        """,
+    "query-escapes-transaction/moves.js": """
+        export async function archive(id) {
+          const client = await pool.connect();
+          await client.query("BEGIN");
+          await pool.query("DELETE FROM mail WHERE id = $1", [id]); // expect: query-escapes-transaction medium
+          await client.query("INSERT INTO archive (id) VALUES ($1)", [id]);
+          await client.query("COMMIT");
+        }
+        """,
+    "lock-outside-transaction/claims.js": """
+        export async function take() {
+          const free = await pool.query("SELECT id FROM seats FOR UPDATE"); // expect: lock-outside-transaction medium
+          await pool.query("UPDATE seats SET taken = true WHERE id = $1", [free.rows[0].id]);
+        }
+        """,
+    "effect-before-commit/activity.py": """
+        from celery import shared_task
+        from django.db import transaction
+
+        @shared_task
+        def note(key): ...
+
+        def record_event(key):
+            note.delay(key)
+
+        @transaction.atomic
+        def open_account(name):
+            account = Account.objects.create(name=name)
+            record_event(account.pk)  # expect: effect-before-commit low
+        """,
     "max-plus-one/numbers.py": """
         def issue():
             Invoice.objects.create(number=Invoice.objects.count() + 1)  # expect: max-plus-one

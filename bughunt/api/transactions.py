@@ -30,7 +30,7 @@ from bughunt.facts.transactions.early_sends import early_sends
 from bughunt.facts.transactions.escapes import Escape, client_behind, escapes_from, is_handle_misplaced
 from bughunt.facts.transactions.guards import GuardedWrite, compared_by, guarded_writes, key_of, refuses
 from bughunt.facts.transactions.inherited import transactions_around_sends
-from bughunt.facts.transactions.joining import goes_to_pool, transactions_in_use
+from bughunt.facts.transactions.joining import goes_to_pool, is_pool, transactions_in_use
 from bughunt.facts.transactions.leaks import is_kept_for_endless_loop, is_leak_harmful
 from bughunt.facts.transactions.left_open import is_handed_in, left_open_by
 from bughunt.facts.transactions.locks import can_interleave, runs_alone
@@ -46,4 +46,4 @@ from bughunt.facts.transactions.sends import is_read_back, made_beside
 from bughunt.facts.transactions.sessions import FailedSession, failed_sessions
 from bughunt.facts.transactions.signals import is_signalled_in_transaction
 from bughunt.facts.transactions.sql_races import SqlRace, sql_races
-from bughunt.facts.transactions.stakes import is_only_a_rank, is_scarce, must_not_repeat
+from bughunt.facts.transactions.stakes import is_money_or_stock, is_only_a_rank, is_scarce, must_not_repeat

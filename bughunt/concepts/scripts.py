@@ -17,6 +17,8 @@ _BUILD_PATH = Pattern(
 )
 """Less certain than `_SCRIPT_PATH`: a service can have a `docker` folder or a `builder` of its own."""
 _SIDE_PATH = Pattern(r"(^|/)(cmd|[\w-]+[-_]cli|docker[-_]\w+|build|release|packaging)/|\.(backup|bak|old|orig)\.\w+$")
+_READS_ARGUMENTS = (b"argparse", b"@click.", b"typer.", b"sys.argv", b"docopt")
+_SERVES = (b".route(", b"@app.", b"uvicorn", b"serve_forever", b"while True")
 _SAMPLE_PATH = Pattern(
     r"(^|/)(docs?|examples?\w*|samples?|demos?|cookbooks?|cookiecutter|testing|e2e|\w*tests|deprecated|legacy)/"
 )
@@ -42,6 +44,8 @@ def is_beside_the_service(module: ir.Module) -> bool:
     """Likely a command-line, build or release file, or a backup copy. A `#!` line is no sign: services have one too."""
     if _BUILD_PATH.search(module.path) or _SIDE_PATH.search(module.path):
         return True
+    if module.is_python:
+        return module.holds(b"__main__") and module.holds(*_READS_ARGUMENTS) and not module.holds(*_SERVES)
     return b"process.argv[" in module.source and b"export" not in module.source and b".listen(" not in module.source
 
 

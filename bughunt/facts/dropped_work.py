@@ -10,10 +10,14 @@ from bughunt.concepts.failures.process import survives_rejections
 from bughunt.concepts.failures.stakes import is_best_effort
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.scripts import is_one_off, is_script
+from bughunt.core.naming import words
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.calls import libraries
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
+from bughunt.syntax.shapes import symbol_of
+
+_TELLS = frozenset({"send", "mail", "email", "publish", "broadcast", "emit", "log", "audit", "webhook", "trigger"})
 
 
 def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
@@ -30,7 +34,7 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return dropped.could_wait or is_in_full_sight(repo, call)
     if runs_in_browser(repo, call.module):
         return False
-    if _has_lost_its_await(repo, call) and not dropped.is_excused:
+    if _has_lost_its_await(repo, call) and not (dropped.is_excused or _may_be_set_free(repo, dropped)):
         return True
     if is_in_full_sight(repo, call):
         return dropped.is_all_a_try_guards or not dropped.looks_deliberate(repo)
@@ -80,4 +84,14 @@ def _is_first_lost_step(repo: Repo, dropped: Dropped) -> bool:
 def _has_lost_its_await(repo: Repo, call: ir.Call) -> bool:
     """Whether the change took `await` from in front of this very call."""
     before, awaited = repo.before.text(call.module.path) if repo.before else "", f"await {call.text}"
-    return before.count(awaited) > repo.text(call.module.path).count(awaited)
+    if repo.before is None or before.count(awaited) <= repo.text(call.module.path).count(awaited):
+        return False
+    old = repo.before.module(call.module.path)
+    waits = old.find(ir.Await, deep=True) if old else ()
+    return any(each.text == awaited and symbol_of(each) == symbol_of(call) for each in waits)
+
+
+def _may_be_set_free(repo: Repo, dropped: Dropped) -> bool:
+    """People take `await` off a mail, a log or a long job on purpose, to answer sooner."""
+    is_message = not _TELLS.isdisjoint(words(dropped.call.name))
+    return is_message or is_best_effort(dropped.call) or dropped.looks_deliberate(repo)

@@ -1,13 +1,15 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, always_before, callee_of, ir, place_of, resolve, rule
+from bughunt.api.outside import waiter_of
 from bughunt.api.processes import Handle, Spawn, spawns
+from bughunt.api.queries import is_in_full_sight
 
 _STOPS = Pattern(r"kill|terminate|send_signal|abort|stop|restart|clean_?up|destroy|shut_?down|dispose")
 _GIVES_UP = Pattern(r"reject|resolve\(.*timed?[_ ]?out")
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns, is_unproven=True)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=spawns)
 def child_survives_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     """The host gives up on a child after a timeout, but leaves it running.
 
@@ -15,6 +17,7 @@ def child_survives_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Each timeout strands a process, and a reused child's late reply answers the next call.
 
     Fires on: a timer that rejects or reports a timeout, or a wait with a timeout, where nothing then kills the child.
+    In a grown project it is low, unless a request or a job reaches a Python wait whose handler takes the timeout.
 
     Quiet on: `subprocess.run` and the `timeout` and `signal` options, which kill it themselves.
     """
@@ -25,12 +28,15 @@ def child_survives_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         calls = [call for part in aftermath for call in part.find(ir.Call, deep=True)]
         calls += [inner for call in calls if (callee := callee_of(repo, call)) for inner in callee.find(ir.Call)]
         if not any(_STOPS.search(call.name) for call in calls):
+            is_caught = expiry.is_python and any("Timeout" in part.text for part in aftermath)
+            is_sure = (is_caught and waiter_of(repo, expiry) is not None) or is_in_full_sight(repo, expiry)
             yield Finding(
                 expiry,
                 bug=f"the timeout does not kill {spawn.label}",
                 trigger=f"{spawn.label} runs past the limit: {place_of(expiry)} gives up, and the child keeps running",
                 remedy="call `kill()` on the child when the time is up" + ", then wait for it" * expiry.is_python,
                 subject=spawn.label,
+                severity=None if is_sure else Severity.LOW,
             )
 
 

@@ -2,13 +2,14 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, conditions_at, did_you_mean, rule, words
 from bughunt.api.processes import Exchange, exchanges, keys_read, keys_written
+from bughunt.api.queries import is_in_full_sight
 
 _FAILURE_KEYS = ("error", "err", "errors", "exception", "traceback")
 _ANY_KEY = frozenset({"id", "ids", "name", "type", "url", "at", "is"})
 _VERDICT_KEYS = ("ok", "success", "status", "type")
 
 
-@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=exchanges, is_unproven=True)
+@rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=exchanges)
 def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
     """One side of a process or queue boundary reads a JSON key that the other never writes, or ignores one it does.
 
@@ -16,7 +17,8 @@ def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
     silent default. An `error` key that nobody reads turns a failure into a success.
 
     Fires on: a host and the script or worker thread that it runs, in either language, and an enqueuer and its task or
-    worker. Changing either side is caught.
+    worker. Changing either side is caught. In a grown project it is low, unless the read raises a KeyError, or the
+    same words are written in another spelling.
 
     Quiet on: messages built or passed on by code that cannot be followed, an optional key with no near twin, and extra
     keys in a reply.
@@ -35,7 +37,9 @@ def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
         if near or is_needed:
             twin = next((each for each in unread if f"`{each}`" in hint), next(iter(near or unread or written.values)))
             explained.add(twin)
-            outcome = "raises a KeyError" if same[0].node.is_python and is_needed else "gets no value"
+            raises = same[0].node.is_python and is_needed
+            outcome = "raises a KeyError" if raises else "gets no value"
+            is_sure = raises or words(twin) == words(key) or is_in_full_sight(repo, same[0].node)
             yield Finding(
                 same[0].node,
                 bug=f"{exchange.reader} reads `{key}`, which {exchange.writer} never writes",
@@ -44,10 +48,12 @@ def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
                 remedy=f"use one spelling on both sides, or write `{key}`.{hint}",
                 subject=key,
                 related=[(written.values[twin][0], f"writes `{twin}`")],
+                severity=None if is_sure else Severity.LOW,
             )
     for key in (each for each in unread if each not in explained and reads and is_all_read):
         is_failure = key in _FAILURE_KEYS and not any(read.key in _VERDICT_KEYS for read in reads)
         if is_failure if exchange.is_reply else not exchange.is_shared:
+            severity = None if exchange.is_reply else Severity.MEDIUM
             yield Finding(
                 written.values[key][0],
                 bug=f"{exchange.writer} writes `{key}`, which {exchange.reader} never reads",
@@ -57,7 +63,7 @@ def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
                 remedy=f"read `{key}` in {exchange.reader}",
                 subject=key,
                 related=[(reads[0].node, "reads the message")],
-                severity=None if exchange.is_reply else Severity.MEDIUM,
+                severity=severity if is_in_full_sight(repo, written.values[key][0]) else Severity.LOW,
             )
 
 

@@ -23,10 +23,9 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     request or the caller hangs.
 
     Fires on: a `return`, a `catch` or a branch that ends a request handler, a Node-style function or a promise's
-    executor with no answer, when other paths give one; a route that only sets a status.
-    In a grown project it is low unless the path is a written
-    `return` that no answer can come before, or a request handler's `catch` of a database, network or disk failure, and
-    always in a developer's tool.
+    executor with no answer, when other paths give one; a route that only sets a status. In a grown project it is low
+    unless the path is a written `return` that no answer can come before, or a request handler's `catch` of a database,
+    network or disk failure, and always in a developer's tool.
 
     Quiet on: a path that throws, or hands `res`, `next` or the callback to other code; a helper that answers only
     sometimes and leaves the rest to its caller; Fastify, which answers when the handler's promise resolves; the `catch`

@@ -16,8 +16,8 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
     Fires on: an unawaited async call, or a variable that holds one, used as a condition, compared with a literal,
     indexed, unpacked, put into text, stored in a column, placed in a response, a template's context or the object that
     an async function returns, or handed to a helper that needs the plain value. In a grown project it is low unless a
-    declaration or a model says that the call is async, and when a method is called on a library's result, which may be
-    a stream or a builder; and for a JavaScript function that only ever gives `true`.
+    declaration or a model says that the call is async, and when a method is called on a JavaScript library's result,
+    which may be a stream or a builder; and for a JavaScript function that only ever gives `true`.
 
     Quiet on: a promise that is only awaited later, returned, collected or chained; a variable that caches a promise and
     is tested for being set; a query builder; a field of a GraphQL result; the methods that jQuery and Bluebird add.
@@ -32,7 +32,7 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
     else:
         trigger = f"any run of {place_of(call)} that reaches {quoted(node.parent or node)}: it gets the {kind} itself"
     function = async_callee(repo, call)
-    may_be_an_object = next_call(node) is not None and function is None
+    may_be_an_object = next_call(node) is not None and function is None and not call.is_python
     is_declared = call.name not in PROMISE_METHODS and is_known_pending(repo, call) and not may_be_an_object
     is_harmful = is_declared and (call.is_python or function is None or not _only_gives_true(function))
     can_await = call.function is None or call.function.is_async

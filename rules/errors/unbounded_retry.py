@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_endless, place_of, quoted, rule, words
 from bughunt.api.failures import Retry, retries
+from bughunt.api.outside import outside_call, waiter_of
 from bughunt.api.queries import is_in_full_sight
 
 _STARTS_UP = (("init",), ("setup",), ("startup",), ("wait",))
@@ -14,8 +15,9 @@ def unbounded_retry(retry: Retry, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a failure that lasts holds the request or the worker for ever, and its error never reaches anyone.
 
     Fires on: a loop or a recursive call that ends only on success; tenacity with no `stop`; a Celery task with
-    `max_retries=None`; a count of attempts that is compared with a limit and never changes. In a grown project all but
-    the last are low: there, waiting for ever is often the design.
+    `max_retries=None`; a count of attempts that is compared with a limit and never changes. In a grown project,
+    where waiting for ever is often the design, only the last is medium, and a request's outside call that is
+    retried with no pause.
 
     Quiet on: a count, a deadline or any other way out; a worker's or poller's loop, which goes round on success too; a
     narrow handler for a passing conflict; start-up code that waits, with pauses, for a service to come up.
@@ -33,8 +35,17 @@ def unbounded_retry(retry: Retry, repo: Repo) -> Iterator[Finding]:
         remedy=f"give up on {what} after a few attempts and raise the last error"
         + ("" if retry.pauses else "; wait between them"),
         subject=dotted(retry.attempt or retry.node).rpartition(".")[2],
-        severity=None if stuck or is_in_full_sight(repo, retry.node) else Severity.LOW,
+        severity=None
+        if stuck or _spins_in_a_request(repo, retry) or is_in_full_sight(repo, retry.node)
+        else Severity.LOW,
     )
+
+
+def _spins_in_a_request(repo: Repo, retry: Retry) -> bool:
+    if retry.pauses or retry.attempt is None or not outside_call(repo, retry.attempt):
+        return False
+    waiter = waiter_of(repo, retry.node)
+    return waiter is not None and waiter.kind == "request"
 
 
 def _is_meant_to_wait(retry: ir.Node) -> bool:

@@ -30,7 +30,7 @@ def effect_before_commit(transaction: Transaction, repo: Repo) -> Iterator[Findi
     medium for a job that can start at once and needs what the transaction holds: it is given a new row's key, or reads
     a table or an attribute that was just written. So it is for a job from a save hook (from `post_save`, where
     a row is added in an atomic block or under `ATOMIC_REQUESTS`), and for any send in full sight. It is low
-    otherwise, as for a job that retries, in a script, or on a queue of the project's own.
+    otherwise, as for a job that retries or only records an event, in a script, or on a queue of the project's own.
 
     Quiet on: `on_commit` and `afterCommit` callbacks; a send that is handed the transaction, as an outbox is; a send
     on the way to a rollback; a transaction that only reads; an awaited in-process queue, such as p-queue; a Django

@@ -29,8 +29,9 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the lock ends with its own statement and protects nothing. Django raises instead, which is high.
 
     Fires on: a locking read that is not given the transaction, or that no transaction surrounds in its function or its
-    callers, or that comes just before the function opens one. Outside full sight it is low, except under Django, and
-    for a Sequelize lock that has no `transaction` and whose row then decides a write.
+    callers, or that comes just before the function opens one. Outside full sight it is low, except under Django, on a
+    pool when the function goes on to write that table, and for a Sequelize lock that has no `transaction` and whose row
+    then decides a write.
 
     Quiet on: an atomic caller; `ATOMIC_REQUESTS`; a lazy query that is evaluated inside the transaction; drivers that
     begin a transaction by themselves; a connection that a helper was given first; a single statement that locks and

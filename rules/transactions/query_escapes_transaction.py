@@ -21,6 +21,7 @@ from bughunt.api.transactions import (
     client_behind,
     escapes_from,
     is_handle_misplaced,
+    is_pool,
     made_beside,
     transactions_in_use,
     writing_calls_in,
@@ -37,9 +38,10 @@ def query_escapes_transaction(transaction: Transaction, repo: Repo) -> Iterator[
     Fires on: the global client or the pool used in place of the handle, and a Sequelize call with no `transaction`,
     directly or in a helper, or with it in the wrong argument; a Python write through a connection of its own, as in a
     nested `engine.begin()`. A write to a table that the transaction has locked is high. Outside full sight only a
-    JavaScript ORM's query is medium: a write in the same file that another follows, one that refers to a new row or
-    misplaces the handle, a write by a helper that is handed the outer client, or a read of a row that the transaction
-    has written. The rest are low. A transaction whose handle no query is given is reported once.
+    JavaScript ORM's query, or one sent straight to a pool, is medium: a write in the same file that another follows,
+    one that refers to a new row or misplaces the handle, a write by a helper that is handed the outer client, or a read
+    of a row that the transaction has written. The rest are low. A transaction whose handle no query is given is
+    reported once.
 
     Quiet on: projects whose queries join ambiently (AsyncLocalStorage, CLS, Django); a service built on the handle;
     work in a `catch`, which is meant to outlive the rollback; a call that is not waited for.
@@ -86,7 +88,8 @@ def _finding(repo: Repo, escape: Escape, transaction: Transaction) -> Finding | 
     else:
         return None
     is_by_orm = query.sql is None and not call.is_python  # Other handles are known only by their names.
-    is_firm = (is_shown and is_by_orm and not is_migration(repo, call.module.path)) or is_in_full_sight(repo, call)
+    is_known = is_by_orm or (effect.is_direct and is_pool(repo, query.handle))
+    is_firm = (is_shown and is_known and not is_migration(repo, call.module.path)) or is_in_full_sight(repo, call)
     handle = f"`{dotted(transaction.handle)}`" if isinstance(transaction.handle, ir.Name) else "the transaction"
     return Finding(
         call,

@@ -25,11 +25,11 @@ def unreleased_resource(holding: Holding, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: each skipped release shrinks the pool or leaves the lock held, until everything waits.
 
-    Fires on: a release that an early return or a failing call skips, and a connection that is never released.
-    It is medium where a tested return or raise skips the release of a mutex or of a shared pool's connection, where
-    that connection's own failing query does, for a connection that each call takes and none releases, and in full
-    sight. Otherwise it is low, as it is where Python closes a forgotten connection, and where only a `SELECT 1` can
-    fail.
+    Fires on: a release that an early return or a failing call skips, and a connection that is never released. It is
+    medium where a tested return or raise skips the release of a mutex or of a shared pool's connection, where that
+    connection's own failing query does, or any query or outside call under a mutex, for a connection that each call
+    takes and none releases, and in full sight. Otherwise it is low, as it is where Python closes a forgotten
+    connection, and where only a `SELECT 1` can fail.
 
     Quiet on: `finally` and `with`; a connection that is returned, stored or handed to a helper that closes it; a path
     on which the lock was refused; a pool that is shut down; a script or a `main`, whose process ends anyway; a worker

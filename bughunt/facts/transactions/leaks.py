@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.resources.holdings import Holding
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.transactions.joining import is_shared
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import origin_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, is_discarded
 
@@ -30,7 +32,7 @@ def is_leak_harmful(repo: Repo, holding: Holding, exit: ir.Node, is_planned: boo
         return not is_minor and is_in_full_sight(repo, taken)
     runs_once = not any(each.params for each in taken.ancestors() if isinstance(each, ir.Function))
     if holding.what == "lock":
-        is_shown = is_planned and _is_plain_mutex(taken)
+        is_shown = _is_plain_mutex(repo, taken) and (is_planned or _can_surely_fail(repo, exit))
     elif not releases and (runs_once or holding.is_lent):
         is_shown = False
     elif holding.what == "connection":
@@ -48,9 +50,14 @@ def _only_pings(holding: Holding) -> bool:
     return bool(sent) and all(_PING.fullmatch(each.args[0].text) for each in sent)
 
 
-def _is_plain_mutex(taken: ir.Call) -> bool:
+def _can_surely_fail(repo: Repo, exit: ir.Node) -> bool:
+    return not isinstance(exit, ir.Scope) and contact_in(repo, exit) is not None
+
+
+def _is_plain_mutex(repo: Repo, taken: ir.Call) -> bool:
     """Any other lock mostly expires, and an early exit may be the one on which it was refused."""
-    is_blocking = taken.name == "acquire" and not taken.args and not taken.keywords and is_discarded(taken)
+    is_untested = is_discarded(taken) or origin_of(repo, taken.receiver or taken).endswith(".Mutex()")
+    is_blocking = taken.name == "acquire" and not taken.args and not taken.keywords and is_untested
     return is_blocking and not {"lock", "mutex"}.isdisjoint(words(dotted(taken.receiver)))
 
 
@@ -61,8 +68,9 @@ def _is_own_query(holding: Holding, exit: ir.Node) -> bool:
         return False
     guarded = holding.releases[0].enclosing(ir.Try)
     failing = guarded.body if guarded and guarded.body.contains(holding.node) else exit
-    is_step = not isinstance(failing, ir.Scope)
+    is_step, holder = not isinstance(failing, ir.Scope), dotted(holding.holder)
+    cursors = (each for each in holding.node.scope.find(ir.Assign) if dotted(each.value) == f"{holder}.cursor()")
+    handles = {holder, *(dotted(each.target) for each in cursors)}
     return is_step and any(
-        dotted(call.receiver) == dotted(holding.holder) and call not in holding.releases
-        for call in failing.find(ir.Call)
+        dotted(call.receiver) in handles and call not in holding.releases for call in failing.find(ir.Call)
     )

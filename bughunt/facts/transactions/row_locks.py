@@ -5,11 +5,11 @@ from __future__ import annotations
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.transactions.control import autocommits, trait_of
 from bughunt.concepts.transactions.regions import transaction_at, transactions
-from bughunt.concepts.transactions.writes import write_of
+from bughunt.concepts.transactions.writes import is_same_table, write_of
 from bughunt.core.naming import words
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.transactions.callers import may_be_in_transaction
-from bughunt.facts.transactions.joining import is_detached
+from bughunt.facts.transactions.joining import is_detached, is_pool
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
@@ -19,6 +19,9 @@ from bughunt.syntax.shapes import dotted, next_call, root_of, user_of
 def is_lock_relied_on(repo: Repo, query: Query, lock: ir.Node) -> bool:
     if is_in_full_sight(repo, lock):
         return True
+    if is_pool(repo, query.handle):
+        later = (write_of(repo, call) for call in lock.scope.find(ir.Call) if lock.end <= call.start)
+        return any(write and is_same_table(write.table, query.table) for write in later)
     if trait_of(repo, query.library, "joins") != "option":
         return False  # Any helper may have begun a transaction on the connection.
     holder = user_of(lock)[1]

@@ -30,6 +30,7 @@ _RETRIES_ON_ABSENCE = Pattern(r"autoretry_for[^)\]]*(\bException|DoesNotExist)")
 _SAVED_ROW = Pattern(r"""\w+(\[|\.(get|pop)\()["']instance["'][^.]*$""")
 _ADDS_ROW = ("insert", "upsert")
 _ALIAS_STEPS = 3
+_ONLY_RECORDS = Pattern(r"^(track|audit)\b|^(record|log) (event|activity|action|metric)|\b(analytics|telemetry)\b")
 
 
 def is_read_back(repo: Repo, send: Effect[str], transaction: Transaction) -> bool:
@@ -37,6 +38,8 @@ def is_read_back(repo: Repo, send: Effect[str], transaction: Transaction) -> boo
     first, keys = send.calls[0], _keys_in(send.call) or _keys_in(send.calls[0])
     if send.what != "job" or not keys or _is_postponed(repo, send.call):
         return False
+    if any(_ONLY_RECORDS.search(" ".join(words(call.name))) for call in send.calls):
+        return False  # It notes the key, and does not look the row up.
     job = enqueue_of(repo, send.call) if send.call.is_python else None
     target = definition_of(repo, job.target) if job else None
     task = target if isinstance(target, ir.Function) else None

@@ -4,21 +4,11 @@ from __future__ import annotations
 
 from bughunt.core.naming import words
 
-_SCARCE = frozenset(
-    {"balance", "credit", "fund", "wallet", "coin", "stock", "inventory", "seat", "capacity", "booking", "reservation"}
-    | {
-        "ticket",
-        "coupon",
-        "gift",
-        "promo",
-        "invite",
-        "voucher",
-        "redemption",
-        "licence",
-        "license",
-        "attempt",
-        "verification",
-    }
+_AMOUNTS = frozenset({"balance", "credit", "fund", "coin", "stock", "inventory"})
+_SCARCE = (
+    _AMOUNTS
+    | {"wallet", "seat", "capacity", "booking", "reservation", "ticket", "coupon", "gift", "promo", "invite", "voucher"}
+    | {"redemption", "licence", "license", "attempt", "verification"}
 )
 _NEVER_TWICE = frozenset(
     {"user", "account", "customer", "wallet", "order", "invoice", "payment", "payout", "refund", "receipt", "booking"}
@@ -29,6 +19,10 @@ _NEVER_TWICE = frozenset(
 def is_scarce(text: str) -> bool:
     """Whether it names money, stock or tries at a secret, of which one too many is a loss."""
     return any(word.removesuffix("s") in _SCARCE for word in words(text))
+
+
+def is_money_or_stock(column: str) -> bool:
+    return any(word.removesuffix("s") in _AMOUNTS for word in words(column))
 
 
 def must_not_repeat(table: str | None) -> bool:
