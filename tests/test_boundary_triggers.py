@@ -19,6 +19,17 @@ ASKING_HOST = """
     console.log(JSON.parse(execFileSync(process.env.PYTHON, ["child.py"], { input })).score);
 """
 CHILD_START = "import json, sys\nrequest = json.load(sys.stdin)\n"
+CELERY_HOST = """
+    from celery import Celery
+
+    app = Celery(broker="memory://", task_always_eager=True)
+
+    @app.task(name="label")
+    def label(parcel):
+        return f"weighs {parcel['grams']}"
+
+    print(label.delay(%s).get())
+"""
 
 
 class Scenario(NamedTuple):
@@ -308,6 +319,42 @@ SCENARIOS = [
         ('"SANDBOX"])', '"SANDBOX"], env={"SANDBOX": "on"})'),
         "unconfined",
         "sandboxed",
+    ),
+    Scenario(
+        "task-arguments-mismatch",
+        {"host.py": CELERY_HOST % '{"grams": 7}, express=True'},
+        (", express=True", ""),
+        "unexpected keyword argument",
+        "weighs 7",
+    ),
+    Scenario(
+        "payload-key-mismatch", {"host.py": CELERY_HOST % '{"gram": 7}'}, ('"gram"', '"grams"'), "KeyError", "weighs 7"
+    ),
+    Scenario(
+        "value-json-cannot-carry",
+        {"host.py": CELERY_HOST % '{"grams": {7}}'},
+        ("{7}", "[7]"),
+        "not JSON serializable",
+        "weighs [7]",
+    ),
+    Scenario(
+        "broken-commit-callback",
+        {
+            "host.py": """
+            from django.conf import settings
+            from django.db import transaction
+
+            settings.configure(DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}})
+            sent = []
+            with transaction.atomic():
+                for number in (1, 2):
+                    transaction.on_commit(lambda: sent.append(number))
+            print(sent)
+        """
+        },
+        ("lambda:", "lambda number=number:"),
+        "[2, 2]",
+        "[1, 2]",
     ),
     Scenario(
         "type-check-always-passes",

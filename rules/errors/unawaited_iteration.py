@@ -13,6 +13,7 @@ from bughunt.api import (
     rule,
 )
 from bughunt.api.asynchrony import Batch, batches, is_meant_to_wait, is_relied_on
+from bughunt.api.failures import failing_step
 from bughunt.api.queries import is_in_full_sight
 
 _FATES = {
@@ -38,7 +39,7 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
     function reads what it sets, or it changes stored data that a later step or a caller waits for.
 
     Quiet on: `Promise.all(items.map(…))`, also with a `filter` that reads no field; an array of promises that is kept
-    or returned; a `forEach` whose callback handles its own errors when nothing comes after it.
+    or returned; a `forEach` whose callback handles its own errors, when nothing comes after it or it only tidies up.
     """
     node, items, place = batch.node, quoted(batch.collection), place_of(batch.node)
     if batch.fate == "dropped" and not is_relied_on(repo, batch):
@@ -55,7 +56,9 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
     else:
         calls = f"the async calls of `{batch.verb}` over {items}" if batch.verb else f"the async calls in {items}"
         bug = f"{calls} are {_FATES[batch.fate]}, so nothing waits for them"
-        effect = "runs none of them" if node.is_python else "goes on before they finish, and a failure is unhandled"
+        effect = "runs none of them" if node.is_python else "goes on before they finish"
+        if not node.is_python and (batch.callback is None or failing_step(repo, batch.callback)):
+            effect += ", and a failure is unhandled"
         if batch.fate == "used":
             effect = f"gets a {'coroutine' if node.is_python else 'promise'} in place of its result"
         trigger = f"{items} has an item: {place} {effect}"

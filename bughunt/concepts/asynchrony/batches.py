@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bughunt.concepts.asynchrony.pending import TOPIC, is_async, is_pending
 from bughunt.concepts.asynchrony.sinks import has_items_worked_on, is_serialised
 from bughunt.concepts.browser import runs_in_browser
+from bughunt.concepts.failures.stakes import is_best_effort
 from bughunt.concepts.failures.throwing import failing_step
 from bughunt.concepts.iterations import iterations
 from bughunt.resolve.calls import model_of
@@ -122,6 +123,9 @@ def is_relied_on(repo: Repo, batch: Batch) -> bool:
         return False
     if not runs_in_browser(repo, batch.node.module) and failing_step(repo, callback):
         return True
+    waited = [each.value for each in callback.find(ir.Await)]
+    if waited and all(isinstance(each, ir.Call) and is_best_effort(each) for each in waited):
+        return False
     is_followed = bool(reach_after(batch.node, until=lambda step: False).steps)
     return _waits(callback) and is_followed and function is not None and function.is_async
 

@@ -28,6 +28,7 @@ _BEST_EFFORT = frozenset(
     | {"cache", "ping", "heartbeat", "rollback", "unlink", "rm", "rmtree", "rmdir", "temp", "tmp", "teardown", "del"}
     | {"exit", "prefetch", "preload", "warm", "try", "safe", "safely", "maybe", "optional", "quietly", "sentry"}
     | {"release", "unsubscribe", "abort", "sleep", "slack", "progress", "seen", "stats", "welcome", "effort"}
+    | {"drop"}
 )
 _FOCUSED = 3
 """A `try` of more statements than this is not about any one read or minor step."""
