@@ -34,7 +34,8 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return dropped.could_wait or is_in_full_sight(repo, call)
     if runs_in_browser(repo, call.module):
         return False
-    if _has_lost_its_await(repo, call) and not (dropped.is_excused or _may_be_set_free(repo, dropped)):
+    is_lost = _has_lost_its_await(repo, call) and not dropped.is_excused
+    if is_lost and (is_in_full_sight(repo, call) or not _may_be_set_free(repo, dropped)):
         return True
     if is_in_full_sight(repo, call):
         return dropped.is_all_a_try_guards or not dropped.looks_deliberate(repo)

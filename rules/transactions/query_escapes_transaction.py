@@ -12,7 +12,6 @@ from bughunt.api import (
     variable_of,
     words,
 )
-from bughunt.api.migrations import is_migration
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.transactions import (
     Escape,
@@ -23,6 +22,7 @@ from bughunt.api.transactions import (
     is_handle_misplaced,
     is_pool,
     made_beside,
+    runs_alone,
     transactions_in_use,
     writing_calls_in,
 )
@@ -89,7 +89,7 @@ def _finding(repo: Repo, escape: Escape, transaction: Transaction) -> Finding | 
         return None
     is_by_orm = query.sql is None and not call.is_python  # Other handles are known only by their names.
     is_known = is_by_orm or (effect.is_direct and is_pool(repo, query.handle))
-    is_firm = (is_shown and is_known and not is_migration(repo, call.module.path)) or is_in_full_sight(repo, call)
+    is_firm = (is_shown and is_known and not runs_alone(repo, call.module)) or is_in_full_sight(repo, call)
     handle = f"`{dotted(transaction.handle)}`" if isinstance(transaction.handle, ir.Name) else "the transaction"
     return Finding(
         call,
