@@ -2,14 +2,16 @@
 
 from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.failures.emitters import Emitter, unheard_emitters
-from bughunt.concepts.failures.error_values import builds_error, builds_response, is_also_response, is_forgotten
+from bughunt.concepts.failures.error_values import builds_error, builds_response, is_forgotten, is_returned_by_mistake
 from bughunt.concepts.failures.handlers import Handler, handlers, is_logging, is_tidying
 from bughunt.concepts.failures.idle_tests import is_under_idle_test
 from bughunt.concepts.failures.late import escaping_step, is_guarded_in_vain
 from bughunt.concepts.failures.losses import loss_in
 from bughunt.concepts.failures.misused_errors import crashes_in
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
+from bughunt.concepts.failures.overruns import overruns
 from bughunt.concepts.failures.process import survives_exceptions, survives_rejections
+from bughunt.concepts.failures.python_version import seems_python_2
 from bughunt.concepts.failures.replies import Debt, Reply, debts, is_answered_by_framework, unanswered_exits
 from bughunt.concepts.failures.results import result_gaps
 from bughunt.concepts.failures.retries import Retry, retries

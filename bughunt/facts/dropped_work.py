@@ -23,10 +23,12 @@ _TELLS = frozenset({"send", "mail", "email", "publish", "broadcast", "emit", "lo
 def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
     """Whether the code shows that the work was meant to be waited for, and that dropping it does harm."""
     call = dropped.call
+    if dropped.only_counts and not dropped.never_runs:
+        return False
     if _is_not_missed(repo, call) and not is_in_full_sight(repo, call):
         return False
     if dropped.never_runs:
-        is_noticed = is_script(call.module) and call.is_python  # Python warns whoever runs it.
+        is_noticed = is_script(call.module)  # Whoever runs it sees that nothing happened.
         return (is_known_pending(repo, call) and not is_noticed) or is_in_full_sight(repo, call)
     if dropped.is_left_out_of_batch or (dropped.outlives_transaction(repo) and not dropped.is_excused):
         return not is_script(call.module)
@@ -58,7 +60,7 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
 
 def _is_not_missed(repo: Repo, call: ir.Call) -> bool:
     """A step of a migration's `down`, a rollback that happens anyway, or a read that nothing uses."""
-    if call.function is not None and call.function.name == "down" and is_one_off(call.module.path):
+    if "down" in symbol_of(call).split(".") and is_one_off(call.module.path):
         return True
     query = query_of(repo, call) if isinstance(call.parent, ir.Assign) else None
     return (query is not None and query.kind == "select") or _is_rollback_before_raise(repo, call)

@@ -37,7 +37,7 @@ def _speaks_for_itself(repo: Repo, outside: OutsideCall, is_reached: bool) -> bo
     if is_small(repo) or serves_requests(repo, call):
         return True
     is_endless = call.is_python or not seconds_allowed(repo, outside)
-    return is_endless and (outside.url is None or chooser_of(repo, outside.url) not in ("code", "settings"))
+    return is_endless and (outside.url is None or chooser_of(repo, outside.url) == "data")
 
 
 def _is_run_directly(repo: Repo, use: ir.Node) -> bool:

@@ -27,10 +27,11 @@ def shell_injection(function: ir.Function, repo: Repo) -> Iterator[Finding]:
             if source is None or dotted(part) in seen:
                 continue
             seen.add(dotted(part))
+            is_whole_request = source.text.endswith(("url", "request", "req"))
             yield Finding(
                 part if part.module is module else call,
                 bug=f"{quoted(part)} comes from the request and is put into a shell command",
-                trigger=f"send `{_PAYLOAD}` as {quoted(part if source.text.endswith('url') else source)}: "
+                trigger=f"send `{_PAYLOAD}` as {quoted(part if is_whole_request else source)}: "
                 "the shell runs `id`, whatever quotes stand around it",
                 remedy=f"run the program with no shell and pass {quoted(part)} as one item of its argument list",
                 subject=dotted(part),

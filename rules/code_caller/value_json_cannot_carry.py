@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Language, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
+from bughunt.api.failures import is_logging, is_script, seems_python_2
 from bughunt.api.processes import ROW, Encoding, encodings, enqueues, is_json_job, task_decorator, uncarried_in
 from bughunt.api.queries import is_in_full_sight
 
@@ -48,16 +49,19 @@ def value_json_cannot_carry(encoding: Encoding, repo: Repo) -> Iterator[Finding]
 
     Fires on: such a value, also inside a record, a helper's result or a loaded row's field, given to an encoder, a JSON
     request or response, or a job. A helper may give it on a path that is not taken, and a task's result may never be
-    stored, so those are low unless the code is in full sight.
+    stored, so those are low unless the code is in full sight. So is a script, and an item that is lost from a log or an
+    error.
 
     Quiet on: an encoder with a converter (`default=`, `cls=`, a replacer), the kinds that a library converts itself,
-    and queues that pickle.
+    queues that pickle, and Python 2's strings and lists.
     """
     for part, kind in (found for value in encoding.values for found in uncarried_in(repo, value)):
         language = part.module.language
         if kind in encoding.carries or (kind == "BigInt" and repo.mentioning("BigInt.prototype", language)):
             continue
         if encoding.carries and repo.mentioning("pickle", language) and _is_pickled(repo):
+            continue
+        if kind in ("byte string", "lazy sequence") and seems_python_2(repo, part.module):
             continue
         outcome, remedy = _OUTCOMES.get(
             kind, ("raises a TypeError", f"send {_CONVERSIONS.get(kind, 'it as a string')}")
@@ -66,6 +70,7 @@ def value_json_cannot_carry(encoding: Encoding, repo: Repo) -> Iterator[Finding]
             outcome, remedy = "writes `null` in its place", "send a finite number, or an explicit `null`"
         is_near = part.module is encoding.node.module
         is_direct = isinstance(encoding.node, ir.Call) and part.scope is encoding.node.scope
+        is_minor = (kind in _OUTCOMES and _is_only_shown(encoding.node)) or is_script(part.module)
         yield Finding(
             part if is_near else encoding.node,
             bug=f"{quoted(part)} is a {kind}, which JSON cannot carry",
@@ -73,8 +78,14 @@ def value_json_cannot_carry(encoding: Encoding, repo: Repo) -> Iterator[Finding]
             remedy=remedy,
             subject=f"{kind} {dotted(part)}",
             related=[(encoding.node, "encoded here") if is_near else (part, "made here")],
-            severity=None if is_direct or is_in_full_sight(repo, encoding.node) else Severity.LOW,
+            severity=None if (is_direct and not is_minor) or is_in_full_sight(repo, encoding.node) else Severity.LOW,
         )
+
+
+def _is_only_shown(encoder: ir.Node) -> bool:
+    """In the text of an error or a log, which merely says less than it should."""
+    statement = encoder.statement
+    return isinstance(statement, ir.Raise) or (isinstance(statement, ir.Call) and is_logging(statement))
 
 
 def _is_pickled(repo: Repo) -> bool:

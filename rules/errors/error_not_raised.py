@@ -1,23 +1,17 @@
-import re
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, dotted, ir, is_null, place_of, resolve, rule, words
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, rule
 from bughunt.api.asynchrony import runs_in_browser
 from bughunt.api.failures import (
     builds_error,
     builds_response,
-    is_also_response,
     is_forgotten,
+    is_returned_by_mistake,
     is_script,
     is_under_idle_test,
     occasion_of,
 )
 from bughunt.api.queries import is_in_full_sight
-
-_MAKES_ERRORS = frozenset(
-    {"error", "errors", "err", "exception", "exc", "failure", "map", "convert", "translate", "wrap", "normalize", "to"}
-    | {"resolve"}  # GraphQL raises what a resolver returns.
-)
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=ir.Call)
@@ -38,20 +32,14 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     expect one; a class that callers test the result for; an HTTP error that Flask, Pyramid or aiohttp sends when it is
     returned.
     """
-    parent, function = call.parent, call.function
+    parent = call.parent
     if isinstance(parent, ir.Block) or is_forgotten(call):
         is_response = isinstance(parent, ir.Block) and builds_response(repo, call)
         if not (is_response or builds_error(repo, call)):
             return
         bug = f"`{dotted(call.callee)}` is built and dropped"
         effect = "carries on as if nothing were wrong"
-    elif isinstance(parent, ir.Return) and function and builds_error(repo, call) and _gives_results(repo, function):
-        if (
-            is_also_response(repo, call)
-            or "type: ignore" in call.module.line_text(call.line)
-            or _is_a_known_result(repo, call)
-        ):
-            return
+    elif is_returned_by_mistake(repo, call):
         is_response = False
         bug = f"`{dotted(call.callee)}` is returned, not raised"
         effect = "ends normally, and its caller gets the error as a result"
@@ -78,30 +66,3 @@ def _is_minor(repo: Repo, error: ir.Call) -> bool:
     is_aside = is_front_end or is_script(error.module) or is_under_idle_test(repo, error)
     is_loud = not is_returned and error.name == "reject"
     return (may_be_asked_for or is_aside or is_loud) and not is_in_full_sight(repo, error)
-
-
-def _is_a_known_result(repo: Repo, error: ir.Call) -> bool:
-    """Whether the project's own error class is returned by design: code tests its values for that class."""
-    if not isinstance(resolve(repo, error.callee), ir.Class):
-        return False
-    tested = Pattern(rf"isinstance\([^()]*\b{re.escape(error.name)}\b|instanceof {re.escape(error.name)}\b")
-    paths = repo.mentioning(error.function.name, error.module.language) if error.function else []
-    return any(tested.search(repo.text(path)) for path in paths)
-
-
-def _gives_results(repo: Repo, function: ir.Function) -> bool:
-    declared = function.returns.text if function.returns else ""
-    owner = " ".join(words(function.owner.name)[-1:]) if function.owner else ""
-    if not function.name or not _MAKES_ERRORS.isdisjoint(words(f"{function.name} {declared} {owner}")):
-        return False
-    if any(not _MAKES_ERRORS.isdisjoint(words(param.name)[-1:]) for param in function.params):
-        return False
-    values = [each.value for each in function.find(ir.Return) if each.value]
-    errors = [each for each in values if isinstance(each, ir.Call) and builds_error(repo, each)]
-    results = [each for each in values if each not in errors and (each.is_python or not isinstance(each, ir.Literal))]
-    results = [each for each in results if not is_null(each)]
-    return (
-        bool(function.find(ir.Raise))
-        or bool(results)
-        or not isinstance(function.body.statements[-1], ir.Return | ir.If)
-    )

@@ -21,11 +21,12 @@ def missing_return(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     """
     for node, silent, effect in result_gaps(repo, function):
         is_dropped = bool(silent.find(ir.Return))
+        subject = place_of(silent) if silent.name else f"a callback in {place_of(silent)}"
         yield Finding(
             node,
-            bug=f"{place_of(silent)} " + ("works out a value and drops it" if is_dropped else "returns nothing"),
+            bug=f"{subject} " + ("works out a value and drops it" if is_dropped else "returns nothing"),
             trigger=f"{occasion_of(node)} in {place_of(node)}: {effect}".replace("any call in", "any call of"),
-            remedy="return or assign the value" if is_dropped else f"return the result from {place_of(silent)}",
+            remedy="return or assign the value" if is_dropped else f"return the result from {subject}",
             subject=silent.name,
             related=[] if silent is function else [(silent.body.statements[-1], "ends with no value")],
             severity=Severity.LOW if is_script(node.module) or runs_in_browser(repo, node.module) else None,

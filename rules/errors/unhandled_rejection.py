@@ -5,6 +5,8 @@ from bughunt.api.asynchrony import Registration, registrations, runs_in_browser
 from bughunt.api.failures import contact_in, failing_step, is_guarded_in_vain, is_script, survives_rejections
 from bughunt.api.queries import is_in_full_sight
 
+_ANSWERS = frozenset({"res", "response", "reply", "next", "resolve", "callback", "cb", "done", "ack", "socket", "ws"})
+
 
 @rule(seam=Seam.ERRORS, severity=Severity.MEDIUM, on=registrations)
 def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Finding]:
@@ -15,8 +17,8 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
 
     Fires on: an async listener, timer or completion callback that throws, or awaits something that can fail, outside
     any `try`. It is low during a shutdown, and for the message that gives a child process its job. In a grown project
-    it is also low unless a database, network or disk failure leaves a client hanging: in a completion callback, or in a
-    listener of one of Node's own events that is given a socket or a response.
+    it is also low unless a database, network or disk failure leaves a client hanging: in a completion callback that
+    owes an answer, or in a listener of one of Node's own events that is given a socket or a response.
 
     Quiet on: a callback that catches its own errors; libraries that catch for it; front-end code; Python, where the
     event loop logs the error; background work in a project that handles `unhandledRejection`.
@@ -49,7 +51,10 @@ def _leaves_a_client_waiting(repo: Repo, registration: Registration) -> bool:
     """A completion callback, or a listener that is given a socket or a response and whose failure ends the process."""
     if registration.call.is_new or registration.may_be_awaited or not registration.is_waited_on:
         return False
-    return not (registration.is_listener and survives_rejections(repo, registration.call.module))
+    if registration.is_listener:
+        return not survives_rejections(repo, registration.call.module)
+    around = (each for each in registration.callback.ancestors() if isinstance(each, ir.Function))
+    return any(param.name in _ANSWERS for each in (registration.callback, *around) for param in each.params)
 
 
 def _is_at_an_end(call: ir.Call) -> bool:

@@ -27,7 +27,7 @@ def session_used_after_failure(failed: FailedSession, repo: Repo) -> Iterator[Fi
     yield Finding(
         use,
         bug=f"`{dotted(use.callee)}` needs `{session}`, which the handler does not roll back",
-        trigger=f"`{dotted(failing.callee)}` on line {failing.line} breaks a constraint: the handler takes that error, "
+        trigger=f"`{dotted(failing.callee)}` on line {failing.line} fails to write: the handler takes that error, "
         f"and line {use.line} raises PendingRollbackError",
         remedy=f"call `{session}.rollback()` first in the handler, or put the write in `{session}.begin_nested()`",
         subject=failing.name,

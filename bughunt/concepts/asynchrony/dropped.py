@@ -31,10 +31,11 @@ from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, can_follow
 from bughunt.syntax.reach import reach_after
-from bughunt.syntax.shapes import dotted, next_call, root_of
+from bughunt.syntax.shapes import dotted, next_call, root_of, string_of
 
 _GUARDS = (("assert",), ("enforce",), ("validate",), ("verify",))
 _CHECKS = frozenset({"check", "ensure", "require", "required"})
+_COUNTS = frozenset({"count", "counter", "incr", "increment", "gauge", "stat"})
 _STARTS = (("start",), ("run",), ("launch",), ("scan",), ("schedule",))
 _WAITS = (("wait", "for"), ("wait", "until"))
 _LEFT_TO_RUN = Pattern(
@@ -64,6 +65,12 @@ class Dropped(NamedTuple):
     def is_guard(self) -> bool:
         """By its name it is there to throw, and so to stop what follows."""
         return words(self.call.name)[:1] in _GUARDS
+
+    @property
+    def only_counts(self) -> bool:
+        """`countEvent("login")`, whose name and fixed label mark it as a metric."""
+        is_labelled = any(string_of(each) for each in self.call.args)
+        return is_labelled and not _COUNTS.isdisjoint(words(self.call.name))
 
     @property
     def is_left_out_of_batch(self) -> bool:
@@ -126,7 +133,8 @@ class Dropped(NamedTuple):
         if query and query.kind in ("update", "delete") and any(query_of(repo, each) for each in later):
             return True
         client = call.receiver if model_of(repo, call, TOPIC) else None
-        handed = {each.id for each in (*call.args, client) if isinstance(each, ir.Name)}
+        given = (each for each in call.args if (own := variable_of(each)) and isinstance(own.scope, ir.Function))
+        handed = {each.id for each in (*given, client) if isinstance(each, ir.Name)}
         return any(dotted(each.receiver) in handed for each in later)
 
     @property

@@ -6,13 +6,22 @@ Its `returnable` lists the modules whose errors are responses as well.
 
 from __future__ import annotations
 
+import re
+
+from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import model_of, names_listed
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import External, lineage, origin_of, resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits
+from bughunt.syntax.shapes import is_null
 
+_MAKES_ERRORS = frozenset(
+    {"error", "errors", "err", "exception", "exc", "failure", "map", "convert", "translate", "wrap", "normalize", "to"}
+    | {"resolve"}  # GraphQL raises what a resolver returns.
+)
 _SUFFIXES = ("Error", "Exception")
 _OTHER_NAMES = ("Denied", "NotFound", "Forbidden", "Unauthorized", "DoesNotExist", "404", "BadRequest", "Invalid")
 
@@ -54,7 +63,7 @@ def is_forgotten(call: ir.Call) -> bool:
     return all(isinstance(f, ir.Member) and isinstance(f.parent, ir.Assign) and f.parent.target is f for f in fields)
 
 
-def is_also_response(repo: Repo, error: ir.Call) -> bool:
+def _is_also_response(repo: Repo, error: ir.Call) -> bool:
     """Whether a framework sends the error as a response when a handler returns it."""
     packages = names_listed(repo, "errors", "returnable")
     return origin_of(repo, error.callee).startswith(tuple(packages))
@@ -64,3 +73,40 @@ def builds_response(repo: Repo, call: ir.Call) -> bool:
     """Whether the call makes a response that has no effect unless it is returned."""
     model = model_of(repo, call, "errors")
     return model is not None and model.role == "response"
+
+
+def is_returned_by_mistake(repo: Repo, call: ir.Call) -> bool:
+    """Whether it builds an error that its function returns, where other paths give ordinary results."""
+    function = call.function
+    if not (isinstance(call.parent, ir.Return) and function and builds_error(repo, call)):
+        return False
+    if not _gives_results(repo, function) or "type: ignore" in call.module.line_text(call.line):
+        return False
+    return not (_is_also_response(repo, call) or _is_a_known_result(repo, call))
+
+
+def _is_a_known_result(repo: Repo, error: ir.Call) -> bool:
+    """Whether the project's own error class is returned by design: code tests its values for that class."""
+    if not isinstance(resolve(repo, error.callee), ir.Class):
+        return False
+    tested = Pattern(rf"isinstance\([^()]*\b{re.escape(error.name)}\b|instanceof {re.escape(error.name)}\b")
+    paths = repo.mentioning(error.function.name, error.module.language) if error.function else []
+    return any(tested.search(repo.text(path)) for path in paths)
+
+
+def _gives_results(repo: Repo, function: ir.Function) -> bool:
+    declared = function.returns.text if function.returns else ""
+    owner = " ".join(words(function.owner.name)[-1:]) if function.owner else ""
+    if not function.name or not _MAKES_ERRORS.isdisjoint(words(f"{function.name} {declared} {owner}")):
+        return False
+    if any(not _MAKES_ERRORS.isdisjoint(words(param.name)[-1:]) for param in function.params):
+        return False
+    values = [each.value for each in function.find(ir.Return) if each.value]
+    errors = [each for each in values if isinstance(each, ir.Call) and builds_error(repo, each)]
+    results = [each for each in values if each not in errors and (each.is_python or not isinstance(each, ir.Literal))]
+    results = [each for each in results if not is_null(each)]
+    return (
+        bool(function.find(ir.Raise))
+        or bool(results)
+        or not isinstance(function.body.statements[-1], ir.Return | ir.If)
+    )

@@ -18,6 +18,7 @@ from bughunt.concepts.failures.throwing import absorbs_failures, always_throws
 from bughunt.concepts.forms import calls_chained_on
 from bughunt.concepts.routes.finder import route_of
 from bughunt.core.naming import words
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import arguments_by_param, callee_of, imported_packages, model_of, names_listed
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
@@ -29,7 +30,7 @@ from bughunt.syntax.reach import reach_after
 from bughunt.syntax.shapes import dotted, is_null, quoted, root_of
 
 _CALLBACKS = frozenset({"callback", "cb", "done"})
-_CALLED_OFF = (("aborted",), ("cancelled",), ("canceled",), ("destroyed",), ("settled",), ("finished",))
+_CALLED_OFF = Pattern(r"(aborted|cancell?ed|destroyed|settled|finished|closed|timed_?out|responded|replied)$")
 _HANGS_UP = frozenset({"destroy", "end", "next"})
 _FAILING = frozenset({"fail", "error", "deny", "forbidden", "unauthorized"})
 _MAX_USES = 400
@@ -71,7 +72,7 @@ def _debt(repo: Repo, function: ir.Function) -> Debt | None:
         kind, channels = "response", params[1:]
     elif params and isinstance(parent, ir.Call) and parent.is_new and parent.name == "Promise":
         kind, channels = "promise", params
-    elif params and params[-1].name in _CALLBACKS:
+    elif params and params[-1].name in _CALLBACKS and not _is_handed_a_release(function):
         kind, channels = "callback", params[-1:]
     else:
         return None
@@ -84,6 +85,11 @@ def _debt(repo: Repo, function: ir.Function) -> Debt | None:
         return None  # A listener or a visitor, which need not be called exactly once.
     debt = Debt(function, kind, channels[0].name, _with_helpers(function, mentions), replies)
     return debt if replies or _bare_statuses(repo, debt) else None
+
+
+def _is_handed_a_release(function: ir.Function) -> bool:
+    """The `done` of a pool's `(error, client, done)` gives the client back, and answers nobody."""
+    return len(function.params) == 3 and function.params[-1].name == "done" and takes_error_first(function)
 
 
 def _bare_statuses(repo: Repo, debt: Debt) -> list[ir.Call]:
@@ -240,7 +246,7 @@ def _is_idle_handler(repo: Repo, end: Node) -> bool:
 def _is_called_off(end: Node) -> bool:
     """`if (this.aborted) return`: nobody waits for the answer any more."""
     branch = end.enclosing(ir.If)
-    return branch is not None and words(dotted(branch.test))[-1:] in _CALLED_OFF
+    return branch is not None and bool(_CALLED_OFF.search(dotted(branch.test)))
 
 
 def _is_no_answer(value: Node | None, debt: Debt) -> bool:

@@ -59,7 +59,10 @@ def start_of(repo: Repo, address: Node | None) -> Node | None:
     """The value that the address starts with, and that so chooses the host. None when it starts with fixed text."""
     start: Node | str | None = address
     written = definition_of(repo, address) if address else None
-    if isinstance(written, ir.Name) and len(bindings := reaching(written)) > 1 and bindings[0].value:
+    bindings = (
+        [each for each in reaching(written) if not each.is_bare_declaration] if isinstance(written, ir.Name) else []
+    )
+    if len(bindings) > 1 and bindings[0].value:
         written = definition_of(repo, bindings[0].value)  # The first page, of an address that then moves on.
     if isinstance(written, ir.Call) and written.name == "format" and (pattern := string_of(written.receiver)):
         start = (written.argument(0) or written) if pattern[0] == "{" or "://{" in pattern else None
