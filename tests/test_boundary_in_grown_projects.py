@@ -222,7 +222,7 @@ def test_a_broken_import_is_low_in_a_module_that_nothing_loads(user, expected):
     kept = (
         GROWN
         | PARTS_IN_USE
-        | {"shop/__init__.py": "", "shop/feeds.py": "from .models import Offer\n", "shop/urls.py": user}
+        | {"shop/__init__.py": "", "shop/feeds.py": "from .models import Offer\n", "shop/app.py": user}
     )
     base, head = (Snapshot.of_texts(kept | {"shop/models.py": f"class {name}: ...\n"}) for name in ("Offer", "Deal"))
     rules = [each for each in built_in_rules() if each.name == "missing-export"]

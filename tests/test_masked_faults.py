@@ -15,6 +15,9 @@ GROWN = {f"shop/part{number}.py": "" for number in range(20)} | {
         ("", "pass", "", "high"),
         ("", "open_box()", "", "low"),
         ("", "if order: open_box()", "", "high"),
+        ("", "mail.post()", "", "low"),
+        ("", "if hasattr(mail, 'post'): mail.post()", "", "high"),
+        ("LIMIT = sys.maxsize", "pass", "", "low"),
         ("from .mail import post", "pass", "", "low"),
         ("SENDER = mail.SENDER", "pass", "", "low"),
         ("", "pass", "def draft(:", "low"),
@@ -25,3 +28,9 @@ def test_a_fault_behind_another_is_low(project, top, step, end, expected):
     project.commit(GROWN | {"shop/views.py": source})
     findings = project.report("scan", "--rule", "call-arguments-mismatch")["findings"]
     assert [each["severity"] for each in findings] == [expected]
+
+
+def test_only_the_first_of_a_files_broken_imports_is_high(project):
+    project.commit(GROWN | {"shop/views.py": "from .mail import post, wrap\nfrom .part0 import confirm\n"})
+    findings = project.report("scan", "--rule", "missing-export")["findings"]
+    assert [(each["line"], each["severity"]) for each in findings] == [(1, "high"), (1, "high"), (2, "low")]

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, did_you_mean, ir, place_of, rule
-from bughunt.api.contracts import failure_of, is_aside, is_expected, is_masked
+from bughunt.api.contracts import failure_of, is_expected, rating_of_failure
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=ir.Call, is_local=True)
@@ -13,8 +13,8 @@ def call_arguments_mismatch(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Fires on: too many arguments, an unknown or repeated keyword, or a required parameter left out, in a call of a
     function, method, constructor or dataclass, or one handed to a thread, pool, `partial` or background task. Changing
-    either side is caught. Examples, migrations and `__main__` blocks are low.
-    So is a use that cannot be reached until a syntax error, a failing import or an undefined name is mended.
+    either side is caught. Examples, old migrations and `__main__` blocks are low.
+    So is a use that another sure failure always forestalls. One in a handler of every error is medium.
 
     Quiet on: what a spread may supply; a decorator that may change the parameters; a receiver of uncertain class, or
     with a subclass that takes the arguments; a call whose TypeError is caught by name.
@@ -32,5 +32,5 @@ def call_arguments_mismatch(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         remedy=f"match the call to `{callee.name}({', '.join(names)})`.{hint}",
         subject=f"{callee.name} {name}",
         related=[(callee, "defined here")],
-        severity=Severity.LOW if is_aside(repo, call) or is_masked(repo, call) else None,
+        severity=rating_of_failure(repo, call),
     )

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule
-from bughunt.api.contracts import Target, holds_for_all, is_aside, keeps_parameters
+from bughunt.api.contracts import Target, holds_for_all, keeps_parameters, rating_of_failure
 
 _ON_VALUES = ("<", "<=", ">", ">=", "+", "-", "*", "/", "//")
 
@@ -31,7 +31,7 @@ def function_not_called(function: ir.Function, repo: Repo) -> Iterator[Finding]:
                 trigger=f"{place_of(use)} reaches this line: {quoted(use)} never runs, and {outcome}",
                 remedy=f"call it: `{use.text}()`",
                 subject=use.text.rpartition(".")[2],
-                severity=Severity.LOW if is_aside(repo, use) else None,
+                severity=rating_of_failure(repo, use),
             )
 
 

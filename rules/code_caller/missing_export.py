@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, place_of, rule
-from bughunt.api.contracts import Absence, absent_imports, is_aside, is_compiled_by_babel, is_expected, is_masked
+from bughunt.api.contracts import Absence, absent_imports, is_compiled_by_babel, is_expected, rating_of_failure
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=absent_imports, is_local=True)
@@ -12,9 +12,8 @@ def missing_export(absence: Absence, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a Python or plain JavaScript import of a name that the module lacks, and a Python import of a module that
     its package lacks. Changing either side is caught. A small project may be an excerpt, so there the name must be near
-    a defined one, or have been removed. Examples, migrations and `__main__` blocks are low, as is a module that
-    nothing loads.
-    So is a use that cannot be reached until a syntax error, a failing import or an undefined name is mended.
+    a defined one, or have been removed. Examples, old migrations and `__main__` blocks are low, as are a module that
+    nothing loads and an import that another sure failure always forestalls.
 
     Quiet on: TypeScript, whose compiler reports it; a module with a star import, or that makes names at run time; a
     submodule that git ignores, that is imported on a condition, or that is a plugin; an import for type checkers only,
@@ -32,5 +31,5 @@ def missing_export(absence: Absence, repo: Repo) -> Iterator[Finding]:
         trigger=f"{occasion}: {effect}",
         remedy=f"import `{name}` from where it is defined.{hint}",
         subject=name,
-        severity=Severity.LOW if is_aside(repo, site) or is_masked(repo, site) else None,
+        severity=rating_of_failure(repo, site),
     )

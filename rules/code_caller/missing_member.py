@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, rule
-from bughunt.api.contracts import Absence, absent_members, is_aside, is_expected, is_masked
+from bughunt.api.contracts import Absence, absent_members, is_expected, rating_of_failure
 
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.HIGH, on=absent_members, is_local=True)
@@ -13,8 +13,8 @@ def missing_member(absence: Absence, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a Python attribute or a JavaScript call that the module lacks, or that the class, its bases and its
     subclasses all lack. Changing either side is caught. A small project may be an excerpt, so there the name must be
-    near a defined one, or have been removed. Examples, migrations and `__main__` blocks are low.
-    So is a use that cannot be reached until a syntax error, a failing import or an undefined name is mended.
+    near a defined one, or have been removed. Examples, old migrations and `__main__` blocks are low.
+    So is a use that another sure failure always forestalls. One in a handler of every error is medium.
 
     Quiet on: TypeScript, whose compiler reports it; a class with a library's base, a metaclass or `__getattr__`; a
     mixin; a module that makes names at run time; a name that other code sets, tests for or expects to be missing.
@@ -31,5 +31,5 @@ def missing_member(absence: Absence, repo: Repo) -> Iterator[Finding]:
         remedy=f"use a name that `{label}` has, or define `{name}` there.{hint}",
         subject=name,
         related=[(holder, "defined here")] if isinstance(holder, ir.Class) else [],
-        severity=Severity.LOW if is_aside(repo, use) or is_masked(repo, use) else None,
+        severity=rating_of_failure(repo, use),
     )

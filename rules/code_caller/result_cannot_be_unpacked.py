@@ -3,11 +3,11 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Repo, Seam, Severity, conditions_at, ir, place_of, quoted, rule, unawaited
 from bughunt.api.contracts import (
     holds_for_all,
-    is_aside,
     is_expected,
     keeps_parameters,
     likely_target,
     misshapen_result,
+    rating_of_failure,
 )
 from bughunt.api.queries import is_in_full_sight
 
@@ -48,5 +48,5 @@ def result_cannot_be_unpacked(assign: ir.Assign, repo: Repo) -> Iterator[Finding
             remedy=f"return {length} values on every path of `{callee.name}`, or test the result before unpacking it",
             subject=callee.name,
             related=[(result, "returned here")],
-            severity=None if is_firm and not is_aside(repo, assign) else Severity.LOW,
+            severity=rating_of_failure(repo, assign) if is_firm else Severity.LOW,
         )

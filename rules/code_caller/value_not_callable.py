@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, definition_of, ir, place_of, quoted, rule
-from bughunt.api.contracts import Target, holds_for_all, is_aside, is_expected, is_property
+from bughunt.api.contracts import Target, holds_for_all, is_expected, is_property, rating_of_failure
 
 _DATA_TYPES = ("bool", "str", "int", "float", "list", "dict", "set", "List", "Dict", "datetime", "Decimal")
 _GIVES_DATA = ("not", "==", "!=", "<", "<=", ">", ">=", "in", "not in", "+", "-", "%")
@@ -33,7 +33,7 @@ def value_not_callable(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             trigger=f"{place_of(call)} reaches {quoted(call)}: it raises a TypeError",
             remedy=remedy,
             subject=call.name,
-            severity=Severity.LOW if is_aside(repo, call) else None,
+            severity=rating_of_failure(repo, call),
         )
 
 

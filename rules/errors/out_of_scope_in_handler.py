@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, rule, string_of, variable_of
+from bughunt.api.contracts import rating_of_failure
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=ir.Try)
@@ -10,7 +11,8 @@ def out_of_scope_in_handler(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
     Why it breaks: JavaScript's `const` and `let` end with the `try` block, and Python unbinds `except … as name` when
     the handler ends. The use raises `ReferenceError` or `UnboundLocalError`.
 
-    Fires on: a `try` block's variable used in its `catch` or `finally`; a Python handler's error used after it.
+    Fires on: a `try` block's variable used in its `catch` or `finally`; a Python handler's error used after it. In a
+    grown project a use in a `catch` is medium, and low where it can hardly be reached.
 
     Quiet on: a variable declared before the `try`; a name that is bound again before the use; a page's element held
     under its own id, which is a global too; Python 2's `except E, e`, which leaves `e` bound.
@@ -26,6 +28,7 @@ def out_of_scope_in_handler(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
             remedy=f"keep the value of `{use.id}` in a variable declared before the `try`",
             subject=use.id,
             related=[(site, "is bound here")],
+            severity=rating_of_failure(repo, use),
         )
         return
 

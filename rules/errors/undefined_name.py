@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule, variable_named
-from bughunt.api.contracts import is_never_loaded
+from bughunt.api.contracts import is_left_over, rating_of_failure
 from bughunt.api.failures import is_a_module, is_script, is_small, occasion_of, scopes, undefined_in
 
+_OTHER_READS = 5
 _ERROR_NAMES = frozenset({"e", "ex", "exc", "err", "error", "exception", "next"})
 
 
@@ -14,18 +15,21 @@ def undefined_name(scope: ir.Scope, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the file loads, and the line raises `NameError` or `ReferenceError` when it first runs. Often that
     is on an error path that no test takes, where it replaces the real error.
 
-    Fires on: a name that no scope around it binds, in Python and in JavaScript for Node; a Python name that is read
-    before the assignment which makes it local, such as a module imported again further down; gettext's `_` in a
-    function that uses it as a throwaway. It is low in a script, and where an import fails before it can run.
+    Fires on: a name that no scope around it binds, in Python and in JavaScript for Node; a name that is read before
+    the assignment or declaration which makes it local, such as a module imported again further down; gettext's `_` in
+    a function that uses it as a throwaway. It is low in a script. In a grown project it is medium in a handler of
+    every error, and low in one that can hardly be entered or where another sure failure always comes first.
 
     Quiet on: a name that an `import *` may bring, that the project makes a global, or that many Node files lack; a file
-    that lacks so many that whatever runs it must supply them; a line that a linter's comment excuses; TypeScript, whose
-    compiler reports it; a submodule's name in its package's `__init__`; a list comprehension's variable in Python 2. A
-    project of a few files may be a sketch, so there only a handler's error and a name that the change took away count.
+    whose names whatever runs it must supply, as it lacks many or uses one that the project never declares; a name that
+    a linter's comment or settings excuse; TypeScript, whose compiler reports it; a submodule's name in its package's
+    `__init__`; a list comprehension's variable in Python 2. A project of a few files may be a sketch, so there only a
+    handler's error and a name that the change took away count.
     """
-    for use, error, local in undefined_in(repo, scope):
-        if not (local or _is_a_slip(repo, use)) or _is_declared_in_try(use):
+    for first, error, local, others in undefined_in(repo, scope):
+        if not (local or _is_a_slip(repo, first)) or _is_declared_in_try(first):
             continue
+        use = _most_harmful(repo, [first, *others[:_OTHER_READS]])
         name, occasion = f"`{use.id}`", occasion_of(use)
         if occasion == "any call":
             occasion = f"{place_of(use)} runs" if use.function else "the file is loaded"
@@ -36,8 +40,15 @@ def undefined_name(scope: ir.Scope, repo: Repo) -> Iterator[Finding]:
             remedy=f"give the local {name} another name, or set it first" if local else f"import or define {name}",
             subject=use.id,
             related=[(local, "makes it local")] if local else [],
-            severity=Severity.LOW if is_script(use.module) or is_never_loaded(repo, use) else None,
+            severity=Severity.LOW if is_script(use.module) else rating_of_failure(repo, use),
         )
+
+
+def _most_harmful(repo: Repo, reads: list[ir.Name]) -> ir.Name:
+    if len(reads) == 1 or is_small(repo):
+        return reads[0]
+    live = [each for each in reads if not is_left_over(repo, each)] or reads
+    return max(live, key=lambda each: rating_of_failure(repo, each) or Severity.HIGH)
 
 
 def _is_a_slip(repo: Repo, use: ir.Name) -> bool:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.failures.unbound import first_mentions, is_allowed_for, scopes, unbound_in
 from bughunt.concepts.failures.unseen_names import may_come_from_elsewhere, may_have_leaked
+from bughunt.resolve.manifests import is_compiled_by_babel
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import Variable, top_level, variable_named, variable_of
 from bughunt.syntax import ir
@@ -15,24 +18,36 @@ from bughunt.syntax.ir import Node
 
 
 class Undefined(NamedTuple):
-    """`local` is the assignment that makes the name a local one, and hides what is meant; None if nothing binds it."""
+    """`local` is the assignment that makes the name a local one, and hides what is meant; None if nothing binds it.
+
+    `others` are the first reads of the name in the file's other functions.
+    """
 
     use: ir.Name
     error: str
     local: Node | None = None
+    others: Sequence[ir.Name] = ()
 
 
 def undefined_in(repo: Repo, scope: ir.Scope) -> Iterator[Undefined]:
     """Each such name that the file first reads among this scope's own statements."""
     for use in unbound_in(repo, scope):
-        if use is _first_reads(repo, scope.home)[use.id] and is_undefined(repo, use):
-            yield Undefined(use, "NameError" if use.is_python else "ReferenceError")
+        first, *others = _reads(repo, scope.home)[use.id]
+        if use is first and is_undefined(repo, use):
+            yield Undefined(use, "NameError" if use.is_python else "ReferenceError", others=others)
+    yield from read_too_early_in(repo, scope)
     if scope.is_python and isinstance(scope, ir.Function):
-        for use in first_mentions(scope.find(ir.Name)):
-            if (variable := variable_of(use)) and _is_too_early(use, variable) and not is_allowed_for(use):
-                yield Undefined(use, "UnboundLocalError", variable.own[0].site)
-                return
         yield from islice(_calls_of_a_throwaway(scope), 1)
+
+
+def read_too_early_in(repo: Repo, scope: ir.Scope) -> Iterator[Undefined]:
+    """The first local variable that is read before it can have a value. A compiler may turn `let` into `var`."""
+    is_early = _is_too_early if scope.is_python else _is_before_its_declaration
+    for use in first_mentions(scope.find(ir.Name)) if isinstance(scope, ir.Function) else ():
+        if (variable := variable_of(use)) and is_early(use, variable) and not is_allowed_for(use):
+            if use.is_python or not (runs_in_browser(repo, use.module) or is_compiled_by_babel(repo, use.module.path)):
+                yield Undefined(use, "UnboundLocalError" if use.is_python else "ReferenceError", variable.own[0].site)
+            return
 
 
 def is_undefined(repo: Repo, unbound: ir.Name) -> bool:
@@ -40,10 +55,19 @@ def is_undefined(repo: Repo, unbound: ir.Name) -> bool:
 
 
 @memoised
-def _first_reads(repo: Repo, module: ir.Module) -> dict[str, ir.Name]:
+def _reads(repo: Repo, module: ir.Module) -> dict[str, list[ir.Name]]:
     """One missing import is one fault, however often the name is read."""
-    names = sorted((name for scope in scopes(repo, module) for name in unbound_in(repo, scope)), key=lambda n: -n.start)
-    return {name.id: name for name in names}
+    reads = defaultdict(list)
+    for name in sorted((n for scope in scopes(repo, module) for n in unbound_in(repo, scope)), key=lambda n: n.start):
+        reads[name.id].append(name)
+    return reads
+
+
+def _is_before_its_declaration(use: ir.Name, variable: Variable) -> bool:
+    site = variable.own[0].site
+    if variable.scope is not use.scope or not isinstance(site, ir.Assign) or site.declares not in ("let", "const"):
+        return False
+    return use.end <= site.start and not use.enclosing(ir.Class) and not any(e.target is use for e in variable.own)
 
 
 def _calls_of_a_throwaway(function: ir.Function) -> Iterator[Undefined]:

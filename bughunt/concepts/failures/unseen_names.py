@@ -2,7 +2,8 @@
 
 A model of the topic "names" lists the names that the `install` of some `installers` adds to the built-ins, and the
 `injectors`: packages whose users have globals of their own. A call of one of the `class_makers` adds a class to the
-module of the class that it serves, and names it after that one.
+module of the class that it serves, and names it after that one. The `tool_settings` are files that can declare
+globals, and the `own_modules` are the runtime's.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from bughunt.syntax.shapes import dotted
 
 _STAR_DEPTH = 3
 _FILES_COMPARED = 12
+_CALLS_OF_A_HOST = 3
 _MOST_NAMES = 4
 """A file that lacks more names than this gets them from whatever runs it."""
 _OWN_NAMESPACE = Pattern(r"\b(globals|vars)\(\)|(flake8|ruff): ?noqa(?!:)|\bwith ?\(\w+\) ?\{|^\s*eval\(", re.MULTILINE)
@@ -77,8 +79,23 @@ def _has_unseen_names(repo: Repo, module: ir.Module) -> bool:
         injectors = names_listed(repo, "names", "injectors")
         if runs_in_browser(repo, module) or any(depends_on(repo, each, module.path) for each in injectors):
             return True
+        if any(_is_a_hosts_object(repo, module, name) for name in sorted(_lacked_by(repo, module))[:_MOST_NAMES]):
+            return True
     lacking = (name for name in _lacked_by(repo, module) if not _may_be_starred(repo, module, name))
     return len(list(lacking)) > _MOST_NAMES
+
+
+def _is_a_hosts_object(repo: Repo, module: ir.Module, name: str) -> bool:
+    """One whose methods the file calls again and again, though it is no package and the project never declares it."""
+    word, before = re.escape(name), repo.before.text(module.path) if repo.before else ""
+    if len(re.findall(rf"(?<![\w.$]){word}\.\w+\(", module.text)) < _CALLS_OF_A_HOST:
+        return False
+    if name in names_listed(repo, "names", "own_modules") or depends_on(repo, name.lower(), module.path):
+        return False
+    declared = re.compile(
+        rf"\b(const|let|var|import|class|function|as)\s+(\{{[^}}]*)?{word}\b|[(,] ?{word}[,)].*(=>|\{{$)", re.M
+    )
+    return not any(map(declared.search, [before, *map(repo.text, repo.mentioning(name, module.language))]))
 
 
 def _is_a_local_elsewhere(module: ir.Module, name: str) -> bool:
@@ -118,11 +135,22 @@ def _is_installed(repo: Repo, module: ir.Module, name: str) -> bool:
     holder = "|".join(holders)
     setting = Pattern(rf"""\b({holder})(\.__dict__)?(\.|\[["']|, ?["']){spelled}(?![\w$])|assign\(({holder}),""")
     paths = (path for each in holders for path in repo.mentioning(each, module.language))
-    if any(setting.search(repo.text(path)) for path in paths):
+    if any(setting.search(text) for text in map(repo.text, paths) if name in text or "assign(" in text):
+        return True
+    if not module.is_python and _is_declared_to_tools(repo, module, name):
         return True
     installers = (each.data.get("installers", {}) for each in libraries(repo, "names"))
     packages = (package for each in installers for package, names in each.items() if name in names)
     return any(".install(" in repo.text(path) for each in packages for path in repo.mentioning(each, module.language))
+
+
+def _is_declared_to_tools(repo: Repo, module: ir.Module, name: str) -> bool:
+    """As a key in the settings of a linter or a bundler."""
+    key = re.compile(rf"""(?<![\w.$]){re.escape(name)}["']?\s*:\s*(true|false|["']?(read|writ)|JSON\.stringify)""")
+    files = names_listed(repo, "names", "tool_settings")
+    return any(
+        key.search(repo.text(posixpath.join(folder, each))) for folder in folders_above(module.path) for each in files
+    )
 
 
 def is_a_module(repo: Repo, module: ir.Module) -> bool:

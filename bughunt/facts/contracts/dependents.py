@@ -69,7 +69,10 @@ def _is_narrowed(old: ir.Node, new: ir.Node) -> bool:
     if not old.is_python:
         return False
     before, after = _slots(old), _slots(new)
-    return after[: len(before)] != before or any(e.is_required for e in after[len(before) :]) or _is_reshaped(old, new)
+    was, now = ([each.name for each in slots if each.kind == "positional"] for slots in (before, after))
+    is_dropped = not {each[:2] for each in before} <= {each[:2] for each in after}
+    is_demanded = any(each.is_required and each not in before for each in after)
+    return now[: len(was)] != was or is_dropped or is_demanded or _is_reshaped(old, new)
 
 
 def _is_reshaped(old: ir.Node, new: ir.Node) -> bool:

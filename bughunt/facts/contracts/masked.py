@@ -5,39 +5,60 @@ from __future__ import annotations
 import posixpath
 
 from bughunt.concepts.failures.unbound import unbound_in
-from bughunt.concepts.failures.undefined import is_undefined
+from bughunt.concepts.failures.undefined import is_undefined, read_too_early_in
+from bughunt.concepts.failures.unseen_names import is_a_module
 from bughunt.facts.contracts.absent import absent_imports, absent_members
-from bughunt.facts.sight import is_in_full_sight
+from bughunt.facts.contracts.expected import is_expected
+from bughunt.facts.contracts.invocations import failure_of
 from bughunt.resolve.manifests import folders_above
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before
 from bughunt.syntax.ir import Node
 
+_ERRORS = ("ImportError", "ModuleNotFoundError", "AttributeError", "TypeError")
+
 
 def is_masked(repo: Repo, use: Node) -> bool:
-    """In a grown project: its module cannot load, or every path to it first reads an undefined name."""
+    """Whether every path to it first meets another sure failure, or its Python file could not be loaded anyway."""
+    if any(_comes_first(each, use) for each in _failures_in(repo, use.scope)):
+        return True
     if not use.is_python:
         return False
-    is_cut_off = any(always_before(each, use) and is_undefined(repo, each) for each in unbound_in(repo, use.scope))
-    return (is_cut_off and not is_in_full_sight(repo, use)) or is_never_loaded(repo, use)
-
-
-def is_never_loaded(repo: Repo, use: Node) -> bool:
-    """In a grown project's Python file that does not parse, or in a function of one that fails while it loads."""
-    if not use.is_python or is_in_full_sight(repo, use):
-        return False
     markers = (posixpath.join(folder, "__init__.py") for folder in folders_above(use.module.path))
-    loaded = (
-        [use.module, *filter(None, (repo.module(path) for path in markers if path in repo))] if use.function else []
-    )
-    return bool(use.module.problem) or any(_fails_to_load(repo, each) for each in loaded)
+    loaded = [use.module, *filter(None, map(repo.module, markers))] if use.function else []
+    return bool(use.module.problem) or any(_fails_to_load(repo, each) for each in loaded) or _failed_before(repo, use)
+
+
+def _comes_first(failure: Node, use: Node) -> bool:
+    """A handler's classes are looked up before its body runs. The names of one import statement fail together."""
+    handler = failure.enclosing(ir.Catch)
+    if handler and handler.body.contains(use) and not handler.body.contains(failure):
+        return True
+    is_together = isinstance(failure, ir.Import) and isinstance(use, ir.Import) and failure.source == use.source
+    return not is_together and always_before(failure, use)
+
+
+def _failed_before(repo: Repo, use: Node) -> bool:
+    """A file that the change leaves alone, and that could not be loaded before it, is one that nothing loads."""
+    is_left_alone = repo.change is not None and use.module.path not in repo.change.touched
+    return is_left_alone and repo.before is not None and _fails_to_load(repo.before, use.module)
 
 
 @memoised
 def _fails_to_load(repo: Repo, module: ir.Module) -> bool:
-    sites = (each.node for each in (*absent_imports(repo, module), *absent_members(repo, module)))
-    return any(
-        not (site.function or site.enclosing(ir.If) or site.enclosing(ir.Try) or site.enclosing(ir.TypeRef))
-        for site in sites
-    )
+    holders = (ir.If, ir.Try, ir.TypeRef, ir.Loop)
+    return any(not any(map(each.enclosing, holders)) for each in _failures_in(repo, module))
+
+
+@memoised
+def _failures_in(repo: Repo, scope: ir.Scope) -> list[Node]:
+    """Among its own statements."""
+    absences = [*absent_members.among(repo, scope.find(ir.Member))]
+    found: list[Node] = []
+    if scope.is_python:
+        absences += absent_imports.among(repo, scope.find(ir.Import))
+        found += [call for call in scope.find(ir.Call) if failure_of(repo, call)]
+    found = [each for each in (*found, *(absence.node for absence in absences)) if not is_expected(each, *_ERRORS)]
+    undefined = (each for each in unbound_in(repo, scope) if is_undefined(repo, each) and is_a_module(repo, scope.home))
+    return [*found, *undefined, *(each.use for each in read_too_early_in(repo, scope))]

@@ -12,7 +12,7 @@ from bughunt.facts.liveness.wiring import is_documented, is_wired
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import MIGRATION_PATH, PAGE_SUFFIXES, Language, language_of, suffix_of
 
-_NEIGHBOURS_COMPARED = 6
+_FILES_COMPARED = 6
 _COMMENT = Pattern(r"(?m)^[ \t]*(#|//).*")
 _FROM_IMPORT = Pattern(r"\bfrom\s+([\w.]+)\s+import\s+(\([^)]*|(?:.*\\\n)*.*)")
 _IMPORT = Pattern(r"(?m)^[ \t]*import (.*)")
@@ -48,7 +48,7 @@ def may_be_loaded_unseen(repo: Repo, path: str) -> bool:
     spellings = (file_name, f"{stem}.js", f"{folder}/{stem}", f"{folder}.{stem}", f"{stem}:", f"-m {stem}")
     if is_published(repo, path) or repo.mentioning(file_name, other):
         return True
-    if not _is_program(repo, path) and (_has_a_loader(repo, path) or not _are_neighbours_imported(repo, path)):
+    if not _is_program(repo, path) and (_has_a_loader(repo, path) or not _needs_an_importer(repo, path)):
         return True
     return any(is_wired(repo, each) or is_documented(repo, each) for each in spellings)
 
@@ -74,7 +74,13 @@ def _names_python_file(repo: Repo, importer: str, text: str, path: str) -> bool:
     for source, members in _FROM_IMPORT.regex.findall(text):
         names += [source, *([f"{source.removesuffix('.')}.{stem}"] if re.search(rf"\b{word}\b", members) else ())]
     is_imported = any(own.endswith(_absolute(importer, name)) for name in names if name.endswith(stem))
-    return is_imported or bool(re.search(rf"\b{package}[./]{word}\b|[\"'/]{word}\.py\b|[\"']\.{word}\b", text))
+    in_strings = (
+        rf"\b{package}[./]{word}\b",
+        rf"[\"'/]{word}\.py\b",
+        rf"([\"'}}]|%s)\.{word}\b",
+        rf"[A-Z] = .{word}.\n",
+    )
+    return is_imported or any(re.search(each, text) for each in in_strings)
 
 
 def _absolute(importer: str, source: str) -> str:
@@ -103,14 +109,15 @@ def _has_a_loader(repo: Repo, path: str) -> bool:
     return any(map(loads.search, beside)) or any(named.search(text) and loads.search(text) for text in texts)
 
 
-def _are_neighbours_imported(repo: Repo, path: str) -> bool:
-    """If most of its folder, or most files of its name, have no importer either, then something finds them all."""
-    beside = _files_in(repo, posixpath.dirname(path), language_of(path))
-    kind = "".join(_stem(path).partition(".")[1:])
-    neighbours = [each for each in beside if each != path and each.rpartition(".")[0].endswith(kind)]
-    neighbours = [each for each in neighbours if not is_entry(repo, each)]
+def _needs_an_importer(repo: Repo, path: str) -> bool:
+    """If most files of its name, or else of its folder, have no importer either, then something finds them all."""
+    if any(importers_of(repo, path)):
+        return True
     namesakes = [each for each in repo.named(posixpath.basename(path)) if each != path]
-    groups = [group[:_NEIGHBOURS_COMPARED] for group in (neighbours, namesakes) if group]
+    kind = "".join(_stem(path).partition(".")[1:])
+    beside = (each for each in _files_in(repo, posixpath.dirname(path), language_of(path)) if each != path)
+    neighbours = [each for each in beside if _stem(each).endswith(kind) and not is_entry(repo, each)]
+    groups = [group[:_FILES_COMPARED] for group in (namesakes, neighbours if len(namesakes) < 3 else []) if group]
     return bool(groups) and all(2 * sum(any(importers_of(repo, e)) for e in group) >= len(group) for group in groups)
 
 

@@ -14,7 +14,9 @@ _SETTING_OR_TEMPLATE = Pattern(
     r"|(^|/)([\w-]+|Dockerfile.*)$"
 )
 _MANUAL = Pattern(r"(^|/)(?!change|history|news|release)[^/]*\.(md|rst|adoc)$")
-_DATA = Pattern(r"(^|/)(locales?|i18n|lang|translations?|data)/|[.-]lock\.\w+$|baseline|snapshot")
+_DATA = Pattern(
+    r"(^|/)(locales?|i18n|lang|translations?|data)/|[.-]lock\.\w+$|baseline|snapshot|CODEOWNERS|codecov|lint|ruff|mypy|knip|pre-commit"
+)
 
 
 def is_wired(repo: Repo, text: str) -> bool:

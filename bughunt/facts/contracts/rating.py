@@ -1,0 +1,52 @@
+"""How much a line matters that fails every time it runs."""
+
+from __future__ import annotations
+
+from bughunt.concepts.scripts import is_sample
+from bughunt.core.vocabulary import Severity
+from bughunt.facts.contracts.masked import is_masked
+from bughunt.facts.liveness.dead import is_never_imported
+from bughunt.facts.sight import is_in_full_sight
+from bughunt.resolve.repo import Repo
+from bughunt.snapshots.kinds import MIGRATION_PATH
+from bughunt.syntax import ir
+from bughunt.syntax.ir import Node
+from bughunt.syntax.reach import catches_everything
+from bughunt.syntax.shapes import dotted, root_of
+
+
+def rating_of_failure(repo: Repo, use: Node) -> Severity | None:
+    """None for the rule's own. A handler of everything is entered only when another part fails unforeseen."""
+    if is_in_full_sight(repo, use):
+        return None
+    handler = use.enclosing(ir.Catch)
+    if _is_aside(repo, use) or (handler and _is_hardly_reached(use, handler)) or is_masked(repo, use):
+        return Severity.LOW
+    return Severity.MEDIUM if handler and catches_everything(handler) else None
+
+
+def _is_aside(repo: Repo, use: Node) -> bool:
+    """In an example, an old migration, a plain class's `__repr__`, a `__main__` block, or a file that nothing loads."""
+    method, path = use.function, use.module.path
+    is_trial = any(isinstance(each, ir.If) and "__main__" in each.test.text for each in use.ancestors())
+    is_for_debugging = method and method.name in ("__str__", "__repr__") and method.owner and not method.owner.bases
+    is_yet_to_run = MIGRATION_PATH.search(path) and repo.before is not None and path not in repo.before
+    is_for_reading = is_sample(use.module) and not is_yet_to_run
+    return bool(is_trial or is_for_debugging or is_for_reading or (not method and is_never_imported(repo, use.module)))
+
+
+def _is_hardly_reached(use: Node, handler: ir.Catch) -> bool:
+    """As what stands in for an error's message, after a `try` that only starts work, or just before the end anyway."""
+    choices = (each for each in use.ancestors() if isinstance(each, ir.Op) and each.operator in ("or", "??"))
+    firsts = (each.operands[0] for each in choices if not each.operands[0].contains(use))
+    if any(dotted(root_of(each)) == dotted(handler.target) and "message" in each.text for each in firsts):
+        return True
+    if not use.is_python and isinstance(handler.parent, ir.Try) and not _can_fail_in_place(handler.parent.body):
+        return True
+    return any(isinstance(last, ir.Call) and last.name in ("exit", "_exit") for last in handler.body.statements[-1:])
+
+
+def _can_fail_in_place(attempt: ir.Block) -> bool:
+    """JavaScript reports a failure of input or output later, so a `try` that awaits nothing seldom sees one."""
+    is_strict = any(call.name.endswith(("parse", "Sync", "verify", "URL", "require")) for call in attempt.find(ir.Call))
+    return is_strict or bool(attempt.find(ir.Await) or attempt.find(ir.Raise)) or "yield " in attempt.text
