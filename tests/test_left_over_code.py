@@ -138,3 +138,23 @@ def test_an_export_is_no_use(use, severity):
     """
     files = {"web/store.js": source, "web/db.js": "", "web/index.js": f"const store = require('./store');\n{use}"}
     assert severities(None, GROWN | files) == [severity]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [({}, "low"), ({"Makefile": "python run/rebuild.py"}, "high"), ({"README.md": "Run `rebuild.py`."}, "high")],
+)
+def test_a_script_that_nothing_names_may_go_stale(files, expected):
+    script = "from shop.mail import send\ndef main():\n    send('a')\nif __name__ == '__main__':\n    main()\n"
+    kept = GROWN | files | {"shop/__init__.py": "", "run/rebuild.py": script}
+    base, head = (
+        Snapshot.of_texts(kept | {"shop/mail.py": f"def send({params}): ..."}) for params in ("to", "to, text")
+    )
+    rules = [each for each in built_in_rules() if each.name == "call-arguments-mismatch"]
+    assert [each.severity.label for each in Hunt(Change(base, head), rules).run().findings] == [expected]
+
+
+def test_a_class_with_decorated_methods_is_a_frameworks_to_find():
+    method = "find(req) { return db.query(`SELECT id FROM users WHERE name = '${req.query.name}'`); }"
+    source = f"import db from './db';\nexport class UsersController {{\n  @get('/users')\n  {method}\n}}\n"
+    assert severities(None, GROWN | {"web/users.ts": source, "web/db.ts": ""}) == ["critical"]

@@ -38,12 +38,17 @@ def is_marked(repo: Repo, part: Part) -> bool:
     node = part.node
     if not part.name or MIGRATION_PATH.search(node.module.path):
         return True
-    if isinstance(node, ir.Class | ir.Function):
-        marks = (dotted(each.callee if isinstance(each, ir.Call) else each) for each in node.decorators)
-        if any(mark.rpartition(".")[2] not in names_listed(repo, TOPIC, "inert_decorators") for mark in marks):
-            return True
+    members = node.body.statements if isinstance(node, ir.Class) and not node.is_python else []
+    if any(_is_registered(repo, each) for each in (node, *members)):
+        return True
     is_hook = len(words(part.name)) < 2 or convention(repo, "called_by_name").fullmatch(part.name)
     return bool(is_hook) and not isinstance(node, ir.Class)
+
+
+def _is_registered(repo: Repo, definition: ir.Node) -> bool:
+    decorators = definition.decorators if isinstance(definition, ir.Class | ir.Function | ir.Assign) else ()
+    marks = (dotted(each.callee if isinstance(each, ir.Call) else each) for each in decorators)
+    return any(mark.rpartition(".")[2] not in names_listed(repo, TOPIC, "inert_decorators") for mark in marks)
 
 
 @memoised

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bughunt.facts.liveness.conventions import is_marked, may_be_used_unseen
-from bughunt.facts.liveness.loading import importers_of, is_entry, may_be_loaded_unseen
+from bughunt.facts.liveness.loading import importers_of, is_entry, is_stale_script, may_be_loaded_unseen
 from bughunt.facts.liveness.parts import Part, part_at
 from bughunt.facts.liveness.uses import users_of
 from bughunt.facts.sight import is_in_a_small_change, is_just_added, is_small
@@ -24,7 +24,8 @@ def is_left_over(repo: Repo, node: Node) -> bool:
 
 @memoised
 def _is_dead(repo: Repo, part: Part) -> bool:
-    return not _Walk(repo, trusts_new_files=True).reaches(part)
+    is_stale = not is_small(repo) and is_stale_script(repo, part.node.module.path)
+    return is_stale or not _Walk(repo, trusts_new_files=True).reaches(part)
 
 
 @memoised

@@ -7,8 +7,11 @@ import re
 from collections.abc import Iterator
 
 from bughunt.core.pattern import Pattern
+from bughunt.facts.liveness import TOPIC
 from bughunt.facts.liveness.conventions import convention, is_published
 from bughunt.facts.liveness.wiring import is_documented, is_wired
+from bughunt.resolve.calls import libraries, names_listed
+from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import MIGRATION_PATH, PAGE_SUFFIXES, Language, language_of, suffix_of
 
@@ -18,39 +21,57 @@ _FROM_IMPORT = Pattern(r"\bfrom\s+([\w.]+)\s+import\s+(\([^)]*|(?:.*\\\n)*.*)")
 _IMPORT = Pattern(r"(?m)^[ \t]*import (.*)")
 _EXTENSION = Pattern(r"\.(py|[cm]?[jt]sx?)$")
 _EXPORT = Pattern(r"\bexports?\b")
-_SCRIPT_MARK = Pattern(r"\A#!|__main__|require\.main|import\.meta\.main|process\.argv|sys\.argv")
+_SCRIPT_MARK = Pattern(r"\A#!|__main__|require\.main|import\.meta\.main|(process|sys)\.argv|\n(void |await )?\w+\(\)")
 
 
 def importers_of(repo: Repo, path: str) -> Iterator[str]:
     """The code that imports the file, or names it in a string."""
-    language, stem = language_of(path), _stem(path)
+    language = language_of(path)
     names = _names_python_file if language is Language.PYTHON else _names_script_file
-    for other in repo.mentioning(stem, language):
-        if other != path and names(repo, other, _COMMENT.regex.sub("", repo.text(other)), path):
-            yield other
+    return (each for each in repo.mentioning(_stem(path), language) if each != path and names(repo, each, path))
 
 
 def is_entry(repo: Repo, path: str) -> bool:
     """Whether its path or its own text shows that it needs no importer."""
-    if language_of(path) not in (Language.PYTHON, Language.JAVASCRIPT) or suffix_of(path) in PAGE_SUFFIXES:
-        return True
-    is_conventional = "/" not in path or MIGRATION_PATH.search(path) or convention(repo, "loaded_by_name").search(path)
-    return bool(is_conventional) or (_is_program(repo, path) and not _is_left_behind(repo, path))
+    return _is_found_by_a_framework(repo, path) or _is_program(repo, path)
+
+
+@memoised
+def is_stale_script(repo: Repo, path: str) -> bool:
+    """One that nothing names. If somebody edits it, it is in use even so."""
+    if repo.change is None or path in repo.change.touched or not _is_program(repo, path):
+        return False
+    return not (_is_found_by_a_framework(repo, path) or any(importers_of(repo, path)) or _is_named_outside(repo, path))
 
 
 @memoised
 def may_be_loaded_unseen(repo: Repo, path: str) -> bool:
-    """From a setting, by another language, by a computed name, or by the users of a published package."""
-    stem, language = _stem(path), language_of(path)
-    folder = posixpath.basename(posixpath.dirname(path))
-    file_name = posixpath.basename(path)
-    other = Language.JAVASCRIPT if language is Language.PYTHON else Language.PYTHON
-    spellings = (file_name, f"{stem}.js", f"{folder}/{stem}", f"{folder}.{stem}", f"{stem}:", f"-m {stem}")
-    if is_published(repo, path) or repo.mentioning(file_name, other):
+    """By a computed name, or from outside the code."""
+    if any(depends_on(repo, package, path) for package in names_listed(repo, TOPIC, "autoloaders")):
         return True
-    if not _is_program(repo, path) and (_has_a_loader(repo, path) or not _needs_an_importer(repo, path)):
+    roots = (each.data.get("named_by_setting", {}).get(posixpath.basename(path)) for each in libraries(repo, TOPIC))
+    if any(setting and not repo.mentioning(setting, language_of(path)) for setting in roots):
         return True
-    return any(is_wired(repo, each) or is_documented(repo, each) for each in spellings)
+    return _has_a_loader(repo, path) or not _needs_an_importer(repo, path) or _is_named_outside(repo, path)
+
+
+def _is_found_by_a_framework(repo: Repo, path: str) -> bool:
+    if language_of(path) not in (Language.PYTHON, Language.JAVASCRIPT) or suffix_of(path) in PAGE_SUFFIXES:
+        return True
+    is_conventional = "/" not in path or MIGRATION_PATH.search(path) or convention(repo, "loaded_by_name").search(path)
+    return bool(is_conventional or convention(repo, "servers").search(repo.text(path)))
+
+
+def _is_named_outside(repo: Repo, path: str) -> bool:
+    """By a setting, a manual, code in another language, or the users of a published package."""
+    stem, (folder, file_name) = _stem(path), path.split("/")[-2:]
+    is_python = language_of(path) is Language.PYTHON
+    if is_published(repo, path) or repo.mentioning(file_name, Language.JAVASCRIPT if is_python else Language.PYTHON):
+        return True
+    as_a_module = (f"{folder}.{stem}", f"{stem}:", f"-m {stem}") if is_python else (f"{stem}.js", f"dist/{stem}")
+    return any(
+        is_wired(repo, each) or is_documented(repo, each) for each in (file_name, f"{folder}/{stem}", *as_a_module)
+    )
 
 
 def _stem(path: str) -> str:
@@ -62,12 +83,8 @@ def _is_program(repo: Repo, path: str) -> bool:
     return bool(_SCRIPT_MARK.search(text)) or (language_of(path) is Language.JAVASCRIPT and not _EXPORT.search(text))
 
 
-def _is_left_behind(repo: Repo, path: str) -> bool:
-    """A program that somebody edits is in use, whether or not anything names it."""
-    return repo.change is not None and path not in repo.change.touched
-
-
-def _names_python_file(repo: Repo, importer: str, text: str, path: str) -> bool:
+def _names_python_file(repo: Repo, importer: str, path: str) -> bool:
+    text = _COMMENT.regex.sub("", repo.text(importer))
     stem, own = _stem(path), "." + path.removesuffix(".py").replace("/", ".")
     word, package = re.escape(stem), re.escape(own.split(".")[-2])
     names = [name for listed in _IMPORT.regex.findall(text) for name in listed.replace(",", " ").split()]
@@ -89,9 +106,11 @@ def _absolute(importer: str, source: str) -> str:
     return "." + ".".join([*above, name])
 
 
-def _names_script_file(repo: Repo, importer: str, text: str, path: str) -> bool:
+def _names_script_file(repo: Repo, importer: str, path: str) -> bool:
     """A relative path counts unless it leads to a namesake in another folder."""
-    file_name, word = posixpath.basename(path), re.escape(_stem(path))
+    file_name, stem = posixpath.basename(path), _stem(path)
+    lines = (line for line in repo.text(importer).split("\n") if stem in line and not _COMMENT.match(line))
+    word, text = re.escape(stem), "\n".join(lines)
     for before, folder, ending in re.findall(rf"(from |require\()?[\"'`]([^\"'`\s]*/)?{word}(\.\w+)?[\"'`?]", text):
         meant = posixpath.normpath(posixpath.join(posixpath.dirname(importer), folder, file_name))
         if (before or folder or ending) and (meant == path or meant not in repo):
