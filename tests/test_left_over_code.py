@@ -111,9 +111,19 @@ def test_an_override_is_live_if_its_own_base_calls_it(step, severity):
         ({"shop/settings.py": "ROUTES = ['shop.api.users']"}, "critical"),
         ({"Procfile": "web: uvicorn shop.api.users:app"}, "critical"),
         ({"shop/api/__init__.py": "for name in NAMES: import_module(name)"}, "critical"),
+        ({"shop/app.py": "load_all('shop.api')"}, "critical"),
         ({"shop/urls.py": ""}, "critical"),
     ],
-    ids=["forgotten", "dead importer", "imported", "string", "command", "loader", "none of its folder is imported"],
+    ids=[
+        "forgotten",
+        "dead importer",
+        "imported",
+        "string",
+        "command",
+        "loader",
+        "package in a string",
+        "none of its folder is imported",
+    ],
 )
 def test_a_file_that_nothing_loads_is_low(files, severity):
     api = {f"shop/api/{name}.py": "" for name in ("__init__", "teams", "orders")}

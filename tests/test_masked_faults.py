@@ -34,3 +34,13 @@ def test_only_the_first_of_a_files_broken_imports_is_high(project):
     project.commit(GROWN | {"shop/views.py": "from .mail import post, wrap\nfrom .part0 import confirm\n"})
     findings = project.report("scan", "--rule", "missing-export")["findings"]
     assert [(each["line"], each["severity"]) for each in findings] == [(1, "high"), (1, "high"), (2, "low")]
+
+
+@pytest.mark.parametrize(("callers", "findings"), [(3, 3), (5, 1)])
+def test_many_callers_that_one_change_breaks_are_one_finding(project, callers, findings):
+    users = {f"shop/user{number}.py": "from .mail import send\n\nsend('a')\n" for number in range(callers)}
+    project.commit(users | {"shop/mail.py": "def send(to): ...\n"})
+    project.write({"shop/mail.py": "def send(to, text): ...\n"})
+    shown = project.report("diff", "--rule", "call-arguments-mismatch")["findings"]
+    assert len(shown) == findings
+    assert {place["path"] for each in shown for place in each["related"]} == set(users)

@@ -76,3 +76,9 @@ def test_a_migration_counts_while_it_has_yet_to_run():
     others = {f"shop/part{number}.py": "x = 1" for number in range(12)}
     assert found(migration | others, base=GROWN) == [(3, "high")]
     assert found(migration) == [(3, "low")]
+
+
+@pytest.mark.parametrize(("use", "severity"), [("", "low"), ("ALL = [show_path]", "high")])
+def test_a_new_function_that_nothing_calls_is_a_draft(use, severity):
+    source = f"from . import part0\ndef show_path():\n    return os.sep\n{use}\n"
+    assert found({"shop/views.py": source}, base=GROWN) == [(3, severity)]

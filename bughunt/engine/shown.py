@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from bughunt.api.declarations import Rule
@@ -11,13 +12,15 @@ from bughunt.engine.results import Related, Reported
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.path_limits import PathLimits
 
+_MOST_SHOWN_APART = 3
+
 
 def as_shown(
     findings: list[Reported], rules: Sequence[Rule], head: Repo, touched: Collection[str], limits: PathLimits
 ) -> list[Reported]:
     shown = _unexplained(findings, rules)
     if head.before:
-        shown = [_placed(finding, touched) for finding in shown]
+        shown = [_placed(finding, touched) for finding in _folded(shown, touched)]
     else:
         asked_for = (each for each in shown if each.examined in touched or _placed(each, touched).path in touched)
         shown = [each if limits.names(each.path) else _rated_for_today(each, rules, head) for each in asked_for]
@@ -33,6 +36,19 @@ def _unexplained(findings: list[Reported], rules: Sequence[Rule]) -> list[Report
         for place in (finding.location, *(each.location for each in finding.related))
     }
     return [finding for finding in findings if (finding.rule, finding.path, finding.line) not in explained]
+
+
+def _folded(findings: list[Reported], touched: Collection[str]) -> list[Reported]:
+    """A change that breaks many untouched places in one way has one finding, which lists the others."""
+    alike = defaultdict(list)
+    for finding in sorted(findings, key=lambda finding: (-finding.severity, finding.location)):
+        alike[finding if finding.path in touched else (finding.rule, finding.message)].append(finding)
+    folded = []
+    for first, *others in alike.values():
+        places = (Related(each.location, "breaks here too") for each in others)
+        is_many = len(others) >= _MOST_SHOWN_APART
+        folded += [first._replace(related=(*first.related, *places))] if is_many else [first, *others]
+    return folded
 
 
 def _placed(finding: Reported, touched: Collection[str]) -> Reported:

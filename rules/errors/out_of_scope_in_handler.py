@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, rule, string_of, variable_of
 from bughunt.api.contracts import rating_of_failure
+from bughunt.api.queries import is_in_full_sight
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=ir.Try)
@@ -28,7 +29,7 @@ def out_of_scope_in_handler(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
             remedy=f"keep the value of `{use.id}` in a variable declared before the `try`",
             subject=use.id,
             related=[(site, "is bound here")],
-            severity=rating_of_failure(repo, use),
+            severity=None if is_in_full_sight(repo, use) else rating_of_failure(repo, use),
         )
         return
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from bughunt.concepts.scripts import is_sample
 from bughunt.core.vocabulary import Severity
 from bughunt.facts.contracts.masked import is_masked
-from bughunt.facts.liveness.dead import is_never_imported
-from bughunt.facts.sight import is_in_full_sight
+from bughunt.facts.liveness.dead import is_left_over, is_never_imported
+from bughunt.facts.sight import is_in_full_sight, is_just_added, is_small
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import MIGRATION_PATH
 from bughunt.syntax import ir
@@ -18,11 +18,17 @@ from bughunt.syntax.shapes import dotted, root_of
 def rating_of_failure(repo: Repo, use: Node) -> Severity | None:
     """None for the rule's own. A handler of everything is entered only when another part fails unforeseen."""
     if is_in_full_sight(repo, use):
-        return None
+        return Severity.LOW if _is_a_draft(repo, use) else None
     handler = use.enclosing(ir.Catch)
     if _is_aside(repo, use) or (handler and _is_hardly_reached(use, handler)) or is_masked(repo, use):
         return Severity.LOW
     return Severity.MEDIUM if handler and catches_everything(handler) else None
+
+
+def _is_a_draft(repo: Repo, use: Node) -> bool:
+    """In a function that a change adds to a grown project, and that nothing calls yet."""
+    is_new = any(isinstance(each, ir.Function) and is_just_added(repo, each) for each in use.ancestors())
+    return is_new and not is_small(repo) and is_left_over(repo, use)
 
 
 def _is_aside(repo: Repo, use: Node) -> bool:

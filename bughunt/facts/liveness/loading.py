@@ -11,7 +11,7 @@ from bughunt.facts.liveness import TOPIC
 from bughunt.facts.liveness.conventions import convention, is_published
 from bughunt.facts.liveness.wiring import is_documented, is_wired
 from bughunt.resolve.calls import libraries, names_listed
-from bughunt.resolve.manifests import depends_on
+from bughunt.resolve.manifests import depends_on, folders_above
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import MIGRATION_PATH, PAGE_SUFFIXES, Language, language_of, suffix_of
 
@@ -119,13 +119,25 @@ def _names_script_file(repo: Repo, importer: str, path: str) -> bool:
 
 
 def _has_a_loader(repo: Repo, path: str) -> bool:
-    """Code that loads files by a computed name, and that lies in the folder or names it in a string."""
+    """Code that loads files by a computed name, and that lies in the folder or names it, or the file, in a string."""
     home, language = posixpath.dirname(path), language_of(path)
     folder, loads = posixpath.basename(home), convention(repo, "loaders")
     named = re.compile(rf"[\"'`./]({re.escape(folder)}[./]?[\"'`{{%$*]|{re.escape(_stem(path))}[\"'`])")
     texts = (repo.text(each) for word in (folder, _stem(path)) for each in repo.mentioning(word, language))
     beside = (repo.text(each) for each in _files_in(repo, home, language) if _stem(each) in ("__init__", "index"))
-    return any(map(loads.search, beside)) or any(named.search(text) and loads.search(text) for text in texts)
+    if any(map(loads.search, beside)) or any(named.search(text) and loads.search(text) for text in texts):
+        return True
+    return language is Language.PYTHON and any(_is_handed_to_a_loader(repo, each) for each in folders_above(path))
+
+
+@memoised
+def _is_handed_to_a_loader(repo: Repo, package: str) -> bool:
+    """An inner package whose whole path is a string. A list of installed applications does not load all their files."""
+    ending = package.split("/")[-2:]
+    if len(ending) < 2 or any(f"{package}/{name}" in repo for name in ("apps.py", "models.py", "views.py", "urls.py")):
+        return False
+    forms = (separator.join(ending) + quote for separator in "./" for quote in "\"'")
+    return any(repo.mentioning(each, Language.PYTHON) for each in forms)
 
 
 def _needs_an_importer(repo: Repo, path: str) -> bool:
