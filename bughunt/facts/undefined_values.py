@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.queries.query import Query
 from bughunt.core.pattern import Pattern
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.manifests import version_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import bindings_of, definition_of, member_bindings, resolve
@@ -20,6 +21,8 @@ from bughunt.syntax.shapes import dotted, quoted
 _REQUEST_FIELDS = ("req.query.", "req.body.", "request.query.", "request.body.", "ctx.query.", "ctx.request.body.")
 _SIGNED_IN = ("req.user", "request.user", "ctx.user", "ctx.state.user")
 _SIGNS_IN = Pattern(r"auth|login|guard|protect|middleware")  # The user is then optional only to the type checker.
+_AMBIENT = Pattern(r"(req|request|ctx|context)(\.(session|params|auth|user)\b|$)|session\b")
+"""A grown project's middleware and router fill these in, and only their types say otherwise."""
 _ASSERTS = Pattern(r"assert|invariant|ensure|require|validate|check")
 
 
@@ -55,7 +58,8 @@ def how_undefined(repo: Repo, value: Node) -> Undefined | None:
         how = f"{quoted(test)} is {'true' if undefined[0] else 'false'}"
         return Undefined(how) if any(undefined) else None
     if (holder := _optional_holder(definition)) and not is_asked_about(value, [definition, *holder.find(ir.Node)]):
-        return Undefined(f"{quoted(holder)} is missing")
+        is_ambient = _AMBIENT.match(dotted(holder).replace("?", "")) and not is_in_full_sight(repo, value)
+        return None if is_ambient else Undefined(f"{quoted(holder)} is missing")
     bindings = bindings_of(repo, definition) or bindings_of(repo, value)
     if len(bindings) == 1 and _is_optional(repo, bindings[0]):
         return Undefined(f"{quoted(value)} is left out")

@@ -13,7 +13,7 @@ def conflicting_seed_insert(migration: Migration, repo: Repo) -> Iterator[Findin
     then fails the migration on that database alone.
 
     Fires on: an insert of fixed values for a whole unique key, into a table from an earlier migration. In a long
-    history it is low, as a seed usually comes with the feature that needs it.
+    history it is low, and older code must name the value, as a seed usually comes with the feature that needs it.
 
     Quiet on: `ON CONFLICT`, `WHERE NOT EXISTS`, an existence test or a delete before it, a table from the same
     change, and a table that the project's migrations routinely fill.

@@ -1,7 +1,15 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, rule
-from bughunt.api.migrations import Migration, is_fragment, migrations, never_existed, unmatched_steps
+from bughunt.api.migrations import (
+    Migration,
+    MigrationStep,
+    is_fragment,
+    migrations,
+    names,
+    never_existed,
+    unmatched_steps,
+)
 from bughunt.api.queries import is_in_full_sight
 
 
@@ -13,8 +21,8 @@ def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]
     again fails on what was left behind.
 
     Fires on: a table or column that up creates, drops or renames and down leaves as it is. High when down instead
-    drops one that up did not add, as that fails or destroys data. In a grown project both are low, but for a drop of
-    a name that no migration has ever used in place of one that up adds, which is medium.
+    drops one that up did not add, as that fails or destroys data. In a grown project that is medium for a name that no
+    migration has ever used, and otherwise low; so is a drop that down leaves, unless down goes on to use the table.
 
     Quiet on: a column that goes with its table, scratch tables and columns, changes of data, a migration with a
     step that cannot be read, and a SQL file that is only part of a migration.
@@ -26,8 +34,10 @@ def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]
     stray = next((step for step in unmatched_steps(down, up) if step.kind in ("drop_table", "drop_column")), None)
     if (stray or left) and is_fragment(migration):
         return
+    if stray and any(names(each.sql, stray.name) and each.table == stray.table for each in up if stray.name):
+        stray = None  # A slip in the up step's SQL can hide that it adds the column.
     if stray and "guarded" not in stray.traits:
-        in_grown_project = Severity.MEDIUM if left and never_existed(migration, stray) else Severity.LOW
+        in_grown_project = Severity.MEDIUM if never_existed(migration, stray) else Severity.LOW
         yield Finding(
             stray.node,
             bug=f"the down step drops `{stray.target}`, which the up step did not add",
@@ -44,5 +54,12 @@ def down_does_not_undo_up(migration: Migration, repo: Repo) -> Iterator[Finding]
             remedy=f"undo {left.action} in the down step",
             subject=left.target,
             related=[(down[0].node, "the down step")],
-            severity=None if is_in_full_sight(repo, left.node) else Severity.LOW,
+            severity=None if _gets_in_the_way(left, down) or is_in_full_sight(repo, left.node) else Severity.LOW,
         )
+
+
+def _gets_in_the_way(left: MigrationStep, down: list[MigrationStep]) -> bool:
+    """What up adds or renames stops it from running again. What it drops is often left so on purpose."""
+    if not left.kind.startswith("drop"):
+        return left.traits.isdisjoint(("guarded", "state_only"))
+    return left.kind == "drop_table" and any(each.key and each.key.references == left.table for each in down)

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, possibly_empty, quoted, rule
+from bughunt.api.migrations import is_migration
 from bughunt.api.queries import ListSlot, list_slots
 from bughunt.api.schema import dialect_of
 
@@ -23,6 +24,8 @@ def empty_in_list(slot: ListSlot, repo: Repo) -> Iterator[Finding]:
         return
     empty = possibly_empty(repo, slot.value, slot.node, *([slot.query.node] if slot.query else []))
     if empty is None or (not slot.keyword and isinstance(empty.collection, ir.Member)):
+        return
+    if not empty.is_shown and is_migration(repo, slot.node.module.path):
         return
     dialect = dialect_of(repo, slot.node.module.path)
     if dialect == "sqlite" and not slot.failure:

@@ -35,8 +35,9 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
     code decides how many rows there are, it is low unless they are a page that users ask for. A page of one parent's
     rows must also have a paginator of its own, load other relations eagerly, or cost several queries a row.
 
-    Quiet on: relations that the query or the model loads eagerly, a foreign key's own column, reads on an error path,
-    loops that save each row or prepare a write, queries that are partly out of sight, migrations and one-off scripts.
+    Quiet on: relations that the query or the model loads eagerly, a foreign key's own column, reads on an error path or
+    in a `return`, loops that save each row or prepare a write, queries that are partly out of sight, migrations and
+    one-off scripts.
     """
     query, path = rows.query, rows.node.module.path
     if is_migration(repo, path) or is_one_off(path) or not gives_models(query):
@@ -44,9 +45,13 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
     table = model_of_query(repo, query) or assumed_model(repo, rows)
     if table is None or query.rows != "many" or is_part_of_a_write(repo, rows.node):
         return
-    usual = (read for read in rows.reads(table) if not (read.node.enclosing(ir.Catch) or read.node.enclosing(ir.Raise)))
+    usual = (read for read in rows.reads(table) if not _is_rare(read.entry, read.node, rows.node))
     lazy = [(name, read) for read in usual if (name := lazy_attribute(repo, table, query, read))]
-    if not lazy or has_own_manager(repo, table, query, adding="eager"):
+    if (
+        not lazy
+        or "prefetch_related_objects(" in rows.node.scope.text
+        or has_own_manager(repo, table, query, adding="eager")
+    ):
         return
     name, read = lazy[0]
     view = None if rows.node.function else rows.node.enclosing(ir.Class)
@@ -64,6 +69,13 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
         ],
         severity=None if is_firm else Severity.LOW,
     )
+
+
+def _is_rare(entry: ir.Node, read: ir.Node, loop: ir.Node) -> bool:
+    """On an error path, or in the `return` that ends the loop."""
+    ending = entry.enclosing(ir.Return)
+    is_last = isinstance(loop, ir.Loop) and ending is not None and loop.contains(ending) and ending.scope is loop.scope
+    return is_last or bool(read.enclosing(ir.Catch) or read.enclosing(ir.Raise))
 
 
 def _remedy(repo: Repo, query: Query, table: Table, name: str) -> str:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, rule, words
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api.queries import is_in_full_sight, is_one_off
 from bughunt.api.sql import (
     Expr,
     Source,
@@ -29,7 +29,8 @@ def left_join_undone(statement: Statement, repo: Repo) -> Iterator[Finding]:
     each kept row.
 
     Quiet on: `IS NULL` branches, a deliberate `IS NOT NULL`, a join that always finds its row, and a lookup by a
-    parameter through the joined table, unless the statement counts or defaults that table's columns.
+    parameter through the joined table or a grown project's migration or script, unless the statement counts or defaults
+    that table's columns.
     """
     if not _LEFT_JOIN.search(statement.text):
         return
@@ -38,7 +39,7 @@ def left_join_undone(statement: Statement, repo: Repo) -> Iterator[Finding]:
         if condition is None or condition.op == "is not null" or always_matches(repo, statement, source):
             continue
         is_expected = _expects_missing_rows(repo, statement, source)
-        if _is_lookup(condition) and not is_expected:
+        if (_is_lookup(condition) or _is_one_off_work(repo, statement)) and not is_expected:
             continue
         if is_single_aggregate(source.select) or (source.select.group and _TOP_ROW.search(statement.text)):
             continue  # One total, or the largest of several, has no use for the rows that match nothing.
@@ -56,6 +57,10 @@ def left_join_undone(statement: Statement, repo: Repo) -> Iterator[Finding]:
             related=[(statement.at(source), "the LEFT JOIN")],
             severity=None if is_expected or is_in_full_sight(repo, statement.node) else Severity.LOW,
         )
+
+
+def _is_one_off_work(repo: Repo, statement: Statement) -> bool:
+    return is_one_off(statement.node.module.path) and not is_in_full_sight(repo, statement.node)
 
 
 def _is_lookup(condition: Expr) -> bool:

@@ -14,7 +14,8 @@ def null_read_as_value(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Fires on: such a column under a zod schema that is not nullable, or dereferenced or used in Python arithmetic with
     no test before. Two kinds are low in a function that is long or that the project already calls: a query builder's
-    LEFT JOIN, whose keys are not read, and a row schema that trusts a nullable key to be set.
+    LEFT JOIN, whose keys are not read, and a row schema that trusts a nullable key to be set. In a grown project, so
+    is a column that has been nullable since its table was made.
 
     Quiet on: COALESCE, a WHERE that rules the NULL out, a LEFT JOIN along a NOT NULL foreign key, an aggregate beside a
     count, and a column that has a default or that every insert fills.

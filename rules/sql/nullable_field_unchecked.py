@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, is_overwritten, iterations, place_of, quoted, rule
 from bughunt.api.migrations import is_migration
-from bughunt.api.queries import Query, queries
+from bughunt.api.queries import Query, is_in_full_sight, queries
 from bughunt.api.schema import (
     gives_models,
     item_uses,
@@ -35,7 +35,8 @@ def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
     when nothing tests it first. It is low where other code may see to it that the field is filled.
 
     Quiet on: a query that filters on the field, a function that sets it, `?.` and `!`, JSON and files, and rows that
-    the query or an `if` selects by another field, such as a status that implies the value.
+    the query or an `if` selects by another field, such as a status that implies the value; in a grown project,
+    relations.
     """
     query, holders = rows
     members = [user for holder in holders if isinstance(user := holder.parent, ir.Member)]
@@ -48,6 +49,8 @@ def nullable_field_unchecked(rows: Rows, repo: Repo) -> Iterator[Finding]:
         uses = [member for member in members if member.name in (name, f"{name}_id", f"{name}Id")]
         if declared is None or any(map(is_overwritten, uses)) or any(name in each.node.text for each in query.filters):
             continue
+        if name in table.relations and not is_in_full_sight(repo, query.node):
+            continue  # A link is mostly nullable for the sake of a migration or a cycle, and always set.
         first = first_unguarded(uses, (each for each in failing if each.name == name))
         if first and not any(each.start < first.start and _decides_a_branch(each) for each in members):
             yield Finding(

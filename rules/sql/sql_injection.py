@@ -18,7 +18,7 @@ def sql_injection(splice: Splice, repo: Repo) -> Iterator[Finding]:
     there.
 
     Quiet on: bound values, tagged templates, escaped values, numbers, values checked against a list, parameters that
-    every caller fills with a constant, and migrations.
+    every caller fills with a constant, an id that a grown project's own code passes, and migrations.
     """
     call, value, position = splice
     if MIGRATION_PATH.search(call.module.path) or (origin := text_origin(repo, value, position != "name")) is None:
@@ -27,10 +27,11 @@ def sql_injection(splice: Splice, repo: Repo) -> Iterator[Finding]:
         return
     payload = {"quoted": "x' OR '1'='1", "value": "0 OR 1=1", "name": "(SELECT …)"}[position]
     sender = "a client sends" if origin.kind == "client" else f"{place_of(value)} is given"
+    is_container = origin.node.text.endswith((".params", ".query", ".body"))
     yield Finding(
         value if value.module is call.module else call,
         bug=f"{quoted(value)} is formatted into SQL instead of {'checked' if position == 'name' else 'bound'}",
-        trigger=f"{sender} `{payload}` as {quoted(origin.node)}: it runs as SQL",
+        trigger=f"{sender} `{payload}` as {quoted(value if is_container else origin.node)}: it runs as SQL",
         remedy=f"check {quoted(value)} against a fixed list of names"
         if position == "name"
         else f"put a placeholder in the SQL, and pass {quoted(value)} as a bound value",

@@ -30,7 +30,7 @@ def undefined_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: a value that is tested first; Drizzle's `and(scope, wanted ? condition : undefined)`; a key that Prisma
     drops from a listing, which is how optional filters are written; a request's missing field, where that only gets
-    the request an error or no rows.
+    the request an error or no rows; in a grown project, the session and the route's parameters.
     """
     if "undefined" not in query.traits:
         return

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Language, Repo, Seam, Severity, did_you_mean, ir, rule
 from bughunt.api.queries import is_in_full_sight, is_one_off
 from bughunt.api.sql import (
+    Expr,
     Statement,
     sql_statements,
     table_behind,
@@ -18,7 +19,7 @@ def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a qualifier that no FROM or JOIN declares, and a column that none of the statement's tables, CTEs and
     subqueries has. In a grown project the second is low in SQL files, scripts and upgrade code, and for a table
-    that another language defines.
+    that another language defines, unless the column is taken from a CTE or subquery by its name.
 
     Quiet on: tables that the schema does not fully describe, statements with pieces chosen at run time or, in a grown
     project, with several unknown columns, a routine's variables, and columns in migrations, which ran against an
@@ -31,9 +32,19 @@ def unknown_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
             trigger=f"any run of {statement.label}: the database rejects `{column.label}`",
             remedy=f"correct `{name}`, or join the table that has it.{did_you_mean(name, sorted(known))}",
             subject=statement.subject(name),
-            severity=None if name == column.qualifier or _is_firm(repo, statement) else Severity.LOW,
+            severity=None
+            if name == column.qualifier or _is_self_evident(column) or _is_firm(repo, statement)
+            else Severity.LOW,
             related=[(statement.query.node, "sent here")] if statement.query else [],
         )
+
+
+def _is_self_evident(column: Expr) -> bool:
+    """Read from the statement's own CTE or subquery, so that no schema of any day can supply it."""
+    sources = [each for each in column.select.visible_sources if column.qualifier in ("", each.name)]
+    outputs = (output.expr for each in sources if each.query for output in each.query.outputs)
+    is_own = bool(sources) and all(each.query for each in sources) and all(each.op != "star" for each in outputs)
+    return is_own and bool(column.qualifier)
 
 
 def _is_firm(repo: Repo, statement: Statement) -> bool:

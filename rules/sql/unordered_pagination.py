@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, quoted, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, is_null, place_of, quoted, rule, words
 from bughunt.api.queries import (
     HOLE,
     Query,
     is_in_full_sight,
+    is_one_off,
     models_paged_whole,
     paged_levels,
     paged_queries,
@@ -15,6 +16,8 @@ from bughunt.api.schema import dialect_of, has_own_manager, table_of, table_of_m
 _MAY_BE_ORDERED = Pattern(
     rf"\border\s+by\b|(?<![=<>(,])(?<!\bfrom)(?<!\bwhere)(?<!\band)(?<!\blimit)\s{HOLE}\s*(limit|offset)\b"
 )
+_PEOPLE = frozenset({"user", "owner", "author", "creator", "account", "member", "with"})
+_ONLY_COUNTS = Pattern(r"\s*select\s+1\s+from\b")
 
 
 def _paged(repo: Repo, module: ir.Module) -> list[Query | ir.Node]:
@@ -30,12 +33,13 @@ def unordered_pagination(paged: Query | ir.Node, repo: Repo) -> Iterator[Finding
 
     Fires on: an offset, a queryset slice or a paginator over a query with no ordering, or whose ordering is
     `undefined` on one branch. Also a Django or REST framework view that pages, by its own word or by the settings.
-    Where other code decides whether there is a second page, it is low unless that branch is one of several. It is low
-    for an ORM on SQLite, where an update leaves a row in its place.
+    Where other code decides whether there is a second page, it is low unless that branch is one of several, or an ORM
+    query's own offset and limit page more than one user's rows. It is low for an ORM on SQLite, where an update leaves
+    a row in its place.
 
     Quiet on: a bare LIMIT, which is a probe, a claim or a batch; a query that other code may still order; a model
-    with a default ordering; a Prisma cursor, or model with an integer key; Django's empty `none()`; a view
-    whose pages hold a thousand rows or more.
+    with a default ordering; an offset that only counts rows; a Prisma cursor, or model with an integer key;
+    Django's empty `none()`; a view whose pages hold a thousand rows or more.
     """
     return _in_query(repo, paged) if isinstance(paged, Query) else _in_view(repo, paged)
 
@@ -55,13 +59,17 @@ def _in_view(repo: Repo, model: ir.Node) -> Iterator[Finding]:
 
 def _in_query(repo: Repo, query: Query) -> Iterator[Finding]:
     assert query.offset is not None
-    if query.has_step("empty") or ("cursor" in query.options and not query.order):
+    if (
+        query.node.argument(None, "order_by")
+        or query.has_step("empty")
+        or ("cursor" in query.options and not query.order)
+    ):
         return
     rows, place = f"`{query.table}`" if query.table else "this query", place_of(query.offset)
     trigger = f"a row of {rows} is updated between two pages from {place}: one row repeats, another never appears"
     branch, is_by_key = _unordered_branch(query), query.traits.get("pages_by_primary_key")
     if query.sql:
-        if all(_MAY_BE_ORDERED.search(level) for level in paged_levels(query)):
+        if all(_MAY_BE_ORDERED.search(level) or _ONLY_COUNTS.match(level) for level in paged_levels(query)):
             return
     elif branch:
         held = "rows by primary key, whatever sort was asked for" if is_by_key else "arbitrary rows"
@@ -89,7 +97,17 @@ def _is_one_of_several(branch: ir.Node | None) -> bool:
 
 
 def _is_noticed(repo: Repo, query: Query, pager: ir.Node) -> bool:
-    return is_in_full_sight(repo, pager) and not (query.steps and dialect_of(repo, pager.module.path) == "sqlite")
+    is_shown = is_in_full_sight(repo, pager) or _pages_a_long_list(repo, query, pager)
+    return is_shown and not (query.steps and dialect_of(repo, pager.module.path) == "sqlite")
+
+
+def _pages_a_long_list(repo: Repo, query: Query, pager: ir.Node) -> bool:
+    """By its own offset and limit, over rows that are more than one user's, in a table with no key to fall back on."""
+    is_own = query.sql is None and query.node.contains(pager) and pager is not query.node and query.limit is not None
+    if not is_own or query.traits.get("pages_by_primary_key") or is_one_off(pager.module.path):
+        return False
+    is_personal = any(not _PEOPLE.isdisjoint(words(each.column)) for each in query.filters)
+    return query.is_run and not is_personal and not query.has_unread_filters and table_of(repo, query) is not None
 
 
 def _is_ordered_by_default(repo: Repo, query: Query) -> bool:

@@ -204,7 +204,7 @@ def _read_step(repo: Repo, query: Query, call: ir.Call, chain: Chain, *, is_cert
         else:
             reader.read_call(call, meaning.get("operator"))
     elif role == "order":
-        query.order += sorts_in(repo, call.args)
+        query.order += sorts_in(repo, _sort_arguments(repo, call, meaning))
     elif role in ("limit", "page"):
         query.limit = call.argument(0) or call
     elif role in ("handle", "send"):
@@ -224,6 +224,13 @@ def _read_step(repo: Repo, query: Query, call: ir.Call, chain: Chain, *, is_cert
         query.written |= {field.key: field.value for field in call.keywords if field.key and field.key not in options}
     if "options" in meaning:
         _read_options(repo, query, _at(call, meaning, "options"), reader)
+
+
+def _sort_arguments(repo: Repo, call: ir.Call, meaning: Meaning) -> list[Node]:
+    """Where a step `sorts_by_one`, a second name is taken for the direction, and sorts nothing."""
+    second = constant_of(repo, call.argument(1)) if meaning.get("sorts_by_one") else None
+    is_lost = isinstance(second, str) and second.lower().partition(" ")[0] not in ("asc", "desc")
+    return call.args[:1] if is_lost else call.args
 
 
 def _read_options(repo: Repo, query: Query, record: Node | None, reader: FilterReader) -> None:

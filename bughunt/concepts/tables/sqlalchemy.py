@@ -161,7 +161,11 @@ def _add_relation(
         not is_many and not (isinstance(back, ir.Call) and back.argument(None, "uselist"))
     )
     is_optional = not is_many and bool(key and table.means_null(key))
-    table.relations[name] = Relation(name, other, is_many, member, is_lazy, is_optional, reverse, leads_to_many, target)
+    loader = back.argument(None, "lazy") if isinstance(back, ir.Call) else None
+    is_lazy_back = loader is None or constant_of(repo, loader) in known["lazy_loaders"]
+    table.relations[name] = Relation(
+        name, other, is_many, member, is_lazy, is_optional, reverse, leads_to_many, target, is_lazy_back
+    )
 
 
 def _add_key(repo: Repo, table: Table, item: Node) -> None:

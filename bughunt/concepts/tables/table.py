@@ -64,6 +64,7 @@ class Relation(NamedTuple):
     reverse_is_many: bool = True
     target_node: Node | None = None
     """The expression that names the other model."""
+    reverse_is_lazy: bool = True
 
 
 class Table:

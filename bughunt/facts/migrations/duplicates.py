@@ -55,6 +55,8 @@ def duplicate_risk(migration: Migration, step: MigrationStep, key: KeySpec) -> D
     ]
     if not all(_has_one_value(each) and not names(key.condition, each.name) for each in added):
         return None
+    if added and "[" in key.condition:
+        return None  # A computed key of the condition may be the new column.
     if rows_were_prepared(
         migration, step, [each.name for each in history if each.column and names(words, each.name)] or columns
     ):
@@ -112,7 +114,12 @@ def _by_history(
         else:
             continue
         return None if is_cleared else DuplicateRisk(step.table, rows, [(index.node, note)], is_certain)
-    if mark and mark.name.lower() not in columns and not names(deletes, mark.name):
+    if (
+        mark
+        and mark.node.module is not migration.module
+        and mark.name.lower() not in columns
+        and not names(deletes, mark.name)
+    ):
         rows = f"a soft-deleted and a live row of `{step.table}`"
         related = [(mark.node, "deleted rows stay in the table")]
         dropped = (each.target for each in migration.database_steps if each.kind == "drop_column")

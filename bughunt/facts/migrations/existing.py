@@ -71,7 +71,7 @@ def is_new_table(migration: Migration, step: MigrationStep) -> bool:
         return True
     if not migration.has_ordered_steps and step.table in migration.created_tables:
         return True
-    return any(each.kind == "create_table" for each in unreleased_steps(migration, step))
+    return any(each.kind in ("create_table", "create_view") for each in unreleased_steps(migration, step))
 
 
 def is_fresh_table(migration: Migration, step: MigrationStep) -> bool:

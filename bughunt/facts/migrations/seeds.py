@@ -6,10 +6,13 @@ from bughunt.concepts.migrations.migration import Migration
 from bughunt.core.pattern import Pattern
 from bughunt.facts.migrations.existing import is_new_table, steps_until
 from bughunt.facts.migrations.habits import is_young
+from bughunt.facts.migrations.mentions import files_mentioning
 from bughunt.facts.schema.folding import folded
+from bughunt.snapshots.kinds import MIGRATION_PATH
 from bughunt.syntax import ir
 from bughunt.syntax.sql.ddl_steps import MigrationStep
 from bughunt.syntax.sql.ddl_tokens import NotUnderstood, tokenised
+from bughunt.syntax.sql.outline import HOLE
 
 _FIXED_VALUE = Pattern(r"(?:'(?:[^']|'')*'|\d+)(?:::\w+)?")
 
@@ -33,7 +36,8 @@ def seeded_values(step: MigrationStep) -> dict[str, str]:
     except NotUnderstood:
         return {}
     values = [part.text() for part in tokens.group().split()] if tokens.take("VALUES") else []
-    return {name: value for name, value in zip(columns, values, strict=False) if _FIXED_VALUE.fullmatch(value)}
+    given = zip(columns, values, strict=False)
+    return {name: value for name, value in given if _FIXED_VALUE.fullmatch(value) and HOLE not in value}
 
 
 def conflicting_key(migration: Migration, step: MigrationStep) -> dict[str, str]:
@@ -57,4 +61,12 @@ def conflicting_key(migration: Migration, step: MigrationStep) -> dict[str, str]
         [index.columns for index in table.indexes if index.is_unique and not index.is_partial] if table else [("id",)]
     )
     key = next((key for key in keys if key and all(name in values for name in key)), ())
-    return {name: values[name] for name in key}
+    is_open = is_young(migration) or all(_is_known_to_application(migration, values[name]) for name in key)
+    return {name: values[name] for name in key} if is_open else {}
+
+
+def _is_known_to_application(migration: Migration, value: str) -> bool:
+    """Whether code that was there before names the text, and so may have made the row."""
+    text = value.partition("::")[0].strip("'\"`")
+    paths = files_mentioning(migration.repo.before or migration.repo, text) if text and not text.isdigit() else ()
+    return any(not MIGRATION_PATH.search(path) for path in paths)

@@ -39,5 +39,13 @@ def relation_of(repo: Repo, table: Table, name: str) -> Relation | None:
 def _reversed(relation: Relation, name: str, owner: Table) -> Relation:
     is_many = relation.reverse_is_many
     return Relation(
-        name, owner.model, is_many, relation.node, True, not is_many, relation.name, relation.is_many, owner.node
+        name,
+        owner.model,
+        is_many,
+        relation.node,
+        relation.reverse_is_lazy,
+        not is_many,
+        relation.name,
+        relation.is_many,
+        owner.node,
     )

@@ -67,7 +67,7 @@ def tied_pages(repo: Repo, paged: Query | Statement | Table) -> Iterator[TiedPag
     elif isinstance(paged, Statement):
         chosen = _CHOSEN_KEY.search(paged.text)
         yield from _with_chosen_key(repo, paged, chosen) if chosen else _in_sql(repo, paged)
-    elif paged.is_whole and paged.offset and not _merges_rows(paged):
+    elif paged.is_whole and paged.offset and "cursor" not in paged.options and not _merges_rows(paged):
         yield from _in_orm_query(repo, paged, paged.offset)
 
 

@@ -12,8 +12,10 @@ from bughunt.concepts.queries.row_schemas import demand_of, fields_of, row_schem
 from bughunt.concepts.queries.statements import Statement, statement_of
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
+from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.sql.alone import stands_alone
 from bughunt.facts.sql.keys import is_one_row
+from bughunt.facts.sql.names import field_of
 from bughunt.facts.sql.nulls import NullCause, null_cause
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
@@ -60,7 +62,8 @@ def _in_raw_query(repo: Repo, query: Query, sql: str) -> Iterator[NullRead]:
         place, subject = statement.at(cause.source or cause.expr), statement.subject(output.name)
         severity = Severity.HIGH
         if _rests_on_schema(repo, statement, cause):
-            severity = Severity.LOW if schema and not stands_alone(repo, query.node) else Severity.MEDIUM
+            is_shown = stands_alone(repo, query.node) if schema else _is_likely_null(repo, statement, cause)
+            severity = Severity.MEDIUM if is_shown else Severity.LOW
         yield NullRead(name, reader, schema is not None, cause.when, place, subject, severity)
 
 
@@ -74,6 +77,13 @@ def _rests_on_schema(repo: Repo, statement: Statement, cause: NullCause) -> bool
     """Whether the NULL needs a nullable column or key to be empty, which the code may never allow."""
     source = cause.source
     return cause.kind == "column" or bool(source and is_one_row(repo, statement, source, frozenset(source.earlier)))
+
+
+def _is_likely_null(repo: Repo, statement: Statement, cause: NullCause) -> bool:
+    """A column that was added later is NULL in the older rows. Another may just never have been declared NOT NULL."""
+    field = field_of(repo, statement, cause.expr) if cause.kind == "column" else None
+    is_original = field is not None and field.column.node.module is field.table.node.module
+    return not is_original or is_in_full_sight(repo, statement.node)
 
 
 def _schema_demands(repo: Repo, schema: Node, sql: str) -> Iterator[tuple[Key, Node]]:

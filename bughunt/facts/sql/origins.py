@@ -31,6 +31,7 @@ _IS_SQL = frozenset(
 _IS_NAME = frozenset({"table", "column", "schema", "sequence"})
 _IS_NUMBER = frozenset({"limit", "offset", "count", "size", "year", "month", "days", "ts", "timestamp", "n"})
 _IS_TEXT = frozenset({"name", "username", "email", "password", "title", "search", "term", "comment", "description"})
+_IS_KEY = frozenset({"id", "ids", "uuid", "uuids", "alias"})
 _IS_VETTED = frozenset({"safe", "escaped", "quoted", "sanitized", "sanitised", "trusted"})
 _OUTSIDE = Pattern(r"input\(|(sys|process)\.argv\[")
 _KINDS = ("client", "anyone", "unproven")
@@ -77,7 +78,8 @@ def _origin_of_parameter(repo: Repo, binding: Binding, is_data: bool, hops: int)
         return None
     if (is_data or not callers) and awaits_callers(repo, function):
         return Origin("anyone", binding.target)
-    return Origin("unproven", binding.target) if is_data else None
+    is_own_key = bool(callers) and not _IS_KEY.isdisjoint(name[-1:]) and not is_in_full_sight(repo, function.body)
+    return Origin("unproven", binding.target) if is_data and not is_own_key else None
 
 
 def _surest(origins: Iterable[Origin | None]) -> Origin | None:

@@ -41,8 +41,8 @@ def _may_be_another_language(repo: Repo, statement: Statement) -> bool:
 
 
 def _is_being_changed(repo: Repo, statement: Statement, column: Expr) -> bool:
-    """The file alters the column itself; or this change drops it, which the migration rules report."""
-    if Pattern(rf"\b(add|rename)\s+column\s+(if not exists\s+)?{re.escape(column.name)}\b").search(
+    """The file alters the column or declares such a variable; or this change drops it, which another rule reports."""
+    if Pattern(rf"\b((add|rename)\s+column|declare)\s+(if not exists\s+)?{re.escape(column.name)}\b").search(
         statement.node.module.text
     ):
         return True
