@@ -10,6 +10,7 @@ from bughunt.concepts.migrations.migration import (
     migrations,
     up_file_of,
 )
+from bughunt.facts.migrations.added_columns import leaves_nulls, surely_meets_rows
 from bughunt.facts.migrations.branches import fork_of, heads_left_by
 from bughunt.facts.migrations.contradictions import contradiction_in, is_needed_by
 from bughunt.facts.migrations.duplicates import duplicate_risk
@@ -18,7 +19,6 @@ from bughunt.facts.migrations.enum_types import enum_fault
 from bughunt.facts.migrations.existing import (
     is_new_file,
     is_new_table,
-    is_settled_table,
     may_hold_rows,
     may_rewrite,
     names,
@@ -33,11 +33,10 @@ from bughunt.facts.migrations.habits import (
     is_guarded,
     is_small_project,
     is_young,
-    recent_migrations,
     runs_once,
 )
 from bughunt.facts.migrations.historical_members import missing_members
-from bughunt.facts.migrations.history import paths_after, paths_before, steps_of, steps_on_table
+from bughunt.facts.migrations.history import paths_after, steps_of, steps_on_table
 from bughunt.facts.migrations.links import broken_links, orphans_of
 from bughunt.facts.migrations.live_models import (
     can_run,

@@ -7,7 +7,7 @@ from bughunt.concepts.queries.languages import is_other_language
 from bughunt.concepts.queries.list_slots import ListSlot, list_slots
 from bughunt.concepts.queries.orm import query_held_by
 from bughunt.concepts.queries.orm_clauses import is_column, is_condition, names_tenant
-from bughunt.concepts.queries.orm_pages import is_paged, models_paged_whole, paged_levels, paged_queries
+from bughunt.concepts.queries.orm_pages import is_paged, paged_queries
 from bughunt.concepts.queries.overwritten_keys import overwritten_key
 from bughunt.concepts.queries.query import Filter, Query, Sort, Step
 from bughunt.concepts.queries.row_changes import is_left_alone, partial_save_after

@@ -24,3 +24,4 @@ from bughunt.facts.schema.rows import gives_models, has_own_manager, item_uses, 
 from bughunt.facts.schema.soft_deletes import may_lack_mark, may_want_deleted, other_reads, soft_read
 from bughunt.facts.schema.tied_pages import paged_subjects, tied_pages
 from bughunt.facts.schema.unloaded import allows_blocking_queries, failure_of_unloaded
+from bughunt.facts.schema.unordered_pages import paged_rows, unordered_page

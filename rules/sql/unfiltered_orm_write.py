@@ -1,24 +1,8 @@
 from collections.abc import Iterator
 
-from bughunt.api import (
-    MIGRATION_PATH,
-    Finding,
-    Repo,
-    Seam,
-    Severity,
-    explicit_params,
-    ir,
-    place_of,
-    rule,
-    variable_of,
-    words,
-)
+from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, ir, place_of, rule
 from bughunt.api.queries import Query, distinct_queries, is_in_full_sight, queries, vanishing_of
-
-_MEANS_ALL = frozenset(
-    {"all", "reset", "clear", "purge", "truncate", "wipe", "seed", "clean", "cleanup", "flush"}
-    | {"setup", "teardown", "up", "down"}
-)
+from bughunt.api.sql import means_every_row, unused_id_of
 
 
 @rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=distinct_queries)
@@ -41,19 +25,17 @@ def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
         return
     if query.conditions and not vanishing_of(repo, query):
         return
-    if _MEANS_ALL.intersection(words(function.name)) or MIGRATION_PATH.search(function.module.path):
+    if means_every_row(function.name) or MIGRATION_PATH.search(function.module.path):
         return
-    for param in explicit_params(function):
-        variable = variable_of(param.target)
-        if variable and not variable.uses and words(param.name)[-1:] in (("id",), ("ids",)):
-            yield Finding(
-                query.node,
-                bug=f"this {query.kind} of `{query.table}` has no filter, and `{param.name}` is never used",
-                trigger=f"call `{function.name}` with any `{param.name}`: every `{query.table}` row is {query.kind}d",
-                remedy=f"filter the {query.kind} by `{param.name}`",
-                subject=f"{query.kind} {query.table}",
-            )
-            return
+    if param := unused_id_of(function):
+        yield Finding(
+            query.node,
+            bug=f"this {query.kind} of `{query.table}` has no filter, and `{param.name}` is never used",
+            trigger=f"call `{function.name}` with any `{param.name}`: every `{query.table}` row is {query.kind}d",
+            remedy=f"filter the {query.kind} by `{param.name}`",
+            subject=f"{query.kind} {query.table}",
+        )
+        return
     is_refilled = any(
         each.kind == "insert" and each.table == query.table and function.contains(each.node)
         for each in queries(repo, function.module)

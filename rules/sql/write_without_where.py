@@ -1,23 +1,21 @@
 import re
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, rule, symbol_of, variable_of, words
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, rule, symbol_of, words
 from bughunt.api.routes import route_around
 from bughunt.api.sql import (
     Select,
     Statement,
     conjuncts,
+    means_every_row,
     placeholders_in,
     sees_current_schema,
     sql_statements,
     stands_alone,
+    unused_id_of,
 )
 
 _WRITES = Pattern(r"\b(update|delete)\b")
-_MEANS_ALL = frozenset(
-    {"all", "every", "clear", "reset", "purge", "truncate", "wipe", "flush", "rebuild", "refresh", "populate", "seed"}
-    | {"clean", "cleanup", "teardown", "migrate", "backfill", "init", "setup", "regenerate", "drain", "empty", "do"}
-)
 _NOT_RECORDS = frozenset({"temp", "tmp", "cache", "staging", "settings", "stats", "status", "pos", "progress"})
 _RECORDS = frozenset({"user", "account", "customer", "order", "invoice", "payment", "product", "item", "post"})
 
@@ -37,13 +35,13 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
     if not _WRITES.search(statement.text) or not statement.is_whole or not sees_current_schema(statement):
         return
     function = statement.query.node.function if statement.query else None
-    if not _MEANS_ALL.isdisjoint(words(_purpose(repo, statement))):
+    if means_every_row(_purpose(repo, statement)):
         return
     for write in (select for select in statement.selects if select.kind in ("update", "delete")):
         table = write.sources[0].table
         if table is None or _picks_rows(write):
             continue
-        unused = next(filter(_is_unused_id, function.params), None) if function else None
+        unused = unused_id_of(function)
         holds_records = table.endswith("s") or not _RECORDS.isdisjoint(words(table)[-1:])
         if not (unused or (holds_records and _NOT_RECORDS.isdisjoint(words(table)))) or _is_refilled(
             repo, statement, table
@@ -78,11 +76,6 @@ def _purpose(repo: Repo, statement: Statement) -> str:
         return statement.name or "all"
     route = route_around(repo, statement.query.node)
     return f"{symbol_of(statement.query.node)} {route.name if route else ''}"
-
-
-def _is_unused_id(param: ir.Param) -> bool:
-    variable = variable_of(param.target)
-    return words(param.name)[-1:] in (("id",), ("ids",)) and variable is not None and not variable.uses
 
 
 def _is_refilled(repo: Repo, statement: Statement, table: str) -> bool:

@@ -227,13 +227,16 @@ def is_named_for_sql(call: ir.Call) -> bool:
 
 
 def _is_handed_on(call: ir.Call) -> bool:
-    """A builder such as `text(…)` is a query only where its result is awaited or dropped."""
+    """A builder such as `text(…)` is a query only where its result is awaited, gathered or dropped."""
     name = words(call.name)
     if call.name in ("RawSQL", "addCommonTableExpression") or (
         not _TAKES_SUBQUERY.isdisjoint(name) and ("raw" in name or not is_named_for_sql(call))
     ):
         return not isinstance(call.parent, ir.Await) or call.name != "select"  # A piece of an ORM's query.
     if call.name not in _BUILDERS or isinstance(call.parent, ir.Await | ir.Block | ir.Return):
+        return False
+    gatherer = call.parent.parent if isinstance(call.parent, ir.List) else None
+    if isinstance(gatherer, ir.Call) and dotted(gatherer.receiver) == "Promise":
         return False
     follower = next_call(call)
     return not (follower and follower.name in ("execute", "then")) and not dotted(call.receiver).endswith("objects")
