@@ -7,6 +7,7 @@ from bughunt.concepts.routes.csrf import (
     csrf_installed_after,
     csrf_protection,
     csrf_skipped_path,
+    csrf_switch,
 )
 from bughunt.concepts.routes.denials import denies
 from bughunt.concepts.routes.finder import all_routes, handlers, route_around, route_of, routes
@@ -19,7 +20,6 @@ from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.changes import action_branches, changes_in, is_plain_change, only_reads
 from bughunt.facts.routes.controllers import route_files_of
 from bughunt.facts.routes.effective import (
-    full_path,
     guards_of,
     is_in_admin_area,
     is_in_body,
@@ -36,6 +36,7 @@ from bughunt.facts.routes.forgery import (
     is_forgeable,
     is_steered_by_client,
     is_upkeep,
+    routes_for_users,
     runs_on_get,
 )
 from bughunt.facts.routes.history import (
@@ -64,6 +65,7 @@ from bughunt.facts.routes.objects import (
 from bughunt.facts.routes.owned_rows import OwnedRow, unscoped_owned_row
 from bughunt.facts.routes.parents import stray_children
 from bughunt.facts.routes.path_params import undeclared_params
+from bughunt.facts.routes.paths import full_path
 from bughunt.facts.routes.proof import (
     is_exposed_by_siblings,
     is_in_plain_sight,

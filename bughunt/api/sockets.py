@@ -3,7 +3,7 @@
 from bughunt.concepts.handles import LISTENS, Handle, handle_of
 from bughunt.concepts.sockets.broadcasts import broadcasts
 from bughunt.concepts.sockets.connections import Connection, Subscriber, connections, hand_made_joins, subscribers
-from bughunt.concepts.sockets.effects import effect_around, is_in_view, only_sets_state, reruns_while_mounted
+from bughunt.concepts.sockets.effects import effect_around, is_in_view, only_sets_state
 from bughunt.concepts.sockets.events import (
     CLIENT,
     SERVER,

@@ -9,7 +9,8 @@ from bughunt.concepts.routes.finder import all_routes
 from bughunt.concepts.routes.route import Route
 from bughunt.core.errors import Unreadable
 from bughunt.core.naming import counted
-from bughunt.facts.routes.effective import full_path, guards_of, is_open_by_design
+from bughunt.facts.routes.effective import guards_in_force, is_open_by_design
+from bughunt.facts.routes.paths import full_path
 from bughunt.reports.terminal import printable
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import Language
@@ -51,7 +52,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _entry(repo: Repo, route: Route) -> dict[str, Any]:
-    guards = {guard.name: guard for guard in guards_of(repo, route) if guard.level}
+    guards = {guard.name: guard for guard in guards_in_force(repo, route)}
     return {
         "method": route.method,
         "route": full_path(repo, route),

@@ -1,11 +1,13 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bughunt.api import (
     Finding,
+    Pattern,
     Repo,
     Seam,
     Severity,
     dotted,
+    implied_by,
     ir,
     place_of,
     rule,
@@ -14,8 +16,11 @@ from bughunt.api import (
 from bughunt.api.asynchrony import is_pending, runs_in_browser
 from bughunt.api.routes import (
     check_calls,
+    denies,
     is_given_continuation,
 )
+
+_FAILS = Pattern(r"^(raise|throw)\b|(status|abort)\w*\W+4\d\d\b")
 
 
 @rule(seam=Seam.AUTH, severity=Severity.CRITICAL, on=check_calls)
@@ -26,29 +31,43 @@ def check_not_awaited(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     does not stop the code after it.
 
     Fires on: an async check that stands as a statement, or is tested, directly or through a variable, without `await`.
+    It is high where a yes turns the caller away, since nobody then gets through.
 
     Quiet on: a check that is awaited later, returned, passed on, or given a callback; front-end code.
     """
     holder = call.parent
     variable = variable_of(holder.target) if isinstance(holder, ir.Assign) else None
-    is_tested = _is_tested(call) or bool(
-        variable and variable.uses and len(variable.bindings) == 1 and all(map(_is_tested, variable.uses))
-    )
+    answers: Sequence[ir.Node] = variable.uses if variable and len(variable.bindings) == 1 else [call]
+    is_tested = bool(answers) and all(map(_is_tested, answers))
     if not (is_tested or isinstance(holder, ir.Block)) or not is_pending(repo, call):
         return
     if runs_in_browser(repo, call.module) or is_given_continuation(call):
         return
     kind = "coroutine" if call.is_python else "promise"
-    outcome = (
-        f"the {kind} is truthy" if is_tested else "it never runs" if call.is_python else "nothing waits for its refusal"
-    )
+    severity = None
+    if not is_tested:
+        outcome = f"{'it never runs' if call.is_python else 'nothing waits for its refusal'}, so the request goes on"
+    elif _turns_away_when_true(answers[0]):
+        outcome, severity = f"the {kind} is truthy, so it is turned away as if the answer were yes", Severity.HIGH
+    else:
+        outcome = f"the {kind} is truthy, so it is treated as if the answer were yes"
     yield Finding(
         call,
         bug=f"the check `{dotted(call.callee)}` is async, and is not awaited",
-        trigger=f"a caller whom `{call.name}` would refuse reaches {place_of(call)}: {outcome}, so the request goes on",
+        trigger=f"a caller for whom `{call.name}` says no reaches {place_of(call)}: {outcome}",
         remedy=f"write `await {dotted(call.callee)}(…)`",
         subject=call.name,
+        severity=severity,
     )
+
+
+def _turns_away_when_true(answer: ir.Node) -> bool:
+    branch = answer.statement
+    if not isinstance(branch, ir.If) or not any(
+        holds and part is answer for part, holds in implied_by(branch.test, True)
+    ):
+        return False
+    return denies(branch.then) or any(_FAILS.search(each.text) for each in branch.then.statements)
 
 
 def _is_tested(node: ir.Node) -> bool:

@@ -31,8 +31,8 @@ def checked_id_differs(route: Route, repo: Repo) -> Iterator[Finding]:
     Fires on: an id checked from the path and the same id used from the body; a child fetched by its bare id after
     only its parent was checked; an id that is checked only when another is absent, but used either way.
 
-    Quiet on: a child that is looked up within its parent, or compared with it; ids that are each checked. It is low
-    when the handler compares what it fetched.
+    Quiet on: a child that is looked up within its parent, or compared with it; ids that are each checked; a query
+    that is kept to the caller's rows. It is low when the handler compares what it fetched.
     """
     reaches = reaches_of(repo, route)
     if len(reaches) < 2 or is_exempt(repo, route):

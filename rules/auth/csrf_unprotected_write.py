@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import islice
 
 from bughunt.api import (
     Finding,
@@ -20,9 +21,11 @@ from bughunt.api.routes import (
     csrf_installed_after,
     csrf_protection,
     csrf_skipped_path,
+    csrf_switch,
     is_open_by_design,
     own_guards,
     routes,
+    routes_for_users,
     siblings_of,
     trusts_cookie,
     unread_wrappers,
@@ -42,7 +45,8 @@ def csrf_unprotected_write(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a route that knows its caller and changes data, and is exempted (`csrf_exempt`, `csrf.exempt`,
     `require_csrf=False`, a path that the CSRF middleware skips), or lacks the CSRF middleware that all its sibling
-    writes have, or is registered above it.
+    writes have, or is registered above it. Also settings that leave the check off for a whole Flask or Django
+    application, reported once.
 
     Quiet on: routes authenticated by a token or a signature; webhooks; routes that never ask who calls; REST framework
     views, which make their own check. It is low when no change is seen, when a wrapper may refuse the request for
@@ -53,6 +57,9 @@ def csrf_unprotected_write(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     for call, view in csrf_exempted_views(repo, module).items():
         for route in (each for each in routes(repo, view.module) if view in (each.handler, each.router)):
             yield from () if csrf_exemption(route) else _unprotected(repo, route, call)
+    if switch := csrf_switch(module):
+        exposed = (each for route in routes_for_users(repo) for each in _unprotected(repo, route, switch))
+        yield from islice(exposed, 1)
 
 
 def _unprotected(repo: Repo, route: Route, exemption: ir.Node | None) -> Iterator[Finding]:
@@ -71,7 +78,9 @@ def _unprotected(repo: Repo, route: Route, exemption: ir.Node | None) -> Iterato
     calls = working_calls(repo, route.handler)
     is_harmful = is_changing or any(caller_in(repo, call) and not callee_of(repo, call) for call in calls)
     is_sent_by_form = not _NO_FORM_SENDS.issuperset(route.method.split(","))
-    if exemption:
+    if isinstance(exemption, ir.Assign):
+        fault, remedy = f"{quoted(exemption.target)} leaves CSRF checks off", "turn the checks on"
+    elif exemption:
         fault, remedy = f"is exempted from CSRF checks by {quoted(exemption)}", "remove the exemption"
     else:
         fault, remedy = (

@@ -10,6 +10,7 @@ from bughunt.api import (
     rule,
     words,
 )
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
     Level,
     Route,
@@ -38,7 +39,8 @@ def owner_from_client(route: Route, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the caller can put any user's id there, and so acts in that user's name.
 
     Fires on: a record's `user`, `owner` or `author` set from a user id in the request, in a route with no permission
-    check that never reads its caller, while other routes of the file do.
+    check that never reads its caller, while other routes of the file do. In a grown project, it is low for an HTTP
+    route that asks for no login.
 
     Quiet on: admin and permission-guarded routes, which assign on purpose; a route that compares the id with
     the caller; a field of the answer, which is never stored.
@@ -69,8 +71,14 @@ def owner_from_client(route: Route, repo: Repo) -> Iterator[Finding]:
                 remedy=f"take `{name}` from the caller, or refuse a `{reach.key}` that is not the caller's",
                 subject=f"{route.label} {name}",
                 related=[(handler, "the handler"), (knowing[0].node, "this route reads its caller")],
+                severity=None if _is_for_users(repo, route) else Severity.LOW,
             )
             return
+
+
+def _is_for_users(repo: Repo, route: Route) -> bool:
+    """An HTTP route with no login may be another service's way in, which is told whom it acts for."""
+    return route.method == "MUTATION" or bool(strongest(guards_of(repo, route))) or is_in_full_sight(repo, route.node)
 
 
 def _reads_user(repo: Repo, route: Route) -> bool:

@@ -31,7 +31,7 @@ def undeclared_route_param(route: Route, repo: Repo) -> Iterator[Finding]:
         declared = ", ".join(f"`:{each}`" for each in re.findall(r":(\w+)", route.path or "")) or "no parameter"
         outcome = (
             f"{quoted(node.parent)} compares with `undefined`"
-            if isinstance(node.parent, ir.Op)
+            if isinstance(node.parent, ir.Op) and node.parent.operator in ("==", "!=")
             else f"`{name}` is `undefined`"
         )
         yield Finding(

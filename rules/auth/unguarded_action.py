@@ -6,9 +6,12 @@ from bughunt.api import (
     Seam,
     Severity,
     always_before,
+    callee_of,
     ir,
+    is_discarded,
     rule,
 )
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
     Guard,
     Level,
@@ -19,6 +22,7 @@ from bughunt.api.routes import (
     is_check,
     is_evident,
     routes,
+    working_calls,
 )
 
 
@@ -43,12 +47,12 @@ def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
     usual = max(checked.values(), key=lambda guard: names.count(guard.name), default=None)
     if usual is None or names.count(usual.name) < 2 or not is_evident(repo, usual):
         return
-    guards, changes = guards_in(repo, route.handler, 2), changes_in(repo, route.handler)
+    guards, changes = guards_in(repo, route.handler, 2), _commands(repo, route)
     enough = [guard.node for guard in guards if guard.level >= min(usual.level, Level.PERMISSION)]
     unchecked = [
         each
         for each in branches
-        if any(each.body.contains(change.call) for change in changes)
+        if any(each.body.contains(change) for change in changes)
         and not any(each.body.contains(node) or always_before(node, each.body) for node in enough)
     ]
     for branch in unchecked if len(unchecked) == 1 or len(checked) >= 4 * len(unchecked) else ():
@@ -61,6 +65,13 @@ def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
             subject=f"{route.label} {branch.action}",
             related=[(guard.node, f"`{each.action}` checks here") for each, guard in checked.items()][:3],
         )
+
+
+def _commands(repo: Repo, route: Route) -> list[ir.Call]:
+    """Its changes and, in full sight, the calls of unseen functions that are made for their effect alone."""
+    calls = working_calls(repo, route.handler) if is_in_full_sight(repo, route.node) else []
+    unseen = (call for call in calls if is_discarded(call) and not call.receiver and not callee_of(repo, call))
+    return [*(change.call for change in changes_in(repo, route.handler)), *unseen]
 
 
 def _is_named(repo: Repo, guard: Guard) -> bool:

@@ -29,6 +29,7 @@ from bughunt.api.routes import (
     works_for_caller,
 )
 
+_SHOWS_PAGE = Pattern(r"render\w*|send|TemplateResponse")
 _ADDS = Pattern(r"create|insert|add|append|push|record|submit|send|register")
 
 
@@ -62,7 +63,7 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
         if not ties or any(each.scopes or each.checks or each.is_handed_on for each in ties):
             return  # The read checks an object, which the write ties to the caller in its own way.
     may_be_own = not (lowered or is_in_admin_area(route)) and works_for_caller(repo, route)
-    is_pages_form = not is_in_body(read, guard) and bool(action_branches(repo, route))
+    is_pages_form = not is_in_body(read, guard) and _is_page(read) and bool(action_branches(repo, route))
     is_pages_form = is_pages_form and not passes_on_rights(repo, route)
     is_firm = is_pages_form or (not may_be_own and is_in_full_sight(repo, route.node))
     label = quoted(guard.node) if lowered else guard.label
@@ -89,6 +90,10 @@ def _in_one_view(repo: Repo, route: Route) -> Iterator[Finding]:
             related=[(guard.node, "the read's guard")],
             severity=None if is_in_full_sight(repo, call) else Severity.LOW,
         )
+
+
+def _is_page(read: Route) -> bool:
+    return any(_SHOWS_PAGE.fullmatch(call.name) for call in read.handler.find(ir.Call, deep=True))
 
 
 def _only_submits(repo: Repo, route: Route) -> bool:

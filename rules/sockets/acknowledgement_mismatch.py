@@ -9,6 +9,7 @@ from bughunt.api import (
     callee_of,
     definition_of,
     ir,
+    is_discarded,
     mentions_in,
     place_of,
     quoted,
@@ -55,20 +56,25 @@ def acknowledgement_mismatch(emit: Emit, repo: Repo) -> Iterator[Finding]:
     is_answered = (
         any(each.value for each in handler.find(ir.Return)) if handler.is_python else any(uses[len(emit.payload) :])
     )
-    waiter = definition_of(repo, emit.ack) if emit.ack else None
-    is_needed = not isinstance(waiter, ir.Function) or (
-        bool(waiter.params) if handler.is_python else not all(map(_hangs_up, waiter.body.statements))
-    )
-    if emit.awaits_ack and is_needed and not is_answered and not emit.rooms:
+    if emit.awaits_ack and not is_answered and not emit.rooms and _needs_answer(emit, handler, repo):
+        outcome = "is acknowledged with no value" if handler.is_python else "is never acknowledged"
         yield Finding(
             emit.call,
             bug=f"the handler of `{emit.event}` never answers the acknowledgement that is asked for here",
-            trigger=f"{place_of(emit.call)} sends `{emit.event}`: the answer that it waits for never comes",
+            trigger=f"{place_of(emit.call)} waits for the answer to `{emit.event}`, which {outcome}",
             remedy="return the answer from the handler" if handler.is_python else "call the handler's last parameter",
             subject=str(emit.event),
             related=[(heard[0].node, "the handler")],
             severity=Severity.MEDIUM,
         )
+
+
+def _needs_answer(emit: Emit, handler: ir.Function, repo: Repo) -> bool:
+    """Python acknowledges every event, so there only a sender that uses the value misses anything."""
+    waiter = definition_of(repo, emit.ack) if emit.ack else None
+    if not isinstance(waiter, ir.Function):
+        return not (handler.is_python and waiter is None and is_discarded(emit.call))
+    return bool(waiter.params) if handler.is_python else not all(map(_hangs_up, waiter.body.statements))
 
 
 def _hangs_up(step: ir.Node) -> bool:

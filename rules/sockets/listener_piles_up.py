@@ -20,7 +20,7 @@ from bughunt.api.outside import has_no_callers
 from bughunt.api.processes import is_tooling
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import route_of
-from bughunt.api.sockets import connections, effect_around, is_in_view, listeners, only_sets_state, reruns_while_mounted
+from bughunt.api.sockets import connections, effect_around, is_in_view, listeners, only_sets_state
 
 _REMOVES = frozenset({"off", "removeListener", "removeAllListeners", "removeEventListener", "unsubscribe"})
 _RUNS_ONCE = Pattern(r"init|start|setup|listen|main|boot|connect|stop|close|shutdown|open")
@@ -35,7 +35,7 @@ def listener_piles_up(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Fires on: `on` for an emitter from outside a connection handler, a route or a per-call promise; a client's `on`
     inside its `connect` listener; an effect that adds a socket listener and returns no clean-up. A custom hook or
     provider that is in use may be mounted only once, and is low; so, in a grown project, is a listener that only sets
-    state and is added once for each mount.
+    state.
 
     Quiet on: an emitter that is made there, `once`, a guard against adding it twice, and a file that removes it.
     """
@@ -77,7 +77,7 @@ def listener_piles_up(call: ir.Call, repo: Repo) -> Iterator[Finding]:
                     f"`{dotted(emitter)}.{undo}(…)` when the {occasion} ends, or add it once "
                     "outside",
                     subject=f"{dotted(emitter)} {string_of(event)}",
-                    severity=Severity.LOW if "effect" in occasion and _may_be_harmless(call, emitter, repo) else None,
+                    severity=Severity.LOW if "effect" in occasion and _may_be_harmless(call, repo) else None,
                 )
             return
 
@@ -105,9 +105,8 @@ def _repetition(function: ir.Function, call: ir.Call, repo: Repo) -> str | None:
     return None
 
 
-def _may_be_harmless(call: ir.Call, emitter: ir.Node, repo: Repo) -> bool:
+def _may_be_harmless(call: ir.Call, repo: Repo) -> bool:
     effect = effect_around(call)
     if effect is None or not is_in_view(effect):
         return not (has_no_callers(repo, call) and is_in_full_sight(repo, call))
-    is_idle = only_sets_state(call.args[1]) and not reruns_while_mounted(effect, emitter)
-    return is_idle and not is_in_full_sight(repo, call)
+    return only_sets_state(call.args[1]) and not is_in_full_sight(repo, call)

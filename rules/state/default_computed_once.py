@@ -1,10 +1,12 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule
 from bughunt.api.contracts import is_sample
 from bughunt.api.processes import is_tooling
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import FrozenDefault, frozen_defaults, is_left_out, may_be_given
+
+_OF_THE_PROCESS = Pattern(r"start_?up|boot|uptime|(server|process|app|instance|worker)_?(start|id$)|secret")
 
 
 @rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=frozen_defaults)
@@ -19,10 +21,11 @@ def default_computed_once(default: FrozenDefault, repo: Repo) -> Iterator[Findin
     nothing reads, and for a field that code around its class sets itself.
 
     Quiet on: the function itself as the default; the database's `func.now()`; scripts and migrations, which run
-    briefly; a JavaScript parameter or class field, which is computed each time; a schema made `partial()`.
+    briefly; a JavaScript parameter or class field, which is computed each time; a schema made `partial()`; a
+    value named for the process, such as `startup_time`.
     """
     call, role, site, name = default
-    if is_tooling(call.module) or is_sample(call.module):
+    if is_tooling(call.module) or is_sample(call.module) or _OF_THE_PROCESS.search(name):
         return
     if isinstance(site, ir.Param) and not is_left_out(repo, site):
         return

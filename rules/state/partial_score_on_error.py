@@ -17,7 +17,7 @@ from bughunt.api import (
 from bughunt.api.state import SCORES
 
 
-@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=ir.Try)
+@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=ir.Try, is_unproven=True)
 def partial_score_on_error(attempt: ir.Try, repo: Repo) -> Iterator[Finding]:
     """A score is added up in place, and an error halfway leaves the part as if it were the whole.
 

@@ -1,8 +1,11 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, options_of, rule, words
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, options_of, rule, words
+from bughunt.api.queries import is_in_full_sight
+from bughunt.api.sockets import effect_around
 from bughunt.api.state import broad_refreshes, client_queries, refreshes_in
 
+_REFILLS = Pattern(r"submit|open|visible|show")
 _EDITS = frozenset({"update", "edit", "save", "rename"})
 
 
@@ -13,7 +16,8 @@ def stale_client_query(component: ir.Function, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the client keeps serving the cached record, so the form shows the values from before the edit.
 
     Fires on: a component with an update mutation and a query of one record on the same router, which invalidates only
-    that router's other queries.
+    that router's other queries. In a grown project, it is low for a form that is filled only when the record arrives,
+    and so goes on showing what was typed.
 
     Quiet on: invalidating the query or its whole router, refetching it, or reloading the page.
     """
@@ -44,4 +48,12 @@ def stale_client_query(component: ir.Function, repo: Repo) -> Iterator[Finding]:
                 remedy=f"invalidate `{query.label}` too",
                 subject=query.label,
                 related=[(query.node, "the stale query")],
+                severity=Severity.LOW if _keeps_edits(component) and not is_in_full_sight(repo, component) else None,
             )
+
+
+def _keeps_edits(component: ir.Function) -> bool:
+    """Its form is reset only by an effect, which neither saving nor opening runs again."""
+    effects = [effect_around(call) for call in component.find(ir.Call, deep=True) if call.name == "reset"]
+    causes = (each.args[-1].text if each else "submit" for each in effects)
+    return bool(effects) and not any(map(_REFILLS.search, causes))

@@ -9,11 +9,13 @@ from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, string_of
+from bughunt.syntax.shapes import dotted, string_of, symbol_of
 
 _NAMES = (b"csrf", b"xsrf", b"csurf")
 _LEAVES_OUT = Pattern(r"ignore|exclude|exempt|skip|unless|except")
 _OFF = Pattern(r"[cx]srf\w*[._]?exempt|(skip|disable|no|ignore|without)_?[cx]srf|[cx]srf\w*\s*[:=]\s*false")
+_SWITCH = Pattern(r"\S*WTF_CSRF_ENABLED\W*=\s*False")
+_STAGE = Pattern(r"test|dev|local|debug")
 _ON = Pattern(r"[cx]srf|csurf")
 
 
@@ -87,3 +89,16 @@ def csrf_exempted_views(repo: Repo, module: ir.Module) -> dict[ir.Call, Node]:
             view = call.args[0]
             found[call] = definition_of(repo, view.receiver or view if isinstance(view, ir.Call) else view)
     return found
+
+
+def csrf_switch(module: ir.Module) -> Node | None:
+    """The setting that turns the check off for a whole application, outside development and tests."""
+    if not module.is_python or not module.holds(b"WTF_CSRF_ENABLED", b"SessionMiddleware"):
+        return None
+    assigns = module.find(ir.Assign, deep=True)
+    settings = [each for each in assigns if _SWITCH.fullmatch(each.text)]
+    if not module.mentions(b"csrfview", b"csrfmiddleware"):
+        lists = (each for each in assigns if dotted(each.target) == "MIDDLEWARE" and each.operator == "=")
+        settings += [each for each in lists if "AuthenticationMiddleware" in each.text]
+    lasting = (each for each in settings if not each.enclosing(ir.If))
+    return next((each for each in lasting if not _STAGE.search(f"{module.path} {symbol_of(each)}")), None)

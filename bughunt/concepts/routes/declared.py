@@ -13,7 +13,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import explicit_params, libraries
 from bughunt.resolve.members import exported
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import lineage
+from bughunt.resolve.values import definition_of, lineage, member_bindings
 from bughunt.resolve.variables import variable_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
@@ -27,6 +27,8 @@ _SUPPLIED_NAME = Pattern(
 _SUPPLIED_TYPE = Pattern(
     r"Depends\(|Security\(|Request\b|Response\b|WebSocket|BackgroundTasks|Session|Dep\b|Current|Authenticated"
 )
+_NAMED_DEPENDENCY = Pattern(r"Dep$|Current|Authenticated|User$|^Authori[sz]e[A-Z]", re.NOFLAG)
+_GROUP = Pattern(r"/\(\w[^/]*\)(?=/|$)")
 _INJECTORS = ("Depends", "Security")
 
 
@@ -45,7 +47,8 @@ def applied_name(node: Node) -> str:
 def declared_routes(repo: Repo, function: ir.Function) -> list[Route]:
     if found := [route for each in function.decorators if (route := _decorated(repo, function, each))]:
         registering = {route.node for route in found}
-        for route in found:
+        for at, route in enumerate(found):
+            route.is_alias = any(each.method == route.method for each in found[:at])
             is_ordered = function.is_python and not route.is_found_by_name
             running = [each for each in function.decorators if each.start > route.node.start or not is_ordered]
             route.wrappers = [*route.wrappers, *(each for each in running if each not in registering)]
@@ -74,10 +77,29 @@ def _decorated(repo: Repo, function: ir.Function, decorator: Node) -> Route | No
             if "needs_keyword" in entry:
                 route.router = function.owner  # In `@decorators.action`, the receiver is only a module.
             route.is_found_by_name = isinstance(route.router, ir.Class) or entry.get("is_listed_by_name", False)
-            route.wrappers = [*(guard_keywords(call) or _default_guards(function)), *_dependencies(function)]
-            route.client_params = _client_params(function, entry.get("parameters", ()))
+            route.wrappers = [*(guard_keywords(call) or _default_guards(function)), *_dependencies(repo, function)]
+            own = _client_params(function, entry.get("parameters", ()))
+            route.client_params = [param for param in own if param.annotation not in route.wrappers]
             return route
     return None
+
+
+def added_route(repo: Repo, call: ir.Call) -> Route | None:
+    """`app.add_url_rule(path, name, view)` and `config.add_view(view, route_name=…)`, for a plain function."""
+    adders = entries(repo, call.module.language, "views_added_by")
+    framework = next((model for model, name in adders if name == call.name), None)
+    given = (*call.args, *(each.value for each in call.keywords)) if framework else ()
+    views = (definition_of(repo, each) for each in given if isinstance(each, ir.Name | ir.Member))
+    view = next((each for each in views if isinstance(each, ir.Function)), None)
+    if framework is None or view is None:
+        return None
+    listed = call.argument(None, "methods") or call.argument(None, "request_method")
+    methods = ",".join(str(each.value).upper() for each in listed.find(ir.Literal)) if listed else ""
+    path = path_text(repo, call.argument(None, "route_name") or call.argument(0, "rule"))
+    route = Route(call, view, framework, methods or ("GET" if framework == "flask" and not listed else "ANY"), path)
+    route.router, route.is_found_by_name = call.receiver, True
+    route.wrappers, route.client_params = [*guard_keywords(call), *view.decorators], _client_params(view, "all")
+    return route
 
 
 def _fits(decorator: Node, entry: Entry) -> bool:
@@ -106,16 +128,22 @@ def _default_guards(method: ir.Function) -> list[Node]:
     return [guard for each in decorators if isinstance(each, ir.Call) for guard in guard_keywords(each)]
 
 
-def _dependencies(function: ir.Function) -> Iterator[Node]:
+def _dependencies(repo: Repo, function: ir.Function) -> Iterator[Node]:
     for param in function.params if function.is_python else ():
         injected = [call for call in param.find(ir.Call) if call.name in _INJECTORS]
-        if (
-            not injected
-            and param.annotation
-            and re.search(r"Dep$|Current|Authenticated|User$|^Authori[sz]e[A-Z]", param.annotation.name)
-        ):
-            yield param.annotation
+        alias = None if injected else param.annotation
+        if alias and (_NAMED_DEPENDENCY.search(alias.name) or injected_by_alias(repo, alias)):
+            yield alias
         yield from injected
+
+
+def injected_by_alias(repo: Repo, annotation: ir.TypeRef) -> list[ir.Call]:
+    """The `Depends(…)` in `Me = Annotated[User, Depends(…)]`, for a `Me` that its own file defines."""
+    bindings = (
+        member_bindings(repo, annotation.module, annotation.name) if annotation.module.holds(b"Annotated[") else ()
+    )
+    values = (each.value for each in bindings if each.value and each.value.module is annotation.module)
+    return [call for value in values for call in value.find(ir.Call) if call.name in _INJECTORS]
 
 
 def _client_params(function: ir.Function, which: str | list[str]) -> list[ir.Param]:
@@ -132,11 +160,11 @@ def _is_supplied(param: ir.Param) -> bool:
 def _method(repo: Repo, function: ir.Function, owner: ir.Class) -> Route | None:
     for framework, entry in entries(repo, function.home.language, "classes") if owner.bases else ():
         method, path = _handled_by(function.name, entry)
-        if not method or not any(re.search(entry["bases"], name) for name in _base_names(repo, function, owner)):
-            continue
-        needed = entry.get("needs_parameter")
+        needed = entry.get("needs_parameter") if method else None
         names = [param.name.lstrip("_") for param in function.params] if needed else []
-        if needed and needed not in names:
+        if not method or (needed and needed not in names) or (needed and "next" in names):
+            continue
+        if not any(re.search(entry["bases"], name) for name in _base_names(repo, function, owner)):
             continue
         route = Route(function, function, framework, method, path)
         route.router, route.wrappers = owner, function.decorators
@@ -190,7 +218,9 @@ def file_routes(repo: Repo, module: ir.Module) -> Iterator[Route]:
             for binding in (exported(repo, module, name) or [])[-1:]:
                 handler, wrappers = unwrapped(repo, binding.value or binding.site)
                 if match and handler:
-                    route = Route(binding.site, handler, framework, method, match["route"] or "/")
+                    route = Route(
+                        binding.site, handler, framework, method, _GROUP.regex.sub("", match["route"] or "") or "/"
+                    )
                     route.wrappers, route.client_params = wrappers, handler.params[1:2] if method != "ANY" else ()
                     yield route
 

@@ -11,8 +11,8 @@ from bughunt.syntax.shapes import unawaited
 DENIAL = Pattern(
     r"\b40[13]\b|_40[13]_|forbidden|unauthori[sz]ed|unauthenticated|permission_?(denied|error)|auth(entication"
     r"|ori[sz]ation)?_?(error|failed)"
-    r"|not.?(authenticated|authori[sz]ed|logged.in|permitted)|(access|permission).?denied|redirect.{0,40}(login"
-    r"|sign.?in)"
+    r"|not.?(authenticated|authori[sz]ed|logged.in|permitted)|(access|permission).?denied"
+    r"|raise [\w.]*ConnectionRefusedError|redirect.{0,40}(login|sign.?in)"
 )
 _REFUSES = Pattern(r"abort|throw|close|disconnect|notFound|redirect|forbidden|unauthorized")
 _LONGEST_DENIAL = 700
@@ -34,6 +34,16 @@ def has_denial(branch: ir.If) -> bool:
         return True
     rest = branch.parent.statements[-2:] if isinstance(branch.parent, ir.Block) else []
     return rest[:1] == [branch] and always_exits(branch.then) and _is_denying(rest[-1])
+
+
+def refusing_test(node: Node) -> Node | None:
+    """The test of a refusal that has no `if`: `ok ? next() : res.sendStatus(403)`, or `ctx.assert(ok, 401)`."""
+    if isinstance(node, ir.Op) and node.operator == "?:":
+        arms = [each for each in node.operands[1:] if isinstance(each, ir.Call)]
+        return node.operands[0] if len(arms) == 2 and sum(map(_is_denying, arms)) == 1 else None
+    if isinstance(node, ir.Call) and node.name == "assert" and len(node.args) > 1 and _is_denying(node.args[1]):
+        return node.args[0]
+    return None
 
 
 def _is_denying(statement: Node) -> bool:

@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.routes.declared import declared_routes, file_routes, generic_view, server_actions
+from bughunt.concepts.routes.declared import (
+    added_route,
+    declared_routes,
+    entries,
+    file_routes,
+    generic_view,
+    server_actions,
+)
 from bughunt.concepts.routes.registered import registered_route
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
@@ -48,7 +55,11 @@ def all_routes(repo: Repo, module: ir.Module) -> list[Route]:
     if module.language is Language.JAVASCRIPT:
         found += filter(None, (registered_route(repo, call) for call in module.find(ir.Call, deep=True)))
         found += [*file_routes(repo, module), *server_actions(repo, module)]
-    served = {route.router for route in found}
+    elif module.holds(*(name.encode() for _, name in entries(repo, module.language, "views_added_by"))):
+        added = list(filter(None, (added_route(repo, call) for call in module.find(ir.Call, deep=True))))
+        views = {route.handler for route in added}
+        found = [*(route for route in found if route.node not in views), *added]
+    served = {route.router for route in found if route.node is route.handler}
     found += filter(None, (generic_view(repo, each) for each in module.find(ir.Class) if each not in served))
     return sorted(found, key=lambda route: route.node.end)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request
-from bughunt.concepts.routes.declared import applied_name
-from bughunt.concepts.routes.denials import has_denial, turns_away
+from bughunt.concepts.routes.declared import applied_name, injected_by_alias
+from bughunt.concepts.routes.denials import has_denial, refusing_test, turns_away
 from bughunt.concepts.routes.finder import route_around
 from bughunt.concepts.routes.guard_names import (
     ENFORCES,
@@ -46,7 +46,7 @@ class Guard(NamedTuple):
 
 
 _SAYS_OPEN = Pattern(r"optional\W+true|required\W+false")
-_WHO_IN = Pattern(r"user|session|member|role|auth|login")
+_WHO_IN = Pattern(r"user|session|member|role|auth|login|\.can(?!cel|d|o[nr])")
 _CREDENTIAL = Pattern(r"authorization|bearer|api.?key")
 _DEPTH = 2
 _WHO = Pattern(r"(user|session|auth\w*)(_?id|\.id)?\W*(is None|=+ *(null|undefined))?$")
@@ -66,6 +66,8 @@ def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
         if (level := declared_levels(repo, node.module.language).get(applied_name(node.value))) is None:
             level = Level.PERMISSION
         return [Guard(quoted(node).strip("`"), node, level)]
+    if isinstance(node, ir.TypeRef) and (injected := injected_by_alias(repo, node)):
+        return [guard for each in injected for guard in wrapper_guards(repo, each)] or _named_guards(repo, node)
     if isinstance(node, ir.Call) and node.name == "bind" and node.receiver:
         return wrapper_guards(repo, node.receiver)
     name = _name_of(node)
@@ -78,6 +80,12 @@ def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
         unknown = [each for each in map(applied_name, node.args) if not NO_GUARD.search(phrase_of(each))]
         is_guarding = name not in ("Depends", "method_decorator") and unknown
         return inner or ([Guard(unknown[0], node, Level.PERMISSION)] if is_guarding else [])
+    return _named_guards(repo, node)
+
+
+def _named_guards(repo: Repo, node: Node) -> list[Guard]:
+    """By a model, by its name or, failing those, by its code."""
+    name = _name_of(node)
     level, phrase = declared_levels(repo, node.module.language).get(name), phrase_of(name)
     if level is None and not NO_GUARD.search(phrase):
         level = level_named(phrase)
@@ -132,6 +140,8 @@ def _level_of_wrapper(repo: Repo, node: Node, depth: int) -> Level | None:
 def guards_in(repo: Repo, function: ir.Function, depth: int) -> list[Guard]:
     """The checks in a function's body, in source order. Helpers are read to `depth`; at 0, only those in its file."""
     found = [guard for branch in function.find(ir.If, deep=True) if (guard := _tested(repo, branch))]
+    parts: list[Node] = [*function.find(ir.Op, deep=True), *function.find(ir.Call, deep=True)]
+    found += [_demanded(test) for test in map(refusing_test, parts) if test and caller_in(repo, test)]
     tests = [guard.node for guard in found]
     for call in function.find(ir.Call, deep=True):
         if (level := _enforced(repo, call, depth)) and not any(test.contains(call) for test in tests):
@@ -217,26 +227,43 @@ def _tested(repo: Repo, branch: ir.If) -> Guard | None:
         if (level := level_by_name(repo, call)) and (is_denial or caller_in(repo, call) or hands_over_request(call)):
             return Guard(call.name, test, level, True)
     level, caller = level_named(phrase_of(test.text)), caller_in(repo, test)
-    is_login = caller is not None and _is_absence(test) and _is_identity(test, caller)
+    is_login = caller is not None and _is_absence(test, caller) and _is_identity(test, caller)
     if is_denial and level is None:
         is_about_rights = not is_login and (caller is not None or any(map(hands_over_request, calls)))
         level = Level.PERMISSION if is_about_rights else Level.LOGIN
     elif not is_denial:
         level = (level or (Level.LOGIN if is_login else None)) if caller and _is_identity(test, caller) else None
+    if level is Level.LOGIN and caller and _compares_caller(repo, test):
+        level = Level.PERMISSION  # `post.author_id != current_user.id` asks more than who calls.
     if level is Level.ADMIN and isinstance(test, ir.Op) and test.operator == "and":
         level = Level.PERMISSION  # Being an admin is only one way through.
     return Guard(quoted(test).strip("`"), test, level, True) if level else None
 
 
-def _is_absence(test: Node) -> bool:
-    """`not user`, `!req.session.userId`, `user is None`, `"user" not in session`."""
-    parts = test.operands if isinstance(test, ir.Op) and test.operator == "or" else [test]
-    return all(
-        isinstance(each, ir.Op)
-        and (each.operator in ("not", "not in") or (each.operator == "==" and is_null(each.operands[-1])))
-        and _WHO.search(each.text)
-        for each in parts
-    )
+def _compares_caller(repo: Repo, test: Node) -> bool:
+    comparisons = (op for op in test.find(ir.Op) if op.operator in ("==", "!="))
+    open_ones = (op for op in comparisons if not any(isinstance(each, ir.Literal) for each in op.operands))
+    return any(level_named(phrase_of(each.text)) and caller_in(repo, each) for op in open_ones for each in op.operands)
+
+
+def _demanded(test: Node) -> Guard:
+    level = level_named(phrase_of(test.text)) or (Level.LOGIN if _WHO.search(test.text) else Level.PERMISSION)
+    return Guard(quoted(test).strip("`"), test, level, True)
+
+
+def _is_absence(test: Node, caller: Node) -> bool:
+    """`not user`, `!req.session.userId`, `user is None`, `"user" not in session`, `user.is_anonymous`."""
+    if not isinstance(test, ir.Op):
+        return _asks_if_anonymous(test)
+    if test.operator == "or":
+        return all(_is_absence(each, caller) for each in test.operands)
+    is_negated = test.operator in ("not", "not in") or (test.operator == "==" and is_null(test.operands[-1]))
+    is_held = isinstance(test.operands[0], ir.Name) and isinstance(caller, ir.Call) and not caller.args
+    return is_negated and bool(_WHO.search(test.text) or (is_held and caller.statement is feeding(test)[-1].statement))
+
+
+def _asks_if_anonymous(test: Node) -> bool:
+    return dotted(test).endswith((".is_anonymous", ".is_anonymous()"))
 
 
 def _is_in_inner_route(repo: Repo, node: Node, function: ir.Function) -> bool:
@@ -290,4 +317,4 @@ def _is_negative(test: Node) -> bool:
         return any(map(_is_negative, test.operands))
     if isinstance(test, ir.Op):
         return test.operator in ("not", "!=", "not in") or (test.operator == "==" and is_null(test.operands[-1]))
-    return isinstance(test, ir.Call) and test.name == "cannot"
+    return (isinstance(test, ir.Call) and test.name == "cannot") or _asks_if_anonymous(test)

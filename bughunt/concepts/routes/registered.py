@@ -57,7 +57,8 @@ def _http_route(repo: Repo, call: ir.Call, model: CallModel) -> Route | None:
     while isinstance(router, ir.Call) and router.receiver and (router.name in model.methods or router.name == "route"):
         declared = declared or (router.argument(0) if router.name == "route" and len(router.args) == 1 else None)
         router = router.receiver
-    chain = call.args if declared else call.args[1:]
+    is_named = len(call.args) > 2 and (string_of(call.args[1]) or "").startswith("/")  # Koa's `get(name, path, …)`.
+    chain = call.args if declared else call.args[1 + is_named :]
     if not chain:
         return None
     answering = [
@@ -65,7 +66,7 @@ def _http_route(repo: Repo, call: ir.Call, model: CallModel) -> Route | None:
     ]
     chain = chain[: chain.index(answering[0]) + 1] if answering else chain  # Nothing runs after it.
     handler, around = unwrapped(repo, chain[-1])
-    path = path_text(repo, declared or call.args[0])
+    path = path_text(repo, declared or call.args[is_named])
     if handler is None and not (isinstance(chain[-1], ir.Name | ir.Member) and path and path.startswith("/")):
         return None
     method = {"all": "ANY", "del": "DELETE"}.get(call.name, call.name.upper())

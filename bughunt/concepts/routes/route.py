@@ -33,12 +33,19 @@ class Route:
         """Whether its decorator registers nothing, so that the decorators above that one run too."""
         self.schema: Node | None = None
         """What a procedure's input is parsed with."""
+        self.is_alias = False
+        """Whether an earlier decorator on the handler makes the same route at another path."""
         self.is_procedure = False
         """Whether clients call it by name, with no path that a mount could guard."""
 
     @property
     def is_socket(self) -> bool:
         return self.method in ("EVENT", "CONNECT")
+
+    @property
+    def is_home_grown(self) -> bool:
+        """Whether it is known only as a method under a base class, whose dispatch is out of sight."""
+        return self.framework in ("servlets", "controllers")
 
     @property
     def is_write(self) -> bool:

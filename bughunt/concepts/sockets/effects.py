@@ -19,14 +19,8 @@ def is_in_view(effect: ir.Call) -> bool:
     return holder[:1].isupper() and not holder.endswith("Provider")
 
 
-def reruns_while_mounted(effect: ir.Call, emitter: Node) -> bool:
-    """Whether it has no list of dependencies, or one with more than the emitter."""
-    listed = effect.argument(1)
-    return not isinstance(listed, ir.List) or any(dotted(each) != dotted(emitter) for each in listed.items)
-
-
 def only_sets_state(listener: Node) -> bool:
-    """Whether a copy that is left behind does nothing: React ignores the setters of a component that is gone."""
+    """Whether a copy that is left behind does no harm: it sets the same state again, or that of a view that is gone."""
     calls = listener.find(ir.Call, deep=True) if isinstance(listener, ir.Function) else ()
-    names = [each.name for each in calls] or [dotted(listener)]
+    names = [each.name for each in calls if each.name not in ("getState", "log")] or [dotted(listener)]
     return all(name.startswith("set") and name not in ("setTimeout", "setInterval") for name in names)

@@ -14,18 +14,21 @@ from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.handles import handler_of
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
+from bughunt.models.library import CallModel
 from bughunt.resolve.calls import explicit_params, imported_packages, model_of, names_listed
 from bughunt.resolve.constants import options_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.strings import text_of
-from bughunt.resolve.values import definition_of
+from bughunt.resolve.values import definition_of, origin_of
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted
+from bughunt.syntax.shapes import dotted, string_of
 
 SERVER, CLIENT = "server", "client"
 _TOPIC = "sockets"
 MENTIONS_SOCKETS = Pattern(r"socket|\bs?io\b|group_(send|add)|_room\b|\.to\(")
+_OWN_METHODS = ("on", "once", "emit", "emitWithAck", "join")
 _SIGNS = (b"socket", b"group_send", b"group_add", b".to(")
 _WEAK_SIGNS = (b"io.", b"io(", b"io)", b".emit", b"_room")
 _PAGE_PATH = Pattern(r"\.(vue|svelte|ejs|html?|jinja2?|j2|[jt]sx)$")
@@ -58,7 +61,7 @@ class Emit(NamedTuple):
 
     @property
     def awaits_ack(self) -> bool:
-        return self.ack is not None or self.call.name == "emitWithAck"
+        return self.ack is not None or self.call.name in ("emitWithAck", "call")
 
 
 class Listener(NamedTuple):
@@ -106,7 +109,7 @@ def traffic_of(repo: Repo, module: ir.Module) -> Traffic:
     if not _mentions_sockets(module):
         return traffic
     for call in module.find(ir.Call, deep=True):
-        model = model_of(repo, _unwrapped(call), _TOPIC)
+        model = model_of(repo, _unwrapped(call), _TOPIC) or _on_accepted_socket(repo, call)
         if model is None or (first := call.argument(model.get("room", 0), "room")) is None:
             continue
         if model.role == "join":
@@ -123,6 +126,18 @@ def traffic_of(repo: Repo, module: ir.Module) -> Traffic:
             )
     traffic.listeners.extend(_named_by_function(module))
     return traffic
+
+
+def _on_accepted_socket(repo: Repo, call: ir.Call) -> CallModel | None:
+    """The model of a call on the parameter of Socket.IO's `connection` callback, whatever that is named."""
+    variable = variable_of(call.receiver) if call.name in _OWN_METHODS and isinstance(call.receiver, ir.Name) else None
+    accepting = variable.scope.parent if variable and isinstance(variable.own[0].site, ir.Param) else None
+    if not isinstance(accepting, ir.Call) or string_of(accepting.argument(0)) != "connection":
+        return None
+    server = model_of(repo, accepting, _TOPIC)
+    is_certain = dotted(accepting.receiver) == "io" or origin_of(repo, accepting.callee).startswith("socket.io")
+    models = server.library.calls if server and is_certain else ()
+    return next((each for each in models if call.name in each.methods), None)
 
 
 def _unwrapped(call: ir.Call) -> ir.Call:

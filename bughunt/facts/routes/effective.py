@@ -16,8 +16,7 @@ from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.changes import changes_in
-from bughunt.facts.routes.inherited import joined, mount_of, router_guards
-from bughunt.facts.routes.procedures import procedure_name
+from bughunt.facts.routes.inherited import mount_of, router_guards
 from bughunt.resolve.calls import explicit_params
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of, member_bindings
@@ -27,7 +26,7 @@ from bughunt.syntax.shapes import dotted
 _OPEN_BY_DESIGN = Pattern(
     r"\b(log ?(in|out|on)|sign ?(in|up|out)|register|registration|(forgot|reset|recover) password|password (reset"
     r"|policy)"
-    r"|forgot|setup|invite request$|request (invite|access|demo)|waitlist"
+    r"|forgot|setup|invite request$|request (invite|access|demo)|waitlist|^(api )?newsletter$"
     r"|health\w*|ping$|ready\w*|livez?|liveness|version$|metrics$|^status$|webhooks?|hooks?|cron|callback|oauth\d?|oidc"
     r"|saml|sso|public|^auth (github|gitlab|google|azure|apple|facebook)"
     r"|verify|confirm email|activate account|(un)?subscribe|(with|by|submit|get) token|well known|robots|favicon"
@@ -39,7 +38,9 @@ _OPEN_BY_DESIGN = Pattern(
 )
 _SECRET_IN_PATH = Pattern(r"[:<{\[]\w*(token|secret|signature|_key)(?!_?id)")
 _ID_IN_PATH = Pattern(r"[:<{\[]\w*(id|pk)\b")
-_VERIFIES_SENDER = Pattern(r"signature|hmac|construct_?event|compare_digest|timingSafeEqual|captcha")
+_VERIFIES_SENDER = Pattern(
+    r"signature|hmac|construct_?event|compare_digest|timingSafeEqual|captcha|verify\w*(request|webhook)"
+)
 _HARMLESS = Pattern(
     r"async|wrap|catch|json|body|pars|upload|multer|limit|cache|cors|valid|method|csrf|atomic|transaction|trace|api"
     r"|http|db|session|require_(get|post|safe)|^(doc|expect|response|marshal\w*|extend_schema|throttle_classes)$"
@@ -86,11 +87,14 @@ def guards_of(repo: Repo, route: Route) -> list[Guard]:
     return list({guard.node: guard for guard in found}.values())
 
 
-def full_path(repo: Repo, route: Route) -> str:
-    if route.is_procedure:
-        return procedure_name(repo, route.node) or route.name
-    prefix = mount_of(repo, route).prefix
-    return joined(prefix, route.path or "") if prefix else route.name
+def guards_in_force(repo: Repo, route: Route) -> list[Guard]:
+    """Without the login or default permission that a public marker on the route sets aside."""
+    guards = [guard for guard in guards_of(repo, route) if guard.level]
+    markers = (guard for each in route.wrappers for guard in wrapper_guards(repo, each) if guard.level is Level.PUBLIC)
+    if route.framework not in ("django", "nestjs") or not any(markers):
+        return guards
+    own = {guard.node for each in route.wrappers for guard in wrapper_guards(repo, each)}
+    return [guard for guard in guards if guard.node in own or is_in_body(route, guard) or guard.level > Level.LOGIN]
 
 
 @memoised

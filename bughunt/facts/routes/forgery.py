@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from bughunt.concepts.queries.clauses import clauses_of
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in
+from bughunt.concepts.routes.finder import routes
 from bughunt.concepts.routes.inputs import client_input_in, client_values_in
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
@@ -21,15 +24,18 @@ from bughunt.facts.routes.objects import (
 )
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
 
+_FOR_USERS = ("login_required", "LoginRequiredMixin", "current_user")
+_MOST_FILES = 8
 _ASKS_METHOD = Pattern(r"\.method\b|\.POST\b|is_valid\(|validate(_on_submit)?\(|csrf_?token|\.body\b|\.form\b")
 
 
 def runs_on_get(route: Route) -> bool:
     """Whether it is for GET alone, or accepts GET and its handler never asks for the method or a form."""
-    accepts_get = route.method == "ANY" or "GET" in route.method.split(",")
+    accepts_get = (route.method == "ANY" and not route.is_home_grown) or "GET" in route.method.split(",")
     return route.method == "GET" or (accepts_get and not _ASKS_METHOD.search(route.handler.text))
 
 
@@ -66,3 +72,10 @@ def _is_aimed(repo: Repo, route: Route, call: ir.Call) -> bool:
 def _stores_input(repo: Repo, call: ir.Call) -> bool:
     query = query_of(repo, call) if caller_in(repo, call) else None
     return query is not None and any(client_input_in(repo, each) for each in clauses_of(repo, query).written.values())
+
+
+def routes_for_users(repo: Repo) -> Iterator[Route]:
+    """The Python routes in the first few files that ask for a logged-in user."""
+    paths = dict.fromkeys(path for word in _FOR_USERS for path in repo.mentioning(word, Language.PYTHON))
+    modules = filter(None, map(repo.module, list(paths)[:_MOST_FILES]))
+    return (route for module in modules for route in routes(repo, module))

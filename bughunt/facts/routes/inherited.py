@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.routes.declared import applied_name, entries, guard_keywords
 from bughunt.concepts.routes.denials import DENIAL
+from bughunt.concepts.routes.finder import routes
 from bughunt.concepts.routes.guard_names import Level
 from bughunt.concepts.routes.guards import Guard, field_guards, guards_in, loaded_source, wrapper_guards
 from bughunt.concepts.routes.inert import late_mixins
@@ -19,10 +20,11 @@ from bughunt.resolve.imports import imported_path
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of, own_classes
+from bughunt.resolve.variables import variable_of
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, string_of
+from bughunt.syntax.shapes import dotted, next_call, string_of
 
 _NO_LOGIN = Pattern(r"\bnot\b.*(authenticated|logged_?in|session\b|user$)|is_anonymous|user is None")
 _MAX_MOUNT_DEPTH = 4
@@ -48,8 +50,17 @@ def router_guards(repo: Repo, route: Route) -> list[Guard]:
         uses = [call for call in route.node.module.find(ir.Call, deep=True) if call.name == "use" and call.args]
         around = [each for each in route.node.ancestors() if isinstance(each, ir.Function)]
         connecting = [g for each in around for g in guards_in(repo, each, 0) if g.node.scope is each]
+        connecting += _connect_guards(repo, route.node.module, dotted(route.router)) if route.node.is_python else []
         return [*(guard for call in uses for guard in wrapper_guards(repo, call.args[-1])), *connecting]
     return _guards_on(repo, route.router, route.node, route.path or "")
+
+
+@memoised
+def _connect_guards(repo: Repo, module: ir.Module, server: str) -> list[Guard]:
+    """python-socketio sends no event from a client whom the `connect` handler refuses."""
+    events = (each for each in routes(repo, module) if each.is_socket and dotted(each.router) == server)
+    doors = [each.handler for each in events if (each.path or each.handler.name) == "connect"]
+    return [guard for each in doors for guard in guards_in(repo, each, 0)]
 
 
 def _guards_on(repo: Repo, router: Node, place: Node, path: str) -> list[Guard]:
@@ -109,7 +120,8 @@ def mount_of(repo: Repo, route: Route) -> Mount:
     prefix, guards = _mount(repo, target, 0) if target.is_python else Mount()
     for decorator in target.decorators:
         if isinstance(decorator, ir.Call) and decorator.name == "Controller":
-            prefix = "/" + (path_text(repo, decorator.argument(0)) or "")
+            given = decorator.argument(0)
+            prefix = "/" + (path_text(repo, given.get("path") if isinstance(given, ir.Record) else given) or "")
     return Mount(prefix, (*_global_guards(repo, route.framework, target.module.language), *guards))
 
 
@@ -119,15 +131,35 @@ def _mount(repo: Repo, target: Node, depth: int) -> Mount:
     own = _prefix_keyword(repo, target) if isinstance(target, ir.Call) else ""
     for call, mounted in _mountings(repo, target) if depth < _MAX_MOUNT_DEPTH else ():
         outer = _mount(repo, definition_of(repo, call.receiver), depth + 1) if call.receiver else Mount()
-        prefix = joined(outer.prefix, _prefix_at(repo, call, mounted), own)
+        is_listed = call.receiver is None or call.name == "register"
+        above = outer.prefix or (_included_at(repo, call.module, depth) if is_listed else "")
+        prefix = joined(above, _prefix_at(repo, call, mounted), "" if call.argument(None, "url_prefix") else own)
         return Mount(prefix, (*outer.guards, *guards_at(repo, call, mounted)))
     return Mount(own)
+
+
+@memoised
+def _included_at(repo: Repo, urls: ir.Module, depth: int) -> str:
+    """The path under which Django's `include("shop.urls")` puts a file of URLs."""
+    is_open = urls.is_python and depth < _MAX_MOUNT_DEPTH
+    name = ".".join(urls.path.removesuffix(".py").split("/")[-2:])
+    paths = [path for path in repo.mentioning(name, urls.language) if path != urls.path] if is_open else []
+    for module in filter(None, map(repo.module, paths[:_MAX_MOUNTING_FILES])):
+        for call in module.find(ir.Call):
+            if call.name == "include" and isinstance(call.parent, ir.Call) and name in call.text:
+                return joined(_included_at(repo, module, depth + 1), _prefix_at(repo, call.parent, call))
+    return ""
 
 
 def _prefix_keyword(repo: Repo, call: ir.Call) -> str:
     options = call.args[0] if call.args and isinstance(call.args[0], ir.Record) else None
     node = call.argument(None, "prefix") or call.argument(None, "url_prefix") or (options and options.get("prefix"))
-    return path_text(repo, node) or ""
+    variable = variable_of(call.parent.target) if isinstance(call.parent, ir.Assign) and not call.is_python else None
+    steps = (next_call(use) for use in variable.uses) if variable and node is None else ()
+    return (
+        path_text(repo, node or next((each.argument(0) for each in steps if each and each.name == "prefix"), None))
+        or ""
+    )
 
 
 def joined(*parts: str) -> str:
@@ -161,7 +193,7 @@ def _mounted_in(repo: Repo, module: ir.Module) -> list[tuple[ir.Call, Node, str 
         return []
     found: list[tuple[ir.Call, Node, str | None]] = []
     for call in (each for each in module.find(ir.Call, deep=True) if each.name in names):
-        pending = list(call.args)
+        pending = [*call.args, *(each.value for each in call.keywords if each.key == "view_func")]
         for node in pending:
             if source := loaded_source(node):
                 found.append((call, node, imported_path(repo, module, source) or ""))
@@ -169,6 +201,8 @@ def _mounted_in(repo: Repo, module: ir.Module) -> list[tuple[ir.Call, Node, str 
                 pending += node.items
             elif isinstance(node, ir.Call):
                 pending += [node.receiver] if node.receiver and node.name in ("routes", "as_view") else node.args
+            elif isinstance(node, ir.Member) and node.name == "urls":
+                found.append((call, node.base, None))
             elif isinstance(node, ir.Name | ir.Member):
                 found.append((call, node, None))
     return found

@@ -6,12 +6,13 @@ from collections.abc import Callable
 
 from bughunt.concepts.routes.caller import caller_in, chain_from, hands_over_request
 from bughunt.concepts.routes.denials import DENIAL
+from bughunt.concepts.routes.finder import routes
 from bughunt.concepts.routes.guard_names import Level, is_named_as_guard, level_by_name
 from bughunt.concepts.routes.guards import Guard
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.facts.routes.changes import only_reads
+from bughunt.facts.routes.changes import changes_in, only_reads
 from bughunt.facts.routes.effective import (
     guards_of,
     is_in_admin_area,
@@ -25,6 +26,7 @@ from bughunt.facts.routes.effective import (
 )
 from bughunt.facts.routes.objects import delegates_of, reaches_of, working_calls
 from bughunt.facts.routes.siblings import Habit, family_of, habit_among, neighbours, siblings_of
+from bughunt.facts.sight import is_small
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_of
@@ -32,12 +34,13 @@ from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
 
 _FEW = 4
-_ABSTRACT = Pattern(r"^_|base|abstract|mixin$")
+_ABSTRACT = frozenset({"base", "abstract", "mixin"})
 _OFTEN_PUBLIC = Pattern(
     r"\b(search|help|docs?|error|img|images?|avatars?|logo|icon|badges?|preview|feed|rss|embed|share[ds]?)\b"
 )
 _USES = Pattern(r"run|execute|join|leave|like|vote|follow|star|favou?rites?|comments?|report|view|read|copy|clone")
 _ADMIN_PATH = Pattern(r"(/api)?/admin/")
+_PROVES_PASSWORD = Pattern(r"^[\w.]*(hash|bcrypt|argon2|set_?password|check_?password|create_user)[^\n]*password")
 _RIGHTS = Pattern(r"role|perm|admin|staff|\bcan|allowed")
 _HAS_PARAMETER = Pattern(r"[:<{\[]")
 
@@ -46,13 +49,13 @@ _HAS_PARAMETER = Pattern(r"[:<{\[]")
 def missing_guard(repo: Repo, route: Route) -> Habit | None:
     """The check that nearly all of a route's siblings make, if the route has none as strong."""
     held = strongest(own_guards(repo, route))
-    if held is Level.ADMIN or route.method == "CONNECT" or _is_field_resolver(route):
+    if held is Level.ADMIN or route.is_alias or route.method == "CONNECT" or _is_field_resolver(route):
         return None
     if route.is_procedure and is_named_as_guard(route.name):
         return None  # A helper that a file of server actions exports.
     if is_open_by_design(repo, route) or unreached_guards(repo, route):
         return None
-    if isinstance(route.router, ir.Class) and _is_base(repo, route.router):
+    if is_in_base_class(repo, route):
         return None
     peers = siblings_of(repo, route)
     if not held and len(peers) < _FEW:
@@ -65,8 +68,13 @@ def missing_guard(repo: Repo, route: Route) -> Habit | None:
     return None
 
 
-def _is_base(repo: Repo, view: ir.Class) -> bool:
-    return bool(_ABSTRACT.search(view.name)) or view.name in _extended_in(repo, view.module)
+def is_in_base_class(repo: Repo, route: Route) -> bool:
+    """Whether it is there to be inherited, by classes that may add the check."""
+    view = route.router
+    if not isinstance(view, ir.Class):
+        return False
+    is_named = view.name.startswith("_") or not _ABSTRACT.isdisjoint(words(view.name))
+    return is_named or view.name in _extended_in(repo, view.module)
 
 
 @memoised
@@ -75,14 +83,17 @@ def _extended_in(repo: Repo, module: ir.Module) -> set[str]:
 
 
 def _peers_elsewhere(repo: Repo, route: Route) -> list[Route]:
-    """Events of one socket, and classes under one home-grown base, are spread over files that no mount tells apart."""
+    """A socket's events, classes under a home-grown base and Next.js routes are in files that no mount tells apart."""
     module = route.node.module
     if route.method == "EVENT" and route.router and not module.is_python:
         near = neighbours(repo, module, f"{dotted(route.router)}.on(")
-    elif route.framework in ("servlets", "controllers") and not siblings_of(repo, route):
+    elif route.is_home_grown and not siblings_of(repo, route):
         folder = module.path.rpartition("/")[0]
         near = neighbours(repo, module, family_of(route)[1])
         near = [each for each in near if each.node.module.path.rpartition("/")[0] == folder]
+    elif route.framework == "next" and is_small(repo):
+        others = (each for each in map(repo.module, repo.paths(module.language)) if each and each is not module)
+        near = [each for other in others for each in routes(repo, other)]
     else:
         return []
     return [each for each in near if family_of(each) == family_of(route)]
@@ -112,6 +123,8 @@ def _lacks(repo: Repo, route: Route, habit: Habit, level: Level) -> bool:
         return False
     if _adapts_to_caller(repo, route, level) or _shows_nothing_private(repo, route) or _is_about_own_socket(route):
         return False
+    if habit.guard.level is Level.LOGIN and _is_way_in(route):
+        return False
     if _is_constant(repo, route, habit) or _leaves_it_to_helper(repo, route):
         return False
     if not route.is_seen and any(is_in_body(each, guard) for each, guard in habit.keepers):
@@ -132,6 +145,14 @@ def _suffices(
     shared = {guard.name for guard in lookup(repo, habit.keepers[0][0])}
     needed = min(level, Level.PERMISSION)
     return any(guard.level >= (level if guard.name in shared else needed) for guard in guards)
+
+
+def _is_way_in(route: Route) -> bool:
+    """A POST to a collection that hashes or verifies a password: it signs up or logs in, whatever its path."""
+    is_collection = (
+        route.method == "POST" and not _HAS_PARAMETER.search(route.path or "") and not is_in_admin_area(route)
+    )
+    return is_collection and any(_PROVES_PASSWORD.search(call.text) for call in route.handler.find(ir.Call, deep=True))
 
 
 def _is_constant(repo: Repo, route: Route, habit: Habit) -> bool:
@@ -216,14 +237,16 @@ def _names_object(repo: Repo, route: Route) -> bool:
 
 
 def _shows_nothing_private(repo: Repo, route: Route) -> bool:
-    """A read of a kind that is often public, or a page that is only a template."""
+    """A read of a kind that is often public, a page that is only a template, or a redirect."""
     if is_in_admin_area(route) or not only_reads(repo, route):
         return False
     handler = route.handler
     name = " ".join(words(f"{route.name} {handler.name}"))
     renders = [call for call in handler.find(ir.Call) if call.name.startswith(("render", "Template"))]
     is_plain_page = bool(renders) and not working_calls(repo, handler) and not caller_in(repo, handler.body)
-    return is_plain_page or bool(_OFTEN_PUBLIC.search(name))
+    answers = [each.value.name.lower() for each in handler.find(ir.Return) if isinstance(each.value, ir.Call)]
+    is_short_link = bool(answers) and all("redirect" in each for each in answers) and not changes_in(repo, handler)
+    return is_plain_page or is_short_link or bool(_OFTEN_PUBLIC.search(name))
 
 
 def _is_about_own_socket(route: Route) -> bool:

@@ -27,8 +27,7 @@ def _runs_for(repo: Repo, module: ir.Module, path: str) -> bool:
     matcher = options_of(repo, bindings[-1].value).values.get("matcher") if bindings else None
     items = matcher.items if isinstance(matcher, ir.List) else [matcher]
     sources = [string_of(each.get("source") if isinstance(each, ir.Record) else each) for each in items]
-    served = "/".join(part for part in path.split("/") if not part.startswith("("))  # A group is not in the URL.
-    return any(source is None or _covers(source, served) for source in sources)
+    return any(source is None or _covers(source, path) for source in sources)
 
 
 def _covers(source: str, path: str) -> bool:

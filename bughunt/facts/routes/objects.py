@@ -24,7 +24,7 @@ _ID_WORDS = frozenset({"id", "ids", "pk", "uuid", "slug"})
 _INCIDENTAL = Pattern(
     r"(.*\.)?(console|log|\w*logger|logging|res|response|reply|socket|ws|io|span|metrics|analytics"
     r"|messages)\.\w+(\(\)\.\w+)*"
-    r"|(.*\.)?(debug|print|audit\w*|\w*record_?event|track\w*|log_?\w*|flash|abort|redirect|reverse|url_for|next"
+    r"|(.*\.)?(debug|print|audit\w*|\w*record_?event|(?<!user\.)track\w*|log_?\w*|flash|abort|redirect|reverse|url_for|next"
     r"|callback|cb|jsonify|render\w*"
     r"|\w*(?-i:Error|Exception|Response|Redirect)(?<!OrError)(\.\w+)?|len|isinstance|isNaN|isArray|is_?valid\w*|test|json"
     r"|assert(Uuid|Present)|_|\w*gettext\w*|make_response|dumps)"

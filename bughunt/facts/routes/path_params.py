@@ -8,9 +8,7 @@ from functools import cache
 from bughunt.concepts.failures.handlers import is_logging
 from bughunt.concepts.routes.declared import entries
 from bughunt.concepts.routes.route import Route
-from bughunt.facts.routes.effective import (
-    full_path,
-)
+from bughunt.facts.routes.paths import full_path
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of
 from bughunt.resolve.variables import variable_of

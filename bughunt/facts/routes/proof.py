@@ -17,7 +17,16 @@ from bughunt.facts.routes.changes import changes_in, only_reads
 from bughunt.facts.routes.effective import guards_of, is_open_by_design, own_guards, strongest
 from bughunt.facts.routes.inherited import router_guards
 from bughunt.facts.routes.lacking import missing_guard
-from bughunt.facts.routes.objects import Reach, is_storing, only_stores_id, reaches_of, stems_from, working_calls
+from bughunt.facts.routes.objects import (
+    Reach,
+    is_storing,
+    only_stores_id,
+    reaches_of,
+    related_ids,
+    stems_from,
+    ties_of,
+    working_calls,
+)
 from bughunt.facts.routes.scoping import Untied, untied_id
 from bughunt.facts.routes.siblings import Habit, neighbours, siblings_of
 from bughunt.facts.routes.weaker_writes import guard_of_read_alone
@@ -166,9 +175,16 @@ def is_plainly_untied(repo: Repo, route: Route, untied: Untied) -> bool:
         return False
     if is_in_full_sight(repo, route.node):
         return True
+    if basis != "access" and _checks_another_object(repo, route, reach):
+        return False
     checks = [tie for each, tie in habit.keepers if tie.is_inline or tie in guards_in(repo, each.handler, 0)]
     is_checked_by_habit = route.is_write and len(checks) > _SEVERAL
     return is_checked_by_habit and (basis == "access" or _fetches_private_row(repo, route, reach))
+
+
+def _checks_another_object(repo: Repo, route: Route, reach: Reach) -> bool:
+    """Whether the id is used together with an object that is checked, of which it then most often names a detail."""
+    return any(ties_of(repo, route, other).checks for other in related_ids(repo, route, reach)[1:])
 
 
 def _fetches_private_row(repo: Repo, route: Route, reach: Reach) -> bool:

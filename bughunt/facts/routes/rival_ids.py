@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import query_of
-from bughunt.concepts.routes.caller import chain_from
+from bughunt.concepts.routes.caller import caller_in, chain_from
 from bughunt.concepts.routes.guard_names import is_question
 from bughunt.concepts.routes.guards import Guard
 from bughunt.concepts.routes.inputs import client_values_in
@@ -61,9 +61,14 @@ def check_of_alternative(repo: Repo, route: Route, reach: Reach) -> RivalCheck |
             value.key == rivals[0].key for test, _ in conditions_at(use) for value in client_values_in(repo, test)
         )
         is_replaced = mention is use or (isinstance(mention, ir.Name) and len(reaching(mention)) > 1)
-        if not (is_fallback or is_excluded or is_replaced or is_question(use)):
+        if not (is_fallback or is_excluded or is_replaced or is_question(use) or _is_kept_to_caller(repo, use)):
             return RivalCheck(use, rivals[0].key, checks[0])
     return None
+
+
+def _is_kept_to_caller(repo: Repo, use: ir.Call) -> bool:
+    """A query that finds or makes only the caller's own rows."""
+    return caller_in(repo, use) is not None and any(query_of(repo, each) for each in use.find(ir.Call))
 
 
 def check_of_companion(repo: Repo, route: Route, reach: Reach) -> RivalCheck | None:

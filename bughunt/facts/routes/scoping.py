@@ -22,7 +22,7 @@ from bughunt.facts.routes.effective import (
     strongest,
     unread_wrappers,
 )
-from bughunt.facts.routes.lacking import missing_guard
+from bughunt.facts.routes.lacking import is_in_base_class, missing_guard
 from bughunt.facts.routes.lookups import BY_ID_ALONE, filters_of
 from bughunt.facts.routes.objects import Reach, is_vetted, reaches_of, stems_from, ties_of, values_given, working_calls
 from bughunt.facts.routes.siblings import Habit, file_mates, files_near, habit_among, neighbours
@@ -52,7 +52,7 @@ def untied_id(repo: Repo, route: Route) -> Untied | None:
     """None too where the route lacks its siblings' guard altogether, which is the greater fault."""
     if not reaches_of(repo, route) or is_exempt(repo, route) or missing_guard(repo, route):
         return None
-    if guard_of_read_alone(repo, route):
+    if guard_of_read_alone(repo, route) or is_in_base_class(repo, route):
         return None
     candidates = [found for reach in reaches_of(repo, route) if (found := _untied(repo, route, reach))]
     if not candidates or strongest(guards_of(repo, route)) is Level.ADMIN:
@@ -151,7 +151,9 @@ def _fetch_of(reach: Reach) -> str:
 
 @memoised
 def is_exempt(repo: Repo, route: Route) -> bool:
-    """Admins may reach any object, and so may whoever holds its secret token."""
+    """Admins may reach any object, and so may whoever holds its secret token. An alias is judged at its first path."""
+    if route.is_alias:
+        return True
     if strongest(own_guards(repo, route)) is Level.ADMIN or is_in_admin_area(route) or is_open_by_design(repo, route):
         return True
     if any(

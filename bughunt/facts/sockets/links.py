@@ -29,7 +29,7 @@ from bughunt.syntax.shapes import dotted, string_of
 _LANGUAGES = (Language.JAVASCRIPT, Language.PYTHON)
 _WORDS = ("socket", "io", "sio", "socketio", "emit", "group_add", "group_send", "join_room")
 _TRAFFIC = Pattern(
-    r"(socket(\(\))?|\bs?io|socketio)\s*[?!]?\.(on|once|onAny|emit\w*|join|event|to|in|of)\b|group_(add|send)|_room\("
+    r"(socket(\(\))?|\bs?io|socketio)\s*[?!]?\.(on|once|onAny|emit\w*|call|join|event|to|in|of)\b|group_(add|send)|_room\("
     r"|\.(to|in|of)\(.*\)\s*\.emit|flask_socketio"
 )
 _SIGNS = ("ocket", "io.", ".emit", ".to(", ".in(", "group_", "_room(", "Consumer")

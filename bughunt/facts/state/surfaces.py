@@ -21,6 +21,7 @@ _TEMPLATES = frozenset({"html", "ejs", "jinja", "jinja2", "j2", "vue", "svelte"}
 _TAG = Pattern(r"<(/?)([a-z][\w-]*)((?:[^<>]|<%.{0,200}?%>){0,1000}+)>")
 _MARK = Pattern(r"""\b(id|class)\s*=\s*["']([^"']*)""")
 _PRINTED = Pattern(r"(?:\{\{|<%[=-]?|\{%|\$\{)([^}%]{1,200})")
+_LOOKUPS = ("querySelector", "getElementById", "$", "querySelectorAll")
 _VOID_TAGS = frozenset({"br", "hr", "img", "input", "link", "meta"})
 _DOM_CONTENT = frozenset({"innerHTML", "outerHTML", "textContent", "innerText"})
 _PLAIN_WORDS = frozenset(
@@ -55,6 +56,7 @@ def narrow_updates(repo: Repo, function: ir.Function) -> list[Node]:
         for c in function.find(ir.Call, deep=True)
         if _is_state_setter(c) or c.name in ("html", "text", "json", "jsonify", "JsonResponse") or _partial_of(c)
     ]
+    calls += [c for c in function.find(ir.Call, deep=True) if c.name == "remove" and _is_lookup(c.receiver)]
     keyed = [each.node for each in refreshes_in(repo, function) if each.key]
     return [*swaps, *keyed, *calls_in_role(repo, function, "narrow_update"), *(c for c in calls if not _is_reading(c))]
 
@@ -74,7 +76,11 @@ def _is_state_setter(call: ir.Call) -> bool:
 
 
 def _is_reading(call: ir.Call) -> bool:
-    return not call.args and not call.keywords
+    return not call.args and not call.keywords and call.name != "remove"
+
+
+def _is_lookup(node: Node | None) -> bool:
+    return isinstance(node, ir.Call) and node.name in _LOOKUPS
 
 
 def broad_refreshes(repo: Repo, function: ir.Function) -> list[Node]:
@@ -194,15 +200,14 @@ def _is_whole(use: Node) -> bool:
 
 def _other_elements(repo: Repo, function: ir.Function) -> Iterator[Surface]:
     """Where code swaps elements of a template, the other marked elements that print the same variables."""
-    lookups = (
-        c
-        for c in function.find(ir.Call, deep=True)
-        if c.name in ("querySelector", "getElementById", "$", "querySelectorAll")
-    )
-    targets = {text.lstrip("#.") for call in lookups if (text := string_of(call.argument(0)))}
+    selectors = [call.args[0] for call in function.find(ir.Call, deep=True) if _is_lookup(call) and call.args]
+    targets = {text.lstrip("#.") for text in map(string_of, selectors) if text}
+    rows = tuple(filter(None, map(_row_prefix, selectors)))
     partials = set(filter(None, map(_partial_of, function.find(ir.Call, deep=True))))
     paths = {
-        path: None for target in sorted(targets | partials) for path in repo.mentioning(target, Language.JAVASCRIPT)
+        path: None
+        for target in sorted({*targets, *partials, *(each.rstrip("-_") for each in rows)})
+        for path in repo.mentioning(target, Language.JAVASCRIPT)
     }
     for module in filter(None, map(repo.module, list(paths)[:_MAX_FILES])):
         if suffix_of(module.path) not in _TEMPLATES and not module.holds(b"html`"):
@@ -211,12 +216,26 @@ def _other_elements(repo: Repo, function: ir.Function) -> Iterator[Surface]:
         regions = list(_marked_regions(text))
         swapped = [(start, end) for marks, start, end in regions if targets.intersection(marks)]
         swapped += [(start, end) for _, start, end in regions if any(each in text[start:end] for each in partials)][:1]
+        swapped += _lists_of(regions, rows)
         subject = _subject_words(*(name for start, end in swapped for name in _PRINTED.regex.findall(text, start, end)))
         for marks, start, end in regions:
             is_apart = all(end <= low or high <= start for low, high in swapped)
             if is_apart and subject & _subject_words(*_PRINTED.regex.findall(text, start, end)):
                 swapped.append((start, end))
                 yield Surface(f"`{marks[0]}`", module.spot(start, end))
+
+
+def _row_prefix(selector: Node) -> str | None:
+    """The `row-` of `#row-${id}`."""
+    parts = selector.parts if isinstance(selector, ir.Template) else selector.children()
+    first = parts[0] if len(parts) > 1 else None
+    return (first if isinstance(first, str) else string_of(first) or "").lstrip("#.")
+
+
+def _lists_of(regions: list[tuple[list[str], int, int]], rows: tuple[str, ...]) -> list[tuple[int, int]]:
+    """The marked element around a row, where the loop names the data."""
+    found = [(start, end) for marks, start, end in regions if any(mark.startswith(rows) for mark in marks)]
+    return [(start, end) for low, high in found[:1] for _, start, end in regions if start < low and high < end][:1]
 
 
 def _marked_regions(text: str) -> Iterator[tuple[list[str], int, int]]:
