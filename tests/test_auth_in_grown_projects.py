@@ -46,6 +46,27 @@ router.post("/", async (req, res) => {
   %s
 });
 """
+DETAIL = """
+router.delete("/boards/:boardId/notes/:id", requireAuth, async (req, res) => {
+  const board = await Board.findByPk(req.params.boardId);
+  if (board.userId !== req.user.id) return res.sendStatus(404);
+  const note = await Note.findByPk(req.params.id);
+  res.json(await unlink(board, note));
+});
+"""
+OWNER = """
+const { requireAuth } = require("./auth");
+router.get("/plan", (req, res) => res.json(req.user.plan));
+router.post("/plans", %s async (req, res) => res.json(await Plan.create({ userId: req.body.userId })));
+"""
+FORM = """
+import { api } from "./api";
+export default function EditShop({ shopId }) {
+  const { data } = api.shop.one.useQuery({ shopId });
+  const update = api.shop.update.useMutation({ onSuccess: () => { utils.shop.all.invalidate(); %s } });
+  useEffect(() => form.reset(data), [data]);
+}
+"""
 SIBLING, LOOKUP = "missing-sibling-check", "unscoped-object-lookup"
 CASES = {
     "open read": (SIBLING, "js", GUARDED + 'router.get("/tags", (req, res) => res.json(Tag.findAll()));', False),
@@ -61,6 +82,12 @@ CASES = {
     "id that others only scope": (LOOKUP, "js", GUARDED + BARE_DELETE, False),
     "checked id that reaches no query": (LOOKUP, "js", CHECKED + BARE_DELETE.replace("Note.destroy", "stop"), False),
     "checked id that reaches a query": (LOOKUP, "js", CHECKED + BARE_DELETE, True),
+    "detail of a checked object": (LOOKUP, "js", CHECKED + DETAIL, False),
+    "form that no page shows": ("write-weaker-than-read", "js", PAGE.replace("res.send", "res.json") % "", False),
+    "owner named to an open route": ("owner-from-client", "js", OWNER % "", False),
+    "owner named behind a login": ("owner-from-client", "js", OWNER % "requireAuth,", True),
+    "form that keeps what was typed": ("stale-client-query", "tsx", FORM % "", False),
+    "form that is reset after saving": ("stale-client-query", "tsx", FORM % "form.reset();", True),
     "page's form": ("write-weaker-than-read", "js", PAGE % "", True),
     "account behind a role": (
         LOOKUP,

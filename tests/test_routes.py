@@ -125,6 +125,51 @@ def table(files):
             {"a.py": "class Q(ObjectType):\n @login_required\n def resolve_me(root, info): ..."},
             [("QUERY", "me", ["login_required"])],
         ),
+        (
+            {
+                "a.js": "import Router from '@koa/router'; const r = new Router(); r.prefix('/v1'); r.get('all', '/a', (c) => 1)"
+            },
+            [("GET", "/v1/a", [])],
+        ),
+        ({"app/(shop)/cart/route.ts": "export function GET() {}"}, [("GET", "/cart", [])]),
+        (
+            {
+                "a.ts": "import { initTRPC } from '@trpc/server'; const known = initTRPC.create().procedure.use(isAuthed);"
+                "export const r = router({ mine: known.query(() => 1) })"
+            },
+            [("QUERY", "mine", ["known"])],
+        ),
+        (
+            {"a.ts": "app.setGlobalPrefix('api'); @Controller({ path: 'cats' }) class C { @Get() all() {} }"},
+            [("GET", "/api/cats", [])],
+        ),
+        (
+            {
+                "a.py": "bp = Blueprint('b', url_prefix='/old')\n@login_required\ndef buy(): ...\n"
+                "bp.add_url_rule('/buy', view_func=buy, methods=['POST'])\napp.register_blueprint(bp, url_prefix='/shop')"
+            },
+            [("POST", "/shop/buy", ["login_required"])],
+        ),
+        ({"a.py": "@ns.route('/cats')\nclass Cats(Resource):\n def get(self): ..."}, [("GET", "/cats", [])]),
+        (
+            {
+                "site/urls.py": "urlpatterns = [path('shop/', include('shop.urls'))]",
+                "shop/urls.py": "from .views import Orders\nrouter = DefaultRouter()\nrouter.register('orders', Orders)\n"
+                "urlpatterns = [path('api/', include(router.urls))]",
+                "shop/views.py": "class Orders(ViewSet):\n @action(detail=True, methods=['post'])\n def refund(self, request): ...",
+            },
+            [("POST", "/shop/api/orders/<pk>/refund", [])],
+        ),
+        (
+            {"a.py": "def note(request): ...\nc.add_route('note', '/notes/{id}')\nc.add_view(note, route_name='note')"},
+            [("ANY", "/notes/{id}", [])],
+        ),
+        (
+            {
+                "a.py": "@sio.event\ndef connect(sid, environ):\n require_login(environ)\n@sio.on('say')\ndef say(sid): ..."
+            },
+            [("EVENT", "connect", ["require_login"]), ("EVENT", "say", ["require_login"])],
+        ),
         ({"a.py": "@sio.on('say')\ndef say(sid, text): ..."}, [("EVENT", "say", [])]),
         ({"a.py": "@mock.patch('a.b')\ndef f(): ...\n@patch('/x')\ndef g(): ..."}, []),
     ],
@@ -141,6 +186,11 @@ def test_the_command_prints_guards_from_mounts(project):
         "DELETE /notes/:id notes.js:3 requireAuth (login), requireOwner (permission)",
         "3 routes.",
     ]
+
+
+def test_a_public_marker_sets_an_inherited_login_aside(project):
+    project.commit({"a.ts": "@Controller('cats') @UseGuards(AuthGuard) class C { @Public() @Get() all() {} }"})
+    assert project.run("routes").stdout.split()[:4] == ["GET", "/cats", "a.ts:1", "public"]
 
 
 def test_the_command_reads_a_revision_as_json(project):

@@ -2,6 +2,7 @@
 
 from bughunt.concepts.routes.caller import caller_in, hands_over_request, is_given_caller
 from bughunt.concepts.routes.csrf import (
+    csrf_disarmed_login,
     csrf_exempted_views,
     csrf_exemption,
     csrf_installed_after,

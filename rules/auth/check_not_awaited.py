@@ -18,6 +18,7 @@ from bughunt.api.routes import (
     check_calls,
     denies,
     is_given_continuation,
+    route_around,
 )
 
 _FAILS = Pattern(r"^(raise|throw)\b|(status|abort)\w*\W+4\d\d\b")
@@ -44,7 +45,8 @@ def check_not_awaited(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     if runs_in_browser(repo, call.module) or is_given_continuation(call):
         return
     kind = "coroutine" if call.is_python else "promise"
-    severity = None
+    route, severity = route_around(repo, call), None
+    place = route.label if route else place_of(call)
     if not is_tested:
         outcome = f"{'it never runs' if call.is_python else 'nothing waits for its refusal'}, so the request goes on"
     elif _turns_away_when_true(answers[0]):
@@ -54,7 +56,7 @@ def check_not_awaited(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     yield Finding(
         call,
         bug=f"the check `{dotted(call.callee)}` is async, and is not awaited",
-        trigger=f"a caller for whom `{call.name}` says no reaches {place_of(call)}: {outcome}",
+        trigger=f"a caller for whom `{call.name}` says no reaches {place}: {outcome}",
         remedy=f"write `await {dotted(call.callee)}(…)`",
         subject=call.name,
         severity=severity,

@@ -14,6 +14,7 @@ from bughunt.api import (
     place_of,
     root_of,
     rule,
+    user_of,
     variable_of,
 )
 from bughunt.api.asynchrony import is_pending, runs_in_browser
@@ -40,14 +41,16 @@ def check_result_ignored(call: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: the check refuses nobody by itself, so the code after it runs for every caller.
 
-    Fires on: a check used as a statement, when its function returns a verdict or a refusal and never raises, or when
-    it is a library's question, such as `has_perm`.
+    Fires on: a check used as a statement or kept in a variable that nothing reads, when its function returns a verdict
+    or a refusal and never raises, or when it is a library's question, such as `has_perm`.
 
     Quiet on: a check that raises, aborts or answers the request itself; middleware that is handed `next`; a check
     that hands the request to another helper; front-end code.
-    In a grown project, it is low unless the check is named as a question, such as `can_edit`.
+    In a grown project, it is low unless the check is a statement and is named as a question, such as `can_edit`.
     """
-    if not is_discarded(call) or (isinstance(call.parent, ir.Block) and is_pending(repo, call)):
+    if not (is_discarded(call) or _is_never_read(call)) or (
+        isinstance(call.parent, ir.Block) and is_pending(repo, call)
+    ):
         return
     if is_given_continuation(call) or runs_in_browser(repo, call.module):
         return
@@ -61,7 +64,19 @@ def check_result_ignored(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         remedy=f"test what `{call.name}` returns, and stop the request when it refuses",
         subject=call.name,
         related=[(callee, "it only returns")] if callee else [],
-        severity=None if is_question(call) or is_in_full_sight(repo, call) else Severity.LOW,
+        severity=None if (is_question(call) and is_discarded(call)) or is_in_full_sight(repo, call) else Severity.LOW,
+    )
+
+
+def _is_never_read(call: ir.Call) -> bool:
+    """A question whose answer goes into a local variable, and no further."""
+    _, holder = user_of(call)
+    variable = variable_of(holder.target) if isinstance(holder, ir.Assign) and is_question(call) else None
+    return (
+        variable is not None
+        and variable.scope is call.function
+        and not variable.uses
+        and "locals()" not in call.scope.text
     )
 
 

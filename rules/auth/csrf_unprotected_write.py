@@ -16,6 +16,7 @@ from bughunt.api.routes import (
     Route,
     caller_in,
     changes_in,
+    csrf_disarmed_login,
     csrf_exempted_views,
     csrf_exemption,
     csrf_installed_after,
@@ -44,16 +45,17 @@ def csrf_unprotected_write(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the browser attaches the cookie to a form that any other site submits, so that site acts as the user.
 
     Fires on: a route that knows its caller and changes data, and is exempted (`csrf_exempt`, `csrf.exempt`,
-    `require_csrf=False`, a path that the CSRF middleware skips), or lacks the CSRF middleware that all its sibling
-    writes have, or is registered above it. Also settings that leave the check off for a whole Flask or Django
-    application, reported once.
+    `require_csrf=False`, a path that the CSRF middleware skips, an empty `enforce_csrf`), or lacks the CSRF middleware
+    that all its sibling writes have, or is registered above it. Also settings that leave the check off for a whole
+    Flask or Django application, reported once.
 
     Quiet on: routes authenticated by a token or a signature; webhooks; routes that never ask who calls; REST framework
     views, which make their own check. It is low when no change is seen, when a wrapper may refuse the request for
     another reason, and for a method that no form can send, as that takes a lax CORS policy too.
     """
     for route in routes(repo, module):
-        yield from _unprotected(repo, route, csrf_exemption(route) or csrf_skipped_path(repo, route))
+        exemption = csrf_disarmed_login(repo, route) or csrf_exemption(route) or csrf_skipped_path(repo, route)
+        yield from _unprotected(repo, route, exemption)
     for call, view in csrf_exempted_views(repo, module).items():
         for route in (each for each in routes(repo, view.module) if view in (each.handler, each.router)):
             yield from () if csrf_exemption(route) else _unprotected(repo, route, call)
@@ -73,7 +75,7 @@ def _unprotected(repo: Repo, route: Route, exemption: ir.Node | None) -> Iterato
     is_posted_to = route.is_write or is_changing or "POST" in route.handler.text
     if not is_posted_to or not any(each and _USER.search(each.text) for each in signs):
         return
-    if not trusts_cookie(repo, route):
+    if not (csrf_disarmed_login(repo, route) or trusts_cookie(repo, route)):
         return
     calls = working_calls(repo, route.handler)
     is_harmful = is_changing or any(caller_in(repo, call) and not callee_of(repo, call) for call in calls)

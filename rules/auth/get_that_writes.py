@@ -35,7 +35,7 @@ _COMMAND = Pattern(
 _GRAVE = Pattern(r"\b(delete|destroy|transfer|approve|promote|grant|revoke|ban)\b")
 _PARAMETER = Pattern(r"[:<{\[][^/]*")
 _TRIFLE = Pattern(r"notification|progress|recent|seen|tour|theme|locale|language|dismiss|hide|prefer")
-_MAY_WRITE = Pattern(r"delete|destroy|update|\.save\(")
+_MAY_WRITE = Pattern(r"delete|destroy|update|\.(save|commit)\(")
 
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes, is_unproven=True)
@@ -44,7 +44,7 @@ def get_that_writes(route: Route, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: CSRF protection skips GET, and browsers send it, with cookies, for any link, image or prefetch.
 
-    Fires on: a GET route, or a view that never looks at the method, that deletes what its client names or owns,
+    Fires on: a GET route, or a view that never looks at the method, that deletes or flags what its client names,
     stores the client's text, or is named for a change (`/delete`, `approve_order`) and makes one.
 
     Quiet on: counters, logs and caches kept while reading; confirmation links and callbacks that carry a secret;

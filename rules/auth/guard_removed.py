@@ -47,15 +47,15 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: callers whom the guard turned away now reach the handler, and no test of the happy path notices.
 
-    Fires on: a route, or a mounted router, whose strongest check among its middleware, decorators, class and
-    helpers is weaker than before the change. Routes that lose the same guard share one finding. A guard that now
-    asks for a common role in place of a privileged one is medium on a write, and low on a read. A switch to a
-    public marker, such as `AllowAny`, on a route or in the settings, is medium.
-    Three or more guards that go from one file are one low finding. It is low too when the change also names the guard
-    anew in a file with no routes. In a grown project, it is also low for a read, for a test that was written out in the
-    handler, for a route that is now marked public or still checks a permission, and when the change adds or edits guard
-    code elsewhere, or names the handler or its permission in another file, or gives the handler or its class a new use
-    of the caller's identity. That last is low in any project for a generic view, whose hooks do its work.
+    Fires on: a route, or a mounted router, whose strongest check among its middleware, decorators, class and helpers is
+    weaker than before the change. Routes that lose the same guard share one finding. A guard that now asks for a common
+    role in place of a privileged one is medium on a write, and low on a read. A switch to a public marker, such as
+    `AllowAny`, on a route or in the settings, is medium. Three or more guards that go from one file are one low
+    finding. It is low too when the change also names the guard anew in a file with no routes. In a grown project, it is
+    also low for a read, a lesser role or an opened default; for a test that was written out in the handler, for a route
+    that is now marked public or still checks a permission, and when the change adds or edits guard code elsewhere, or
+    names the handler or its permission in another file, or gives the handler or its class a new use of the caller's
+    identity. That last is low in any project for a generic view, whose hooks do its work.
 
     Quiet on: a route that gains anything which could check in its place: a wrapper, a test of the caller, a call that
     is given the caller; a 403 that was not about the caller; a route that does no work any more, or whose comment
@@ -79,7 +79,7 @@ def _off_settings(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Mo
             trigger="a client that has not logged in requests any view that names no permission of its own",
             remedy=f"restore {guards[0].label}, and put {quoted(opening)} on the views that are meant to be open",
             subject=guards[0].name,
-            severity=Severity.MEDIUM,
+            severity=Severity.MEDIUM if is_in_full_sight(repo, opening) else Severity.LOW,
         )
 
 
@@ -89,7 +89,7 @@ def _off_routes(repo: Repo, module: ir.Module) -> Iterator[Finding]:
         if (guard := lost_guard(repo, route)) and not is_exposed_by_siblings(repo, route):
             losers.setdefault(guard.node, []).append((route, guard))
         elif (pair := lowered_guard(repo, route)) and not lowered_from_read(repo, route):
-            yield _weakened(route, *pair)
+            yield _weakened(repo, route, *pair)
     is_sweep = len(losers) >= _SWEEP
     groups = [[each for group in losers.values() for each in group]] if is_sweep else losers.values()
     for (route, guard), *others in groups:
@@ -112,19 +112,20 @@ def _off_routes(repo: Repo, module: ir.Module) -> Iterator[Finding]:
         )
 
 
-def _weakened(route: Route, old: Guard, new: Guard) -> Finding:
+def _weakened(repo: Repo, route: Route, old: Guard, new: Guard) -> Finding:
     return Finding(
         new.node,
         bug=f"the guard of {route.label} is lowered from {quoted(old.node)} to {quoted(new.node)}",
         trigger=f"a caller who passes only {quoted(new.node)} sends {route.label}, and the handler runs",
         remedy=f"restore {quoted(old.node)}, unless the route is meant to be opened to them",
         subject=f"{route.label} {old.name}",
-        severity=Severity.LOW if route.is_read else Severity.MEDIUM,
+        severity=Severity.MEDIUM if not route.is_read and is_in_full_sight(repo, new.node) else Severity.LOW,
     )
 
 
 def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:
     for (call, mounted, source), guard, exposed in opened_mounts(repo, module, before, old_module):
+        is_chosen = only_reads(repo, exposed) or is_guarding_reworked(repo, exposed.handler, guard.node)
         yield Finding(
             call,
             bug=f"`{source or dotted(mounted)}` is now mounted without {guard.label}",
@@ -132,4 +133,5 @@ def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Modu
             remedy=f"restore {guard.label} on the mount",
             subject=f"{source or dotted(mounted)} {guard.name}",
             related=[(exposed.node, "unguarded now")],
+            severity=Severity.LOW if is_chosen and not is_in_full_sight(repo, call) else None,
         )

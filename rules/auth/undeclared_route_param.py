@@ -27,7 +27,8 @@ def undeclared_route_param(route: Route, repo: Repo) -> Iterator[Finding]:
     Quiet on: a router made with `mergeParams`; a path that is computed or has a wildcard; a handler shared between
     routes; a parameter that the file assigns, or that has a fallback.
     """
-    for name, node in undeclared_params(repo, route).items():
+    undeclared = sorted(undeclared_params(repo, route).items(), key=lambda each: is_logging(each[1].statement))
+    for name, node in undeclared[:1]:
         declared = ", ".join(f"`:{each}`" for each in re.findall(r":(\w+)", route.path or "")) or "no parameter"
         outcome = (
             f"{quoted(node.parent)} compares with `undefined`"
@@ -40,5 +41,6 @@ def undeclared_route_param(route: Route, repo: Repo) -> Iterator[Finding]:
             trigger=f"on every request to {route.label}, {outcome}",
             remedy=f"add `:{name}` to the path, or read `{name}` from where the client sends it",
             subject=f"{route.label} {name}",
+            related=[(each, f"`{other}` is not declared either") for other, each in undeclared[1:]],
             severity=Severity.LOW if is_logging(node.statement) else None,
         )

@@ -61,7 +61,7 @@ def acknowledgement_mismatch(emit: Emit, repo: Repo) -> Iterator[Finding]:
         yield Finding(
             emit.call,
             bug=f"the handler of `{emit.event}` never answers the acknowledgement that is asked for here",
-            trigger=f"{place_of(emit.call)} waits for the answer to `{emit.event}`, which {outcome}",
+            trigger=f"{place_of(emit.call)} sends `{emit.event}` and waits for the answer: it {outcome}",
             remedy="return the answer from the handler" if handler.is_python else "call the handler's last parameter",
             subject=str(emit.event),
             related=[(heard[0].node, "the handler")],

@@ -1,14 +1,13 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, root_of, rule, variable_of, words
-from bughunt.api.queries import is_in_full_sight
-from bughunt.api.sockets import LISTENS, effect_around, is_in_view
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule, words
+from bughunt.api.sockets import LISTENS
 
 _REMOVES = ("off", "removeListener", "removeEventListener")
 _LASTING = frozenset({"window", "document", "socket", "ws", "signal", "worker", "channel"})
 
 
-@rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=ir.Call, is_local=True)
+@rule(seam=Seam.SOCKETS, severity=Severity.MEDIUM, on=ir.Call, is_local=True, is_unproven=True)
 def listener_never_removed(removal: ir.Call, repo: Repo) -> Iterator[Finding]:
     """A listener is removed with another function than the one that was added.
 
@@ -17,18 +16,13 @@ def listener_never_removed(removal: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Fires on: `off`, `removeListener` or `removeEventListener` for an event that the file adds to that emitter, where
     the function is made on the spot, or every one that is added is. It is low on a page's element, which takes its
-    listeners with it when it goes. In a grown project, it is low unless the emitter is seen to outlive the listener:
-    in a view's effect, or in a method that takes it off `window`, `document` or a module's emitter. Further removals
-    from that emitter in one function are low there too.
+    listeners with it when it goes.
 
     Quiet on: one function kept in a variable or field for both calls, and removing all of an event's listeners.
     """
     added = _left_behind(removal)
     if added is None or removal.receiver is None:
         return
-    earlier = (each for each in removal.scope.find(ir.Call) if each.start < removal.start)
-    is_repeat = any(dotted(each.receiver) == dotted(removal.receiver) and _left_behind(each) for each in earlier)
-    is_firm = is_in_full_sight(repo, removal) or (not is_repeat and _outlives_listener(removal))
     event, removed = removal.args[:2]
     yield Finding(
         removal,
@@ -38,7 +32,7 @@ def listener_never_removed(removal: ir.Call, repo: Repo) -> Iterator[Finding]:
         remedy="keep the listener in a variable or field, and give that to both calls",
         subject=f"{dotted(removal.receiver)} {event.text[1:-1]}",
         related=[(added, "added here")],
-        severity=None if is_firm and not _is_on_element(removal) else Severity.LOW,
+        severity=Severity.LOW if _is_on_element(removal) else None,
     )
 
 
@@ -58,15 +52,6 @@ def _left_behind(removal: ir.Call) -> ir.Node | None:
     added = additions[0].args[1]
     is_wrapped = all(_is_new(each.args[1]) and removed.text in each.args[1].text for each in additions)
     return added if _is_new(removed) or (is_wrapped and not _names_itself(added, removed)) else None
-
-
-def _outlives_listener(removal: ir.Call) -> bool:
-    """Whether the emitter is seen to stay when a view or an object goes. A field or a parameter may go with it."""
-    variable = variable_of(root_of(removal))
-    if effect := effect_around(removal):
-        return is_in_view(effect) and not (variable and effect.contains(variable.own[0].site))
-    is_shared = variable.scope is removal.module if variable else dotted(removal.receiver) in ("window", "document")
-    return is_shared and any(isinstance(each, ir.Class | ir.Record) for each in removal.ancestors())
 
 
 def _is_on_element(removal: ir.Call) -> bool:

@@ -73,9 +73,10 @@ def _signs_of_scope(emit: Emit, repo: Repo) -> Iterator[tuple[str, list[tuple[ir
         if _SECRET.search(dotted(value).rpartition(".")[2]):
             yield f"it holds {quoted(value)}", []
     made_from = words(" ".join(each.site.text for value in emit.payload for each in inputs_of(value) if each.value))
-    owners = [join for name, join in joined.items() if name.startswith("user") and "user" in made_from]
-    if owners and is_in_full_sight(repo, emit.call):
-        yield "it belongs to one user", [(owners[0], "the user's room")]
+    for name, join in joined.items():
+        noun = next(iter(words(name)), "")
+        if noun in made_from and _ADDRESSEE.fullmatch(noun) and is_in_full_sight(repo, emit.call):
+            yield f"it belongs to one {noun}", [(join, f"the {noun}'s room")]
     addressees = [name for name in params if _ADDRESSEE.fullmatch(name)]
     if addressees and functions and _SENDS.match(functions[0].name) and is_in_full_sight(repo, functions[0].body):
         yield f"it is meant for `{addressees[0]}`", []

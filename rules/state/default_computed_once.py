@@ -22,12 +22,12 @@ def default_computed_once(default: FrozenDefault, repo: Repo) -> Iterator[Findin
 
     Quiet on: the function itself as the default; the database's `func.now()`; scripts and migrations, which run
     briefly; a JavaScript parameter or class field, which is computed each time; a schema made `partial()`; a
-    value named for the process, such as `startup_time`.
+    parameter beside a deadline that is reported; a value named for the process, such as `startup_time`.
     """
     call, role, site, name = default
     if is_tooling(call.module) or is_sample(call.module) or _OF_THE_PROCESS.search(name):
         return
-    if isinstance(site, ir.Param) and not is_left_out(repo, site):
+    if isinstance(site, ir.Param) and (not is_left_out(repo, site) or _is_beside_deadline(site, call)):
         return
     is_unread = isinstance(site.parent, ir.Assign) and not repo.mentioning(f".{name}", call.module.language)
     is_doubtful = is_unread or (not isinstance(site, ir.Param) and may_be_given(repo, site, name))
@@ -47,3 +47,10 @@ def default_computed_once(default: FrozenDefault, repo: Repo) -> Iterator[Findin
         subject=name,
         severity=Severity.LOW if is_doubtful and not is_in_full_sight(repo, call) else None,
     )
+
+
+def _is_beside_deadline(param: ir.Param, call: ir.Call) -> bool:
+    """`issued=now(), expires=now() + hour`: one mistake, of which the deadline is the part that hurts."""
+    params = param.function.params if param.function and param.default is call else []
+    calls = (inner for each in params if isinstance(each.default, ir.Op) for inner in each.default.find(ir.Call))
+    return any(each.text == call.text for each in calls)

@@ -16,7 +16,7 @@ from bughunt.api.state import (
 _GRADED = MONEY | SCORES | {"answer", "answers", "correct", "scores", "prices", "amounts"}
 
 
-@rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Op)
+@rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Op, is_unproven=True)
 def exact_float_comparison(comparison: ir.Op, repo: Repo) -> Iterator[Finding]:
     """A score or an amount that is added up in floats is compared exactly.
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import GROWS, Finding, Repo, Seam, Severity, ir, place_of, quoted, rule
+from bughunt.api import GROWS, Finding, Repo, Seam, Severity, conditions_at, ir, place_of, quoted, rule
 from bughunt.api.state import (
     carries_input,
     changes_to_argument,
@@ -24,7 +24,8 @@ def mutable_default(param: ir.Param, repo: Repo) -> Iterator[Finding]:
     """
     if not is_container(param.default) or not param.is_python or is_kept_on_purpose(param.name):
         return
-    if change := next(filter(_leaves_data, changes_to_argument(param)), None):
+    changes = (each for each in changes_to_argument(param) if not _needs_content(param, each))
+    if change := next(filter(_leaves_data, changes), None):
         yield Finding(
             param,
             bug=f"the default of `{param.name}` is shared between calls, and {quoted(change)} changes it",
@@ -35,6 +36,12 @@ def mutable_default(param: ir.Param, repo: Repo) -> Iterator[Finding]:
             related=[(change, "changed here")],
             severity=None if is_left_out(repo, param) else Severity.LOW,
         )
+
+
+def _needs_content(param: ir.Param, change: ir.Node) -> bool:
+    """Under `if options:`, which an empty default never passes."""
+    is_empty = param.default is not None and not param.default.find(ir.Literal)
+    return is_empty and any(holds and test.text == param.name for test, holds in conditions_at(change))
 
 
 def _leaves_data(change: ir.Node) -> bool:

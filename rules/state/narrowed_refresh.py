@@ -2,9 +2,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, quoted, rule, symbol_of
-from bughunt.api.state import hands_refresh_on, lost_refresh, narrow_updates, stale_surfaces
+from bughunt.api.state import hands_refresh_on, lost_refresh, narrow_updates, refreshes_in, stale_surfaces
 
 _NAMED = 4
+_VIEW = Pattern(r"(?-i:(use)?[A-Z][a-z])")
 _HAD_ONE = Pattern(r"reload|location|redirect|refetch|refresh|invalidate")
 
 
@@ -39,6 +40,8 @@ def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
         reported.append(updates[0])
         removed, key = lost
         stale = [] if hands_refresh_on(function, updates) else stale_surfaces(repo, function, updates, removed, key)
+        if not stale and not _may_narrow(repo, function, removed, updates):
+            continue
         names = ", ".join(surface.name for surface in stale[:_NAMED]) or "whatever else shows this data"
         yield Finding(
             updates[0],
@@ -50,6 +53,12 @@ def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
             related=[(surface.node, f"{surface.name} is no longer refreshed") for surface in stale],
             severity=Severity.MEDIUM if stale else Severity.LOW,
         )
+
+
+def _may_narrow(repo: Repo, function: ir.Function, removed: ir.Node, updates: list[ir.Node]) -> bool:
+    """Not where one query's refetch became its invalidation, nor in a view's body, whose setters serve other ends."""
+    is_swap = removed.text.endswith("refetch()") and updates[0] in (each.node for each in refreshes_in(repo, function))
+    return not is_swap and not _VIEW.match(function.name)
 
 
 def _lost_a_refresh(old: str, new: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
+from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
@@ -102,3 +103,15 @@ def csrf_switch(module: ir.Module) -> Node | None:
         settings += [each for each in lists if "AuthenticationMiddleware" in each.text]
     lasting = (each for each in settings if not each.enclosing(ir.If))
     return next((each for each in lasting if not _STAGE.search(f"{module.path} {symbol_of(each)}")), None)
+
+
+def csrf_disarmed_login(repo: Repo, route: Route) -> Node | None:
+    """A session login that its REST framework view lists, and whose `enforce_csrf` is overridden to do nothing."""
+    view = route.router
+    listed = declared_members(view).get("authentication_classes", []) if isinstance(view, ir.Class) else []
+    for name in (name for each in listed if each.value for name in each.value.find(ir.Name)):
+        login = definition_of(repo, name)
+        hooks = declared_members(login).get("enforce_csrf", []) if isinstance(login, ir.Class) else []
+        if any(isinstance(each.site, ir.Function) and not each.site.find(ir.Call) for each in hooks):
+            return name
+    return None

@@ -32,8 +32,9 @@ def has_denial(branch: ir.If) -> bool:
     """One arm denies, or the permitted case returns and a denial follows."""
     if denies(branch.then) or denies(branch.otherwise):
         return True
-    rest = branch.parent.statements[-2:] if isinstance(branch.parent, ir.Block) else []
-    return rest[:1] == [branch] and always_exits(branch.then) and _is_denying(rest[-1])
+    rest = branch.parent.statements[-3:] if isinstance(branch.parent, ir.Block) else []
+    following = rest[rest.index(branch) + 1 :] if branch in rest else []
+    return bool(following) and always_exits(branch.then) and _is_denying(following[0])
 
 
 def refusing_test(node: Node) -> Node | None:

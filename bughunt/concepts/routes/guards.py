@@ -48,6 +48,7 @@ class Guard(NamedTuple):
 _SAYS_OPEN = Pattern(r"optional\W+true|required\W+false")
 _WHO_IN = Pattern(r"user|session|member|role|auth|login|\.can(?!cel|d|o[nr])")
 _CREDENTIAL = Pattern(r"authorization|bearer|api.?key")
+_DECIDER = Pattern(r"\b(authori[sz]e|authori[sz]ation|authz|acl|permissions?)_?(r|service)?$")
 _DEPTH = 2
 _WHO = Pattern(r"(user|session|auth\w*)(_?id|\.id)?\W*(is None|=+ *(null|undefined))?$")
 
@@ -201,6 +202,8 @@ def _enforced(repo: Repo, call: ir.Call, depth: int) -> Level | None:
         return None if is_question(call) or _SAYS_OPEN.search(_settings_of(call)) else level
     if call.receiver and dotted(call.receiver).endswith("auth") and hands_over_request(call):
         return Level.LOGIN
+    if _DECIDER.search(dotted(call.receiver)) and ENFORCES.match(phrase_of(call.name)):
+        return Level.PERMISSION
     if depth < 0 or not (depth or _is_local(call) or (is_discarded(call) and ENFORCES.match(phrase_of(call.name)))):
         return None
     callee = None if call.enclosing(ir.Catch) else callee_of(repo, call)  # There it translates an error.

@@ -39,14 +39,15 @@ def registered_route(repo: Repo, call: ir.Call) -> Route | None:
 
 
 def unwrapped(repo: Repo, node: Node) -> tuple[ir.Function | None, list[Node]]:
-    """The function within `wrap(guard(function))`, and the calls around it."""
+    """The function in `wrap(guard(function))` or at the end of `compose([guard, function])`, and what precedes it."""
     wrappers: list[Node] = []
     node = definition_of(repo, node)
     while isinstance(node, ir.Call) and node.name != "bind" and len(wrappers) < 4:
-        inner = [each for each in node.args if isinstance(each, ir.Function)] or node.args[-1:]
+        steps = node.args[0].items if len(node.args) == 1 and isinstance(node.args[0], ir.List) else []
+        inner = steps[-1:] or [each for each in node.args if isinstance(each, ir.Function)] or node.args[-1:]
         if not inner or not isinstance(inner[-1], _HANDLER_SHAPES):
             return None, wrappers
-        wrappers.append(node)
+        wrappers += steps[:-1] if steps else [node]
         node = definition_of(repo, inner[-1])
     function = resolve(repo, node)
     return function if isinstance(function, ir.Function) else None, wrappers

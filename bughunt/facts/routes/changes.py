@@ -55,7 +55,7 @@ def changes_in(repo: Repo, handler: ir.Function) -> list[Change]:
 
 def is_plain_change(repo: Repo, call: ir.Call) -> bool:
     """Whether the change is what the call is for, and not something that a helper does on its way."""
-    is_named = next(iter(words(call.name)), "") in _KINDS or role_of(repo, call) == "commit"
+    is_named = _kind_named(call) is not None or role_of(repo, call) == "commit"
     return is_named or any(write_of(repo, each) for each in call.find(ir.Call))
 
 
@@ -69,10 +69,16 @@ def attributes_stored_by(repo: Repo, call: ir.Call) -> list[ir.Member]:
     ]
 
 
+def _kind_named(call: ir.Call) -> str | None:
+    """By its first word, or by the last of `findByIdAndDelete`."""
+    said = words(call.name) or ("",)
+    return _KINDS.get(said[-1] if said[0] == "find" and said[-2:-1] == ("and",) else said[0])
+
+
 def _kind_of(repo: Repo, call: ir.Call) -> str | None:
     if attributes_stored_by(repo, call):
         return "save"
-    named = _KINDS.get(next(iter(words(call.name)), ""))
+    named = _kind_named(call)
     writes = [effect.what.kind for each in call.find(ir.Call) for effect in effects_of(repo, each, write_of, 2)]
     if writes:
         return named or writes[0]

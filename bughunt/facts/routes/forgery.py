@@ -11,7 +11,7 @@ from bughunt.concepts.routes.finder import routes
 from bughunt.concepts.routes.inputs import client_input_in, client_values_in
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
-from bughunt.facts.routes.changes import Change
+from bughunt.facts.routes.changes import Change, attributes_stored_by
 from bughunt.facts.routes.effective import (
     own_guards,
     trusts_cookie,
@@ -29,6 +29,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
 
 _FOR_USERS = ("login_required", "LoginRequiredMixin", "current_user")
+_SEEN = Pattern(r"read|seen|view|open|visit|new|notif")
 _MOST_FILES = 8
 _ASKS_METHOD = Pattern(r"\.method\b|\.POST\b|is_valid\(|validate(_on_submit)?\(|csrf_?token|\.body\b|\.form\b")
 
@@ -53,10 +54,19 @@ def is_forgeable(repo: Repo, route: Route) -> bool:
 
 
 def is_steered_by_client(repo: Repo, route: Route, change: Change) -> bool:
-    """Whether it deletes what the client names or owns, or stores the client's text."""
+    """Whether it deletes what the client names or owns, sets its state, or stores the client's text."""
     if change.kind == "delete":
         return _is_aimed(repo, route, change.call)
+    if change.kind == "save":
+        stored = attributes_stored_by(repo, change.call)
+        is_flag = (each for each in stored if isinstance(each.parent, ir.Assign) and _is_decision(each.parent))
+        return any(stems_from(repo, each.base, reach) for each in is_flag for reach in reaches_of(repo, route))
     return change.kind == "update" and _stores_input(repo, change.call)
+
+
+def _is_decision(assign: ir.Assign) -> bool:
+    """`todo.done = True`, unlike a counter, a time or a mark that something was seen."""
+    return assign.operator == "=" and isinstance(assign.value, ir.Literal) and not _SEEN.search(assign.target.text)
 
 
 def is_upkeep(repo: Repo, call: ir.Call) -> bool:

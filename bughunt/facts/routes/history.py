@@ -45,6 +45,8 @@ def lost_guard(repo: Repo, route: Route) -> Guard | None:
     guard = max(own_guards(before, old), key=lambda each: each.level, default=None)
     if guard is None or strongest(own_guards(repo, route)) >= guard.level or not is_evident(before, guard):
         return None
+    if (old.is_seen and not route.is_seen and not isinstance(route.node, ir.Class)) or _is_still_tested(route, guard):
+        return None
     if is_open_by_nature(repo, route) or unreached_guards(repo, route) or _is_kept(repo, before, route, guard):
         return None
     if working_calls(before, old.handler) and _is_retired_route(repo, route):
@@ -86,6 +88,12 @@ def _uses_of_caller(repo: Repo, route: Route) -> set[str]:
     functions = dict.fromkeys((route.handler, *holder.find(ir.Function, deep=True)))
     reads = (read for each in functions for read in caller_reads(repo, each))
     return {"".join((read.parent or read).text.split()) for read in reads}
+
+
+def _is_still_tested(route: Route, guard: Guard) -> bool:
+    """The same test still leaves the handler, though what it tests is no longer known as the caller."""
+    exits = (each for each in route.handler.find(ir.If) if always_exits(each.then))
+    return guard.is_inline and any(each.test.text == guard.node.text for each in exits)
 
 
 def _is_kept(repo: Repo, before: Repo, route: Route, guard: Guard) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
@@ -27,7 +28,7 @@ from bughunt.facts.routes.objects import (
     ties_of,
     working_calls,
 )
-from bughunt.facts.routes.scoping import Untied, untied_id
+from bughunt.facts.routes.scoping import Untied, outer_permissions, untied_id
 from bughunt.facts.routes.siblings import Habit, neighbours, siblings_of
 from bughunt.facts.routes.weaker_writes import guard_of_read_alone
 from bughunt.facts.sight import is_in_full_sight
@@ -91,6 +92,10 @@ def _alters_chosen_row(repo: Repo, route: Route, habit: Habit) -> bool:
     """Whether it changes what a client's id picks, heedless of who calls, where each of several siblings is guarded."""
     if len(habit.keepers) < max(habit.total, _SEVERAL) or not reaches_of(repo, route):
         return False
+    if router_guards(repo, route) and any(
+        each.router is not route.router for each, _ in habit.keepers if each.handler.owner
+    ):
+        return False  # Its class states a policy of its own.
     is_altering = any(change.kind != "insert" for change in changes_in(repo, route.handler))
     return is_altering and not route.is_read and not caller_in(repo, route.handler.body)
 
@@ -175,11 +180,19 @@ def is_plainly_untied(repo: Repo, route: Route, untied: Untied) -> bool:
         return False
     if is_in_full_sight(repo, route.node):
         return True
-    if basis != "access" and _checks_another_object(repo, route, reach):
+    if basis != "access" and (_checks_another_object(repo, route, reach) or _has_role_instead(repo, route, habit)):
         return False
     checks = [tie for each, tie in habit.keepers if tie.is_inline or tie in guards_in(repo, each.handler, 0)]
     is_checked_by_habit = route.is_write and len(checks) > _SEVERAL
+    if basis == "subject" and len(checks) >= max(_SEVERAL, habit.total) and not route.is_socket:
+        is_checked_by_habit = is_checked_by_habit or not caller_in(repo, route.handler.body)
     return is_checked_by_habit and (basis == "access" or _fetches_private_row(repo, route, reach))
+
+
+def _has_role_instead(repo: Repo, route: Route, habit: Habit) -> bool:
+    """Whether it asks for a right, such as a moderator's, which the routes that check the object do not ask for."""
+    shared = Counter(guard.node.text for each, _ in habit.keepers for guard in outer_permissions(repo, each))
+    return any(shared[guard.node.text] < 2 for guard in outer_permissions(repo, route))
 
 
 def _checks_another_object(repo: Repo, route: Route, reach: Reach) -> bool:

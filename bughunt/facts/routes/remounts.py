@@ -24,7 +24,7 @@ class OpenedMount(NamedTuple):
     guard: Guard
     """What stood before it at base."""
     exposed: Route
-    """A route inside that has nothing as strong."""
+    """A route inside that has nothing as strong; a write, if there is one."""
 
 
 def opened_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> list[OpenedMount]:
@@ -39,8 +39,8 @@ def opened_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Mo
         if guard is None or guard.node in found or strongest(guards_at(repo, new.call, new.mounted)) >= guard.level:
             continue
         inside = (each for each in _routes_under(repo, new) if not is_open_by_design(repo, each))
-        if exposed := next((each for each in inside if strongest(guards_of(repo, each)) < guard.level), None):
-            found[guard.node] = OpenedMount(new, guard, exposed)
+        if exposed := [each for each in inside if strongest(guards_of(repo, each)) < guard.level]:
+            found[guard.node] = OpenedMount(new, guard, max(exposed, key=lambda each: each.is_write))
     return list(found.values())
 
 

@@ -68,7 +68,7 @@ def _has_other_wrappers(repo: Repo, route: Route, habit: Habit) -> bool:
         of_role = (
             guard for guard in inner if not any(stems_from(repo, guard.node, reach) for reach in reaches_of(repo, each))
         )
-        return {guard.name for guard in (*_outer_permissions(repo, each), *of_role)} | unread_wrappers(repo, each)
+        return {guard.name for guard in (*outer_permissions(repo, each), *of_role)} | unread_wrappers(repo, each)
 
     return bool(kinds(route).difference(*(kinds(each) for each, _ in habit.keepers)))
 
@@ -158,7 +158,7 @@ def is_exempt(repo: Repo, route: Route) -> bool:
         return True
     if any(
         _NAMES_ADMIN.search(each.node.text)
-        for each in _outer_permissions(repo, route)
+        for each in outer_permissions(repo, route)
         if not each.node.contains(route.handler)
     ):
         return True
@@ -178,7 +178,7 @@ def _untied(repo: Repo, route: Route, reach: Reach) -> Untied | None:
 
 def is_checked_by_wrapper(repo: Repo, route: Route, reach: Reach) -> bool:
     """Middleware can read an id from the request for itself."""
-    names = (words(guard.name) for guard in _outer_permissions(repo, route))
+    names = (words(guard.name) for guard in outer_permissions(repo, route))
     is_named = any(_OWNERSHIP.intersection(name) or reach.subject in "".join(name) for name in names)
     return is_named or is_vetted(repo, route, reach) or _is_read_by_permission_class(repo, route, reach)
 
@@ -191,7 +191,7 @@ def _is_read_by_permission_class(repo: Repo, route: Route, reach: Reach) -> bool
     return any(text.value == reach.key for text in literals)
 
 
-def _outer_permissions(repo: Repo, route: Route) -> list[Guard]:
+def outer_permissions(repo: Repo, route: Route) -> list[Guard]:
     return [guard for guard in own_guards(repo, route) if guard.level > Level.LOGIN and not is_in_body(route, guard)]
 
 
@@ -205,7 +205,7 @@ class ScopedModel(NamedTuple):
 
 def scoped_model(repo: Repo, route: Route) -> ScopedModel | None:
     """A guarded route's bare lookup in a table that all other queries near it, routes or not, narrow to an owner."""
-    if not reaches_of(repo, route) or not own_guards(repo, route) or _outer_permissions(repo, route):
+    if not reaches_of(repo, route) or not own_guards(repo, route) or outer_permissions(repo, route):
         return None
     if is_exempt(repo, route) or missing_guard(repo, route):
         return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bughunt.concepts.processes.channels import feeders_of
+from bughunt.concepts.routes.finder import route_around
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.concepts.sockets.connections import subscribers
 from bughunt.concepts.sockets.events import Join, Listener, listeners, payload_params
@@ -35,6 +36,9 @@ def _in_message(repo: Repo, join: Join) -> Choice | None:
     for _, event, handler in (each for each in listeners(repo, module) if _fills(each, join)):
         if handler and event not in ("connection", "connect") and client_values_in(repo, join.room):
             return Choice(f"sends `{event}`", handler, is_by_event=True)
+    route = route_around(repo, join.call)
+    if route and route.method == "EVENT" and route.handler.owner and client_values_in(repo, join.room):
+        return Choice(f"sends {route.label}", route.handler)
     for body, message, _, is_remote in subscribers(repo, module) if join.call.name in GROWS else ():
         if is_remote and isinstance(body, ir.Function) and any(depends_on_site(join.room, each) for each in message):
             return Choice("sends a message", body)
