@@ -46,6 +46,8 @@ router.post("/", async (req, res) => {
   %s
 });
 """
+BARE_READ = BARE_DELETE.replace(".delete(", ".get(").replace("destroy", "findOne")
+MODERATED = BARE_DELETE.replace("requireAuth,", "requireAuth, can('moderate'),")
 DETAIL = """
 router.delete("/boards/:boardId/notes/:id", requireAuth, async (req, res) => {
   const board = await Board.findByPk(req.params.boardId);
@@ -82,6 +84,13 @@ CASES = {
     "id that others only scope": (LOOKUP, "js", GUARDED + BARE_DELETE, False),
     "checked id that reaches no query": (LOOKUP, "js", CHECKED + BARE_DELETE.replace("Note.destroy", "stop"), False),
     "checked id that reaches a query": (LOOKUP, "js", CHECKED + BARE_DELETE, True),
+    "read that all the others check": (LOOKUP, "js", CHECKED.replace(".post(", ".get(") + BARE_READ, True),
+    "moderator's delete": (
+        LOOKUP,
+        "js",
+        CHECKED.replace("requireAuth,", "requireAuth, can('x'),", 1) + MODERATED,
+        False,
+    ),
     "detail of a checked object": (LOOKUP, "js", CHECKED + DETAIL, False),
     "form that no page shows": ("write-weaker-than-read", "js", PAGE.replace("res.send", "res.json") % "", False),
     "owner named to an open route": ("owner-from-client", "js", OWNER % "", False),

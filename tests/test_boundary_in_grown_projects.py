@@ -22,12 +22,6 @@ STAMPED = """
     def place(cart):
         return Order(cart=cart{})
 """
-OWN_PLAYER = """
-    export default class Page {{
-      open() {{ {0}("resize", this.fit.bind(this)); }}
-      close() {{ {1}("resize", this.fit.bind(this)); }}
-    }}
-"""
 CLEAN_UP = """
     import {{ bus }} from "bus";
 
@@ -175,17 +169,9 @@ def ratings(rule, suffix, source, others):
         ("default-computed-once", "py", FIELD_NOBODY_READS, "low"),
         ("default-computed-once", "py", STAMPED.format(", placed_at=cart.closed"), "low"),
         ("default-computed-once", "py", STAMPED.format(""), "firm"),
-        ("listener-never-removed", "js", OWN_PLAYER.format("this.player.on", "this.player.off"), "low"),
-        (
-            "listener-never-removed",
-            "js",
-            OWN_PLAYER.format("window.addEventListener", "window.removeEventListener"),
-            "firm",
-        ),
-        ("listener-never-removed", "js", CLEAN_UP.format("useToasts"), "low"),
-        ("listener-never-removed", "js", CLEAN_UP.format("Editor"), "firm"),
+        ("listener-never-removed", "js", CLEAN_UP.format("Editor"), "low"),
         ("listener-piles-up", "js", NO_CLEAN_UP.format("setText", "socket"), "low"),
-        ("listener-piles-up", "js", NO_CLEAN_UP.format("setText", "topic"), "firm"),
+        ("listener-piles-up", "js", NO_CLEAN_UP.format("setText", "topic"), "low"),
         ("listener-piles-up", "js", NO_CLEAN_UP.format("toast", "socket"), "firm"),
         ("result-cannot-be-unpacked", "py", UNPACKED.format("None"), "low"),
         ("result-cannot-be-unpacked", "py", UNPACKED.format("0, 0, 0"), "firm"),

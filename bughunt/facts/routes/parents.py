@@ -14,6 +14,7 @@ from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.bare_lookups import BareLookup, Keys, bare_lookups, holds, ids_in, is_unquestioned
 from bughunt.facts.routes.effective import is_in_body, own_guards, strongest
 from bughunt.facts.routes.lookups import id_stem, is_id, referring_columns
+from bughunt.facts.routes.objects import values_given, working_calls
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before
@@ -30,6 +31,8 @@ class StrayChild(NamedTuple):
     """The child's column that names its parent."""
     link: Node
     """Where that column is declared, or filtered on."""
+    is_aside: bool
+    """Whether the row is only read, and the route's work is done by a later call that is given both ids."""
 
 
 def stray_children(repo: Repo, route: Route) -> list[StrayChild]:
@@ -41,13 +44,20 @@ def stray_children(repo: Repo, route: Route) -> list[StrayChild]:
         ]
         if not others:
             continue
-        admitted = [(keys[-1], check) for keys in others if (check := _admission(repo, route, child, keys))]
+        admitted = [(keys, check) for keys in others if (check := _admission(repo, route, child, keys))]
         if not admitted or not is_unquestioned(repo, route, child):
             continue
         links = referring_columns(repo, child.lookup)
-        linked = [(key, check) for key, check in admitted if id_stem(key) in links]
-        found += [StrayChild(child, key, check, *links[id_stem(key)]) for key, check in linked[:1]]
+        for keys, check in [(keys, check) for keys, check in admitted if id_stem(keys[-1]) in links][:1]:
+            is_aside = _is_aside(repo, handler, child, keys)
+            found.append(StrayChild(child, keys[-1], check, *links[id_stem(keys[-1])], is_aside))
     return found if found and strongest(own_guards(repo, route)) < Level.ADMIN else []
+
+
+def _is_aside(repo: Repo, handler: ir.Function, child: BareLookup, parent: Keys) -> bool:
+    later = (call for call in working_calls(repo, handler) if call.start >= child.lookup.call.end)
+    given = ({value.keys for value in values_given(repo, call)} for call in later)
+    return not child.lookup.is_write and any({child.keys, parent} <= each for each in given)
 
 
 def _named_ids(repo: Repo, route: Route) -> list[Keys]:
