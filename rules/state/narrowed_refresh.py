@@ -57,7 +57,9 @@ def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
 def _may_narrow(repo: Repo, function: ir.Function, removed: ir.Node, updates: list[ir.Node]) -> bool:
     """Not where one query's refetch became its invalidation, nor in a view's body, whose setters serve other ends."""
-    is_swap = removed.text.endswith("refetch()") and updates[0] in (each.node for each in refreshes_in(repo, function))
+    is_swap = removed.text.endswith("refetch()") and any(
+        each.node is updates[0] for each in refreshes_in(repo, function)
+    )
     return not is_swap and not _VIEW.match(function.name)
 
 

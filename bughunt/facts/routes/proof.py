@@ -44,6 +44,7 @@ _MOST = 0.8
 _SEVERAL = 3
 _RIGHTS = Pattern(r"admin|staff|role|perm|owner|member|\bcan|allowed|current_?user")
 _NAMES_RIGHT = Pattern(r"permission|role|^can[_A-Z]")
+_TENANT = Pattern(r"organi[sz]ation|org_?id|tenant|workspace|team")
 _BY_ID = Pattern(r"(find|get|delete|update)\w*by_?(id|pk)")
 _LETTERS = Pattern(r"[a-z]+")
 _SETTINGS = frozenset({"settings", "config", "env", "environ"})
@@ -190,7 +191,12 @@ def is_plainly_untied(repo: Repo, route: Route, untied: Untied) -> bool:
 
 
 def _has_role_instead(repo: Repo, route: Route, habit: Habit) -> bool:
-    """Whether it asks for a right, such as a moderator's, which the routes that check the object do not ask for."""
+    """Whether it asks for a right, such as a moderator's, which the routes that check the object do not ask for.
+
+    Where they check its tenant, a right is held within one tenant, and says nothing of another's objects.
+    """
+    if _TENANT.search(habit.guard.node.text):
+        return False
     shared = Counter(guard.node.text for each, _ in habit.keepers for guard in outer_permissions(repo, each))
     return any(shared[guard.node.text] < 2 for guard in outer_permissions(repo, route))
 
