@@ -12,8 +12,9 @@ from bughunt.concepts.routes.csrf import (
 )
 from bughunt.concepts.routes.denials import denies
 from bughunt.concepts.routes.finder import all_routes, handlers, route_around, route_of, routes
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level, is_named_as_guard, is_question, level_by_name
-from bughunt.concepts.routes.guards import Guard, check_calls, guards_in, is_check, is_evident, is_given_continuation
+from bughunt.concepts.routes.guards import check_calls, guards_in, is_check, is_evident, is_given_continuation
 from bughunt.concepts.routes.headers import IdentityHeader, identity_headers
 from bughunt.concepts.routes.inputs import ClientValue, client_input_in
 from bughunt.concepts.routes.rights import Right, right_named
@@ -48,14 +49,10 @@ from bughunt.facts.routes.history import (
     lowered_guard,
     may_have_moved,
 )
-from bughunt.facts.routes.inherited import (
-    Mounting,
-    defaults_in,
-    mountings_in,
-    opening_default,
-)
+from bughunt.facts.routes.inherited import defaults_in, opening_default
 from bughunt.facts.routes.lacking import missing_guard
 from bughunt.facts.routes.late_checks import late_check
+from bughunt.facts.routes.mounts import Mounting, mountings_in
 from bughunt.facts.routes.objects import (
     Reach,
     reaches_of,

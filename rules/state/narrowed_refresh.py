@@ -37,11 +37,11 @@ def narrowed_refresh(module: ir.Module, repo: Repo) -> Iterator[Finding]:
         updates = [each for each in narrow_updates(repo, function) if each.text not in had]
         if not updates or updates[0] in reported:
             continue
-        reported.append(updates[0])
         removed, key = lost
         stale = [] if hands_refresh_on(function, updates) else stale_surfaces(repo, function, updates, removed, key)
         if not stale and not _may_narrow(repo, function, removed, updates):
             continue
+        reported.append(updates[0])
         names = ", ".join(surface.name for surface in stale[:_NAMED]) or "whatever else shows this data"
         yield Finding(
             updates[0],

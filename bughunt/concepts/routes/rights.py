@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import IntEnum
 
-from bughunt.concepts.routes.guards import Guard
+from bughunt.concepts.routes.guard import Guard
 from bughunt.core.naming import words
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import string_of

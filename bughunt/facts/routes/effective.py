@@ -8,15 +8,18 @@ from itertools import takewhile
 from bughunt.concepts.routes.caller import caller_in
 from bughunt.concepts.routes.csrf import csrf_exemption
 from bughunt.concepts.routes.declared import applied_name, entries
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level
-from bughunt.concepts.routes.guards import Guard, field_guards, guards_in, wrapper_guards
+from bughunt.concepts.routes.guards import guards_in
 from bughunt.concepts.routes.inert import ignored_decorators, late_mixins, misspelt_fields
 from bughunt.concepts.routes.middleware import used_before
 from bughunt.concepts.routes.route import Route
+from bughunt.concepts.routes.wrappers import field_guards, wrapper_guards
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.changes import changes_in
-from bughunt.facts.routes.inherited import mount_of, router_guards
+from bughunt.facts.routes.inherited import router_guards
+from bughunt.facts.routes.mounts import mount_of
 from bughunt.resolve.calls import explicit_params
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of, member_bindings

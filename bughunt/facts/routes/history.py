@@ -7,8 +7,9 @@ import re
 from bughunt.concepts.routes.caller import caller_in, caller_reads, is_given_caller
 from bughunt.concepts.routes.denials import denies
 from bughunt.concepts.routes.finder import all_routes
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level, is_named_as_guard
-from bughunt.concepts.routes.guards import Guard, guards_in, is_evident
+from bughunt.concepts.routes.guards import guards_in, is_evident
 from bughunt.concepts.routes.rights import lowered_right
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.effective import (

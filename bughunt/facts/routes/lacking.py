@@ -7,8 +7,8 @@ from collections.abc import Callable
 from bughunt.concepts.routes.caller import caller_in, chain_from, hands_over_request
 from bughunt.concepts.routes.denials import DENIAL
 from bughunt.concepts.routes.finder import routes
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level, is_named_as_guard, level_by_name
-from bughunt.concepts.routes.guards import Guard
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern

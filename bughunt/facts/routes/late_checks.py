@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.routes.caller import is_given_caller
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level
-from bughunt.concepts.routes.guards import Guard, guards_in, is_evident
+from bughunt.concepts.routes.guards import guards_in, is_evident
 from bughunt.concepts.routes.route import Route
 from bughunt.concepts.transactions.regions import transaction_at
 from bughunt.core.pattern import Pattern

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.routes.guards import Guard, guards_in
+from bughunt.concepts.routes.guard import Guard
+from bughunt.concepts.routes.guards import guards_in
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.constants import options_of

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request, is_given_caller
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level
-from bughunt.concepts.routes.guards import Guard, guards_in
+from bughunt.concepts.routes.guards import guards_in
 from bughunt.concepts.routes.inputs import ClientValue, client_values_in
 from bughunt.concepts.routes.middleware import keys_read_by
 from bughunt.concepts.routes.route import Route

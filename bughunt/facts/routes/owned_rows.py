@@ -8,8 +8,8 @@ from typing import NamedTuple
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.routes.caller import caller_in
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level
-from bughunt.concepts.routes.guards import Guard
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.bare_lookups import BareLookup, bare_lookups, is_unquestioned, questions_about
 from bughunt.facts.routes.effective import own_guards, unread_wrappers

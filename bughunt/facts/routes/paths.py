@@ -5,7 +5,7 @@ from __future__ import annotations
 from bughunt.concepts.routes.declared import applied_name, entries
 from bughunt.concepts.routes.registered import path_text
 from bughunt.concepts.routes.route import Route
-from bughunt.facts.routes.inherited import joined, mount_of
+from bughunt.facts.routes.mounts import joined, mount_of
 from bughunt.facts.routes.procedures import procedure_name
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language

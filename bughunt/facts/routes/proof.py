@@ -9,8 +9,9 @@ from itertools import islice
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request, is_from_context
 from bughunt.concepts.routes.denials import DENIAL, denies
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level, level_by_name
-from bughunt.concepts.routes.guards import Guard, guards_in, is_evident, is_named_login
+from bughunt.concepts.routes.guards import guards_in, is_evident, is_named_login
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bughunt.concepts.routes.finder import all_routes
-from bughunt.concepts.routes.guards import Guard
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.effective import (
     guards_of,
     is_open_by_design,
     strongest,
 )
-from bughunt.facts.routes.inherited import Mounting, guards_at, mountings_in, written_before
+from bughunt.facts.routes.mounts import Mounting, guards_at, mountings_in, written_before
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir

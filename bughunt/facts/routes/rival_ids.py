@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, chain_from
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import is_question
-from bughunt.concepts.routes.guards import Guard
 from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.objects import (

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from bughunt.concepts.queries.finder import queries, query_of
 from bughunt.concepts.queries.query import Filter, Query
 from bughunt.concepts.routes.caller import caller_in, hands_over_request
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level
-from bughunt.concepts.routes.guards import Guard, guards_in
+from bughunt.concepts.routes.guards import guards_in
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bughunt.concepts.routes.finder import all_routes, routes
-from bughunt.concepts.routes.guards import Guard
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.route import Route
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir

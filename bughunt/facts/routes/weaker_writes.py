@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from bughunt.concepts.routes.caller import is_given_caller
+from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level
-from bughunt.concepts.routes.guards import Guard, is_evident
+from bughunt.concepts.routes.guards import is_evident
 from bughunt.concepts.routes.rights import lowered_right
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
