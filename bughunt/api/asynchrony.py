@@ -1,7 +1,7 @@
 """Promises, coroutines and callbacks that run later."""
 
 from bughunt.concepts.asynchrony.batches import Batch, batches, is_relied_on
-from bughunt.concepts.asynchrony.callbacks import Registration, registrations
+from bughunt.concepts.asynchrony.callbacks import Registration, registrations, takes_error_first
 from bughunt.concepts.asynchrony.dropped import Dropped, dropped_calls, is_left_behind
 from bughunt.concepts.asynchrony.pending import PROMISE_METHODS, async_callee, is_known_pending, is_pending
 from bughunt.concepts.asynchrony.protocols import Mismatch, protocol_mismatches

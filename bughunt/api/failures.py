@@ -10,12 +10,12 @@ from bughunt.concepts.failures.losses import loss_in
 from bughunt.concepts.failures.misused_errors import crashes_in
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.overruns import overruns
-from bughunt.concepts.failures.process import survives_exceptions, survives_rejections
+from bughunt.concepts.failures.process import only_warns_of_rejections, survives_exceptions, survives_rejections
 from bughunt.concepts.failures.python_version import seems_python_2
-from bughunt.concepts.failures.replies import Debt, Reply, debts, is_answered_by_framework, unanswered_exits
+from bughunt.concepts.failures.replies import Debt, debts, is_answered_by_framework, unanswered_exits
 from bughunt.concepts.failures.results import result_gaps
 from bughunt.concepts.failures.retries import Retry, retries
-from bughunt.concepts.failures.stakes import Stake, is_best_effort, stake_in, stake_of
+from bughunt.concepts.failures.stakes import is_best_effort, stake_in
 from bughunt.concepts.failures.success import success_after
 from bughunt.concepts.failures.throwing import (
     always_throws,
@@ -23,7 +23,6 @@ from bughunt.concepts.failures.throwing import (
     failing_step,
     guarding_try,
     is_contained,
-    is_in_idle_handler,
 )
 from bughunt.concepts.failures.unbound import scopes
 from bughunt.concepts.failures.unchecked import Unchecked, unchecked_results
@@ -32,5 +31,6 @@ from bughunt.concepts.failures.unseen_names import is_a_module
 from bughunt.concepts.failures.unset import Unset, unset_uses
 from bughunt.concepts.failures.unset_causes import is_shown_to_happen, optional_param_behind
 from bughunt.concepts.scripts import is_beside_the_service, is_script
+from bughunt.facts.bare_routes import BareRoute, bare_routes
 from bughunt.facts.entry_points import is_off_duty
 from bughunt.facts.sight import is_small

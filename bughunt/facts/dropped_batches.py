@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bughunt.concepts.asynchrony.batches import Batch
 from bughunt.concepts.browser import runs_in_browser
+from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.failures.stakes import stake_of
 from bughunt.concepts.failures.throwing import is_contained
 from bughunt.concepts.scripts import is_one_off
@@ -27,9 +28,13 @@ def is_meant_to_wait(repo: Repo, batch: Batch) -> bool:
         return False
     if batch.fate != "dropped":
         return True
-    if node.function is None or not node.function.is_async or is_one_off(node.module.path):
+    if node.function is None or is_one_off(node.module.path):
         return False
-    return _is_read_early(callback) or (_writes(repo, callback) and _is_counted_on(repo, node))
+    if node.function.is_async and _is_read_early(callback):
+        return True
+    refuses = any(not is_contained(each) for each in callback.find(ir.Raise))
+    can_fail = refuses or _writes(repo, callback) or contact_in(repo, callback) is not None
+    return can_fail and _is_counted_on(repo, node)
 
 
 def _is_read_early(callback: ir.Function) -> bool:

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from bughunt.concepts.asynchrony.dropped import Dropped, dropped_calls
-from bughunt.concepts.asynchrony.pending import is_known_pending
+from bughunt.concepts.asynchrony.pending import is_known_pending, is_pending
 from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.failures.process import survives_rejections
 from bughunt.concepts.failures.stakes import is_best_effort
+from bughunt.concepts.failures.throwing import guarding_try
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.scripts import is_one_off, is_script
+from bughunt.concepts.transactions.writes import WRITE_VERBS
 from bughunt.core.naming import words
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.calls import libraries
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
-from bughunt.syntax.shapes import symbol_of
+from bughunt.syntax.shapes import dotted, symbol_of
 
+_RECORDS = frozenset(
+    {"history", "statistics", "activity", "event", "events", "last", "usage", "status", "index", "job"}
+)
 _TELLS = frozenset({"send", "mail", "email", "publish", "broadcast", "emit", "log", "audit", "webhook", "trigger"})
 
 
@@ -48,14 +53,38 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
     if contact_in(repo, call) is None:
         return False
     if dropped.is_all_a_try_guards:
-        return not (dropped.is_excused and is_best_effort(call))
+        return not (dropped.is_excused and is_best_effort(call)) and _is_first_in_its_try(repo, call)
+    if dropped.leaves_promise_pending:
+        return True
     if dropped.is_excused or is_best_effort(call) or dropped.looks_deliberate(repo):
         return False
     if dropped.is_periodic and not dropped.is_a_write(repo):
         return False
     if not dropped.could_wait:
         return dropped.is_in_callback(repo) and not survives_rejections(repo, call.module)
-    return dropped.is_guard or dropped.is_needed_later(repo) or dropped.is_a_write(repo)
+    is_aside = _is_a_message(call) or "start" in words(call.name)
+    if guarding_try(call) and not is_aside and _is_first_in_its_try(repo, call):
+        return True
+    return dropped.is_guard or dropped.is_needed_later(repo) or dropped.is_a_write(repo) or _stores(call)
+
+
+def _is_a_message(call: ir.Call) -> bool:
+    return not _TELLS.isdisjoint(words(call.name))
+
+
+def _stores(call: ir.Call) -> bool:
+    """By its name it changes the service's own data, and does not merely keep a record."""
+    said = words(dotted(call.callee))
+    return not WRITE_VERBS.isdisjoint(words(call.name)[:1]) and _TELLS.isdisjoint(said) and _RECORDS.isdisjoint(said)
+
+
+def _is_first_in_its_try(repo: Repo, call: ir.Call) -> bool:
+    """The later ones are mended with it."""
+    guard = guarding_try(call)
+    earlier = (each for each in guard.body.find(ir.Call) if each.end <= call.start) if guard else ()
+    return not any(
+        isinstance(each.parent, ir.Block) and is_pending(repo, each) and contact_in(repo, each) for each in earlier
+    )
 
 
 def _is_not_missed(repo: Repo, call: ir.Call) -> bool:
@@ -96,5 +125,4 @@ def _has_lost_its_await(repo: Repo, call: ir.Call) -> bool:
 
 def _may_be_set_free(repo: Repo, dropped: Dropped) -> bool:
     """People take `await` off a mail, a log or a long job on purpose, to answer sooner."""
-    is_message = not _TELLS.isdisjoint(words(dropped.call.name))
-    return is_message or is_best_effort(dropped.call) or dropped.looks_deliberate(repo)
+    return _is_a_message(dropped.call) or is_best_effort(dropped.call) or dropped.looks_deliberate(repo)

@@ -17,7 +17,9 @@ from bughunt.facts.transactions.callers import may_be_covered
 from bughunt.facts.waiters import waiter_of
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
-from bughunt.syntax.shapes import dotted
+from bughunt.syntax.shapes import dotted, size_of
+
+_NAMES_IN_AN_EXAMPLE = 200
 
 
 def is_stall_harmful(repo: Repo, outside: OutsideCall, is_reached: bool) -> bool:
@@ -34,7 +36,7 @@ def _speaks_for_itself(repo: Repo, outside: OutsideCall, is_reached: bool) -> bo
         return False
     if not is_reached and may_be_covered(repo, call, _is_run_directly, if_unknown=False):
         return False
-    if is_small(repo) or serves_requests(repo, call):
+    if (is_small(repo) and size_of(call.module) <= _NAMES_IN_AN_EXAMPLE) or serves_requests(repo, call):
         return True
     is_endless = call.is_python or not seconds_allowed(repo, outside)
     return is_endless and (outside.url is None or chooser_of(repo, outside.url) == "data")
@@ -59,7 +61,8 @@ def _holds_a_thread(repo: Repo, outside: OutsideCall) -> bool:
     waiter = waiter_of(repo, call) if is_blocking and not call.argument(None, "timeout") else None
     if waiter is None or follows_another_wait(repo, outside):
         return False
-    if waiter.kind == "request" and (waiter.function.is_async or (host and client_input_in(repo, host))):
+    stops_the_loop = waiter.function.is_async and chooser_of(repo, outside.url) != "code"
+    if waiter.kind == "request" and (stops_the_loop or (host and client_input_in(repo, host))):
         return True
     if outside.kind in ("mail", "socket"):
         return False  # The operator's own relay or daemon.
@@ -77,6 +80,6 @@ def _is_exposed(repo: Repo, outside: OutsideCall) -> bool:
     call, host = outside.node, start_of(repo, outside.url)
     if not (call.enclosing(ir.Await) or call.enclosing(ir.Return)):
         return False
-    if transaction_at(repo, call):
-        return True
-    return host is not None and not outside.model.get("default_seconds") and client_input_in(repo, host) is not None
+    if outside.model.get("default_seconds"):
+        return False
+    return transaction_at(repo, call) is not None or (host is not None and client_input_in(repo, host) is not None)

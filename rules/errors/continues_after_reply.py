@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, quoted, rule
-from bughunt.api.failures import Debt, debts, is_under_idle_test, occasion_of, overruns
+from bughunt.api.failures import Debt, debts, is_script, is_under_idle_test, occasion_of, overruns
 from bughunt.api.queries import is_in_full_sight
 
 
@@ -13,16 +13,17 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     was meant to prevent still runs, and a second answer throws `ERR_HTTP_HEADERS_SENT` or calls back twice.
 
     Fires on: a reply in a branch or handler, direct or through a helper, that is followed by another reply, or an error
-    reply followed by a write. In a grown project it is low for a 500 that only guards against a missing value, under a
-    test for a row whose query throws when there is none, and for a bare `next()` after a successful reply, where there
-    may be no further middleware. It is also low where a branch answers and then hands its error to `next`, for a log.
+    reply followed by a write. In a grown project it is low in a script, for a 500 that only guards against a missing
+    value, under a test for a row whose query throws when there is none, and for a bare `next()` after a successful
+    reply, where there may be no further middleware. It is also low where a branch answers and then hands its error to
+    `next`, for a log.
 
     Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
     own, such as `res.headersSent`; a bare `next()` straight after a reply, when a successful reply does the same;
     the `catch` of a `try` that only sets up listeners.
     """
     for (call, is_error), later, first_fault in overruns(repo, debt):
-        is_unlikely = _is_a_last_resort(call) or is_under_idle_test(repo, call)
+        is_unlikely = is_script(call.module) or _is_a_last_resort(call) or is_under_idle_test(repo, call)
         is_minor = is_unlikely or _forwards_the_error(later, call) or (later.text == "next()" and not is_error)
         yield Finding(
             call,

@@ -7,11 +7,10 @@ from bughunt.api.failures import (
     builds_response,
     is_forgotten,
     is_returned_by_mistake,
-    is_script,
     is_under_idle_test,
     occasion_of,
 )
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api.queries import is_in_full_sight, is_one_off
 
 
 @rule(seam=Seam.ERRORS, severity=Severity.HIGH, on=ir.Call)
@@ -63,6 +62,6 @@ def _is_minor(repo: Repo, error: ir.Call) -> bool:
     if is_front_end if is_returned else error.name == "NotImplementedError":
         return True
     may_be_asked_for = is_returned and not (error.is_python or (error.function and error.function.is_async))
-    is_aside = is_front_end or is_script(error.module) or is_under_idle_test(repo, error)
+    is_aside = is_front_end or is_one_off(error.module.path) or is_under_idle_test(repo, error)
     is_loud = not is_returned and error.name == "reject"
     return (may_be_asked_for or is_aside or is_loud) and not is_in_full_sight(repo, error)

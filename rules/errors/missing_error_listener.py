@@ -16,8 +16,9 @@ def missing_error_listener(emitter: Emitter, repo: Repo) -> Iterator[Finding]:
     it on, and the process ends.
 
     Fires on: a file stream, socket, `http.request`, node-postgres client or pool, or node-redis client that is used
-    with no `.on("error")`. In a grown project it is low unless the process would end, and the emitter is a connection
-    that stays open or goes to an address that callers choose, or reads a path that the client names.
+    with no `.on("error")`. In a grown project it is low unless the process would end, and the emitter is an HTTP
+    request, or a connection that stays open or goes to an address that callers choose, or reads a path that the client
+    names.
 
     Quiet on: an emitter that is handed to `pipeline` or to other code, returned, or read with `for await`.
     """
@@ -35,7 +36,7 @@ def _is_exposed(repo: Repo, emitter: Emitter) -> bool:
     call = emitter.node
     if is_one_off(call.module.path) or is_beside_the_service(call.module):
         return False
-    if "127.0.0.1" in call.text or survives_exceptions(repo, call.module):
+    if "127.0.0.1" in call.text or "localhost" in call.text or survives_exceptions(repo, call.module):
         return False
     if emitter.is_remote:
         return not emitter.is_ended or any(isinstance(each.site, ir.Param) for each in inputs_of(call))

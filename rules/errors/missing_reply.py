@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, reach_after, rule
+from bughunt.api import Finding, Repo, Seam, Severity, callers_of, ir, place_of, quoted, reach_after, rule, user_of
 from bughunt.api.failures import Debt, contact_in, debts, is_answered_by_framework, unanswered_exits
 from bughunt.api.processes import is_tooling
 from bughunt.api.queries import is_in_full_sight
@@ -25,7 +25,7 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     Fires on: a `return`, a `catch` or a branch that ends a request handler, a Node-style function or a promise's
     executor with no answer, when other paths give one; a route that only sets a status. In a grown project it is low
     unless the path is a written `return` that no answer can come before, or a request handler's `catch` of a database,
-    network or disk failure, and always in a developer's tool.
+    network or disk failure, and always in a developer's tool and in a helper whose result is used.
 
     Quiet on: a path that throws, or hands `res`, `next` or the callback to other code; a helper that answers only
     sometimes and leaves the rest to its caller; Fastify, which answers when the handler's promise resolves; the `catch`
@@ -38,6 +38,7 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     for end, occasion in islice(unanswered_exits(repo, debt), _MOST_EXITS):
         contact = contact_in(repo, end.parent.body) if isinstance(end.parent, ir.Try) else None
         is_sure = (debt.kind == "response" if contact else _is_written(debt, end)) and not is_tooling(end.module)
+        is_sure = is_sure and not (debt.kind == "response" and _tells_its_caller(repo, debt.function))
         yield Finding(
             end,
             bug=f"{place_of(end)} can end without {owed}",
@@ -46,6 +47,11 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
             subject=f"{debt.channel} {type(end).__name__}",
             severity=None if is_sure or is_in_full_sight(repo, end) else Severity.LOW,
         )
+
+
+def _tells_its_caller(repo: Repo, function: ir.Function) -> bool:
+    """A helper whose result is tested or kept, by a caller that may then answer."""
+    return any(not isinstance(user_of(each)[1], ir.Block | ir.Return) for each in callers_of(repo, function) or ())
 
 
 def _is_written(debt: Debt, end: ir.Node) -> bool:

@@ -37,11 +37,11 @@ def no_timeout(outside: OutsideCall, repo: Repo) -> Iterator[Finding]:
 
     Fires on: requests, urllib, smtplib, axios, got, node-fetch and a route's `fetch` with no timeout; `timeout=None`.
     In a grown project a Python call is medium where a request, a job or a plug-in is seen to reach it, and its host
-    comes from a user or from data, as a webhook's does. So it is where it blocks an async route, and where a job with
-    no time limit posts to a webhook from the settings. A JavaScript wait holds no thread, so there it must hold a
-    transaction, or go to a host that the client names. The rest is low, as is a function's second such call, mail, a
-    call to localhost or to a backing service such as Elasticsearch, one in a command-line, build or release file or
-    that only a script reaches, and a habit of twenty files.
+    comes from a user or from data, as a webhook's does. So it is where it blocks an async route on a host that is not
+    fixed, and where a job with no time limit posts to a webhook from the settings. A JavaScript wait holds no thread,
+    so there it must be endless, and hold a transaction or go to a host that the client names. The rest is low, as is a
+    function's second such call, mail, a call to localhost or to a backing service such as Elasticsearch, one in a
+    command-line, build or release file or that only a script reaches, and a habit of twenty files.
 
     Quiet on: a timeout on the call, its client, a wrapper around it or the library's defaults; options that are out of
     sight; clients with a short default, such as httpx; scripts; front-end code, which includes page files

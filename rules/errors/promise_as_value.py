@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, next_call, place_of, quoted, reaching, rule
 from bughunt.api.asynchrony import PROMISE_METHODS, Use, async_callee, is_known_pending, misused_promises
+from bughunt.api.failures import is_script
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import is_check
 
@@ -17,7 +18,8 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
     indexed, unpacked, put into text, stored in a column, placed in a response, a template's context or the object that
     an async function returns, or handed to a helper that needs the plain value. In a grown project it is low unless a
     declaration or a model says that the call is async, and when a method is called on a JavaScript library's result,
-    which may be a stream or a builder; and for a JavaScript function that only ever gives `true`.
+    which may be a stream or a builder; for a JavaScript function that only ever gives `true`, or is returned with an
+    empty default; and in a script.
 
     Quiet on: a promise that is only awaited later, returned, collected or chained; a variable that caches a promise and
     is tested for being set; a query builder; a field of a GraphQL result; the methods that jQuery and Bluebird add.
@@ -35,6 +37,7 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
     may_be_an_object = next_call(node) is not None and function is None and not call.is_python
     is_declared = call.name not in PROMISE_METHODS and is_known_pending(repo, call) and not may_be_an_object
     is_harmful = is_declared and (call.is_python or function is None or not _only_gives_true(function))
+    is_harmful = is_harmful and not is_script(call.module) and not _is_returned_with_a_default(node)
     can_await = call.function is None or call.function.is_async
     yield Finding(
         call,
@@ -44,6 +47,18 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
         subject=call.name,
         related=[(node, "used here")] if isinstance(node, ir.Name) else [],
         severity=None if is_harmful or is_in_full_sight(repo, call) else Severity.LOW,
+    )
+
+
+def _is_returned_with_a_default(promise: ir.Node) -> bool:
+    """`return load() || {}` still gives its caller the result."""
+    choice = promise.parent
+    is_returned = isinstance(choice, ir.Op) and choice.operator == "or" and isinstance(choice.parent, ir.Return)
+    return (
+        is_returned
+        and not promise.is_python
+        and choice is not None
+        and isinstance(choice.children()[-1], ir.Record | ir.List)
     )
 
 

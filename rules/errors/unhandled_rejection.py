@@ -1,8 +1,15 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, rule, string_of
-from bughunt.api.asynchrony import Registration, registrations, runs_in_browser
-from bughunt.api.failures import contact_in, failing_step, is_guarded_in_vain, is_script, survives_rejections
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, quoted, rule, string_of, symbol_of
+from bughunt.api.asynchrony import Registration, registrations, runs_in_browser, takes_error_first
+from bughunt.api.failures import (
+    contact_in,
+    failing_step,
+    is_guarded_in_vain,
+    is_script,
+    only_warns_of_rejections,
+    survives_rejections,
+)
 from bughunt.api.queries import is_in_full_sight
 
 _ANSWERS = frozenset({"res", "response", "reply", "next", "resolve", "callback", "cb", "done", "ack", "socket", "ws"})
@@ -17,8 +24,8 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
 
     Fires on: an async listener, timer or completion callback that throws, or awaits something that can fail, outside
     any `try`. It is low during a shutdown, and for the message that gives a child process its job. In a grown project
-    it is also low unless a database, network or disk failure leaves a client hanging: in a completion callback that
-    owes an answer, or in a listener of one of Node's own events that is given a socket or a response.
+    it is also low unless a database, network or disk failure leaves a caller hanging, as in a promise's executor or a
+    completion callback that owes an answer, or ends the process, from a timer or a listener.
 
     Quiet on: a callback that catches its own errors; libraries that catch for it; front-end code; Python, where the
     event loop logs the error; background work in a project that handles `unhandledRejection`.
@@ -32,7 +39,7 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
     if not (registration.is_waited_on or isinstance(step, ir.Raise)) and survives_rejections(repo, call.module):
         return
     is_sure = is_in_full_sight(repo, call)
-    if not is_sure and _leaves_a_client_waiting(repo, registration) and (contact := contact_in(repo, callback)):
+    if not is_sure and _is_felt(repo, registration) and (contact := contact_in(repo, callback)):
         step, is_sure = contact, True
     name = f"`{callback.name}`" if callback.name else "the async callback"
     fails = "is reached" if isinstance(step, ir.Raise) else "fails"
@@ -47,17 +54,24 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
     )
 
 
-def _leaves_a_client_waiting(repo: Repo, registration: Registration) -> bool:
-    """A completion callback, or a listener that is given a socket or a response and whose failure ends the process."""
-    if registration.call.is_new or registration.may_be_awaited or not registration.is_waited_on:
+def _is_felt(repo: Repo, registration: Registration) -> bool:
+    """Whether its failure leaves a caller waiting, or ends the process."""
+    call, callback = registration.call, registration.callback
+    if takes_error_first(callback) and not registration.is_listener:
+        around = (each for each in callback.ancestors() if isinstance(each, ir.Function))
+        return any(param.name in _ANSWERS for each in (callback, *around) for param in each.params)
+    if call.is_new:
+        return True
+    if registration.may_be_awaited or survives_rejections(repo, call.module):
         return False
-    if registration.is_listener:
-        return not survives_rejections(repo, registration.call.module)
-    around = (each for each in registration.callback.ancestors() if isinstance(each, ir.Function))
-    return any(param.name in _ANSWERS for each in (registration.callback, *around) for param in each.params)
+    return registration.is_waited_on or not only_warns_of_rejections(repo)
 
 
 def _is_at_an_end(call: ir.Call) -> bool:
+    registering = (each for each in (call, *call.ancestors()) if isinstance(each, ir.Call))
+    is_signalled = any(dotted(each.receiver) == "process" or "shutdown" in dotted(each) for each in registering)
     return (
-        "shutdown" in call.module.path or dotted(call.receiver) == "process" or string_of(call.argument(0)) == "abort"
+        is_signalled
+        or "shutdown" in f"{call.module.path} {symbol_of(call)}".lower()
+        or string_of(call.argument(0)) == "abort"
     )

@@ -67,6 +67,15 @@ class Dropped(NamedTuple):
         return words(self.call.name)[:1] in _GUARDS
 
     @property
+    def leaves_promise_pending(self) -> bool:
+        """A chain with no `catch`, whose `then` is to resolve the promise that is being made."""
+        executor = self.call.function
+        if executor is None or not (isinstance(executor.parent, ir.Call) and executor.parent.name == "Promise"):
+            return False
+        settlers = [param.name for param in executor.params[:1]]
+        return self.call.name == "then" and any([name.id] == settlers for name in self.call.find(ir.Name, deep=True))
+
+    @property
     def only_counts(self) -> bool:
         """`countEvent("login")`, whose name and fixed label mark it as a metric."""
         is_labelled = any(string_of(each) for each in self.call.args)

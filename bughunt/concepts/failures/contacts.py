@@ -11,6 +11,7 @@ from bughunt.concepts.failures.throwing import is_contained
 from bughunt.concepts.outside.calls import outside_call
 from bughunt.concepts.queries.finder import query_of
 from bughunt.core.limits import CALL_DEPTH
+from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of, model_of
 from bughunt.resolve.repo import Repo, memoised
@@ -18,6 +19,7 @@ from bughunt.resolve.values import origin_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
+_COMPUTES = frozenset({"sign", "hash", "encrypt", "decrypt", "encode", "decode", "parse", "render", "format"})
 _CLIENT_METHOD = Pattern(r"(?-i:[@a-z])[\w@/.-]*\.(?-i:[A-Z]|create|make)\w*\(\)(\.\w+)+")
 """The origin of a method of a package's client object. What such an object makes its caller wait for is remote."""
 
@@ -59,7 +61,8 @@ def _is_contact(repo: Repo, call: ir.Call) -> bool:
     model = None if call.is_python else model_of(repo, call, TOPIC)
     if model and model.role == "pending":
         return not (model.get("never_rejects") or model.get("computes"))
-    if isinstance(call.parent, ir.Await) and _CLIENT_METHOD.fullmatch(origin_of(repo, call.callee)):
+    is_waited_for = isinstance(call.parent, ir.Await) and _COMPUTES.isdisjoint(words(call.name)[:1])
+    if is_waited_for and _CLIENT_METHOD.fullmatch(origin_of(repo, call.callee)):
         return True
     return bool(
         outside_call(repo, call) or query_of(repo, call) or outside_effect_of(repo, call) or fields_saved_by(repo, call)

@@ -3,6 +3,7 @@
 In the topic "emitters" the role "emitter" marks the call that makes one, and `fails` says when it emits `error`.
 `is_local` marks one that has no peer, and `only_by_hand` one that fails only by its own `emit("error")`.
 `accepts` marks a server, whose callback is given an emitter for each peer.
+`end_sends` marks one whose `end` closes nothing.
 """
 
 from __future__ import annotations
@@ -55,7 +56,7 @@ def unheard_emitters(repo: Repo, call: ir.Call) -> Iterator[Emitter]:
     if not (is_exported and _is_heard_elsewhere(repo, module)):
         name, is_remote = variable.name if variable else call.name, not model.get("is_local")
         is_ended = variable is None or any(last.name.removesuffix("Async") in _ENDS for last in used)
-        yield Emitter(call, name, str(model.get("fails")), is_remote, is_ended)
+        yield Emitter(call, name, str(model.get("fails")), is_remote, is_ended and not model.get("end_sends"))
 
 
 def _is_heard_elsewhere(repo: Repo, module: ir.Module) -> bool:

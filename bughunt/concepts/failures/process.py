@@ -6,6 +6,7 @@ A model of the topic "errors" lists in `logs_rejections` the packages whose proc
 from __future__ import annotations
 
 from bughunt.concepts.scripts import is_script
+from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import names_listed
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
@@ -13,6 +14,8 @@ from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 
 _COLLECTIONS = ("apps", "services")
+_NAME_THE_RUNTIME = ("package.json", ".nvmrc", ".node-version", "Dockerfile")
+_OLD_NODE = Pattern(r"""(\Av?|"node": *"[\^~= v]*|FROM node:)([4-9]|1[0-4])\b""")
 _SHARED = ("packages", "lib", "libs", "libraries", "shared", "common")
 
 
@@ -22,6 +25,12 @@ def survives_rejections(repo: Repo, module: ir.Module) -> bool:
     if any(depends_on(repo, each, module.path) for each in hosts):
         return True
     return _carries_on_after(repo, "unhandledRejection", module) or survives_exceptions(repo, module)
+
+
+@memoised
+def only_warns_of_rejections(repo: Repo) -> bool:
+    """Whether the project names a Node before 15, whose process outlives an unhandled rejection."""
+    return any(_OLD_NODE.search(repo.text(path)) for path in _NAME_THE_RUNTIME)
 
 
 def survives_exceptions(repo: Repo, module: ir.Module) -> bool:

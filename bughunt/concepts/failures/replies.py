@@ -1,7 +1,8 @@
 """Functions that owe an answer: a response to a request, a call to a completion callback, or a promise's outcome.
 
 A model of the topic "responses" lists the methods of a response object that `end` it and those that only `prepare` it.
-Its `answers_itself` lists the frameworks that respond when an async handler ends.
+Its `answers_itself` lists the frameworks that respond when an async handler ends, and its
+`passes_rejections_on` the packages that hand an Express 4 handler's rejection to `next`.
 The role "pipes" marks a call that joins streams, and closes them all when it fails.
 """
 

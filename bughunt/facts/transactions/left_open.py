@@ -17,6 +17,8 @@ from bughunt.resolve.variables import is_parameter, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, root_of
 
+_CHOOSE = ("?:", "or", "??")
+
 
 def left_open_by(repo: Repo, transaction: Transaction) -> str | None:
     """The likeliest such way out, in words for a trigger."""
@@ -41,8 +43,8 @@ def is_handed_in(transaction: Transaction) -> bool:
 
 def _is_optional(begin: ir.Call, endings: list[ir.Call]) -> bool:
     """Begun only when none is open yet, so that its handler rightly rolls back under a test as well."""
-    choices = (each for each in begin.ancestors() if each.scope is begin.scope)
-    choice = next((c for c in choices if isinstance(c, ir.If) or (isinstance(c, ir.Op) and c.operator == "?:")), None)
+    around = (each for each in begin.ancestors() if each.scope is begin.scope)
+    choice = next((e for e in around if isinstance(e, ir.If) or (isinstance(e, ir.Op) and e.operator in _CHOOSE)), None)
     return choice is not None and any(each.enclosing(ir.Catch) and not choice.contains(each) for each in endings)
 
 

@@ -21,7 +21,7 @@ _EXCLUDES = frozenset(
     {"lock", "locks", "locked", "redlock", "mutex", "semaphore", "exclusive", "linearizer", "serializable"}
 )
 _ISOLATES = Pattern(r"serializable|repeatable.?read|begin\s+(immediate|exclusive)")
-SQL_LOCK = Pattern(r"\bfor\s+(no\s+key\s+)?(update|share)\b|(\b|_)lock(\b|_)|serializable")
+SQL_LOCK = Pattern(r"\bfor\s+(no\s+key\s+)?(update|share)\b|(\b|_)lock(\b|_)|serializ(able|ed\()")
 
 
 def runs_alone(repo: Repo, module: ir.Module) -> bool:
