@@ -32,7 +32,7 @@ def is_django_model(repo: Repo, model: ir.Class) -> bool:
     members = (each for each in model.body.statements if isinstance(each, ir.Assign))
     calls = (each.value for each in members if dotted(each.target) != "output_field")
     return bool(model.bases) and any(
-        isinstance(call, ir.Call) and call.name.endswith("Field") and dotted(call.receiver) == "models"
+        isinstance(call, ir.Call) and call.name.endswith(("Field", "ForeignKey")) and dotted(call.receiver) == "models"
         for call in calls
     )
 

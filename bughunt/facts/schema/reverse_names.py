@@ -25,6 +25,8 @@ def may_be_reverse_name(repo: Repo, table: Table, name: str) -> bool:
             other = table_declared_by(repo, model) if isinstance(model, ir.Class) else None
             if other and isinstance(model, ir.Class) and _gives(repo, model, other, table, name):
                 return True
+            if other is None and re.search(rf"related_(query_)?name=.{re.escape(name)}\b", model.text):
+                return True  # A mixin, or a model whose base is out of sight.
     return False
 
 
