@@ -168,3 +168,25 @@ def test_a_class_with_decorated_methods_is_a_frameworks_to_find():
     method = "find(req) { return db.query(`SELECT id FROM users WHERE name = '${req.query.name}'`); }"
     source = f"import db from './db';\nexport class UsersController {{\n  @get('/users')\n  {method}\n}}\n"
     assert severities(None, GROWN | {"web/users.ts": source, "web/db.ts": ""}) == ["critical"]
+
+
+@pytest.mark.parametrize(
+    ("header", "severity"),
+    [
+        ("from flask_restful import Resource\nclass Users(Resource):\n  def get(self, cur):", "low"),
+        ("from plugins import Plugin\nclass Users(Plugin):\n  def get(self, cur):", "critical"),
+        ("@shared_task\ndef find_users(cur):", "low"),
+        ("@shared_task(name='users')\ndef find_users(cur):", "critical"),
+    ],
+)
+def test_views_and_tasks_run_only_where_they_are_named(header, severity):
+    assert severities(None, GROWN | {"shop/store.py": f"{IMPORTS}{header}\n    {BODY}"}) == [severity]
+
+
+def test_a_plug_in_that_its_package_does_not_list_is_low():
+    files = {f"shop/feeds/{name}.py": "" for name in "abcdefg"} | {
+        "shop/feeds/__init__.py": "from . import a, b",
+        "shop/feeds/users.py": f"{IMPORTS}from .. import part_2\n@feed\n{FIND_USERS}",
+        "tox.ini": "exclude = shop/feeds/users.py",
+    }
+    assert severities(None, GROWN | files) == ["low"]

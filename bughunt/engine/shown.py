@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from bughunt.api.declarations import Rule
-from bughunt.core.vocabulary import Severity
+from bughunt.core.vocabulary import Seam, Severity
 from bughunt.engine.catalogue import rule_named, seam_profiles
 from bughunt.engine.results import Related, Reported
 from bughunt.resolve.repo import Repo
@@ -39,10 +39,12 @@ def _unexplained(findings: list[Reported], rules: Sequence[Rule]) -> list[Report
 
 
 def _folded(findings: list[Reported], touched: Collection[str]) -> list[Reported]:
-    """A change that breaks many untouched places in one way has one finding, which lists the others."""
+    """Many untouched places, or many users of one definition, that break in one way have one finding."""
     alike = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: (-finding.severity, finding.location)):
-        alike[finding if finding.path in touched else (finding.rule, finding.message)].append(finding)
+        is_an_effect = finding.path not in touched or (finding.seam is Seam.CODE_CALLER and finding.related)
+        causes = tuple(each.location for each in finding.related[:1])
+        alike[(finding.rule, finding.message, causes) if is_an_effect else finding].append(finding)
     folded = []
     for first, *others in alike.values():
         places = (Related(each.location, "breaks here too") for each in others)

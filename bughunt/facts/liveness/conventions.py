@@ -16,7 +16,7 @@ from bughunt.facts.liveness.parts import Part
 from bughunt.resolve.calls import names_listed
 from bughunt.resolve.manifests import folders_above, json_file, json_object
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import own_classes
+from bughunt.resolve.values import External, lineage, own_classes
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language, language_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
@@ -48,7 +48,8 @@ def is_marked(repo: Repo, part: Part) -> bool:
 def _is_registered(repo: Repo, definition: ir.Node) -> bool:
     decorators = definition.decorators if isinstance(definition, ir.Class | ir.Function | ir.Assign) else ()
     marks = (dotted(each.callee if isinstance(each, ir.Call) else each) for each in decorators)
-    return any(mark.rpartition(".")[2] not in names_listed(repo, TOPIC, "inert_decorators") for mark in marks)
+    inert, is_renamed = names_listed(repo, TOPIC, "inert_decorators"), any("name=" in each.text for each in decorators)
+    return is_renamed or any(mark.rpartition(".")[2] not in inert for mark in marks)
 
 
 @memoised
@@ -66,6 +67,9 @@ def may_be_used_unseen(repo: Repo, part: Part) -> bool:
 
 def _may_register_itself(repo: Repo, definition: ir.Class) -> bool:
     """A base class may keep a list of its subclasses, unless the file's other classes are mostly put to use by name."""
+    outside = [each.name for each in lineage(repo, definition) if isinstance(each, External)]
+    if "abstract = True" in definition.text or any(map(convention(repo, "mounted_bases").search, outside)):
+        return False
     module = definition.module
     kin = [each for each in module.find(ir.Class) if each.bases and each is not definition][:_KIN_COMPARED]
     named = sum(any(mentions_in(module, each.name)) or not is_named_only_in_its_file(repo, each) for each in kin)

@@ -16,6 +16,7 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import MIGRATION_PATH, PAGE_SUFFIXES, Language, language_of, suffix_of
 
 _FILES_COMPARED = 6
+_MOST_LISTED = 50
 _COMMENT = Pattern(r"(?m)^[ \t]*(#|//).*")
 _FROM_IMPORT = Pattern(r"\bfrom\s+([\w.]+)\s+import\s+(\([^)]*|(?:.*\\\n)*.*)")
 _IMPORT = Pattern(r"(?m)^[ \t]*import (.*)")
@@ -148,8 +149,16 @@ def _needs_an_importer(repo: Repo, path: str) -> bool:
     kind = "".join(_stem(path).partition(".")[1:])
     beside = (each for each in _files_in(repo, posixpath.dirname(path), language_of(path)) if each != path)
     neighbours = [each for each in beside if _stem(each).endswith(kind) and not is_entry(repo, each)]
+    if not namesakes and sum(_is_listed_by_its_package(repo, each) for each in neighbours[:_MOST_LISTED]) > 1:
+        return True
     groups = [group[:_FILES_COMPARED] for group in (namesakes, neighbours if len(namesakes) < 3 else []) if group]
     return bool(groups) and all(2 * sum(any(importers_of(repo, e)) for e in group) >= len(group) for group in groups)
+
+
+def _is_listed_by_its_package(repo: Repo, path: str) -> bool:
+    """A package that imports its plug-ins one by one has no others."""
+    package = posixpath.join(posixpath.dirname(path), "__init__.py")
+    return path.endswith(".py") and _stem(path) in repo.text(package) and _names_python_file(repo, package, path)
 
 
 @memoised

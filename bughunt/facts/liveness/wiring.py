@@ -14,13 +14,15 @@ _SETTING_OR_TEMPLATE = Pattern(
     r"|(^|/)([\w-]+|Dockerfile.*)$"
 )
 _MANUAL = Pattern(r"(^|/)(?!change|history|news|release)[^/]*\.(md|rst|adoc)$")
+_LEAVES_OUT = Pattern(r"\s*# |\W*(ignore|exclude|omit)\b")
 _DATA = Pattern(
     r"(^|/)(locales?|i18n|lang|translations?|data)/|[.-]lock\.\w+$|baseline|snapshot|CODEOWNERS|codecov|lint|ruff|mypy|knip|pre-commit"
 )
 
 
 def is_wired(repo: Repo, text: str) -> bool:
-    return bool(_search(repo, _SETTING_OR_TEMPLATE).paths_with(text))
+    texts = map(repo.text, _search(repo, _SETTING_OR_TEMPLATE).paths_with(text))
+    return any(text in line and not _LEAVES_OUT.match(line) for each in texts for line in each.split("\n"))
 
 
 def is_documented(repo: Repo, text: str) -> bool:
