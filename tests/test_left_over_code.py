@@ -190,3 +190,9 @@ def test_a_plug_in_that_its_package_does_not_list_is_low():
         "tox.ini": "exclude = shop/feeds/users.py",
     }
     assert severities(None, GROWN | files) == ["low"]
+
+
+@pytest.mark.parametrize(("result", "severity"), [("None", "low"), ("find", "critical")])
+def test_an_inner_function_is_live_if_the_outer_one_uses_it(result, severity):
+    source = f"{IMPORTS}def main():\n  def find(cur):\n    {BODY}  return {result}\n"
+    assert severities(None, GROWN | {"shop/store.py": source}) == [severity]

@@ -82,3 +82,11 @@ def test_a_migration_counts_while_it_has_yet_to_run():
 def test_a_new_function_that_nothing_calls_is_a_draft(use, severity):
     source = f"from . import part0\ndef show_path():\n    return os.sep\n{use}\n"
     assert found({"shop/views.py": source}, base=GROWN) == [(3, severity)]
+
+
+def test_a_file_that_works_on_a_page_has_the_browsers_classes():
+    assert found(in_node("return part.walk(document.body, NodeFilter.SHOW_TEXT);")) == []
+
+
+def test_a_copy_that_is_kept_for_the_record_is_low():
+    assert found({"shop/views_old.py": "from . import part0\ndef show():\n    return os.sep\n"}) == [(3, "low")]

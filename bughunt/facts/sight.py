@@ -48,6 +48,7 @@ def _imports_nothing(repo: Repo, module: ir.Module) -> bool:
     """Nothing of the project's own. A SQL file is always run by other code."""
     required = (string_of(call.argument(0)) for call in module.find(ir.Call, deep=True) if call.name == "require")
     sources = [*(each.source for each in module.find(ir.Import, deep=True)), *filter(None, required)]
+    sources += [source.partition(".")[0] for source in sources if module.is_python and "." in source[1:]]
     is_linked = any(source.startswith(_OWN_SOURCES) or imported_path(repo, module, source) for source in sources)
     return module.language is not Language.SQL and not is_linked
 

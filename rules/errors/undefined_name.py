@@ -32,7 +32,7 @@ def undefined_name(scope: ir.Scope, repo: Repo) -> Iterator[Finding]:
         use = _most_harmful(repo, [first, *others[:_OTHER_READS]])
         name, occasion = f"`{use.id}`", occasion_of(use)
         if occasion == "any call":
-            occasion = f"{place_of(use)} runs" if use.function else "the file is loaded"
+            occasion = f"{place_of(use)} reaches this line" if use.function else "the file is loaded"
         yield Finding(
             use,
             bug=f"{name} is made local, which hides what is meant" if local else f"{name} is not defined",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.failures.handlers import is_logging
+from bughunt.concepts.failures.unset import can_fail
 from bughunt.syntax import ir
 from bughunt.syntax.flow import implied_by
 from bughunt.syntax.ir import Node
@@ -13,9 +15,14 @@ def occasion_of(node: Node) -> str:
     for holder in (node, *node.ancestors()):
         if isinstance(holder, ir.If) and not holder.test.contains(node):
             return outcome_of(holder.test, holder.then.contains(node))
+        if isinstance(holder, ir.Op) and holder.operator in ("and", "or", "?:") and holder is not node:
+            first, second = holder.operands[:2]
+            if not first.contains(node):
+                return outcome_of(first, second.contains(node) if holder.operator == "?:" else holder.operator == "and")
         if isinstance(holder, ir.Catch) and isinstance(holder.parent, ir.Try):
             body = holder.parent.body
-            steps = [*(each.value for each in body.find(ir.Await)), *body.find(ir.Call), body]
+            calls = (each for each in body.find(ir.Call) if can_fail(each) and not is_logging(each.statement))
+            steps = [*(each.value for each in body.find(ir.Await)), *calls, *body.statements, body]
             return f"{quoted(steps[0])} throws" + (f" {quoted(holder.types[0])}" if holder.types else "")
     return "any call"
 

@@ -42,6 +42,8 @@ def may_come_from_elsewhere(repo: Repo, module: ir.Module, name: str) -> bool:
         return True
     if not (module.is_python or is_plainly_for_node(module) or _is_a_local_elsewhere(module, name)):
         return True  # A page's scripts and a bundler make globals.
+    if not module.is_python and name[0].isupper() and module.holds(b" document.", b"(document.", b" window."):
+        return True  # A browser has hundreds of classes.
     return _is_installed(repo, module, name) or _is_widely_lacked(repo, module, name)
 
 

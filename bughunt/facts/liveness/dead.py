@@ -8,6 +8,7 @@ from bughunt.facts.liveness.parts import Part, part_at
 from bughunt.facts.liveness.uses import users_of
 from bughunt.facts.sight import is_in_a_small_change, is_just_added, is_small
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import variable_named
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
@@ -19,7 +20,18 @@ def is_left_over(repo: Repo, node: Node) -> bool:
 
     A small change may add a file or a class ahead of its users.
     """
-    return _is_dead(repo, part_at(node.module, node.start) if node.function else Part(node.module))
+    part = part_at(node.module, node.start) if node.function else Part(node.module)
+    return any(map(_is_an_unused_local, node.ancestors())) or _is_dead(repo, part)
+
+
+def _is_an_unused_local(function: Node) -> bool:
+    if not isinstance(function, ir.Function) or function.function is None or function.owner or function.decorators:
+        return False
+    variable = variable_named(function.name, function)
+    is_declared = variable and any(function in (each.site, each.value) for each in variable.own)
+    if not variable or not is_declared or variable.scope is not function.scope or function.module.holds(b"locals()"):
+        return False
+    return all(map(function.contains, variable.uses))
 
 
 @memoised
