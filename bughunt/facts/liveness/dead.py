@@ -12,7 +12,8 @@ from bughunt.resolve.variables import variable_named
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
-_MOST_STEPS = 40
+_MOST_STEPS = 30
+_LONGEST_CHAIN = 5
 
 
 def is_left_over(repo: Repo, node: Node) -> bool:
@@ -52,7 +53,7 @@ class _Walk:
     def __init__(self, repo: Repo, *, trusts_new_files: bool) -> None:
         self._repo = repo
         self._trusts_new_files = trusts_new_files
-        self._steps = 0
+        self._steps = self._depth = 0
         self._live: set[Part | str] = set()
         self._dead: list[Part | str] = []
 
@@ -62,11 +63,14 @@ class _Walk:
         if step in self._live or step in self._dead:
             return step in self._live
         self._steps += 1
+        self._depth += 1
         settled = len(self._dead)
         self._dead.append(step)
-        if self._steps > _MOST_STEPS or (self._is_loaded(step) if isinstance(step, str) else self._is_used(step)):
+        is_lost = self._steps > _MOST_STEPS or self._depth > _LONGEST_CHAIN
+        if is_lost or (self._is_loaded(step) if isinstance(step, str) else self._is_used(step)):
             del self._dead[settled:]  # They may have rested on this one's being dead.
             self._live.add(step)
+        self._depth -= 1
         return step in self._live
 
     def _is_loaded(self, path: str) -> bool:
@@ -77,10 +81,9 @@ class _Walk:
         return any(map(self.reaches, importers_of(repo, path))) or may_be_loaded_unseen(repo, path)
 
     def _is_used(self, part: Part) -> bool:
-        repo = self._repo
-        if part.holder and not self.reaches(part.holder):
-            return False
-        if is_marked(repo, part) or (isinstance(part.node, ir.Class) and is_just_added(repo, part.node)):
-            return True
-        is_named = any(user is None or self.reaches(user) for user in users_of(repo, part))
-        return is_named or may_be_used_unseen(repo, part)
+        """A method's name can be another class's, so its own class must be in use too."""
+        repo, holder = self._repo, part.holder
+        is_offered = is_marked(repo, part) or (isinstance(part.node, ir.Class) and is_just_added(repo, part.node))
+        if not is_offered and any(user is None or self.reaches(user) for user in users_of(repo, part)):
+            return holder is None or holder.holder is None or self.reaches(holder)
+        return (holder is None or self.reaches(holder)) and (is_offered or may_be_used_unseen(repo, part))

@@ -18,7 +18,7 @@ from bughunt.snapshots.kinds import MIGRATION_PATH, PAGE_SUFFIXES, Language, lan
 _FILES_COMPARED = 6
 _MOST_LISTED = 50
 _COMMENT = Pattern(r"(?m)^[ \t]*(#|//).*")
-_FROM_IMPORT = Pattern(r"\bfrom\s+([\w.]+)\s+import\s+(\([^)]*|(?:.*\\\n)*.*)")
+_FROM_IMPORT = Pattern(r"\n[ \t]*from\s+([\w.]+)\s+import\s+(\([^)]*|(?:.*\\\n)*.*)")
 _IMPORT = Pattern(r"(?m)^[ \t]*import (.*)")
 _EXTENSION = Pattern(r"\.(py|[cm]?[jt]sx?)$")
 _EXPORT = Pattern(r"\bexports?\b")
@@ -85,20 +85,20 @@ def _is_program(repo: Repo, path: str) -> bool:
 
 
 def _names_python_file(repo: Repo, importer: str, path: str) -> bool:
-    text = _COMMENT.regex.sub("", repo.text(importer))
     stem, own = _stem(path), "." + path.removesuffix(".py").replace("/", ".")
-    word, package = re.escape(stem), re.escape(own.split(".")[-2])
-    names = [name for listed in _IMPORT.regex.findall(text) for name in listed.replace(",", " ").split()]
-    for source, members in _FROM_IMPORT.regex.findall(text):
-        names += [source, *([f"{source.removesuffix('.')}.{stem}"] if re.search(rf"\b{word}\b", members) else ())]
-    is_imported = any(own.endswith(_absolute(importer, name)) for name in names if name.endswith(stem))
-    in_strings = (
-        rf"\b{package}[./]{word}\b",
-        rf"[\"'/]{word}\.py\b",
-        rf"([\"'}}]|%s)\.{word}\b",
-        rf"[A-Z] = .{word}.\n",
-    )
-    return is_imported or any(re.search(each, text) for each in in_strings)
+    word, package, lines = re.escape(stem), re.escape(own.split(".")[-2]), _lines_with(repo, importer, stem)
+    in_strings = rf"\b{package}[./]{word}\b|[\"'/]{word}\.py\b|([\"'}}]|%s)\.{word}\b|[A-Z] = .{word}.$"
+    if re.search(in_strings, lines, re.MULTILINE):
+        return True
+    names = [name for listed in _IMPORT.regex.findall(lines) for name in listed.replace(",", " ").split()]
+    for source, members in _FROM_IMPORT.regex.findall("\n" + repo.text(importer)) if lines else ():
+        is_member = stem in members and re.search(rf"\b{word}\b", _COMMENT.regex.sub("", members))
+        names += [source, *([f"{source.removesuffix('.')}.{stem}"] if is_member else ())]
+    return any(own.endswith(_absolute(importer, name)) for name in names if name.endswith(stem))
+
+
+def _lines_with(repo: Repo, path: str, word: str) -> str:
+    return "\n".join(line for line in repo.text(path).split("\n") if word in line and not _COMMENT.match(line))
 
 
 def _absolute(importer: str, source: str) -> str:
@@ -109,9 +109,7 @@ def _absolute(importer: str, source: str) -> str:
 
 def _names_script_file(repo: Repo, importer: str, path: str) -> bool:
     """A relative path counts unless it leads to a namesake in another folder."""
-    file_name, stem = posixpath.basename(path), _stem(path)
-    lines = (line for line in repo.text(importer).split("\n") if stem in line and not _COMMENT.match(line))
-    word, text = re.escape(stem), "\n".join(lines)
+    file_name, word, text = posixpath.basename(path), re.escape(_stem(path)), _lines_with(repo, importer, _stem(path))
     for before, folder, ending in re.findall(rf"(from |require\()?[\"'`]([^\"'`\s]*/)?{word}(\.\w+)?[\"'`?]", text):
         meant = posixpath.normpath(posixpath.join(posixpath.dirname(importer), folder, file_name))
         if (before or folder or ending) and (meant == path or meant not in repo):

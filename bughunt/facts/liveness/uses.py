@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from bughunt.facts.callers import MAX_FILES, mentions_in
+from bughunt.facts.callers import mentions_in
 from bughunt.facts.liveness.loading import importers_of
 from bughunt.facts.liveness.parts import Part, part_at, spanning
 from bughunt.facts.liveness.wiring import is_wired
@@ -17,13 +17,15 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
 
+_MOST_FILES = 15
+
 
 def users_of(repo: Repo, part: Part) -> Iterator[Part | None]:
     """Those in its own file first. None stands for a user that cannot be followed."""
     home = part.node.module
     yield from _users_in(repo, home, part)
     paths = [path for path in repo.mentioning(part.name, home.language) if path != home.path]
-    for module in [None] if len(paths) > MAX_FILES else map(repo.module, paths):
+    for module in [None] if len(paths) > _MOST_FILES else map(repo.module, paths):
         yield from _users_in(repo, module, part) if module and not module.problem else [None]
     is_method = part.holder is not None and isinstance(part.holder.node, ir.Class)
     is_in_a_page = is_method and home.is_python and repo.mentioning(part.name, Language.JAVASCRIPT)
@@ -73,7 +75,7 @@ def _is_a_namesake(repo: Repo, user: Part, offset: int, part: Part) -> bool:
 def _is_handed_on_whole(repo: Repo, module: ir.Module) -> bool:
     """As a table of handlers or resolvers is, whose entries are then picked by names from outside."""
     paths = list(importers_of(repo, module.path))
-    return len(paths) > MAX_FILES or any(
+    return len(paths) > _MOST_FILES or any(
         _is_passed(each) and resolve(repo, each) is module
         for importer in filter(None, map(repo.module, paths))
         for each in _whole_imports(importer)
