@@ -14,7 +14,8 @@ from bughunt.concepts.transactions.control import (
 )
 from bughunt.concepts.transactions.regions import Transaction, transaction_at, transactions
 from bughunt.concepts.transactions.writes import Write, is_same_table, values_of, write_of, writes
-from bughunt.facts.entry_points import has_no_callers, serves_requests
+from bughunt.facts.entry_points import serves_requests
+from bughunt.facts.liveness.dead import has_no_callers
 from bughunt.facts.transactions.aborts import swallowed_aborts
 from bughunt.facts.transactions.adjustments import Adjustment, adjustments, operands_of
 from bughunt.facts.transactions.callers import may_be_in_transaction

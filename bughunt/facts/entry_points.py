@@ -9,7 +9,6 @@ from bughunt.facts.transactions.callers import may_be_covered, named_function_at
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted
 
 _HANDLER_PARAMS = frozenset({"job", "res", "req", "request"})
 _STARTS_UP = frozenset({"main", "ready", "startup", "bootstrap", "create_app", "init_app"})
@@ -18,21 +17,6 @@ _STARTS_UP = frozenset({"main", "ready", "startup", "bootstrap", "create_app", "
 def serves_requests(repo: Repo, node: Node, depth: int = 1) -> bool:
     """Whether a route or a job's handler holds the node, or reaches it through at most `depth` calls."""
     return may_be_covered(repo, node, _is_in_handler, if_unknown=False, depth=depth)
-
-
-def has_no_callers(repo: Repo, node: Node) -> bool:
-    """Whether nothing in the repository uses the function around the node, so that it is an entry point itself."""
-    function = named_function_at(node)
-    uses = possible_uses(repo, function) if function else []
-    return uses is not None and all(map(_is_export, uses))
-
-
-def _is_export(use: Node) -> bool:
-    statement = use.statement
-    is_assigned = isinstance(statement, ir.Assign) and dotted(statement.target).startswith(
-        ("module.exports", "exports.")
-    )
-    return is_assigned and use.function is None and use.enclosing(ir.Call) is None
 
 
 def _is_in_handler(repo: Repo, node: Node) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bughunt.facts.callers import mentions_in
 from bughunt.facts.liveness.conventions import is_marked, may_be_used_unseen
 from bughunt.facts.liveness.loading import importers_of, is_entry, is_stale_script, may_be_loaded_unseen
 from bughunt.facts.liveness.parts import Part, part_at
@@ -23,6 +24,17 @@ def is_left_over(repo: Repo, node: Node) -> bool:
     """
     part = part_at(node.module, node.start) if node.function else Part(node.module)
     return any(map(_is_an_unused_local, node.ancestors())) or _is_dead(repo, part)
+
+
+def has_no_callers(repo: Repo, node: Node) -> bool:
+    """Whether nothing names the function around the node, so that it is an entry point if it runs at all."""
+    function = next((each for each in node.ancestors() if isinstance(each, ir.Function) and each.name), None)
+    if function is None:
+        return True
+    part = part_at(node.module, node.start)
+    if part.node is not function or not part.name:
+        return all(map(function.contains, mentions_in(node.module, function.name)))
+    return all(user == part for user in users_of(repo, part))
 
 
 def _is_an_unused_local(function: Node) -> bool:

@@ -57,9 +57,11 @@ def _is_imported_at(module: ir.Module, offset: int, name: str) -> bool:
 
 
 def _is_a_namesake(repo: Repo, user: Part, offset: int, part: Part) -> bool:
-    """Another file's function, or what an unrelated class calls on itself."""
+    """Another file's function, a field with members of its own, or what an unrelated class calls on itself."""
     mentions = mentions_in(user.node, part.name) if isinstance(user.node, ir.Function) else ()
     mention = next((each for each in mentions if each.end == offset + len(part.name.encode())), None)
+    if isinstance(mention, ir.Member) and isinstance(mention.parent, ir.Member) and _is_a_plain_function(part):
+        return mention.parent.name not in ("call", "apply", "bind", "name")
     meant = resolve(repo, mention) if mention else None
     if not isinstance(meant, ir.Function) or meant.name != part.name or meant.module is part.node.module:
         return False
@@ -70,6 +72,13 @@ def _is_a_namesake(repo: Repo, user: Part, offset: int, part: Part) -> bool:
     if not is_on_itself or not isinstance(caller, ir.Class) or (owner.is_python and not owner.bases):
         return False
     return caller not in lineage(repo, owner) and owner not in lineage(repo, caller)
+
+
+def _is_a_plain_function(part: Part) -> bool:
+    """Python's decorators and JavaScript's getters make objects of functions."""
+    function = part.node
+    is_plain = isinstance(function, ir.Function) and not function.is_python and function.owner is None
+    return is_plain and not part.name[0].isupper()
 
 
 def _is_handed_on_whole(repo: Repo, module: ir.Module) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bughunt.concepts.scripts import is_one_off
-from bughunt.facts.entry_points import has_no_callers
+from bughunt.facts.liveness.dead import has_no_callers
 from bughunt.facts.sight import is_brief, is_in_full_sight
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir

@@ -6,7 +6,7 @@ import re
 
 from bughunt.concepts.routes.finder import route_of
 from bughunt.facts.callers import MAX_FILES, callers_of, mentions_in
-from bughunt.facts.entry_points import has_no_callers
+from bughunt.facts.liveness.dead import has_no_callers
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo
