@@ -48,6 +48,21 @@ router.post("/", async (req, res) => {
 """
 BARE_READ = BARE_DELETE.replace(".delete(", ".get(").replace("destroy", "findOne")
 MODERATED = BARE_DELETE.replace("requireAuth,", "requireAuth, can('moderate'),")
+CHILD = """
+const { requireAuth } = require("./auth");
+router.get("/tasks", requireAuth, (req) => prisma.task.findMany({ where: { courseId: req.query.courseId } }));
+router.post("/courses/:courseId/tasks/:id", requireAuth, async (req, res) => {
+  await assertMember(req.user, req.params.courseId);
+  const task = await prisma.task.findUnique({ where: { id: req.params.id } });
+  log(task.name);
+  res.json(%s);
+});
+"""
+LOADED = """
+const { load } = require("./auth");
+const router = express.Router();
+router.get("%s", (req, res) => res.json(load(req.params.id)));
+"""
 DETAIL = """
 router.delete("/boards/:boardId/notes/:id", requireAuth, async (req, res) => {
   const board = await Board.findByPk(req.params.boardId);
@@ -91,6 +106,15 @@ CASES = {
         CHECKED.replace("requireAuth,", "requireAuth, can('x'),", 1) + MODERATED,
         False,
     ),
+    "child that is only consulted": (
+        "child-outside-parent",
+        "js",
+        CHILD % "pair(req.params.courseId, req.params.id)",
+        False,
+    ),
+    "child that is answered with": ("child-outside-parent", "js", CHILD % "task", True),
+    "router that a loader mounts": ("undeclared-route-param", "js", LOADED % "/", False),
+    "parameter of another name": ("undeclared-route-param", "js", LOADED % "/:key", True),
     "detail of a checked object": (LOOKUP, "js", CHECKED + DETAIL, False),
     "form that no page shows": ("write-weaker-than-read", "js", PAGE.replace("res.send", "res.json") % "", False),
     "owner named to an open route": ("owner-from-client", "js", OWNER % "", False),

@@ -19,7 +19,7 @@ from bughunt.concepts.routes.headers import IdentityHeader, identity_headers
 from bughunt.concepts.routes.inputs import ClientValue, client_input_in
 from bughunt.concepts.routes.rights import Right, right_named
 from bughunt.concepts.routes.route import Route
-from bughunt.facts.routes.changes import action_branches, changes_in, is_plain_change, only_reads
+from bughunt.facts.routes.changes import Branch, action_branches, changes_in, is_plain_change, only_reads
 from bughunt.facts.routes.controllers import route_files_of
 from bughunt.facts.routes.effective import (
     guards_of,
@@ -62,7 +62,7 @@ from bughunt.facts.routes.objects import (
 )
 from bughunt.facts.routes.owned_rows import OwnedRow, unscoped_owned_row
 from bughunt.facts.routes.parents import stray_children
-from bughunt.facts.routes.path_params import undeclared_params
+from bughunt.facts.routes.path_params import is_loaded_unseen, undeclared_params
 from bughunt.facts.routes.paths import full_path
 from bughunt.facts.routes.proof import (
     is_exposed_by_siblings,

@@ -46,7 +46,7 @@ def check_not_awaited(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         return
     kind = "coroutine" if call.is_python else "promise"
     route, severity = route_around(repo, call), None
-    place = route.label if route else place_of(call)
+    place = route.label if route and route.path else place_of(call)
     if not is_tested:
         outcome = f"{'it never runs' if call.is_python else 'nothing waits for its refusal'}, so the request goes on"
     elif _turns_away_when_true(answers[0]):

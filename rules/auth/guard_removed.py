@@ -125,7 +125,8 @@ def _weakened(repo: Repo, route: Route, old: Guard, new: Guard) -> Finding:
 
 def _off_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Module) -> Iterator[Finding]:
     for (call, mounted, source), guard, exposed in opened_mounts(repo, module, before, old_module):
-        is_chosen = only_reads(repo, exposed) or is_guarding_reworked(repo, exposed.handler, guard.node)
+        is_moved = module.text.count(guard.name) >= old_module.text.count(guard.name)
+        is_chosen = is_moved or only_reads(repo, exposed) or is_guarding_reworked(repo, exposed.handler, guard.node)
         yield Finding(
             call,
             bug=f"`{source or dotted(mounted)}` is now mounted without {guard.label}",

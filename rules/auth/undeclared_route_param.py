@@ -11,7 +11,8 @@ from bughunt.api import (
     rule,
 )
 from bughunt.api.failures import is_logging
-from bughunt.api.routes import Route, routes, undeclared_params
+from bughunt.api.queries import is_in_full_sight
+from bughunt.api.routes import Route, is_loaded_unseen, routes, undeclared_params
 
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
@@ -22,7 +23,7 @@ def undeclared_route_param(route: Route, repo: Repo) -> Iterator[Finding]:
     matches nothing or is dropped.
 
     Fires on: `req.params.name` or `ctx.params.name` where neither the path nor a Koa mount has `:name`. It is low when
-    the value is only logged.
+    the value is only logged, and in a grown project for an Express path with no parameter whose mount is not found.
 
     Quiet on: a router made with `mergeParams`; a path that is computed or has a wildcard; a handler shared between
     routes; a parameter that the file assigns, or that has a fallback.
@@ -35,6 +36,7 @@ def undeclared_route_param(route: Route, repo: Repo) -> Iterator[Finding]:
             if isinstance(node.parent, ir.Op) and node.parent.operator in ("==", "!=")
             else f"`{name}` is `undefined`"
         )
+        is_unsure = is_loaded_unseen(repo, route) and not is_in_full_sight(repo, node)
         yield Finding(
             node,
             bug=f"{route.label} reads the path parameter `{name}`, but declares {declared}",
@@ -42,5 +44,5 @@ def undeclared_route_param(route: Route, repo: Repo) -> Iterator[Finding]:
             remedy=f"add `:{name}` to the path, or read `{name}` from where the client sends it",
             subject=f"{route.label} {name}",
             related=[(each, f"`{other}` is not declared either") for other, each in undeclared[1:]],
-            severity=Severity.LOW if is_logging(node.statement) else None,
+            severity=Severity.LOW if is_unsure or is_logging(node.statement) else None,
         )

@@ -13,6 +13,7 @@ from bughunt.api import (
 )
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
+    Branch,
     Guard,
     Level,
     Route,
@@ -21,7 +22,9 @@ from bughunt.api.routes import (
     guards_in,
     is_check,
     is_evident,
+    reaches_of,
     routes,
+    stems_from,
     working_calls,
 )
 
@@ -36,7 +39,7 @@ def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
     at least two other branches, and four in five of those that change data, have one.
 
     Quiet on: a branch that only reads, that calls a helper which checks, or that follows the same check made above;
-    refusals that are not about the caller.
+    refusals that are not about the caller; a branch that takes no id, where the others check the object that they take.
     """
     branches = [] if route.is_read else action_branches(repo, route)
     if len(branches) < 3:
@@ -51,7 +54,7 @@ def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
     enough = [guard.node for guard in guards if guard.level >= min(usual.level, Level.PERMISSION)]
     unchecked = [
         each
-        for each in branches
+        for each in _subject_to(repo, route, usual, branches)
         if any(each.body.contains(change) for change in changes)
         and not any(each.body.contains(node) or always_before(node, each.body) for node in enough)
     ]
@@ -65,6 +68,15 @@ def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
             subject=f"{route.label} {branch.action}",
             related=[(guard.node, f"`{each.action}` checks here") for each, guard in checked.items()][:3],
         )
+
+
+def _subject_to(repo: Repo, route: Route, check: Guard, branches: list[Branch]) -> list[Branch]:
+    """Where each action checks an object that it fetches for itself, one that takes no id has nothing to check."""
+    reaches = reaches_of(repo, route)
+    takers = [each for each in branches if any(each.body.contains(use) for reach in reaches for use in reach.uses)]
+    lookups = (each.uses[0] for each in reaches if stems_from(repo, check.node, each))
+    is_per_action = any(each.body.contains(use) and not use.contains(check.node) for use in lookups for each in takers)
+    return takers if is_per_action and check.is_inline else branches
 
 
 def _commands(repo: Repo, route: Route) -> list[ir.Call]:

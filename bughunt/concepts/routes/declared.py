@@ -76,6 +76,8 @@ def _decorated(repo: Repo, function: ir.Function, decorator: Node) -> Route | No
             route.router = call.receiver or (decorator.base if isinstance(decorator, ir.Member) else function.owner)
             if "needs_keyword" in entry:
                 route.router = function.owner  # In `@decorators.action`, the receiver is only a module.
+            elif entry.get("is_listed_by_name"):
+                route.router = None
             route.is_found_by_name = isinstance(route.router, ir.Class) or entry.get("is_listed_by_name", False)
             route.wrappers = [*(guard_keywords(call) or _default_guards(function)), *_dependencies(repo, function)]
             own = _client_params(function, entry.get("parameters", ()))

@@ -44,12 +44,12 @@ _SUBJECTS = (
 )
 ENFORCES = Pattern(
     r"(require|assert|ensure|check|verify|enforce|must|authori[sz]e|authenticate|guard|validate)s?\b|.* or (raise"
-    r"|throw|403)$"
+    r"|throw|403)$|.* with acl$"
 )
 _ASKS = Pattern(r"(user |current user )?(is|has|can|cannot|may|owns)\b")
 NO_GUARD = Pattern(
     r"\b(csrf|rate|limit|limiter|throttler?|log|logger|schema|body|cors|form|api bearer|api tags|serializer|error"
-    r"|template)\b"
+    r"|template|(re)?captcha|maintenance)\b"
 )
 OPEN = Pattern(r"\b(public|optional|anonymous|unauthenticated|no auth)\b")
 _ALTERNATIVE = Pattern(r" or (?!up|above|higher)")

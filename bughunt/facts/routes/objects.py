@@ -6,7 +6,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from bughunt.concepts.queries.finder import query_of
-from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request, is_given_caller
+from bughunt.concepts.routes.caller import caller_in, caller_reads, feeding, hands_over_request, is_given_caller
 from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level
 from bughunt.concepts.routes.guards import guards_in
@@ -17,9 +17,10 @@ from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, quoted, string_of
+from bughunt.syntax.shapes import dotted, quoted, root_of, string_of
 
 _ID_WORDS = frozenset({"id", "ids", "pk", "uuid", "slug"})
 _INCIDENTAL = Pattern(
@@ -37,6 +38,7 @@ _VISIBILITY = Pattern(
 _CONSTRUCTS = Pattern(r"(.*\.)?(?-i:[A-Z])\w*")
 _NOT_OBJECTS = frozenset(
     {"txn", "transaction", "request", "trace", "correlation", "client", "device", "external", "url", "idempotency"}
+    | {"api"}
 )
 _CONTAINERS = frozenset(
     {"params", "body", "query", "input", "args", "form", "json", "data", "payload", "request", "kwargs", "values"}
@@ -84,7 +86,8 @@ def reaches_of(repo: Repo, route: Route) -> list[Reach]:
     for call in working_calls(repo, route.handler):
         for value in values_given(repo, call):
             *stem, last = words(value.key) or ("",)
-            if last in _ID_WORDS and "".join(stem) not in _NOT_OBJECTS:
+            kinds = stem if stem[:1] == ["x"] else ["".join(stem)]  # A header's name has words of its own.
+            if last in _ID_WORDS and _NOT_OBJECTS.isdisjoint(kinds):
                 if value.keys not in found:
                     found[value.keys] = Reach(value, "".join(stem) or _subject(repo, route, value, call), [])
                 if call not in found[value.keys].uses:
@@ -155,6 +158,20 @@ def ties_of(repo: Repo, route: Route, reach: Reach, depth: int = 0) -> Ties:
         )
     )
     return Ties(scopes, _checks_of(repo, route, reach, depth), is_handed_on or _is_under_checked_id(repo, route, reach))
+
+
+@memoised
+def finds_caller_itself(repo: Repo, call: ir.Call, depth: int) -> bool:
+    """Whether the callee, or a helper of its, learns who calls without being told, as from Flask's `current_user`."""
+    callee = callee_of(repo, call)
+    if callee is None or _INCIDENTAL.fullmatch(dotted(call.callee)):
+        return False
+    variables = (
+        None if isinstance(each, ir.Call) else variable_of(root_of(each)) for each in caller_reads(repo, callee)
+    )
+    if any(each is None or not isinstance(each.own[0].site, ir.Param) for each in variables):
+        return True
+    return depth > 1 and any(finds_caller_itself(repo, each, depth - 1) for each in working_calls(repo, callee))
 
 
 def _starts_from_request(lookup: ir.Call) -> bool:

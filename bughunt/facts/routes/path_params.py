@@ -8,6 +8,7 @@ from functools import cache
 from bughunt.concepts.failures.handlers import is_logging
 from bughunt.concepts.routes.declared import entries
 from bughunt.concepts.routes.route import Route
+from bughunt.facts.routes.mounts import mount_of
 from bughunt.facts.routes.paths import full_path
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of
@@ -63,3 +64,9 @@ def _may_be_supplied(repo: Repo, route: Route, router: ir.Node, holder: str, nam
     if any(f"{holder}.{name} =" in definition_of(repo, each).text for each in route.wrappers):
         return True
     return route.framework not in dict(options) and f":{name}" in full_path(repo, route)
+
+
+def is_loaded_unseen(repo: Repo, route: Route) -> bool:
+    """Whether it declares no parameter, on a router that no mount is seen for: a loader may well give it some."""
+    can_inherit = route.framework in dict(entries(repo, route.node.module.language, "inherits_params_with"))
+    return can_inherit and ":" not in (route.path or "") and not mount_of(repo, route).prefix

@@ -25,7 +25,16 @@ from bughunt.facts.routes.effective import (
 )
 from bughunt.facts.routes.lacking import is_in_base_class, missing_guard
 from bughunt.facts.routes.lookups import BY_ID_ALONE, filters_of
-from bughunt.facts.routes.objects import Reach, is_vetted, reaches_of, stems_from, ties_of, values_given, working_calls
+from bughunt.facts.routes.objects import (
+    Reach,
+    finds_caller_itself,
+    is_vetted,
+    reaches_of,
+    stems_from,
+    ties_of,
+    values_given,
+    working_calls,
+)
 from bughunt.facts.routes.siblings import Habit, file_mates, files_near, habit_among, neighbours
 from bughunt.facts.routes.weaker_writes import guard_of_read_alone
 from bughunt.resolve.repo import Repo, memoised
@@ -174,7 +183,8 @@ def _untied(repo: Repo, route: Route, reach: Reach) -> Untied | None:
     found = _unchecked(repo, route, reach) if ties.scopes else _unscoped(repo, route, reach)
     if found is None or ties_of(repo, route, reach, 2).checks or _has_other_wrappers(repo, route, found.habit):
         return None
-    return found
+    is_scoped_inside = found.basis != "access" and finds_caller_itself(repo, reach.uses[0], 2)
+    return None if is_scoped_inside else found
 
 
 def is_checked_by_wrapper(repo: Repo, route: Route, reach: Reach) -> bool:
