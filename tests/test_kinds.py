@@ -14,5 +14,6 @@ def test_files_that_djangos_runner_collects_are_tests():
 
 
 def test_a_bundlers_output_is_generated():
-    for name in ("vendor.c355c8ef.js", "main.5f3a91bc.chunk.js", "vendor.bundle.dev.js"):
+    for name in ("vendor.c355c8ef.js", "main.5f3a91bc.chunk.js", "vendor.bundle.dev.js", "index-c355c8ef.js"):
         assert left_out_by_path(f"app/assets/{name}") == "generated"
+    assert left_out_by_path("app/report-20240131.js") is None

@@ -63,6 +63,7 @@ _SERVED_LIBRARY = Pattern(r"(^|/)(static|public)/(.+/)?lib(s|raries)?/.*\.m?js$"
 _BUILT_FOLDERS = frozenset({"dist", ".next", "__generated__", "generated"})
 _BUILT_FILE = Pattern(
     r"[.-](min|bundle|generated|gen|d)\.\w+$|_pb2\w*\.py$|\.(bundle\.\w+|[0-9a-f]{8,}(\.chunk)?)\.js$"
+    r"|-(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{8}\.js$"
 )
 _GENERATED_BANNER = Pattern(
     r"^\s*(#|//|/?\*+|--).*(@generated|do not edit|(file|code) (is |was |has been )?(auto.?|automatically )generated)",
