@@ -8,5 +8,5 @@ from bughunt.concepts.asynchrony.protocols import Mismatch, protocol_mismatches
 from bughunt.concepts.asynchrony.turned_async import callers_of_newly_async
 from bughunt.concepts.asynchrony.uses import Use, misused_promises
 from bughunt.concepts.browser import runs_in_browser
-from bughunt.facts.dropped_batches import is_meant_to_wait
+from bughunt.facts.dropped_batches import is_meant_to_wait, is_read_early
 from bughunt.facts.dropped_work import is_a_slip

@@ -21,11 +21,11 @@ from bughunt.syntax.flow import always_before
 
 
 class BareRoute(NamedTuple):
-    """`is_exposed` marks the first of its file in which a database, the network or the disk can end the process."""
+    """`contact` is a call to a database, the network or the disk that can end the process. One route a file has it."""
 
     route: Route
     step: ir.Node
-    is_exposed: bool
+    contact: ir.Call | None
 
 
 def bare_routes(repo: Repo, module: ir.Module) -> list[BareRoute]:
@@ -40,7 +40,7 @@ def bare_routes(repo: Repo, module: ir.Module) -> list[BareRoute]:
         contact = None if is_habit_shown else _contact_before_answer(repo, route.handler)
         is_habit_shown = is_habit_shown or contact is not None
         is_exposed = contact is not None and not is_tooling(module) and not survives_rejections(repo, module)
-        found.append(BareRoute(route, step if isinstance(step, ir.Raise) else contact or step, is_exposed))
+        found.append(BareRoute(route, step, contact if is_exposed else None))
     return found
 
 

@@ -30,14 +30,14 @@ def is_meant_to_wait(repo: Repo, batch: Batch) -> bool:
         return True
     if node.function is None or is_one_off(node.module.path):
         return False
-    if node.function.is_async and _is_read_early(callback):
+    if node.function.is_async and is_read_early(callback):
         return True
     refuses = any(not is_contained(each) for each in callback.find(ir.Raise))
     can_fail = refuses or _writes(repo, callback) or contact_in(repo, callback) is not None
     return can_fail and _is_counted_on(repo, node)
 
 
-def _is_read_early(callback: ir.Function) -> bool:
+def is_read_early(callback: ir.Function) -> bool:
     """Whether, once it has waited, it sets a variable that the code after it reads."""
     waited = min((each.end for each in callback.find(ir.Await)), default=callback.end)
     targets = [each.target for each in callback.find(ir.Assign) if each.end >= waited]

@@ -21,6 +21,7 @@ from bughunt.syntax.shapes import dotted, symbol_of
 
 _RECORDS = frozenset(
     {"history", "statistics", "activity", "event", "events", "last", "usage", "status", "index", "job"}
+    | {"online", "session", "count", "views"}
 )
 _TELLS = frozenset({"send", "mail", "email", "publish", "broadcast", "emit", "log", "audit", "webhook", "trigger"})
 
@@ -62,9 +63,6 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return False
     if not dropped.could_wait:
         return dropped.is_in_callback(repo) and not survives_rejections(repo, call.module)
-    is_aside = _is_a_message(call) or "start" in words(call.name)
-    if guarding_try(call) and not is_aside and _is_first_in_its_try(repo, call):
-        return True
     return dropped.is_guard or dropped.is_needed_later(repo) or dropped.is_a_write(repo) or _stores(call)
 
 

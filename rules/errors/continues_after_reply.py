@@ -13,10 +13,10 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     was meant to prevent still runs, and a second answer throws `ERR_HTTP_HEADERS_SENT` or calls back twice.
 
     Fires on: a reply in a branch or handler, direct or through a helper, that is followed by another reply, or an error
-    reply followed by a write. In a grown project it is low in a script, for a 500 that only guards against a missing
-    value, under a test for a row whose query throws when there is none, and for a bare `next()` after a successful
-    reply, where there may be no further middleware. It is also low where a branch answers and then hands its error to
-    `next`, for a log.
+    reply followed by a write. In a grown project it is medium in a `catch`. There it is low in a script, for a 500 that
+    only guards against a missing value, under a test for a row whose query throws when there is none, and for a bare
+    `next()` after a successful reply, where there may be no further middleware. It is also low where a branch answers
+    and then hands its error to `next`, for a log.
 
     Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
     own, such as `res.headersSent`; a bare `next()` straight after a reply, when a successful reply does the same;
@@ -25,6 +25,7 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     for (call, is_error), later, first_fault in overruns(repo, debt):
         is_unlikely = is_script(call.module) or _is_a_last_resort(call) or is_under_idle_test(repo, call)
         is_minor = is_unlikely or _forwards_the_error(later, call) or (later.text == "next()" and not is_error)
+        shown = Severity.MEDIUM if call.enclosing(ir.Catch) else Severity.HIGH
         yield Finding(
             call,
             bug=f"there is no `return` after {quoted(call)}",
@@ -32,7 +33,7 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
             remedy=f"return straight after {quoted(call)}",
             subject=f"{debt.channel} {call.name}",
             related=[(later, "still runs")],
-            severity=Severity.LOW if is_minor and not is_in_full_sight(repo, call) else None,
+            severity=None if is_in_full_sight(repo, call) else Severity.LOW if is_minor else shown,
         )
 
 

@@ -25,7 +25,7 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     paths give ordinary results. That is low in a browser; in a grown project, also in a script and in synchronous
     JavaScript, where libraries often ask for a returned error. A dropped `NotImplementedError` is low, and so is any
     error dropped in a grown project's scripts or browser code. There a dropped `Promise.reject` is low too, as its
-    unhandled rejection would have shown a test that ever holds.
+    unhandled rejection would have shown a test that ever holds, and one in a handler is medium.
 
     Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller may
     expect one; a class that callers test the result for; an HTTP error that Flask, Pyramid or aiohttp sends when it is
@@ -45,6 +45,7 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     else:
         return
     keyword = "return" if is_response else "raise" if call.is_python else "throw"
+    needs_a_failure = call.enclosing(ir.Catch) is not None and not is_in_full_sight(repo, call)
     yield Finding(
         call,
         bug=bug,
@@ -53,7 +54,7 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         if isinstance(parent, ir.Assign)
         else f"write `{keyword}` before `{dotted(call.callee)}`",
         subject=call.name,
-        severity=Severity.LOW if _is_minor(repo, call) else None,
+        severity=Severity.LOW if _is_minor(repo, call) else Severity.MEDIUM if needs_a_failure else None,
     )
 
 

@@ -23,9 +23,10 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     request or the caller hangs.
 
     Fires on: a `return`, a `catch` or a branch that ends a request handler, a Node-style function or a promise's
-    executor with no answer, when other paths give one; a route that only sets a status. In a grown project it is low
-    unless the path is a written `return` that no answer can come before, or a request handler's `catch` of a database,
-    network or disk failure, and always in a developer's tool and in a helper whose result is used.
+    executor with no answer, when other paths give one; a route that only sets a status; a middleware that never calls
+    `next`. In a grown project it is low unless the path is a written `return` that no answer can come before, or a
+    request handler's `catch` of a database, network or disk failure, which is medium, and always in a developer's tool
+    and in a helper whose result is used.
 
     Quiet on: a path that throws, or hands `res`, `next` or the callback to other code; a helper that answers only
     sometimes and leaves the rest to its caller; Fastify, which answers when the handler's promise resolves; the `catch`
@@ -39,13 +40,14 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
         contact = contact_in(repo, end.parent.body) if isinstance(end.parent, ir.Try) else None
         is_sure = (debt.kind == "response" if contact else _is_written(debt, end)) and not is_tooling(end.module)
         is_sure = is_sure and not (debt.kind == "response" and _tells_its_caller(repo, debt.function))
+        shown = Severity.MEDIUM if contact else Severity.HIGH
         yield Finding(
             end,
             bug=f"{place_of(end)} can end without {owed}",
             trigger=f"{quoted(contact)} fails: {effect}" if contact else f"{occasion}: {effect}",
             remedy=f"{remedy} on this path",
             subject=f"{debt.channel} {type(end).__name__}",
-            severity=None if is_sure or is_in_full_sight(repo, end) else Severity.LOW,
+            severity=None if is_in_full_sight(repo, end) else shown if is_sure else Severity.LOW,
         )
 
 

@@ -30,11 +30,11 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     `try` that then cannot catch it. In a grown project a promise is medium when the change took its `await` away,
     unless it is a message or an extra; when it is a check that throws, a wait, or a step of a migration, works on a
     transaction's handle, or is left out of the `Promise.all` around it; or when it can fail in a database, on the
-    network or on the disk, and it is a write or is named as one, later steps need it, it is the first to bypass a
-    `try`, it leaves a promise pending, or it ends the process from a timer. The rest is low, as is what a name or a
-    comment marks as background work, a script's work that never starts, a migration's `down`, a read that nothing uses,
-    a rollback in a handler that raises again, and a Python call that is taken for async only because it is awaited
-    elsewhere. So is a refresh that `setInterval` repeats, and a counter of events.
+    network or on the disk, and it is a write or is named as one, later steps need it, it is the first call of a `try`
+    that awaits nothing, it leaves a promise pending, or it ends the process from a timer. The rest is low, as is what a
+    name or a comment marks as background work, a script's work that never starts, a migration's `down`, a read that
+    nothing uses, a rollback in a handler that raises again, and a Python call that is taken for async only because it
+    is awaited elsewhere. So is a refresh that `setInterval` repeats, and a counter of events.
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
     top-level call; background work in a project that handles `unhandledRejection`; front-end code, unless a `try` is

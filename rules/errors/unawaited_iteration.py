@@ -12,7 +12,7 @@ from bughunt.api import (
     reach_after,
     rule,
 )
-from bughunt.api.asynchrony import Batch, batches, is_meant_to_wait, is_relied_on
+from bughunt.api.asynchrony import Batch, batches, is_meant_to_wait, is_read_early, is_relied_on
 from bughunt.api.failures import failing_step
 from bughunt.api.queries import is_in_full_sight
 
@@ -36,7 +36,7 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
     `Promise.all([items.map(…)])` and `gather([…])` with no spread. It is low as the last step of a function that is not
     async; in a grown project, also in a browser and for a callback that is not written `async` on the spot, and a
     dropped one is low unless an async function reads what it sets, or a later step or a caller counts on work that can
-    fail: a write, a query, an outside call or a `throw`.
+    fail: a write, a query, an outside call or a `throw`. There, promises that merely run unwatched are medium.
 
     Quiet on: `Promise.all(items.map(…))`, also with a `filter` that reads no field; an array of promises that is kept
     or returned; a `forEach` whose callback handles its own errors, when nothing comes after it or it only tidies up.
@@ -63,18 +63,26 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
             effect = f"gets a {'coroutine' if node.is_python else 'promise'} in place of its result"
         trigger = f"{items} has an item: {place} {effect}"
         remedy = f"use {together}, or a `for` loop that awaits each item"
-    holder = node.function
-    while holder and isinstance(holder.parent, ir.Call) and holder.parent.name == "forEach" and not holder.is_async:
-        holder = holder.function
-    cannot_wait = batch.fate == "dropped" and not node.is_python and not (holder and holder.is_async)
-    is_last = cannot_wait and not reach_after(node, until=lambda step: False).steps
     yield Finding(
         node,
         bug=bug,
         trigger=trigger,
         remedy=remedy,
         subject=dotted(batch.collection),
-        severity=Severity.LOW
-        if is_last or not (is_meant_to_wait(repo, batch) or is_in_full_sight(repo, node))
-        else None,
+        severity=_severity(repo, batch),
     )
+
+
+def _severity(repo: Repo, batch: Batch) -> Severity:
+    node = batch.node
+    holder = node.function
+    while holder and isinstance(holder.parent, ir.Call) and holder.parent.name == "forEach" and not holder.is_async:
+        holder = holder.function
+    cannot_wait = batch.fate == "dropped" and not node.is_python and not (holder and holder.is_async)
+    if cannot_wait and not reach_after(node, until=lambda step: False).steps:
+        return Severity.LOW
+    if is_in_full_sight(repo, node):
+        return Severity.HIGH
+    is_a_race = not node.is_python and batch.fate in ("dropped", "awaited", "nested")
+    is_a_race = is_a_race and not (batch.callback and is_read_early(batch.callback))
+    return Severity.LOW if not is_meant_to_wait(repo, batch) else Severity.MEDIUM if is_a_race else Severity.HIGH

@@ -19,8 +19,9 @@ def uncaught_async_route(bare: BareRoute, repo: Repo) -> Iterator[Finding]:
     Quiet on: Express 5; a wrapped or decorated handler; a project that uses `express-async-errors` or
     `express-promise-router`.
     """
-    route, step, is_exposed = bare
-    is_thrown, is_plain = isinstance(step, ir.Raise), is_in_full_sight(repo, route.node)
+    route, is_plain = bare.route, is_in_full_sight(repo, bare.route.node)
+    step = bare.step if is_plain else bare.contact or bare.step
+    is_thrown = isinstance(step, ir.Raise)
     is_sure = is_thrown and is_plain and version_of(repo, "express", route.node.module.path)
     yield Finding(
         route.node,
@@ -30,5 +31,5 @@ def uncaught_async_route(bare: BareRoute, repo: Repo) -> Iterator[Finding]:
         remedy="catch the error and pass it to `next`, or wrap the handler with `express-async-handler`",
         subject=route.label,
         related=[(step, "can fail here")],
-        severity=None if is_sure else Severity.MEDIUM if is_plain or is_exposed else Severity.LOW,
+        severity=None if is_sure else Severity.MEDIUM if is_plain or bare.contact else Severity.LOW,
     )

@@ -7,6 +7,7 @@ from bughunt.api.failures import (
     failing_step,
     is_guarded_in_vain,
     is_script,
+    is_tidying,
     only_warns_of_rejections,
     survives_rejections,
 )
@@ -40,7 +41,7 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
         return
     is_sure = is_in_full_sight(repo, call)
     if not is_sure and _is_felt(repo, registration) and (contact := contact_in(repo, callback)):
-        step, is_sure = contact, True
+        step, is_sure = contact, not (is_tidying(contact) or callback.contains(call))
     name = f"`{callback.name}`" if callback.name else "the async callback"
     fails = "is reached" if isinstance(step, ir.Raise) else "fails"
     yield Finding(

@@ -78,4 +78,12 @@ def _harm(repo: Repo, debt: Debt, first: Reply, step: ir.Node) -> ir.Node | None
     calls = (
         [call for call in step.find(ir.Call) if not (is_logging(call) or is_tidying(call))] if first.is_error else []
     )
-    return next((call for call in calls if (stake := stake_of(repo, call)) and stake.kind == "write"), None)
+    return next((call for call in calls if _writes(repo, call)), None)
+
+
+def _writes(repo: Repo, call: ir.Call) -> bool:
+    """A `destroy` that is told which rows is no tidying up."""
+    if call.name == "destroy" and isinstance(call.argument(0), ir.Record):
+        return True
+    stake = stake_of(repo, call)
+    return stake is not None and stake.kind == "write"

@@ -85,7 +85,7 @@ def _debt(repo: Repo, function: ir.Function) -> Debt | None:
     if kind == "callback" and not any(reply.is_error or is_null(reply.call.argument(0)) for reply in replies):
         return None  # A listener or a visitor, which need not be called exactly once.
     debt = Debt(function, kind, channels[0].name, _with_helpers(function, mentions), replies)
-    return debt if replies or _bare_statuses(repo, debt) else None
+    return debt if replies or _never_answers(repo, debt) else None
 
 
 def _is_handed_a_release(function: ir.Function) -> bool:
@@ -93,12 +93,19 @@ def _is_handed_a_release(function: ir.Function) -> bool:
     return len(function.params) == 3 and function.params[-1].name == "done" and takes_error_first(function)
 
 
-def _bare_statuses(repo: Repo, debt: Debt) -> list[ir.Call]:
-    """`res.status(204);` as a statement of an Express route, which sends nothing."""
-    calls = [c for c in debt.function.find(ir.Call) if c.name == "status" and dotted(c.receiver) == debt.channel]
-    bare = [each for each in calls if isinstance(each.parent, ir.Block)]
-    route = route_of(repo, debt.function) if bare else None
-    return bare if route and route.framework == "express" else []
+def _never_answers(repo: Repo, debt: Debt) -> tuple[Node, str] | None:
+    """An Express route that ends on `res.status(204);`, or a middleware that uses neither its response nor `next`."""
+    function, mount = debt.function, debt.function.parent
+    if debt.kind != "response" or debt.mentions or not function.body.statements:
+        return None
+    if isinstance(mount, ir.Call) and mount.name == "use" and len(function.params) == 3:
+        return function.body.statements[-1], "any request"
+    calls = (each for each in function.find(ir.Call) if each.name == "status" and isinstance(each.parent, ir.Block))
+    status = next((each for each in calls if dotted(each.receiver) == debt.channel), None)
+    route = route_of(repo, function) if status else None
+    if status and route and route.framework == "express":
+        return status, f"any request that reaches {quoted(status)}, which sends nothing"
+    return None
 
 
 def _with_helpers(owner: ir.Function, mentions: list[ir.Name]) -> list[ir.Name]:
@@ -193,12 +200,12 @@ def unanswered_exits(repo: Repo, debt: Debt) -> Iterator[tuple[Node, str]]:
             and function in reach_after(handler.body, until=answers).exits
         ]
         yield from ((end, occasion_of(end)) for end in (*silent, *catches) if not _is_idle_handler(repo, end))
-        if function in exits and not catches:
-            statuses = _bare_statuses(repo, debt) if function is debt.function and not debt.replies else []
-            if statuses and not debt.mentions:
-                yield statuses[-1], f"any request that reaches {quoted(statuses[-1])}, which sends nothing"
-            elif branch := _silent_branch(function.body, debt):
-                yield branch
+        if (
+            function in exits
+            and not catches
+            and (gap := _never_answers(repo, debt) or _silent_branch(function.body, debt))
+        ):
+            yield gap
     yield from _silent_rejections(debt)
 
 
@@ -260,6 +267,8 @@ def _silent_branch(block: ir.Block, debt: Debt) -> tuple[Node, str] | None:
     for statement in reversed(block.statements):
         if isinstance(statement, ir.Try):
             return _silent_branch(statement.body, debt)
+        if isinstance(statement, ir.Switch) and statement is block.statements[-1] and _lacks_default(statement, debt):
+            return statement.subject, f"{quoted(statement.subject)} matches no case"
         if isinstance(statement, ir.If) and any(statement.contains(reply.call) for reply in debt.replies):
             if any(statement.end <= use.start and block.contains(use) for use in debt.mentions):
                 return None  # What follows it answers.
@@ -272,6 +281,12 @@ def _silent_branch(block: ir.Block, debt: Debt) -> tuple[Node, str] | None:
                     return found
             return None
     return None
+
+
+def _lacks_default(switch: ir.Switch, debt: Debt) -> bool:
+    """Its cases answer, and the client chooses among them."""
+    is_chosen = dotted(switch.subject).startswith(("req.body", "req.query", "req.params"))
+    return is_chosen and all(case.test for case in switch.cases) and any(map(switch.contains, debt.mentions))
 
 
 def _may_be_exhaustive(branch: ir.If) -> bool:

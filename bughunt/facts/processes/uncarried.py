@@ -104,6 +104,8 @@ def _kind_of(repo: Repo, value: Node) -> str | None:
             return _LAZY
         if value.name in ("sum", "max", "min", "prod") and _reduces_integers(repo, value):
             return _NUMPY
+        if dotted(value.callee) == "sum" and isinstance(terms := value.argument(0), ir.Comprehension):
+            return "Decimal" if _kind_of(repo, terms.element) == "Decimal" else None
         model = model_of(repo, value, TOPIC)
         if model and model.role == "row":
             return None if ".values" in dotted(value.receiver) else ROW

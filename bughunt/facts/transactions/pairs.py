@@ -17,6 +17,7 @@ from bughunt.facts.transactions.reads import reads_behind
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
+from bughunt.resolve.variables import is_parameter
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, can_follow, conditions_at
 from bughunt.syntax.shapes import dotted, is_discarded
@@ -74,9 +75,11 @@ def _write_by(repo: Repo, call: ir.Call, is_audited: bool) -> Effect[Write] | No
     if is_recorder and is_discarded(call) and not callee_of(repo, call):
         return Effect(Write(call, "insert", call.name, None), (call,))
     assigns = call.scope.find(ir.Assign) if is_audited and role_of(repo, call) == "commit" else ()
-    changed = (each.target for each in assigns if isinstance(each.target, ir.Member) and always_before(each, call))
-    read = next((read for target in changed for read in reads_behind(repo, target)), None)
-    return Effect(Write(call, "update", read.query.table, None), (call,)) if read else None
+    changed = [each.target for each in assigns if isinstance(each.target, ir.Member) and always_before(each, call)]
+    if read := next((read for target in changed for read in reads_behind(repo, target)), None):
+        return Effect(Write(call, "update", read.query.table, None), (call,))
+    handed = (each.base for each in changed if is_parameter(each.base) and dotted(each.base) not in ("self", "cls"))
+    return Effect(Write(call, "update", None, None, row), (call,)) if (row := next(handed, None)) else None
 
 
 def _is_certain(repo: Repo, write: Effect[Write]) -> bool:
