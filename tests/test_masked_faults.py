@@ -44,3 +44,9 @@ def test_many_callers_that_one_change_breaks_are_one_finding(project, callers, f
     shown = project.report("diff", "--rule", "call-arguments-mismatch")["findings"]
     assert len(shown) == findings
     assert {place["path"] for each in shown for place in each["related"]} == set(users)
+
+
+@pytest.mark.parametrize(("build", "findings"), [("", 1), ("RUN make_events -o shop/events", 0)])
+def test_a_module_that_the_build_makes_is_not_missing(project, build, findings):
+    project.commit(GROWN | {"shop/views.py": "from .events import confirm\n", "Dockerfile": build})
+    assert len(project.report("scan", "--rule", "missing-export")["findings"]) == findings

@@ -8,6 +8,7 @@ import sys
 
 from bughunt.concepts.failures.unseen_names import is_made_by_a_library
 from bughunt.core.pattern import Pattern
+from bughunt.facts.liveness.wiring import is_wired
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import depends_on, folders_above
 from bughunt.resolve.members import commonjs_value, exported
@@ -135,7 +136,14 @@ def _may_be_a_submodule(repo: Repo, package: ir.Module, name: str) -> bool:
         return True
     lists = [".gitmodules", *(posixpath.join(folder, ".gitignore") for folder in folders_above(package.path))]
     is_listed = any(name in repo.text(each) for each in lists)
-    return is_listed or any(path.startswith((f"{stem}.", f"{stem}/")) for path in repo.snapshot.files)
+    if is_listed or _has_files(repo, stem):
+        return True
+    is_removed = repo.before is not None and _has_files(repo.before, stem)
+    return not is_removed and is_wired(repo, f"{stem_of(package)}/{name}")
+
+
+def _has_files(repo: Repo, stem: str) -> bool:
+    return any(path.startswith((f"{stem}.", f"{stem}/")) for path in repo.snapshot.files)
 
 
 def _takes_add_ons(package: ir.Module) -> bool:

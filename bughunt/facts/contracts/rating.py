@@ -32,10 +32,11 @@ def _is_a_draft(repo: Repo, use: Node) -> bool:
 
 
 def _is_aside(repo: Repo, use: Node) -> bool:
-    """In an example, an old migration, a plain class's `__repr__`, a `__main__` block, or a file that nothing loads."""
+    """In an example, an old migration, a text for debugging, a `__main__` block, or a file that nothing loads."""
     method, path = use.function, use.module.path
     is_trial = any(isinstance(each, ir.If) and "__main__" in each.test.text for each in use.ancestors())
-    is_for_debugging = method and method.name in ("__str__", "__repr__") and method.owner and not method.owner.bases
+    is_plain = method and method.owner and not method.owner.bases
+    is_for_debugging = method and (method.name == "__repr__" or (method.name == "__str__" and is_plain))
     is_yet_to_run = MIGRATION_PATH.search(path) and repo.before is not None and path not in repo.before
     is_for_reading = is_sample(use.module) and not is_yet_to_run
     return bool(is_trial or is_for_debugging or is_for_reading or (not method and is_never_imported(repo, use.module)))
