@@ -90,3 +90,9 @@ def test_a_file_that_works_on_a_page_has_the_browsers_classes():
 
 def test_a_copy_that_is_kept_for_the_record_is_low():
     assert found({"shop/views_old.py": "from . import part0\ndef show():\n    return os.sep\n"}) == [(3, "low")]
+
+
+@pytest.mark.parametrize(("urls", "severity"), [("", "low"), ("ROUTES = [Paths.as_view()]", "high")])
+def test_a_new_view_that_is_not_mounted_is_a_draft(urls, severity):
+    source = "from django.views import View\nfrom . import part0\nclass Paths(View):\n  def get(self): return os.sep\n"
+    assert found({"shop/views.py": source, "shop/urls.py": urls}, base=GROWN) == [(4, severity)]

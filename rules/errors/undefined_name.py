@@ -31,12 +31,13 @@ def undefined_name(scope: ir.Scope, repo: Repo) -> Iterator[Finding]:
             continue
         use = _most_harmful(repo, [first, *others[:_OTHER_READS]])
         name, occasion = f"`{use.id}`", occasion_of(use)
+        step = use.parent if use.parent and not isinstance(use.parent, ir.Block | ir.Catch) else use
         if occasion == "any call":
             occasion = f"{place_of(use)} reaches this line" if use.function else "the file is loaded"
         yield Finding(
             use,
             bug=f"{name} is made local, which hides what is meant" if local else f"{name} is not defined",
-            trigger=f"{occasion}: {quoted(use.parent or use)} raises {error}",
+            trigger=f"{occasion}: {quoted(step)} raises {error}",
             remedy=f"give the local {name} another name, or set it first" if local else f"import or define {name}",
             subject=use.id,
             related=[(local, "makes it local")] if local else [],

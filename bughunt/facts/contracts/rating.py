@@ -5,7 +5,7 @@ from __future__ import annotations
 from bughunt.concepts.scripts import is_sample
 from bughunt.core.vocabulary import Severity
 from bughunt.facts.contracts.masked import is_masked
-from bughunt.facts.liveness.dead import is_left_over, is_never_imported
+from bughunt.facts.liveness.dead import is_left_over
 from bughunt.facts.sight import is_in_full_sight, is_just_added, is_small
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import MIGRATION_PATH
@@ -17,29 +17,30 @@ from bughunt.syntax.shapes import dotted, root_of
 
 def rating_of_failure(repo: Repo, use: Node) -> Severity | None:
     """None for the rule's own. A handler of everything is entered only when another part fails unforeseen."""
-    if is_in_full_sight(repo, use):
-        return Severity.LOW if _is_a_draft(repo, use) else None
+    is_in_sight = is_in_full_sight(repo, use)
+    if not is_small(repo) and (not is_in_sight or _is_new(repo, use)) and is_left_over(repo, use, even_if_new=True):
+        return Severity.LOW  # New code that nothing uses yet is mostly a draft.
+    if is_in_sight:
+        return None
     handler = use.enclosing(ir.Catch)
     if _is_aside(repo, use) or (handler and _is_hardly_reached(use, handler)) or is_masked(repo, use):
         return Severity.LOW
     return Severity.MEDIUM if handler and catches_everything(handler) else None
 
 
-def _is_a_draft(repo: Repo, use: Node) -> bool:
-    """In a function that a change adds to a grown project, and that nothing calls yet."""
-    is_new = any(isinstance(each, ir.Function) and is_just_added(repo, each) for each in use.ancestors())
-    return is_new and not is_small(repo) and is_left_over(repo, use)
+def _is_new(repo: Repo, use: Node) -> bool:
+    return any(isinstance(each, ir.Function) and is_just_added(repo, each) for each in use.ancestors())
 
 
 def _is_aside(repo: Repo, use: Node) -> bool:
-    """In an example, an old migration, a text for debugging, a `__main__` block, or a file that nothing loads."""
+    """In an example, an old migration, a text for debugging, or a `__main__` block."""
     method, path = use.function, use.module.path
     is_trial = any(isinstance(each, ir.If) and "__main__" in each.test.text for each in use.ancestors())
     is_plain = method and method.owner and not method.owner.bases
     is_for_debugging = method and (method.name == "__repr__" or (method.name == "__str__" and is_plain))
     is_yet_to_run = MIGRATION_PATH.search(path) and repo.before is not None and path not in repo.before
     is_for_reading = is_sample(use.module) and not is_yet_to_run
-    return bool(is_trial or is_for_debugging or is_for_reading or (not method and is_never_imported(repo, use.module)))
+    return bool(is_trial or is_for_debugging or is_for_reading)
 
 
 def _is_hardly_reached(use: Node, handler: ir.Catch) -> bool:

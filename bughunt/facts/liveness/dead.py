@@ -17,13 +17,13 @@ _MOST_STEPS = 30
 _LONGEST_CHAIN = 5
 
 
-def is_left_over(repo: Repo, node: Node) -> bool:
+def is_left_over(repo: Repo, node: Node, *, even_if_new: bool = False) -> bool:
     """Whether nothing but tests and other dead code leads to it.
 
-    A small change may add a file or a class ahead of its users.
+    A small change may add a file or a class ahead of its users, which counts as used unless `even_if_new`.
     """
     part = part_at(node.module, node.start) if node.function else Part(node.module)
-    return any(map(_is_an_unused_local, node.ancestors())) or _is_dead(repo, part)
+    return any(map(_is_an_unused_local, node.ancestors())) or _is_dead(repo, part, even_if_new)
 
 
 def has_no_callers(repo: Repo, node: Node) -> bool:
@@ -48,23 +48,17 @@ def _is_an_unused_local(function: Node) -> bool:
 
 
 @memoised
-def _is_dead(repo: Repo, part: Part) -> bool:
+def _is_dead(repo: Repo, part: Part, even_if_new: bool) -> bool:
     is_stale = not is_small(repo) and is_stale_script(repo, part.node.module.path)
-    return is_stale or not _Walk(repo, trusts_new_files=True).reaches(part)
-
-
-@memoised
-def is_never_imported(repo: Repo, module: ir.Module) -> bool:
-    """Even if the file is new."""
-    return not _Walk(repo, trusts_new_files=False).reaches(module.path)
+    return is_stale or not _Walk(repo, trusts_the_new=not even_if_new).reaches(part)
 
 
 class _Walk:
     """Its steps are parts, and the paths of files. One that is still being decided counts as dead, so a cycle is."""
 
-    def __init__(self, repo: Repo, *, trusts_new_files: bool) -> None:
+    def __init__(self, repo: Repo, *, trusts_the_new: bool) -> None:
         self._repo = repo
-        self._trusts_new_files = trusts_new_files
+        self._trusts_the_new = trusts_the_new
         self._steps = self._depth = 0
         self._live: set[Part | str] = set()
         self._dead: list[Part | str] = []
@@ -88,14 +82,15 @@ class _Walk:
     def _is_loaded(self, path: str) -> bool:
         repo = self._repo
         is_new = repo.before is not None and path not in repo.before and is_in_a_small_change(repo)
-        if is_small(repo) or is_entry(repo, path) or (is_new and self._trusts_new_files):
+        if is_small(repo) or is_entry(repo, path) or (is_new and self._trusts_the_new):
             return True
         return any(map(self.reaches, importers_of(repo, path))) or may_be_loaded_unseen(repo, path)
 
     def _is_used(self, part: Part) -> bool:
         """A method's name can be another class's, so its own class must be in use too."""
         repo, holder = self._repo, part.holder
-        is_offered = is_marked(repo, part) or (isinstance(part.node, ir.Class) and is_just_added(repo, part.node))
+        is_new = isinstance(part.node, ir.Class) and is_just_added(repo, part.node)
+        is_offered = is_marked(repo, part) or (is_new and self._trusts_the_new)
         if not is_offered and any(user is None or self.reaches(user) for user in users_of(repo, part)):
             return holder is None or holder.holder is None or self.reaches(holder)
         return (holder is None or self.reaches(holder)) and (is_offered or may_be_used_unseen(repo, part))
