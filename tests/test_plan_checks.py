@@ -6,6 +6,7 @@ import pytest
 from project import repo_of
 
 from bughunt.engine.catalogue import built_in_rules
+from bughunt.planning.doubts import History
 from bughunt.planning.mutations import mutations
 from bughunt.planning.necessity import audited
 from bughunt.planning.plan import Plan
@@ -31,9 +32,9 @@ SHOP = {
 }
 
 
-def review_of(*phases, general=""):
+def review_of(*phases, general="", unit="Phase"):
     text = f"# Plan\n\n{general}\n\n" + "".join(
-        f"## Phase {n}: work\n\n{dedent(each)}\n\n" for n, each in enumerate(phases, 1)
+        f"## {unit} {n}: work\n\n{dedent(each)}\n\n" for n, each in enumerate(phases, 1)
     )
     review = reviewed(Plan({"plan.md": text}), repo_of(SHOP), built_in_rules())
     assert review.crashes == []
@@ -213,7 +214,6 @@ RUN = """
 LISTS_TESTS = "- Test: `tests/test_orders.py`"
 ELSEWHERE = "The API is in `/Users/me/api`."
 RATES = block("export async function rates() {\n  return await fetch('https://api.rates.io/v1')\n}", "ts")
-SERVER = "import { WebSocketServer } from 'ws'\nconst wss = new WebSocketServer({ port: 80 })\nwss.on('connection', (ws) => {\n  ws.send('hi')\n})"
 LONG_CASES = [
     ("child-survives-timeout", [block(RUN)], [block(RUN, lead="For example:")]),
     ("missing-file", ["- Modify: `shop/order.py`"], ["- Modify: `shop/tax.py`"]),
@@ -247,19 +247,20 @@ def test_a_long_plan_draws_a_finding_only_on_proof(check, proven, suggested):
 
 
 RISKS = [
-    ("no-timeout", [RATES]),
-    ("socket-without-error-listener", [block(SERVER, "ts")]),
-    ("null-comparison", [block("SELECT id FROM orders WHERE note = NULL;", "sql")]),
-    ("test-not-given", ["Write unit tests."]),
     ("phase-without-tests", ["Modify `shop/orders.py`."]),
-    ("alert-without-threshold", ["Alert when the error rate is high."]),
-    ("query-without-index", [BY_STATUS]),
-    ("removed-while-in-use", [DROP_NOTE]),
     ("missing-line", ["See `shop/orders.py:120`."]),
     ("missing-symbol", ["Reuse the existing `tax_rate()` helper."]),
-    ("needed-before-created", ["Modify `shop/tax.py`.", "Create `shop/tax.py`."]),
+    ("missing-script", ["`pnpm eval:run <dataset>` scores each case."]),
     ("needed-before-created", ["Use `threading.StopEvent`.", "Add `StopEvent`."]),
-    ("needed-before-created", [READ_PAID, ADD_COLUMN]),
+    ("last-write-wins", ["Constraints: ten drafts a user, last save wins."]),
+    ("no-backout", ["Then deploy to production."]),
+    ("no-backout", ["Send a daily digest to all subscribers."]),
+    ("double-write", ["Backfill the rows and dual-write the old fields."]),
+    ("test-not-given", ["Add contract tests that validate documents."]),
+    (
+        "test-asserts-nothing",
+        [block("from shop.metrics import HITS\n\ndef test_labels():\n    HITS.labels(a=1).inc()")],
+    ),
 ]
 
 
@@ -268,6 +269,106 @@ def test_a_finding_without_proof_is_a_risk_once_the_plan_is_long(check, phases):
     assert check in checks_of(*phases, general="")[0]
     findings, risks = checks_of(*phases)
     assert check in risks - findings
+
+
+TESTED = "Modify `shop/orders.py`.\n\n### Tests\n\nRun `pytest`; it passes."
+FAULTS_OF_A_RELEASE = [
+    ("no-backout", ["Run the backfill against production."]),
+    ("no-backout", [DROP_NOTE, "Ship.\n\nRollback: turn the flag off."]),
+    ("phase-without-tests", [TESTED, "Modify `shop/orders.py`.", TESTED]),
+    ("test-not-given", ["Write unit tests."]),
+    ("error-path-untested", [RAISES + HAPPY_TEST]),
+    ("needed-before-created", ["Modify `shop/tax.py`.", "Create `shop/tax.py`."]),
+    ("needed-before-created", ["Call `tax_rate()` here.", "Add `tax_rate()`."]),
+    ("needed-before-created", ["Depends on phase 2.", "Ship."]),
+    ("removed-while-in-use", [DROP_NOTE, "Modify `shop/orders.py`."]),
+    ("no-timeout", [RATES]),
+    ("outside-call-unguarded", ["Call the Stripe API to refund."]),
+    ("unsafe-retry", ["If the charge fails, retry it."]),
+    ("double-write", ["The total is written to the `orders` table and to the Redis cache."]),
+    ("needed-before-created", [EARLY_IMPORT, TAX_MODULE]),
+    ("last-write-wins", ["When two admins edit it, whoever saves last wins."]),
+    ("alert-without-threshold", ["Alert when the error rate is high."]),
+    ("metric-never-emitted", ["Watch `refunds_total` on the dashboard."]),
+    ("serial-work", ["For each order, call the tax API and update the row."]),
+    ("query-without-index", [BY_STATUS]),
+    ("unbounded-payload", ["The endpoint returns all orders."]),
+    ("unguarded-optional-import", [block("import openpyxl")]),
+    ("name-not-exported", [block("def refund(order):\n    return order", lead="Create `shop/refunds.py`:")]),
+]
+
+
+@pytest.mark.parametrize(("check", "phases"), FAULTS_OF_A_RELEASE, ids=[case[0] for case in FAULTS_OF_A_RELEASE])
+def test_a_phase_of_a_long_plan_is_held_to_more_than_a_task(check, phases):
+    assert check in checks_of(*phases)[0]
+    assert check not in checks_of(*phases, unit="Task")[0]
+
+
+FAULTS_OF_ANY_STEP = [
+    ("null-comparison", [block("SELECT id FROM orders WHERE note = NULL;", "sql")]),
+    ("needed-before-created", [READ_PAID, ADD_COLUMN]),
+    ("needed-before-created", [f"{EARLY_IMPORT}\nRun `pytest`.", ADD_COLUMN + TAX_MODULE]),
+    ("removed-while-in-use", [DROP_NOTE.replace("orders", "ORDERS")]),
+    ("unsafe-retry", ["If the charge fails, retry it immediately."]),
+    ("result-breaks-contract", [block('def f():\n    return {"success": True, "data": 1}', lead=CONTRACT)]),
+    ("call-arguments-mismatch", [block("from shop.orders import load_order\n\ndef test_it():\n    assert load_order(1, id=2)")]),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("check", "phases"), FAULTS_OF_ANY_STEP, ids=[case[0] for case in FAULTS_OF_ANY_STEP])
+def test_a_sure_failure_is_a_finding_in_a_long_list_of_tasks(check, phases):
+    assert check in checks_of(*phases, unit="Task")[0]
+
+
+def test_a_draft_is_checked_against_all_that_its_author_sees():
+    text = f"# Plan\n\n{BACKGROUND}\n\n- Modify: `shop/tax.py`\n- See `shop/orders.py:120`.\n- Read `orders.due_on`."
+    absences = {"missing-file", "missing-line", "missing-column"}
+    for is_on_disk, found in ((True, absences), (False, set())):
+        review = reviewed(Plan({"plan.md": text}), repo_of(SHOP), [], history=History(lambda: None, is_on_disk))
+        assert {each.check for each in review.concerns} == found
+
+
+def test_f_string_sql_from_the_programs_own_values_is_one_finding_for_a_file():
+    given = 'def by_note(cur, note):\n    cur.execute(f"SELECT id FROM orders WHERE note = {note}")'
+    text = "# Plan\n" + block(F_STRING) + block(F_STRING.replace("find", "count")) + block(given)
+    found = reviewed(Plan({"plan.md": text}), repo_of(SHOP), []).concerns
+    own, outside = (each for each in found if each.check == "f-string-sql")
+    assert ("No outside value" in own.rationale, len(own.related)) == (True, 1)
+    assert ("whoever chooses its value" in outside.rationale, outside.related) == (True, ())
+
+
+@pytest.mark.parametrize(
+    ("check", "phase"),
+    [
+        ("test-not-given", "- [ ] Write tests for totals\n\n### Acceptance criteria\n\nTests cover an empty order and a full one."),
+        ("unsafe-retry", "If the insert fails, retry once."),
+    ],
+)  # fmt: skip
+def test_a_terse_step_that_says_enough_is_left_alone(check, phase):
+    assert check not in set.union(*checks_of(phase, general=""))
+
+
+def test_a_short_part_of_a_larger_plan_is_not_taken_at_its_word():
+    for reference, is_found in (("", True), ("See [the design](../designs/tax.md).", False)):
+        plan = Plan({"card.md": f"# Tax\n\n{reference}\n\nCall the Stripe API to refund.\n"})
+        repo = repo_of(SHOP | {f"shop/part{n}.py": "x = 1" for n in range(40)})
+        assert bool(reviewed(plan, repo, []).concerns) == is_found
+
+
+def test_a_service_of_the_project_is_no_third_party():
+    plan = Plan({"plan.md": "# Plan\n\nCall the payments service with the amount.\n"})
+    for files, checks in (({}, ["outside-call-unguarded"]), ({"src/payments.service.ts": ""}, [])):
+        assert [each.check for each in reviewed(plan, repo_of(SHOP | files), []).concerns] == checks
+
+
+def test_a_librarys_own_save_is_no_mutation():
+    code = "from reportlab.pdfgen import canvas\n\ndef render(path):\n    canvas.Canvas(path).save()"
+    assert list(mutations(review_of(block(code)).survey)) == []
+
+
+def test_the_audit_reads_hosts_and_settings():
+    review = review_of(RATES, "Set `POINTS_ON=true`. `GET /points` gives the balance.")
+    assert {each.name for each in audited(review.survey)} == {"api.rates.io", "POINTS_ON", "GET /points"}
 
 
 def test_a_fragment_of_sql_is_not_a_statement_in_a_long_plan():
@@ -381,9 +482,9 @@ def test_names_are_sought_in_any_language_that_the_plan_names():
         assert [each.check for each in reviewed(plan, repo_of({"game/road.gd": source}), []).concerns] == checks
 
 
-def checks_of(*phases, general=BACKGROUND):
+def checks_of(*phases, general=BACKGROUND, unit="Phase"):
     """Those that give findings, and those that give only risks."""
-    review = review_of(*phases, general=general)
+    review = review_of(*phases, general=general, unit=unit)
     return {each.check for each in review.concerns}, {each.check for each, _ in review.unsure}
 
 

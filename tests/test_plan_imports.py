@@ -45,7 +45,24 @@ def given(code):
 
 
 TAX = new("shop/tax.py", "def tax_rate():\n    return 1")
+RUN = "\nRun: `pytest`"
 FAULTS = [
+    (
+        "Import it from",
+        [page("import { useWidth } from './hooks/useWidth';\nimport { labelForCurrency } from './prices';")],
+    ),
+    (
+        "does not export `RATES`",
+        [page("import { RATES } from '@/lib/prices';"), new("src/ui/Row.tsx", "import { RATES } from '@/lib/prices';")],
+    ),
+    (
+        "which phase 2 creates",
+        [new("shop/views.py", "from shop.tax import tax_rate\nimport shop.tax as tax") + RUN, TAX],
+    ),
+    (
+        "No fixture provides `paid_order`",
+        ["Install pytest-httpx.", given("def test_tax(paid_order):\n    assert paid_order")],
+    ),
     ("Import it from `src/lib/hooks/useWidth.ts`", [page("import { useWidth } from '@/hooks/useWidth';")]),
     ("Import it from `src/lib/prices.ts`", [page("import { labelForCurrency } from '../prices';")]),
     ("Import it from `src/theme.css`", ["Create `src/theme.css`.", page("import './theme.css';")]),
@@ -56,7 +73,7 @@ FAULTS = [
     ("does not export `RATES`", [page("import { RATES } from '@/lib/prices';")]),
     ("`labelForCurrency`?", [page("import { labelFor } from '@/lib/prices';")]),
     ("`tax_rate`?", [TAX, new("shop/views.py", "from shop.tax import tax_rates")]),
-    ("which phase 2 creates", [new("shop/views.py", "import shop.tax as tax"), TAX]),
+    ("which phase 2 creates", [new("shop/views.py", "import shop.tax as tax") + RUN, TAX]),
     ("`sonner` is not installed", [page("import { toast } from 'sonner';")]),
     ("`@testing-library/user-event` is not", [page("import user from '@testing-library/user-event';")]),
     ("No fixture provides `ledger`", [given("def test_tax(client, ledger, tmp_path):\n    assert ledger")]),
@@ -68,6 +85,13 @@ FAULTS = [
     ("no column `place_on`", ["```sql\nCREATE INDEX by_day ON orders (place_on);\n```"]),
 ]
 SOUND = [
+    [
+        "Create `src/lib/Row.tsx`.\n\nCopied from `src/ui/Menu.tsx`:\n\n```tsx\nimport { useWidth } from './hooks/useWidth';\n```"
+    ],
+    [
+        "Create `src/lib/Row.tsx`.\n\n内容 `src/ui/Menu.tsx`:\n\n```tsx\nimport { useWidth } from './hooks/useWidth';\n```"
+    ],
+    ["```sh\ngit mv src/lib/hooks src/hooks\n```", page("import { useWidth } from '@/hooks/useWidth';")],
     [given("from shop.billing.rates import rate\n\ndef test_rate_no_crash():\n    rate(1)")],
     [page("import { kickoff } from '@/lib/prices';")],
     [page("import { useWidth } from '@/lib/hooks/useWidth';\nimport Menu from './Menu';")],

@@ -18,6 +18,7 @@ from bughunt.cli.selection import Selection
 from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.core.limits import MAX_FILE_BYTES, PYTHON_STACK
 from bughunt.core.settings import THRESHOLDS
+from bughunt.planning.doubts import History
 from bughunt.planning.loop.folder import Folder
 from bughunt.planning.loop.hardening import Outcome, hardened, standing_imports
 from bughunt.planning.loop.imported import read_opinion
@@ -71,11 +72,11 @@ def run(arguments: Namespace) -> int:
     repo = Repo(snapshot, settings)
     folder = arguments.path if os.path.isdir(location) else os.path.dirname(arguments.path)
     opinions = [read_opinion(name, read_named(arguments, name), plan) for name in arguments.imports]
-    last_commit = cache(lambda: _last_commit(workspace, arguments.rev or "HEAD"))
+    history = History(cache(lambda: _last_commit(workspace, arguments.rev or "HEAD")), arguments.rev is None)
 
     def review_with(ledger: Ledger) -> Review:
         raised = {each.id for last in ledger.passes[-1:] for each in last.open}
-        return reviewed(plan, repo, rules, fault, standing_imports(ledger, opinions), last_commit, raised)
+        return reviewed(plan, repo, rules, fault, standing_imports(ledger, opinions), history, raised)
 
     if arguments.out:
         report = _one_pass(arguments, review_with, rules, folder)

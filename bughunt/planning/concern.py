@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -55,6 +56,13 @@ class Concern(NamedTuple):
     """What its check could not rule out. In a brief plan nothing is hidden, and it stands all the same."""
     is_slip: bool = False
     """Whether what is missing is there under a near name, or in another place."""
+    faults: tuple[str, ...] = ()
+    """Keys for what is to be mended. Findings that share one are reported as one."""
+    related: tuple[Evidence, ...] = ()
+    """The other places of the same fault."""
+
+    def of_fault(self, *parts: object) -> Concern:
+        return self._replace(faults=(*self.faults, repr((self.check, *parts))))
 
     def doubted(self, doubt: str, *, unless: object = False) -> Concern:
         return self if unless or self.doubt else self._replace(doubt=doubt)
@@ -84,6 +92,16 @@ class Check(NamedTuple):
         title = shortened(title[:1].upper() + title[1:], LONGEST_TITLE)
         rationale = rationale[:1].upper() + rationale[1:]
         return Concern(self.name, self.axis, self.severity, evidence, title, rationale, fix, subject, phase, self.cue)
+
+
+def leaders(concerns: Sequence[Concern]) -> dict[Concern, Concern]:
+    """For each, the first that is of the same fault."""
+    first: dict[str, Concern] = {}
+    found = {}
+    for concern in concerns:
+        found[concern] = next((first[key] for key in concern.faults if key in first), concern)
+        first |= {key: found[concern] for key in concern.faults if key not in first}
+    return found
 
 
 def shortened(text: str, length: int = _LONGEST_QUOTE) -> str:

@@ -21,6 +21,7 @@ _SPAN_OR_BREAK = Pattern(r"`[^`]*`|(?P<end>(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\d
 _CHECKBOX = Pattern(r"^\[[ x]\]\s*")
 _LABEL = Pattern(r"[A-Z][\w ]{0,20}:", re.NOFLAG)
 _LONGEST_SENTENCE = 1500
+_LONGEST_PLAIN_SENTENCE = 180
 
 
 class Heading(NamedTuple):
@@ -48,6 +49,11 @@ class Sentence(NamedTuple):
     @property
     def spans(self) -> list[str]:
         return _SPAN.regex.findall(self.text)
+
+    @property
+    def is_plain(self) -> bool:
+        """Short enough to say one thing, so that a few of its words can be taken for its meaning."""
+        return len(self.text) <= _LONGEST_PLAIN_SENTENCE and CELL not in self.text
 
     @property
     def is_heading(self) -> bool:

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
@@ -24,7 +25,7 @@ from bughunt.snapshots.search import WordSearch
 
 _ELSEWHERE = Pattern(
     r"\b(?:(?:an)?other|separate|sibling|external|upstream|reference|original) (?:[\w-]+ )?"
-    r"(?:repo|repository|project|codebase|branch)\b|§ (?:repo|branch)\b|\b(?:commit|branch|repo) §"
+    r"(?:repo|repository|project|codebase|branch)\b|§ (?:repo|branch)\b|\b(?:commit|branch|repo:?) §"
     r"|\b(?:port(?:ed)?|cop(?:y|ied)|adapted) from\b|\bverbatim copy\b|^(?!this |the |our )[\w-]+ repo(?:sitory)?\b"
 )
 _PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
@@ -48,6 +49,7 @@ _UNCOMMITTED = Pattern(
     r"\b(?:un-?committed|unstaged|unmerged|not yet (?:committed|merged)|dirty (?:work(?:ing)? ?)?tree)\b"
 )
 _OUTSIDE = Pattern(r"\bcd +[\"']?(?:[/~$]|\.\./\w|[a-z]:)|(?<![\w.])/(?:users|home)/[\w.-]+/|\b[a-z]:\\\w")
+_MOVES = Pattern(r"(?m)(?:^\s*|[`;&] ?|\b(?:git|do) )(?:mv|cp -r|rsync) ")
 _NUMBERED_PHASE = Pattern(r"(?<![a-z])phase[-_ ]?(\d{1,4})[^/]*\.md$")
 _ABSENCES = (MISSING_FILE.name, MISSING_LINE.name, MISSING_SYMBOL.name)
 _NEED_A_PLACE = (MISSING_FILE.name, MISSING_SCRIPT.name, MISSING_PACKAGE.name)
@@ -58,11 +60,21 @@ _CARRIED_OUT = "the plan seems to have been carried out, so the code has moved o
 _OF_ANOTHER_TREE = "the plan seems to speak of another repository or revision"
 
 
+class History(NamedTuple):
+    """Of the tree that the plan is checked against."""
+
+    last_commit: Callable[[], Change | None]
+    is_on_disk: bool
+
+
+NO_HISTORY = History(lambda: None, is_on_disk=False)
+
+
 class Doubts:
-    def __init__(self, survey: Survey, last_commit: Callable[[], Change | None], found: Sequence[Concern]) -> None:
+    def __init__(self, survey: Survey, history: History, found: Sequence[Concern]) -> None:
         self._found = found
         self._survey = survey
-        self._last_commit = last_commit
+        self._history = history
 
     def about(self, concern: Concern) -> str:
         """Why a finding is unsure; empty if it stands."""
@@ -75,9 +87,9 @@ class Doubts:
         is_ticked = not is_brief and (self._is_ticked_off or "[x]" in concern.evidence.quote[:9])
         if is_ticked or (not self._stands_alone and self._came_with_its_code):
             return _CARRIED_OUT
-        if concern.doubt and not is_brief:
+        if concern.doubt and not is_brief and not (concern.doubt == MAY_BE_UNCOMMITTED and self._sees_all_work):
             return concern.doubt
-        if concern.check == NO_TESTS.name and self._is_checked_as_a_whole:
+        if concern.check == NO_TESTS.name and concern.doubt and self._is_checked_as_a_whole:
             return "the plan checks its work, and may provide for this in other words"
         if not is_brief and self._is_in_example(concern):
             return "the code may only illustrate"
@@ -89,10 +101,12 @@ class Doubts:
             return ""
         if self._is_ticked_off or self._has_made_its_files:
             return _CARRIED_OUT
-        if self._cites_elsewhere(concern) or (not is_brief and self._may_be_outside(concern)):
+        if self._cites_elsewhere(concern) or (not self._stands_alone and self._may_be_outside(concern)):
             return _OF_ANOTHER_TREE
         if not is_brief and concern.check in _ABSENCES and not concern.is_slip and self._builds_on_uncommitted_work:
             return "the plan seems to build on work that is not committed"
+        if not is_brief and concern.check == MISSING_FILE.name and _MOVES.search(self._survey.plan.text):
+            return "a command that moves files may put it there"
         if sibling := self._sibling_maker(concern):
             return f"{sibling} may create it"
         subject = concern.subject
@@ -100,7 +114,7 @@ class Doubts:
             return ""  # It is here, and not where the plan says.
         if other := self._other_maker(subject):
             return f"`{other}` may create it"
-        return _OF_ANOTHER_TREE if not is_brief and self._is_adrift else ""
+        return _OF_ANOTHER_TREE if not is_brief and not self._sees_all_work and self._is_adrift else ""
 
     @cached_property
     def _stands_alone(self) -> bool:
@@ -110,13 +124,21 @@ class Doubts:
     @cached_property
     def _came_with_its_code(self) -> bool:
         """The commit that added the plan also changed source files that it names."""
-        change, plan = self._last_commit(), self._survey.plan
-        if change is None:
-            return False
-        added = [path for path in change.touched if change.base and path not in change.base.files]
-        changed = {posixpath.basename(path) for path in (*change.touched, *change.removed) if SOURCE_FILE.search(path)}
-        is_added = any(posixpath.basename(path) in plan.documents for path in added)
-        return is_added and any(name in plan.text for name in changed)
+        change = self._own_commit
+        changed = (path for path in (*change.touched, *change.removed) if SOURCE_FILE.search(path)) if change else ()
+        return any(posixpath.basename(path) in self._survey.plan.text for path in changed)
+
+    @cached_property
+    def _own_commit(self) -> Change | None:
+        """The last commit, if it added the plan."""
+        change = self._history.last_commit()
+        added = (path for path in change.touched if change.base and path not in change.base.files) if change else ()
+        return change if any(posixpath.basename(path) in self._survey.plan.documents for path in added) else None
+
+    @cached_property
+    def _sees_all_work(self) -> bool:
+        """A draft is checked against the files that its author sees. A commit may leave some of them out."""
+        return self._history.is_on_disk and (self._survey.is_small_project or not self._own_commit)
 
     @cached_property
     def _is_ticked_off(self) -> bool:
@@ -149,7 +171,7 @@ class Doubts:
             each.subject: each.evidence for each in absent if each.doubt in ("", MAY_BE_ADDED, MAY_BE_UNCOMMITTED)
         }.values()
         is_said = bool(_UNCOMMITTED.search(self._survey.plan.general.prose))
-        return is_said or len(set(lines)) >= _ENOUGH_ABSENCES
+        return is_said or (len(set(lines)) >= _ENOUGH_ABSENCES and not self._sees_all_work)
 
     @cached_property
     def _is_checked_as_a_whole(self) -> bool:
@@ -224,12 +246,13 @@ class Doubts:
     def _other_maker(self, subject: str) -> str:
         """Plans often come as a series, in which each builds on those before it."""
         survey = self._survey
-        own = {each.text.strip() for each in survey.plan.documents.values()}
+        subject = re.sub(r"^[.@/]+/|\.js$", "", subject)  # An import names a file by the end of its path.
+        own = {line.strip() for each in survey.plan.documents.values() for line in each.lines}
         for path in self._plans.paths_with(max(re.findall(r"\w+", posixpath.basename(subject)), key=len, default="_")):
             text = survey.repo.text(path)
             is_kin = path in survey.plan.text or (not self._stands_alone and len(words(subject)) > 1)
-            lines = (line for line in text.split("\n") if subject in line)
-            if is_kin and not all(map(_RELIES.search, lines)) and text.strip() not in own:
+            lines = (line for line in text.split("\n") if subject in line and line.strip() not in own)
+            if is_kin and not all(map(_RELIES.search, lines)):
                 return path
         return ""
 

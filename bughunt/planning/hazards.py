@@ -45,6 +45,11 @@ _COMMAND = Pattern(
 _HARMLESS = Pattern(r"\b(?:do not|don't|never|local(?:ly)?|tests?|dev|temp\w*|button|users? can|if)\b")
 _FEATURE = Pattern(r"handler|endpoint|function|method|workflow|pipeline|\.ya?ml")
 """Under such a label a step is what new code does, not what the phase does."""
+_RECURS = Pattern(r"^(?:on|when|for each)\b[^,]*,|^goal:|\b(?:daily|weekly|monthly|nightly|whenever|automatically)\b")
+_STORED = Pattern(
+    r"\b(?:backfill|rows?|records?|data(?:base)?|bucket|backups|cut ?over|traffic|dns|rotate|permanently)\b"
+    r"|irreversible|\b(?:delete|purge|wipe|drop|truncate|update)\b.*\bprod"
+)
 _LOSES_DATA = ("drop_table", "drop_column", "delete")
 _RESHAPES = ("rename_table", "rename_column", "set_type", "update", "set_not_null")
 
@@ -56,7 +61,7 @@ class Hazard(NamedTuple):
     action: str
     severity: Severity
     is_shown: bool = True
-    """False when only the prose tells of it, and names no table of the schema."""
+    """False when the prose may tell of a feature, or of a routine release, as well as of a step that changes data."""
 
     @property
     def is_irreversible(self) -> bool:
@@ -100,11 +105,14 @@ def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
             or _FEATURE.search(f"{sentence.lead} {sentence.headings[-1:]}")
         ):
             continue
+        is_step = phase.ships_alone and sentence.is_plain and not _RECURS.search(sentence.text)
         if said := _DESTROYS.search(sentence.text):
             named = [span for span in sentence.spans if f"`{span}`" in said[0]][:1]
             is_in_schema = any(table_named(survey.repo, each.partition(".")[0], survey.schema_path) for each in named)
-            yield Hazard(survey.quote(sentence), f"deleting {listed(named) or 'data'}", Severity.CRITICAL, is_in_schema)
+            is_shown = is_in_schema or (is_step and bool(named or _STORED.search(sentence.text)))
+            yield Hazard(survey.quote(sentence), f"deleting {listed(named) or 'data'}", Severity.CRITICAL, is_shown)
         elif _SENDS.search(sentence.text):
-            yield Hazard(survey.quote(sentence), "reaching every user", Severity.CRITICAL, False)
+            yield Hazard(survey.quote(sentence), "reaching every user", Severity.CRITICAL, is_step)
         elif _CHANGES.search(sentence.text):
-            yield Hazard(survey.quote(sentence), "the change to production", Severity.HIGH, False)
+            is_shown = is_step and bool(_STORED.search(sentence.text))
+            yield Hazard(survey.quote(sentence), "the change to production", Severity.HIGH, is_shown)

@@ -14,7 +14,9 @@ from bughunt.planning.concern import Evidence, shortened
 from bughunt.planning.snippets import WRAPPER
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
+from bughunt.resolve.imports import imported_path
 from bughunt.syntax import ir
+from bughunt.syntax.shapes import dotted
 
 _EDGE_CASES = {
     "empty filter": Pattern(
@@ -66,7 +68,7 @@ def mutations(survey: Survey) -> Iterator[Mutation]:
         grouped: dict[ir.Function, list[Write]] = {}
         for write in writes(code.repo, code.module):
             holders = [each for each in write.node.ancestors() if isinstance(each, ir.Function)]
-            if holders:
+            if holders and _reaches_the_database(code, write):
                 grouped.setdefault(next((each for each in holders if each.name), holders[-1]), []).append(write)
         for function, own in grouped.items():
             name = function.name if function.name not in ("", WRAPPER) else "(unnamed)"
@@ -80,6 +82,13 @@ def mutations(survey: Survey) -> Iterator[Mutation]:
                 errors=list(dict.fromkeys(text for each in failures_in(function) for text in _messages(each))),
                 edge_cases=_coverage([case for case in cases if re.search(rf"(?<![a-z]){re.escape(name)}", case.text)]),
             )
+
+
+def _reaches_the_database(code: Code, write: Write) -> bool:
+    """A library's own object is saved too: `Canvas(path).save()`."""
+    maker = dotted(write.made.callee).partition(".")[0] if write.made and not write.query else ""
+    sources = (each.source for each in code.module.find(ir.Import, deep=True) if each.local == maker)
+    return all(source[0] in ".@" or imported_path(code.repo, code.module, source) for source in sources)
 
 
 def _paths(code: Code, function: ir.Function, own: list[Write]) -> tuple[str, str, str]:

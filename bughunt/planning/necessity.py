@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from bughunt.api.outside import outside_calls
 from bughunt.api.routes import routes
 from bughunt.api.schema import table_named
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.planning.checks.dependencies import VENDORS
+from bughunt.planning.checks.dependencies import VENDORS, host_of
 from bughunt.planning.concern import Evidence
 from bughunt.planning.document import Sentence
 from bughunt.planning.mentions import Intent
@@ -29,13 +30,14 @@ _IN_PROSE = {
     ),
     "endpoint": Pattern(r"\b(?P<name>(?-i:GET|POST|PUT|PATCH|DELETE) `?/[\w/{}:<>\[\]-]*)"),
     "integration": Pattern(
-        rf"\b(?:integrat\w+|call|use|add|send|post|via|through)s?\b[^.;]{{0,40}}?\b(?P<name>{VENDORS}|redis|kafka"
+        rf"\b(?:integrat\w+|call|use|add|send|post|via|through|write|written|store|cache|publish)s?\b[^.;]{{0,40}}?\b(?P<name>{VENDORS}|redis|kafka"
         r"|rabbitmq|elasticsearch)\b"
     ),
 }
 _READS_VARIABLE = Pattern(
     r"""(?:environ(?:\.get\(|\[)["']|getenv\(["']|\benv\.|\benv\[["'])([A-Z][A-Z0-9_]{2,})""", re.NOFLAG
 )
+_SETS_VARIABLE = Pattern(r"`([A-Z][A-Z0-9]*_[A-Z0-9_]+)=[^`]*`", re.NOFLAG)
 _SAYS_VARIABLE = Pattern(r"\benv(?:ironment)?\b")
 _MEASURE = Pattern(
     r"\d[\d,.]*\s?(?:%|(?:ms|s|seconds|minutes|hours|[kmgt]b|[km]|rps|qps|(?:\w+ )?(?:requests|users|rows|tickets"
@@ -83,6 +85,8 @@ def _additions(survey: Survey) -> Iterator[tuple[str, str, Phase, Evidence]]:
                 yield "column", step.target, code.phase, survey.quote_code(code, step.node)
         for route in routes(code.repo, code.module):
             yield "endpoint", route.label.strip("`"), code.phase, survey.quote_code(code, route.node)
+        for call in filter(host_of, outside_calls(code.repo, code.module)):
+            yield "integration", _party_at(host_of(call)), code.phase, survey.quote_code(code, call.node)
         for read in _READS_VARIABLE.regex.finditer(code.module.text):
             if not survey.holders(read[1]):
                 line = code.module.text.count("\n", 0, read.start()) + 1
@@ -97,12 +101,21 @@ def _additions(survey: Survey) -> Iterator[tuple[str, str, Phase, Evidence]]:
             yield "environment variable", each.name, each.phase, survey.quote_mention(each)
     for phase in survey.plan.parts:
         for sentence in survey.actions(phase):
+            for name in (name for name in _SETS_VARIABLE.regex.findall(sentence.text) if not survey.holders(name)):
+                yield "environment variable", name, phase, survey.quote(sentence)
             for kind, pattern in _IN_PROSE.items():
                 is_said_new = kind != "endpoint" or re.search(
                     rf"{_ADDS}|\bexpose", f"{sentence.lead} {sentence.text}", re.I
                 )
-                for match in pattern.regex.finditer(sentence.text) if is_said_new else ():
-                    yield kind, match["name"].replace("`", "").strip(), phase, survey.quote(sentence)
+                for match in pattern.regex.finditer(sentence.text):
+                    name = match["name"].replace("`", "").strip()
+                    if is_said_new or not _precedent(survey, kind, name):
+                        yield kind, name, phase, survey.quote(sentence)
+
+
+def _party_at(host: str) -> str:
+    """`Stripe` for api.stripe.com, so that prose and code name one integration."""
+    return next((part.title() for part in host.split(".") if re.fullmatch(VENDORS, part)), host)
 
 
 def _need(name: str, phase: Phase, measured: list[tuple[Phase, Sentence]]) -> Sentence | None:

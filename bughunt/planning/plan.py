@@ -15,6 +15,9 @@ REVIEW_HEADING = Pattern(r"\W*(?:\d+\W+)?red[- ]?team(?:ing)?\s+(?:review|findin
 _FOREIGN_NAME = 24
 """Letters that a name or a quotation may take up in an English text."""
 _UNITS = ("phase", "milestone", "stage", "task", "step", "part", "pr")
+_STEPS_OF_ONE_CHANGE = ("task", "step", "part")
+_LONGEST_RELEASE = 8000
+"""In characters."""
 _NUMBER = r"\d{1,4}[a-z]?(?:\.\d+)?|(?<=phase )(?-i:[IVX]{2,4}|[A-Z]\d?)(?!-\w)"
 _PHASE_HEADING = Pattern(rf"\W*(?:\d[\d.]*\s+)?({'|'.join(_UNITS)})[ -]*#?({_NUMBER})\b")
 _SET_ASIDE = Pattern(
@@ -38,6 +41,16 @@ class Phase:
     @property
     def label(self) -> str:
         return f"phase {self.number}" if self.number else "the plan"
+
+    @cached_property
+    def ships_alone(self) -> bool:
+        """A phase is a release, with its own tests and backout. A task is a step of one change.
+
+        A very long phase is a chapter of such tasks.
+        """
+        heading = _PHASE_HEADING.match(self.title)
+        is_step = heading is not None and heading[1].lower() in _STEPS_OF_ONE_CHANGE
+        return bool(self.number) and not is_step and len(self.text) <= _LONGEST_RELEASE
 
     @cached_property
     def prose(self) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bughunt.api.declarations import Rule
@@ -26,27 +26,29 @@ from bughunt.planning.checks import (
     selected_tests,
     symbols,
     tables,
+    test_code,
     tests,
 )
 from bughunt.planning.checks.ordinary_rules import as_concern, rule_findings
-from bughunt.planning.concern import Axis, Check, Concern, Evidence
+from bughunt.planning.concern import Axis, Check, Concern, Evidence, leaders
 from bughunt.planning.dispositions import dispositions
 from bughunt.planning.document import Block
-from bughunt.planning.doubts import Doubts
+from bughunt.planning.doubts import NO_HISTORY, Doubts, History
 from bughunt.planning.plan import Plan
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.resolve.repo import Repo
-from bughunt.snapshots.change import Change
 
 MALFORMED = Check("malformed-plan", Axis.CLAIMS, Severity.MEDIUM)
+_SUPERSEDES = {"sql-injection": code.F_STRING_SQL.name, "no-timeout": dependencies.UNGUARDED_CALL.name}
+"""On one line, the rule says what the check would, and more."""
 _CHECKS: Sequence[Callable[[Survey], Iterator[Concern]]] = (
     rollback.missing_backouts,
     tests.untested_phases,
     tests.promised_tests,
     tests.untested_errors,
-    tests.empty_tests,
-    tests.plain_cursor_mocks,
+    test_code.empty_tests,
+    test_code.plain_cursor_mocks,
     deploy_order.late_prerequisites,
     deploy_order.removals_in_use,
     dependencies.unguarded_calls,
@@ -83,12 +85,12 @@ class Review(NamedTuple):
     """Worst first."""
     settled: list[tuple[Concern, str]]
     """Those that the plan's Red Team Review has decided, each with the words that decide it."""
-    reported: dict[str, tuple[Code, Reported]]
-    """The ordinary rules' findings as the engine gave them, by the id of their concern."""
+    reported: list[tuple[str, Code, Reported]]
+    """The ordinary rules' findings as the engine gave them, each after the id of its concern."""
     crashes: list[str]
     unsure: Sequence[tuple[Concern, str]] = ()
     """What would be findings but for a reason to doubt them, each with that reason."""
-    last_commit: Callable[[], Change | None] = lambda: None
+    history: History = NO_HISTORY
 
     @property
     def is_malformed(self) -> bool:
@@ -101,7 +103,7 @@ def reviewed(
     rules: Sequence[Rule],
     fault: str = "",
     imported: Sequence[Concern] = (),
-    last_commit: Callable[[], Change | None] = lambda: None,
+    history: History = NO_HISTORY,
     raised: Collection[str] = (),
 ) -> Review:
     """`fault` says why the plan's files could not be read as text, if they could not.
@@ -109,7 +111,7 @@ def reviewed(
     `raised` holds the ids of an earlier pass's findings: a plan does not shake one off by growing longer.
     """
     if malformed := _malformed(plan, fault):
-        return Review(Survey(Plan({}), repo), [malformed], [], {}, [])
+        return Review(Survey(Plan({}), repo), [malformed], [], [], [])
     survey = Survey(plan, repo)
     crashes: list[str] = []
     found: list[Concern] = []
@@ -118,22 +120,29 @@ def reviewed(
             found += check(survey)
     from_rules = [(each, as_concern(survey, *each)) for each in rule_findings(survey, rules, crashes)]
     found += [concern for _, concern in from_rules if concern]
-    doubts = Doubts(survey, last_commit, found)
-    injections = (each for each in found if each.check == "sql-injection")
-    injected = {each.evidence for each in injections if each.id in raised or not doubts.about(each)}
+    doubts = Doubts(survey, history, found)
+    sharper = (each for each in found if each.check in _SUPERSEDES and (each.id in raised or not doubts.about(each)))
+    superseded = {(_SUPERSEDES[each.check], each.evidence) for each in sharper}
     distinct: dict[str, Concern] = {}
     for concern in sorted([*found, *imported], key=lambda each: (bool(each.doubt), each.rank)):
-        if concern.check != code.F_STRING_SQL.name or concern.evidence not in injected:
+        if (concern.check, concern.evidence) not in superseded:
             distinct.setdefault(concern.id, concern)
     unsure = [(each, reason) for each in distinct.values() if each.id not in raised and (reason := doubts.about(each))]
     for concern, _ in unsure:
         del distinct[concern.id]
     decided = list(dispositions(plan))
     verdicts = {each: next((row.text for row in decided if row.covers(each)), "") for each in distinct.values()}
-    concerns = sorted((each for each, verdict in verdicts.items() if not verdict), key=lambda each: each.rank)
     settled = [(each, verdict) for each, verdict in verdicts.items() if verdict]
-    reported = {concern.id: each for each, concern in from_rules if concern}
-    return Review(survey, concerns, settled, reported, crashes, unsure, last_commit)
+    led = leaders(sorted((each for each, verdict in verdicts.items() if not verdict), key=lambda each: each.rank))
+    concerns = [each._replace(related=_places_beside(each, led)) for each, leader in led.items() if each is leader]
+    ids = {each.id: leader.id for each, leader in led.items()}
+    reported = [(ids[concern.id], *each) for each, concern in from_rules if concern and concern.id in ids]
+    return Review(survey, concerns, settled, reported, crashes, unsure, history)
+
+
+def _places_beside(leader: Concern, led: Mapping[Concern, Concern]) -> tuple[Evidence, ...]:
+    places = {place for each in led if led[each] is leader for place in (each.evidence, *each.related)}
+    return tuple(sorted(places - {leader.evidence}))
 
 
 def _malformed(plan: Plan, fault: str) -> Concern | None:

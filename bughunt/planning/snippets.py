@@ -56,6 +56,10 @@ _TEST_CODE = Pattern(r"^\s*(?:(?:async )?def test_|(?:it|test|describe)(?:\.\w+)
 _TEST_HEADING = Pattern(
     r"(?:(?:manual|automated|unit|integration) )?(?:test(?:s|ing)?|verification)(?: steps| strategy| plan)?:?"
 )
+_AS_A_SOURCE = Pattern(
+    r"\b(?:(?:cop(?:y|ied)|adapted|taken|ported|moved|extracted|lifted)(?: \w+)? from|(?:based|modell?ed) on|same as"
+    r"|mirror(?:s|ing)?|similar to|like|see|pattern (?:of|in|from)) `?$"
+)
 _BIGGEST_BLOCK = 200_000
 
 
@@ -146,6 +150,7 @@ def _target_of(block: Block, files: list[Mention]) -> str:
         and each.sentence.headings == block.headings[: len(each.sentence.headings)]
         and (each.sentence.headings == block.headings or each.sentence.is_heading)
         and (block.language == "diff" or language_of(each.name) is language)
+        and not _AS_A_SOURCE.search(each.before)
     ]
     introducing = [each for each in near if each.sentence.paragraph == block.lead or each.before[:4].lower() == "file"]
     if introducing:

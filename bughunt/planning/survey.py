@@ -15,7 +15,7 @@ from bughunt.planning.plan import Phase, Plan
 from bughunt.planning.snippets import BACKOUT, Snippet, is_illustration, snippets_in
 from bughunt.planning.stages import Code, schema_home, staged
 from bughunt.resolve.repo import Repo
-from bughunt.snapshots.kinds import is_vendored
+from bughunt.snapshots.kinds import is_code, is_vendored
 from bughunt.snapshots.search import WordSearch
 from bughunt.syntax.ir import Import, Node
 
@@ -34,8 +34,10 @@ _UNCHANGED = Pattern(r"\b(still|preserves?|keeps?|currently|already)\b")
 _COMMENTARY = Pattern(
     r"\b(risks?|success criteria|acceptance|verif\w+|testing|tests?|references?|notes?|considerations?|impact)\b"
 )
+_PLAN_OR_DESIGN = Pattern(r"[\w./-]{0,100}(?:plan|design|spec|prd)[\w./-]{0,100}\.md\b")
 _BRIEF_CHARACTERS = 3000
 _FEW_FILES = 40
+_FILES_OF_A_HABIT = 10
 
 
 class Survey:
@@ -55,18 +57,26 @@ class Survey:
 
     @cached_property
     def is_brief(self) -> bool:
-        """Whether the plan can be taken at its word: a long one says much in ways that no check reads."""
+        """Whether the plan can be taken at its word.
+
+        A long one says much in ways that no check reads, and so does a short one that is part of a larger.
+        """
         if self.is_small_project and all(len(each.text) <= _BRIEF_CHARACTERS for each in self.plan.parts):
             return True
-        return self.has_short_files
+        return self.has_short_files and not self._is_part_of_more
+
+    @property
+    def _is_part_of_more(self) -> bool:
+        cited = (path for each in self.plan.documents.values() for path in _PLAN_OR_DESIGN.regex.findall(each.text))
+        return any(path.rpartition("/")[2] not in self.plan.documents for path in cited)
 
     @property
     def has_short_files(self) -> bool:
         return all(len(each.text) <= _BRIEF_CHARACTERS for each in self.plan.documents.values())
 
     def around(self, phase: Phase) -> str:
-        """The text that may speak of the phase: in a brief plan, its own and what is said of all phases."""
-        return f"{phase.text}\n{self.plan.general.text}" if self.is_brief else self.plan.text
+        """The text that may speak of the phase: its own and what is said of all, or for a mere step the whole plan."""
+        return f"{phase.text}\n{self.plan.general.text}" if self.is_brief or phase.ships_alone else self.plan.text
 
     def matching(self, written: str) -> list[str]:
         """The repository's files that a path may mean: plans often leave out the leading folders."""
@@ -88,6 +98,9 @@ class Survey:
     def holders(self, word: str) -> list[str]:
         """The source, test and configuration files that hold a word. The first call reads them all."""
         return self._search.paths_with(word)
+
+    def is_habit(self, word: str) -> bool:
+        return sum(map(is_code, self.holders(word))) >= _FILES_OF_A_HABIT
 
     @cached_property
     def imports(self) -> list[tuple[Code, Import]]:

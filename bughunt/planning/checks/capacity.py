@@ -66,7 +66,7 @@ def described_load(survey: Survey) -> Iterator[Concern]:
                 f"{phase.label} works through its rows one at a time",
                 "Each row costs a round trip, so the run grows with the table and one failure stops it midway.",
                 "Work in batches of a stated size, and record progress so that a run can resume.",
-            ).doubted(MAY_BE_HANDLED)
+            ).doubted(MAY_BE_HANDLED, unless=serial.is_plain and phase.ships_alone)
         whole = next((each for each in actions if _EVERYTHING.search(each.text)), None)
         if whole and not _BOUNDED.search(survey.around(phase)):
             yield UNBOUNDED.at(
@@ -75,7 +75,7 @@ def described_load(survey: Survey) -> Iterator[Concern]:
                 f"{phase.label} sets no bound on a payload",
                 "The payload grows with the data, until one request runs out of memory or time.",
                 "Page or stream it, and state the largest size allowed.",
-            ).doubted(MAY_BE_HANDLED)
+            ).doubted(MAY_BE_HANDLED, unless=whole.is_plain and phase.ships_alone)
 
 
 def unbounded_reads(survey: Survey) -> Iterator[Concern]:
@@ -99,14 +99,15 @@ def unbounded_reads(survey: Survey) -> Iterator[Concern]:
                     f"The query has no filter or limit, so each request loads every row of `{query.table}`.",
                     "Add a page size with a maximum, and a cursor.",
                     query.table,
-                ).doubted("the table may stay small")
+                ).doubted("the table may stay small", unless=code.phase.ships_alone)
 
 
 def unindexed_queries(survey: Survey) -> Iterator[Concern]:
     for code in survey.product:
         for node, table, columns in _lookups(code):
             for concern in _unindexed(survey, survey.quote_code(code, node), code.phase, table, columns):
-                yield concern.doubted("the table may stay small, or the query run seldom")
+                is_costly = code.phase.ships_alone and _GROWS.search(table.name)
+                yield concern.doubted("the table may stay small, or the query run seldom", unless=is_costly)
 
 
 def described_lookups(survey: Survey) -> Iterator[Concern]:
@@ -117,7 +118,7 @@ def described_lookups(survey: Survey) -> Iterator[Concern]:
             table = table_named(survey.repo, name, survey.schema_path) if name else None
             if table and table.column(column):
                 for concern in _unindexed(survey, survey.quote(sentence), phase, table, [column]):
-                    yield concern.doubted(MAY_BE_HANDLED)
+                    yield concern.doubted(MAY_BE_HANDLED, unless=sentence.is_plain and phase.ships_alone)
 
 
 def _unindexed(survey: Survey, evidence: Evidence, phase: Phase, table: Table, columns: list[str]) -> Iterator[Concern]:
@@ -135,7 +136,7 @@ def _unindexed(survey: Survey, evidence: Evidence, phase: Phase, table: Table, c
             f"No index of `{table.name}` starts with {listed(columns)}, so each run scans the whole table.",
             f"Add an index on `{table.name} ({', '.join(columns)})` in this phase or an earlier one.",
             f"{table.name} {columns[0]}",
-        )
+        ).of_fault(table.name, columns[0])
 
 
 def _lookups(code: Code) -> Iterator[tuple[Node, Table, list[str]]]:

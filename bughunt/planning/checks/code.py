@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from bughunt.api.queries import HOLE
-from bughunt.api.sql import splices
+from bughunt.api.sql import splices, text_origin
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Axis, Check, Concern, listed
@@ -40,15 +40,25 @@ def f_string_sql(survey: Survey) -> Iterator[Concern]:
             text = "".join(part if isinstance(part, str) else HOLE for part in template.parts)
             holes = [part for part in template.parts if not isinstance(part, str)]
             if holes and (template in spliced or (looks_like_sql(text) and not text.lstrip()[:6].istitle())):
-                yield F_STRING_SQL.at(
-                    survey.quote_code(code, template),
-                    code.phase.number,
-                    f"SQL is built with an f-string from {quoted(holes[0])}",
-                    f"{quoted(holes[0])} is formatted into the statement's text. A plan may hold no f-string SQL, "
-                    "even where today's values are safe: whoever copies the pattern may give it others.",
-                    "Bind values as parameters. Compose identifiers and clauses with the driver's own SQL builder.",
-                    symbol_of(template),
-                )
+                yield _f_string(survey, code, template, holes)
+
+
+def _f_string(survey: Survey, code: Code, template: ir.Template, holes: list[ir.Node]) -> Concern:
+    """Those with no value that a caller chooses are one habit, and one finding for a file of the plan."""
+    given = next((each for each in holes if text_origin(code.repo, each, is_data=False)), None)
+    shown = quoted(given or holes[0])
+    concern = F_STRING_SQL.at(
+        survey.quote_code(code, template),
+        code.phase.number,
+        f"SQL is built with an f-string from {shown}",
+        f"{shown} is formatted into the statement's text, so whoever chooses its value can change the statement."
+        if given
+        else f"{shown} is formatted into the statement's text. No outside value was seen to reach it, but a plan "
+        "may hold no f-string SQL: whoever copies the pattern may give it one.",
+        "Bind values as parameters. Compose identifiers and clauses with the driver's own SQL builder.",
+        symbol_of(template),
+    )
+    return concern if given else concern.of_fault(concern.evidence.file)
 
 
 def is_success(record: ir.Record) -> bool | None:
@@ -75,6 +85,8 @@ def broken_contracts(survey: Survey) -> Iterator[Concern]:
                 and lacking
                 and (verdict or held & set(keys))
             ):
+                is_alike = verdict and len(held & set(keys)) * 2 >= len(keys) and set(keys) & set(_SUCCESS_KEYS)
+                is_proven = is_alike or (owners and held & set(keys))
                 owner = "this step" if is_loose else f"`{function.name}`"
                 yield CONTRACT_KEY.at(
                     survey.quote_code(code, record),
@@ -84,7 +96,7 @@ def broken_contracts(survey: Survey) -> Iterator[Concern]:
                     f"reads `{lacking[0]}` fails.",
                     f"Return {listed(lacking)} too, or change the contract.",
                     function.name,
-                ).doubted("the contract may be another function's", unless=owners and held & set(keys))
+                ).doubted("the contract may be another function's", unless=is_proven)
 
 
 def _results(survey: Survey) -> Iterator[tuple[Code, ir.Function, ir.Record]]:

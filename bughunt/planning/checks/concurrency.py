@@ -8,6 +8,8 @@ from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.dependencies import NEGATED
 from bughunt.planning.concern import MAY_BE_HANDLED, Axis, Check, Concern
+from bughunt.planning.document import Sentence
+from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
 
 DOUBLE_WRITE = Check("double-write", Axis.CONCURRENCY, Severity.MEDIUM, r"(dual|double)[- ]writ|both|diverg")
@@ -18,8 +20,10 @@ _STORE = (
 )
 _TWO_STORES = Pattern(
     r"\bwrites?\b[^.;]{0,30}\bold\b[^.;]{0,20} and (?:to )?(?:the )?new\b|"
-    rf"\b(?:dual|double)[- ]writ|\b(?:write|save|store|insert)s?\b[^.;]{{0,40}}\b(?:to|in|into) both\b"
-    rf"|\b(?:write|save|insert)s?\b[^.;]{{0,40}}\b(?:to|in|into) (?:the )?(?:\S+ )?{_STORE},? and (?:then "
+    rf"\b(?:dual|double)[- ]writ|\b(?:(?:write|save|store|insert)s?|written|saved)\b[^.;]{{0,40}}"
+    r"\b(?:to|in|into) both\b"
+    rf"|\b(?:(?:write|save|insert)s?|(?:is|are|be) (?:written|saved))\b[^.;]{{0,40}}"
+    rf"\b(?:to|in|into) (?:the )?(?:\S+ )?{_STORE},? and (?:then "
     rf"|also )?(?:\w+ ){{0,2}}(?:to|in|into) (?:the )?{_STORE}"
     rf"|\b(?:write|save|insert)s?\b[^.;]{{0,40}} {_STORE},? (?:and )?then (?:also )?updates? the {_STORE}"
     r"|\bboth\b[^.;]{1,40} and [^.;]{1,40} (?:write|update)s? (?:to )?(?:the same|`)"
@@ -33,9 +37,11 @@ _READS_THEN_WRITES = Pattern(
     r"|the (?:updated|result|row|record))|then updates? (?:it|the (?:row|record)))\b"
 )
 _OVERWRITES = Pattern(
-    r"\b(?:last|latest)[- ](?:write|writer|save|update|edit)[- ]wins\b|\bwhichever\b.*\blast\b.*\bwins\b"
+    r"\b(?:last|latest)[- ](?:write|writer|save|update|edit)[- ]wins\b|\bwh(?:ich|o)ever\b.*\blast\b.*\bwins\b"
     r"|\b(?:both|each|two|concurrent)\b.{0,60}\boverwrites? (?:the (?:whole|entire|same)|each other)\b"
 )
+_TWO_PLACES = Pattern(r"\bboth\b|\b(?:to|in|into) .* and ")
+_RIVALS = Pattern(r"\b(?:two|both|several|multiple|concurrent\w*|simultaneous\w*|same|each other|whichever|whoever)\b")
 _SERIALISED = Pattern(
     r"\block(s|ed|ing)?\b|for update|atomic|compare[- ]and|optimistic|\bversion (column|check|number|field)|\betag"
     r"|if-match|serializable|mutex|single[- ](writer|user|thread|process)|acceptable"
@@ -82,5 +88,13 @@ def described_races(survey: Survey) -> Iterator[Concern]:
                         concern = check.at(
                             survey.quote(sentence), phase.number, f"{phase.label} {title}", rationale, fix
                         )
-                        yield concern.doubted(MAY_BE_HANDLED)
+                        yield concern.doubted(MAY_BE_HANDLED, unless=_is_spelt_out(check, phase, sentence))
                     break
+
+
+def _is_spelt_out(check: Check, phase: Phase, sentence: Sentence) -> bool:
+    """Alone, "dual-write" and "last write wins" name a technique that the author knows and has chosen."""
+    if check is READ_MODIFY_WRITE:
+        return sentence.is_plain
+    parties = _TWO_PLACES if check is DOUBLE_WRITE else _RIVALS
+    return sentence.is_plain and phase.ships_alone and bool(parties.search(sentence.text))

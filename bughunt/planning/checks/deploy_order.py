@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.api.migrations import MigrationStep, uses_of
+from bughunt.concepts.scripts import is_one_off
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Axis, Check, Concern, Evidence
@@ -42,6 +43,7 @@ class Removal(NamedTuple):
     name: str
     phase: Phase
     evidence: Evidence
+    is_plain: bool = True
 
     @property
     def label(self) -> str:
@@ -50,14 +52,18 @@ class Removal(NamedTuple):
 
 def needed_too_early(evidence: Evidence, phase: Phase, name: str, maker: Phase, *, is_proven: bool = False) -> Concern:
     is_proven &= maker.file != evidence.file or maker.line > evidence.line  # The numbers may start again.
-    return NEEDED_TOO_EARLY.at(
-        evidence,
-        phase.number,
-        f"{phase.label} needs `{name}`, which {maker.label} creates",
-        f"`{name}` does not exist until {maker.label}, so {phase.label} fails when it ships before that.",
-        f"Create `{name}` in {phase.label} or earlier, or swap the two phases.",
-        name.rpartition(".")[2] if "/" not in name else name,
-    ).doubted("an earlier step may provide it in other words", unless=is_proven)
+    return (
+        NEEDED_TOO_EARLY.at(
+            evidence,
+            phase.number,
+            f"{phase.label} needs `{name}`, which {maker.label} creates",
+            f"`{name}` does not exist until {maker.label}, so {phase.label} fails when it ships before that.",
+            f"Create `{name}` in {phase.label} or earlier, or swap the two phases.",
+            name.rpartition(".")[2] if "/" not in name else name,
+        )
+        .doubted("an earlier step may provide it in other words", unless=is_proven)
+        .of_fault(evidence)
+    )
 
 
 def late_prerequisites(survey: Survey) -> Iterator[Concern]:
@@ -76,12 +82,14 @@ def late_prerequisites(survey: Survey) -> Iterator[Concern]:
                     f"Carried out in order, {phase.label} starts before {later.label} has made what it needs.",
                     f"Move {later.label} ahead of {phase.label}.",
                     later.label,
-                ).doubted("the phases may not be meant to ship in the order of their numbers")
+                ).doubted("the phases may not be meant to ship in the order of their numbers", unless=phase.ships_alone)
 
 
 def removals_in_use(survey: Survey) -> Iterator[Concern]:
     for removal in _removals(survey):
         if user := _later_use(survey, removal) or _present_use(survey, removal):
+            is_unnamed = user[0] == "`" and posixpath.basename(user).partition(".")[0] not in survey.plan.text
+            is_proven = removal.is_plain and (removal.phase.ships_alone or (removal.kind == "schema" and is_unnamed))
             yield STILL_IN_USE.at(
                 removal.evidence,
                 removal.phase.number,
@@ -89,7 +97,7 @@ def removals_in_use(survey: Survey) -> Iterator[Concern]:
                 f"Once {removal.phase.label} has shipped, {user} fails: it still uses `{removal.label}`.",
                 f"Move every user off `{removal.label}` first, and remove it in a later phase.",
                 removal.name or removal.owner,
-            ).doubted("the plan may move that user in other words")
+            ).doubted("the plan may move that user in other words", unless=is_proven)
 
 
 def _removals(survey: Survey) -> Iterator[Removal]:
@@ -102,16 +110,16 @@ def _removals(survey: Survey) -> Iterator[Removal]:
     for mention in filter(_is_removed, survey.names):
         owner, _, name = mention.name.rpartition(".")
         said, table = f"{mention.before[-9:]}{mention.after[:40]}".lower(), _FROM_TABLE.match(mention.after)
-        evidence = survey.quote_mention(mention)
+        place = (mention.phase, survey.quote_mention(mention), mention.sentence.is_plain)
         if "table" in said[:16] and not owner:
-            yield Removal("schema", name, "", mention.phase, evidence)
+            yield Removal("schema", name, "", *place)
         elif (owner or table) and ("column" in said[:16] or "drop" in mention.before.lower()):
-            yield Removal("schema", table[1] if table else owner, name, mention.phase, evidence)
+            yield Removal("schema", table[1] if table else owner, name, *place)
         elif (mention.is_call or _A_DEFINITION.search(said)) and not owner and not mention.after.startswith(" call"):
-            yield Removal("symbol", "", name, mention.phase, evidence)
+            yield Removal("symbol", "", name, *place)
     for mention in filter(_is_removed, survey.files):
         if (path := survey.locate(mention.name)) and is_code(path) and not mention.line:
-            yield Removal("file", path, "", mention.phase, survey.quote_mention(mention))
+            yield Removal("file", path, "", mention.phase, survey.quote_mention(mention), mention.sentence.is_plain)
 
 
 def _is_removed(mention: Mention) -> bool:
@@ -155,7 +163,7 @@ def _present_use(survey: Survey, removal: Removal) -> str:
     if any(_SWEEPS.search(each.prose) or stops.search(each.prose) for each in so_far[1:]):
         return ""
     users = (node for node in _users(survey, removal) if node.module.path not in touched)
-    user = next((node for node in users if not is_test(node.module.path)), None)
+    user = next((node for node in users if not is_test(node.module.path) and not is_one_off(node.module.path)), None)
     return f"`{user.module.path}:{user.line}`" if user else ""
 
 

@@ -35,6 +35,7 @@ _DATED_NOTE = Pattern(r"\d{4}-\d\d-\d\d[^/]*\.md$")
 WRITES_TESTS = Pattern(r"\b(?:write|add|create) (?:[\w-]+ ){0,5}tests?\b")
 _DELETES = Pattern(r"(?:delete|remove) (?:the file )?`?")
 _MAKING = Pattern(r"^\W*add\b|\b(creat\w+|new|renam\w+|mov(?:e|ed|ing)|generat\w+|split|extract\w*)\b")
+_CREATES = Pattern(r"\W*create:?\W*")
 _LISTED_TO_MODIFY = Pattern(r"\W*(?:modify|edit):\W*")
 
 
@@ -64,7 +65,9 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
                 and not (mention.intent is Intent.USES and _DATA.search(name))
                 and mention.phase.order < first.order
             ):
-                yield needed_too_early(survey.quote_mention(mention), mention.phase, name, first)
+                is_created = any(each.name == name and _CREATES.fullmatch(each.before) for each in alike)
+                is_proven = is_created and mention.phase.ships_alone and bool(SOURCE_FILE.search(name))
+                yield needed_too_early(survey.quote_mention(mention), mention.phase, name, first, is_proven=is_proven)
             continue
         if mention is alike[0] and not _is_drawn(survey, name):
             yield from _absent(survey, mention, alike)

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.cases import cases_in
@@ -25,6 +26,9 @@ _GIVEN = Pattern(
 _OTHER_PLUGIN = Pattern(
     r"\bpytest-(?!asyncio|cov|mock|xdist|timeout|randomly|rerun|sugar|html|json|env|watch|order|style)\w|\brespx\b"
     r"|\brequests[-_]mock\b|\bsyrupy\b|\btime[-_]machine\b|\bpyfakefs\b"
+)
+_OF_A_COMMON_KIND = Pattern(
+    r"^[a-z]+$|_(?:client|server|mock|db|url|user|args|app|worker|name|rf|machine|factory|proc)$"
 )
 _MANIFEST = Pattern(r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|Pipfile|[\w/-]*requirements[\w/-]*\.(?:txt|in))$")
 _ONLY_MARKS = Pattern(r"pytest\.mark\.(?!parametrize)")
@@ -49,8 +53,10 @@ def missing_fixtures(survey: Survey) -> Iterator[Concern]:
                 if owners
                 else "Give the fixture in the plan, or use one that exists.",
                 lacking[0],
-            ).doubted("the block may be only an example", unless=code.snippet.target)
-            concern = concern.doubted("a plugin may provide it", unless=owners or not _has_plugins(survey))
+            ).doubted("the block may be only an example", unless=code.snippet.target or not owners)
+            concern = concern.doubted(
+                "a plugin may provide it", unless=owners or not _may_be_a_plugins(survey, lacking[0])
+            )
             is_spoken_of = re.search(r"(?i)\bfixtures?\b(?!/)|conftest", code.phase.prose + code.module.text)
             yield concern.doubted("the plan speaks of fixtures, and may mean to add it", unless=not is_spoken_of)
             return
@@ -85,6 +91,9 @@ def _is_defined(survey: Survey, code: Code, name: str) -> bool:
     return any(takes.search(text) for path, text in texts.items() if path in own or not owners)
 
 
-def _has_plugins(survey: Survey) -> bool:
+def _may_be_a_plugins(survey: Survey, name: str) -> bool:
+    """A plugin's fixture has a word for a name, or is named for the plugin or for a common kind of thing."""
     manifests = (survey.repo.text(path) for path in survey.repo.snapshot.files if _MANIFEST.search(path))
-    return any(map(_OTHER_PLUGIN.search, (survey.plan.text, *manifests)))
+    declaring = [text for text in (survey.plan.text, *manifests) if _OTHER_PLUGIN.search(text)]
+    is_named_for_one = any(f"pytest-{word}" in text for text in declaring for word in words(name))
+    return bool(declaring) and (is_named_for_one or bool(_OF_A_COMMON_KIND.search(name)))

@@ -60,7 +60,7 @@ def _absent(survey: Survey, code: Code, imported: ir.Import, name: str, home: st
     concern = missing_symbol(survey, survey.quote_code(code, imported), code.phase, name, home, code.repo.text(home))
     is_settled = code.snippet.target and (not edits or (len(drafts) == 1 and concern.is_slip))
     concern = concern.doubted(MAY_BE_ADDED, unless=is_settled or definers(survey, name))
-    yield concern.doubted(MAY_BE_UNCOMMITTED, unless=concern.is_slip)
+    yield concern.doubted(MAY_BE_UNCOMMITTED, unless=concern.is_slip).of_fault(concern.evidence)
 
 
 def _unexported(survey: Survey, code: Code, imported: ir.Import, home: str) -> Iterator[Concern]:
@@ -94,4 +94,5 @@ def _unexported(survey: Survey, code: Code, imported: ir.Import, home: str) -> I
         fix,
         name,
     )
+    concern = concern.of_fault(name, home).of_fault(concern.evidence)
     yield concern._replace(is_slip=True).doubted("the block may be only an example", unless=code.snippet.target)

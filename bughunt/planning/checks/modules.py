@@ -33,6 +33,7 @@ _OF_THE_RUNTIME = Pattern(
 )
 _LISTS_PACKAGES = Pattern(r"(?:^|/)(?:package(?:-lock)?\.json|pnpm-lock\.yaml|(?:yarn|bun)\.lock|deno\.jsonc?)$")
 _SCAFFOLDS = Pattern(r"\b(?:npm|pnpm|yarn|bun) (?:create|init)\b|\b(?:npx|bunx|dlx) (?:create|\S+ (?:add|init)\b)")
+_RUNS_CODE = Pattern(r"\b(?:pytest|python3? |unittest|vitest|jest|tsc|mypy|(?:p?npm|yarn|bun) (?!i\b|install|add))")
 _AN_EXAMPLE = "the block may be only an example"
 
 
@@ -66,7 +67,20 @@ def missing_modules(survey: Survey) -> Iterator[Concern]:
             each.source,
         )
         concern = concern._replace(is_slip=bool(meant)).doubted(_AN_EXAMPLE, unless=code.snippet.target)
+        if meant:  # One wrong idea of where the file lies bends all of a block's imports.
+            concern = concern.of_fault(code.snippet.target)
+            concern = concern.doubted(
+                "the block may be another file's", unless=not _fits_another(survey, code, each, meant)
+            )
         yield concern.doubted(MAY_BE_UNCOMMITTED, unless=meant)
+
+
+def _fits_another(survey: Survey, code: Code, imported: ir.Import, meant: str) -> bool:
+    """Whether the import is right for another file that the phase names, and for which it shows no code."""
+    shown = {posixpath.basename(each.target) for each in survey.snippets if each.phase is code.phase}
+    named = (each.name for each in survey.files if each.phase is code.phase and each.intent is not Intent.USES)
+    others = (survey.locate(name) or name for name in named if posixpath.basename(name) not in shown)
+    return any(_wanted(other, imported) == _module_at(meant) for other in others if other != meant)
 
 
 def _meant_module(survey: Survey, code: Code, imported: ir.Import, stem: str) -> str:
@@ -115,12 +129,12 @@ def early_imports(survey: Survey) -> Iterator[Concern]:
     """Of a name or a module that a later phase creates. A test may well come first."""
     for code, each in survey.imports:
         is_live = code.phase.order and not code.snippet.is_test
-        home = imported_path(code.repo, code.module, each.source) if is_live else None
+        home = imported_path(survey.code[-1].repo, code.module, each.source) if is_live else None
         if not home or not is_code(home):
             continue
         name = each.member if each.member not in (None, "default", "*") else ""
         submodule = f"{each.source.removesuffix('.')}.{name}"
-        if name and each.is_python and (inner := imported_path(code.repo, code.module, submodule)):
+        if name and each.is_python and (inner := imported_path(survey.code[-1].repo, code.module, submodule)):
             name, home = "", inner
         maker = survey.introduced.get(name.lower()) if name else None
         if not (name and maker and maker.order > code.phase.order and not survey.holders(name)):
@@ -129,7 +143,10 @@ def early_imports(survey: Survey) -> Iterator[Concern]:
             is_proven = _is_first_written(survey, home, code.phase, maker)
             concern = needed_too_early(survey.quote_code(code, each), code.phase, name, maker, is_proven=is_proven)
             concern = concern.doubted("the import runs only when its function is called", unless=runs_on_load(each))
-            yield concern.doubted(_AN_EXAMPLE, unless=code.snippet.target)
+            between = survey.plan.phases[code.phase.order - 1 : maker.order - 1]
+            is_loaded = code.phase.ships_alone or any(_RUNS_CODE.search(phase.text) for phase in between)
+            concern = concern.doubted("nothing may load it before then", unless=is_loaded)
+            yield concern.doubted(_AN_EXAMPLE, unless=code.snippet.target).of_fault(code.snippet.target)
 
 
 def _is_first_written(survey: Survey, path: str, user: Phase, maker: Phase) -> bool:

@@ -48,7 +48,7 @@ def vague_alerts(survey: Survey) -> Iterator[Concern]:
                 f"An alert in {phase.label} has no threshold",
                 "With no value and no window, the alert either never fires in an outage or fires all the time.",
                 "State the value that fires it, over what window, and who is told.",
-            ).doubted(MAY_BE_HANDLED)
+            ).doubted(MAY_BE_HANDLED, unless=sentence.is_plain and phase.ships_alone)
 
 
 def silent_metrics(survey: Survey) -> Iterator[Concern]:
@@ -63,6 +63,9 @@ def silent_metrics(survey: Survey) -> Iterator[Concern]:
         stem = re.sub(r"_(total|bucket|count|sum)$", "", name)
         in_code = any(stem in each.source for each in survey.snippets)
         if mention is said[0] and not (is_emitted or in_code or survey.holders(name) or survey.holders(stem)):
+            is_relied_on = mention.phase.ships_alone and _WATCHED.search(
+                f"{mention.sentence.text} {mention.phase.title}"
+            )
             yield NEVER_EMITTED.at(
                 survey.quote_mention(mention),
                 mention.phase.number,
@@ -70,7 +73,7 @@ def silent_metrics(survey: Survey) -> Iterator[Concern]:
                 f"The plan watches `{name}`, but neither it nor the repository emits it, so an outage shows no data.",
                 f"Add the step that emits `{name}`, before anything is built on it.",
                 name,
-            ).doubted("a library or another service may emit it")
+            ).doubted("a library or another service may emit it", unless=is_relied_on)
 
 
 def _is_watched_metric(mention: Mention) -> bool:

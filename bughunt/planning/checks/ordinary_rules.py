@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 
 from bughunt.api.declarations import Rule
 from bughunt.core.pattern import Pattern
-from bughunt.core.vocabulary import Severity
+from bughunt.core.vocabulary import Seam, Severity
 from bughunt.engine.examine import examine
 from bughunt.engine.results import Reported
 from bughunt.planning.checks.deploy_order import needed_too_early
-from bughunt.planning.concern import Axis, Check, Concern
+from bughunt.planning.checks.symbols import definers
+from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern
 from bughunt.planning.mentions import Intent
 from bughunt.planning.snippets import WRAPPER
 from bughunt.planning.stages import Code
@@ -44,8 +46,10 @@ _NEED_DEFINITIONS = frozenset(
 )
 _EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\s*)?(?:#|//|/\*) ?\w")
 """A handler that says why it does nothing, by a comment or by naming the error that it expects."""
-_SHOWN_BY_THE_BLOCK = ("sql-injection", "child-survives-timeout")
-"""In a long plan, the other rules too often take a sketch or a fragment of SQL for finished code."""
+_MISLED_BY_A_SKETCH = ("malformed-sql", "missing-member")
+_ADDS_TO_A_FILE = Pattern(r"\b(?:append|add|extend|insert)")
+_HANG_OR_LEAK = ("child-survives-timeout", "undrained-pipe")
+_BREAK_A_TEST = ("call-arguments-mismatch", "undefined-name")
 _UNKNOWN_NAMES = ("unknown-column", "unknown-table", "unknown-field", "unknown-lookup")
 _AXES = {
     Axis.DEPENDENCIES: ("timeout", "retry"),
@@ -55,11 +59,14 @@ _AXES = {
 
 
 def rule_findings(survey: Survey, rules: Sequence[Rule], crashes: list[str]) -> Iterator[tuple[Code, Reported]]:
-    for code in survey.product:
+    for code in survey.code:
         left_out = _NEED_EVERYTHING | _NEED_WHOLE_CODE if code.snippet.is_partial else _NEED_EVERYTHING
         left_out |= _NEED_WHOLE_FILE if survey.matching(code.snippet.target) else frozenset()
         left_out |= frozenset() if _is_whole_file(survey, code) else _seeing_part_of(code)
         chosen = [rule for rule in rules if rule.name not in left_out]
+        chosen = [rule for rule in chosen if rule.name in _BREAK_A_TEST] if code.snippet.is_test else chosen
+        # A rule goes low where it cannot see the callers, and a plan's code has none yet.
+        grave = {rule.name for rule in chosen if rule.severity > Severity.LOW}
         examination = examine(code.repo, code.module.path, chosen, maps_seams=False)
         block = code.snippet.block
         crashes += [each.replace(code.module.path, f"{block.file}:{block.line}") for each in examination.crashes]
@@ -67,8 +74,9 @@ def rule_findings(survey: Survey, rules: Sequence[Rule], crashes: list[str]) -> 
             if (
                 finding.path == code.module.path
                 and not finding.suppression
-                and (finding.severity > Severity.LOW or _axis_of(finding) is not Axis.CODE)
+                and (finding.severity > Severity.LOW or finding.rule in grave or _axis_of(finding) is not Axis.CODE)
                 and not _rests_on_old_code(survey, code, finding)
+                and (finding.rule != "undefined-name" or _is_left_out(survey, code, finding))
             ):
                 yield code, finding
 
@@ -78,11 +86,29 @@ def _seeing_part_of(code: Code) -> set[str]:
     return {"undefined-name", "missing-member"} if code.module.find(ir.Class, deep=True) else {"undefined-name"}
 
 
+def _is_left_out(survey: Survey, code: Code, finding: Reported) -> bool:
+    """An undefined name that the prose does not supply either."""
+    is_spoken_of = any(
+        each.name == finding.subject and each.sentence.line > code.snippet.block.line for each in survey.names
+    )
+    return not is_spoken_of and (not code.snippet.is_test or _is_importable(survey, finding))
+
+
+def _is_importable(survey: Survey, finding: Reported) -> bool:
+    """An undefined name that lacks only its import. Any other may be a helper that is left to the reader."""
+    name = finding.subject
+    is_planned = any(name in (each.name for each in code.module.find(ir.Class)) for code in survey.product)
+    return is_planned or name == "pytest" or name in sys.stdlib_module_names or bool(definers(survey, name))
+
+
 def _is_whole_file(survey: Survey, code: Code) -> bool:
     """The one block of a file that the plan creates, imports and all."""
     target = code.snippet.target
-    is_created = any(each.name == target and each.intent is Intent.CREATES for each in survey.files)
-    is_alone = sum(each.target == target for each in survey.snippets) == 1 and code.module.path == target
+    named = [each for each in survey.files if each.name == target]
+    is_created = any(each.intent is Intent.CREATES for each in named)
+    is_created |= code.snippet.is_test and not any(each.intent is Intent.CHANGES for each in named)
+    is_alone = sum(each.target.endswith(target) for each in survey.snippets) == 1 and code.module.path == target
+    is_alone &= not _ADDS_TO_A_FILE.search(code.snippet.block.lead)
     return is_created and is_alone and not code.snippet.is_partial and bool(code.module.find(ir.Import))
 
 
@@ -106,7 +132,8 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
         name = (re.findall(r"\w+", finding.subject) or [""])[-1]
         maker = survey.introduced.get(name.lower())
         if maker and maker.order > code.phase.order > 0:
-            return needed_too_early(evidence, code.phase, name, maker)
+            is_migrated = any(name in (step.name, step.table) for each in survey.product for step in each.steps)
+            return needed_too_early(evidence, code.phase, name, maker, is_proven=is_migrated)
         if maker and not _was_removed(survey, code, name):
             return None  # The plan adds it in prose, or in a model.
     bug, trigger, remedy = (
@@ -121,8 +148,35 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
         remedy[:1].upper() + remedy[1:] + "." * (remedy[-1:] not in ".?"),
         f"{finding.symbol} {finding.subject}",
     )
-    is_proven = finding.rule in _SHOWN_BY_THE_BLOCK and not code.snippet.offset
-    return concern.doubted("the block may be a sketch, or depend on code that it does not show", unless=is_proven)
+    concern = concern.doubted(
+        "the block may be a sketch, or depend on code that it does not show", unless=_is_proven(survey, code, finding)
+    )
+    is_absence = finding.rule in _UNKNOWN_NAMES and "Did you mean" not in remedy
+    return concern.doubted(MAY_BE_UNCOMMITTED, unless=not is_absence).of_fault(evidence.file, _habit_of(code, finding))
+
+
+def _is_proven(survey: Survey, code: Code, finding: Reported) -> bool:
+    """What takes load, a race or an outage to fail is a fault of a phase that ships, and not yet of one task."""
+    if finding.rule in _MISLED_BY_A_SKETCH:
+        return False
+    if finding.rule == "undefined-name":
+        return _is_importable(survey, finding)
+    if code.snippet.is_test:
+        return True
+    if finding.rule == "no-timeout" and not code.module.is_python and survey.is_habit("fetch"):
+        return False
+    if finding.severity is Severity.LOW:
+        return code.phase.ships_alone and not code.snippet.offset
+    is_sure = finding.severity >= Severity.HIGH or finding.seam is Seam.SQL or finding.rule in _HANG_OR_LEAK
+    is_sure &= _axis_of(finding) is Axis.CODE or finding.rule in _HANG_OR_LEAK
+    return code.phase.ships_alone or (is_sure and finding.rule not in _NEED_WHOLE_CODE and not code.snippet.offset)
+
+
+def _habit_of(code: Code, finding: Reported) -> str:
+    """The requests of one file that have no timeout are one fault. Its unknown columns are one each."""
+    if finding.rule == "undefined-name":
+        return code.module.path
+    return finding.message if _axis_of(finding) is Axis.CODE else ""
 
 
 def _axis_of(finding: Reported) -> Axis:

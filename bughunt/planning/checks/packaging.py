@@ -16,6 +16,7 @@ from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path, package_of
 from bughunt.resolve.manifests import folders_above, json_file, json_object
+from bughunt.snapshots.kinds import is_code
 from bughunt.syntax import ir
 
 UNGUARDED_IMPORT = Check("unguarded-optional-import", Axis.CODE, Severity.HIGH, r"optional|import ?error|install")
@@ -56,7 +57,9 @@ def unguarded_imports(survey: Survey) -> Iterator[Concern]:
                     "Catch the failed import where the feature is used, and raise an error with the install command.",
                     package,
                 )._replace(severity=Severity.MEDIUM if guard else Severity.HIGH)
-                yield concern.doubted("the module may be loaded only where the package is installed")
+                is_first_use = code.phase.ships_alone and not any(map(is_code, survey.holders(package)))
+                concern = concern.doubted("the module may be loaded only where it is installed", unless=is_first_use)
+                yield concern.of_fault(package)
 
 
 def _plain(requirement: str) -> str:
@@ -106,6 +109,8 @@ def unexported_names(survey: Survey) -> Iterator[Concern]:
         lacking = [each for each in lacking if len(re.findall(rf"\b{each.name}\b", planned)) == 1]
         if lacking and (lists or not told):
             names = listed([each.name for each in lacking])
+            is_public = any(_PUBLIC.search(each.text) and lacking[0].name in each.text for each in code.phase.sentences)
+            is_public |= code.phase.ships_alone and home != path and "__all__" in survey.repo.text(home)
             yield NOT_EXPORTED.at(
                 survey.quote_code(code, lacking[0]),
                 code.phase.number,
@@ -113,7 +118,7 @@ def unexported_names(survey: Survey) -> Iterator[Concern]:
                 f"`{home}` lists the public names, and no phase adds {names}, so importing it from there fails.",
                 f"Export {names} from `{home}`, or mark it as private.",
                 lacking[0].name,
-            ).doubted("it may be meant for the package's own use")
+            ).doubted("it may be meant for the package's own use", unless=is_public)
 
 
 def _public(module: ir.Module) -> list[ir.Function | ir.Class]:

@@ -15,9 +15,9 @@ from bughunt.planning.survey import Survey
 NO_BACKOUT = Check(
     "no-backout", Axis.ROLLBACK, Severity.HIGH, r"roll(ing)?[- ]?back|back[- ]?out|irreversib|revert|backup"
 )
-_SAFETY_NET = Pattern(
-    r"\b(back(ed|s)?[- ]?ups?|back \w+ up|restor\w+|snapshot|pg_dump|feature flag|kill switch|reversible)\b"
-)
+_COPY = r"back(ed|s)?[- ]?ups?|back \w+ up|snapshot|pg_dump"
+_BACKUP = Pattern(rf"\b({_COPY})\b")
+_SAFETY_NET = Pattern(rf"\b({_COPY}|restor\w+|feature flag|kill switch|reversible)\b")
 _IN_CODE = Pattern(
     r"\bdef downgrade|\bdown\s*[(:=]|reverse_(sql|code)|--\W*(migrate:)?(down|rollback)|pg_dump|\bdowngrade\b"
 )
@@ -41,7 +41,10 @@ def missing_backouts(survey: Survey) -> Iterator[Concern]:
         # Reverting a commit brings no data back.
         if any(not (worst.is_irreversible and _CODE_ONLY.fullmatch(each)) for each in ways):
             continue
-        is_spoken_of = any(way for part in survey.plan.parts for way in _backouts(part))
+        # Another phase's backout undoes that phase. A backup may serve them all.
+        others = [way for part in survey.plan.parts for way in _backouts(part)]
+        is_spoken_of = any(map(_BACKUP.search, others)) if phase.ships_alone else bool(others)
+        is_grave = worst.is_irreversible or (phase.ships_alone and worst.severity is Severity.HIGH)
         yield (
             NO_BACKOUT.at(
                 worst.evidence,
@@ -60,7 +63,7 @@ def missing_backouts(survey: Survey) -> Iterator[Concern]:
             ._replace(severity=worst.severity)
             .doubted(
                 "the step may be routine, or easily undone",
-                unless=worst.is_irreversible and worst.is_shown,
+                unless=is_grave and worst.is_shown,
             )
             .doubted("the plan speaks of a way back elsewhere", unless=not is_spoken_of)
         )

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from bughunt.core.naming import did_you_mean
+from bughunt.core.naming import did_you_mean, words
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Axis, Check, Concern
 from bughunt.planning.document import Block, Piece
-from bughunt.planning.mentions import Intent, is_hedged
+from bughunt.planning.mentions import Intent, is_hedged, misspelling_of
 from bughunt.planning.plan import Phase
 from bughunt.planning.snippets import is_illustration
 from bughunt.planning.survey import Survey
@@ -24,6 +24,10 @@ _COMMAND = Pattern(
     r"(?P<name>[a-z](?:[\w:-]*\w)?))(?=$|\s)",
     re.NOFLAG,
 )
+_ROUTINE = Pattern(
+    r"(?:test|lint|build|type-?check|check|format|e2e|dev|start|run)(?::(?:unit|e2e|integration|fix|check))?"
+)
+_RUNS = Pattern(r"(?:step \d+\W+)?run\b")
 _SHELLS = ("bash", "sh", "shell", "zsh", "console")
 _SCRIPTS = Pattern(r"\bscripts?\b(?!/)|\u2500 package\.json")
 _CHANGES_FOLDER = Pattern(r"\bcd +[\"']?([\w.][\w./-]*)", re.NOFLAG)
@@ -45,7 +49,9 @@ def missing_scripts(survey: Survey) -> Iterator[Concern]:
             known[manifest] = _declared(survey, manifest)
         if known[manifest] and name not in known[manifest] and not _may_add(survey, manifest, name):
             around = f"{piece.lead} {piece.text if isinstance(piece, Block) else piece.paragraph}"
-            yield MISSING_SCRIPT.at(
+            is_routine = _ROUTINE.fullmatch(name) or misspelling_of(name, known[manifest])
+            is_to_be_run = _RUNS.match(_lead_of(piece)) and not _is_subject(survey, name)
+            concern = MISSING_SCRIPT.at(
                 survey.quote(piece, command["command"]),
                 phase.number,
                 f"`{command['command']}` does not exist",
@@ -53,7 +59,19 @@ def missing_scripts(survey: Survey) -> Iterator[Concern]:
                 f"Correct the command, or define `{name}` first.{did_you_mean(name, sorted(known[manifest]))}",
                 command["command"],
             ).doubted("it may be run in another folder or worktree", unless=not _OTHER_TREE.search(around))
+            yield concern.doubted("the plan may be designing the command", unless=is_routine or is_to_be_run)
             known[manifest].add(name)
+
+
+def _lead_of(piece: Piece) -> str:
+    return piece.lead if isinstance(piece, Block) else piece.text
+
+
+def _is_subject(survey: Survey, name: str) -> bool:
+    """Whether the plan's title, or a file that it adds, is named for a word of the command."""
+    titles = [heading.title for each in survey.plan.documents.values() for heading in each.headings[:1]]
+    new = [each.name for each in survey.files if not survey.matching(each.name)]
+    return not set(words(name)).isdisjoint(words(" ".join([*titles, *new])))
 
 
 def _leaves_repository(survey: Survey, commands: str) -> bool:

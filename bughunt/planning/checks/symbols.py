@@ -54,7 +54,9 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
         if maker is None:
             concern = missing_in_schema(survey, mention) or _in_code(survey, mention, name)
         elif maker.order > mention.phase.order > 0 and _is_needed(survey, mention, name):
-            concern = needed_too_early(survey.quote_mention(mention), mention.phase, mention.name, maker)
+            is_proven = mention.phase.ships_alone and _is_plainly_used(mention)
+            evidence = survey.quote_mention(mention)
+            concern = needed_too_early(evidence, mention.phase, mention.name, maker, is_proven=is_proven)
         else:
             continue
         if concern:
@@ -78,6 +80,16 @@ def _is_needed(survey: Survey, mention: Mention, name: str) -> bool:
     is_distinct = len(words(name)) > 1 or mention.is_call or bool(table) or is_table(mention)
     is_distinct |= mention.after.startswith(" column")
     return is_distinct and not survey.holders(name)
+
+
+def _is_plainly_used(mention: Mention) -> bool:
+    """A function that is called, a table or a column. A bare name may be a key, a field or a label."""
+    is_stored = (
+        is_table(mention)
+        or mention.after.startswith(" column")
+        or (mention.name.islower() and all(column_named(mention)))
+    )
+    return mention.sentence.is_plain and bool(is_stored or (mention.is_call and _DIRECTLY_USED.search(mention.before)))
 
 
 def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
@@ -110,8 +122,10 @@ def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
     is_near = get_close_matches(name, known, cutoff=0.8) if mention.is_call else misspelling_of(name, known)
     if is_said_to_exist or (is_ours if owner else is_near):
         concern = missing_symbol(survey, survey.quote_mention(mention), mention.phase, name, "")
-        is_proven = is_said_to_exist and not owner and misspelling_of(name, known)
-        return concern.doubted("it may be another project's or a library's", unless=is_proven)
+        is_own, is_misspelt = is_said_to_exist and not owner, misspelling_of(name, known)
+        is_own &= bool(is_misspelt or mention.is_call or re.match(f" {_NOUN.replace(' ', '')}", mention.after))
+        concern = concern.doubted("it may be another project's or a library's", unless=is_own)
+        return concern.doubted(MAY_BE_UNCOMMITTED, unless=is_misspelt)
     return None
 
 
@@ -130,16 +144,20 @@ def missing_symbol(survey: Survey, evidence: Evidence, phase: Phase, name: str, 
     shortened = [each for each in known if len(tail := words(each)) > 1 and words(name)[-len(tail) :] == tail]
     shortened += [each for each in known if home and len(head := words(name)) > 1 and words(each)[: len(head)] == head]
     place = f"`{home}`" if home else "the repository"
-    return MISSING_SYMBOL.at(
-        evidence,
-        phase.number,
-        f"`{name}` is not in {place}",
-        f"{phase.label} relies on `{name}`, which is not in {place} and which no phase defines.",
-        f"Take it from `{elsewhere[0]}`."
-        if elsewhere
-        else f"Correct the name, or define it first.{did_you_mean(name, shortened or known)}",
-        name,
-    )._replace(is_slip=bool(elsewhere or shortened or get_close_matches(name, known, cutoff=_NEAR)))
+    return (
+        MISSING_SYMBOL.at(
+            evidence,
+            phase.number,
+            f"`{name}` is not in {place}",
+            f"{phase.label} relies on `{name}`, which is not in {place} and which no phase defines.",
+            f"Take it from `{elsewhere[0]}`."
+            if elsewhere
+            else f"Correct the name, or define it first.{did_you_mean(name, shortened or known)}",
+            name,
+        )
+        ._replace(is_slip=bool(elsewhere or shortened or get_close_matches(name, known, cutoff=_NEAR)))
+        .of_fault(name, home)
+    )
 
 
 def definers(survey: Survey, name: str) -> list[str]:

@@ -20,6 +20,7 @@ from bughunt.snapshots.kinds import MIGRATION_PATH, is_code
 MISSING_TABLE = Check("missing-table", Axis.CLAIMS, Severity.HIGH)
 MISSING_COLUMN = Check("missing-column", Axis.CLAIMS, Severity.HIGH)
 _OF_TABLE = Pattern(r"(?: column| field)? (?:of|in|on|from) (?:the )?(?:table )?`(\w+)`")
+_WITHIN = Pattern(r"\b(?:in|from|against) the $")
 _MADE_ELSEWHERE = "it may be made in a way that bughunt does not read"
 
 
@@ -59,8 +60,9 @@ def missing_in_schema(survey: Survey, mention: Mention) -> Concern | None:
         known = [each.name for each in all_tables(survey.repo)]
         is_slip = bool(get_close_matches(mention.name, known, cutoff=0.85))
         is_known = mention.name.lower() in map(str.lower, known)
-        if known and not is_known and (is_slip or mention.is_relied_on or mention.intent is Intent.REMOVES):
-            return _no_table(evidence, phase, mention.name, known).doubted(_MADE_ELSEWHERE, unless=mention.is_relied_on)
+        is_used = mention.is_relied_on or (mention.intent is Intent.UNSTATED and _WITHIN.search(mention.before))
+        if known and not is_known and (is_slip or is_used or mention.intent is Intent.REMOVES):
+            return _no_table(evidence, phase, mention.name, known).doubted(_MADE_ELSEWHERE, unless=is_used)
     return None
 
 

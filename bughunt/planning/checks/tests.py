@@ -1,4 +1,4 @@
-"""Phases with no tests, tests that are only promised, and tests that prove nothing."""
+"""Phases and error paths with no tests, and tests that are only promised."""
 
 from __future__ import annotations
 
@@ -7,25 +7,21 @@ from collections.abc import Iterator
 
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
-from bughunt.planning.cases import TEST_WORD, Case, cases_in, described_tests
-from bughunt.planning.concern import Axis, Check, Concern, listed
+from bughunt.planning.cases import TEST_WORD, cases_in, described_tests
+from bughunt.planning.concern import Axis, Check, Concern
 from bughunt.planning.document import Sentence
 from bughunt.planning.mentions import SOURCE_FILE, Intent, words_of
 from bughunt.planning.mutations import failures_in
 from bughunt.planning.plan import Phase
-from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
-from bughunt.resolve.imports import imported_path
 from bughunt.syntax import ir
-from bughunt.syntax.shapes import dotted, place_of
+from bughunt.syntax.shapes import place_of
 
 NO_TESTS = Check("phase-without-tests", Axis.TESTS, Severity.MEDIUM, r"\b(no|missing|without|lacks?)\b.*test|untested")
 ERRORS_UNTESTED = Check("error-path-untested", Axis.TESTS, Severity.MEDIUM, r"(error|failure).*test|test.*(error|fail)")
 VAGUE_TEST = Check(
     "test-not-given", Axis.TESTS, Severity.MEDIUM, r"(vague|add an?|unspecified).*test|test.*(vague|command|given)"
 )
-ASSERTS_NOTHING = Check("test-asserts-nothing", Axis.CODE, Severity.MEDIUM, r"assert")
-CURSOR_MOCK = Check("cursor-mock-not-context-manager", Axis.CODE, Severity.HIGH, r"cursor|context manager|__enter__")
 _COMMAND = Pattern(
     r"\b(pytest|unittest|jest|vitest|mocha|playwright|cypress|rspec|tox|nox|phpunit|node --test"
     r"|(npm|pnpm|yarn|bun|npx|make|just|go|cargo|deno|dotnet|mix|mvn|gradlew?|manage\.py"
@@ -42,8 +38,6 @@ _MOST_UNTESTED = 3
 _SKETCH = 1000
 """In characters."""
 _WORDS_OF_A_CASE = 10
-_ELIDED = Pattern(r"(?m)^\s*(?:#|//)? ?\.\.\.|/\* ?\.\.\. ?\*/")
-_OUTLINED = Pattern(r"(?:#|//|/\*|\"{3})(?!\s*(?:todo|fixme))")
 _STEP_LABEL = Pattern(r"step \d")
 _OUTCOME = Pattern(r"\b(pass(es|ed|ing)?|green|expect\w*|asserts?|should|returns?|exits?|verif\w+|confirms?|raises?)\b")
 _OTHER_PROOF = Pattern(
@@ -57,7 +51,14 @@ _CHECKS_ALL = Pattern(
 )
 _CHECKS_ALL_PHASES = Pattern(r"(?m)^verification:")
 _INSTRUCTION = Pattern(r"(add|implement|create|modify|update|change|edit|refactor|rewrite|replace|remove)\b")
-_PATTERN_ONLY = Pattern(r"\b(pattern|example (change|update|fix))\b")
+_TESTS_LABEL = Pattern(r"(?:\w+ )?(?:tests?|testing|verification)(?: \w+)?(?::|$)")
+_BARE_PROMISE = Pattern(
+    r"(?:(?:\w+: )?(?:(?:we )?(?:should|will|must|need to|also) )?(?:add|write) (?:an? |some )?"
+    r"(?:unit |integration |regression )?tests?(?: (?:for|to cover|covering)(?: \w+){1,6}| later| here)?"
+    r"|(?:\w+: )?tests (?:will|to) be added(?: later)?)(?:\.|$)"
+)
+_PUT_OFF = Pattern(r"test(?:s|ing): (?:tbd|todo|later)\W*")
+_CRITERIA = Pattern(r"\b(?:acceptance|success) criteria\b")
 _NO_TESTS = Pattern(r"\bno tests?\b|\btests?\W+(none|n/a|tbd|todo)\b")
 _CHANGES_CODE = Pattern(
     r"^(add|implement|create|modify|update|change|refactor|rewrite|build|replace)\b.*(?:\b(endpoint|function|handler"
@@ -66,27 +67,18 @@ _CHANGES_CODE = Pattern(
 _ERROR_TESTED = Pattern(
     r"rais|throw|reject|error|fail|invalid|exception|missing|denied|not.?found|\b[45]\d\d\b|is False"
 )
-_ASSERTS = Pattern(
-    r"assert|expect|raises|warns|should|verify|check|fail|throws|snapshot|benchmark|wait_?for|(get|find)(All)?By|\bt\.\w+$"
-)
-_ONLY_RUNS = Pattern(r"smoke|import|no.?op|safe|silent|ignor|without|accept|allow|valid|pass|ok|idempot")
-"""The name of a test whose point is that nothing is raised."""
-_WITH_CURSOR = Pattern(r"\bwith [^\n]*\.cursor\(")
-_MOCKED_CURSOR = Pattern(
-    r"\.cursor(?:\.return_value|\(\))?\s*=(?!=)|\.cursor\.return_value\.(?:fetch|execute|rowcount)"
-    r"|\bcursor\s*=\s*(?:mock\.)?Mock\(|class \w*Cursor\b"
-)
 
 
 def untested_phases(survey: Survey) -> Iterator[Concern]:
     plan = survey.plan
     titles = {title for each in plan.general.sentences for title in each.headings[1:]}
     has_section = any(TEST_WORD.search(title) or _CHECKS_ALL.search(title.lstrip("0123456789. ")) for title in titles)
-    if has_section or _COMMAND.search(plan.general.text) or _CHECKS_ALL_PHASES.search(plan.general.prose):
-        return
+    is_covered = has_section or _COMMAND.search(plan.general.text) or _CHECKS_ALL_PHASES.search(plan.general.prose)
     # A long plan often checks everything at its end, under any title.
     ending = f"{plan.general.prose}\n{plan.phases[-1].text if plan.phases else ''}"
-    if not survey.is_brief and (_OTHER_PROOF.search(ending) or _COMMAND.search(ending)):
+    is_checked_at_end = not survey.is_brief and (_OTHER_PROOF.search(ending) or _COMMAND.search(ending))
+    is_expected = _tests_each_phase(survey)
+    if (is_covered or is_checked_at_end) and not is_expected:
         return
     untested, are_steps = [], all(_STEP_LABEL.search(phase.title) for phase in plan.phases)
     for phase in plan.english_phases:
@@ -96,7 +88,8 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
         is_tested = any(code.phase is phase for code in survey.tests)
         if are_steps and (has_proof or is_tested):
             return  # Steps make up one change, which is tested as a whole.
-        if not (has_proof or is_tested or is_left_to_later) and _changes_code(survey, phase):
+        is_put_off = any(_PUT_OFF.fullmatch(each.text) for each in phase.sentences)
+        if not (has_proof or is_tested or is_left_to_later) and (is_put_off or _changes_code(survey, phase)):
             untested.append(phase)
     is_habit = len(untested) > (_MOST_UNTESTED if len(plan.documents) > 1 else 1)
     others = f", nor has {' or '.join(each.label for each in untested[1:])}" * is_habit
@@ -105,9 +98,16 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
             survey.quote(phase),
             phase.number,
             f"{phase.label} has no tests{others}",
-            f"{phase.label} changes code and names no test or check, so it counts as done even when it is broken.",
+            f"{phase.label} makes a change and names no test or check, so it counts as done even when it is broken.",
             "Give a test for the change, the command that runs it, and what passing looks like.",
-        ).doubted("the plan may check its work in other words")
+        ).doubted("the plan may check its work in other words", unless=is_expected or _NO_TESTS.search(phase.prose))
+
+
+def _tests_each_phase(survey: Survey) -> bool:
+    """Whether most phases that ship have a section of tests, so that one without it stands out."""
+    phases = [each for each in survey.plan.phases if each.ships_alone]
+    tested = [phase for phase in phases if any(_TESTS_LABEL.match(each.text) for each in phase.sentences)]
+    return len(tested) >= 2 and len(tested) * 2 > len(phases)
 
 
 def has_any_check(survey: Survey, phase: Phase) -> bool:
@@ -142,9 +142,10 @@ def _changes_code(survey: Survey, phase: Phase) -> bool:
 
 def promised_tests(survey: Survey) -> Iterator[Concern]:
     titles = (title for each in survey.plan.general.sentences for title in each.headings[1:])
-    if not survey.is_brief and any(map(TEST_WORD.search, titles)):
-        return  # Its tests have a section of their own.
+    has_section = not survey.is_brief and any(map(TEST_WORD.search, titles))
     for phase in [*survey.plan.english_phases, survey.plan.general]:
+        if (has_section and not _tests_each_phase(survey)) or _has_criteria_for_tests(phase):
+            continue
         if any(code.is_test and (code.phase.order in (0, phase.order) or not phase.order) for code in survey.snippets):
             continue
         # Outside the phases, only a section on tests promises them: elsewhere the plan sums itself up.
@@ -173,14 +174,22 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
                 "what passing looks like": not (details or _OUTCOME.search(phase.text)),
             }
             if sum(lacking.values()) >= 2 or (len(rest.split()) <= 2 and not details and not _is_summary(sentence)):
+                is_bare = (
+                    phase.ships_alone and _BARE_PROMISE.match(sentence.paragraph) and not _COMMAND.search(phase.text)
+                )
                 yield VAGUE_TEST.at(
                     survey.quote(sentence),
                     phase.number,
                     f"{phase.label} promises a test without giving it",
                     f"The plan leaves out {' and '.join(key for key in lacking if lacking[key])}, so any test will do.",
                     "Write out the test, the command that runs it, and the result that counts as passing.",
-                ).doubted("the plan may say enough of its tests in other words")
+                ).doubted("the plan may say enough of its tests in other words", unless=is_bare)
                 break
+
+
+def _has_criteria_for_tests(phase: Phase) -> bool:
+    criteria = (each.text for each in phase.sentences if _CRITERIA.search(" ".join(each.headings[-1:])))
+    return any(TEST_WORD.search(each) and len(each.split()) > 4 and not _PROMISE.search(each) for each in criteria)
 
 
 def _is_summary(sentence: Sentence) -> bool:
@@ -198,87 +207,19 @@ def untested_errors(survey: Survey) -> Iterator[Concern]:
             callers = [case for case in own if function.name and function.name in case.text]
             is_shown = any(case.function for case in callers or own if case.phase is code.phase) or bool(callers)
             failures = failures_in(function) if is_shown and function.name else []
-            if failures and not any(_ERROR_TESTED.search(case.text) for case in own):
-                yield ERRORS_UNTESTED.at(
-                    survey.quote_code(code, failures[0]),
-                    code.phase.number,
-                    f"No test takes the error path of {place_of(function)}",
-                    f"The plan's tests cover success alone, so a fault in how {place_of(function)} fails goes unseen.",
-                    "Add a test that causes this failure and asserts on the error and on the state left behind.",
-                    function.name,
-                ).doubted("that failure may not be worth a test")
-
-
-def empty_tests(survey: Survey) -> Iterator[Concern]:
-    for code in (each for each in survey.tests if not _PATTERN_ONLY.search(each.snippet.block.lead)):
-        if "describe.skip" in code.module.text:
-            continue
-        if empty := [case for case in cases_in(code) if not _asserts(case)]:
-            names = listed([case.name for case in empty], 2)
-            yield ASSERTS_NOTHING.at(
-                survey.quote_code(code, empty[0].function or 1),
-                code.phase.number,
-                f"A test asserts nothing: {names}",
-                f"With no assertion in {names}, the run passes whatever the code returns or writes.",
-                "Assert on the result and on the state that the call leaves.",
-                empty[0].name,
-            ).doubted("it may be an outline, or leave the checking to a helper", unless=_is_whole(code, empty[0]))
-
-
-def _is_whole(code: Code, case: Case) -> bool:
-    """It has a file, it runs something, and no comment, sentence or helper can hold its point."""
-    assert case.function
-    calls = case.function.body.find(ir.Call, deep=True)
-    imported = {each.local for each in code.module.find(ir.Import, deep=True)}
-    has_helper = any(isinstance(each.callee, ir.Name) and each.name not in imported for each in calls)
-    is_smoke = _ONLY_RUNS.search(case.name)
-    is_outline = _OUTLINED.search(case.text) or "assert" in code.phase.prose.lower()
-    return bool(code.snippet.target and calls) and not (has_helper or is_smoke or is_outline)
-
-
-def _asserts(case: Case) -> bool:
-    assert case.function
-    body = case.function.body
-    if case.function.is_python and case.text.rstrip().endswith(":"):
-        return True  # Only its signature is shown.
-    claims = [each for each in body.find(ir.Op, deep=True) if each.operator == "assert"]
-    if any(
-        not isinstance(each.operands[0], ir.Literal) or each.operands[0].text == "False"
-        for each in claims
-        if each.operands
-    ):
-        return True
-    calls = body.find(ir.Call, deep=True)
-    if _ELIDED.search(case.text) or (not calls and _OUTLINED.search(case.text)):
-        return True  # An excerpt, or an outline in comments.
-    helpers = {each.name for each in body.module.find(ir.Function, deep=True) if _ASSERTS.search(each.body.text)}
-    is_deliberate = re.search(r"(not?|n't|never|without)[ _](rais|throw|crash|error)", case.text, re.IGNORECASE)
-    return bool(is_deliberate) or any(
-        _ASSERTS.search(dotted(call.callee)) or call.name in helpers - {""} for call in calls
-    )
-
-
-def plain_cursor_mocks(survey: Survey) -> Iterator[Concern]:
-    for code in survey.tests:
-        source = code.module.text
-        mock = _MOCKED_CURSOR.search(source)
-        if mock is None or re.search(r"__a?enter__|contextmanager|nullcontext", source):
-            continue
-        imported = (
-            imported_path(code.repo, code.module, each.source) for each in code.module.find(ir.Import, deep=True)
-        )
-        named = (survey.locate(each.name) for each in survey.files if each.phase is code.phase)
-        planned = [each.module.text for each in survey.product if ".cursor(" in each.module.text]
-        called = sorted({each.name for each in code.module.find(ir.Call, deep=True) if not each.receiver})
-        homes = (path for name in called for path in survey.holders(name) if f"def {name}(" in survey.repo.text(path))
-        texts = planned or [survey.repo.text(path) for path in [*filter(None, (*imported, *named))] or homes]
-        if any(map(_WITH_CURSOR.search, texts)):
-            yield CURSOR_MOCK.at(
-                survey.quote_code(code, source.count("\n", 0, mock.start()) + 1),
-                code.phase.number,
-                "The cursor mock is not a context manager",
-                "The code enters its cursor with `with`, so it fails on this mock or gets "
-                "another one that is not set up.",
-                "Set `cursor.return_value.__enter__.return_value` on a MagicMock, or give the fake "
-                "`__enter__` and `__exit__`.",
-            )
+            # A later phase's tests are of its own code, unless they name this.
+            near = [case for case in own if case.phase.order <= code.phase.order or not code.phase.ships_alone]
+            if failures and not any(_ERROR_TESTED.search(case.text) for case in (*near, *callers)):
+                is_plain = code.phase.ships_alone and any(case.function for case in callers)
+                yield (
+                    ERRORS_UNTESTED.at(
+                        survey.quote_code(code, failures[0]),
+                        code.phase.number,
+                        f"No test takes the error path of {place_of(function)}",
+                        f"Its tests cover success alone, so a fault in how {place_of(function)} fails goes unseen.",
+                        "Add a test that causes this failure and asserts on the error and on the state left behind.",
+                        function.name,
+                    )
+                    .doubted("that failure may not be worth a test", unless=is_plain)
+                    .of_fault(code.phase.number)
+                )

@@ -70,7 +70,7 @@ def hardened(review: Review, rules: Sequence[Rule], ledger: Ledger, accepting: M
     after, brought_in = review, []
     if texts != {name: each.text for name, each in review.survey.plan.documents.items()}:
         imported = [each for each in still if persona_of(each)]
-        after = reviewed(Plan(texts), review.survey.repo, rules, "", imported, review.last_commit, known)
+        after = reviewed(Plan(texts), review.survey.repo, rules, "", imported, review.history, known)
         left = {each.id for each in after.concerns}
         brought_in = [each for each in after.concerns if each.id not in known]
         done = done._replace(open=[*still, *brought_in], fixed=[each.id for each in still if each.id not in left])

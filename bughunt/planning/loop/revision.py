@@ -30,7 +30,7 @@ def revised(review: Review, rules: Sequence[Rule], wanted: set[str]) -> dict[str
     survey = review.survey
     edits: dict[str, list[Replacement]] = {name: [] for name in survey.plan.documents}
     for code in survey.product:
-        findings = [finding for key, (home, finding) in review.reported.items() if home is code and key in wanted]
+        findings = [finding for key, home, finding in review.reported if home is code and key in wanted]
         block = code.snippet.block
         if findings and block.is_fenced and block.language != "diff":
             edits[block.file] += _mended(code, findings, rules, survey.plan.documents[block.file].lines)

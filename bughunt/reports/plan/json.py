@@ -20,7 +20,8 @@ def render(report: PlanReport) -> str:
     def finding(each: Concern) -> dict[str, Any]:
         head = {"id": each.id, "rule": each.check, "axis": each.axis, "severity": each.severity.label}
         texts = {"title": each.title, "rationale": each.rationale, "suggested_fix": each.fix}
-        return head | {"phase": each.phase or None} | place(each.evidence) | texts
+        related = {"related": [place(other) for other in each.related]}
+        return head | {"phase": each.phase or None} | place(each.evidence) | texts | related
 
     survey = report.review.survey
     found = list(mutations(survey))

@@ -31,6 +31,7 @@ def attack(report: PlanReport) -> Iterator[str]:
             yield from ("", f"- {report.place(each.evidence)} — {each.title} [{each.check} {each.id}]")
             yield from [f"  > {each.evidence.quote}", ""] if each.evidence.quote else ()
             yield from (f"  {each.rationale}", f"  Fix: {each.fix}")
+            yield from (f"  Also at {report.place(other)}: {other.quote}" for other in each.related)
     if rest := len(concerns) - len(shown):
         yield from ("", f"And {rest} more; --all prints them.")
     found = list(mutations(survey))
