@@ -273,8 +273,7 @@ def test_a_finding_without_proof_is_a_risk_once_the_plan_is_long(check, phases):
 
 TESTED = "Modify `shop/orders.py`.\n\n### Tests\n\nRun `pytest`; it passes."
 FAULTS_OF_A_RELEASE = [
-    ("no-backout", ["Run the backfill against production."]),
-    ("no-backout", [DROP_NOTE, "Ship.\n\nRollback: turn the flag off."]),
+    ("no-backout", ["Backfill the totals of old orders."]),
     ("phase-without-tests", [TESTED, "Modify `shop/orders.py`.", TESTED]),
     ("test-not-given", ["Write unit tests."]),
     ("error-path-untested", [RAISES + HAPPY_TEST]),
@@ -305,6 +304,9 @@ def test_a_phase_of_a_long_plan_is_held_to_more_than_a_task(check, phases):
 
 
 FAULTS_OF_ANY_STEP = [
+    ("no-backout", ["Run the backfill against production."]),
+    ("no-backout", [DROP_NOTE, "Ship.\n\nRollback: turn the flag off."]),
+    ("alert-without-threshold", ["Deploy it to production.", "Alert when the error rate is high."]),
     ("null-comparison", [block("SELECT id FROM orders WHERE note = NULL;", "sql")]),
     ("needed-before-created", [READ_PAID, ADD_COLUMN]),
     ("needed-before-created", [f"{EARLY_IMPORT}\nRun `pytest`.", ADD_COLUMN + TAX_MODULE]),
@@ -316,7 +318,7 @@ FAULTS_OF_ANY_STEP = [
 
 
 @pytest.mark.parametrize(("check", "phases"), FAULTS_OF_ANY_STEP, ids=[case[0] for case in FAULTS_OF_ANY_STEP])
-def test_a_sure_failure_is_a_finding_in_a_long_list_of_tasks(check, phases):
+def test_a_long_list_of_tasks_draws_sure_failures_and_the_faults_of_a_rollout(check, phases):
     assert check in checks_of(*phases, unit="Task")[0]
 
 

@@ -142,6 +142,26 @@ def test_a_make_target_that_the_plan_calls_new_is_not_missing():
     assert findings("`make load` (new target) times it.", "Run `make load`.", files=files) == []
 
 
+@pytest.mark.parametrize(
+    ("command", "is_missing"),
+    [
+        ("cd api && npm run lint", True),
+        ("pnpm --filter @shop/api lint", True),
+        ("npm --prefix api run lint", True),
+        ("cd web && npm run lint", False),
+        ("cd api && cd ../web && npm run lint", False),
+        ("pnpm --filter '@shop/*' lint", False),
+        ("npm run lint", False),
+    ],
+)
+def test_a_script_must_be_in_the_package_that_the_command_names(command, is_missing):
+    files = {
+        "api/package.json": '{"name": "@shop/api", "scripts": {"build": "tsc"}}',
+        "web/package.json": '{"scripts": {"lint": "eslint ."}}',
+    }
+    assert bool(findings(f"Run `{command}`.", files=files)) == is_missing
+
+
 def test_a_package_that_several_projects_have_is_not_guessed():
     files = {
         f"{project}/app/{name}.py": "def blueprint(): ..."

@@ -16,7 +16,7 @@ from bughunt.planning.checks.imported_names import MAY_BE_ADDED
 from bughunt.planning.checks.modules import MISSING_PACKAGE
 from bughunt.planning.checks.scripts import MISSING_SCRIPT
 from bughunt.planning.checks.symbols import MISSING_SYMBOL
-from bughunt.planning.checks.tests import NO_TESTS, has_any_check
+from bughunt.planning.checks.tests import NO_TESTS, VAGUE_TEST, has_any_check
 from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Concern
 from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, words_of
 from bughunt.planning.survey import Survey
@@ -89,6 +89,8 @@ class Doubts:
             return _CARRIED_OUT
         if concern.doubt and not is_brief and not (concern.doubt == MAY_BE_UNCOMMITTED and self._sees_all_work):
             return concern.doubt
+        if concern.check == VAGUE_TEST.name and concern.doubt and not self._survey.is_small_project:
+            return concern.doubt  # A grown project shows by its own tests how one is written and run.
         if concern.check == NO_TESTS.name and concern.doubt and self._is_checked_as_a_whole:
             return "the plan checks its work, and may provide for this in other words"
         if not is_brief and self._is_in_example(concern):

@@ -15,8 +15,12 @@ REVIEW_HEADING = Pattern(r"\W*(?:\d+\W+)?red[- ]?team(?:ing)?\s+(?:review|findin
 _FOREIGN_NAME = 24
 """Letters that a name or a quotation may take up in an English text."""
 _UNITS = ("phase", "milestone", "stage", "task", "step", "part", "pr")
-_STEPS_OF_ONE_CHANGE = ("task", "step", "part")
+_STEP_OF_ONE_CHANGE = Pattern(r"\W*(?:\d[\d.]*\s+)?(?:task|step|part)\b")
+_OF_PRODUCTION = Pattern(
+    r"(?m)\b(?:in|on|to|against) (?:the )?prod(?:uction)?\b(?! (?:build|mode|code))|^(?:roll ?back|back ?out)\b"
+)
 _LONGEST_RELEASE = 8000
+_LONGEST_ROLLOUT = 16_000
 """In characters."""
 _NUMBER = r"\d{1,4}[a-z]?(?:\.\d+)?|(?<=phase )(?-i:[IVX]{2,4}|[A-Z]\d?)(?!-\w)"
 _PHASE_HEADING = Pattern(rf"\W*(?:\d[\d.]*\s+)?({'|'.join(_UNITS)})[ -]*#?({_NUMBER})\b")
@@ -37,20 +41,12 @@ class Phase:
         self.line = line
         self.sentences: list[Sentence] = []
         self.blocks: list[Block] = []
+        self.ships_alone = False
+        """Whether it is a release, with its own tests and backout, and not one task or chapter of a larger change."""
 
     @property
     def label(self) -> str:
         return f"phase {self.number}" if self.number else "the plan"
-
-    @cached_property
-    def ships_alone(self) -> bool:
-        """A phase is a release, with its own tests and backout. A task is a step of one change.
-
-        A very long phase is a chapter of such tasks.
-        """
-        heading = _PHASE_HEADING.match(self.title)
-        is_step = heading is not None and heading[1].lower() in _STEPS_OF_ONE_CHANGE
-        return bool(self.number) and not is_step and len(self.text) <= _LONGEST_RELEASE
 
     @cached_property
     def prose(self) -> str:
@@ -93,6 +89,8 @@ class Plan:
             for piece in document.pieces:
                 around = (by_number[number] for number, each in headings if each.line <= piece.line < each.end)
                 self._place(piece, next(around, own))
+        for phase in self._releases():
+            phase.ships_alone = True
 
     @property
     def parts(self) -> list[Phase]:
@@ -108,6 +106,15 @@ class Plan:
     @cached_property
     def text(self) -> str:
         return "\n".join(phase.text for phase in self.parts)
+
+    def _releases(self) -> list[Phase]:
+        """Very long phases are chapters. Tasks count only in a plan of moderate length that speaks of production."""
+        short = [each for each in self.phases if len(each.text) <= _LONGEST_RELEASE]
+        if sum(len(each.text) for each in short) * 2 < sum(len(each.text) for each in self.phases):
+            return []
+        if len(self.text) <= _LONGEST_ROLLOUT and any(_OF_PRODUCTION.search(each.prose) for each in self.parts):
+            return short
+        return [each for each in short if each.number and not _STEP_OF_ONE_CHANGE.match(each.title)]
 
     def _phase(self, number: str, document: Document, heading: Heading) -> Phase:
         self.phases.append(Phase(len(self.phases) + 1, number, heading.title, document.name, heading.line))

@@ -37,7 +37,7 @@ _COMMENTARY = Pattern(
 _PLAN_OR_DESIGN = Pattern(r"[\w./-]{0,100}(?:plan|design|spec|prd)[\w./-]{0,100}\.md\b")
 _BRIEF_CHARACTERS = 3000
 _FEW_FILES = 40
-_FILES_OF_A_HABIT = 10
+_FILES_OF_A_HABIT = 5
 
 
 class Survey:

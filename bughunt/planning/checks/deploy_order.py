@@ -32,6 +32,7 @@ _SWEEPS = Pattern(
     r"\b(all|every|remaining|its|any|the) (\w+ )?(callers?|references?|usages?|uses|imports?|call sites?)\b"
 )
 _A_DEFINITION = Pattern(r"^.{0,10}\b(?:function|class|helper)\b|^.{0,9} from `[^`]+\.(?:py|[jt]s)`")
+_RESHAPES = Pattern(r"\b(?:refactor|renam|mov|merg|replac|fold)\w*|->|\u2192")
 _MOST_FILES = 40
 
 
@@ -119,7 +120,9 @@ def _removals(survey: Survey) -> Iterator[Removal]:
             yield Removal("symbol", "", name, *place)
     for mention in filter(_is_removed, survey.files):
         if (path := survey.locate(mention.name)) and is_code(path) and not mention.line:
-            yield Removal("file", path, "", mention.phase, survey.quote_mention(mention), mention.sentence.is_plain)
+            # A file that is renamed or folded into another takes its users along.
+            is_plain = mention.sentence.is_plain and not _RESHAPES.search(mention.sentence.paragraph)
+            yield Removal("file", path, "", mention.phase, survey.quote_mention(mention), is_plain)
 
 
 def _is_removed(mention: Mention) -> bool:

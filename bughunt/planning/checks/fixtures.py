@@ -43,6 +43,7 @@ def missing_fixtures(survey: Survey) -> Iterator[Concern]:
                 continue
             owners = [path for path in survey.holders(lacking[0]) if _defines(survey.repo.text(path), lacking[0])]
             owners = [path for path in owners if is_test(path)]
+            is_whole = not owners and code.module.find(ir.Import, deep=True)
             concern = MISSING_FIXTURE.at(
                 survey.quote_code(code, case.function),
                 code.phase.number,
@@ -53,7 +54,7 @@ def missing_fixtures(survey: Survey) -> Iterator[Concern]:
                 if owners
                 else "Give the fixture in the plan, or use one that exists.",
                 lacking[0],
-            ).doubted("the block may be only an example", unless=code.snippet.target or not owners)
+            ).doubted("the block may be only an example", unless=code.snippet.target or is_whole)
             concern = concern.doubted(
                 "a plugin may provide it", unless=owners or not _may_be_a_plugins(survey, lacking[0])
             )

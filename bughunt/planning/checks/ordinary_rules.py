@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from bughunt.api.declarations import Rule
 from bughunt.core.pattern import Pattern
-from bughunt.core.vocabulary import Seam, Severity
+from bughunt.core.vocabulary import Severity
 from bughunt.engine.examine import examine
 from bughunt.engine.results import Reported
 from bughunt.planning.checks.deploy_order import needed_too_early
@@ -48,7 +48,15 @@ _EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\
 """A handler that says why it does nothing, by a comment or by naming the error that it expects."""
 _MISLED_BY_A_SKETCH = ("malformed-sql", "missing-member")
 _ADDS_TO_A_FILE = Pattern(r"\b(?:append|add|extend|insert)")
-_HANG_OR_LEAK = ("child-survives-timeout", "undrained-pipe")
+# The block alone shows that they fail, with no load, race or outage, and whatever the author meant.
+_SHOWN_BY_THE_BLOCK = frozenset(
+    {"sql-injection", "shell-injection", "child-survives-timeout", "undrained-pipe", "call-arguments-mismatch"}
+    | {"unknown-column", "unknown-table", "unknown-field", "unknown-lookup", "insert-omits-required-column"}
+    | {"parameter-mismatch", "ambiguous-column", "null-comparison", "unfilled-sql-template", "invalid-query-call"}
+    | {"language-operator-in-filter", "required-column-without-default", "concurrently-in-transaction"}
+    | {"promise-as-value", "check-not-awaited", "unawaited-iteration", "wrong-async-form", "blocking-call-refused"}
+    | {"error-not-raised", "mutable-default", "result-cannot-be-unpacked", "value-json-cannot-carry"}
+)
 _BREAK_A_TEST = ("call-arguments-mismatch", "undefined-name")
 _UNKNOWN_NAMES = ("unknown-column", "unknown-table", "unknown-field", "unknown-lookup")
 _AXES = {
@@ -167,16 +175,14 @@ def _is_proven(survey: Survey, code: Code, finding: Reported) -> bool:
         return False
     if finding.severity is Severity.LOW:
         return code.phase.ships_alone and not code.snippet.offset
-    is_sure = finding.severity >= Severity.HIGH or finding.seam is Seam.SQL or finding.rule in _HANG_OR_LEAK
-    is_sure &= _axis_of(finding) is Axis.CODE or finding.rule in _HANG_OR_LEAK
-    return code.phase.ships_alone or (is_sure and finding.rule not in _NEED_WHOLE_CODE and not code.snippet.offset)
+    return code.phase.ships_alone or (finding.rule in _SHOWN_BY_THE_BLOCK and not code.snippet.offset)
 
 
 def _habit_of(code: Code, finding: Reported) -> str:
     """The requests of one file that have no timeout are one fault. Its unknown columns are one each."""
     if finding.rule == "undefined-name":
         return code.module.path
-    return finding.message if _axis_of(finding) is Axis.CODE else ""
+    return finding.message if finding.rule in _SHOWN_BY_THE_BLOCK else ""
 
 
 def _axis_of(finding: Reported) -> Axis:

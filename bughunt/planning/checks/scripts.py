@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from bughunt.core.naming import did_you_mean, words
 from bughunt.core.pattern import Pattern
@@ -19,8 +20,11 @@ from bughunt.resolve.manifests import json_file, json_object
 MISSING_SCRIPT = Check("missing-script", Axis.CLAIMS, Severity.MEDIUM)
 _NO_PROGRAM = r"(?=(?:test|lint|build|typecheck|type-check|[\w-]+:[\w:-]+)(?:$|\s))"
 """pnpm, Yarn and Bun run a program if there is no such script. These names are only ever scripts."""
+_SCOPE = r"(?:--(?:filter|prefix|dir|workspace)[ =]|-[FC] )(?P<scope>\S+) "
+_ENTERS = Pattern(r"cd (\S+) && (?!.*\bcd )")
 _COMMAND = Pattern(
-    rf"(?:^|&& )(?P<command>(?:p?npm run |npm (?=test\b)|(?:pnpm|yarn(?: run)?|bun run) {_NO_PROGRAM}|(?P<make>make ))"
+    rf"(?:^|&& )(?P<command>(?:p?npm {_SCOPE}(?:run |(?=test\b)|{_NO_PROGRAM})|p?npm run |npm (?=test\b)"
+    rf"|(?:pnpm|yarn(?: run)?|bun run) {_NO_PROGRAM}|(?P<make>make ))"
     r"(?P<name>[a-z](?:[\w:-]*\w)?))(?=$|\s)",
     re.NOFLAG,
 )
@@ -28,6 +32,7 @@ _ROUTINE = Pattern(
     r"(?:test|lint|build|type-?check|check|format|e2e|dev|start|run)(?::(?:unit|e2e|integration|fix|check))?"
 )
 _RUNS = Pattern(r"(?:step \d+\W+)?run\b")
+_REACHES_OTHERS = Pattern(r" (?:-[wr]|--workspaces|--recursive|--if-present)\b|\byarn\b")
 _SHELLS = ("bash", "sh", "shell", "zsh", "console")
 _SCRIPTS = Pattern(r"\bscripts?\b(?!/)|\u2500 package\.json")
 _CHANGES_FOLDER = Pattern(r"\bcd +[\"']?([\w.][\w./-]*)", re.NOFLAG)
@@ -40,27 +45,42 @@ _OPEN_ENDED = Pattern(r"^(?:-?include |[^\s#:=]*[%$][^\s:=]*:(?!=))", re.MULTILI
 
 
 def missing_scripts(survey: Survey) -> Iterator[Concern]:
-    known: dict[str, set[str]] = {}
+    seen: set[str] = set()
+    declared = cache(lambda paths: _declared(survey, paths))
     for phase, piece, command in _commands(survey):
         name, manifest = command["name"], "Makefile" if command["make"] else "package.json"
-        if _leaves_repository(survey, piece.text.partition(command["command"])[0]):
+        if name in seen or _leaves_repository(survey, piece.text.partition(command["command"])[0]):
             continue
-        if manifest not in known:
-            known[manifest] = _declared(survey, manifest)
-        if known[manifest] and name not in known[manifest] and not _may_add(survey, manifest, name):
-            around = f"{piece.lead} {piece.text if isinstance(piece, Block) else piece.paragraph}"
-            is_routine = _ROUTINE.fullmatch(name) or misspelling_of(name, known[manifest])
-            is_to_be_run = _RUNS.match(_lead_of(piece)) and not _is_subject(survey, name)
-            concern = MISSING_SCRIPT.at(
-                survey.quote(piece, command["command"]),
-                phase.number,
-                f"`{command['command']}` does not exist",
-                f"No {manifest} in the repository defines `{name}` and no phase adds it, so the command fails.",
-                f"Correct the command, or define `{name}` first.{did_you_mean(name, sorted(known[manifest]))}",
-                command["command"],
-            ).doubted("it may be run in another folder or worktree", unless=not _OTHER_TREE.search(around))
-            yield concern.doubted("the plan may be designing the command", unless=is_routine or is_to_be_run)
-            known[manifest].add(name)
+        own = _own_manifest(survey, command, manifest)
+        known = declared((own,) if own else tuple(survey.repo.named(manifest)))
+        if not known or name in known or _may_add(survey, manifest, name) or (command["scope"] and not own):
+            continue
+        seen.add(name)
+        lack = f"`{own}` does not define" if own else f"No {manifest} in the repository defines"
+        concern = MISSING_SCRIPT.at(
+            survey.quote(piece, command["command"]),
+            phase.number,
+            f"`{command['command']}` does not exist",
+            f"{lack} `{name}` and no phase adds it, so the command fails.",
+            f"Correct the command, or define `{name}` first.{did_you_mean(name, sorted(known))}",
+            command["command"],
+        ).of_fault(phase.number, own or manifest)
+        around = f"{piece.lead} {piece.text if isinstance(piece, Block) else piece.paragraph}"
+        concern = concern.doubted("it may be run in another folder or worktree", unless=not _OTHER_TREE.search(around))
+        is_routine = _ROUTINE.fullmatch(name) or misspelling_of(name, known)
+        is_to_be_run = _RUNS.match(_lead_of(piece)) and not _is_subject(survey, name)
+        yield concern.doubted("the plan may be designing the command", unless=is_routine or is_to_be_run)
+
+
+def _own_manifest(survey: Survey, command: re.Match[str], manifest: str) -> str:
+    """That of the package which the command names, or which its line enters."""
+    entered = _ENTERS.match(command.string[: command.start("command")])
+    place = (command["scope"] or (entered[1] if entered else "")).strip("\"'").removeprefix("./").rstrip("/")
+    if not place or _REACHES_OTHERS.search(command.string):
+        return ""
+    paths = survey.repo.named(manifest)
+    named = [path for path in paths if command["scope"] and json_file(survey.repo, path).get("name") == place]
+    return next(iter(named or [path for path in paths if path == f"{place}/{manifest}"]), "")
 
 
 def _lead_of(piece: Piece) -> str:
@@ -112,10 +132,10 @@ def _commands(survey: Survey) -> Iterator[tuple[Phase, Piece, re.Match[str]]]:
         yield from ((phase, piece, each) for piece, line in lines for each in _COMMAND.regex.finditer(line[:300]))
 
 
-def _declared(survey: Survey, manifest: str) -> set[str]:
+def _declared(survey: Survey, paths: tuple[str, ...]) -> set[str]:
     """Empty if they cannot all be known."""
     repo = survey.repo
-    if manifest == "package.json":
-        return {name for path in repo.named(manifest) for name in json_object(json_file(repo, path), "scripts")}
-    text = "\n".join(map(repo.text, repo.named(manifest)))
+    if any(path.endswith(".json") for path in paths):
+        return {name for path in paths for name in json_object(json_file(repo, path), "scripts")}
+    text = "\n".join(map(repo.text, paths))
     return set() if _OPEN_ENDED.search(text) else set(" ".join(_TARGETS.regex.findall(text)).split())

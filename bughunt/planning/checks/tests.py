@@ -175,7 +175,9 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
             }
             if sum(lacking.values()) >= 2 or (len(rest.split()) <= 2 and not details and not _is_summary(sentence)):
                 is_bare = (
-                    phase.ships_alone and _BARE_PROMISE.match(sentence.paragraph) and not _COMMAND.search(phase.text)
+                    (phase.ships_alone or survey.is_brief)
+                    and _BARE_PROMISE.match(sentence.paragraph)
+                    and not _COMMAND.search(phase.text)
                 )
                 yield VAGUE_TEST.at(
                     survey.quote(sentence),
