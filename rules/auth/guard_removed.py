@@ -13,7 +13,6 @@ from bughunt.api import (
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
     Guard,
-    Level,
     Route,
     all_routes,
     defaults_in,
@@ -48,14 +47,11 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     Why it breaks: callers whom the guard turned away now reach the handler, and no test of the happy path notices.
 
     Fires on: a route, or a mounted router, whose strongest check among its middleware, decorators, class and helpers is
-    weaker than before the change. Routes that lose the same guard share one finding. A guard that now asks for a common
-    role in place of a privileged one is medium on a write, and low on a read. A switch to a public marker, such as
-    `AllowAny`, on a route or in the settings, is medium. Three or more guards that go from one file are one low
-    finding. It is low too when the change also names the guard anew in a file with no routes. In a grown project, it is
-    also low for a read, a lesser role or an opened default; for a test that was written out in the handler, for a route
-    that is now marked public or still checks a permission, and when the change adds or edits guard code elsewhere, or
-    names the handler or its permission in another file, or gives the handler or its class a new use of the caller's
-    identity. That last is low in any project for a generic view, whose hooks do its work.
+    weaker than before the change. Routes that lose the same guard share one finding. A lesser role on a write, or a
+    switch to a public marker such as `AllowAny`, is medium. It is low for a lesser role on a read, for three or more
+    guards that go from one file, and when a file with no routes names the guard anew. In a grown project, it is more
+    than low only for a write that loses its middleware, decorator or checking call and is left with no guard and no
+    public marker, in a change that adds no guard code and no new use of the caller.
 
     Quiet on: a route that gains anything which could check in its place: a wrapper, a test of the caller, a call that
     is given the caller; a 403 that was not about the caller; a route that does no work any more, or whose comment
@@ -93,14 +89,6 @@ def _off_routes(repo: Repo, module: ir.Module) -> Iterator[Finding]:
     is_sweep = len(losers) >= _SWEEP
     groups = [[each for group in losers.values() for each in group]] if is_sweep else losers.values()
     for (route, guard), *others in groups:
-        is_chosen = is_sweep or may_have_moved(repo, guard)
-        is_chosen = is_chosen or is_guarding_reworked(repo, route.handler, guard.node)
-        is_declared = is_open_by_design(repo, route)
-        is_still_checked = strongest(own_guards(repo, route)) >= Level.PERMISSION
-        uses_caller = gains_use_of_caller(repo, route)
-        is_chosen = is_chosen or (uses_caller and not route.is_seen)
-        if guard.is_inline or is_declared or is_still_checked or uses_caller or only_reads(repo, route):
-            is_chosen = is_chosen or not is_in_full_sight(repo, route.node)
         yield Finding(
             route.node,
             bug=f"{route.label}{f' and {len(others)} more' if others else ''} lost the guard {guard.label}",
@@ -108,8 +96,22 @@ def _off_routes(repo: Repo, module: ir.Module) -> Iterator[Finding]:
             remedy=f"restore {guard.label}, or say above the route that it is intentionally public",
             subject=f"{route.label} {guard.name}",
             related=[(each.node, "also unguarded now") for each, _ in others[:3]],
-            severity=Severity.LOW if is_chosen else Severity.MEDIUM if is_declared else None,
+            severity=Severity.LOW if is_sweep else _severity_of_loss(repo, route, guard),
         )
+
+
+def _severity_of_loss(repo: Repo, route: Route, guard: Guard) -> Severity:
+    """Most guards are removed on purpose, so any sign of a design lowers it."""
+    if may_have_moved(repo, guard) or is_guarding_reworked(repo, route.handler, guard.node):
+        return Severity.LOW
+    is_declared, uses_caller = is_open_by_design(repo, route), gains_use_of_caller(repo, route)
+    if uses_caller and not route.is_seen:
+        return Severity.LOW  # A generic view's hooks do its work.
+    is_still_guarded = bool(strongest(own_guards(repo, route)))
+    may_be_meant = guard.is_inline or is_declared or is_still_guarded or uses_caller or only_reads(repo, route)
+    if may_be_meant and not is_in_full_sight(repo, route.node):
+        return Severity.LOW
+    return Severity.MEDIUM if is_declared else Severity.HIGH
 
 
 def _weakened(repo: Repo, route: Route, old: Guard, new: Guard) -> Finding:

@@ -21,19 +21,19 @@ def unscoped_object_lookup(route: Route, repo: Repo) -> Iterator[Finding]:
     Why it breaks: being logged in says who the caller is, not whose object the id names. Anyone can send
     another user's or tenant's id.
 
-    Fires on: an id from the request that reaches a call with no owner, tenant or access check, where most other
-    routes that take the same id, in the file or near it, scope or check it; or a bare lookup in a table that
-    every other query nearby narrows to an owner. It is low when a fifth of those routes do without; when the id
-    is only stored; when the handler compares what it fetched, catches a refusal, or passes on a per-request client
-    such as `ctx.db`; and for a read of a kind of object that no other route takes. In a grown project, it is also low
-    unless the route is a write, four or more others check the id outright, and here it is seen
-    to reach a query, behind a login; or unless the route never involves its caller, the id alone picks a row of a table
-    with an owner's or tenant's column, directly or through services, and four in five of the routes that use that table
-    keep to the caller's rows (for a read: all of them, and three or more).
+    Fires on: an id from the request that reaches a call with no owner, tenant or access check, where most other routes
+    that take the same id, in the file or near it, scope or check it; or a bare lookup in a table that every other query
+    nearby narrows to an owner. It is low when a fifth of those routes do without; when the id is only stored; when the
+    handler compares what it fetched, catches a refusal, or passes on a per-request client such as `ctx.db`; and for a
+    read of a kind of object that no other route takes. In a grown project, it is also low unless the route is a write,
+    four or more others check the id outright, and here it is seen to reach a query, behind a login; or all of three or
+    more check it, and this one never reads its caller; or unless the route never involves its caller, the id alone
+    picks a row of a table with an owner's or tenant's column, directly or through services, and four in five of the
+    routes that use that table keep to the caller's rows (for a read: all of them, and three or more).
 
-    Quiet on: a lookup that an ownership comparison or an `authorize` call follows; an id that a scoped lookup took
-    too; admin routes; objects that no route scopes; open reads of what only owners may change; a route whose
-    permission class, of the project's own, reads the same path parameter.
+    Quiet on: a lookup that an ownership comparison or an `authorize` call follows; an id that a scoped lookup took too;
+    admin routes; a helper that reads the caller for itself; objects that no route scopes; open reads of what only
+    owners may change; a route whose permission class, of the project's own, reads the same path parameter.
     """
     found = untied_id(repo, route)
     is_plain = found is not None and is_plainly_untied(repo, route, found)

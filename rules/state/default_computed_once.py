@@ -51,6 +51,10 @@ def default_computed_once(default: FrozenDefault, repo: Repo) -> Iterator[Findin
 
 def _is_beside_deadline(param: ir.Param, call: ir.Call) -> bool:
     """`issued=now(), expires=now() + hour`: one mistake, of which the deadline is the part that hurts."""
-    params = param.function.params if param.function and param.default is call else []
-    calls = (inner for each in params if isinstance(each.default, ir.Op) for inner in each.default.find(ir.Call))
+    params = param.function.params if param.function and not _is_ahead(param) else []
+    calls = (inner for each in params if _is_ahead(each) for inner in each.find(ir.Call))
     return any(each.text == call.text for each in calls)
+
+
+def _is_ahead(param: ir.Param) -> bool:
+    return isinstance(param.default, ir.Op) and param.default.operator == "+"

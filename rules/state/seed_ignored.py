@@ -20,6 +20,8 @@ def seed_ignored(draw: ir.Call, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: seeding the global generator first; a draw that picks the seed when none was given.
     """
+    if draw.name == "shuffle" and len(draw.args) > 1:
+        return  # It is given its own source of numbers.
     functions = [each for each in draw.ancestors() if isinstance(each, ir.Function)]
     param = next((p for each in functions for p in each.params if words(p.name)[-1:] in (("seed",), ("rng",))), None)
     variable = variable_of(param.target) if param else None

@@ -32,6 +32,12 @@ def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
             if isinstance(listed, ir.List)
             else []
         )
+    if isinstance(node, ir.Op) and node.operator == "|":  # Any one of them admits a caller.
+        levels = [
+            max((guard.level for guard in wrapper_guards(repo, each)), default=Level.PERMISSION)
+            for each in node.operands
+        ]
+        return [Guard(node.text, node, min(levels))]
     if isinstance(node, ir.Field):
         if (level := declared_levels(repo, node.module.language).get(applied_name(node.value))) is None:
             level = Level.PERMISSION

@@ -20,7 +20,7 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted, quoted, root_of, string_of
+from bughunt.syntax.shapes import dotted, quoted, root_of, string_of, user_of
 
 _ID_WORDS = frozenset({"id", "ids", "pk", "uuid", "slug"})
 _INCIDENTAL = Pattern(
@@ -124,6 +124,12 @@ def stems_from(repo: Repo, node: Node, reach: Reach) -> bool:
             for use in reach.uses
         ):
             return True
+    holders = (user_of(use)[1] for use in reach.uses)
+    fields = {
+        dotted(each.target) for each in holders if isinstance(each, ir.Assign) and isinstance(each.target, ir.Member)
+    }
+    if fields and not fields.isdisjoint(map(dotted, node.find(ir.Member))):
+        return True
     parts = [node, *(each for op in node.find(ir.Op) for each in op.operands)]
     values = [value for part in parts for value in client_values_in(repo, part)]
     values += [value for call in node.find(ir.Call) for value in values_given(repo, call)]
