@@ -6,6 +6,7 @@ from bughunt.api import (
     Seam,
     Severity,
     dotted,
+    ir,
     rule,
 )
 from bughunt.api.routes import (
@@ -37,11 +38,13 @@ def checked_id_differs(route: Route, repo: Repo) -> Iterator[Finding]:
     reaches = reaches_of(repo, route)
     if len(reaches) < 2 or is_exempt(repo, route):
         return
+    reported: set[ir.Call] = set()
     for reach in reaches:
         behind = check_of_alternative(repo, route, reach)
         found = behind or check_of_companion(repo, route, reach)
-        if found and not untied_id(repo, route):
+        if found and found.use not in reported and not untied_id(repo, route):
             use, checked, guard = found
+            reported.add(use)
             used = reach.long_key if checked.endswith(reach.key) else reach.key
             yield Finding(
                 mention_of(repo, use, reach),

@@ -154,7 +154,7 @@ def mountings_in(repo: Repo, module: ir.Module) -> list[Mounting]:
     return [
         each
         for call, each in last.items()
-        if (string_of(call.args[0]) or "").strip("^").count("/") or call.name == "include_router"
+        if (string_of(call.argument(0, "rule")) or "").strip("^").count("/") or call.name == "include_router"
     ]
 
 

@@ -45,7 +45,7 @@ def opened_mounts(repo: Repo, module: ir.Module, before: Repo, old_module: ir.Mo
 
 
 def _key(mounting: Mounting) -> tuple[str | None, str, str | None]:
-    return string_of(mounting.call.args[0]), dotted(mounting.mounted), mounting.source
+    return string_of(mounting.call.argument(0, "rule")), dotted(mounting.mounted), mounting.source
 
 
 def _routes_under(repo: Repo, mounting: Mounting) -> list[Route]:
