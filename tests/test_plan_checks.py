@@ -254,6 +254,7 @@ RISKS = [
     ("needed-before-created", ["Use `threading.StopEvent`.", "Add `StopEvent`."]),
     ("last-write-wins", ["Constraints: ten drafts a user, last save wins."]),
     ("no-backout", ["Then deploy to production."]),
+    ("no-backout", [block("-- Orphaned by the new key.\nDELETE FROM orders WHERE note = 'x';", "sql")]),
     ("no-backout", ["Send a daily digest to all subscribers."]),
     ("double-write", ["Backfill the rows and dual-write the old fields."]),
     ("test-not-given", ["Add contract tests that validate documents."]),
@@ -348,6 +349,13 @@ def test_f_string_sql_from_the_programs_own_values_is_one_finding_for_a_file():
 )  # fmt: skip
 def test_a_terse_step_that_says_enough_is_left_alone(check, phase):
     assert check not in set.union(*checks_of(phase, general=""))
+
+
+def test_an_outline_of_a_grown_project_may_name_only_the_topic_of_a_test():
+    repo = repo_of(SHOP | {f"shop/part{n}.py": "x = 1" for n in range(40)})
+    for promise, is_found in (("Add a test for this.", True), ("Add tests for rounding.", False)):
+        review = reviewed(Plan({"plan.md": f"# Plan\n\n{BACKGROUND}\n\n## Phase 1: a\n\n{promise}\n"}), repo, [])
+        assert bool(review.concerns) == is_found
 
 
 def test_a_short_part_of_a_larger_plan_is_not_taken_at_its_word():

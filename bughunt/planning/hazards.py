@@ -50,6 +50,8 @@ _STORED = Pattern(
     r"\b(?:backfill|rows?|records?|data(?:base)?|bucket|backups|cut ?over|traffic|dns|rotate|permanently)\b"
     r"|irreversible|\b(?:delete|purge|wipe|drop|truncate|update)\b.*\bprod"
 )
+_LEFT_OVER = Pattern(r"\b(?:orphan\w*|dangling|no longer (?:read|used))\b")
+_DROPS = Pattern(r"\b(?:drop (?:table|column)|truncate)\b")
 _LOSES_DATA = ("drop_table", "drop_column", "delete")
 _RESHAPES = ("rename_table", "rename_column", "set_type", "update", "set_not_null")
 
@@ -61,7 +63,7 @@ class Hazard(NamedTuple):
     action: str
     severity: Severity
     is_shown: bool = True
-    """False when the prose may tell of a feature, or of a routine release, as well as of a step that changes data."""
+    """False when the prose may tell of a feature or a routine release, or the rows are said to be orphans."""
 
     @property
     def is_irreversible(self) -> bool:
@@ -76,6 +78,9 @@ def _is_undone(made: MigrationStep, step: MigrationStep) -> bool:
 def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
     made = {step.table for code in survey.product for step in code.steps if step.kind == "create_table"}
     for code in (each for each in survey.product if each.phase is phase):
+        is_sweep = bool(_LEFT_OVER.search(f"{code.snippet.block.lead} {code.module.text}")) and not _DROPS.search(
+            code.module.text
+        )
         for step in code.steps:
             # A block that drops what it has made holds a migration's own way down.
             if any(_is_undone(each, step) for each in code.steps):
@@ -84,7 +89,7 @@ def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
             if step.table in made and (step.kind not in _LOSES_DATA or "temporary" in step.traits):
                 continue
             if (step.kind in _LOSES_DATA and "view" not in step.traits) or is_truncate:
-                yield Hazard(survey.quote_code(code, step.node), step.action, Severity.CRITICAL)
+                yield Hazard(survey.quote_code(code, step.node), step.action, Severity.CRITICAL, not is_sweep)
             elif step.kind in (*_RESHAPES, "add_column"):
                 severity = Severity.HIGH if step.kind in _RESHAPES else Severity.MEDIUM
                 yield Hazard(survey.quote_code(code, step.node), step.action, severity)
@@ -94,7 +99,7 @@ def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
             if kind in ("delete", "update") and is_one_off and table not in made:
                 action = f"{'deleting from' if kind == 'delete' else 'updating'} `{table}`"
                 severity = Severity.CRITICAL if kind == "delete" else Severity.HIGH
-                yield Hazard(survey.quote_code(code, statement), action, severity)
+                yield Hazard(survey.quote_code(code, statement), action, severity, not is_sweep)
     for block in phase.blocks:
         if (command := _COMMAND.search(block.text)) and not is_illustration(block):
             yield Hazard(survey.quote(block, command[0]), f"running `{command[0]}`", Severity.CRITICAL)

@@ -57,6 +57,8 @@ _SHOWN_BY_THE_BLOCK = frozenset(
     | {"promise-as-value", "check-not-awaited", "unawaited-iteration", "wrong-async-form", "blocking-call-refused"}
     | {"error-not-raised", "mutable-default", "result-cannot-be-unpacked", "value-json-cannot-carry"}
 )
+_LOW_FOR_A_REASON = ("sql-injection", "shell-injection", "unawaited-iteration", "mutable-default")
+"""The others of those go low only for want of a caller."""
 _BREAK_A_TEST = ("call-arguments-mismatch", "undefined-name")
 _UNKNOWN_NAMES = ("unknown-column", "unknown-table", "unknown-field", "unknown-lookup")
 _AXES = {
@@ -173,7 +175,7 @@ def _is_proven(survey: Survey, code: Code, finding: Reported) -> bool:
         return True
     if finding.rule == "no-timeout" and not code.module.is_python and survey.is_habit("fetch"):
         return False
-    if finding.severity is Severity.LOW:
+    if finding.severity is Severity.LOW and (code.snippet.offset or finding.rule in _LOW_FOR_A_REASON):
         return code.phase.ships_alone and not code.snippet.offset
     return code.phase.ships_alone or (finding.rule in _SHOWN_BY_THE_BLOCK and not code.snippet.offset)
 

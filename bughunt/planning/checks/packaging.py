@@ -146,4 +146,4 @@ def _exporter(survey: Survey, code: Code, path: str) -> str:
     siblings = [each for each in repo.paths(code.module.language) if posixpath.dirname(each) == folder and each != home]
     is_listed = len(sources.intersection(siblings)) * 4 >= len(siblings) * 3 and code.module.is_python
     is_listed = is_listed or any(_PUBLIC.search(each.text) for each in code.phase.sentences)
-    return home if siblings and is_listed else ""
+    return home if sources and siblings and is_listed else ""

@@ -54,7 +54,8 @@ _INSTRUCTION = Pattern(r"(add|implement|create|modify|update|change|edit|refacto
 _TESTS_LABEL = Pattern(r"(?:\w+ )?(?:tests?|testing|verification)(?: \w+)?(?::|$)")
 _BARE_PROMISE = Pattern(
     r"(?:(?:\w+: )?(?:(?:we )?(?:should|will|must|need to|also) )?(?:add|write) (?:an? |some )?"
-    r"(?:unit |integration |regression )?tests?(?: (?:for|to cover|covering)(?: \w+){1,6}| later| here)?"
+    r"(?:unit |integration |regression )?tests?"
+    r"(?: for (?:this|it)|(?P<topic> (?:for|to cover|covering)(?: \w+){1,6})| later| here)?"
     r"|(?:\w+: )?tests (?:will|to) be added(?: later)?)(?:\.|$)"
 )
 _PUT_OFF = Pattern(r"test(?:s|ing): (?:tbd|todo|later)\W*")
@@ -77,7 +78,7 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
     # A long plan often checks everything at its end, under any title.
     ending = f"{plan.general.prose}\n{plan.phases[-1].text if plan.phases else ''}"
     is_checked_at_end = not survey.is_brief and (_OTHER_PROOF.search(ending) or _COMMAND.search(ending))
-    is_expected = _tests_each_phase(survey)
+    is_expected = _tests_each_phase(survey, share=3 / 4 if has_section else 1 / 2)
     if (is_covered or is_checked_at_end) and not is_expected:
         return
     untested, are_steps = [], all(_STEP_LABEL.search(phase.title) for phase in plan.phases)
@@ -103,11 +104,11 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
         ).doubted("the plan may check its work in other words", unless=is_expected or _NO_TESTS.search(phase.prose))
 
 
-def _tests_each_phase(survey: Survey) -> bool:
+def _tests_each_phase(survey: Survey, share: float = 1 / 2) -> bool:
     """Whether most phases that ship have a section of tests, so that one without it stands out."""
     phases = [each for each in survey.plan.phases if each.ships_alone]
     tested = [phase for phase in phases if any(_TESTS_LABEL.match(each.text) for each in phase.sentences)]
-    return len(tested) >= 2 and len(tested) * 2 > len(phases)
+    return len(tested) >= 2 and len(tested) > (len(phases) - 1) * share
 
 
 def has_any_check(survey: Survey, phase: Phase) -> bool:
@@ -174,11 +175,7 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
                 "what passing looks like": not (details or _OUTCOME.search(phase.text)),
             }
             if sum(lacking.values()) >= 2 or (len(rest.split()) <= 2 and not details and not _is_summary(sentence)):
-                is_bare = (
-                    (phase.ships_alone or survey.is_brief)
-                    and _BARE_PROMISE.match(sentence.paragraph)
-                    and not _COMMAND.search(phase.text)
-                )
+                is_bare = _is_bare_promise(survey, phase, sentence)
                 yield VAGUE_TEST.at(
                     survey.quote(sentence),
                     phase.number,
@@ -187,6 +184,15 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
                     "Write out the test, the command that runs it, and the result that counts as passing.",
                 ).doubted("the plan may say enough of its tests in other words", unless=is_bare)
                 break
+
+
+def _is_bare_promise(survey: Survey, phase: Phase, sentence: Sentence) -> bool:
+    """One that names its topic is how a long outline speaks, unless the plan's other phases give their tests."""
+    promise = _BARE_PROMISE.match(sentence.paragraph)
+    if promise is None or _COMMAND.search(phase.text):
+        return False
+    is_outline = promise["topic"] and not (survey.is_small_project or _tests_each_phase(survey))
+    return survey.is_brief or (phase.ships_alone and not is_outline)
 
 
 def _has_criteria_for_tests(phase: Phase) -> bool:
