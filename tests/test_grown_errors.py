@@ -41,6 +41,15 @@ def rates():
         except requests.ConnectionError:
             %s
 """
+CONSOLE = """
+import os
+from flask import request
+from . import part0
+
+@app.post("/run")
+def run():
+    os.system("cd work && " + request.form["%s"])
+"""
 GIVES_UP = """
 import subprocess
 from . import part0
@@ -60,6 +69,8 @@ CASES = [
     ("no-timeout", "shop/views.py", VIEW % '"http://localhost:9200/_search"', False),
     ("no-timeout", "shop/cmd/views.py", OUTSIDE, False),
     ("no-timeout", "shop/views.backup.py", OUTSIDE, False),
+    ("shell-injection", "shop/views.py", CONSOLE % "branch", True),
+    ("shell-injection", "shop/views.py", CONSOLE % "command", False),
     ("unbounded-retry", "shop/views.py", RETRY % "pass", True),
     ("unbounded-retry", "shop/views.py", RETRY % "time.sleep(1)", False),
     ("child-survives-timeout", "shop/views.py", GIVES_UP % '@app.get("/map")', True),

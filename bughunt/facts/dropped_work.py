@@ -46,7 +46,8 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
     if is_lost and (is_in_full_sight(repo, call) or not _may_be_set_free(repo, dropped)):
         return True
     if is_in_full_sight(repo, call):
-        return dropped.is_all_a_try_guards or not dropped.looks_deliberate(repo)
+        is_left_to_crash = dropped.is_at_start_up and call.name == "then"
+        return dropped.is_all_a_try_guards or not (is_left_to_crash or dropped.looks_deliberate(repo))
     if call.function is None or is_one_off(call.module.path):
         return _is_first_lost_step(repo, dropped)
     if dropped.could_wait and not dropped.is_excused and dropped.is_a_refusal(repo):
@@ -63,7 +64,8 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return False
     if not dropped.could_wait:
         return dropped.is_in_callback(repo) and not survives_rejections(repo, call.module)
-    return dropped.is_guard or dropped.is_needed_later(repo) or dropped.is_a_write(repo) or _stores(call)
+    is_stored = dropped.is_a_write(repo) or (_stores(call) and not dropped.is_at_start_up)
+    return dropped.is_guard or is_stored or dropped.is_needed_later(repo)
 
 
 def _is_a_message(call: ir.Call) -> bool:

@@ -34,7 +34,8 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     that awaits nothing, it leaves a promise pending, or it ends the process from a timer. The rest is low, as is what a
     name or a comment marks as background work, a script's work that never starts, a migration's `down`, a read that
     nothing uses, a rollback in a handler that raises again, and a Python call that is taken for async only because it
-    is awaited elsewhere. So is a refresh that `setInterval` repeats, and a counter of events.
+    is awaited elsewhere. So is a refresh that `setInterval` repeats, a counter of events, and a chain with no `catch`
+    at start-up.
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
     top-level call; background work in a project that handles `unhandledRejection`; front-end code, unless a `try` is

@@ -11,7 +11,7 @@ from bughunt.api.failures import (
     only_warns_of_rejections,
     survives_rejections,
 )
-from bughunt.api.queries import is_in_full_sight
+from bughunt.api.queries import is_in_full_sight, is_one_off
 
 _ANSWERS = frozenset({"res", "response", "reply", "next", "resolve", "callback", "cb", "done", "ack", "socket", "ws"})
 
@@ -24,9 +24,9 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
     is an unhandled rejection, which ends the process.
 
     Fires on: an async listener, timer or completion callback that throws, or awaits something that can fail, outside
-    any `try`. It is low during a shutdown, and for the message that gives a child process its job. In a grown project
-    it is also low unless a database, network or disk failure leaves a caller hanging, as in a promise's executor or a
-    completion callback that owes an answer, or ends the process, from a timer or a listener.
+    any `try`. It is low in a migration, during a shutdown, and for the message that gives a child process its job. In a
+    grown project it is also low unless a database, network or disk failure leaves a caller hanging, as in a promise's
+    executor or a completion callback that owes an answer, or ends the process, from a timer or a listener.
 
     Quiet on: a callback that catches its own errors; libraries that catch for it; front-end code; Python, where the
     event loop logs the error; background work in a project that handles `unhandledRejection`.
@@ -51,7 +51,7 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
         remedy=f"wrap the body of {name} in `try` and `catch`",
         subject=f"{call.name} {registration.when}",
         related=[(step, "can fail here")],
-        severity=None if is_sure and not _is_at_an_end(call) else Severity.LOW,
+        severity=None if is_sure and not (_is_at_an_end(call) or is_one_off(call.module.path)) else Severity.LOW,
     )
 
 

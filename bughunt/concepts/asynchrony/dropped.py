@@ -31,11 +31,12 @@ from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, can_follow
 from bughunt.syntax.reach import reach_after
-from bughunt.syntax.shapes import dotted, next_call, root_of, string_of
+from bughunt.syntax.shapes import dotted, next_call, root_of, string_of, symbol_of
 
 _GUARDS = (("assert",), ("enforce",), ("validate",), ("verify",))
 _CHECKS = frozenset({"check", "ensure", "require", "required"})
 _COUNTS = frozenset({"count", "counter", "incr", "increment", "gauge", "stat"})
+_STARTS_UP = frozenset({"init", "initialize", "setup", "bootstrap", "startup"})
 _STARTS = (("start",), ("run",), ("launch",), ("scan",), ("schedule",))
 _WAITS = (("wait", "for"), ("wait", "until"))
 _LEFT_TO_RUN = Pattern(
@@ -74,6 +75,12 @@ class Dropped(NamedTuple):
             return False
         settlers = [param.name for param in executor.params[:1]]
         return self.call.name == "then" and any([name.id] == settlers for name in self.call.find(ir.Name, deep=True))
+
+    @property
+    def is_at_start_up(self) -> bool:
+        """By the name of the outermost function or, if it has none, of the file. A failure there stops the start."""
+        place = symbol_of(self.call).partition(".")[0] or self.call.module.path.rpartition("/")[2]
+        return not _STARTS_UP.isdisjoint(words(place)[:1])
 
     @property
     def only_counts(self) -> bool:
