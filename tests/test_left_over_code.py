@@ -196,3 +196,21 @@ def test_a_plug_in_that_its_package_does_not_list_is_low():
 def test_an_inner_function_is_live_if_the_outer_one_uses_it(result, severity):
     source = f"{IMPORTS}def main():\n  def find(cur):\n    {BODY}  return {result}\n"
     assert severities(None, GROWN | {"shop/store.py": source}) == [severity]
+
+
+@pytest.mark.parametrize(
+    ("use", "severity"),
+    [
+        ("Store()", "low"),
+        ("Store.find(None)", "critical"),
+        ("Store().find(None)", "critical"),
+        ("load(Store)", "critical"),
+    ],
+)
+def test_a_static_method_is_reached_through_its_class(use, severity):
+    files = {
+        "shop/store.py": f"{IMPORTS}class Store:\n  @staticmethod\n  def find(cur):\n    {BODY}",
+        "shop/app.py": f"from .store import Store\n{use}",
+        "shop/server.py": "page.find('title')",
+    }
+    assert severities(None, GROWN | files) == [severity]

@@ -41,7 +41,9 @@ def is_marked(repo: Repo, part: Part) -> bool:
     members = node.body.statements if isinstance(node, ir.Class) and not node.is_python else []
     if any(_is_registered(repo, each) for each in (node, *members)):
         return True
-    is_hook = len(words(part.name)) < 2 or convention(repo, "called_by_name").fullmatch(part.name)
+    is_hook = (len(words(part.name)) < 2 and not part.sole_owner) or convention(repo, "called_by_name").fullmatch(
+        part.name
+    )
     return bool(is_hook) and not isinstance(node, ir.Class)
 
 

@@ -10,6 +10,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
 
+_STATIC = ("staticmethod", "classmethod")
 _EXPORTS = ("module.exports", "exports")
 
 
@@ -19,6 +20,15 @@ class Part(NamedTuple):
     node: Node
     name: str = ""
     holder: Part | None = None
+
+    @property
+    def sole_owner(self) -> ir.Class | None:
+        """The class of a static method, if it has no base that could call it."""
+        method = self.node
+        if not isinstance(method, ir.Function) or method.owner is None or method.owner.bases:
+            return None
+        is_static = "static" in method.modifiers or any(dotted(each) in _STATIC for each in method.decorators)
+        return method.owner if is_static else None
 
 
 def part_at(module: ir.Module, offset: int) -> Part:

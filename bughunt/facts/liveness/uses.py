@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from bughunt.facts.callers import mentions_in
+from bughunt.facts.contracts.classes import subclasses_of
 from bughunt.facts.liveness.loading import importers_of
 from bughunt.facts.liveness.parts import Part, part_at, spanning
 from bughunt.facts.liveness.wiring import is_wired
@@ -24,13 +25,27 @@ def users_of(repo: Repo, part: Part) -> Iterator[Part | None]:
     """Those in its own file first. None stands for a user that cannot be followed."""
     home = part.node.module
     yield from _users_in(repo, home, part)
-    paths = [path for path in repo.mentioning(part.name, home.language) if path != home.path]
+    paths, word = [path for path in repo.mentioning(part.name, home.language) if path != home.path], part.name
+    if (owner := part.sole_owner) and (knowing := _files_that_know(repo, owner)) is not None:
+        paths, word = [path for path in paths if path in knowing], owner.name
     for module in [None] if len(paths) > _MOST_FILES else map(repo.module, paths):
         yield from _users_in(repo, module, part) if module and not module.problem else [None]
-    is_method = part.holder is not None and isinstance(part.holder.node, ir.Class)
-    is_in_a_page = is_method and home.is_python and repo.mentioning(part.name, Language.JAVASCRIPT)
-    if is_in_a_page or is_wired(repo, part.name) or (not is_method and _is_handed_on_whole(repo, home)):
+    if part.holder and isinstance(part.holder.node, ir.Class):
+        is_offered = home.is_python and bool(repo.mentioning(word, Language.JAVASCRIPT))  # To a template.
+    else:
+        is_offered = _is_handed_on(repo, home, list(importers_of(repo, home.path)))
+    if is_offered or is_wired(repo, word):
         yield None
+
+
+def _files_that_know(repo: Repo, definition: ir.Class) -> list[str] | None:
+    """The other files that can call the class's static methods; None if it is extended, or handed to unknown code."""
+    home = definition.module
+    uses = (use for use in mentions_in(home, definition.name) if _is_passed(use))
+    if not definition.name or any(not use.statement.text.startswith(("export", "module.exports")) for use in uses):
+        return None
+    paths = sorted({*repo.mentioning(definition.name, home.language), *importers_of(repo, home.path)} - {home.path})
+    return None if _is_handed_on(repo, definition, paths) or subclasses_of(repo, definition) != [] else paths
 
 
 def _users_in(repo: Repo, module: ir.Module, part: Part) -> Iterator[Part]:
@@ -66,7 +81,7 @@ def _is_a_namesake(repo: Repo, user: Part, offset: int, part: Part) -> bool:
     if not isinstance(meant, ir.Function) or meant.name != part.name or meant.module is part.node.module:
         return False
     owner, caller = (each.holder.node if each.holder else None for each in (part, user))
-    if not isinstance(owner, ir.Class) or meant.owner is None:
+    if not isinstance(owner, ir.Class) or meant.owner is None or (part.sole_owner and Part(meant).sole_owner):
         return True
     is_on_itself = isinstance(mention, ir.Member) and dotted(mention.base) in ("self", "this", "cls")
     if not is_on_itself or not isinstance(caller, ir.Class) or (owner.is_python and not owner.bases):
@@ -81,11 +96,10 @@ def _is_a_plain_function(part: Part) -> bool:
     return is_plain and not part.name[0].isupper()
 
 
-def _is_handed_on_whole(repo: Repo, module: ir.Module) -> bool:
+def _is_handed_on(repo: Repo, whole: ir.Module | ir.Class, paths: list[str]) -> bool:
     """As a table of handlers or resolvers is, whose entries are then picked by names from outside."""
-    paths = list(importers_of(repo, module.path))
     return len(paths) > _MOST_FILES or any(
-        _is_passed(each) and resolve(repo, each) is module
+        _is_passed(each) and resolve(repo, each) is whole
         for importer in filter(None, map(repo.module, paths))
         for each in _whole_imports(importer)
     )
@@ -103,4 +117,5 @@ def _is_passed(value: Node) -> bool:
     user = value.parent
     if isinstance(user, ir.Assign):
         return isinstance(user.target, ir.Member)
-    return not isinstance(user, ir.Member | ir.Block | ir.Await)
+    is_called = isinstance(user, ir.Call) and user.callee is value
+    return not is_called and not isinstance(user, ir.Member | ir.Block | ir.Await)
