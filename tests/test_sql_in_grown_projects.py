@@ -78,3 +78,11 @@ def test_an_unknown_field_is_low_in_a_one_off_script(project, path, severity):
     project.commit(GROWN | {"schema.prisma": "model Seat {\n  id Int @id\n  holder String\n}\n"})
     project.write({path: source})
     assert [each["severity"] for each in project.report("diff", "--rule", "unknown-field")["findings"]] == [severity]
+
+
+@pytest.mark.parametrize(("old", "new", "is_loaded"), [("1 + 1", "1 + 2", False), ("id = 1", "id = 2", True)])
+def test_the_parser_is_loaded_only_for_a_change_near_sql(project, old, new, is_loaded):
+    source = f"def run(cur):\n    {sent('SELECT name FROM users WHERE id = 1')}\n\n\ndef other():\n    return 1 + 1\n"
+    project.commit(GROWN | {"schema.sql": SCHEMA, "shop/store.py": source})
+    project.write({"shop/store.py": source.replace(old, new)})
+    assert ("sqlglot" in project.run("diff", PYTHONPROFILEIMPORTTIME="1").stderr) is is_loaded
