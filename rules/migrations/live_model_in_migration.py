@@ -15,6 +15,7 @@ from bughunt.api.queries import comments_in, is_small
 
 _OWNS_UP = Pattern(
     r"frozen|historical|\b(real|actual|live|concrete) (model|orm|class)|deliberate|intentional|on purpose"
+    r"|(have|need) to (use the )?import"
 )
 
 

@@ -86,7 +86,7 @@ def live_model_uses(repo: Repo, module: ir.Module) -> Iterator[LiveUse]:
         model = dotted(member.base).replace(".unscoped()", "").rpartition(".")[2] if member.name in entries else ""
         if model and not _names_its_columns(member):
             source = _user_model_lookup(repo, member.base) or (model[0].isupper() and _model_import(repo, member.base))
-            yield from [LiveUse(member, model.removesuffix("()"), source)] if source else []
+            yield from [LiveUse(member, _own_name(model.removesuffix("()"), source), source)] if source else []
     for query in queries(repo, module):
         if query.sql is not None:
             yield from _row_schemas(repo, query)
@@ -121,6 +121,15 @@ def is_live_model_customary(repo: Repo, module: ir.Module) -> bool:
     migration = migration_at(repo, module.path)
     earlier = recent_migrations(repo, migration) if migration else []
     return sum(any(live_model_uses(repo, each.module)) for each in earlier if not is_sql(each.path)) >= _CUSTOM
+
+
+def _own_name(written: str, source: Node) -> str:
+    """A model is often imported under another name, beside its historical twin."""
+    return (
+        source.member
+        if isinstance(source, ir.Import) and source.local == written and source.member and source.is_python
+        else written
+    )
 
 
 def _names_its_columns(entry: Node) -> bool:
