@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from bughunt.concepts.queries.orm_pages import models_paged_whole, paged_levels, paged_queries
 from bughunt.concepts.queries.query import Query
-from bughunt.concepts.scripts import is_one_off
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.facts.listings import is_for_staff
@@ -87,7 +86,7 @@ def _is_noticed(repo: Repo, query: Query, pager: ir.Node) -> bool:
 def _pages_a_long_list(repo: Repo, query: Query, pager: ir.Node) -> bool:
     """By its own offset and limit, over rows that are more than one user's, in a table with no key to fall back on."""
     is_own = query.sql is None and query.node.contains(pager) and pager is not query.node and query.limit is not None
-    if not is_own or query.traits.get("pages_by_primary_key") or is_one_off(pager.module.path) or is_for_staff(pager):
+    if not is_own or query.traits.get("pages_by_primary_key") or is_for_staff(pager):
         return False
     is_personal = any(not _PEOPLE.isdisjoint(words(each.column)) for each in query.filters)
     return query.is_run and not is_personal and not query.has_unread_filters and table_of(repo, query) is not None
