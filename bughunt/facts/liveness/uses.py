@@ -19,6 +19,7 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
 
 _MOST_FILES = 15
+_MOST_MENTIONS = 50
 
 
 def users_of(repo: Repo, part: Part) -> Iterator[Part | None]:
@@ -50,7 +51,12 @@ def _files_that_know(repo: Repo, definition: ir.Class) -> list[str] | None:
 
 def _users_in(repo: Repo, module: ir.Module, part: Part) -> Iterator[Part]:
     word, source = part.name.encode(), module.source
-    for found in re.finditer(rb"%b(?<![\w$]%b)(?![\w$])" % (re.escape(word), re.escape(word)), source):
+    for count, found in enumerate(
+        re.finditer(rb"%b(?<![\w$]%b)(?![\w$])" % (re.escape(word), re.escape(word)), source)
+    ):
+        if count == _MOST_MENTIONS:
+            yield Part(module)
+            return
         offset = found.start()
         user = part_at(module, offset)
         is_definition = user.name == part.name and source.find(word, user.node.statement.start, offset) < 0
