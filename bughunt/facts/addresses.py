@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bughunt.concepts.outside.calls import start_of
 from bughunt.core.naming import words
-from bughunt.facts.callers import callers_of
+from bughunt.facts.callers import callers_of, references_to
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.constants import constant_of
 from bughunt.resolve.dataflow import source_of
@@ -50,6 +50,7 @@ def _of_binding(repo: Repo, binding: Binding, steps: int) -> str:
         return "unknown"  # An injected dependency.
     calls = callers_of(repo, function)
     if not calls:
-        return "data" if calls is not None and function.name != "__init__" else "unknown"
+        is_a_callback = not function.is_python and bool(references_to(repo, function))
+        return "unknown" if calls is None or is_a_callback or function.name == "__init__" else "data"
     given = (arguments_by_param(call, function).get(site) for call in calls[:_MOST_SOURCES])
     return max((chooser_of(repo, each, steps) for each in given), key=_CHOOSERS.index)
