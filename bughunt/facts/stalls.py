@@ -36,10 +36,11 @@ def _speaks_for_itself(repo: Repo, outside: OutsideCall, is_reached: bool) -> bo
         return False
     if not is_reached and may_be_covered(repo, call, _is_run_directly, if_unknown=False):
         return False
-    if (is_small(repo) and size_of(call.module) <= _NAMES_IN_AN_EXAMPLE) or serves_requests(repo, call):
+    if is_small(repo) and size_of(call.module) <= _NAMES_IN_AN_EXAMPLE:
         return True
-    is_endless = call.is_python or not seconds_allowed(repo, outside)
-    return is_endless and (outside.url is None or chooser_of(repo, outside.url) == "data")
+    if not call.is_python and seconds_allowed(repo, outside):
+        return False
+    return serves_requests(repo, call) or outside.url is None or chooser_of(repo, outside.url) == "data"
 
 
 def _is_run_directly(repo: Repo, use: ir.Node) -> bool:
