@@ -24,10 +24,13 @@ def empty_result_is_truthy(query: Query, repo: Repo) -> Iterator[Finding]:
     uses = holders_of(call)[1:]
     tests = [use for use in uses if _decides_an_exit(use)]
     if tests and all(use in tests or _is_first_row_read(use) for use in uses):
+        outcome = (
+            "acts as if one had" if len(tests) == len(uses) else "gets past this test, and throws on the first row"
+        )
         yield Finding(
             tests[0],
             bug=f"{quoted(tests[0])} is a list of rows, which is truthy even when it is empty",
-            trigger=f"no row of `{query.table or 'the query'}` matches: {place_of(call)} acts as if one had",
+            trigger=f"no row of `{query.table or 'the query'}` matches: {place_of(call)} {outcome}",
             remedy=f"test `{tests[0].text}.length`, or take the first row and test that",
             subject=query.table or "",
             related=[(call, "the query")],

@@ -13,7 +13,7 @@ def language_operator_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Fires on: such an operator between two conditions of SQLAlchemy, peewee, Drizzle or Django's `Q`; and
     `column is None`, `column in values`, `not column` or `Model == value` in the first two. It is low where an inner
-    join already does what `link is not None` was meant to.
+    join or a comparison already does what `link is not None` was meant to.
 
     Quiet on: `wanted && condition`, which makes a condition optional, and a test that chooses between two conditions.
     """
@@ -28,16 +28,19 @@ def language_operator_in_filter(query: Query, repo: Repo) -> Iterator[Finding]:
                 trigger=f"{rows} is filtered here: {fault[0]}",
                 remedy=fault[1],
                 subject=f"{query.table} {op.operator}",
-                severity=Severity.LOW if _is_implied_by_join(query, op) else None,
+                severity=Severity.LOW if _is_implied(query, op) else None,
             )
             return
 
 
-def _is_implied_by_join(query: Query, op: ir.Op) -> bool:
-    """An inner join along a link has already left out the rows in which it is NULL."""
+def _is_implied(query: Query, op: ir.Op) -> bool:
+    """A comparison of the column, or an inner join along it, already leaves out the rows in which it is NULL."""
     link = op.operands[0]
     if op.operator != "!=" or not is_null(op.operands[-1]) or not isinstance(link, ir.Member):
         return False
+    beside = (each for each in query.conditions if isinstance(each, ir.Op) and each.operator in ("<", "<=", ">", ">="))
+    if any(each.operands[0].text == link.text for each in beside):
+        return True
     joined = (dotted(call.argument(0)) for _, call in query.steps if call.name == "join" and not call.keywords)
     return any(words(each.rpartition(".")[2]) == words(link.name.removesuffix("_id")) for each in joined)
 

@@ -29,9 +29,9 @@ def unsaved_change(change: ir.Assign, repo: Repo) -> Iterator[Finding]:
         is_lost, table = row and (row.query is None or row.query.traits.get("saves_by_hand")), row and row.table
     else:
         return
-    if not (is_lost and isinstance(table, Table) and (column := table.column(field.name))):
+    if not (is_lost and isinstance(table, Table)):
         return
-    if column.name not in table.primary_key and is_plain_column(repo, table, column):
+    if _is_stored(repo, table, field) and (save or not _follows_a_like_change(repo, table, change, field)):
         yield Finding(
             field,
             bug=f"{quoted(field)} is set, but " + ("`update_fields` omits it" if save else "the row is never saved"),
@@ -40,3 +40,23 @@ def unsaved_change(change: ir.Assign, repo: Repo) -> Iterator[Finding]:
             subject=f"{table.model}.{field.name}",
             related=[(save, "saved here")] if save else [],
         )
+
+
+def _is_stored(repo: Repo, table: Table, field: ir.Member) -> bool:
+    column = table.column(field.name)
+    return column is not None and column.name not in table.primary_key and is_plain_column(repo, table, column)
+
+
+def _follows_a_like_change(repo: Repo, table: Table, change: ir.Assign, field: ir.Member) -> bool:
+    """A run of changes that one missing save loses is one fault."""
+    statements = change.parent.statements if isinstance(change.parent, ir.Block) else [change]
+    previous = statements[: statements.index(change)][-1:]
+    targets = (each.target for each in previous if isinstance(each, ir.Assign))
+    return any(
+        isinstance(each, ir.Member)
+        and isinstance(each.base, ir.Name)
+        and each.base.text == field.base.text
+        and is_left_alone(each.base, each.name)
+        and _is_stored(repo, table, each)
+        for each in targets
+    )

@@ -37,7 +37,7 @@ def sqlalchemy_table(repo: Repo, model: ir.Class) -> Table | None:
     table = Table(text_value(repo, declared_name) or snake_case(model.name), model)
     table.model, table.library = model.name, "sqlalchemy"
     known = vocabulary(repo, "sqlalchemy")
-    table.is_complete = set(bases).issubset(known["plain_bases"])
+    table.is_complete = set(bases).issubset(known["plain_bases"]) and not class_value(repo, model, "__table__")
     # A subclass of a mapped class has its columns spread over both tables, or shares the one with its siblings.
     table.is_open = any(
         isinstance(class_value(repo, each, "__tablename__"), ir.Literal) for each in own_classes(repo, model)[1:]

@@ -12,6 +12,7 @@ from bughunt.facts.schema.models import model_named, models_of_table, table_of_m
 from bughunt.facts.schema.packages import nearest, package_root
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 
@@ -61,8 +62,8 @@ def table_of(repo: Repo, query: Query) -> Table | None:
     """The query's main table, by its model or its SQL name."""
     if model := model_of_query(repo, query):
         return with_migrations(repo, model)
-    if is_other_language(repo, query):
-        return None
+    if is_other_language(repo, query) or (query.model and isinstance(resolve(repo, query.model), ir.Class)):
+        return None  # A model that cannot be read need not map the table of its name.
     is_sql_name = query.sql is not None or (query.library != "django" and not _is_nested(query))
     return table_named(repo, query.table, query.node.module.path) if query.table and is_sql_name else None
 
