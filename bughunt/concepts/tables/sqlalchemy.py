@@ -52,6 +52,9 @@ def sqlalchemy_table(repo: Repo, model: ir.Class) -> Table | None:
             _add_column(repo, table, name, member, call, annotation)
         elif annotation and annotation.name.endswith("Mapped") and isinstance(member, ir.Assign) and not member.value:
             _add_column(repo, table, name, member, ir.Call(member, []), annotation)
+        elif isinstance(member, ir.Assign) and isinstance(member.value, ir.Call):
+            # Another package's helper may map any number of columns.
+            table.is_complete &= not member.value.name.lower().endswith(("column", "columns"))
     if not table.columns:
         return None
     for relation in relations:

@@ -31,7 +31,7 @@ def may_have_column(repo: Repo, table: str, column: str, module: ir.Module) -> b
         return True
     adds = Pattern(
         rf"(?:alter\W*table|add_?column|\.table)\W+(?:\w+\W+){{0,3}}{re.escape(table)}\W"
-        rf"(?:(?!\btable\b\s|create|update|select)[\s\S]){{0,200}}?(?:\badd\b[\w\s]*|[\"']){re.escape(column)}\b"
+        rf"(?:(?!\btable\b\s|create|update|select)[\s\S]){{0,200}}?(?:\badd\b[\w\s]*|[\"'`\[]){re.escape(column)}\b"
     )
     return any(map(adds.search, texts_naming(repo, column, module.language).values()))
 
