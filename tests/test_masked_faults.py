@@ -50,3 +50,8 @@ def test_many_callers_that_one_change_breaks_are_one_finding(project, callers, f
 def test_a_module_that_the_build_makes_is_not_missing(project, build, findings):
     project.commit(GROWN | {"shop/views.py": "from .events import confirm\n", "Dockerfile": build})
     assert len(project.report("scan", "--rule", "missing-export")["findings"]) == findings
+
+
+def test_a_folder_that_is_named_after_its_library_does_not_hide_it(project):
+    project.commit(GROWN | {"alembic/__init__.py": "", "alembic/versions/add_notes.py": "from alembic import op\n"})
+    assert project.found("scan", "--rule", "missing-export") == []

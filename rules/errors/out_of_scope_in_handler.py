@@ -43,7 +43,9 @@ def _outside_block(attempt: ir.Try) -> Iterator[tuple[ir.Name, ir.Node]]:
     declarations = (each for each in attempt.body.statements if isinstance(each, ir.Assign) and each.declares)
     declared = {each.target.id: each for each in declarations if isinstance(each.target, ir.Name)}
     for part in filter(None, (*attempt.handlers, attempt.final)) if declared else ():
-        yield from ((n, declared[n.id]) for n in part.find(ir.Name) if n.id in declared and variable_of(n) is None)
+        made_global = {each.target.text for each in part.find(ir.Assign) if each.operator == "="}
+        uses = (each for each in part.find(ir.Name) if each.id in declared and each.id not in made_global)
+        yield from ((use, declared[use.id]) for use in uses if variable_of(use) is None)
 
 
 def _unbinds(site: ir.Node) -> bool:
