@@ -7,7 +7,7 @@ from bughunt.concepts.browser import runs_in_browser
 from bughunt.concepts.failures.contacts import contact_in
 from bughunt.concepts.failures.stakes import stake_of
 from bughunt.concepts.failures.throwing import is_contained
-from bughunt.concepts.scripts import is_one_off
+from bughunt.concepts.scripts import is_one_off, is_script
 from bughunt.facts.callers import callers_of
 from bughunt.resolve.mutation import GROWS
 from bughunt.resolve.repo import Repo
@@ -20,7 +20,7 @@ from bughunt.syntax.shapes import root_of
 def is_meant_to_wait(repo: Repo, batch: Batch) -> bool:
     """Whether the code shows its wish to wait: by an `await` around the work, or by `async` on the callback."""
     node, callback = batch.node, batch.callback
-    if runs_in_browser(repo, node.module):
+    if runs_in_browser(repo, node.module) or is_script(node.module):
         return False
     if node.is_python or batch.fate in ("awaited", "nested", "unlisted"):
         return True

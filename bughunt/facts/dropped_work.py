@@ -23,6 +23,8 @@ _RECORDS = frozenset(
     {"history", "statistics", "activity", "event", "events", "last", "usage", "status", "index", "job"}
     | {"online", "session", "count", "views"}
 )
+_FEWEST_FOR_A_CHOICE = 3
+"""A function that one file leaves unawaited this often is meant to be."""
 _TELLS = frozenset({"send", "mail", "email", "publish", "broadcast", "emit", "log", "audit", "webhook", "trigger"})
 
 
@@ -125,4 +127,8 @@ def _has_lost_its_await(repo: Repo, call: ir.Call) -> bool:
 
 def _may_be_set_free(repo: Repo, dropped: Dropped) -> bool:
     """People take `await` off a mail, a log or a long job on purpose, to answer sooner."""
-    return _is_a_message(dropped.call) or is_best_effort(dropped.call) or dropped.looks_deliberate(repo)
+    call = dropped.call
+    lost = (each for each in call.module.find(ir.Call, deep=True) if dotted(each.callee) == dotted(call.callee))
+    if sum(isinstance(each.parent, ir.Block) for each in lost) >= _FEWEST_FOR_A_CHOICE:
+        return True
+    return _is_a_message(call) or is_best_effort(dropped.call) or dropped.looks_deliberate(repo)

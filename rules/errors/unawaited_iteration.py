@@ -34,9 +34,10 @@ def unawaited_iteration(batch: Batch, repo: Repo) -> Iterator[Finding]:
     Fires on: an async callback to `forEach`, `filter`, `find`, `some` or `every`; an async `map` or a comprehension of
     coroutines that is dropped, awaited bare, sent as JSON or read as if it held the results; `Promise.all(a, b)`;
     `Promise.all([items.map(…)])` and `gather([…])` with no spread. It is low as the last step of a function that is not
-    async; in a grown project, also in a browser and for a callback that is not written `async` on the spot, and a
-    dropped one is low unless an async function reads what it sets, or a later step or a caller counts on work that can
-    fail: a write, a query, an outside call or a `throw`. There, promises that merely run unwatched are medium.
+    async; in a grown project, also in a browser, in a script and for a callback that is not written `async` on the
+    spot, and a dropped one is low unless an async function reads what it sets, or a later step or a caller counts on
+    work that can fail: a write, a query, an outside call or a `throw`. There, promises that merely run unwatched are
+    medium.
 
     Quiet on: `Promise.all(items.map(…))`, also with a `filter` that reads no field; an array of promises that is kept
     or returned; a `forEach` whose callback handles its own errors, when nothing comes after it or it only tidies up.
