@@ -82,7 +82,14 @@ def is_returned_by_mistake(repo: Repo, call: ir.Call) -> bool:
         return False
     if not _gives_results(repo, function) or "type: ignore" in call.module.line_text(call.line):
         return False
-    return not (_is_also_response(repo, call) or _is_a_known_result(repo, call))
+    return not (
+        _is_also_response(repo, call) or _is_a_known_result(repo, call) or _is_raised_by_callers(repo, function)
+    )
+
+
+def _is_raised_by_callers(repo: Repo, function: ir.Function) -> bool:
+    raised = Pattern(rf"\b(raise|throw) (await )?[\w.]*\b{re.escape(function.name)}\(")
+    return any(raised.search(repo.text(path)) for path in repo.mentioning(function.name, function.module.language))
 
 
 def _is_a_known_result(repo: Repo, error: ir.Call) -> bool:
