@@ -53,5 +53,6 @@ def test_a_module_that_the_build_makes_is_not_missing(project, build, findings):
 
 
 def test_a_folder_that_is_named_after_its_library_does_not_hide_it(project):
-    project.commit(GROWN | {"alembic/__init__.py": "", "alembic/versions/add_notes.py": "from alembic import op\n"})
+    folder = {"alembic/__init__.py": "", "alembic/versions/add_notes.py": "from alembic import op\n"}
+    project.commit(GROWN | folder | {"shop/urls.py": ""})
     assert project.found("scan", "--rule", "missing-export") == []

@@ -8,8 +8,8 @@ import sys
 
 from bughunt.concepts.failures.unseen_names import is_made_by_a_library
 from bughunt.core.pattern import Pattern
+from bughunt.facts.contracts.classes import listed
 from bughunt.facts.liveness.wiring import is_wired
-from bughunt.models.library import by_package
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import depends_on, folders_above
 from bughunt.resolve.members import commonjs_value, exported
@@ -82,8 +82,8 @@ def may_be_a_library(repo: Repo, site: ir.Import) -> bool:
     top = imported_path(repo, importer, package) if site.is_python and package else None
     if top is None:
         return False
-    if (importer.language, package) in by_package() and not repo.text(top).strip():
-        return True  # A folder of the library's own files, as `alembic` is.
+    if package in listed(repo, "name_a_folder"):
+        return True
     folder = top.removesuffix("__init__.py")
     if any(f"{above}/__init__.py" in repo for above in folders_above(posixpath.dirname(folder.rstrip("/")))):
         return True  # It lies deep inside another package.
