@@ -12,6 +12,7 @@ from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.planning.checks.code import F_STRING_SQL
 from bughunt.planning.checks.files import MISSING_FILE, MISSING_LINE
+from bughunt.planning.checks.fixtures import MISSING_FIXTURE
 from bughunt.planning.checks.imported_names import MAY_BE_ADDED
 from bughunt.planning.checks.modules import MISSING_PACKAGE
 from bughunt.planning.checks.scripts import MISSING_SCRIPT
@@ -28,12 +29,13 @@ _ELSEWHERE = Pattern(
     r"(?:repo|repository|project|codebase|branch)\b|§ (?:repo|branch)\b|\b(?:commit|branch|repo:?) §"
     r"|\b(?:port(?:ed)?|cop(?:y|ied)|adapted) from\b|\bverbatim copy\b|^(?!this |the |our )[\w-]+ repo(?:sitory)?\b"
 )
+_A_REPOSITORY = Pattern(r"\brepo(?:sitory)?\b(?![ -]root)")
 _PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
 _RELIES = Pattern(r"\b(?:modify|update|edit|run|make)\b")
 _BOX = Pattern(r"(?m)^\s*[-*] \[([ x])\]")
 _EXAMPLE = Pattern(
     r"\b(?:examples?|e\.g|for instance|illustrat\w+|sketch|sample|conceptual\w*|directional|something like|roughly)\b"
-    r"|^\W*usage\b"
+    r"|^\W*(?:usage|option \w)\b|\b(?:skeleton|test structure)\b"
 )
 _CONTRAST = Pattern(r"(?m)^\s*(?:#|//|--)\s*(?:\u274c|\u2717|(?:bad|wrong)\b)")
 _TO_BE_CHECKED = Pattern(
@@ -51,6 +53,7 @@ _UNCOMMITTED = Pattern(
 _OUTSIDE = Pattern(r"\bcd +[\"']?(?:[/~$]|\.\./\w|[a-z]:)|(?<![\w.])/(?:users|home)/[\w.-]+/|\b[a-z]:\\\w")
 _MOVES = Pattern(r"(?m)(?:^\s*|[`;&] ?|\b(?:git|do) )(?:mv|cp -r|rsync) ")
 _NUMBERED_PHASE = Pattern(r"(?<![a-z])phase[-_ ]?(\d{1,4})[^/]*\.md$")
+_OF_A_SERIES = Pattern(r"(?<![a-z])([a-z]+)[-_ ]?(\d{1,3})[-_]")
 _ABSENCES = (MISSING_FILE.name, MISSING_LINE.name, MISSING_SYMBOL.name)
 _NEED_A_PLACE = (MISSING_FILE.name, MISSING_SCRIPT.name, MISSING_PACKAGE.name)
 _ENOUGH_ABSENCES = 2
@@ -68,6 +71,12 @@ class History(NamedTuple):
 
 
 NO_HISTORY = History(lambda: None, is_on_disk=False)
+
+
+def _comes_before(name: str, other: str) -> bool:
+    """As `issue-7-trips.md` does before `issue-8-packing.md`."""
+    first, second = _OF_A_SERIES.search(name), _OF_A_SERIES.search(other)
+    return bool(first and second and first[1] == second[1] and int(first[2]) < int(second[2]))
 
 
 class Doubts:
@@ -89,8 +98,8 @@ class Doubts:
             return _CARRIED_OUT
         if concern.doubt and not is_brief and not (concern.doubt == MAY_BE_UNCOMMITTED and self._sees_all_work):
             return concern.doubt
-        if concern.check == VAGUE_TEST.name and concern.doubt and not self._survey.is_small_project:
-            return concern.doubt  # A grown project shows by its own tests how one is written and run.
+        if concern.doubt and not self._survey.is_small_project and self._is_left_to_routine(concern):
+            return concern.doubt
         if concern.check == NO_TESTS.name and concern.doubt and self._is_checked_as_a_whole:
             return "the plan checks its work, and may provide for this in other words"
         if not is_brief and self._is_in_example(concern):
@@ -107,9 +116,11 @@ class Doubts:
             return _OF_ANOTHER_TREE
         if not is_brief and concern.check in _ABSENCES and not concern.is_slip and self._builds_on_uncommitted_work:
             return "the plan seems to build on work that is not committed"
+        if not is_brief and not self._sees_all_work and not concern.is_slip and self._is_beside_unseen_code(concern):
+            return "its phase relies on a file that is not here"
         if not is_brief and concern.check == MISSING_FILE.name and _MOVES.search(self._survey.plan.text):
             return "a command that moves files may put it there"
-        if sibling := self._sibling_maker(concern):
+        if sibling := self._sibling_maker(concern) or self._fixture_maker(concern):
             return f"{sibling} may create it"
         subject = concern.subject
         if self._survey.matching(subject) or (subject.isidentifier() and self._survey.holders(subject)):
@@ -180,8 +191,45 @@ class Doubts:
         """Brief phases are taken at their word, unless a long file checks them all in a section of its own."""
         return not self._survey.has_short_files and has_any_check(self._survey, self._survey.plan.general)
 
+    def _is_left_to_routine(self, concern: Concern) -> bool:
+        """A grown project has its own tests, notes and places for things, which a brief plan need not spell out."""
+        plan = self._survey.plan
+        if concern.check == NO_TESTS.name:
+            return not (plan.speaks_of_production or any(has_any_check(self._survey, each) for each in plan.phases))
+        if concern.check == MISSING_FILE.name and not concern.is_slip:
+            return concern.subject.endswith(".md") or ("/" not in concern.subject and not self._sees_all_work)
+        return concern.check == VAGUE_TEST.name
+
+    def _is_beside_unseen_code(self, concern: Concern) -> bool:
+        """What a phase seems to lack may be in a file that it modifies, and that this tree does not have."""
+        survey = self._survey
+        made = {posixpath.basename(each.name) for each in survey.files if each.intent is Intent.CREATES}
+        own = (each for each in survey.files if each.phase.order and each.phase.number == concern.phase)
+        changed = {each.name for each in own if each.intent is Intent.CHANGES and SOURCE_FILE.search(each.name)}
+        return any(
+            not (posixpath.basename(name) in made or survey.matching(name) or survey.in_other_case(name))
+            for name in changed - {concern.subject}
+        )
+
+    def _is_in_another_repository(self, concern: Concern) -> bool:
+        """A path starts with a folder that is nowhere here, in a phase that speaks of a repository."""
+        top, slash, _ = concern.subject.partition("/")
+        phases = (each for each in self._survey.plan.parts if each.number == concern.phase)
+        if concern.check != MISSING_FILE.name or not slash or not top[:1].isalpha():
+            return False
+        is_here = any(f"/{top.lower()}/" in f"/{path.lower()}" for path in self._survey.repo.snapshot.files)
+        return not is_here and any(_A_REPOSITORY.search(each.prose) for each in phases)
+
+    def _fixture_maker(self, concern: Concern) -> str:
+        """Another plan that is yet to be carried out puts the fixture in a conftest.py."""
+        paths = self._plans.paths_with(concern.subject) if concern.check == MISSING_FIXTURE.name else []
+        rests = {path: self._survey.repo.text(path).partition("conftest.py")[2] for path in paths}
+        return next((f"`{path}`" for path, rest in rests.items() if f"def {concern.subject}(" in rest), "")
+
     def _may_be_outside(self, concern: Concern) -> bool:
         """The plan names a folder from outside the repository, and nothing on this line ties it to the inside."""
+        if self._is_in_another_repository(concern):
+            return True
         if concern.check not in _NEED_A_PLACE or concern.is_slip:
             return False
         paths = (match["path"] for match in PATH.regex.finditer(concern.evidence.quote))
@@ -253,6 +301,7 @@ class Doubts:
         for path in self._plans.paths_with(max(re.findall(r"\w+", posixpath.basename(subject)), key=len, default="_")):
             text = survey.repo.text(path)
             is_kin = path in survey.plan.text or (not self._stands_alone and len(words(subject)) > 1)
+            is_kin |= _comes_before(posixpath.basename(path), survey.plan.main)
             lines = (line for line in text.split("\n") if subject in line and line.strip() not in own)
             if is_kin and not all(map(_RELIES.search, lines)):
                 return path

@@ -19,6 +19,8 @@ _STEP_OF_ONE_CHANGE = Pattern(r"\W*(?:\d[\d.]*\s+)?(?:task|step|part)\b")
 _OF_PRODUCTION = Pattern(
     r"(?m)\b(?:in|on|to|against) (?:the )?prod(?:uction)?\b(?! (?:build|mode|code))|^(?:roll ?back|back ?out)\b"
 )
+_KEYSTROKE = Pattern(r"(?m)^\s*[-*] \[[ x]\] \*\*\w+ \d|\bgit commit\b")
+_KEYSTROKES_OF_A_WORKLIST = 3
 _LONGEST_RELEASE = 8000
 _LONGEST_ROLLOUT = 16_000
 """In characters."""
@@ -89,8 +91,6 @@ class Plan:
             for piece in document.pieces:
                 around = (by_number[number] for number, each in headings if each.line <= piece.line < each.end)
                 self._place(piece, next(around, own))
-        for phase in self._releases():
-            phase.ships_alone = True
 
     @property
     def parts(self) -> list[Phase]:
@@ -107,12 +107,24 @@ class Plan:
     def text(self) -> str:
         return "\n".join(phase.text for phase in self.parts)
 
-    def _releases(self) -> list[Phase]:
+    @cached_property
+    def is_worklist(self) -> bool:
+        """Numbered boxes to tick and commits to make: it tells how to build one branch, not how to ship it."""
+        steps = sum(len(_KEYSTROKE.regex.findall(each.text)) for each in self.documents.values())
+        return steps >= _KEYSTROKES_OF_A_WORKLIST
+
+    @cached_property
+    def speaks_of_production(self) -> bool:
+        return any(_OF_PRODUCTION.search(each.prose) for each in self.parts)
+
+    def releases(self) -> list[Phase]:
         """Very long phases are chapters. Tasks count only in a plan of moderate length that speaks of production."""
         short = [each for each in self.phases if len(each.text) <= _LONGEST_RELEASE]
         if sum(len(each.text) for each in short) * 2 < sum(len(each.text) for each in self.phases):
             return []
-        if len(self.text) <= _LONGEST_ROLLOUT and any(_OF_PRODUCTION.search(each.prose) for each in self.parts):
+        if self.is_worklist:
+            return [each for each in short if each.number and _OF_PRODUCTION.search(each.prose)]
+        if len(self.text) <= _LONGEST_ROLLOUT and self.speaks_of_production:
             return short
         return [each for each in short if each.number and not _STEP_OF_ONE_CHANGE.match(each.title)]
 

@@ -42,6 +42,7 @@ from bughunt.resolve.repo import Repo
 MALFORMED = Check("malformed-plan", Axis.CLAIMS, Severity.MEDIUM)
 _SUPERSEDES = {"sql-injection": code.F_STRING_SQL.name, "no-timeout": dependencies.UNGUARDED_CALL.name}
 """On one line, the rule says what the check would, and more."""
+_EACH_APART = (code.F_STRING_SQL.name, deploy_order.NEEDED_TOO_EARLY.name)
 _CHECKS: Sequence[Callable[[Survey], Iterator[Concern]]] = (
     rollback.missing_backouts,
     tests.untested_phases,
@@ -120,6 +121,7 @@ def reviewed(
             found += check(survey)
     from_rules = [(each, as_concern(survey, *each)) for each in rule_findings(survey, rules, crashes)]
     found += [concern for _, concern in from_rules if concern]
+    found = found if survey.is_brief else [_with_its_phase(each) for each in found]
     doubts = Doubts(survey, history, found)
     sharper = (each for each in found if each.check in _SUPERSEDES and (each.id in raised or not doubts.about(each)))
     superseded = {(_SUPERSEDES[each.check], each.evidence) for each in sharper}
@@ -138,6 +140,12 @@ def reviewed(
     ids = {each.id: leader.id for each, leader in led.items()}
     reported = [(ids[concern.id], *each) for each, concern in from_rules if concern and concern.id in ids]
     return Review(survey, concerns, settled, reported, crashes, unsure, history)
+
+
+def _with_its_phase(concern: Concern) -> Concern:
+    """In a long plan, what one check finds in one phase is one finding."""
+    is_apart = not concern.phase or concern.check in _EACH_APART
+    return concern if is_apart else concern.of_fault("phase", concern.phase)
 
 
 def _places_beside(leader: Concern, led: Mapping[Concern, Concern]) -> tuple[Evidence, ...]:

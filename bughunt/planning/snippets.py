@@ -14,7 +14,7 @@ from bughunt.planning.document import Block
 from bughunt.planning.mentions import PATH, PRESENT, Mention, words_of
 from bughunt.planning.plan import Phase
 from bughunt.snapshots.kinds import Language, is_test, language_of
-from bughunt.syntax.ir import Node
+from bughunt.syntax.ir import If, Node
 from bughunt.syntax.parse import parse
 
 WRAPPER = "this_step"
@@ -107,6 +107,11 @@ def snippets_in(phase: Phase, files: list[Mention]) -> Iterator[Snippet]:
 
 def runs_on_load(node: Node) -> bool:
     return node.function is None or node.function.name == WRAPPER
+
+
+def is_for_types(imported: Node) -> bool:
+    condition = imported.enclosing(If)
+    return bool(condition and "TYPE_CHECKING" in condition.test.text) or imported.text.startswith("import type ")
 
 
 def is_illustration(block: Block) -> bool:

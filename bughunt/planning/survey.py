@@ -44,6 +44,9 @@ class Survey:
     def __init__(self, plan: Plan, repo: Repo) -> None:
         self.plan = plan
         self.repo = repo
+        # In a grown project, a long plan that never speaks of production leaves shipping to the project's routine.
+        for phase in plan.releases() if self.is_small_project or self.is_brief or plan.speaks_of_production else ():
+            phase.ships_alone = True
         self.files = list(file_mentions(plan))
         self.names = list(name_mentions(plan))
         self.snippets: list[Snippet] = [each for phase in plan.parts for each in snippets_in(phase, self.files)]

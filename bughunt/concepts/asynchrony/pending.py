@@ -5,6 +5,7 @@ arguments is not a completion callback), `arity` (a call with more arguments has
 `never_rejects`, `computes` (it fails only on bad arguments) and `is_lazy` (a builder, which runs when it is awaited).
 `writes` says that it changes stored data.
 `streams` says that, given a new object such as a cursor, it returns that object.
+`statement_methods`, called on the result, show the call to be a synchronous namesake.
 The role "combines" marks a call such as `Promise.all` that waits for the promises given to it.
 The role "subscribes" marks a method that a library's own promises have beside `then`.
 The role "refuses_loop" marks a call that `raises` while an event loop runs, unless the project names `lifted_by`;
@@ -108,12 +109,13 @@ def fields_saved_by(repo: Repo, call: ir.Call) -> list[str]:
 
 def may_be_builder(repo: Repo, call: ir.Call, use: Node) -> bool:
     """Whether the use adds a clause to a query builder, which can be awaited too and so looks like a promise."""
-    method = next_call(use)
+    method, model = next_call(use), model_of(repo, call, TOPIC)
+    if method and model and method.name in model.get("statement_methods", ()):
+        return True
     if method is None or method.name in _SYNCHRONOUS_METHODS:
         return False
     if next_call(method) and method.enclosing(ir.Await) and async_callee(repo, call) is None:
         return True  # `await db.query("users").withIndex(…).first()`
-    model = model_of(repo, call, TOPIC)
     return bool(model and model.get("is_lazy")) or not is_known_pending(repo, call)
 
 

@@ -26,8 +26,8 @@ _ROWS = (
     r"(?:row|record|user|customer|order|account|invoice|event|subscriber|payment|transaction|message|document|product)"
 )
 _SERIAL = Pattern(
-    rf"\b(?:for (?:each|every)|(?:loop|iterate)s? (?:over|through) (?:all|every|each))\b(?: \S+){{0,4}}? `?{_ROWS}s?\b"
-    r".*\b(?:call|send|update|insert|query|fetch|post|email|save)s?\b"
+    rf"\b(?:for (?:each|every)|(?:loop|iterate)s? (?:over|through) (?:all|every|each))\b(?: [^\s(]+){{0,4}}?"
+    rf" `?{_ROWS}s?\b.*\b(?:call|send|update|insert|query|fetch|post|email|save)s?\b"
     rf"|\b{_ROWS}s?\b.*\b(?:one (?:\w+ )?at a time|one[- ]by[- ]one|row[- ]by[- ]row|serially)\b"
     rf"|\b(?:\d+ ?[km]?|million|all|each|every) {_ROWS}s? (?:sequentially|individually)|\bone at a time to [^.]*{_ROWS}"
     rf"|\bone {_ROWS} at a time\b|\bone (?:update|query|insert|request|(?:api |http )?call) (?:per|for each) {_ROWS}\b"

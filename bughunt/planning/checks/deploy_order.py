@@ -33,6 +33,8 @@ _SWEEPS = Pattern(
 )
 _A_DEFINITION = Pattern(r"^.{0,10}\b(?:function|class|helper)\b|^.{0,9} from `[^`]+\.(?:py|[jt]s)`")
 _RESHAPES = Pattern(r"\b(?:refactor|renam|mov|merg|replac|fold)\w*|->|\u2192")
+_NAMES_A_PART = Pattern(r"`?(?:'s| (?!(?:and|as|since|because|once|after|now|which|too|file|module|entirely)\b)[a-z`])")
+"""What follows a path in "delete `a.ts` legacy branch"."""
 _MOST_FILES = 40
 
 
@@ -119,10 +121,14 @@ def _removals(survey: Survey) -> Iterator[Removal]:
         elif (mention.is_call or _A_DEFINITION.search(said)) and not owner and not mention.after.startswith(" call"):
             yield Removal("symbol", "", name, *place)
     for mention in filter(_is_removed, survey.files):
-        if (path := survey.locate(mention.name)) and is_code(path) and not mention.line:
+        if (path := survey.locate(mention.name)) and is_code(path) and _is_whole(mention):
             # A file that is renamed or folded into another takes its users along.
             is_plain = mention.sentence.is_plain and not _RESHAPES.search(mention.sentence.paragraph)
             yield Removal("file", path, "", mention.phase, survey.quote_mention(mention), is_plain)
+
+
+def _is_whole(file: Mention) -> bool:
+    return not file.line and not _NAMES_A_PART.match(file.after)
 
 
 def _is_removed(mention: Mention) -> bool:
@@ -165,7 +171,10 @@ def _present_use(survey: Survey, removal: Removal) -> str:
     stops = re.compile(rf"\b(stop|no longer|switch|migrate|move|replace)\b.*\b{re.escape(word)}\b", re.IGNORECASE)
     if any(_SWEEPS.search(each.prose) or stops.search(each.prose) for each in so_far[1:]):
         return ""
+    spans = (span for phase in so_far[1:] for each in survey.actions(phase) for span in each.spans)
+    folders = {f"/{span.strip('/*')}/" for span in spans if "/" in span.strip("/*")}
     users = (node for node in _users(survey, removal) if node.module.path not in touched)
+    users = (node for node in users if not any(each in f"/{node.module.path}" for each in folders))
     user = next((node for node in users if not is_test(node.module.path) and not is_one_off(node.module.path)), None)
     return f"`{user.module.path}:{user.line}`" if user else ""
 

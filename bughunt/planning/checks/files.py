@@ -49,7 +49,8 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
             continue
         if real := survey.in_other_case(name):
             top = name.lower().partition("/")[0]
-            if top not in miscased and mention.is_relied_on:
+            is_made = any(each.name == name and each.intent is Intent.CREATES for each in survey.files)
+            if top not in miscased and mention.is_relied_on and not is_made:
                 miscased.add(top)  # One habit is one finding.
                 yield _miscased(survey, mention, real)
             continue

@@ -12,9 +12,10 @@ from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.checks.files import MISSING_FILE, NOT_KEPT, is_ignored
 from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern
+from bughunt.planning.document import Piece
 from bughunt.planning.mentions import NAMED_BY_FOLDER, Intent
 from bughunt.planning.plan import Phase
-from bughunt.planning.snippets import runs_on_load
+from bughunt.planning.snippets import is_for_types, runs_on_load
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path, package_of
@@ -34,6 +35,8 @@ _OF_THE_RUNTIME = Pattern(
 _LISTS_PACKAGES = Pattern(r"(?:^|/)(?:package(?:-lock)?\.json|pnpm-lock\.yaml|(?:yarn|bun)\.lock|deno\.jsonc?)$")
 _SCAFFOLDS = Pattern(r"\b(?:npm|pnpm|yarn|bun) (?:create|init)\b|\b(?:npx|bunx|dlx) (?:create|\S+ (?:add|init)\b)")
 _RUNS_CODE = Pattern(r"\b(?:pytest|python3? |unittest|vitest|jest|tsc|mypy|(?:p?npm|yarn|bun) (?!i\b|install|add))")
+_SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh")
+_ENOUGH_IMPORTERS = 3
 _AN_EXAMPLE = "the block may be only an example"
 
 
@@ -57,6 +60,8 @@ def missing_modules(survey: Survey) -> Iterator[Concern]:
         else:
             fix = f"Correct the import, or create the module first.{did_you_mean(stem, sorted(stems))}"
         seen.add(stem)
+        if _is_built(survey, stem):
+            continue
         importer = f" into `{code.snippet.target}`" if code.snippet.target else ""
         concern = MISSING_FILE.at(
             survey.quote_code(code, each),
@@ -73,6 +78,19 @@ def missing_modules(survey: Survey) -> Iterator[Concern]:
                 "the block may be another file's", unless=not _fits_another(survey, code, each, meant)
             )
         yield concern.doubted(MAY_BE_UNCOMMITTED, unless=meant)
+
+
+def _is_built(survey: Survey, stem: str) -> bool:
+    """The project's code imports a module of that name that no file is: a compiler or a generator makes it."""
+    written = re.compile(rf"[./]{re.escape(stem)}(?: import |(?:\.js)?['\"])")
+    paths = [path for path in survey.holders(stem) if is_code(path) and written.search(survey.repo.text(path))]
+    return any(
+        each.source.startswith(".")
+        and written.search(f"{each.source}'")
+        and not imported_path(survey.repo, module, each.source)
+        for module in filter(None, map(survey.repo.module, paths[:_ENOUGH_IMPORTERS]))
+        for each in module.find(ir.Import, deep=True)
+    )
 
 
 def _fits_another(survey: Survey, code: Code, imported: ir.Import, meant: str) -> bool:
@@ -128,7 +146,7 @@ def _is_spoken_of(survey: Survey, name: str) -> bool:
 def early_imports(survey: Survey) -> Iterator[Concern]:
     """Of a name or a module that a later phase creates. A test may well come first."""
     for code, each in survey.imports:
-        is_live = code.phase.order and not code.snippet.is_test
+        is_live = code.phase.order and not code.snippet.is_test and not is_for_types(each)
         home = imported_path(survey.code[-1].repo, code.module, each.source) if is_live else None
         if not home or not is_code(home):
             continue
@@ -143,10 +161,16 @@ def early_imports(survey: Survey) -> Iterator[Concern]:
             is_proven = _is_first_written(survey, home, code.phase, maker)
             concern = needed_too_early(survey.quote_code(code, each), code.phase, name, maker, is_proven=is_proven)
             concern = concern.doubted("the import runs only when its function is called", unless=runs_on_load(each))
-            between = survey.plan.phases[code.phase.order - 1 : maker.order - 1]
-            is_loaded = code.phase.ships_alone or any(_RUNS_CODE.search(phase.text) for phase in between)
+            is_loaded = code.phase.ships_alone or any(map(_RUNS_CODE.search, _steps_between(survey, code, maker)))
             concern = concern.doubted("nothing may load it before then", unless=is_loaded)
             yield concern.doubted(_AN_EXAMPLE, unless=code.snippet.target).of_fault(code.snippet.target)
+
+
+def _steps_between(survey: Survey, code: Code, maker: Phase) -> Iterator[str]:
+    """The prose and the commands from a block up to a later phase. What a manifest holds is not run."""
+    for phase in survey.plan.phases[code.phase.order - 1 : maker.order - 1]:
+        pieces: list[Piece] = [*phase.sentences, *(each for each in phase.blocks if each.language in _SHELLS)]
+        yield from (each.text for each in pieces if phase is not code.phase or each.line > code.snippet.block.line)
 
 
 def _is_first_written(survey: Survey, path: str, user: Phase, maker: Phase) -> bool:

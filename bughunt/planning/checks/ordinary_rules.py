@@ -50,17 +50,22 @@ _MISLED_BY_A_SKETCH = ("malformed-sql", "missing-member")
 _ADDS_TO_A_FILE = Pattern(r"\b(?:append|add|extend|insert)")
 # The block alone shows that they fail, with no load, race or outage, and whatever the author meant.
 _SHOWN_BY_THE_BLOCK = frozenset(
-    {"sql-injection", "shell-injection", "child-survives-timeout", "undrained-pipe", "call-arguments-mismatch"}
+    {"sql-injection", "shell-injection", "child-survives-timeout", "call-arguments-mismatch"}
     | {"unknown-column", "unknown-table", "unknown-field", "unknown-lookup", "insert-omits-required-column"}
     | {"parameter-mismatch", "ambiguous-column", "null-comparison", "unfilled-sql-template", "invalid-query-call"}
     | {"language-operator-in-filter", "required-column-without-default", "concurrently-in-transaction"}
     | {"promise-as-value", "check-not-awaited", "unawaited-iteration", "wrong-async-form", "blocking-call-refused"}
-    | {"error-not-raised", "mutable-default", "result-cannot-be-unpacked", "value-json-cannot-carry"}
+    | {"mutable-default", "result-cannot-be-unpacked", "value-json-cannot-carry"}
 )
-_LOW_FOR_A_REASON = ("sql-injection", "shell-injection", "unawaited-iteration", "mutable-default")
+_LOW_FOR_A_REASON = ("sql-injection", "shell-injection", "unawaited-iteration", "mutable-default", "promise-as-value")
 """The others of those go low only for want of a caller."""
 _BREAK_A_TEST = ("call-arguments-mismatch", "undefined-name")
 _UNKNOWN_NAMES = ("unknown-column", "unknown-table", "unknown-field", "unknown-lookup")
+_SCALE = Pattern(r"\b(?:(?:thousand|million|billion)s?|\d+ ?[km]\+? (?:rows|records|users)|\d{2,3},\d{3})\b")
+_TO_BE_ADAPTED = Pattern(
+    r"\b(?:adapt|adjust|confirm|verify|check|fix|match)\b[^.]{0,50}\b(?:signatures?|constructors?"
+    r"|(?:arg(?:ument)?|kwarg|param(?:eter)?|column|field) names?|(?:actual|real) (?:\w+ )?(?:schema|columns|args))\b"
+)
 _AXES = {
     Axis.DEPENDENCIES: ("timeout", "retry"),
     Axis.CONCURRENCY: ("racy-", "lost-update", "check-then-insert", "max-plus-one", "split-writes"),
@@ -161,6 +166,8 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
     concern = concern.doubted(
         "the block may be a sketch, or depend on code that it does not show", unless=_is_proven(survey, code, finding)
     )
+    is_hedged = finding.rule in (*_NEED_DEFINITIONS, *_UNKNOWN_NAMES) and _TO_BE_ADAPTED.search(code.phase.text)
+    concern = concern.doubted("the phase says to check such names against the code", unless=not is_hedged)
     is_absence = finding.rule in _UNKNOWN_NAMES and "Did you mean" not in remedy
     return concern.doubted(MAY_BE_UNCOMMITTED, unless=not is_absence).of_fault(evidence.file, _habit_of(code, finding))
 
@@ -176,8 +183,20 @@ def _is_proven(survey: Survey, code: Code, finding: Reported) -> bool:
     if finding.rule == "no-timeout" and not code.module.is_python and survey.is_habit("fetch"):
         return False
     if finding.severity is Severity.LOW and (code.snippet.offset or finding.rule in _LOW_FOR_A_REASON):
-        return code.phase.ships_alone and not code.snippet.offset
-    return code.phase.ships_alone or (finding.rule in _SHOWN_BY_THE_BLOCK and not code.snippet.offset)
+        return code.phase.ships_alone and not code.snippet.offset and _matters_in_a_release(survey, finding)
+    if finding.rule in _SHOWN_BY_THE_BLOCK:
+        return code.phase.ships_alone or not code.snippet.offset
+    return code.phase.ships_alone and _matters_in_a_release(survey, finding)
+
+
+def _matters_in_a_release(survey: Survey, finding: Reported) -> bool:
+    """A grown project lives with many lesser faults, and with slow code until its data is large."""
+    axis = _axis_of(finding)
+    if survey.is_small_project or axis in (Axis.DEPENDENCIES, Axis.CONCURRENCY):
+        return True
+    if axis is Axis.CAPACITY:
+        return bool(_SCALE.search(survey.plan.text))
+    return finding.severity >= Severity.HIGH or finding.rule in ("sql-injection", "unawaited-iteration")
 
 
 def _habit_of(code: Code, finding: Reported) -> str:

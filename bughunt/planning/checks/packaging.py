@@ -11,7 +11,7 @@ from contextlib import suppress
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Axis, Check, Concern, listed
-from bughunt.planning.snippets import WRAPPER
+from bughunt.planning.snippets import WRAPPER, is_for_types
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path, package_of
@@ -42,13 +42,14 @@ def unguarded_imports(survey: Survey) -> Iterator[Concern]:
             is_said = bool(package) and re.search(rf"(?<![\w/.]){re.escape(package)}(?![\w/]|\.\w)", said)
             if not (is_said or _plain(package) in optional) or imported_path(code.repo, code.module, each.source):
                 continue
-            guard, condition = each.enclosing(ir.Try), each.enclosing(ir.If)
+            if is_for_types(each):
+                continue
+            guard = each.enclosing(ir.Try)
             has_hint = guard and re.search(r"install|pip |uv add|npm i", code.module.text, re.IGNORECASE)
-            is_for_types = condition and "TYPE_CHECKING" in condition.test.text
-            is_first = package not in seen and not is_for_types
-            seen |= set() if is_for_types else {package}
+            is_first = package not in seen
+            seen.add(package)
             # An import within a function runs only after the one that the plan has guarded first.
-            if not has_hint and not is_for_types and (is_first or not (guard or each.function)):
+            if not has_hint and (is_first or not (guard or each.function)):
                 concern = UNGUARDED_IMPORT.at(
                     survey.quote_code(code, each),
                     code.phase.number,

@@ -29,6 +29,11 @@ _EMPTY = Pattern(r"\W*(none|n/a|tbd|todo|not (needed|possible|applicable))\W*$")
 _CODE_ONLY = Pattern(
     r"[\w ]*:? ?(?:just |simply )?(?:`?git revert.*|revert (?:the |this )?(?:commit|pr|deploy\w*|code)\W*)"
 )
+_DISPOSABLE = Pattern(
+    r"\b(?:disposable|throw-?away|re-?seed\w*|(?:demo|dev|test|seed)(?:[- ]only| data only)|pre-?launch"
+    r"|no (?:real|live|production) (?:data|users|rows)|not (?:yet )?(?:in production|live|launched))\b"
+)
+_COPIES_FIRST = Pattern(r"\binsert into\b[^;]{0,500}?\bselect\b[^;]*;[^;]{0,200}?\bdrop (?:column|table)\b")
 _OF_A_TRANSACTION = Pattern(r"\btransaction\b|\.rollback\(")
 
 
@@ -44,7 +49,8 @@ def missing_backouts(survey: Survey) -> Iterator[Concern]:
         # Another phase's backout undoes that phase. A backup may serve them all.
         others = [way for part in survey.plan.parts for way in _backouts(part)]
         is_spoken_of = any(map(_BACKUP.search, others)) if phase.ships_alone else bool(others)
-        is_grave = worst.is_irreversible or (phase.ships_alone and worst.severity is Severity.HIGH)
+        is_grave = worst.severity >= Severity.HIGH and phase.ships_alone
+        is_grave |= worst.is_irreversible and not survey.plan.is_worklist
         yield (
             NO_BACKOUT.at(
                 worst.evidence,
@@ -66,6 +72,8 @@ def missing_backouts(survey: Survey) -> Iterator[Concern]:
                 unless=is_grave and worst.is_shown,
             )
             .doubted("the plan speaks of a way back elsewhere", unless=not is_spoken_of)
+            .doubted("the data is copied first", unless=not _COPIES_FIRST.search(phase.text))
+            .doubted("the plan says that the data can be spared", unless=not _DISPOSABLE.search(survey.plan.text))
         )
 
 

@@ -67,7 +67,9 @@ def missing_scripts(survey: Survey) -> Iterator[Concern]:
         ).of_fault(phase.number, own or manifest)
         around = f"{piece.lead} {piece.text if isinstance(piece, Block) else piece.paragraph}"
         concern = concern.doubted("it may be run in another folder or worktree", unless=not _OTHER_TREE.search(around))
-        is_routine = _ROUTINE.fullmatch(name) or misspelling_of(name, known)
+        kind = name.partition(":")[2]  # A plan for the first integration tests brings `test:integration` with it.
+        is_routine = _ROUTINE.fullmatch(name) and (kind in known or not _is_subject(survey, kind))
+        is_routine = is_routine or bool(misspelling_of(name, known))
         is_to_be_run = _RUNS.match(_lead_of(piece)) and not _is_subject(survey, name)
         yield concern.doubted("the plan may be designing the command", unless=is_routine or is_to_be_run)
 
@@ -124,12 +126,16 @@ def _may_add(survey: Survey, manifest: str, name: str) -> bool:
 def _commands(survey: Survey) -> Iterator[tuple[Phase, Piece, re.Match[str]]]:
     for phase in survey.plan.parts:
         lines: list[tuple[Piece, str]] = [
-            (each, span) for each in phase.sentences for span in each.spans if not is_hedged(each.text)
+            (each, span) for each in phase.sentences for span in each.spans if not _is_open_ended(each.text)
         ]
         for block in phase.blocks:
             if block.language in _SHELLS and not is_illustration(block) and not is_hedged(block.lead):
                 lines += [(block, line.strip()) for line in block.text.split("\n") if not re.search(r"#|\|\|", line)]
         yield from ((phase, piece, each) for piece, line in lines for each in _COMMAND.regex.finditer(line[:300]))
+
+
+def _is_open_ended(text: str) -> bool:
+    return is_hedged(text) or text.endswith(" etc.")
 
 
 def _declared(survey: Survey, paths: tuple[str, ...]) -> set[str]:

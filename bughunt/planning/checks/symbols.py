@@ -61,7 +61,7 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
             continue
         if concern:
             seen.add(name)
-            yield concern
+            yield concern.doubted("the sentence is read as English, and may not be", unless=mention.phase.is_english)
     for each in survey.files:
         is_member = each.test and "test" not in each.test.lower() and each.test.lower() not in survey.introduced
         home = survey.locate(each.name) if is_member and each.is_relied_on else None

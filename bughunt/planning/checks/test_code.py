@@ -60,7 +60,8 @@ def _is_whole(survey: Survey, code: Code, case: Case) -> bool:
     has_helper = any(name[:1].islower() or name[:1] == "_" for name in called - imported - planned)
     is_smoke = _ONLY_RUNS.search(case.name)
     is_outline = _OUTLINED.search(case.text) or "assert" in code.phase.prose.lower()
-    is_placed = code.snippet.target or code.phase.ships_alone
+    # A worklist runs each test and reads its output, so one with no assertion is meant as a probe.
+    is_placed = (code.snippet.target and not survey.plan.is_worklist) or code.phase.ships_alone
     return bool(is_placed and any(name[:1].islower() for name in called)) and not (has_helper or is_smoke or is_outline)
 
 

@@ -42,7 +42,7 @@ _STEP_LABEL = Pattern(r"step \d")
 _OUTCOME = Pattern(r"\b(pass(es|ed|ing)?|green|expect\w*|asserts?|should|returns?|exits?|verif\w+|confirms?|raises?)\b")
 _OTHER_PROOF = Pattern(
     r"(?m)\b(success criteria|acceptance|smoke|qa|lint|eslint|tsc|typecheck|expected(?=:)|done when"
-    r"|definition of done|exit criteria"
+    r"|definition of done|exit criteria|(compil\w+|type|build) check|(p?npm|yarn|bun)( run)? build"
     r"|verify (that|it|by|with))\b"
     r"|^(\w+ )?(verify|verification|validation|checks?)(:|$)|^(step \d+\W+)?(verify|confirm)\b"
 )
@@ -192,7 +192,7 @@ def _is_bare_promise(survey: Survey, phase: Phase, sentence: Sentence) -> bool:
     if promise is None or _COMMAND.search(phase.text):
         return False
     is_outline = promise["topic"] and not (survey.is_small_project or _tests_each_phase(survey))
-    return survey.is_brief or (phase.ships_alone and not is_outline)
+    return survey.is_brief or (phase in survey.plan.releases() and not is_outline)
 
 
 def _has_criteria_for_tests(phase: Phase) -> bool:

@@ -1,0 +1,118 @@
+"""What tells a fault of a long plan in a grown project from its harmless twin."""
+
+import pytest
+from project import repo_of
+
+from bughunt.engine.catalogue import built_in_rules
+from bughunt.planning.plan import Plan
+from bughunt.planning.review import reviewed
+
+GROWN = {
+    "package.json": '{"scripts": {"lint": "eslint ."}}',
+    "migrations/001_init.sql": "CREATE TABLE orders (id serial PRIMARY KEY, total integer, note text);",
+    "shop/__init__.py": "",
+    "shop/orders.py": "def load_order(conn, order_id): ...\n",
+    "shop/carts.py": "def total(): ...\n",
+    "web/store.ts": "export const store = {};\n",
+    "web/api/carts/route.ts": "import { store } from '../../store';\n",
+    **{f"shop/part{n}.py": "x = 1" for n in range(40)},
+}
+BACKGROUND = "It matters. " * 300
+
+
+def checks_of(*phases, files=None, general=BACKGROUND):
+    text = f"# Plan\n\n{general}\n\n" + "".join(f"## Phase {n}: work\n\n{x}\n\n" for n, x in enumerate(phases, 1))
+    review = reviewed(Plan({"plan.md": text}), repo_of(GROWN | (files or {})), built_in_rules())
+    assert review.crashes == []
+    return [each.check for each in review.concerns]
+
+
+def block(code, language="python", path=""):
+    return (f"Create `{path}`:" if path else "") + f"\n\n```{language}\n{code}\n```\n\n"
+
+
+SHIPS = "It goes to production on Monday.\n\n"
+WORKLIST = "".join(f"- [ ] **Step {n}: Look**\n" for n in (1, 2, 3))
+DROP = block("ALTER TABLE orders DROP COLUMN note;", "sql")
+COPY = "INSERT INTO notes (body) SELECT note FROM orders;\n"
+SERIAL = "For each order, call the tax API and update the row."
+PER_ITEM = block(
+    "def totals(cur, ids):\n    for i in ids:\n"
+    '        cur.execute("SELECT total FROM orders WHERE id = %s", (i,))\n        print(cur.fetchall())'
+)
+PROBE = block("from shop.carts import total\n\ndef test_adds_up():\n    total()", path="tests/test_carts.py")
+TAX = block("class Tax: ...", path="shop/tax.py")
+EARLY = block("from shop.tax import Tax", path="shop/views.py")
+FOR_TYPES = block("if TYPE_CHECKING:\n    from shop.tax import Tax", path="shop/views.py")
+MISCALL = block("from shop.orders import load_order\n\ndef show(c):\n    load_order(c, id=1)", path="shop/show.py")
+NEEDS_CLIENT = block("def test_it(client):\n    assert client", path="tests/test_api.py")
+DELETE = "- Delete `web/store.ts`"
+
+# The check, phases that draw it, and phases that do not.
+TWINS = [
+    ("no-backout", [DROP], [DROP, WORKLIST]),
+    ("no-backout", [SHIPS + DROP, WORKLIST], [DROP, SHIPS + WORKLIST]),
+    ("no-backout", [DROP], [DROP + "The rows are disposable."]),
+    ("no-backout", [DROP], [DROP.replace("ALTER", COPY + "ALTER")]),
+    ("serial-work", [SHIPS + SERIAL], [SERIAL]),
+    ("serial-work", [SHIPS + SERIAL], [SHIPS + "For each resource (`users`, `orders`), insert a permission."]),
+    ("query-per-item", [SHIPS + "There are 4 million orders." + PER_ITEM], [SHIPS + PER_ITEM]),
+    ("test-asserts-nothing", [PROBE], [PROBE + WORKLIST]),
+    ("needed-before-created", [EARLY + "Run `pytest`.", TAX], [FOR_TYPES + "Run `pytest`.", TAX]),
+    ("needed-before-created", [EARLY + "Run `tsc`.", TAX], [EARLY + block('{"build": "tsc"}', "json"), TAX]),
+    ("removed-while-in-use", [SHIPS + DELETE], [f"{SHIPS}{DELETE} legacy branch"]),
+    ("removed-while-in-use", [SHIPS + DELETE], [f"{SHIPS}{DELETE}\n- Delete `/api/carts/**`"]),
+    ("call-arguments-mismatch", [MISCALL], [MISCALL + "Adjust the argument names to what is there."]),
+    ("missing-file", ["Update `algo/orders.py`."], ["Update `algo/orders.py`. Push to the algo repo."]),
+    ("missing-file", ["Modify `shop/Carts.py`."], ["Create `shop/Carts.py`.", "Modify `shop/Carts.py`."]),
+    ("missing-fixture", [NEEDS_CLIENT], [f"- Modify: `native/lib.rs`\n\n{NEEDS_CLIENT}"]),
+    ("missing-script", ["Run `pnpm test:integration`."], ["Create `web/integration.ts`. Run `pnpm test:integration`."]),
+    ("missing-script", ["Run `pnpm build`."], ["Commands: `pnpm build`, etc."]),
+    ("missing-fixture", [NEEDS_CLIENT], [f"### Option A\n\n{NEEDS_CLIENT}"]),
+    ("missing-symbol", ["Reuse the existing `load_orders()`."], ["Reuse the existing `load_orders()`. " + "Это важно. " * 9]),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("check", "fault", "twin"), TWINS, ids=[each[0] for each in TWINS])
+def test_the_harmless_twin_of_a_fault_is_no_finding(check, fault, twin):
+    assert check in checks_of(*fault)
+    assert check not in checks_of(*twin)
+
+
+def test_what_one_check_finds_in_one_phase_is_one_finding():
+    first, second = block("SELECT totl FROM orders;", "sql"), block("SELECT notes FROM orders;", "sql")
+    assert checks_of(first + second).count("unknown-column") == 1
+    assert checks_of(first, second).count("unknown-column") == 2
+
+
+def test_a_fixture_may_come_from_another_plan():
+    other = block("@pytest.fixture\ndef client(): ...", path="tests/conftest.py")
+    assert "missing-fixture" not in checks_of(NEEDS_CLIENT, files={"plans/api.md": other})
+
+
+@pytest.mark.parametrize(("sibling", "is_finding"), [("issue-7-tax", False), ("issue-9-tax", True), ("tax", True)])
+def test_a_plan_of_a_numbered_series_builds_on_the_earlier_ones(sibling, is_finding):
+    repo = repo_of({"shop/orders.py": "", f"plans/{sibling}.md": "Create `shop/tax.py`."})
+    review = reviewed(Plan({"issue-8-vat.md": "# Plan\n\nModify `shop/tax.py`.\n"}), repo, [])
+    assert ("missing-file" in [each.check for each in review.concerns]) == is_finding
+
+
+def test_a_compiled_module_is_not_missing():
+    user = block("from sums.sums import fast", path="shop/views.py")
+    assert "missing-file" in checks_of(user, files={"python/sums/__init__.py": ""})
+    assert "missing-file" not in checks_of(user, files={"python/sums/__init__.py": "from .sums import slow"})
+
+
+@pytest.mark.parametrize(
+    ("check", "fault", "twin"),
+    [
+        ("phase-without-tests", ["Modify `shop/orders.py`.", "Run `pytest`."], ["Modify `shop/orders.py`."] * 2),
+        ("phase-without-tests", [SHIPS + "Modify `shop/orders.py`."], [SHIPS + "Modify `shop/orders.py`. Compile check."]),
+        ("missing-file", ["Update `docs/progress.py`."], ["Update `docs/PROGRESS.md`."]),
+        ("missing-file", ["Refactor `ops/up.sh`."], ["Refactor `up.sh`."]),
+    ],
+)  # fmt: skip
+def test_a_brief_plan_leaves_routine_to_a_grown_project(check, fault, twin):
+    files = {"docs/index.md": ""}
+    assert check in checks_of(*fault, general="", files=files)
+    assert check not in checks_of(*twin, general="", files=files)
