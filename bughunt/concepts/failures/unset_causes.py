@@ -50,13 +50,14 @@ def _is_settled_test(test: Node) -> bool:
 def _is_decided_within(repo: Repo, unset: Unset, branch: ir.If) -> bool:
     """A lone `if` on what the function itself worked out or the client sent, so that no caller can rule it out.
 
-    A use in a later loop does not count, as the loop is mostly empty in just that case.
+    A use in a later loop or handler does not count, as that mostly does not run in just this case.
     """
     outer = branch.enclosing(ir.If)
     loops = (each for each in unset.use.ancestors() if isinstance(each, ir.Loop) and not each.contains(branch))
     if unset.is_null or branch.otherwise or any(each.body.contains(unset.use) for each in loops):
         return False
-    if outer and not outer.contains(unset.use):
+    handler = unset.use.enclosing(ir.Catch)
+    if (outer and not outer.contains(unset.use)) or (handler and not handler.contains(branch)):
         return False
     return any(_varies(repo, name, each.value) for name in branch.test.find(ir.Name) for each in reaching(name))
 

@@ -9,7 +9,7 @@ from bughunt.concepts.transactions.control import ENDINGS, TOPIC, controls_in, r
 from bughunt.core.naming import words
 from bughunt.resolve.calls import explicit_params, libraries, model_of
 from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
-from bughunt.resolve.values import member_of, resolve
+from bughunt.resolve.values import member_of, origin_of, resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, can_follow
@@ -206,8 +206,9 @@ def _manner_of(repo: Repo, opener: Node) -> Manner | None:
         return None
     if model and "joins" in model.library.data:
         return Manner(model.library.name, model.get("joins", model.library.data["joins"]), model.get("retries", False))
-    if not isinstance(opener, ir.Call) and (library := _listing(repo, "decorators", dotted(opener))):
-        return Manner(library, "ambient")
+    for name in () if isinstance(opener, ir.Call) else (dotted(opener), origin_of(repo, opener)):
+        if library := _listing(repo, "decorators", name):
+            return Manner(library, "ambient")
     return _wrapper_at(repo, opener.callee if isinstance(opener, ir.Call) else opener) or (Manner() if model else None)
 
 

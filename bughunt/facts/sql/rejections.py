@@ -85,7 +85,9 @@ def _everywhere(select: Select) -> Iterator[Rejection]:
             remedy = "move the condition to HAVING" if call.is_aggregate else "filter on it in an outer query"
             yield Rejection(call, f"`{call.name}` is not allowed in WHERE", remedy)
     for source in (source for source in select.sources if source.table):
-        if any(other.name == source.name and other.namespace == source.namespace for other in source.earlier):
+        # MySQL's `DELETE FROM a USING a, b` names its target again.
+        earlier = source.earlier[1:] if select.kind == "delete" else source.earlier
+        if any(other.name == source.name and other.namespace == source.namespace for other in earlier):
             yield Rejection(source, f"two sources are both called `{source.name}`", "give each its own alias")
 
 
