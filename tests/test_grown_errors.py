@@ -226,6 +226,13 @@ EVIDENCE = {
         ),
     ],
     "continues-after-reply": [
+        (
+            "app.js",
+            _script(
+                "app.get('/a', (req, res, next) => { if (!req.a) { res.sendStatus(400); return next(); } res.end(); });\n"
+            ),
+            False,
+        ),
         ("app.js", _script("app.use((req, res, next) => { if (req.a) { res.sendStatus(401); } next(); });\n"), True),
         ("app.js", _script('app.use((req, res, next) => { if (req.a) { res.send("up"); } next(); });\n'), False),
         (

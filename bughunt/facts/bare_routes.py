@@ -19,6 +19,8 @@ from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before
 
+_LOCK_FILES = ("package-lock.json", "yarn.lock", "pnpm-lock.yaml")
+
 
 class BareRoute(NamedTuple):
     """`contact` is a call to a database, the network or the disk that can end the process. One route a file has it."""
@@ -65,5 +67,8 @@ def _contact_before_answer(repo: Repo, handler: ir.Function) -> ir.Call | None:
 
 
 def _is_patched(repo: Repo, path: str) -> bool:
+    """A framework on top of Express may bring the patch with it, which only a lock file shows."""
     patches = names_listed(repo, "responses", "passes_rejections_on")
+    if any(patch in repo.text(lock) for name in _LOCK_FILES for lock in repo.named(name) for patch in patches):
+        return True
     return any(version_of(repo, p, path) is not None or repo.mentioning(p, Language.JAVASCRIPT) for p in patches)

@@ -16,7 +16,7 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     reply followed by a write. In a grown project it is medium in a `catch`. There it is low in a script, for a 500 that
     only guards against a missing value, under a test for a row whose query throws when there is none, and for a bare
     `next()` after a successful reply, where there may be no further middleware. It is also low where a branch answers
-    and then hands its error to `next`, for a log.
+    and then returns `next()`, or hands its error to `next` for a log.
 
     Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
     own, such as `res.headersSent`; a bare `next()` straight after a reply, when a successful reply does the same;
@@ -24,7 +24,7 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     """
     for (call, is_error), later, first_fault in overruns(repo, debt):
         is_unlikely = is_script(call.module) or _is_a_last_resort(call) or is_under_idle_test(repo, call)
-        is_minor = is_unlikely or _forwards_the_error(later, call) or (later.text == "next()" and not is_error)
+        is_minor = is_unlikely or _forwards_the_error(later, call) or _only_moves_on(later, call, is_error)
         shown = Severity.MEDIUM if call.enclosing(ir.Catch) else Severity.HIGH
         yield Finding(
             call,
@@ -43,6 +43,12 @@ def _forwards_the_error(later: ir.Node, reply: ir.Call) -> bool:
     handler = reply.enclosing(ir.Catch)
     is_forwarded = isinstance(later, ir.Call) and later.name == "next" and bool(later.args)
     return is_forwarded and (is_beside or (handler is not None and handler.contains(later)))
+
+
+def _only_moves_on(later: ir.Node, reply: ir.Call, is_error: bool) -> bool:
+    """A bare `next()` after a success, or one that the answering branch itself returns."""
+    is_the_way_out = isinstance(later.parent, ir.Return) and later.statement.parent is reply.parent
+    return later.text == "next()" and (is_the_way_out or not is_error)
 
 
 def _is_a_last_resort(reply: ir.Call) -> bool:

@@ -14,13 +14,17 @@ def null_comparison(statement: Statement, repo: Repo) -> Iterator[Finding]:
 
     Fires on: `column = NULL`, `column <> NULL`, and a NULL in an `IN` or `NOT IN` list.
 
-    Quiet on: `SET column = NULL`, and `IN (NULL)` alone, which is a way to write an empty list.
+    Quiet on: `SET column = NULL`; `IN (NULL)` alone, which is a way to write an empty list; and
+    `WHEN column = NULL THEN NULL`, where the other branches mostly give NULL too.
     """
     if not _NULL_OPERAND.search(statement.text):
         return
     for test in statement.exprs:
         is_listed = test.op == "not in" or (test.op == "in" and len(test.args) > 2)
         if not (test.op in ("=", "!=") or is_listed) or not any(operand.op == "null" for operand in test.args):
+            continue
+        branch = test.parent
+        if branch and branch.parent and branch.parent.op == "case" and branch.args[-1].op == "null":
             continue
         value = next((statement.quoted(operand) for operand in test.args if operand.op != "null"), "`NULL`")
         is_negated = test.op in ("!=", "not in")

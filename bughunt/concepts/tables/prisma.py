@@ -12,6 +12,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
 _MODEL = Pattern(r"^[ \t]*(?:model|view)\s+(\w+)\s*\{((?:[^{}\"/]+|\"[^\"\n]*\"|//.*|/)*+)\}", re.MULTILINE)
+_SCALARS = ("String", "Boolean", "Int", "BigInt", "Float", "Decimal", "DateTime", "Json", "Bytes", "Unsupported")
 _COMMENT = Pattern(r'("[^"\n]*")|//.*')
 _FIELD = Pattern(r"(\w+)\s+(\w+)(?:\(\".*?\"\))?(\[\]|\?)?(.*)")
 _KEY = Pattern(r"@@(id|unique|index)\s*\(.*?\[(.*?)\]")
@@ -54,7 +55,8 @@ def prisma_table(block: Node, models: dict[str, Node]) -> Table:
 
 def _add_field(table: Table, field: re.Match[str], node: Node, models: Collection[str]) -> None:
     name, kind, modifier, rest = field.groups()
-    if kind in models or "@relation" in rest:
+    is_declared_elsewhere = modifier == "[]" and kind not in _SCALARS and not node.module.holds(f"enum {kind}".encode())
+    if kind in models or "@relation" in rest or is_declared_elsewhere:
         table.relations[name] = Relation(name, kind, modifier == "[]", node, is_optional=modifier == "?")
         return
     mapped, has_default = _MAPPED.search(rest), "@default" in rest or "@updatedAt" in rest or modifier == "[]"

@@ -51,6 +51,8 @@ def swap_in(repo: Repo, call: ir.Call) -> Swap | None:
     )
     if not isinstance(callee, ir.Function) or (callee.module is call.module and callee.contains(call)):
         return None
+    if callee.is_python and callee.owner and not callee.body.statements:
+        return None  # A hook that only passes: the override that runs may name its parameters otherwise.
     bound = task_arguments(repo, job, callee) if job else arguments_by_param(call, callee)
     if _is_mirror(call, callee) or _only_forwards(call) or not _REVERSING.isdisjoint(words(symbol_of(call))):
         return None
