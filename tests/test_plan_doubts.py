@@ -46,6 +46,14 @@ EARLY = block("from shop.tax import Tax", path="shop/views.py")
 FOR_TYPES = block("if TYPE_CHECKING:\n    from shop.tax import Tax", path="shop/views.py")
 MISCALL = block("from shop.orders import load_order\n\ndef show(c):\n    load_order(c, id=1)", path="shop/show.py")
 NEEDS_CLIENT = block("def test_it(client):\n    assert client", path="tests/test_api.py")
+NO_IMPORT = block("from shop import carts\n\ndef test_it():\n    assert pytest.approx(1)", path="tests/test_sum.py")
+TEST_FIRST = (
+    MISCALL.replace("show(c)", "test_load(tmp_path)").replace("(c,", "(1,").replace("shop/show", "tests/test_load")
+)
+ROUTE = block("import { verify } from './auth';", "ts", "web/cards.ts") + "Run `npm test`.\n\n"
+AUTH = block("export function verify() {}", "ts", "web/auth.ts")
+MOCK = block("vi.mock('./auth', () => ({ verify: vi.fn() }));", "ts", "web/cards.test.ts")
+GUARDED = block("try:\n    from shop.tax import Tax\nexcept ImportError:\n    Tax = None", path="shop/views.py")
 DELETE = "- Delete `web/store.ts`"
 
 # The check, phases that draw it, and phases that do not.
@@ -60,6 +68,15 @@ TWINS = [
     ("test-asserts-nothing", [PROBE], [PROBE + WORKLIST]),
     ("needed-before-created", [EARLY + "Run `pytest`.", TAX], [FOR_TYPES + "Run `pytest`.", TAX]),
     ("needed-before-created", [EARLY + "Run `tsc`.", TAX], [EARLY + block('{"build": "tsc"}', "json"), TAX]),
+    ("needed-before-created", [ROUTE + "Expected: no errors.", AUTH], [ROUTE + "Expected: it fails.", AUTH]),
+    ("needed-before-created", [ROUTE + "Expected: FAIL\n\nExpected: PASS", AUTH], [ROUTE + "Verder in Phase 2.", AUTH]),
+    ("needed-before-created", [MOCK.replace("auth", "db") + ROUTE, AUTH], [MOCK + ROUTE, AUTH]),
+    ("needed-before-created", [EARLY + "Run `pytest`.", TAX], [GUARDED + "Run `pytest`.", TAX]),
+    ("undefined-name", [NO_IMPORT + "Run: `pytest tests`"], [NO_IMPORT + "Bovenaan: `import pytest`."]),
+    ("undefined-name", [NO_IMPORT], [NO_IMPORT + "Add the missing imports."]),
+    ("call-arguments-mismatch", [MISCALL], [MISCALL + "Pass `id=` on to the query."]),
+    ("call-arguments-mismatch", [MISCALL], [MISCALL + "Verify the actual module/function name first."]),
+    ("call-arguments-mismatch", [TEST_FIRST], ["- Modify: `shop/orders.py`\n\n" + TEST_FIRST]),
     ("removed-while-in-use", [SHIPS + DELETE], [f"{SHIPS}{DELETE} legacy branch"]),
     ("removed-while-in-use", [SHIPS + DELETE], [f"{SHIPS}{DELETE}\n- Delete `/api/carts/**`"]),
     ("call-arguments-mismatch", [MISCALL], [MISCALL + "Adjust the argument names to what is there."]),
@@ -116,3 +133,29 @@ def test_a_brief_plan_leaves_routine_to_a_grown_project(check, fault, twin):
     files = {"docs/index.md": ""}
     assert check in checks_of(*fault, general="", files=files)
     assert check not in checks_of(*twin, general="", files=files)
+
+
+def test_a_plan_may_work_in_one_of_several_sub_folders():
+    part = block("export const drain = 1;", "ts", "src/store.ts").replace("Create", "In")
+    user = block("import { useStore } from './store';", "ts", "src/open.ts")
+    apps = {f"{app}/src/store.ts": "export const useStore = 1;" for app in ("desktop", "mobile")}
+    other = {"src/store.ts": "export const useStores = 1;"}
+    assert "missing-symbol" in checks_of(user, files=other)
+    assert "missing-symbol" not in checks_of(user, files=other | apps)
+    assert "missing-symbol" not in checks_of(part.replace("drain", "useStores"), user, files=apps)
+
+
+def test_a_step_may_shorten_a_path_that_its_phase_lists():
+    editor = block("export const Editor = 1;", "ts", "web/admin/parts/Editor.ts")
+    page = "Then `[id]/page.ts`:" + block("import { Editor } from '../../parts/Editor';", "ts")
+    files = {"web/shop/carts/[id]/page.ts": ""}
+    assert "missing-file" in checks_of(editor + page, files=files)
+    assert "missing-file" not in checks_of(f"- Create: `web/admin/rules/[id]/page.ts`\n\n{editor}{page}", files=files)
+
+
+def test_an_error_path_may_have_its_test_in_the_repository():
+    code = block("def parse(s):\n    if not s:\n        raise ValueError(s)\n    return s", path="shop/parse.py")
+    phase = SHIPS + code + block("def test_parse():\n    assert parse('a')", path="tests/test_new.py")
+    covered = {"tests/test_parse.py": "def test_empty():\n    with pytest.raises(ValueError):\n        parse('')"}
+    assert "error-path-untested" in checks_of(phase)
+    assert "error-path-untested" not in checks_of(phase, files=covered)

@@ -20,6 +20,7 @@ from bughunt.planning.checks.symbols import MISSING_SYMBOL
 from bughunt.planning.checks.tests import NO_TESTS, VAGUE_TEST, has_any_check
 from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Concern
 from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, words_of
+from bughunt.planning.notes import is_named_after, is_to_be_checked
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.change import Change
 from bughunt.snapshots.search import WordSearch
@@ -38,11 +39,6 @@ _EXAMPLE = Pattern(
     r"|^\W*(?:usage|option \w)\b|\b(?:skeleton|test structure)\b"
 )
 _CONTRAST = Pattern(r"(?m)^\s*(?:#|//|--)\s*(?:\u274c|\u2717|(?:bad|wrong)\b)")
-_TO_BE_CHECKED = Pattern(
-    r"\b(?:adapt|adjust|confirm|verify|check|match|use)\b[^.]{0,50}\b(?:imports?|(?:actual|real|exact) (?:\w+ )?"
-    r"(?:names?|paths?|exports?|helpers?))\b|\b(?:names?|paths?|imports?|exports?)\b[^.]{0,40}\b(?:differs?|different)\b"
-)
-_REPORTS_A_RUN = Pattern(r"run:|(?:\w+ ){0,3}commit\b")
 _ORDER = Pattern(
     r"\b(?:(?:implementation|execution|build|task|work|recommended|suggested) (?:order|sequence)|order of|sequencing)\b"
 )
@@ -263,16 +259,14 @@ class Doubts:
         return False
 
     def _is_allowed_for(self, concern: Concern) -> bool:
-        """Authors mend or hedge a block in the words that follow it, more often than in the block."""
         file, line, quote = concern.evidence
         name = re.sub(r"\.\w{1,4}$", "", posixpath.basename(concern.subject)).rpartition(".")[2]
         for snippet in self._survey.snippets:
             block = snippet.block
             if block.file == file and 0 <= line - block.line < block.text.count("\n"):
-                notes = [each.text for each in snippet.phase.sentences if each.line > line]
-                is_named = any(name in note and not _REPORTS_A_RUN.match(note) for note in notes)
-                is_hedged = any(map(_TO_BE_CHECKED.search, (block.lead, *notes)))
-                return is_named or is_hedged or bool(re.search(r"\s(?:#|//)", quote))
+                return (
+                    is_named_after(snippet, name) or is_to_be_checked(snippet) or bool(re.search(r"\s(?:#|//)", quote))
+                )
         return False
 
     def _is_ordered_elsewhere(self, concern: Concern) -> bool:

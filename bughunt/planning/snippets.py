@@ -60,6 +60,7 @@ _AS_A_SOURCE = Pattern(
     r"\b(?:(?:cop(?:y|ied)|adapted|taken|ported|moved|extracted|lifted)(?: \w+)? from|(?:based|modell?ed) on|same as"
     r"|mirror(?:s|ing)?|similar to|like|see|pattern (?:of|in|from)) `?$"
 )
+_FILE_LABELS = ("create", "modify", "test:")
 _BIGGEST_BLOCK = 200_000
 
 
@@ -95,7 +96,8 @@ class Snippet(NamedTuple):
 def snippets_in(phase: Phase, files: list[Mention]) -> Iterator[Snippet]:
     """The code that the phase proposes: not what it shows as wrong, as the present state, or as its backout."""
     for block in phase.blocks:
-        target = _target_of(block, [each for each in files if each.phase is phase])
+        own = [each for each in files if each.phase is phase]
+        target = _in_full(_target_of(block, own), own)
         suffix = _SUFFIXES.get(target.rpartition(".")[2] if block.language == "diff" else block.language)
         if suffix and len(block.text) <= _BIGGEST_BLOCK and not is_illustration(block):
             code = _proposed(block)
@@ -140,6 +142,13 @@ def _proposed(block: Block) -> str:
             is_wrong = False
         lines.append("" if is_wrong else line)
     return "\n".join(lines)
+
+
+def _in_full(target: str, files: list[Mention]) -> str:
+    """A step may call a file `[id]/page.tsx` once its phase has listed the whole path."""
+    whole = {each.name for each in files if each.name.endswith(f"/{target}")}
+    is_listed = any(each.name == target and each.before.lower().startswith(_FILE_LABELS) for each in files)
+    return whole.pop() if len(whole) == 1 and not is_listed else target
 
 
 def _target_of(block: Block, files: list[Mention]) -> str:

@@ -42,7 +42,11 @@ def missing_imports(survey: Survey) -> Iterator[Concern]:
 
 
 def _is_ambiguous(survey: Survey, code: Code, imported: ir.Import, home: str) -> bool:
-    """Several projects of one repository may each have a Python package of that name."""
+    """Several projects of one repository may each have such a file or package, and the plan may work in any."""
+    others = (path for path in survey.repo.snapshot.files if path.endswith(f"/{home}"))
+    is_draft = home not in survey.repo
+    if any(is_draft or str(imported.member) in survey.repo.text(path) for path in others):
+        return True
     packages = survey.matching(f"{imported.source.partition('.')[0]}/__init__.py") if imported.is_python else []
     return len(packages) > 1 and home.partition("/")[0] != code.snippet.target.partition("/")[0]
 
@@ -56,6 +60,9 @@ def _absent(survey: Survey, code: Code, imported: ir.Import, name: str, home: st
         return
     drafts = [each for each in survey.snippets if each.target == home and home not in survey.repo]
     if any(each.is_partial or name in each.source for each in drafts):
+        return
+    # The block of a file that the plan only modifies is not all of it.
+    if drafts and {each.intent for each in edits} & {Intent.CREATES, Intent.CHANGES} == {Intent.CHANGES}:
         return
     concern = missing_symbol(survey, survey.quote_code(code, imported), code.phase, name, home, code.repo.text(home))
     is_settled = code.snippet.target and (not edits or (len(drafts) == 1 and concern.is_slip))

@@ -14,6 +14,7 @@ from bughunt.planning.checks.files import MISSING_FILE, NOT_KEPT, is_ignored
 from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern
 from bughunt.planning.document import Piece
 from bughunt.planning.mentions import NAMED_BY_FOLDER, Intent
+from bughunt.planning.notes import is_expected_to_fail, points_ahead
 from bughunt.planning.plan import Phase
 from bughunt.planning.snippets import is_for_types, runs_on_load
 from bughunt.planning.stages import Code
@@ -35,6 +36,7 @@ _OF_THE_RUNTIME = Pattern(
 _LISTS_PACKAGES = Pattern(r"(?:^|/)(?:package(?:-lock)?\.json|pnpm-lock\.yaml|(?:yarn|bun)\.lock|deno\.jsonc?)$")
 _SCAFFOLDS = Pattern(r"\b(?:npm|pnpm|yarn|bun) (?:create|init)\b|\b(?:npx|bunx|dlx) (?:create|\S+ (?:add|init)\b)")
 _RUNS_CODE = Pattern(r"\b(?:pytest|python3? |unittest|vitest|jest|tsc|mypy|(?:p?npm|yarn|bun) (?!i\b|install|add))")
+_MOCKED = Pattern(r"(?:\.(?:(?:do|unstable_)?mock(?:module)?|module)\(|\bsys\.modules\W{1,4}?)\s*['\"]([^'\"]+)")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh")
 _ENOUGH_IMPORTERS = 3
 _AN_EXAMPLE = "the block may be only an example"
@@ -160,10 +162,21 @@ def early_imports(survey: Survey) -> Iterator[Concern]:
         if maker and maker.order > code.phase.order:
             is_proven = _is_first_written(survey, home, code.phase, maker)
             concern = needed_too_early(survey.quote_code(code, each), code.phase, name, maker, is_proven=is_proven)
+            concern = concern.doubted("the block allows for its absence", unless=not each.enclosing(ir.Try))
             concern = concern.doubted("the import runs only when its function is called", unless=runs_on_load(each))
             is_loaded = code.phase.ships_alone or any(map(_RUNS_CODE.search, _steps_between(survey, code, maker)))
             concern = concern.doubted("nothing may load it before then", unless=is_loaded)
+            is_foreseen = is_expected_to_fail(code.snippet) or points_ahead(code.snippet, maker)
+            concern = concern.doubted("the plan seems to expect the failure until then", unless=not is_foreseen)
+            concern = concern.doubted("a test mocks the module", unless=not _is_mocked(survey, home, maker))
             yield concern.doubted(_AN_EXAMPLE, unless=code.snippet.target).of_fault(code.snippet.target)
+
+
+def _is_mocked(survey: Survey, path: str, maker: Phase) -> bool:
+    """By a test that runs before the module is written."""
+    stem = posixpath.basename(_module_at(path))
+    tests = (each.source for each in survey.snippets if each.is_test and each.phase.order < maker.order)
+    return any(stem in re.split(r"[./]", mocked) for source in tests for mocked in _MOCKED.regex.findall(source))
 
 
 def _steps_between(survey: Survey, code: Code, maker: Phase) -> Iterator[str]:

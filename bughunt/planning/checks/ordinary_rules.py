@@ -15,6 +15,7 @@ from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.checks.symbols import definers
 from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern
 from bughunt.planning.mentions import Intent
+from bughunt.planning.notes import is_named_after, is_to_be_checked
 from bughunt.planning.snippets import WRAPPER
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
@@ -124,6 +125,7 @@ def _is_whole_file(survey: Survey, code: Code) -> bool:
     is_created |= code.snippet.is_test and not any(each.intent is Intent.CHANGES for each in named)
     is_alone = sum(each.target.endswith(target) for each in survey.snippets) == 1 and code.module.path == target
     is_alone &= not _ADDS_TO_A_FILE.search(code.snippet.block.lead)
+    is_created &= not ("/" in target and survey.matching(target))  # It is a file of some sub-folder.
     return is_created and is_alone and not code.snippet.is_partial and bool(code.module.find(ir.Import))
 
 
@@ -168,8 +170,34 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
     )
     is_hedged = finding.rule in (*_NEED_DEFINITIONS, *_UNKNOWN_NAMES) and _TO_BE_ADAPTED.search(code.phase.text)
     concern = concern.doubted("the phase says to check such names against the code", unless=not is_hedged)
+    concern = concern.doubted("the rest of the plan may supply it", unless=not _may_be_supplied(survey, code, finding))
     is_absence = finding.rule in _UNKNOWN_NAMES and "Did you mean" not in remedy
     return concern.doubted(MAY_BE_UNCOMMITTED, unless=not is_absence).of_fault(evidence.file, _habit_of(code, finding))
+
+
+def _may_be_supplied(survey: Survey, code: Code, finding: Reported) -> bool:
+    """A name or a parameter that the block lacks may come in a note, in another block, or with a change in words."""
+    if finding.rule not in (*_NEED_DEFINITIONS, "undefined-name"):
+        return False
+    if is_to_be_checked(code.snippet):
+        return True
+    if finding.rule == "undefined-name":
+        return _is_imported_apart(survey, code, finding.subject)
+    names = [each for each in finding.subject.split() if each != "__init__"]
+    homes = {each.location.path for each in finding.related} - {code.module.path}
+    edits = (each for each in survey.files if each.phase is code.phase and each.intent is Intent.CHANGES)
+    # A test that is written first calls what its phase is about to change.
+    is_ahead = code.snippet.is_test and any(homes.intersection(survey.matching(each.name)) for each in edits)
+    return is_ahead or any(is_named_after(code.snippet, f"`{name}") for name in names)
+
+
+def _is_imported_apart(survey: Survey, code: Code, name: str) -> bool:
+    """By a sentence, in whatever language, or by a later block of the phase that is for no other file."""
+    word = rf"(?<![\w.]){re.escape(name)}(?!\w)"
+    said = [each.text for phase in (survey.plan.general, code.phase) for each in phase.sentences]
+    later = (each for each in survey.snippets if each.phase is code.phase and each.block.line > code.snippet.block.line)
+    said += [line for each in later if not each.target for line in each.source.split("\n")]
+    return any(re.search(word, text) and re.search(r"(?i)\bimport", text) for text in said)
 
 
 def _is_proven(survey: Survey, code: Code, finding: Reported) -> bool:

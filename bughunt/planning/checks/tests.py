@@ -14,6 +14,7 @@ from bughunt.planning.mentions import SOURCE_FILE, Intent, words_of
 from bughunt.planning.mutations import failures_in
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
+from bughunt.snapshots.kinds import is_test
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import place_of
 
@@ -68,6 +69,7 @@ _CHANGES_CODE = Pattern(
 _ERROR_TESTED = Pattern(
     r"rais|throw|reject|error|fail|invalid|exception|missing|denied|not.?found|\b[45]\d\d\b|is False"
 )
+_EXPECTS_AN_ERROR = Pattern(r"raises|throws?\b|tothrow|\brejects\b")
 
 
 def untested_phases(survey: Survey) -> Iterator[Concern]:
@@ -229,5 +231,12 @@ def untested_errors(survey: Survey) -> Iterator[Concern]:
                         function.name,
                     )
                     .doubted("that failure may not be worth a test", unless=is_plain)
+                    .doubted("a test of the repository may cover it", unless=not _has_error_test(survey, function))
                     .of_fault(code.phase.number)
                 )
+
+
+def _has_error_test(survey: Survey, function: ir.Function) -> bool:
+    """The plan rewrites a function, and a file of tests that names it expects some error."""
+    paths = survey.holders(function.name) if not survey.is_brief else []
+    return any(is_test(path) and _EXPECTS_AN_ERROR.search(survey.repo.text(path)) for path in paths)

@@ -1,0 +1,49 @@
+"""What the rest of a phase says about a block. Authors mend or hedge one in words more often than in the block."""
+
+from __future__ import annotations
+
+import re
+
+from bughunt.core.pattern import Pattern
+from bughunt.planning.plan import Phase
+from bughunt.planning.snippets import Snippet
+
+_REPORTS_A_RUN = Pattern(r"run:|(?:\w+ ){0,3}commit\b")
+_TO_BE_CHECKED = Pattern(
+    r"\b(?:adapt|adjust|confirm|verify|check|match|use)\b[^.]{0,50}\b(?:imports?|(?:actual|real|exact) (?:[\w/]+ )?"
+    r"(?:names?|paths?|exports?|helpers?))\b|\b(?:names?|paths?|imports?|exports?)\b[^.]{0,40}\b(?:differs?|different)\b"
+    r"|\b(?:add|fix|update) (?:\w+ ){0,2}(?:missing|necessary|needed|required) imports\b|\bimports (?:\w+ )?omitted\b"
+    r"|\bdepending on (?:the )?(?:current|actual|existing)\b"
+)
+_EXPECTED = Pattern(r"(?:expected|expect)\b[^:]{0,20}:")
+_FAILS = Pattern(
+    r"(?<!\bno )(?<!\b0 )(?<!\bzero )(?<!\bwithout )\b(?:fail(?:s|ures?|ing)?|errors?|red)\b|[a-z]error\b"
+    r"|\bcannot (?:find|resolve)\b"
+)
+_SUCCEEDS = Pattern(r"\b(?:pass\w*|green|clean\w*|succe\w+|no|zero|without|0)\b")
+
+
+def _notes_after(snippet: Snippet) -> list[str]:
+    return [each.text for each in snippet.phase.sentences if each.line > snippet.block.line]
+
+
+def is_named_after(snippet: Snippet, name: str) -> bool:
+    return any(name in note and not _REPORTS_A_RUN.match(note) for note in _notes_after(snippet))
+
+
+def is_to_be_checked(snippet: Snippet) -> bool:
+    """The reader is told to hold the block's names or imports against the code."""
+    return any(map(_TO_BE_CHECKED.search, (snippet.block.lead, *_notes_after(snippet))))
+
+
+def is_expected_to_fail(snippet: Snippet) -> bool:
+    """By the last outcome that its phase states. An earlier one may be that of a test which is written first."""
+    outcomes = [note for note in _notes_after(snippet) if _EXPECTED.match(note)]
+    return any(_FAILS.search(each) and not _SUCCEEDS.search(each) for each in outcomes[-1:])
+
+
+def points_ahead(snippet: Snippet, later: Phase) -> bool:
+    """From the block on, its phase refers to the later one by number, as in "goes green with task 4"."""
+    unit = re.match(r"\W*(?:\d[\d.]*\s+)?([A-Za-z]+)", later.title)
+    cited = rf"(?i)\b{unit[1] if unit else 'phase'}s? ?(?:\d+ ?(?:[-\u2013,/&]|and) ?)*{re.escape(later.number)}(?!\d)"
+    return any(re.search(cited, text) for text in (snippet.block.lead, snippet.block.text, *_notes_after(snippet)))
