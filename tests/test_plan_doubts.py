@@ -54,6 +54,7 @@ ROUTE = block("import { verify } from './auth';", "ts", "web/cards.ts") + "Run `
 AUTH = block("export function verify() {}", "ts", "web/auth.ts")
 MOCK = block("vi.mock('./auth', () => ({ verify: vi.fn() }));", "ts", "web/cards.test.ts")
 GUARDED = block("try:\n    from shop.tax import Tax\nexcept ImportError:\n    Tax = None", path="shop/views.py")
+REQUIRED = block("ALTER TABLE orders ADD COLUMN owner text NOT NULL;", "sql")
 DELETE = "- Delete `web/store.ts`"
 
 # The check, phases that draw it, and phases that do not.
@@ -73,6 +74,10 @@ TWINS = [
     ("needed-before-created", [MOCK.replace("auth", "db") + ROUTE, AUTH], [MOCK + ROUTE, AUTH]),
     ("needed-before-created", [EARLY + "Run `pytest`.", TAX], [GUARDED + "Run `pytest`.", TAX]),
     ("undefined-name", [NO_IMPORT + "Run: `pytest tests`"], [NO_IMPORT + "Bovenaan: `import pytest`."]),
+    ("required-column-without-default", [REQUIRED], ["There are no existing orders to migrate." + REQUIRED]),
+    ("missing-fixture", ["Look.", NEEDS_CLIENT], ["Reuse whatever fixture the other tests take.", NEEDS_CLIENT]),
+    ("missing-fixture", [NEEDS_CLIENT], [NEEDS_CLIENT.replace("assert client", "assert _run_it(client)")]),
+    ("unsafe-retry", [SHIPS + "On failure, retry the call."], [SHIPS + "Cover failure, retry and races with tests."]),
     ("undefined-name", [NO_IMPORT], [NO_IMPORT + "Add the missing imports."]),
     ("call-arguments-mismatch", [MISCALL], [MISCALL + "Pass `id=` on to the query."]),
     ("call-arguments-mismatch", [MISCALL], [MISCALL + "Verify the actual module/function name first."]),
@@ -153,9 +158,17 @@ def test_a_step_may_shorten_a_path_that_its_phase_lists():
     assert "missing-file" not in checks_of(f"- Create: `web/admin/rules/[id]/page.ts`\n\n{editor}{page}", files=files)
 
 
-def test_an_error_path_may_have_its_test_in_the_repository():
+def test_an_error_path_may_be_tested_already_or_guard_against_misuse():
     code = block("def parse(s):\n    if not s:\n        raise ValueError(s)\n    return s", path="shop/parse.py")
     phase = SHIPS + code + block("def test_parse():\n    assert parse('a')", path="tests/test_new.py")
     covered = {"tests/test_parse.py": "def test_empty():\n    with pytest.raises(ValueError):\n        parse('')"}
     assert "error-path-untested" in checks_of(phase)
     assert "error-path-untested" not in checks_of(phase, files=covered)
+    assert "error-path-untested" not in checks_of(phase.replace("ValueError(s)", "RuntimeError('not initialized')"))
+
+
+def test_a_sketch_of_an_existing_file_adds_no_public_name():
+    files = {"shop/__init__.py": "from .carts import total\n__all__ = ['total']\n"}
+    phase = SHIPS + block("# shop/carts.py\ndef settle():\n    return 1")
+    assert "name-not-exported" in checks_of(phase, files=files)
+    assert "name-not-exported" not in checks_of(phase.replace("    return", "    # ...\n    return"), files=files)

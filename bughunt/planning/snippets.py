@@ -97,7 +97,7 @@ def snippets_in(phase: Phase, files: list[Mention]) -> Iterator[Snippet]:
     """The code that the phase proposes: not what it shows as wrong, as the present state, or as its backout."""
     for block in phase.blocks:
         own = [each for each in files if each.phase is phase]
-        target = _in_full(_target_of(block, own), own)
+        target = _in_full(_target_of(block, own), [each for each in own if each.sentence.line < block.line])
         suffix = _SUFFIXES.get(target.rpartition(".")[2] if block.language == "diff" else block.language)
         if suffix and len(block.text) <= _BIGGEST_BLOCK and not is_illustration(block):
             code = _proposed(block)
@@ -146,9 +146,10 @@ def _proposed(block: Block) -> str:
 
 def _in_full(target: str, files: list[Mention]) -> str:
     """A step may call a file `[id]/page.tsx` once its phase has listed the whole path."""
-    whole = {each.name for each in files if each.name.endswith(f"/{target}")}
+    whole = [each for each in files if each.name.endswith(f"/{target}")]
+    nearest = {each.name for each in whole if each.sentence.headings == whole[-1].sentence.headings}
     is_listed = any(each.name == target and each.before.lower().startswith(_FILE_LABELS) for each in files)
-    return whole.pop() if len(whole) == 1 and not is_listed else target
+    return nearest.pop() if len(nearest) == 1 and not is_listed else target
 
 
 def _target_of(block: Block, files: list[Mention]) -> str:

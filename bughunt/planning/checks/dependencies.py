@@ -8,6 +8,7 @@ from bughunt.api.failures import guarding_try
 from bughunt.api.outside import OutsideCall, lacks_timeout, outside_calls
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
+from bughunt.planning.cases import TEST_WORD
 from bughunt.planning.concern import MAY_BE_HANDLED, Axis, Check, Concern
 from bughunt.planning.mentions import words_of
 from bughunt.planning.survey import Survey
@@ -153,5 +154,6 @@ def unsafe_retries(survey: Survey) -> Iterator[Concern]:
                     f"After a failure or a lost reply, {', and '.join(lacking.values())}.",
                     "Retry a bounded number of times with growing delays, and send an idempotency key with each write.",
                 ).doubted(MAY_BE_HANDLED, unless=sentence.is_plain and (phase.ships_alone or _AT_ONCE.search(text)))
+                concern = concern.doubted("it may only list what to test", unless=not TEST_WORD.search(text))
                 yield concern._replace(severity=Severity.HIGH if "idempotency" in lacking else Severity.MEDIUM)
                 break

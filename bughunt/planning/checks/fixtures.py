@@ -31,6 +31,7 @@ _OF_A_COMMON_KIND = Pattern(
     r"^[a-z]+$|_(?:client|server|mock|db|url|user|args|app|worker|name|rf|machine|factory|proc)$"
 )
 _MANIFEST = Pattern(r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|Pipfile|[\w/-]*requirements[\w/-]*\.(?:txt|in))$")
+_TO_BE_LOOKED_UP = Pattern(r"\b(?:wh(?:at|ich)ever|adapt|adjust|confirm|actual)\b[^.\n]{0,30}\bfixtures?\b(?!/)")
 _ONLY_MARKS = Pattern(r"pytest\.mark\.(?!parametrize)")
 
 
@@ -58,9 +59,18 @@ def missing_fixtures(survey: Survey) -> Iterator[Concern]:
             concern = concern.doubted(
                 "a plugin may provide it", unless=owners or not _may_be_a_plugins(survey, lacking[0])
             )
+            is_sketch = _calls_unwritten_helper(survey, case.function)
+            concern = concern.doubted("the test leaves its helpers to the reader", unless=not is_sketch)
             is_spoken_of = re.search(r"(?i)\bfixtures?\b(?!/)|conftest", code.phase.prose + code.module.text)
+            is_hedged = any(_TO_BE_LOOKED_UP.search(each.prose) for each in survey.plan.parts)
+            concern = concern.doubted("the plan says to look its fixtures up", unless=not is_hedged)
             yield concern.doubted("the plan speaks of fixtures, and may mean to add it", unless=not is_spoken_of)
             return
+
+
+def _calls_unwritten_helper(survey: Survey, test: ir.Function) -> bool:
+    helpers = (call.name for call in test.find(ir.Call, deep=True) if re.match(r"_\w+\(", call.text))
+    return any(not (_defines(survey.plan.text, name) or survey.holders(name)) for name in helpers)
 
 
 def _requested(test: ir.Function) -> list[str]:

@@ -166,7 +166,8 @@ def early_imports(survey: Survey) -> Iterator[Concern]:
             concern = concern.doubted("the import runs only when its function is called", unless=runs_on_load(each))
             is_loaded = code.phase.ships_alone or any(map(_RUNS_CODE.search, _steps_between(survey, code, maker)))
             concern = concern.doubted("nothing may load it before then", unless=is_loaded)
-            is_foreseen = is_expected_to_fail(code.snippet) or points_ahead(code.snippet, maker)
+            awaited = survey.plan.phases[code.phase.order : maker.order]
+            is_foreseen = is_expected_to_fail(code.snippet) or any(points_ahead(code.snippet, one) for one in awaited)
             concern = concern.doubted("the plan seems to expect the failure until then", unless=not is_foreseen)
             concern = concern.doubted("a test mocks the module", unless=not _is_mocked(survey, home, maker))
             yield concern.doubted(_AN_EXAMPLE, unless=code.snippet.target).of_fault(code.snippet.target)

@@ -67,6 +67,10 @@ _TO_BE_ADAPTED = Pattern(
     r"\b(?:adapt|adjust|confirm|verify|check|fix|match)\b[^.]{0,50}\b(?:signatures?|constructors?"
     r"|(?:arg(?:ument)?|kwarg|param(?:eter)?|column|field) names?|(?:actual|real) (?:\w+ )?(?:schema|columns|args))\b"
 )
+_HOLDS_NO_ROWS = Pattern(
+    r"\bno (?:existing |production )?(?:(?:rows|data|records) (?:yet|exists?)|\w+ to (?:migrate|backfill))\b"
+    r"|\bno existing (?:rows|data|records)\b|\btables? (?:is|are) (?:still )?empty\b"
+)
 _AXES = {
     Axis.DEPENDENCIES: ("timeout", "retry"),
     Axis.CONCURRENCY: ("racy-", "lost-update", "check-then-insert", "max-plus-one", "split-writes"),
@@ -171,6 +175,9 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
     is_hedged = finding.rule in (*_NEED_DEFINITIONS, *_UNKNOWN_NAMES) and _TO_BE_ADAPTED.search(code.phase.text)
     concern = concern.doubted("the phase says to check such names against the code", unless=not is_hedged)
     concern = concern.doubted("the rest of the plan may supply it", unless=not _may_be_supplied(survey, code, finding))
+    needs_rows = finding.rule == "required-column-without-default"
+    if needs_rows and _HOLDS_NO_ROWS.search(f"{code.phase.prose}\n{survey.plan.general.prose}"):
+        concern = concern.doubted("the plan says that there are no rows yet")
     is_absence = finding.rule in _UNKNOWN_NAMES and "Did you mean" not in remedy
     return concern.doubted(MAY_BE_UNCOMMITTED, unless=not is_absence).of_fault(evidence.file, _habit_of(code, finding))
 

@@ -111,7 +111,10 @@ def unexported_names(survey: Survey) -> Iterator[Concern]:
         if lacking and (lists or not told):
             names = listed([each.name for each in lacking])
             is_public = any(_PUBLIC.search(each.text) and lacking[0].name in each.text for each in code.phase.sentences)
-            is_public |= code.phase.ships_alone and home != path and "__all__" in survey.repo.text(home)
+            is_sketch = code.snippet.is_partial and path in survey.repo
+            is_public |= (
+                code.phase.ships_alone and not is_sketch and home != path and "__all__" in survey.repo.text(home)
+            )
             yield NOT_EXPORTED.at(
                 survey.quote_code(code, lacking[0]),
                 code.phase.number,

@@ -69,6 +69,8 @@ _CHANGES_CODE = Pattern(
 _ERROR_TESTED = Pattern(
     r"rais|throw|reject|error|fail|invalid|exception|missing|denied|not.?found|\b[45]\d\d\b|is False"
 )
+_OF_MISUSE = Pattern(r"not ?(?:yet )?(?:initiali[sz]ed|implemented|started)|unreachable|must be used within")
+"""A guard against a programmer's slip, which no input can reach."""
 _EXPECTS_AN_ERROR = Pattern(r"raises|throws?\b|tothrow|\brejects\b")
 
 
@@ -221,6 +223,7 @@ def untested_errors(survey: Survey) -> Iterator[Concern]:
             near = [case for case in own if case.phase.order <= code.phase.order or not code.phase.ships_alone]
             if failures and not any(_ERROR_TESTED.search(case.text) for case in (*near, *callers)):
                 is_plain = code.phase.ships_alone and any(case.function for case in callers)
+                is_plain &= not all(_OF_MISUSE.search(each.text) for each in failures)
                 yield (
                     ERRORS_UNTESTED.at(
                         survey.quote_code(code, failures[0]),
