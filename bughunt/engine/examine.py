@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 from bughunt.api.declarations import Finder, Finding, Rule
@@ -75,7 +75,7 @@ class _Subjects:
             focus = self._focus if is_narrowed else None
             subjects = focus.near(repo, finder, self._module) if focus else list(finder(repo, self._module))
             self._found[finder, is_narrowed] = subjects
-        return list(chain.from_iterable(map(check, subjects, repeat(repo)))) if subjects else []
+        return list(chain.from_iterable([check(each, repo) for each in subjects])) if subjects else []
 
 
 def _rated(finding: Finding, rule: Rule, repo: Repo) -> Finding:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from itertools import chain, repeat
 from typing import Any, Generic, TypeVar
 
 from bughunt.resolve.repo import Repo, memoised
@@ -23,7 +22,7 @@ class NodeFinder(Generic[T]):
         return _in_module(repo, self, module)
 
     def among(self, repo: Repo, nodes: Iterable[Node]) -> list[T]:
-        return list(chain.from_iterable(map(self.at, repeat(repo), nodes)))
+        return [found for node in nodes for found in self.at(repo, node)]
 
 
 @memoised
