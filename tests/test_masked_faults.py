@@ -56,3 +56,10 @@ def test_a_folder_that_is_named_after_its_library_does_not_hide_it(project):
     folder = {"alembic/__init__.py": "", "alembic/versions/add_notes.py": "from alembic import op\n"}
     project.commit(GROWN | folder | {"shop/urls.py": ""})
     assert project.found("scan", "--rule", "missing-export") == []
+
+
+@pytest.mark.parametrize(("requirements", "findings"), [("", 1), ("acme-mail==2.0", 0)])
+def test_installed_packages_may_share_a_namespace(project, requirements, findings):
+    files = {"plugins/acme/__init__.py": "", "shop/views.py": "from acme.mail import confirm\n"}
+    project.commit(GROWN | files | {"requirements.txt": requirements})
+    assert len(project.report("scan", "--rule", "missing-export")["findings"]) == findings

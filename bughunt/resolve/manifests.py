@@ -63,6 +63,12 @@ def depends_on(repo: Repo, package: str, path: str) -> bool:
     return version_of(repo, package, path) is not None
 
 
+def shares_namespace(repo: Repo, package: str, path: str) -> bool:
+    """Whether a Python file depends on the likes of `acme-mail`, which may install `acme.mail`."""
+    prefix = package.lower().replace("_", "-") + "-"
+    return any(name.startswith(prefix) for folder in folders_above(path) for name in _python_packages(repo, folder))
+
+
 def is_compiled_by_babel(repo: Repo, path: str) -> bool:
     """Whether Babel turns the file's imports into `require`, which gives `undefined` for a missing name."""
     manifests = (json_file(repo, posixpath.join(folder, "package.json")) for folder in folders_above(path))

@@ -11,7 +11,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.facts.contracts.classes import listed
 from bughunt.facts.liveness.wiring import is_wired
 from bughunt.resolve.imports import imported_path
-from bughunt.resolve.manifests import depends_on, folders_above
+from bughunt.resolve.manifests import depends_on, folders_above, shares_namespace
 from bughunt.resolve.members import commonjs_value, exported
 from bughunt.resolve.repo import Repo, memoised_cyclic
 from bughunt.syntax import ir
@@ -89,6 +89,9 @@ def may_be_a_library(repo: Repo, site: ir.Import) -> bool:
         return True  # It lies deep inside another package.
     if folder != top and importer.path.startswith(folder):
         return False
+    root = posixpath.dirname(folder.rstrip("/"))
+    if not importer.path.startswith(root) and shares_namespace(repo, package, importer.path):
+        return True
     return top == importer.path or package in sys.stdlib_module_names or depends_on(repo, package, importer.path)
 
 
