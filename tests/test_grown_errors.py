@@ -128,6 +128,14 @@ EVIDENCE = {
         ("jobs.js", _script("exports.run = async (id) => { prisma.$transaction([part.close(id)]); };\n"), True),
         ("jobs.js", _script('exports.run = async () => { pool.query("DELETE FROM carts"); };\n'), True),
         ("jobs.js", _script('exports.run = async () => { pool.query("UPDATE me SET last_seen = now()"); };\n'), False),
+        (
+            "jobs.js",
+            _script(
+                'const removeKey = async (id) => { await fetch(part.url + id, { method: "DELETE" }); };\n'
+                "exports.run = async (id) => { removeKey(id); return id; };\n"
+            ),
+            False,
+        ),
         ("jobs.js", _script('exports.run = async () => { pool.query("SELECT 1 FROM carts"); };\n'), False),
         (
             "jobs.js",
@@ -272,3 +280,14 @@ def test_an_await_may_be_taken_off_a_message_on_purpose(project, step, is_firm):
     project.write({"shop/a.js": source % ""})
     findings = project.report("diff", "--rule", "unawaited-call")["findings"]
     assert [each["severity"] != "low" for each in findings] == [is_firm]
+
+
+def test_an_error_tracker_outlives_a_timers_rejection(project):
+    def severities():
+        return [each["severity"] for each in project.report("scan", "--rule", "unhandled-rejection")["findings"]]
+
+    source = _script('setInterval(async () => { await pool.query("DELETE FROM carts"); }, part.delay);\n')
+    project.commit({"shop/a.js": source, "shop/part.js": ""} | {f"shop/part{n}.py": "" for n in range(20)})
+    assert severities() == ["medium"]
+    project.commit({"package.json": '{"dependencies": {"@sentry/node": "8.0.0"}}'})
+    assert severities() == ["low"]

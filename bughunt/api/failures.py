@@ -10,7 +10,12 @@ from bughunt.concepts.failures.losses import loss_in
 from bughunt.concepts.failures.misused_errors import crashes_in
 from bughunt.concepts.failures.occasions import occasion_of, outcome_of
 from bughunt.concepts.failures.overruns import overruns
-from bughunt.concepts.failures.process import only_warns_of_rejections, survives_exceptions, survives_rejections
+from bughunt.concepts.failures.process import (
+    only_warns_of_rejections,
+    survives_exceptions,
+    survives_rejections,
+    tracks_rejections,
+)
 from bughunt.concepts.failures.python_version import seems_python_2
 from bughunt.concepts.failures.replies import Debt, debts, is_answered_by_framework, unanswered_exits
 from bughunt.concepts.failures.results import result_gaps

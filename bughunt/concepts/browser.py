@@ -17,7 +17,7 @@ _BROWSER_PATH = Pattern(
     r"|(browser|chrome|firefox|web)[-_]?extension/|^client/|\.client\.|(^|/)use[A-Z-][\w-]*\.\w+$"
 )
 _DOM_TYPE = Pattern(r"[:<] ?HTML\w*Element\b")
-_FRONT_END_API = Pattern(r"^front-?end/(?!.*(server|pages/api|app/api))")
+_FRONT_END_API = Pattern(r"^front-?end/(?!.*(server|pages/api|app/api))|(^|/)api/(.*/)?use(?!Case)(?-i:[A-Z])\w*\.\w+$")
 _SERVER_PATH = Pattern(r"(^|/)(server|server-only|backend|api)/|\.server\.")
 
 

@@ -11,7 +11,6 @@ from bughunt.concepts.failures.stakes import is_best_effort
 from bughunt.concepts.failures.throwing import guarding_try
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.scripts import is_one_off, is_script
-from bughunt.concepts.transactions.writes import WRITE_VERBS
 from bughunt.core.naming import words
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.calls import libraries
@@ -19,10 +18,6 @@ from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, symbol_of
 
-_RECORDS = frozenset(
-    {"history", "statistics", "activity", "event", "events", "last", "usage", "status", "index", "job"}
-    | {"online", "session", "count", "views"}
-)
 _FEWEST_FOR_A_CHOICE = 3
 """A function that one file leaves unawaited this often is meant to be."""
 _TELLS = frozenset({"send", "mail", "email", "publish", "broadcast", "emit", "log", "audit", "webhook", "trigger"})
@@ -66,18 +61,11 @@ def is_a_slip(repo: Repo, dropped: Dropped) -> bool:
         return False
     if not dropped.could_wait:
         return dropped.is_in_callback(repo) and not survives_rejections(repo, call.module)
-    is_stored = dropped.is_a_write(repo) or (_stores(call) and not dropped.is_at_start_up)
-    return dropped.is_guard or is_stored or dropped.is_needed_later(repo)
+    return dropped.is_guard or dropped.is_a_write(repo) or dropped.is_needed_later(repo)
 
 
 def _is_a_message(call: ir.Call) -> bool:
     return not _TELLS.isdisjoint(words(call.name))
-
-
-def _stores(call: ir.Call) -> bool:
-    """By its name it changes the service's own data, and does not merely keep a record."""
-    said = words(dotted(call.callee))
-    return not WRITE_VERBS.isdisjoint(words(call.name)[:1]) and _TELLS.isdisjoint(said) and _RECORDS.isdisjoint(said)
 
 
 def _is_first_in_its_try(repo: Repo, call: ir.Call) -> bool:

@@ -56,7 +56,10 @@ def _imports_nothing(repo: Repo, module: ir.Module) -> bool:
 def is_just_added(repo: Repo, definition: ir.Function | ir.Class) -> bool:
     """By a small change, which may well come ahead of its users. A large change brings them along."""
     before = repo.before if is_in_a_small_change(repo) else None
-    return before is not None and definition.name not in before.text(definition.module.path)
+    if before is None or repo.change is None:
+        return False
+    path = definition.module.path
+    return definition.name not in before.text(repo.change.old_path(path) or path)
 
 
 def is_in_a_small_change(repo: Repo) -> bool:

@@ -30,7 +30,7 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     `try` that then cannot catch it. In a grown project a promise is medium when the change took its `await` away,
     unless it is a message or an extra; when it is a check that throws, a wait, or a step of a migration, works on a
     transaction's handle, or is left out of the `Promise.all` around it; or when it can fail in a database, on the
-    network or on the disk, and it is a write or is named as one, later steps need it, it is the first call of a `try`
+    network or on the disk, and it is itself a database write, later steps need it, it is the first call of a `try`
     that awaits nothing, it leaves a promise pending, or it ends the process from a timer. The rest is low, as is what a
     name or a comment marks as background work, a script's work that never starts, a migration's `down`, a read that
     nothing uses, a rollback in a handler that raises again, and a Python call that is taken for async only because it

@@ -10,6 +10,7 @@ from bughunt.api.failures import (
     is_tidying,
     only_warns_of_rejections,
     survives_rejections,
+    tracks_rejections,
 )
 from bughunt.api.queries import is_in_full_sight, is_one_off
 
@@ -26,7 +27,8 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
     Fires on: an async listener, timer or completion callback that throws, or awaits something that can fail, outside
     any `try`. It is low in a migration, during a shutdown, and for the message that gives a child process its job. In a
     grown project it is also low unless a database, network or disk failure leaves a caller hanging, as in a promise's
-    executor or a completion callback that owes an answer, or ends the process, from a timer or a listener.
+    executor or a completion callback that owes an answer, or ends the process, from a timer or a listener. An error
+    tracker such as Sentry is taken to keep the process alive.
 
     Quiet on: a callback that catches its own errors; libraries that catch for it; front-end code; Python, where the
     event loop logs the error; background work in a project that handles `unhandledRejection`.
@@ -65,7 +67,7 @@ def _is_felt(repo: Repo, registration: Registration) -> bool:
         return True
     if registration.may_be_awaited or survives_rejections(repo, call.module):
         return False
-    return registration.is_waited_on or not only_warns_of_rejections(repo)
+    return registration.is_waited_on or not (only_warns_of_rejections(repo) or tracks_rejections(repo, call.module))
 
 
 def _is_at_an_end(call: ir.Call) -> bool:

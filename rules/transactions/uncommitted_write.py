@@ -15,7 +15,7 @@ def uncommitted_write(write: Write, repo: Repo) -> Iterator[Finding]:
     Setting a field of a session's row counts as a write, if the row has no other use.
 
     Quiet on: autocommit; `with conn:` and `begin()` blocks; a connection that is handed in or passed on; a project
-    that commits when each request ends; a dry run; a database in memory.
+    that commits when each request ends; a dry run; a database in memory; a session class whose `__exit__` commits.
     """
     if end := discarded_at(repo, write):
         what = f"the write to `{write.table}`" if write.table else f"`{dotted(write.node.callee)}`"

@@ -1,6 +1,7 @@
 """What an unhandled failure does to the process.
 
-A model of the topic "errors" lists in `logs_rejections` the packages whose processes carry on after one.
+A model of the topic "errors" lists in `logs_rejections` the packages whose processes carry on after one, and in
+`reports_rejections` the error trackers that are usually set up to take it.
 """
 
 from __future__ import annotations
@@ -25,6 +26,11 @@ def survives_rejections(repo: Repo, module: ir.Module) -> bool:
     if any(depends_on(repo, each, module.path) for each in hosts):
         return True
     return _carries_on_after(repo, "unhandledRejection", module) or survives_exceptions(repo, module)
+
+
+def tracks_rejections(repo: Repo, module: ir.Module) -> bool:
+    """Whether an error tracker is likely to report an unhandled rejection, and so keep the process alive."""
+    return any(depends_on(repo, each, module.path) for each in names_listed(repo, "errors", "reports_rejections"))
 
 
 @memoised

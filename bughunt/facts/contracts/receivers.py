@@ -73,7 +73,14 @@ def _binds_one_kind(repo: Repo, binding: Binding, use: Node) -> bool:
         return definition is not use and bool(is_certain(repo, definition))
     if binding.value and resolve(repo, binding.value):
         return bool(is_certain(repo, binding.value))
-    return isinstance(site, ir.Class) or _names_one_type(binding.annotation)
+    return isinstance(site, ir.Class) or (_names_one_type(binding.annotation) and not _is_belied(repo, binding))
+
+
+def _is_belied(repo: Repo, binding: Binding) -> bool:
+    """As in `mailer: Mailer = container.get(Printer)`, where the annotation is the likelier slip."""
+    call, annotation = binding.value, binding.annotation
+    asked = resolve(repo, call.args[0]) if isinstance(call, ir.Call) and call.args else None
+    return isinstance(asked, ir.Class) and annotation is not None and asked.name not in annotation.text
 
 
 def _gives_one_kind(repo: Repo, function: ir.Function) -> bool:

@@ -17,7 +17,7 @@ from bughunt.resolve.calls import callee_of
 from bughunt.resolve.dataflow import source_of
 from bughunt.resolve.manifests import version_of
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import origin_of
+from bughunt.resolve.values import definition_of, member_of, origin_of, resolve
 from bughunt.resolve.variables import reaching, variable_of
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language
 from bughunt.syntax import ir
@@ -71,7 +71,7 @@ def discarded_at(repo: Repo, write: Write) -> Node | None:
         return None
     if opening := opened_here(repo, handle):
         is_lost = _is_last_uncommitted(repo, node) and not _is_meant_to_vanish(repo, node, opening)
-        return node if is_lost and not _may_autocommit(repo, opening) else None
+        return node if is_lost and not (_may_autocommit(repo, opening) or _commits_on_exit(repo, opening)) else None
     is_request_session = dotted(handle).endswith("db.session") or _is_injected(handle)
     if not is_request_session or not _is_last_uncommitted(repo, node):
         return None
@@ -155,6 +155,17 @@ def _may_autocommit(repo: Repo, opening: ir.Call) -> bool:
     return any(_AUTOCOMMIT.search(each.module.text) for each in (opening, callee) if each)
 
 
+def _commits_on_exit(repo: Repo, opening: ir.Call) -> bool:
+    """Whether `with` opens a session of the project's own class, or of a factory given one, whose exit commits."""
+    if not isinstance(user_of(opening)[1], ir.With):
+        return False
+    factory = definition_of(repo, opening.callee)
+    kinds = [opening.callee, *(factory.find(ir.Name) if isinstance(factory, ir.Call) else ())]
+    classes = (each for kind in kinds if isinstance(each := resolve(repo, kind), ir.Class))
+    exits = (member_of(repo, each, name) for each in classes for name in ("__exit__", "__aexit__"))
+    return any(isinstance(each, ir.Function) and may_commit(repo, list(each.find(ir.Call))) for each in exits)
+
+
 def _is_injected(handle: Node) -> bool:
     variable = variable_of(handle)
     site = variable.own[0].site if variable else None
@@ -176,13 +187,20 @@ def _request_end(repo: Repo, node: Node, depth: int) -> Node | None:
 def _commits_each_request(repo: Repo) -> bool:
     for word in _END_OF_REQUEST:
         for path in repo.mentioning(word, Language.PYTHON):
-            if "commit" in repo.text(path).lower() and (word.isupper() or _has_committing_hook(repo, path, word)):
+            text = repo.text(path)
+            is_suspect = "commit" in text.lower() or f".{word}(" in text
+            if is_suspect and (word.isupper() or _has_committing_hook(repo, path, word)):
                 return True
     return False
 
 
 def _has_committing_hook(repo: Repo, path: str, word: str) -> bool:
+    """A hook is named for the event, decorated with it, or handed to it."""
     module = repo.module(path)
-    functions = module.find(ir.Function, deep=True) if module else ()
-    hooks = (each for each in functions if word in each.name or any(word in mark.text for mark in each.decorators))
-    return any(controls_in(repo, hook, "commit") for hook in hooks)
+    if module is None:
+        return False
+    functions = module.find(ir.Function, deep=True)
+    hooks = [each for each in functions if word in each.name or any(word in mark.text for mark in each.decorators)]
+    handed = (resolve(repo, arg) for call in module.find(ir.Call, deep=True) if call.name == word for arg in call.args)
+    hooks += [each for each in handed if isinstance(each, ir.Function)]
+    return any(may_commit(repo, list(hook.find(ir.Call))) for hook in hooks)
