@@ -112,6 +112,15 @@ CASES = {
         CHILD % "pair(req.params.courseId, req.params.id)",
         False,
     ),
+    "child that is read beside the work": (
+        "child-outside-parent",
+        "js",
+        CHILD.replace("await prisma", "await Promise.all([prisma").replace(
+            "id } });", "id } }), pair(req.params.courseId, req.params.id)]);"
+        )
+        % "1",
+        False,
+    ),
     "child that is answered with": ("child-outside-parent", "js", CHILD % "task", True),
     "router that a loader mounts": ("undeclared-route-param", "js", LOADED % "/", False),
     "parameter of another name": ("undeclared-route-param", "js", LOADED % "/:key", True),
@@ -120,6 +129,13 @@ CASES = {
     "owner named to an open route": ("owner-from-client", "js", OWNER % "", False),
     "owner named behind a login": ("owner-from-client", "js", OWNER % "requireAuth,", True),
     "form that keeps what was typed": ("stale-client-query", "tsx", FORM % "", False),
+    "state that keeps what was typed": ("stale-client-query", "tsx", FORM.replace("form.reset", "setShop") % "", False),
+    "record that is never read": (
+        "stale-client-query",
+        "tsx",
+        FORM.replace("useEffect(() => form.reset(data), [data]);", "") % "",
+        False,
+    ),
     "form that is reset after saving": ("stale-client-query", "tsx", FORM % "form.reset();", True),
     "page's form": ("write-weaker-than-read", "js", PAGE % "", True),
     "account behind a role": (

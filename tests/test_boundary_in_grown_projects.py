@@ -22,6 +22,11 @@ STAMPED = """
     def place(cart):
         return Order(cart=cart{})
 """
+UNUSED_MODEL = STAMPED.partition("def place")[0]
+ROOMS = """
+    io.on("connection", (socket) => socket.join(`team-${{socket.user.teamId}}`));
+    export const tell = (id) => io.to(`{}:${{id}}`).emit("news");
+"""
 CLEAN_UP = """
     import {{ bus }} from "bus";
 
@@ -169,6 +174,9 @@ def ratings(rule, suffix, source, others):
         ("default-computed-once", "py", FIELD_NOBODY_READS, "low"),
         ("default-computed-once", "py", STAMPED.format(", placed_at=cart.closed"), "low"),
         ("default-computed-once", "py", STAMPED.format(""), "firm"),
+        ("default-computed-once", "py", UNUSED_MODEL, "low"),
+        ("room-never-joined", "js", ROOMS.format("team"), "firm"),
+        ("room-never-joined", "js", ROOMS.format("guest"), "low"),
         ("listener-never-removed", "js", CLEAN_UP.format("Editor"), "low"),
         ("listener-piles-up", "js", NO_CLEAN_UP.format("setText", "socket"), "low"),
         ("listener-piles-up", "js", NO_CLEAN_UP.format("setText", "topic"), "low"),

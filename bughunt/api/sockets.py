@@ -29,6 +29,7 @@ from bughunt.facts.sockets.links import (
     is_unknown_to,
     joined_rooms,
     listeners_for,
+    may_be_joined,
     socket_peers,
 )
 from bughunt.facts.sockets.rejoins import LostJoin, lost_joins

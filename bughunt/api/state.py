@@ -35,7 +35,7 @@ from bughunt.concepts.state.shared_values import (
     sets_up,
 )
 from bughunt.facts.state.invalidation import Change, evicts_by_name, invalidation_around, writers_by_table
-from bughunt.facts.state.sharing import is_left_out, is_made_once, is_made_per_request, may_be_given
+from bughunt.facts.state.sharing import is_left_out, is_made_once, is_made_per_request, is_of_unused_class, may_be_given
 from bughunt.facts.state.surfaces import (
     Surface,
     broad_refreshes,

@@ -25,6 +25,7 @@ def event_never_sent(listener: Listener, repo: Repo) -> Iterator[Finding]:
     Fires on: an event whose name the other side never uses, when that side is in the repository and sends others. A
     server's listener counts only if the change removes the emit, or the client has a function named for the event, in
     a file that names its senders so. A client's is otherwise low, unless the code is in full sight and has few events.
+    In a grown project, a listener whose emit is removed is taken for a leftover, and is low without such a function.
 
     Quiet on: an other side with computed event names, the library's own events, and a renamed event, which
     `event-never-heard` reports.
@@ -57,7 +58,7 @@ def event_never_sent(listener: Listener, repo: Repo) -> Iterator[Finding]:
         remedy=f"emit `{event}` from the {side}, or remove the listener",
         subject=event,
         related=[(each.spot(each.start, each.start + 1), "does not send it") for each in namesakes[:1]],
-        severity=None if namesakes or removed or is_plain else Severity.LOW,
+        severity=None if namesakes or (removed and is_seen_whole) or is_plain else Severity.LOW,
     )
 
 

@@ -17,7 +17,7 @@ def join_lost_on_reconnect(lost: LostJoin, repo: Repo) -> Iterator[Finding]:
     WebSocket that is reopened with nothing done on `open`, which is low unless the code is in full sight.
 
     Quiet on: an emit in a socket listener or in a function that one calls, code that depends on a connected flag,
-    and connection state recovery.
+    a socket that a timer closes, and connection state recovery.
     """
     place = f"an `open` listener in `{lost.redial.name}`" if lost.redial else 'a listener added with `on("connect", …)`'
     yield Finding(

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, words
+from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sockets import (
     BARE_ID,
     UNKNOWN,
@@ -10,6 +11,7 @@ from bughunt.api.sockets import (
     emits,
     handle_of,
     joined_rooms,
+    may_be_joined,
     room_names,
 )
 
@@ -21,7 +23,7 @@ def room_never_joined(emit: Emit, repo: Repo) -> Iterator[Finding]:
     Why it breaks: sending to an empty room is not an error, so the update is silently lost.
 
     Fires on: a room or Channels group whose name fits no join anywhere in the repository, such as `team:7` against
-    `team-7`. Changing either side is caught.
+    `team-7`. Changing either side is caught. In a grown project, it is low unless a joined room has the same words.
 
     Quiet on: a socket's own id, any name or join that is computed, and a repository with no joins at all, unless
     the file accepts the connections itself.
@@ -33,10 +35,12 @@ def room_never_joined(emit: Emit, repo: Repo) -> Iterator[Finding]:
                 joined is None
                 or not (joined or _joins_nothing(repo, emit))
                 or any(can_match(name, each) for each in joined)
+                or may_be_joined(repo, name)
             ):
                 continue
             nearest = sorted(joined, key=lambda each: words(each)[:1] != words(name)[:1])[:3]
             known = "only in " + ", ".join(f"`{each}`" for each in nearest) if nearest else "in no room"
+            is_misspelt = any(words(each) == words(name) for each in joined)
             yield Finding(
                 room,
                 bug=f"nothing joins a room named `{name}`",
@@ -46,6 +50,7 @@ def room_never_joined(emit: Emit, repo: Repo) -> Iterator[Finding]:
                 remedy="build the room's name with one function for both joining and sending",
                 subject=name,
                 related=[(joined[each], f"joins `{each}`") for each in nearest[:1]],
+                severity=None if is_misspelt or is_in_full_sight(repo, room) else Severity.LOW,
             )
 
 

@@ -4,7 +4,7 @@ from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, qu
 from bughunt.api.contracts import is_sample
 from bughunt.api.processes import is_tooling
 from bughunt.api.queries import is_in_full_sight
-from bughunt.api.state import FrozenDefault, frozen_defaults, is_left_out, may_be_given
+from bughunt.api.state import FrozenDefault, frozen_defaults, is_left_out, is_of_unused_class, may_be_given
 
 _OF_THE_PROCESS = Pattern(r"start_?up|boot|uptime|(server|process|app|instance|worker)_?(start|id$)|secret")
 
@@ -18,11 +18,12 @@ def default_computed_once(default: FrozenDefault, repo: Repo) -> Iterator[Findin
 
     Fires on: a call such as `now()`, `new Date()` or `uuid4()` as the default of a column, a model's or schema's field,
     or a Python parameter that some call leaves out. In a grown project, it is low for a dataclass field that
-    nothing reads, and for a field that code around its class sets itself.
+    nothing reads, a field that code around its class sets itself, and a class that nothing uses yet.
 
     Quiet on: the function itself as the default; the database's `func.now()`; scripts and migrations, which run
     briefly; a JavaScript parameter or class field, which is computed each time; a schema made `partial()`; a
-    parameter beside a deadline that is reported; a value named for the process, such as `startup_time`.
+    parameter beside a deadline that is reported; a value named for the process, such as `startup_time`; a default
+    that only documents an API.
     """
     call, role, site, name = default
     if is_tooling(call.module) or is_sample(call.module) or _OF_THE_PROCESS.search(name):
@@ -30,7 +31,9 @@ def default_computed_once(default: FrozenDefault, repo: Repo) -> Iterator[Findin
     if isinstance(site, ir.Param) and (not is_left_out(repo, site) or _is_beside_deadline(site, call)):
         return
     is_unread = isinstance(site.parent, ir.Assign) and not repo.mentioning(f".{name}", call.module.language)
-    is_doubtful = is_unread or (not isinstance(site, ir.Param) and may_be_given(repo, site, name))
+    is_doubtful = is_unread or (
+        not isinstance(site, ir.Param) and (may_be_given(repo, site, name) or is_of_unused_class(repo, site))
+    )
     result = "the time at which the process started" if role == "clock" else "the same value"
     if isinstance(site, ir.Param):
         uses, remedy = f"call {place_of(site)} twice", f"default `{name}` to None, and compute it inside"

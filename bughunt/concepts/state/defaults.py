@@ -15,6 +15,7 @@ from bughunt.syntax.shapes import dotted, string_of
 
 _OPTIONS = ("default", "defaultValue", "onupdate", "load_default", "missing")
 _DECLARES_FIELD = Pattern(r"(field|column|column\w+|schema|define|init|prop|property|query|form|body)$")
+_DOCUMENTS_FIELD = Pattern(r"api(model|response)?(property|query|body)")
 _KEEPS_THE_VALUE = ("str", "int", "isoformat", "timestamp", "date", "replace", "strftime", "toISOString", "toDate")
 
 
@@ -65,7 +66,7 @@ def _field_defaulted_by(value: Node) -> str | None:
         is_field = value.is_python and user.annotation and isinstance(owner, ir.Class) and _has_fields(owner)
         return user.target.text if is_field and "ClassVar" not in user.text else None
     declaration = value.enclosing(ir.Call)
-    if declaration is None:
+    if declaration is None or _DOCUMENTS_FIELD.fullmatch(declaration.name.lower()):
         return None
     is_option = isinstance(user, ir.Field) and user.key in _OPTIONS and _DECLARES_FIELD.search(declaration.name.lower())
     is_chained = user is declaration and declaration.name in ("default", "$default") and declaration.receiver

@@ -55,7 +55,8 @@ def stray_children(repo: Repo, route: Route) -> list[StrayChild]:
 
 
 def _is_aside(repo: Repo, handler: ir.Function, child: BareLookup, parent: Keys) -> bool:
-    later = (call for call in working_calls(repo, handler) if call.start >= child.lookup.call.end)
+    calls = (call for outer in working_calls(repo, handler) for call in outer.find(ir.Call))
+    later = (call for call in calls if call.start >= child.lookup.call.end)
     given = ({value.keys for value in values_given(repo, call)} for call in later)
     return not child.lookup.is_write and any({child.keys, parent} <= each for each in given)
 

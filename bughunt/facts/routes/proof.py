@@ -50,6 +50,8 @@ _BY_ID = Pattern(r"(find|get|delete|update)\w*by_?(id|pk)")
 _LETTERS = Pattern(r"[a-z]+")
 _SETTINGS = frozenset({"settings", "config", "env", "environ"})
 _STAGES = frozenset({"debug", "dev", "development", "test", "testing", "production"})
+_WHO_CONNECTS = Pattern(r"user|session|token|auth")
+_HANGS_UP = ("close", "disconnect", "terminate")
 _ADMIN_PLACE = Pattern(r"(^|/)admin(/\w+)?\.\w+ | .*/admin\b")
 
 
@@ -66,7 +68,7 @@ def is_plain_omission(repo: Repo, route: Route, habit: Habit) -> bool:
     level, guards = habit.guard.level, own_guards(repo, route)
     if len(habit.keepers) < habit.total * _NEARLY_ALL or not is_evident(repo, habit.guard):
         return False
-    if _is_for_development(route):
+    if _is_for_development(route) or _follows_refusal(route):
         return False
     if level is Level.ADMIN and _ADMIN_PLACE.search(f"{route.node.module.path} {route.path}"):
         is_testing = any(_RIGHTS.search(each.test.text) for each in route.handler.find(ir.If, deep=True))
@@ -90,6 +92,13 @@ def _is_for_development(route: Route) -> bool:
     return False
 
 
+def _follows_refusal(route: Route) -> bool:
+    """Whether a socket's listener is added only after a test of who connects that closes the connection."""
+    tests = (each for each in route.node.scope.find(ir.If) if each.end <= route.node.start) if route.is_socket else ()
+    refusals = (each.then for each in tests if _WHO_CONNECTS.search(each.test.text) and always_exits(each.then))
+    return any(call.name in _HANGS_UP for refusal in refusals for call in refusal.find(ir.Call))
+
+
 def _alters_chosen_row(repo: Repo, route: Route, habit: Habit) -> bool:
     """Whether it changes what a client's id picks, heedless of who calls, where each of several siblings is guarded."""
     if len(habit.keepers) < max(habit.total, _SEVERAL) or not reaches_of(repo, route):
@@ -98,6 +107,8 @@ def _alters_chosen_row(repo: Repo, route: Route, habit: Habit) -> bool:
         each.router is not route.router for each, _ in habit.keepers if each.handler.owner
     ):
         return False  # Its class states a policy of its own.
+    if any(dotted(call.callee) == "self.get_object" for call in route.handler.find(ir.Call)):
+        return False  # The view's own lookup applies its scope and its object permissions.
     is_altering = any(change.kind != "insert" for change in changes_in(repo, route.handler))
     return is_altering and not route.is_read and not caller_in(repo, route.handler.body)
 

@@ -18,7 +18,7 @@ from bughunt.concepts.sockets.events import (
     side_of,
     traffic_of,
 )
-from bughunt.concepts.sockets.rooms import room_names
+from bughunt.concepts.sockets.rooms import UNKNOWN, can_match, room_names
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language, language_of
@@ -34,6 +34,7 @@ _TRAFFIC = Pattern(
 )
 _SIGNS = ("ocket", "io.", ".emit", ".to(", ".in(", "group_", "_room(", "Consumer")
 _CONSUMER = Pattern(r"class \w+\([\w., ]*Consumer")
+_JOIN = Pattern(r"\b(sockets)?join(_?rooms?)?\(")
 _MAX_FILES = 150
 FEW_EVENTS = 6
 """A protocol with more than this has usually gathered leftovers."""
@@ -117,6 +118,16 @@ def _may_be_socket(call: ir.Call) -> bool:
 def joined_rooms(repo: Repo) -> dict[str, Node] | None:
     traffic = all_traffic(repo, None)
     return traffic and {name: join.call for join in traffic.joins for name in room_names(repo, join.room)}
+
+
+def may_be_joined(repo: Repo, name: str) -> bool:
+    """Whether the room's name is given to a `join` on anything, such as a socket that a framework hands to a guard."""
+    start = name.partition("?")[0]
+    paths = (path for language in _LANGUAGES for path in repo.mentioning(start, language)) if start else ()
+    modules = filter(None, (repo.module(path) for path in paths if _JOIN.search(repo.text(path))))
+    calls = (call for module in modules for call in module.find(ir.Call, deep=True) if _JOIN.match(f"{call.name}("))
+    names = (each for call in calls for room in call.args for each in room_names(repo, room))
+    return any(each != UNKNOWN and can_match(name, each) for each in names)
 
 
 def socket_peers(repo: Repo, path: str) -> Iterator[str]:

@@ -37,13 +37,22 @@ def lost_joins(repo: Repo, module: ir.Module) -> Iterator[LostJoin]:
     if not sent or side_of(repo, module) != CLIENT or _RECOVERS.search(repo.text(module.path)):
         return
     for emit in sent:
-        if emit.event and _is_sent_once(repo, emit, emit.event):
+        if emit.event and _is_sent_once(repo, emit, emit.event) and not _is_short_lived(emit.call):
             heard = listeners_for(repo, emit)
             handlers = [each.handler for each in heard if each.handler]
             found = [join for each in handlers for join in joins(repo, each.module) if each.contains(join.call)]
             is_join = bool(found) or (not heard and _JOINS.search(emit.event))
             if is_join and not repo.mentioning("connectionStateRecovery", Language.JAVASCRIPT):
                 yield LostJoin(emit.call, emit.event, next(iter(found), None))
+
+
+def _is_short_lived(call: ir.Call) -> bool:
+    """Whether a timer that is set beside the call closes its socket."""
+    timers = (each for each in call.scope.find(ir.Call) if each.name == "setTimeout")
+    steps = (step for timer in timers for step in timer.find(ir.Call, deep=True))
+    return any(
+        step.name in ("disconnect", "close") and dotted(step.receiver) == dotted(call.receiver) for step in steps
+    )
 
 
 def _is_sent_once(repo: Repo, emit: Emit, event: str) -> bool:

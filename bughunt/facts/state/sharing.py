@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from bughunt.concepts.routes.finder import route_of
-from bughunt.facts.callers import MAX_FILES, callers_of, mentions_in
+from bughunt.facts.callers import MAX_FILES, callers_of, is_named_only_in_its_file, mentions_in
 from bughunt.facts.liveness.dead import has_no_callers
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.resolve.calls import arguments_by_param, callee_of
@@ -44,6 +44,14 @@ def may_be_given(repo: Repo, field: ir.Node, name: str) -> bool:
         rf"\.{word} = |[(,]\s*{word}=|['\"]{word}['\"](:|\] = )" + rf"|[{{,]\s*{word}:" * (not field.is_python)
     )
     return any(given.search(repo.text(path)) for path in paths)
+
+
+def is_of_unused_class(repo: Repo, field: ir.Node) -> bool:
+    """Whether the field's class is named by no other file, and by no function of its own file."""
+    owner = field.enclosing(ir.Class)
+    if owner is None or not is_named_only_in_its_file(repo, owner):
+        return False
+    return not any(each.function for each in mentions_in(field.module, owner.name))
 
 
 def is_made_once(repo: Repo, definition: ir.Class) -> bool:
