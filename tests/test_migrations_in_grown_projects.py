@@ -45,3 +45,16 @@ def test_an_old_drift_is_not_called_fixed_by_another_edit(project):
     assert project.report("diff", "--rule", "model-without-migration")["fixed"] == []
     project.write({"shop/models.py": MODEL})
     assert len(project.report("diff", "--rule", "model-without-migration")["fixed"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "severity"), [("prisma/migrations/{:04}_step/migration.sql", "high"), ("drizzle/{:04}_step.sql", "low")]
+)
+def test_a_prisma_schema_is_left_over_under_another_runner(project, path, severity):
+    steps = ["CREATE TABLE stall (id int PRIMARY KEY, name text);"]
+    steps += [f"CREATE TABLE shed_{number} (id int PRIMARY KEY);" for number in range(30)]
+    schema = {"prisma/schema.prisma": "model stall {\n  id Int @id\n  name String?\n}\n"}
+    project.commit(GROWN | schema | {path.format(number): step for number, step in enumerate(steps)})
+    project.write({path.format(len(steps)): "ALTER TABLE stall DROP COLUMN name;"})
+    report = project.report("diff", "--rule", "dropped-column-in-use")
+    assert [each["severity"] for each in report["findings"]] == [severity]

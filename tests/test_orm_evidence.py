@@ -81,7 +81,7 @@ CASES = [
                 return Book.objects.filter(shelf=self.kwargs["shelf"]).order_by("id")
         app.register("books", Books)
         """,
-        ("editor_id", "editor.name"),
+        (".order_by(", '.select_related("editor").order_by('),
     ),
     (
         "unjoined-model",

@@ -11,6 +11,7 @@ from bughunt.snapshots.snapshot import Snapshot
 GROWN = {f"shop/part_{n}.py": "" for n in range(20)}
 CALLER = {"shop/views.py": "from .store import run\n\n\ndef view(cur, row):\n    return run(cur, row.load())\n"}
 JOINED = "FROM users u LEFT JOIN orders o ON o.user_id = u.id"
+BADGES = "CREATE TABLE badges (id int PRIMARY KEY, user_id int REFERENCES users (id));"
 
 
 def sent(*statements):
@@ -19,7 +20,7 @@ def sent(*statements):
 
 def rating(rule, body, others):
     source = f"from . import part_1\n\n\ndef run(cur, value):\n    {body}\n"
-    change = Change(None, Snapshot.of_texts({"schema.sql": SCHEMA, "shop/store.py": source, **others}))
+    change = Change(None, Snapshot.of_texts({"schema.sql": SCHEMA + BADGES, "shop/store.py": source, **others}))
     outcome = Hunt(change, [each for each in built_in_rules() if each.name == rule]).run()
     assert not outcome.crashes
     return {"low" if each.severity.label == "low" else "firm" for each in outcome.findings}
@@ -35,6 +36,7 @@ CASES = [
     ("join-fan-out", sent("SELECT sum(u.score) FROM users u JOIN orders o ON o.user_id = u.id AND o.state = 'open'"), {"low"}),
     ("join-fan-out", sent("SELECT sum(u.score) FROM users u JOIN orders o ON o.user_id = u.id"), {"firm"}),
     ("join-fan-out", sent("SELECT avg(u.score) FROM users u JOIN orders o ON o.user_id = u.id"), {"low"}),
+    ("join-fan-out", sent("SELECT sum(u.score) FROM users u JOIN badges b ON b.user_id = u.id"), {"low"}),
     ("rejected-sql", sent("SELECT i.indisprimary, count(*) FROM pg_index i GROUP BY i.indexrelid"), set()),
     ("sql-injection", sent("SELECT id FROM users WHERE name = '{value}'"), {"low"}),
     ("empty-in-list", sent("SELECT id FROM users WHERE id IN ({','.join(value)})"), {"low"}),
@@ -83,6 +85,6 @@ def test_an_unknown_field_is_low_in_a_one_off_script(project, path, severity):
 @pytest.mark.parametrize(("old", "new", "is_loaded"), [("1 + 1", "1 + 2", False), ("id = 1", "id = 2", True)])
 def test_the_parser_is_loaded_only_for_a_change_near_sql(project, old, new, is_loaded):
     source = f"def run(cur):\n    {sent('SELECT name FROM users WHERE id = 1')}\n\n\ndef other():\n    return 1 + 1\n"
-    project.commit(GROWN | {"schema.sql": SCHEMA, "shop/store.py": source})
+    project.commit(GROWN | {"schema.sql": SCHEMA + BADGES, "shop/store.py": source})
     project.write({"shop/store.py": source.replace(old, new)})
     assert ("sqlglot" in project.run("diff", PYTHONPROFILEIMPORTTIME="1").stderr) is is_loaded

@@ -33,7 +33,8 @@ def dropped_column_in_use(migration: Migration, repo: Repo) -> Iterator[Finding]
     Fires on: a drop or rename whose old name is still in a model, raw SQL, a named block, a SQL function, or the
     filter or order of an ORM query, anywhere in the repository. In a long history it is high only for a column of a
     table that the migrations create, when it is dropped, or renamed in SQL, and more than scripts and left-over code
-    use it. The columns of a table that one file still uses are one finding.
+    use it. A Prisma schema counts as left over where another tool runs the migrations. The columns of a table that one
+    file still uses are one finding.
 
     Quiet on: a name that a later step brings back, even in a loop over tables, a home-made down step, uses in other
     migrations, dumps and tests, a column whose table the statement does not settle, a table of that name in another
@@ -75,4 +76,10 @@ def _uses(migration: Migration, step: MigrationStep) -> list[ir.Node]:
 def _is_firm(migration: Migration, step: MigrationStep, uses: list[ir.Node]) -> bool:
     is_plain = step.kind == "drop_column" or (step.kind == "rename_column" and bool(step.sql))
     is_known = is_plain and any(each.kind == "create_table" for each in steps_until(migration, step))
-    return is_known and any(not is_one_off(use.module.path) and not is_left_over(migration.repo, use) for use in uses)
+    return is_known and any(_is_live(migration, use) for use in uses)
+
+
+def _is_live(migration: Migration, use: ir.Node) -> bool:
+    path = use.module.path
+    is_superseded = path.endswith(".prisma") and migration.runner.name not in ("", "prisma")
+    return not (is_superseded or is_one_off(path) or is_left_over(migration.repo, use))

@@ -19,7 +19,7 @@ def required_column_without_default(migration: Migration, repo: Repo) -> Iterato
     is old, no warning was accepted, and the project is dozens of migrations old and has not lately got by so.
 
     Quiet on: a table created or emptied in the same change; serial, identity and generated columns; Django's
-    `default=`, which fills the rows; and MySQL, which makes up a value.
+    `default=`, which fills the rows; a column that the migration has already added; and MySQL, which makes up a value.
     """
     steps = [step for step in migration.database_steps if leaves_nulls(migration, step)]
     dialects = dialects_of(repo, migration.path) if steps else set()

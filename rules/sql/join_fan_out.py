@@ -25,8 +25,8 @@ def join_fan_out(statement: Statement, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a SUM or AVG of a table's column beside a join to many rows; counts of two separate to-many joins, or,
     in full sight, a count of the repeated table's column; and a page that selects nothing from the many side, with no
-    DISTINCT or GROUP BY. In a grown project it is low unless the many side is joined by its key to a parent, and by
-    nothing more; an AVG is low too, as its weights may be meant.
+    DISTINCT or GROUP BY. In a grown project it is low unless the many side is joined to a parent by a NOT NULL
+    key, and by nothing more; an AVG is low too, as its weights may be meant.
 
     Quiet on: joins on a unique key, DISTINCT aggregates, sums that also use the many side, and groups by the many side.
     A sum of a CASE between constants counts the joined rows, and is quiet too.

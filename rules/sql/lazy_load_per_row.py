@@ -33,7 +33,7 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
     Fires on: a loop, a serialiser or a paginator's callback that reads a lazy relation or a column left out by `only`,
     `defer` or `deferred`, directly or through helpers, nested serialisers and the model's own properties. Where other
     code decides how many rows there are, it is low unless they are a page that users ask for. A page of one parent's
-    rows must also have a paginator of its own, load other relations eagerly, or cost several queries a row.
+    rows must also have a paginator of its own, or load other relations eagerly.
 
     Quiet on: relations that the query or the model loads eagerly, a foreign key's own column, reads on an error path or
     in a `return`, loops that save each row or prepare a write, queries that are partly out of sight, migrations and
@@ -55,7 +55,7 @@ def lazy_load_per_row(rows: RowPass, repo: Repo) -> Iterator[Finding]:
         return
     name, read = lazy[0]
     view = None if rows.node.function else rows.node.enclosing(ir.Class)
-    is_firm = is_in_full_sight(repo, rows.node) or _slows_a_listing(repo, rows, {each for each, _ in lazy})
+    is_firm = is_in_full_sight(repo, rows.node) or _slows_a_listing(repo, rows)
     yield Finding(
         read.entry,
         bug=f"`{table.model}.{name.replace('__', '.')}` is loaded with a query of its own for each row",
@@ -91,9 +91,9 @@ def _remedy(repo: Repo, query: Query, table: Table, name: str) -> str:
     return f"add `{form.format(model=table.model, name=name)}` to the query"
 
 
-def _slows_a_listing(repo: Repo, rows: RowPass, lazy: set[str]) -> bool:
-    """A list that may be brief matters if each row costs several queries, or if its query takes care over others."""
+def _slows_a_listing(repo: Repo, rows: RowPass) -> bool:
+    """A list that may be brief matters only if its query takes care over others."""
     if rows.is_listing:
-        is_costly = not rows.may_be_brief or len(lazy) > 1 or rows.query.has_step("eager")
+        is_costly = not rows.may_be_brief or rows.query.has_step("eager")
         return is_costly and not is_for_staff(rows.node)
     return is_paged(repo, rows.query) and is_listed_for_users(repo, rows.node)

@@ -24,8 +24,9 @@ def parameter_mismatch(query: Query, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: value lists and SQL that are built at run time; surplus named values outside `bindparams`; a `%s` within
     a longer quoted text, such as `'%s days'`, which psycopg2 and other client-side drivers fill; a sketch with `...`;
-    and other query languages, such as ClickHouse's. Also surplus values that the driver drops, as Node's `mysql` does
-    in `query`, Sequelize in `replacements`, pg-promise always, and psycopg2 when the SQL has no placeholder.
+    an INSERT that ends in a bare `VALUES`, whose rows are given apart; and other query languages, such as ClickHouse's.
+    Also surplus values that the driver drops, as Node's `mysql` does in `query`, Sequelize in `replacements`,
+    pg-promise always, and psycopg2 when the SQL has no placeholder.
     """
     if query.sql_node is None or (fault := parameter_fault(repo, query)) is None:
         return

@@ -14,9 +14,8 @@ def unordered_pagination(paged: Query | ir.Node, repo: Repo) -> Iterator[Finding
 
     Fires on: an offset, a queryset slice or a paginator over a query with no ordering, or whose ordering is
     `undefined` on one branch. Also a Django or REST framework view that pages, by its own word or by the settings.
-    Where other code decides whether there is a second page, it is low unless that branch is one of several, or an ORM
-    query's own offset and limit page more than one user's rows, and not just for staff. It is low for an ORM on SQLite,
-    where an update leaves a row in its place.
+    Where other code decides whether there is a second page, it is low unless that branch is one of several. It is low
+    for an ORM on SQLite, where an update leaves a row in its place.
 
     Quiet on: a bare LIMIT, which is a probe, a claim or a batch; a query that other code may still order; a model
     with a default ordering; an offset that only counts rows; a Prisma cursor, or model with an integer key;

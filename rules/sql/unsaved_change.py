@@ -16,7 +16,8 @@ def unsaved_change(change: ir.Assign, repo: Repo) -> Iterator[Finding]:
     that is set just before a `save(update_fields=…)` that omits it, when no other save follows.
 
     Quiet on: a row that is returned, stored or handed on, a value that is read again, SQLAlchemy's sessions, which
-    track changes, primary keys, custom field classes, and a model whose `save` adds to `update_fields`.
+    track changes, primary keys, custom field classes, a row that a file field's `save` stores, and a model whose `save`
+    adds to `update_fields`.
     """
     field = change.target
     if not isinstance(field, ir.Member) or not change.function:

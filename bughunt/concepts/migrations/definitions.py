@@ -5,6 +5,7 @@ argument: "role", or "role:keyword" where it can also be passed by name. "*role"
 is a record, or a call from `[definitions]`, whose own arguments are taken in too. `[options]` maps the runner's
 option names to roles; `[types]` its type names to SQL's. `nullable_by_default` is false where columns are required
 unless they say otherwise. `stored_as` is the option that gives a column another name than its key.
+`ignored_options` are those that the runner accepts and does nothing with.
 """
 
 from __future__ import annotations
@@ -82,7 +83,8 @@ class Arguments:
     def _take_options(self, values: dict[str, Node], is_complete: bool, by_keyword: dict[str, str]) -> None:
         self.is_complete &= is_complete
         for key, value in values.items():
-            self._take(by_keyword.get(key) or self.runner.facts.get("options", {}).get(key, key), value)
+            if key not in self.runner.facts.get("ignored_options", ()):
+                self._take(by_keyword.get(key) or self.runner.facts.get("options", {}).get(key, key), value)
 
     def __contains__(self, role: str) -> bool:
         return role in self.nodes and not is_null(self.nodes[role])

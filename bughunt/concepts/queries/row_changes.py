@@ -14,6 +14,8 @@ def partial_save_after(change: ir.Assign, field: ir.Member) -> ir.Call | None:
     row = dotted(field.base)
     mentions = (*change.scope.find(ir.Name), *change.scope.find(ir.Member))
     later = [each for each in mentions if each.start > change.end and dotted(each) == row]
+    if any(map(_is_saved_with_a_file, later)):
+        return None
     calls = [call for each in later if (call := next_call(each))]
     saves = [call for call in calls if call.name in ("save", "asave")]
     names = saves[0].argument(None, "update_fields") if len(saves) == 1 else None
@@ -23,6 +25,15 @@ def partial_save_after(change: ir.Assign, field: ir.Member) -> ir.Call | None:
     is_handed_on = any(each.end < saves[0].start and not isinstance(each.parent, ir.Member) for each in later)
     is_first_call = min(calls, key=lambda call: call.start) is saves[0]
     return saves[0] if is_first_call and not is_handed_on and field.name.removesuffix("_id") not in spelled else None
+
+
+def _is_saved_with_a_file(row: ir.Node) -> bool:
+    """Django's `row.file.save(name, content)` saves the whole row too, unless it is told not to."""
+    call = next_call(row.parent) if isinstance(row.parent, ir.Member) else None
+    if call is None or call.name != "save" or call.argument(1, "content") is None:
+        return False
+    saves_row = call.argument(2, "save")
+    return saves_row is None or saves_row.text != "False"
 
 
 def is_left_alone(row: ir.Name, field: str) -> bool:
@@ -43,7 +54,8 @@ def is_left_alone(row: ir.Name, field: str) -> bool:
                 return False
         elif use.parent not in changes:
             is_read_back = not is_earlier and use.parent.name.removesuffix("_id") == field.removesuffix("_id")
-            if is_read_back or (next_call(use) and (not is_earlier or row.enclosing(ir.Loop))):
+            may_save = next_call(use) or _is_saved_with_a_file(use)
+            if is_read_back or (may_save and (not is_earlier or row.enclosing(ir.Loop))):
                 return False
     return True
 

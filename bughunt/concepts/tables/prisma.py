@@ -23,10 +23,13 @@ _REFERENCE = Pattern(r"(?=.*fields:\s*\[(.*?)\])(?=.*references:\s*\[(.*?)\])(?=
 
 @cache
 def prisma_models(module: ir.Module) -> dict[str, Node]:
-    """Each model's block, by name."""
+    """Each model's block, by name. Prisma rejects a second block of one name, so the first counts."""
     # Latin-1 keeps every character at its byte offset.
     matches = _MODEL.regex.finditer(module.source.decode("latin-1"))
-    return {match[1]: module.spot(match.start(1), match.end()) for match in matches}
+    blocks: dict[str, Node] = {}
+    for match in matches:
+        blocks.setdefault(match[1], module.spot(match.start(1), match.end()))
+    return blocks
 
 
 def prisma_table_name(block: Node) -> str:

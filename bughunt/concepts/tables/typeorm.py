@@ -94,7 +94,7 @@ def _add_relation(repo: Repo, table: Table, name: str, member: Node) -> None:
     table.relations[name] = Relation(
         name, last_name(target), kinds[kind], member, is_lazy, is_optional, target_node=target
     )
-    if kind == "ManyToOne" or "JoinColumn" in decorators:
+    if kind == "ManyToOne" or (kind == "OneToOne" and "JoinColumn" in decorators):
         stated = text_value(repo, options_of(repo, record_argument(decorators.get("JoinColumn"))).values.get("name"))
         column = table.column(stated or f"{name}Id") or Column(
             stated or f"{name}Id", name, "", is_nullable, False, member

@@ -21,7 +21,14 @@ def leaves_nulls(migration: Migration, step: MigrationStep) -> bool:
     if column.default is not None or column.is_generated or column.fills_rows or not may_hold_rows(migration, step):
         return False
     is_there = "guarded" in step.traits and (table := table_at(migration, step)) and table.column(step.name)
-    return not is_there
+    return not (is_there or _is_added_again(migration, step))
+
+
+def _is_added_again(migration: Migration, step: MigrationStep) -> bool:
+    """Such a step fails for the column's name, whatever the rows hold."""
+    earlier = [each for each in migration.before(step) if each.table == step.table or each.kind == "unread"]
+    kinds = [each.kind for each in earlier if each.name == step.name or each.kind in ("unread", "rename_table")]
+    return kinds == ["add_column"]
 
 
 def surely_meets_rows(migration: Migration, step: MigrationStep, dialects: set[str]) -> bool:

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.queries.orm_pages import models_paged_whole, paged_levels, paged_queries
 from bughunt.concepts.queries.query import Query
-from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.facts.listings import is_for_staff
 from bughunt.facts.schema.dialect import dialect_of
 from bughunt.facts.schema.lookup import table_of
 from bughunt.facts.schema.models import table_of_model
@@ -23,7 +21,6 @@ from bughunt.syntax.sql.outline import HOLE
 _MAY_BE_ORDERED = Pattern(
     rf"\border\s+by\b|(?<![=<>(,])(?<!\bfrom)(?<!\bwhere)(?<!\band)(?<!\blimit)\s{HOLE}\s*(limit|offset)\b"
 )
-_PEOPLE = frozenset({"user", "owner", "author", "creator", "account", "member", "with"})
 _ONLY_COUNTS = Pattern(r"\s*select\s+1\s+from\b")
 
 
@@ -79,17 +76,7 @@ def _is_one_of_several(branch: ir.Node | None) -> bool:
 
 
 def _is_noticed(repo: Repo, query: Query, pager: ir.Node) -> bool:
-    is_shown = is_in_full_sight(repo, pager) or _pages_a_long_list(repo, query, pager)
-    return is_shown and not (query.steps and dialect_of(repo, pager.module.path) == "sqlite")
-
-
-def _pages_a_long_list(repo: Repo, query: Query, pager: ir.Node) -> bool:
-    """By its own offset and limit, over rows that are more than one user's, in a table with no key to fall back on."""
-    is_own = query.sql is None and query.node.contains(pager) and pager is not query.node and query.limit is not None
-    if not is_own or query.traits.get("pages_by_primary_key") or is_for_staff(pager):
-        return False
-    is_personal = any(not _PEOPLE.isdisjoint(words(each.column)) for each in query.filters)
-    return query.is_run and not is_personal and not query.has_unread_filters and table_of(repo, query) is not None
+    return is_in_full_sight(repo, pager) and not (query.steps and dialect_of(repo, pager.module.path) == "sqlite")
 
 
 def _is_ordered_by_default(repo: Repo, query: Query) -> bool:

@@ -122,8 +122,12 @@ def multiplier_of(repo: Repo, statement: Statement, source: Source) -> Source | 
 
 
 def lists_children(repo: Repo, statement: Statement, many: Source) -> bool:
-    """Whether `many` is joined by a key to its parent, and no other equality may narrow it to one row for each."""
-    links = [link for link in links_in(repo, statement, many.select) if link.left.source is many]
+    """Whether `many` is joined by a key to its parent, and no other equality may narrow it to one row for each.
+
+    A key that can be NULL often points at an optional attachment, of which each row has its own.
+    """
+    joins = links_in(repo, statement, many.select)
+    links = [link for link in joins if link.left.source is many and not link.left.column.is_nullable]
     pinned = equated_columns(repo, statement, many, frozenset())
     return not pinned and any(
         any(key.columns == (own.column.name,) for key in keys_between(own.table, other.table))

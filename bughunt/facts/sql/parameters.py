@@ -19,6 +19,7 @@ from bughunt.syntax.sql.outline import HOLE, without_noise
 from bughunt.syntax.sql.placeholders import placeholders_in
 
 _QUOTED = Pattern(r"'%*(%s|\?|\$\d+)%*'")
+_TAKES_ROWS = Pattern(r"(?s)\s*insert\b.*\bvalues[\s;]*$")
 _CAST_PLACEHOLDER = Pattern(r"(?<![:\w\\]):([a-z_]\w*)::(\w+(?:\[\])?)")
 _IN_PLACEHOLDER = Pattern(r"\bin\s+(\$\d+)(?![\d:])(?!\s*\))")
 _SECOND_STATEMENT = Pattern(r";\s*(?:select|insert|update|delete|with)\b")
@@ -42,7 +43,9 @@ def parameter_fault(repo: Repo, query: Query) -> Fault | None:
         _wrong_style(repo, query, sql) or _unknown_name(query.sql_node, sql) or _missing_name(repo, query, sql, bound)
     )
     fault = fault or _wrong_count(repo, query, sql, bound) or _misplaced(repo, query, sql, bound)
-    return None if fault is None or _is_abridged(sql, bound) or is_other_language(repo, query) else fault
+    if fault is None or _TAKES_ROWS.match(without_noise(sql)):
+        return None
+    return None if _is_abridged(sql, bound) or is_other_language(repo, query) else fault
 
 
 def _is_abridged(sql: str, bound: Bound) -> bool:
