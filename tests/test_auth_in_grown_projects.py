@@ -177,3 +177,25 @@ def test_a_form_that_hands_on_the_callers_rights_is_low(project):
     project.commit({"views.js": PAGE % "await rebuild({ mayEdit: res.locals.access.edit_permission });"})
     findings = project.report("scan", "--rule", "write-weaker-than-read")["findings"]
     assert [each["severity"] for each in findings] == ["low"]
+
+
+GROWN = {f"part{number}.py": "" for number in range(20)} | {"models.py": ""}
+EVENTS = """
+const { checkLogin } = require("./auth");
+io.on("connection", (socket) => {
+  %s
+  socket.on("rename", (name) => { checkLogin(socket); rename(name); });
+  socket.on("mute", (name) => { checkLogin(socket); mute(name); });
+  socket.on("wipe", () => wipeHistory());
+});
+"""
+
+
+def firm_findings(project, *arguments):
+    return [each for each in project.report(*arguments)["findings"] if each["severity"] != "low"]
+
+
+@pytest.mark.parametrize(("gate", "count"), [("", 1), ("if (!socket.data.token) { socket.disconnect(); return; }", 0)])
+def test_an_event_is_not_firm_once_strangers_are_cut_off(project, gate, count):
+    project.commit(GROWN | {"server.js": EVENTS % gate})
+    assert len(firm_findings(project, "scan", "--rule", SIBLING)) == count

@@ -214,3 +214,9 @@ def test_a_static_method_is_reached_through_its_class(use, severity):
         "shop/server.py": "page.find('title')",
     }
     assert severities(None, GROWN | files) == [severity]
+
+
+def test_a_function_that_only_moves_with_its_file_is_not_new():
+    safe = IMPORTS + "# Look-ups for the staff pages.\nLIMIT = 10\ndef find_users(cur):\n    pass\n"
+    moved = safe.replace("pass\n", BODY)
+    assert severities(GROWN | {"old/users.py": safe}, GROWN | {"shop/users.py": moved}) == ["low"]

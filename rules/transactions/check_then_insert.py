@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, place_of, rule, words
 from bughunt.api.failures import is_contained
 from bughunt.api.migrations import migration_folders
-from bughunt.api.queries import is_in_full_sight, is_small
 from bughunt.api.schema import dialect_of, table_of
 from bughunt.api.transactions import (
     GuardedWrite,
@@ -29,8 +28,7 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an insert that runs only when a read of the same table and key came back empty. Where the key is unique,
     only a get-or-create, whose second caller fails although the row it wants is there.
-    It is low in a loop, at start-up, and where a handler takes the second insert's error. In a grown project it is
-    also low unless the schema shows that the key is not unique, so that the duplicate is stored.
+    It is low in a loop, at start-up, and where a handler takes the second insert's error.
 
     Quiet on: a lock or strict isolation; an upsert; a handler for the duplicate; a check that merely words the refusal
     that a unique constraint would also give; a look-up by `id`, or in a save hook; migrations, seeds and scripts.
@@ -60,13 +58,11 @@ def check_then_insert(guarded: GuardedWrite, repo: Repo) -> Iterator[Finding]:
             + f"upsert into `{write.table}` on {columns}, or catch the duplicate in {place_of(call)}",
             subject=write.label,
             related=[(check.read.site, "the look-up")],
-            severity=None if _is_harmful(repo, call, is_unique) else Severity.LOW,
+            severity=None if _is_harmful(repo, call, bool(is_unique)) else Severity.LOW,
         )
 
 
-def _is_harmful(repo: Repo, call: ir.Call, is_unique: bool | None) -> bool:
-    if is_unique is not False and not (is_small(repo) or is_in_full_sight(repo, call)):
-        return False  # The key holds, and the loser's next try finds the row.
+def _is_harmful(repo: Repo, call: ir.Call, is_unique: bool) -> bool:
     if call.enclosing(ir.Loop) or (is_unique and is_contained(call)):
         return False  # An import or a sync, or a handler that takes the second insert's error.
     if transaction_at(repo, call) and not call.is_python and dialect_of(repo, call.module.path) == "sqlite":
