@@ -4,6 +4,7 @@ import pytest
 from project import repo_of
 
 from bughunt.engine.catalogue import built_in_rules
+from bughunt.planning.doubts import NO_HISTORY, History
 from bughunt.planning.plan import Plan
 from bughunt.planning.review import reviewed
 
@@ -11,6 +12,7 @@ GROWN = {
     "package.json": '{"scripts": {"lint": "eslint ."}}',
     "migrations/001_init.sql": "CREATE TABLE orders (id serial PRIMARY KEY, total integer, note text);",
     "shop/__init__.py": "",
+    "conftest.py": "import pytest\n@pytest.fixture\ndef clients(): ...\n",
     "shop/orders.py": "def load_order(conn, order_id): ...\n",
     "shop/carts.py": "def total(): ...\n",
     "web/store.ts": "export const store = {};\n",
@@ -20,9 +22,9 @@ GROWN = {
 BACKGROUND = "It matters. " * 300
 
 
-def checks_of(*phases, files=None, general=BACKGROUND):
+def checks_of(*phases, files=None, general=BACKGROUND, history=NO_HISTORY):
     text = f"# Plan\n\n{general}\n\n" + "".join(f"## Phase {n}: work\n\n{x}\n\n" for n, x in enumerate(phases, 1))
-    review = reviewed(Plan({"plan.md": text}), repo_of(GROWN | (files or {})), built_in_rules())
+    review = reviewed(Plan({"plan.md": text}), repo_of(GROWN | (files or {})), built_in_rules(), history=history)
     assert review.crashes == []
     return [each.check for each in review.concerns]
 
@@ -56,6 +58,17 @@ MOCK = block("vi.mock('./auth', () => ({ verify: vi.fn() }));", "ts", "web/cards
 GUARDED = block("try:\n    from shop.tax import Tax\nexcept ImportError:\n    Tax = None", path="shop/views.py")
 REQUIRED = block("ALTER TABLE orders ADD COLUMN owner text NOT NULL;", "sql")
 DELETE = "- Delete `web/store.ts`"
+RATE = block("from shop.carts import shipping_rate\n\nshipping_rate()", path="shop/rates.py")
+UNBOUND = block(
+    'def find(cur):\n    cur.execute("SELECT id FROM orders WHERE id = %s LIMIT %s", [1])', path="shop/find.py"
+)
+OLD_COLUMN = block('def main(cur):\n    cur.execute("SELECT notes FROM orders")', path="scripts/report.py")
+CHILD = block(
+    "import subprocess\n\ndef render():\n    child = subprocess.Popen(['pdf'])\n    child.communicate(timeout=5)",
+    path="shop/render.py",
+)
+LONE = block("import { store } from './store';", "ts")
+DRAFT = History(lambda: None, is_on_disk=True)
 
 # The check, phases that draw it, and phases that do not.
 TWINS = [
@@ -92,6 +105,15 @@ TWINS = [
     ("missing-script", ["Run `pnpm build`."], ["Commands: `pnpm build`, etc."]),
     ("missing-fixture", [NEEDS_CLIENT], [f"### Option A\n\n{NEEDS_CLIENT}"]),
     ("missing-symbol", ["Reuse the existing `load_orders()`."], ["Reuse the existing `load_orders()`. " + "Это важно. " * 9]),
+    ("missing-fixture", [NEEDS_CLIENT], [NEEDS_CLIENT.replace("client", "ledger")]),
+    ("undefined-name", [NO_IMPORT], [NO_IMPORT.replace("approx(1)", "approx(made_cart(), made_user())")]),
+    ("missing-script", [block("npm run build", "sh")], [block("npm run build\n# or: vite", "sh")]),
+    ("missing-file", ["In `web/api/cards.ts`:" + LONE], ["In `web/api/cards.ts`, list them.\n\nThe test needs:" + LONE]),
+    ("call-arguments-mismatch", [MISCALL], ["Change it to `load_order(conn, id)`.\n\n" + MISCALL]),
+    ("parameter-mismatch", [UNBOUND], [UNBOUND + block("params.append(limit)")]),
+    ("unknown-column", [OLD_COLUMN], [OLD_COLUMN.replace("report", "migrate_notes")]),
+    ("serial-work", [SHIPS + SERIAL], [SHIPS + "For each row of the audit, replace the handler with a call."]),
+    ("child-survives-timeout", [SHIPS + CHILD], [CHILD]),
 ]  # fmt: skip
 
 
@@ -105,6 +127,31 @@ def test_what_one_check_finds_in_one_phase_is_one_finding():
     first, second = block("SELECT totl FROM orders;", "sql"), block("SELECT notes FROM orders;", "sql")
     assert checks_of(first + second).count("unknown-column") == 1
     assert checks_of(first, second).count("unknown-column") == 2
+
+
+@pytest.mark.parametrize(
+    ("check", "fault", "twin"),
+    [
+        ("missing-symbol", [RATE], [RATE.replace("rate()", "rate(...)")]),
+        ("missing-symbol", [RATE], [RATE + "If the module has no such function, use a constant."]),
+        ("missing-file", ["Modify `web/routes.ts`."], ["Run `npm create vite`.", "Modify `web/routes.ts`."]),
+    ],
+)
+def test_an_absence_that_a_draft_allows_for_is_no_finding(check, fault, twin):
+    assert check in checks_of(*fault, history=DRAFT)
+    assert check not in checks_of(*twin, history=DRAFT)
+
+
+def test_a_prerequisite_may_create_a_file_unless_it_is_a_phase_of_the_plan():
+    phases = ("Look.", "Modify `shop/ledger.py`.")
+    assert "missing-file" in checks_of(*phases, general=f"{BACKGROUND}Phase 2 requires Phase 1.", history=DRAFT)
+    assert "missing-file" not in checks_of(*phases, general=f"{BACKGROUND}This requires Phase 0a.", history=DRAFT)
+
+
+def test_an_unknown_table_is_a_finding_only_in_a_brief_plan():
+    query = block("SELECT id FROM ordrs;", "sql")
+    assert "unknown-table" in checks_of(query, general="")
+    assert "unknown-table" not in checks_of(query)
 
 
 def test_a_fixture_may_come_from_another_plan():

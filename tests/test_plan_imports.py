@@ -19,7 +19,7 @@ SITE = {
     "shop/__init__.py": "",
     "shop/billing/__init__.py": "",
     "shop/billing/rates.py": "def rate(as_of): ...\n",
-    "Tests/conftest.py": "import pytest\n@pytest.fixture\ndef client(): ...\n",
+    "Tests/conftest.py": "".join(f"@pytest.fixture\ndef {x}(): ...\n" for x in ("client", "ledgers", "paid_orders")),
     "Tests/test_cart.py": "import pytest\n@pytest.fixture\ndef cart(): ...\ndef test_cart(cart, browser): ...\n",
 }
 

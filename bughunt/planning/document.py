@@ -75,6 +75,9 @@ class Block(NamedTuple):
     def language(self) -> str:
         return re.split(r"[\s:{,]", self.info.lower(), maxsplit=1)[0]
 
+    def holds(self, file: str, line: int) -> bool:
+        return self.file == file and 0 <= line - self.line < self.text.count("\n")
+
 
 Piece = Sentence | Block
 

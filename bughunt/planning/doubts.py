@@ -14,13 +14,14 @@ from bughunt.planning.checks.code import F_STRING_SQL
 from bughunt.planning.checks.files import MISSING_FILE, MISSING_LINE
 from bughunt.planning.checks.fixtures import MISSING_FIXTURE
 from bughunt.planning.checks.imported_names import MAY_BE_ADDED
-from bughunt.planning.checks.modules import MISSING_PACKAGE
+from bughunt.planning.checks.modules import MISSING_PACKAGE, SCAFFOLDS
 from bughunt.planning.checks.scripts import MISSING_SCRIPT
 from bughunt.planning.checks.symbols import MISSING_SYMBOL
 from bughunt.planning.checks.tests import NO_TESTS, VAGUE_TEST, has_any_check
 from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Concern
 from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, words_of
-from bughunt.planning.notes import is_named_after, is_to_be_checked
+from bughunt.planning.notes import has_fallback, is_named_after, is_to_be_checked, names_a_prerequisite
+from bughunt.planning.sketches import is_sketch
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.change import Change
 from bughunt.snapshots.search import WordSearch
@@ -104,6 +105,8 @@ class Doubts:
             return "a comment or a note on the block may allow for it"
         if not is_brief and concern.axis is Axis.DEPLOY_ORDER and self._is_ordered_elsewhere(concern):
             return "the phases may be chapters, as another section gives the order of the work"
+        if not is_brief and (reason := self._excuse_for_absence(concern)):
+            return reason
         if concern.axis is not Axis.CLAIMS:
             return ""
         if self._is_ticked_off or self._has_made_its_files:
@@ -116,6 +119,8 @@ class Doubts:
             return "its phase relies on a file that is not here"
         if not is_brief and concern.check == MISSING_FILE.name and _MOVES.search(self._survey.plan.text):
             return "a command that moves files may put it there"
+        if concern.check == MISSING_FILE.name and not concern.is_slip and SCAFFOLDS.search(self._survey.plan.text):
+            return "a scaffolding command may create it"
         if sibling := self._sibling_maker(concern) or self._fixture_maker(concern):
             return f"{sibling} may create it"
         subject = concern.subject
@@ -124,6 +129,19 @@ class Doubts:
         if other := self._other_maker(subject):
             return f"`{other}` may create it"
         return _OF_ANOTHER_TREE if not is_brief and not self._sees_all_work and self._is_adrift else ""
+
+    def _excuse_for_absence(self, concern: Concern) -> str:
+        survey, (file, line, _) = self._survey, concern.evidence
+        if concern.axis is not Axis.CLAIMS and concern.check != "undefined-name":
+            return ""
+        if has_fallback(survey.plan, concern.evidence):
+            return "what follows gives a fallback"
+        if concern.check in _ABSENCES and names_a_prerequisite(survey.plan):
+            return "a plan or phase that must come first may create it"
+        around = (each for each in survey.code if each.snippet.block.holds(file, line))
+        if not concern.is_slip and any(is_sketch(survey, each) for each in around):
+            return "the block is a sketch"
+        return ""
 
     @cached_property
     def _stands_alone(self) -> bool:
@@ -252,7 +270,7 @@ class Doubts:
     def _is_in_example(self, concern: Concern) -> bool:
         file, line, _ = concern.evidence
         for block in (block for phase in self._survey.plan.parts for block in phase.blocks):
-            if block.file == file and 0 <= line - block.line < block.text.count("\n"):
+            if block.holds(file, line):
                 comment = re.match(r"\s*(?:#|//|--).*", block.text)
                 labels = (block.lead, *block.headings[1:][-2:], comment[0] if comment else "")
                 return any(_EXAMPLE.search(words_of(each)) for each in labels) or bool(_CONTRAST.search(block.text))
@@ -262,8 +280,7 @@ class Doubts:
         file, line, quote = concern.evidence
         name = re.sub(r"\.\w{1,4}$", "", posixpath.basename(concern.subject)).rpartition(".")[2]
         for snippet in self._survey.snippets:
-            block = snippet.block
-            if block.file == file and 0 <= line - block.line < block.text.count("\n"):
+            if snippet.block.holds(file, line):
                 return (
                     is_named_after(snippet, name) or is_to_be_checked(snippet) or bool(re.search(r"\s(?:#|//)", quote))
                 )

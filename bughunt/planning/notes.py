@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from bughunt.core.pattern import Pattern
-from bughunt.planning.plan import Phase
+from bughunt.planning.concern import Evidence
+from bughunt.planning.plan import Phase, Plan
 from bughunt.planning.snippets import Snippet
 
 _REPORTS_A_RUN = Pattern(r"run:|(?:\w+ ){0,3}commit\b")
@@ -19,6 +20,14 @@ _EXPECTED = Pattern(r"(?:expected|expect)\b[^:]{0,20}:")
 _FAILS = Pattern(
     r"(?<!\bno )(?<!\b0 )(?<!\bzero )(?<!\bwithout )\b(?:fail(?:s|ures?|ing)?|errors?|red)\b|[a-z]error\b"
     r"|\bcannot (?:find|resolve)\b"
+)
+_FALLBACK = Pattern(
+    r"\W*(?:(?:or|otherwise|alternatively|fall ?back)\b"
+    r"|if\b.*(?:n't\b|\b(?:differ\w*|not|no|missing|absent|instead|unavailable)\b))"
+)
+_PREREQUISITE = Pattern(
+    r"\b(?:requires?|prerequisites?|depends on|builds on|assumes|blocked by)\b[^.]{0,60}?"
+    r"(?:\bphase[- ](\d\w*)|\bplan\b|\bplans/|\b(?:sub-?project|pr) #?\d)"
 )
 _SUCCEEDS = Pattern(r"\b(?:pass\w*|green|clean\w*|succe\w+|no|zero|without|0)\b")
 
@@ -34,6 +43,21 @@ def is_named_after(snippet: Snippet, name: str) -> bool:
 def is_to_be_checked(snippet: Snippet) -> bool:
     """The reader is told to hold the block's names or imports against the code."""
     return any(map(_TO_BE_CHECKED.search, (snippet.block.lead, *_notes_after(snippet))))
+
+
+def has_fallback(plan: Plan, evidence: Evidence) -> bool:
+    """In a comment on the next line, or in the next sentence."""
+    document = plan.documents[evidence.file]
+    comments = [each for each in document.lines[evidence.line :][:1] if each.lstrip().startswith(("#", "//"))]
+    later = [each.text for each in document.pieces if each.line > evidence.line]
+    return any(map(_FALLBACK.match, (*comments, *later[:1])))
+
+
+def names_a_prerequisite(plan: Plan) -> bool:
+    """Another plan, or a phase that is not one of its own."""
+    own = {each.number for each in plan.phases if "phase" in each.title.lower() or len(plan.documents) > 1}
+    found = (match for each in plan.general.sentences for match in _PREREQUISITE.regex.finditer(each.text))
+    return any((match[1] or "another").lower() not in own for match in found)
 
 
 def is_expected_to_fail(snippet: Snippet) -> bool:

@@ -32,6 +32,10 @@ _SERIAL = Pattern(
     rf"|\b(?:\d+ ?[km]?|million|all|each|every) {_ROWS}s? (?:sequentially|individually)|\bone at a time to [^.]*{_ROWS}"
     rf"|\bone {_ROWS} at a time\b|\bone (?:update|query|insert|request|(?:api |http )?call) (?:per|for each) {_ROWS}\b"
 )
+_COSTLY = Pattern(
+    r"\b(?:api|http|requests?|quer(?:y|ies)|e?mails?|database|update|insert|million|thousand|\d+ ?[km])\b"
+)
+"""Without a round trip or a size, the rows may be a list that the reader is to work through."""
 _GROWS = Pattern(rf"{_ROWS}|log|history|item|post|comment|refund")
 _BATCHED = Pattern(r"batch|chunk|\bbulk|parallel|concurren|\bqueue|paginat")
 _EVERYTHING = Pattern(
@@ -66,7 +70,7 @@ def described_load(survey: Survey) -> Iterator[Concern]:
                 f"{phase.label} works through its rows one at a time",
                 "Each row costs a round trip, so the run grows with the table and one failure stops it midway.",
                 "Work in batches of a stated size, and record progress so that a run can resume.",
-            ).doubted(MAY_BE_HANDLED, unless=serial.is_plain and phase.ships_alone)
+            ).doubted(MAY_BE_HANDLED, unless=serial.is_plain and phase.ships_alone and _COSTLY.search(serial.text))
         whole = next((each for each in actions if _EVERYTHING.search(each.text)), None)
         if whole and not _BOUNDED.search(survey.around(phase)):
             yield UNBOUNDED.at(

@@ -5,8 +5,9 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 
-from bughunt.core.naming import words
+from bughunt.core.naming import did_you_mean, words
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.cases import cases_in
@@ -32,6 +33,8 @@ _OF_A_COMMON_KIND = Pattern(
 )
 _MANIFEST = Pattern(r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|Pipfile|[\w/-]*requirements[\w/-]*\.(?:txt|in))$")
 _TO_BE_LOOKED_UP = Pattern(r"\b(?:wh(?:at|ich)ever|adapt|adjust|confirm|actual)\b[^.\n]{0,30}\bfixtures?\b(?!/)")
+_FIXTURE = Pattern(r"@[\w.]*fixture\b.*\s+(?:async )?def (\w+)")
+_NEAR = 0.8
 _ONLY_MARKS = Pattern(r"pytest\.mark\.(?!parametrize)")
 
 
@@ -45,6 +48,7 @@ def missing_fixtures(survey: Survey) -> Iterator[Concern]:
             owners = [path for path in survey.holders(lacking[0]) if _defines(survey.repo.text(path), lacking[0])]
             owners = [path for path in owners if is_test(path)]
             is_whole = not owners and code.module.find(ir.Import, deep=True)
+            near = did_you_mean(lacking[0], get_close_matches(lacking[0], _shared_fixtures(survey), cutoff=_NEAR))
             concern = MISSING_FIXTURE.at(
                 survey.quote_code(code, case.function),
                 code.phase.number,
@@ -53,12 +57,14 @@ def missing_fixtures(survey: Survey) -> Iterator[Concern]:
                 'defines, so pytest stops with "fixture not found".',
                 f"Move `{lacking[0]}` from `{owners[0]}` to a conftest.py, or give it in the plan."
                 if owners
-                else "Give the fixture in the plan, or use one that exists.",
+                else f"Give the fixture in the plan, or use one that exists.{near}",
                 lacking[0],
             ).doubted("the block may be only an example", unless=code.snippet.target or is_whole)
             concern = concern.doubted(
                 "a plugin may provide it", unless=owners or not _may_be_a_plugins(survey, lacking[0])
             )
+            is_slip = near or len(owners) == 1  # Where several test files define it, each is meant to have its own.
+            concern = concern.doubted("no fixture has a near name, so it may be left to the reader", unless=is_slip)
             is_sketch = _calls_unwritten_helper(survey, case.function)
             concern = concern.doubted("the test leaves its helpers to the reader", unless=not is_sketch)
             is_spoken_of = re.search(r"(?i)\bfixtures?\b(?!/)|conftest", code.phase.prose + code.module.text)
@@ -66,6 +72,11 @@ def missing_fixtures(survey: Survey) -> Iterator[Concern]:
             concern = concern.doubted("the plan says to look its fixtures up", unless=not is_hedged)
             yield concern.doubted("the plan speaks of fixtures, and may mean to add it", unless=not is_spoken_of)
             return
+
+
+def _shared_fixtures(survey: Survey) -> list[str]:
+    texts = (survey.repo.text(path) for path in survey.repo.snapshot.files if path.endswith("conftest.py"))
+    return sorted({name for text in texts for name in _FIXTURE.regex.findall(text)})
 
 
 def _calls_unwritten_helper(survey: Survey, test: ir.Function) -> bool:

@@ -34,7 +34,10 @@ _OF_THE_RUNTIME = Pattern(
     r"|util|v8|vm|worker_threads|zlib|(?:server|client)-only"
 )
 _LISTS_PACKAGES = Pattern(r"(?:^|/)(?:package(?:-lock)?\.json|pnpm-lock\.yaml|(?:yarn|bun)\.lock|deno\.jsonc?)$")
-_SCAFFOLDS = Pattern(r"\b(?:npm|pnpm|yarn|bun) (?:create|init)\b|\b(?:npx|bunx|dlx) (?:create|\S+ (?:add|init)\b)")
+SCAFFOLDS = Pattern(
+    r"\b(?:npm|pnpm|yarn|bun) (?:create|init)\b|\b(?:npx|bunx|dlx) (?:create|\S+ (?:add|init)\b)"
+    r"|\b(?:start(?:project|app)|cookiecutter|degit|(?:uv|alembic|prisma) init|(?:cargo|nest|ng|poetry) new)\b"
+)
 _RUNS_CODE = Pattern(r"\b(?:pytest|python3? |unittest|vitest|jest|tsc|mypy|(?:p?npm|yarn|bun) (?!i\b|install|add))")
 _MOCKED = Pattern(r"(?:\.(?:(?:do|unstable_)?mock(?:module)?|module)\(|\bsys\.modules\W{1,4}?)\s*['\"]([^'\"]+)")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh")
@@ -76,9 +79,8 @@ def missing_modules(survey: Survey) -> Iterator[Concern]:
         concern = concern._replace(is_slip=bool(meant)).doubted(_AN_EXAMPLE, unless=code.snippet.target)
         if meant:  # One wrong idea of where the file lies bends all of a block's imports.
             concern = concern.of_fault(code.snippet.target)
-            concern = concern.doubted(
-                "the block may be another file's", unless=not _fits_another(survey, code, each, meant)
-            )
+            is_astray = _is_loose_import(code) or _fits_another(survey, code, each, meant)
+            concern = concern.doubted("the block may be another file's", unless=not is_astray)
         yield concern.doubted(MAY_BE_UNCOMMITTED, unless=meant)
 
 
@@ -93,6 +95,12 @@ def _is_built(survey: Survey, stem: str) -> bool:
         for module in filter(None, map(survey.repo.module, paths[:_ENOUGH_IMPORTERS]))
         for each in module.find(ir.Import, deep=True)
     )
+
+
+def _is_loose_import(code: Code) -> bool:
+    """A lone import, with no file named just before it."""
+    block = code.snippet.block
+    return "\n" not in block.text.strip() and posixpath.basename(code.snippet.target) not in block.lead
 
 
 def _fits_another(survey: Survey, code: Code, imported: ir.Import, meant: str) -> bool:
@@ -232,7 +240,7 @@ def missing_packages(survey: Survey) -> Iterator[Concern]:
             f"Add the step that puts `{package}` in `{manifest}`, or use what the project already has.",
             package,
         ).doubted(_AN_EXAMPLE, unless=code.snippet.target and _is_in_project(survey, code.snippet.target))
-        yield concern.doubted("a generator may install it", unless=not _SCAFFOLDS.search(survey.plan.text))
+        yield concern.doubted("a generator may install it", unless=not SCAFFOLDS.search(survey.plan.text))
 
 
 def _is_provided(survey: Survey, package: str) -> bool:

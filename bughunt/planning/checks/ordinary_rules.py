@@ -47,7 +47,10 @@ _NEED_DEFINITIONS = frozenset(
 )
 _EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\s*)?(?:#|//|/\*) ?\w")
 """A handler that says why it does nothing, by a comment or by naming the error that it expects."""
-_MISLED_BY_A_SKETCH = ("malformed-sql", "missing-member")
+_MISLED_BY_A_SKETCH = ("malformed-sql", "missing-member", "unknown-table")
+_GROWS_A_LIST = Pattern(r"\b\w*(?:param|value|arg|bind)\w*`?(?:\.(?:append|extend|push)\(| \+= )|\bappend\b.*\bparam")
+_CHANGES_A_SIGNATURE = Pattern(r"\b(?:add|accept|change|extend|gain|give|take|update)s?\b")
+_MOVES_DATA = Pattern(r"migrat|backfill")
 _ADDS_TO_A_FILE = Pattern(r"\b(?:append|add|extend|insert)")
 # The block alone shows that they fail, with no load, race or outage, and whatever the author meant.
 _SHOWN_BY_THE_BLOCK = frozenset(
@@ -175,6 +178,8 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
     is_hedged = finding.rule in (*_NEED_DEFINITIONS, *_UNKNOWN_NAMES) and _TO_BE_ADAPTED.search(code.phase.text)
     concern = concern.doubted("the phase says to check such names against the code", unless=not is_hedged)
     concern = concern.doubted("the rest of the plan may supply it", unless=not _may_be_supplied(survey, code, finding))
+    if finding.rule in _UNKNOWN_NAMES and code.snippet.suffix != "sql" and _MOVES_DATA.search(code.snippet.target):
+        concern = concern.doubted("a script that migrates data may read the old schema")
     needs_rows = finding.rule == "required-column-without-default"
     if needs_rows and _HOLDS_NO_ROWS.search(f"{code.phase.prose}\n{survey.plan.general.prose}"):
         concern = concern.doubted("the plan says that there are no rows yet")
@@ -184,6 +189,8 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
 
 def _may_be_supplied(survey: Survey, code: Code, finding: Reported) -> bool:
     """A name or a parameter that the block lacks may come in a note, in another block, or with a change in words."""
+    if finding.rule == "parameter-mismatch":
+        return bool(_GROWS_A_LIST.search(code.phase.text))
     if finding.rule not in (*_NEED_DEFINITIONS, "undefined-name"):
         return False
     if is_to_be_checked(code.snippet):
@@ -195,7 +202,15 @@ def _may_be_supplied(survey: Survey, code: Code, finding: Reported) -> bool:
     edits = (each for each in survey.files if each.phase is code.phase and each.intent is Intent.CHANGES)
     # A test that is written first calls what its phase is about to change.
     is_ahead = code.snippet.is_test and any(homes.intersection(survey.matching(each.name)) for each in edits)
-    return is_ahead or any(is_named_after(code.snippet, f"`{name}") for name in names)
+    is_noted = any(is_named_after(code.snippet, f"`{name}") for name in names)
+    return is_ahead or is_noted or _is_added_in_words(survey, finding)
+
+
+def _is_added_in_words(survey: Survey, finding: Reported) -> bool:
+    """A sentence that changes something quotes both the function and the parameter that it lacks."""
+    lacking = re.match(r"`(?:[\w.]+\.)?(\w+)` has no parameter `(\w+)`", finding.message)
+    changes = (each for _, each in survey.plan.sentences() if _CHANGES_A_SIGNATURE.search(each.text))
+    return bool(lacking and any({*lacking.groups()} <= {*re.findall(r"\w+", " ".join(each.spans))} for each in changes))
 
 
 def _is_imported_apart(survey: Survey, code: Code, name: str) -> bool:
@@ -219,6 +234,8 @@ def _is_proven(survey: Survey, code: Code, finding: Reported) -> bool:
         return False
     if finding.severity is Severity.LOW and (code.snippet.offset or finding.rule in _LOW_FOR_A_REASON):
         return code.phase.ships_alone and not code.snippet.offset and _matters_in_a_release(survey, finding)
+    if finding.rule == "child-survives-timeout":  # The child may be meant to outlive one request.
+        return code.phase.ships_alone
     if finding.rule in _SHOWN_BY_THE_BLOCK:
         return code.phase.ships_alone or not code.snippet.offset
     return code.phase.ships_alone and _matters_in_a_release(survey, finding)
