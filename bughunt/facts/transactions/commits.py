@@ -156,9 +156,14 @@ def _may_autocommit(repo: Repo, opening: ir.Call) -> bool:
 
 
 def _commits_on_exit(repo: Repo, opening: ir.Call) -> bool:
-    """Whether `with` opens a session of the project's own class, or of a factory given one, whose exit commits."""
+    """Whether `with` opens a session of the project's own class, or of a factory given one, whose exit commits.
+
+    So may a connection from an unseen helper, as psycopg's and sqlite3's do.
+    """
     if not isinstance(user_of(opening)[1], ir.With):
         return False
+    if opening.name.startswith("get_") and not _MANUAL_COMMIT.fullmatch(origin_of(repo, opening)):
+        return True
     factory = definition_of(repo, opening.callee)
     kinds = [opening.callee, *(factory.find(ir.Name) if isinstance(factory, ir.Call) else ())]
     classes = (each for kind in kinds if isinstance(each := resolve(repo, kind), ir.Class))
