@@ -13,7 +13,7 @@ from bughunt.concepts.routes.route import Route
 from bughunt.concepts.scripts import is_tooling
 from bughunt.resolve.calls import imported_packages, names_listed
 from bughunt.resolve.manifests import version_of
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
@@ -66,6 +66,7 @@ def _contact_before_answer(repo: Repo, handler: ir.Function) -> ir.Call | None:
     return None if is_fallback else contact
 
 
+@memoised
 def _is_patched(repo: Repo, path: str) -> bool:
     """A framework on top of Express may bring the patch with it, which only a lock file shows."""
     patches = names_listed(repo, "responses", "passes_rejections_on")

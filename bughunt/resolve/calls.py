@@ -95,7 +95,7 @@ def model_of(repo: Repo, call: ir.Call, topic: str) -> CallModel | None:
 
 def models_of(repo: Repo, call: ir.Call, topic: str) -> Sequence[CallModel]:
     """Every entry that fits, those by origin first. Nothing is resolved unless a method name fits."""
-    callee, index = call.callee, _models_by_method(repo, topic, call.scope.home.language)
+    callee, index = call.callee, models_by_method(repo, topic, call.scope.home.language)
     if type(callee) is ir.Member:
         if callee.name not in index:
             return ()
@@ -107,7 +107,7 @@ def models_of(repo: Repo, call: ir.Call, topic: str) -> Sequence[CallModel]:
 @memoised
 def _matching_models(repo: Repo, call: ir.Call, topic: str) -> list[CallModel]:
     module = call.module
-    index = _models_by_method(repo, topic, module.language)
+    index = models_by_method(repo, topic, module.language)
     origin = origin_of(repo, call.callee)
     receiver, _, method = origin.rpartition(".")
     found = [model for model in index.get(method, ()) if model.on and model.on.fullmatch(receiver)]
@@ -144,7 +144,7 @@ def _imported_name(name: ir.Name) -> str:
 
 
 @memoised
-def _models_by_method(repo: Repo, topic: str, language: Language) -> dict[str, list[CallModel]]:
+def models_by_method(repo: Repo, topic: str, language: Language) -> dict[str, list[CallModel]]:
     index = defaultdict(list)
     for library in libraries(repo, topic):
         for model in library.calls if library.language is language else ():

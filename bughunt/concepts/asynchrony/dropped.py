@@ -70,10 +70,7 @@ class Dropped(NamedTuple):
     @property
     def leaves_promise_pending(self) -> bool:
         """A chain with no `catch`, whose `then` is to resolve the promise that is being made."""
-        executor = self.call.function
-        if executor is None or not (isinstance(executor.parent, ir.Call) and executor.parent.name == "Promise"):
-            return False
-        settlers = [param.name for param in executor.params[:1]]
+        settlers = _settlers_around(self.call)[:1]
         return self.call.name == "then" and any([name.id] == settlers for name in self.call.find(ir.Name, deep=True))
 
     @property
@@ -216,11 +213,17 @@ def _is_done_otherwise(repo: Repo, call: ir.Call) -> bool:
 
 def _hands_over_settling(call: ir.Call) -> bool:
     """Whether a promise's executor gives both `resolve` and `reject` to the call."""
+    settlers = _settlers_around(call)
+    given = (name.id for argument in call.args for name in argument.find(ir.Name))
+    return len(settlers) == 2 and set(given).issuperset(settlers)
+
+
+def _settlers_around(call: ir.Call) -> list[str]:
+    """The names of `resolve` and `reject`, if the call stands in a promise's executor."""
     executor = call.function
     if executor is None or not isinstance(executor.parent, ir.Call) or executor.parent.name != "Promise":
-        return False
-    given = {name.id for argument in call.args for name in argument.find(ir.Name)}
-    return len(executor.params) == 2 and all(param.name in given for param in executor.params)
+        return []
+    return [param.name for param in executor.params]
 
 
 def is_left_behind(repo: Repo, call: ir.Call) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bughunt.concepts.asynchrony.callbacks import LISTENS
 from bughunt.concepts.asynchrony.pending import TOPIC, async_callee, is_pending
 from bughunt.core.limits import CALL_DEPTH
 from bughunt.core.naming import words
@@ -16,7 +17,6 @@ from bughunt.syntax.shapes import dotted, unawaited
 
 _ENDING_WORDS = frozenset({"abort", "raise", "reraise", "throw", "exit", "quit", "die", "fail", "fatal", "never"})
 _THROWING_WORDS = frozenset({"parse", "sync", "verify", "validate", "assert", "decode", "url"})
-_LISTENS = frozenset({"on", "once", "addListener", "addEventListener"})
 _PAUSES = frozenset({"sleep", "delay", "wait", "backoff", "pause", "timeout", "tick"})
 
 
@@ -122,7 +122,7 @@ def is_in_idle_handler(node: Node) -> bool:
     body = handler.parent.body
     if any(body.find(kind) for kind in (ir.Await, ir.Raise)) or not body.find(ir.Function):
         return False
-    return all(call.name in _LISTENS for call in body.find(ir.Call))
+    return all(call.name in LISTENS for call in body.find(ir.Call))
 
 
 def _any_can_reject(repo: Repo, listed: Node | None, depth: int) -> bool:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from bughunt.core.naming import words
 from bughunt.models.library import CallModel, Library
-from bughunt.resolve.calls import arguments_by_param, callee_of, libraries, models_of
+from bughunt.resolve.calls import arguments_by_param, callee_of, libraries, models_by_method, models_of
 from bughunt.resolve.constants import call_options, constant_of
 from bughunt.resolve.dataflow import source_of
 from bughunt.resolve.imports import package_of
@@ -131,7 +131,8 @@ def is_model_name(node: Node | None) -> bool:
 
 
 def _started(repo: Repo, call: ir.Call) -> Chain | None:
-    entries = _entries(repo, call.module.language).get(call.name, ())
+    named = models_by_method(repo, TOPIC, call.module.language).get(call.name, ())
+    entries = (each for each in named if "steps" in each.library.data)
     for model in models_of(repo, call, TOPIC) if any(_has_form(repo, call, each) for each in entries) else ():
         if model.role == "send":
             sent = chain_at(repo, call.args[0]) if call.args else None
@@ -144,17 +145,6 @@ def _started(repo: Repo, call: ir.Call) -> Chain | None:
         if model.role == "row" and call.name in model.methods:
             return Chain(model.library, (call,), model)
     return None
-
-
-@memoised
-def _entries(repo: Repo, language: Language) -> dict[str, list[CallModel]]:
-    """The calls that can bring a chain about, by method."""
-    entries: dict[str, list[CallModel]] = {}
-    orms = (each for each in libraries(repo, TOPIC) if each.language is language and "steps" in each.data)
-    for model in (model for library in orms for model in library.calls):
-        for method in model.methods:
-            entries.setdefault(method, []).append(model)
-    return entries
 
 
 @memoised_cyclic

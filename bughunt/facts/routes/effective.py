@@ -93,10 +93,12 @@ def guards_of(repo: Repo, route: Route) -> list[Guard]:
 def guards_in_force(repo: Repo, route: Route) -> list[Guard]:
     """Without the login or default permission that a public marker on the route sets aside."""
     guards = [guard for guard in guards_of(repo, route) if guard.level]
-    markers = (guard for each in route.wrappers for guard in wrapper_guards(repo, each) if guard.level is Level.PUBLIC)
-    if route.framework not in ("django", "nestjs") or not any(markers):
+    if route.framework not in ("django", "nestjs"):
         return guards
-    own = {guard.node for each in route.wrappers for guard in wrapper_guards(repo, each)}
+    declared = [guard for each in route.wrappers for guard in wrapper_guards(repo, each)]
+    if not any(guard.level is Level.PUBLIC for guard in declared):
+        return guards
+    own = {guard.node for guard in declared}
     return [guard for guard in guards if guard.node in own or is_in_body(route, guard) or guard.level > Level.LOGIN]
 
 
