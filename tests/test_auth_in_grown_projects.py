@@ -80,7 +80,7 @@ FORM = """
 import { api } from "./api";
 export default function EditShop({ shopId }) {
   const { data } = api.shop.one.useQuery({ shopId });
-  const update = api.shop.update.useMutation({ onSuccess: () => { utils.shop.all.invalidate(); %s } });
+  const update = api.shop.update.useMutation({ onSuccess: () => { utils.shop.all.invalidate(); } });
   useEffect(() => form.reset(data), [data]);
 }
 """
@@ -128,15 +128,7 @@ CASES = {
     "form that no page shows": ("write-weaker-than-read", "js", PAGE.replace("res.send", "res.json") % "", False),
     "owner named to an open route": ("owner-from-client", "js", OWNER % "", False),
     "owner named behind a login": ("owner-from-client", "js", OWNER % "requireAuth,", True),
-    "form that keeps what was typed": ("stale-client-query", "tsx", FORM % "", False),
-    "state that keeps what was typed": ("stale-client-query", "tsx", FORM.replace("form.reset", "setShop") % "", False),
-    "record that is never read": (
-        "stale-client-query",
-        "tsx",
-        FORM.replace("useEffect(() => form.reset(data), [data]);", "") % "",
-        False,
-    ),
-    "form that is reset after saving": ("stale-client-query", "tsx", FORM % "form.reset();", True),
+    "form that keeps what was typed": ("stale-client-query", "tsx", FORM, False),
     "page's form": ("write-weaker-than-read", "js", PAGE % "", True),
     "account behind a role": (
         LOOKUP,

@@ -271,3 +271,15 @@ def test_a_namesake_of_an_unused_handler_counts_where_senders_are_named_for_even
         export function deleteTag(tag) {{ hide(tag); }}
     """
     assert ratings("event-never-sent", "js", server, GROWN | {"web/tags.js": dedent(client)}) == expected
+
+
+@pytest.mark.parametrize(("program", "expected"), [("pg_dump", "low"), ("lessc", "firm")])
+def test_a_job_may_wait_as_long_as_a_dump_takes(program, expected):
+    job = f"""
+        import subprocess
+
+        class NightlyJob(Job):
+            def execute(self):
+                subprocess.run(["{program}", "shop"], check=True)
+    """
+    assert ratings("subprocess-without-timeout", "py", job, {}) == [expected]

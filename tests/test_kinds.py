@@ -4,6 +4,7 @@ from bughunt.snapshots.kinds import left_out_by_content, left_out_by_path
 def test_libraries_that_a_site_serves_are_left_out():
     assert left_out_by_path("app/static/js/libs/viewer.js") == "vendored"
     assert left_out_by_content("app/static/viewer.mjs", "/******/ (() => {\n") == "generated"
+    assert left_out_by_content("app/static/viewer.js", "(load)({1:[function(require,module,exports){\n") == "generated"
     assert left_out_by_path("app/lib/viewer.js") is None
     assert left_out_by_path("api/src/third-party/service.ts") is None
     assert left_out_by_path("site/settings/third_party/mail.py") is None

@@ -207,3 +207,9 @@ def test_a_guard_of_unknown_level_is_refused(project):
     done = project.run("routes")
     assert done.returncode == 2
     assert "`level` of public, login, permission or admin" in done.stderr
+
+
+def test_a_route_that_also_answers_head_is_a_read():
+    source = "@app.route('/a', methods=['GET', 'HEAD'])\ndef a(): ...\n@app.route('/b', methods=['GET', 'POST'])\ndef b(): ..."
+    repo = repo_of({"app.py": source})
+    assert [each.is_read for each in routes(repo, repo.module("app.py"))] == [True, False]

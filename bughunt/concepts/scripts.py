@@ -21,13 +21,18 @@ _READS_ARGUMENTS = (b"argparse", b"@click.", b"typer.", b"sys.argv", b"docopt")
 _SERVES = (b".route(", b"@app.", b"uvicorn", b"serve_forever", b"while True")
 _SAMPLE_PATH = Pattern(
     r"(^|/)(docs?|examples?\w*|samples?|demos?|cookbooks?|cookiecutter|testing|e2e|\w*tests|deprecated|legacy)/"
-    r"|(^|[-_/.])(old|bak|unused)(/|\.\w+$)| copy\b"
 )
+_SHELVED_PATH = Pattern(r"(^|[-_/.])(old|bak|orig|unused)(/|\.\w+$)| copy\b")
 
 
 def is_sample(module: ir.Module) -> bool:
     """Code that is kept to be read or for the record, and is often left to go stale."""
-    return bool(_SAMPLE_PATH.search(module.path) or MIGRATION_PATH.search(module.path))
+    return bool(_SAMPLE_PATH.search(module.path) or MIGRATION_PATH.search(module.path)) or is_shelved(module.path)
+
+
+def is_shelved(path: str) -> bool:
+    """Named as a copy or an earlier version of another file."""
+    return bool(_SHELVED_PATH.search(path))
 
 
 def is_script(module: ir.Module) -> bool:

@@ -14,6 +14,7 @@ MUTATES = GROWS | {
     *("update", "setdefault", "pop", "popitem", "remove", "discard", "clear", "sort", "reverse"),
     *("set", "delete", "shift", "splice", "fill"),
 }
+_OF_ARRAYS = frozenset({"push", "unshift", "shift", "splice"})  # No Python container has these.
 
 
 @cache
@@ -26,7 +27,7 @@ def mutation_through(holder: Node) -> Node | None:
     node = holder
     while True:
         parent = node.parent
-        if (call := next_call(node)) and call.name in MUTATES:
+        if (call := next_call(node)) and call.name in MUTATES and not (call.is_python and call.name in _OF_ARRAYS):
             return call
         if isinstance(parent, ir.Call) and dotted(parent.callee) == "Object.assign" and parent.args[:1] == [node]:
             return parent

@@ -70,7 +70,10 @@ _GENERATED_BANNER = Pattern(
     re.IGNORECASE | re.MULTILINE,
 )
 MIGRATION_PATH = Pattern(r"migrat|(^|/)(alembic|drizzle|deltas?)/|(^|/)[VUR][\d._]*__\w+\.sql$")
-_BUNDLE_MARKS = ("/******/", "__webpack_require__", "webpackUniversalModuleDefinition", "@licstart")
+_BUNDLE_MARKS = (
+    *("/******/", "__webpack_require__", "webpackUniversalModuleDefinition", "@licstart"),
+    ":[function(require,module,exports){",  # Browserify's table of modules.
+)
 _MINIFIED_LINE_LENGTH = 500
 
 

@@ -23,7 +23,7 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
 
     Fires on: `subprocess.run`, `communicate`, `exec`, `execFile` and their like with no `timeout`, and a `spawn` whose
     end is awaited with no timer, in code that a route, a task or a worker reaches. It is low for an administrator's
-    request and for a job that has a time limit of its own.
+    request, for a job that has a time limit of its own, and for one that dumps or loads a database.
 
     Quiet on: a program that ends at once, such as `kill` or `--version`; build scripts and start-up code; a child that
     is not waited for; a function that sets its own deadline or kills the child; a program that is itself a child.
@@ -59,5 +59,5 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
 
 
 def _hang_is_felt(spawn: Spawn, function: ir.Function, repo: Repo, *, is_served: bool) -> bool:
-    can_hang = is_served or (spawn.is_open_ended and has_varying_arguments(repo, spawn))
+    can_hang = (is_served and spawn.kind != "bulk") or (spawn.is_open_ended and has_varying_arguments(repo, spawn))
     return is_awaited_by_user(repo, spawn.call) or (can_hang and not function.decorators)

@@ -27,9 +27,9 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     error dropped in a grown project's scripts or browser code. There a dropped `Promise.reject` is low too, as its
     unhandled rejection would have shown a test that ever holds, and one in a handler is medium.
 
-    Quiet on: a factory or mapper of errors; a function whose return type names an error; a callback, whose caller may
-    expect one; a class that callers test the result for; an HTTP error that Flask, Pyramid or aiohttp sends when it is
-    returned.
+    Quiet on: a factory or mapper of errors; a function whose return type names an error, or that returns four and
+    raises none; a callback, whose caller may expect one; a class that callers test the result for; an HTTP error that
+    Flask, Pyramid or aiohttp sends when it is returned.
     """
     parent = call.parent
     if isinstance(parent, ir.Block) or is_forgotten(call):

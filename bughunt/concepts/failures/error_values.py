@@ -16,12 +16,13 @@ from bughunt.resolve.values import External, lineage, origin_of, resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits
-from bughunt.syntax.shapes import is_null
+from bughunt.syntax.shapes import dotted, is_null
 
 _MAKES_ERRORS = frozenset(
     {"error", "errors", "err", "exception", "exc", "failure", "map", "convert", "translate", "wrap", "normalize", "to"}
     | {"resolve"}  # GraphQL raises what a resolver returns.
 )
+_RETURNS_IN_A_HABIT = 4
 _SUFFIXES = ("Error", "Exception")
 _OTHER_NAMES = ("Denied", "NotFound", "Forbidden", "Unauthorized", "DoesNotExist", "404", "BadRequest", "Invalid")
 
@@ -32,6 +33,8 @@ def builds_error(repo: Repo, call: ir.Call) -> bool:
         return model.role == "error"
     if not name[:1].isupper() or not (name.endswith(_SUFFIXES) or any(each in name for each in _OTHER_NAMES)):
         return False
+    if name in _SUFFIXES and "log" in dotted(call.receiver).lower():
+        return False  # A logger's method in the wrong case.
     built = resolve(repo, call.callee)
     if isinstance(built, ir.Class):
         return any(isinstance(base, External) and _is_error_class(base.name) for base in lineage(repo, built))
@@ -110,6 +113,8 @@ def _gives_results(repo: Repo, function: ir.Function) -> bool:
         return False
     values = [each.value for each in function.find(ir.Return) if each.value]
     errors = [each for each in values if isinstance(each, ir.Call) and builds_error(repo, each)]
+    if len(errors) >= _RETURNS_IN_A_HABIT and not function.find(ir.Raise):
+        return False
     results = [each for each in values if each not in errors and (each.is_python or not isinstance(each, ir.Literal))]
     results = [each for each in results if not is_null(each)]
     return (

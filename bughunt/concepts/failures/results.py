@@ -22,7 +22,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, conditions_at
 from bughunt.syntax.ir import Node
 from bughunt.syntax.reach import reach_after
-from bughunt.syntax.shapes import dotted, is_discarded, quoted, user_of
+from bughunt.syntax.shapes import dotted, is_discarded, is_null, quoted, user_of
 
 _NEEDS_ANSWERS = frozenset({"filter", "find", "findIndex", "some", "every", "reduce"})
 _COMPUTING = frozenset({"+", "-", "*", "/", "==", "!=", "<", ">", "<=", ">=", "not"})
@@ -124,11 +124,19 @@ def _gap_behind(repo: Repo, call: ir.Call) -> Gap | None:
 
 
 def _needing_use(value: Node) -> Node | None:
-    if is_dereferenced(value) or (is_tested(value) and not isinstance(value.statement, ir.Op | ir.Return)):
+    is_asked = is_tested(value) and not isinstance(value.statement, ir.Op | ir.Return)
+    if is_dereferenced(value) or (is_asked and not _is_expected_to_be_nothing(value)):
         return value
     target = holder_of(value)
     uses = [use for use in uses_reached(target) if len(reaching(use)) == 1] if target else []
     return uses[0] if uses and is_dereferenced(uses[0]) and not _is_guarded(uses[0]) else None
+
+
+def _is_expected_to_be_nothing(value: Node) -> bool:
+    """`if check(row) is None` in a comprehension is a way to call, for each row, a function that raises."""
+    test = value.parent
+    is_compared = isinstance(test, ir.Op) and test.operator == "==" and is_null(test.operands[-1])
+    return is_compared and value.enclosing(ir.Comprehension) is not None
 
 
 def _is_guarded(use: ir.Name) -> bool:

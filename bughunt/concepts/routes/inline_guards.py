@@ -50,6 +50,7 @@ def guard_of_branch(repo: Repo, branch: ir.If) -> Guard | None:
         is_about_rights = not is_login and (caller is not None or any(map(hands_over_request, calls)))
         level = Level.PERMISSION if is_about_rights else Level.LOGIN
     elif not is_denial:
+        is_login = is_login or (caller is not None and any(_is_absence(each, caller) for each in _alternatives(test)))
         level = (level or (Level.LOGIN if is_login else None)) if caller and _is_identity(test, caller) else None
     if level is Level.LOGIN and caller and _compares_caller(repo, test):
         level = Level.PERMISSION  # `post.author_id != current_user.id` asks more than who calls.
@@ -74,10 +75,16 @@ def _is_absence(test: Node, caller: Node) -> bool:
     if not isinstance(test, ir.Op):
         return _asks_if_anonymous(test)
     if test.operator == "or":
-        return all(_is_absence(each, caller) for each in test.operands)
+        return all(_is_absence(each, caller) for each in _alternatives(test))
     is_negated = test.operator in ("not", "not in") or (test.operator == "==" and is_null(test.operands[-1]))
     is_held = isinstance(test.operands[0], ir.Name) and isinstance(caller, ir.Call) and not caller.args
     return is_negated and bool(_WHO.search(test.text) or (is_held and caller.statement is feeding(test)[-1].statement))
+
+
+def _alternatives(test: Node) -> list[Node]:
+    """Each is enough to make the test hold, as in `!user || !roomId`."""
+    is_choice = isinstance(test, ir.Op) and test.operator == "or"
+    return [each for operand in test.children() for each in _alternatives(operand)] if is_choice else [test]
 
 
 def _asks_if_anonymous(test: Node) -> bool:

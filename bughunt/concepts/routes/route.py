@@ -54,7 +54,8 @@ class Route:
 
     @property
     def is_read(self) -> bool:
-        return self.method in ("GET", "QUERY")
+        methods = self.method.split(",")
+        return self.method == "QUERY" or ("GET" in methods and not self.is_write)
 
     @property
     def name(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bughunt.facts.callers import mentions_in
 from bughunt.facts.liveness.conventions import is_marked, may_be_used_unseen
-from bughunt.facts.liveness.loading import importers_of, is_entry, is_stale_script, may_be_loaded_unseen
+from bughunt.facts.liveness.loading import importers_of, is_entry, is_spare_copy, is_stale_script, may_be_loaded_unseen
 from bughunt.facts.liveness.parts import Part, part_at
 from bughunt.facts.liveness.uses import users_of
 from bughunt.facts.sight import is_in_a_small_change, is_just_added, is_small
@@ -49,7 +49,8 @@ def _is_an_unused_local(function: Node) -> bool:
 
 @memoised
 def _is_dead(repo: Repo, part: Part, even_if_new: bool) -> bool:
-    is_stale = not is_small(repo) and is_stale_script(repo, part.node.module.path)
+    path = part.node.module.path
+    is_stale = not is_small(repo) and (is_stale_script(repo, path) or is_spare_copy(repo, path))
     return is_stale or not _Walk(repo, trusts_the_new=not even_if_new).reaches(part)
 
 

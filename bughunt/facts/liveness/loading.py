@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from bughunt.concepts.scripts import is_shelved
 from bughunt.core.pattern import Pattern
 from bughunt.facts.liveness import TOPIC
 from bughunt.facts.liveness.conventions import convention, is_published
@@ -43,6 +44,11 @@ def is_stale_script(repo: Repo, path: str) -> bool:
     if repo.change is None or path in repo.change.touched or not _is_program(repo, path):
         return False
     return not (_is_found_by_a_framework(repo, path) or any(importers_of(repo, path)) or _is_named_outside(repo, path))
+
+
+def is_spare_copy(repo: Repo, path: str) -> bool:
+    """Its names are those of the file in use, so only an import would show that it runs."""
+    return is_shelved(path) and not _is_found_by_a_framework(repo, path) and not any(importers_of(repo, path))
 
 
 @memoised
