@@ -219,3 +219,47 @@ def test_a_sketch_of_an_existing_file_adds_no_public_name():
     phase = SHIPS + block("# shop/carts.py\ndef settle():\n    return 1")
     assert "name-not-exported" in checks_of(phase, files=files)
     assert "name-not-exported" not in checks_of(phase.replace("    return", "    # ...\n    return"), files=files)
+
+
+def test_the_target_of_a_copy_is_made_by_it():
+    step = "- Modify: `shop/baskets.py`"
+    assert "missing-file" in checks_of(step, history=DRAFT)
+    assert not checks_of("- Copy and modify: `shop/carts.py` -> `shop/baskets.py`", history=DRAFT)
+
+
+def test_a_renamed_file_keeps_its_names():
+    addition = block("def tax(): ...", path="shop/baskets.py")
+    user = block("from shop.baskets import total\n\ntotal()", path="shop/rates.py")
+    assert "missing-symbol" in checks_of(addition + user, history=DRAFT)
+    assert not checks_of(f"- Rename: `shop/carts.py` to `shop/baskets.py`\n\n{addition}{user}", history=DRAFT)
+
+
+def test_sql_that_a_sentence_quotes_adds_its_column():
+    assert "unknown-column" in checks_of(OLD_COLUMN)
+    assert not checks_of(f"At start-up, `ALTER TABLE orders ADD COLUMN notes text` runs.\n\n{OLD_COLUMN}")
+
+
+def test_a_phase_that_counts_the_rows_first_knows_that_there_are_none():
+    assert "required-column-without-default" in checks_of(REQUIRED)
+    assert not checks_of(f"Stop unless `SELECT count(*) FROM orders` gives 0.{REQUIRED}")
+
+
+def test_a_long_phase_in_another_language_may_allow_for_a_fault():
+    assert "call-arguments-mismatch" in checks_of(MISCALL)
+    assert not checks_of(
+        "\u3053\u306e\u95a2\u6570\u306f\u5f8c\u3067\u5909\u66f4\u3059\u308b\u3002" * 5 + f"\n\n{MISCALL}"
+    )
+
+
+@pytest.mark.parametrize("mark", ["\u2705", "(done)"])
+def test_a_phase_whose_title_says_done_has_been_carried_out(mark):
+    plan = Plan({"plan.md": f"# Plan\n\n{BACKGROUND}\n\n## Phase 1: work {mark}\n\n{MISCALL}"})
+    review = reviewed(plan, repo_of(GROWN), built_in_rules())
+    assert not review.concerns
+    assert "call-arguments-mismatch" in [each.check for each, _ in review.unsure]
+
+
+def test_a_plan_in_the_same_folder_may_add_the_script():
+    step, own = "Run `npm run typecheck`.", {"plans/plan.md": ""}
+    assert "missing-script" in checks_of(step, files=own)
+    assert not checks_of(step, files=own | {"plans/tools.md": '"typecheck": "tsc"'})

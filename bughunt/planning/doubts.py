@@ -21,6 +21,7 @@ from bughunt.planning.checks.tests import NO_TESTS, VAGUE_TEST, has_any_check
 from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Concern
 from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, words_of
 from bughunt.planning.notes import has_fallback, is_named_after, is_to_be_checked, names_a_prerequisite
+from bughunt.planning.plan import Phase
 from bughunt.planning.sketches import is_sketch
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.change import Change
@@ -35,6 +36,7 @@ _A_REPOSITORY = Pattern(r"\brepo(?:sitory)?\b(?![ -]root)")
 _PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
 _RELIES = Pattern(r"\b(?:modify|update|edit|run|make)\b")
 _BOX = Pattern(r"(?m)^\s*[-*] \[([ x])\]")
+_DONE = Pattern(r"[\u2705\u2714]|[(\[\u2014-] ?(?:done|completed?|shipped)\W*$")
 _EXAMPLE = Pattern(
     r"\b(?:examples?|e\.g|for instance|illustrat\w+|sketch|sample|conceptual\w*|directional|something like|roughly)\b"
     r"|^\W*(?:usage|option \w)\b|\b(?:skeleton|test structure)\b"
@@ -90,7 +92,7 @@ class Doubts:
         document = self._survey.plan.documents[concern.evidence.file]
         if (fence := document.tangled_fence) and fence < concern.evidence.line:
             return f"the code fences from line {fence} on do not pair up, so this may be text that the plan quotes"
-        is_ticked = not is_brief and (self._is_ticked_off or "[x]" in concern.evidence.quote[:9])
+        is_ticked = not is_brief and (self._is_ticked_off or self._is_marked_done(concern))
         if is_ticked or (not self._stands_alone and self._came_with_its_code):
             return _CARRIED_OUT
         if concern.doubt and not is_brief and not (concern.doubt == MAY_BE_UNCOMMITTED and self._sees_all_work):
@@ -99,6 +101,8 @@ class Doubts:
             return concern.doubt
         if concern.check == NO_TESTS.name and concern.doubt and self._is_checked_as_a_whole:
             return "the plan checks its work, and may provide for this in other words"
+        if not is_brief and not concern.is_slip and not all(each.is_english for each in self._phases_of(concern)):
+            return "its phase is not in English, and may allow for it in words"
         if not is_brief and self._is_in_example(concern):
             return "the code may only illustrate"
         if not is_brief and concern.axis in (Axis.CLAIMS, Axis.DEPLOY_ORDER) and self._is_allowed_for(concern):
@@ -121,7 +125,7 @@ class Doubts:
             return "a command that moves files may put it there"
         if concern.check == MISSING_FILE.name and not concern.is_slip and SCAFFOLDS.search(self._survey.plan.text):
             return "a scaffolding command may create it"
-        if sibling := self._sibling_maker(concern) or self._fixture_maker(concern):
+        if sibling := self._sibling_maker(concern) or self._fixture_maker(concern) or self._script_maker(concern):
             return f"{sibling} may create it"
         subject = concern.subject
         if self._survey.matching(subject) or (subject.isidentifier() and self._survey.holders(subject)):
@@ -129,6 +133,12 @@ class Doubts:
         if other := self._other_maker(subject):
             return f"`{other}` may create it"
         return _OF_ANOTHER_TREE if not is_brief and not self._sees_all_work and self._is_adrift else ""
+
+    def _phases_of(self, concern: Concern) -> list[Phase]:
+        return [each for each in self._survey.plan.parts if each.number == concern.phase]
+
+    def _is_marked_done(self, concern: Concern) -> bool:
+        return "[x]" in concern.evidence.quote[:9] or any(_DONE.search(each.title) for each in self._phases_of(concern))
 
     def _excuse_for_absence(self, concern: Concern) -> str:
         survey, (file, line, _) = self._survey, concern.evidence
@@ -228,17 +238,23 @@ class Doubts:
     def _is_in_another_repository(self, concern: Concern) -> bool:
         """A path starts with a folder that is nowhere here, in a phase that speaks of a repository."""
         top, slash, _ = concern.subject.partition("/")
-        phases = (each for each in self._survey.plan.parts if each.number == concern.phase)
         if concern.check != MISSING_FILE.name or not slash or not top[:1].isalpha():
             return False
         is_here = any(f"/{top.lower()}/" in f"/{path.lower()}" for path in self._survey.repo.snapshot.files)
-        return not is_here and any(_A_REPOSITORY.search(each.prose) for each in phases)
+        return not is_here and any(_A_REPOSITORY.search(each.prose) for each in self._phases_of(concern))
 
     def _fixture_maker(self, concern: Concern) -> str:
         """Another plan that is yet to be carried out puts the fixture in a conftest.py."""
         paths = self._plans.paths_with(concern.subject) if concern.check == MISSING_FIXTURE.name else []
         rests = {path: self._survey.repo.text(path).partition("conftest.py")[2] for path in paths}
         return next((f"`{path}`" for path, rest in rests.items() if f"def {concern.subject}(" in rest), "")
+
+    def _script_maker(self, concern: Concern) -> str:
+        """Another plan shows a package.json that has the script."""
+        key = f'"{concern.subject.rpartition(" ")[2]}":'
+        paths = self._plans.paths_with(key) if concern.check == MISSING_SCRIPT.name else []
+        folders = {posixpath.dirname(path) for path in self._survey.matching(self._survey.plan.main)}
+        return next((f"`{path}`" for path in paths if posixpath.dirname(path) in folders), "")
 
     def _may_be_outside(self, concern: Concern) -> bool:
         """The plan names a folder from outside the repository, and nothing on this line ties it to the inside."""

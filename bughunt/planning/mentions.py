@@ -44,6 +44,7 @@ _VERBS = Pattern(
 _MARKED_NEW = Pattern(r"`?\s*[(\[|:\u2014\u2013-]+\s*(new|create[ds]?|to be created|add)\s*(file\b|[)\]|,:\u2014-]|$)")
 _MARKED_EXISTING = Pattern(r"`? (?:\((?:existing|exists|modif\w+)\)|(?:\w+ )?already\b)")
 _DESTINATION = Pattern(r"(\b(to|into|as|with)|->|\u2192)\s*(an? |the )?`?$")
+_AFTER_AN_ARROW = Pattern(r"\.\w+` ?(?:->|\u2192) ?`$")
 _WITHIN = Pattern(r"\b(in|to|from|of|inside|on)\s+(the )?`?$")
 _PLACE_FIRST = Pattern(
     r"(?:in§, (?:add|change|update|replace|remove|edit|fix|modify|wrap|extend|rename)"
@@ -88,6 +89,11 @@ class Mention(NamedTuple):
     @property
     def is_relied_on(self) -> bool:
         return self.intent in (Intent.CHANGES, Intent.USES) and self.is_sure
+
+    @property
+    def is_destination(self) -> bool:
+        """Of a move or a copy, so that it starts with another file's content."""
+        return self.intent is Intent.CREATES and bool(_DESTINATION.search(self.before))
 
     @property
     def is_removed(self) -> bool:
@@ -149,6 +155,8 @@ def _intent(sentence: Sentence, before: str, after: str, *, is_file: bool) -> In
     if _MARKED_EXISTING.match(after):
         return Intent.CHANGES if is_file and after.lstrip("` ").startswith("(") else Intent.USES
     if _MARKED_NEW.match(after) or (re.search(r"(?i)\ban? $", before) and re.match(r" (table|column)\b", after)):
+        return Intent.CREATES
+    if is_file and _AFTER_AN_ARROW.search(before) and re.search(r"(?i)\bcop(?:y|ied)\b", before):
         return Intent.CREATES
     if is_file and (_CONFIG_ADDS.fullmatch(before) or (_TO_CONFIG.match(after) and re.match(r"(?i)add `", before))):
         return Intent.UNSTATED  # To list a file in a configuration is not to create it.

@@ -30,6 +30,7 @@ _DEFINITION = Pattern(
     r"|readonly)[ \t]+)*(?:self\.)?([\w$]+)\??[ \t]*(?::|=(?!=)|\(.*\{$)",
     re.MULTILINE,
 )
+_MADE_BY_SQL = Pattern(r"\b(?:add column|create table)(?: if not exists)? \W?(\w+)")
 _UNCHANGED = Pattern(r"\b(still|preserves?|keeps?|currently|already)\b")
 _COMMENTARY = Pattern(
     r"\b(risks?|success criteria|acceptance|verif\w+|testing|tests?|references?|notes?|considerations?|impact)\b"
@@ -124,6 +125,8 @@ class Survey:
             (each.name.rpartition(".")[2], each.phase) for each in self.names if each.intent is Intent.CREATES
         ]
         for phase in self.plan.parts:
+            quoted = (span for sentence in phase.sentences for span in sentence.spans)
+            found += [(name, phase) for span in quoted for name in _MADE_BY_SQL.regex.findall(span)]
             for block in (block for block in phase.blocks if not is_illustration(block)):
                 found += [(match[1] or match[2], phase) for match in _DEFINITION.regex.finditer(block.text)]
         for code in self.product:

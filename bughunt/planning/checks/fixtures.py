@@ -60,9 +60,7 @@ def missing_fixtures(survey: Survey) -> Iterator[Concern]:
                 else f"Give the fixture in the plan, or use one that exists.{near}",
                 lacking[0],
             ).doubted("the block may be only an example", unless=code.snippet.target or is_whole)
-            concern = concern.doubted(
-                "a plugin may provide it", unless=owners or not _may_be_a_plugins(survey, lacking[0])
-            )
+            concern = concern.doubted("a plugin may provide it", unless=not _may_be_a_plugins(survey, lacking[0]))
             is_slip = near or len(owners) == 1  # Where several test files define it, each is meant to have its own.
             concern = concern.doubted("no fixture has a near name, so it may be left to the reader", unless=is_slip)
             is_sketch = _calls_unwritten_helper(survey, case.function)

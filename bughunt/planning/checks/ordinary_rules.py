@@ -72,7 +72,7 @@ _TO_BE_ADAPTED = Pattern(
 )
 _HOLDS_NO_ROWS = Pattern(
     r"\bno (?:existing |production )?(?:(?:rows|data|records) (?:yet|exists?)|\w+ to (?:migrate|backfill))\b"
-    r"|\bno existing (?:rows|data|records)\b|\btables? (?:is|are) (?:still )?empty\b"
+    r"|\bno existing (?:rows|data|records)\b|\btables? (?:is|are) (?:still )?empty\b|\bselect count\(\*\) from\b"
 )
 _AXES = {
     Axis.DEPENDENCIES: ("timeout", "retry"),
