@@ -230,3 +230,8 @@ def test_a_spare_copy_is_not_kept_alive_by_the_users_of_the_original(importer, s
         "shop/app.py": f"from . import {importer} as store\nstore.find_users(None)\nfind = lookup().find_users",
     }
     assert severities(None, GROWN | files) == [severity]
+
+
+def test_a_python_file_that_does_not_parse_is_low():
+    source = f"{IMPORTS}@scheduled\n{FIND_USERS}\ndef unfinished(:\n    pass\n"
+    assert severities(None, GROWN | {"shop/store.py": source}) == ["low"]

@@ -79,10 +79,12 @@ class _Subjects:
 
 
 def _rated(finding: Finding, rule: Rule, repo: Repo) -> Finding:
-    """In a grown project, an unproven rule's findings are low, and so are those in code that nothing calls."""
+    """In a grown project, an unproven rule's findings are low, and so are those in code that cannot run."""
     if (finding.severity or rule.severity) is Severity.LOW or is_in_full_sight(repo, finding.node):
         return finding
-    return finding._replace(severity=Severity.LOW) if rule.is_unproven or is_left_over(repo, finding.node) else finding
+    is_misread = finding.node.is_python and finding.node.module.problem  # Its indentation may be lost with its syntax.
+    is_doubtful = rule.is_unproven or is_misread or is_left_over(repo, finding.node)
+    return finding._replace(severity=Severity.LOW) if is_doubtful else finding
 
 
 @contextmanager

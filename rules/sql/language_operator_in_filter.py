@@ -62,7 +62,8 @@ def _fault(query: Query, op: ir.Op) -> tuple[str, str] | None:
         return ("only one of the conditions is sent", f"join them with {spellings[op.operator]}") if is_lost else None
     if op.operator in ("in", "not in") and op.operator in spellings and is_column(query, first):
         return "the condition is a constant, whatever the column holds", f"write it with {spellings[op.operator]}"
-    if op.operator in ("==", "!=") and op.is_python and query.model and first.text == query.model.text != "cls":
+    is_model = query.model and first.text == query.model.text and dotted(first).rpartition(".")[2][:1].isupper()
+    if op.operator in ("==", "!=") and op.is_python and is_model:
         return "the model is compared, and none of its columns, so the condition is a constant", "name the column"
     is_identity = op.operator in ("==", "!=") and b"is" in op.module.source[first.end : op.operands[1].start].split()
     if (is_identity or op.operator == "not") and "is" in spellings and is_column(query, first):

@@ -14,20 +14,18 @@ from bughunt.api import (
     rule,
     user_of,
 )
-from bughunt.api.queries import is_in_full_sight
 from bughunt.api.state import is_cache
 
 _SETTERS = ("set", "aset", "add", "aadd", "setex", "get_or_set", "aget_or_set")
 
 
-@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=ir.Call)
+@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=ir.Call, is_unproven=True)
 def cache_entry_assumed(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     """An entry of a shared cache is unpacked as if it must be there.
 
     Why it breaks: an entry can expire or be evicted at any moment.
 
-    Fires on: `cache.get(key)` with no default, unpacked, indexed or dereferenced on the spot. In a grown
-    project it is low when the same class, or the top level of the module, sets that key.
+    Fires on: `cache.get(key)` with no default, unpacked, indexed or dereferenced on the spot.
 
     Quiet on: a default; a result that is kept and tested; a plain dict or Map, which does not expire; a key that
     the same function has already read, tested or set; a library's registry of caches, or its private store.
@@ -46,7 +44,6 @@ def cache_entry_assumed(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     if attribute.startswith("_") or attribute.endswith("caches"):
         return
     if call.enclosing(ir.Try) is None and not _is_seen_before(call):
-        is_prepared = _is_set_by_owner(call) and not is_in_full_sight(repo, call)
         yield Finding(
             call,
             bug=f"{quoted(call)} is used as if the entry must exist",
@@ -54,7 +51,6 @@ def cache_entry_assumed(call: ir.Call, repo: Repo) -> Iterator[Finding]:
             f"{place_of(call)} fails on the missing value",
             remedy=f"read {quoted(call)} once into a variable, and test that for a miss",
             subject=dotted(call.receiver),
-            severity=Severity.LOW if is_prepared else None,
         )
 
 
@@ -66,12 +62,6 @@ def _is_seen_before(read: ir.Call) -> bool:
     touches: list[ir.Node] = [each for each in calls if _is_same_entry(read, each.receiver, each.argument(0, "key"))]
     touches += [each for each in tests if _is_same_entry(read, each.operands[-1], each.operands[0])]
     return any(each.end <= read.start and can_follow(each, read) for each in touches)
-
-
-def _is_set_by_owner(read: ir.Call) -> bool:
-    owner = read.enclosing(ir.Class, across_functions=True)
-    calls = (*read.module.find(ir.Call), *(owner.find(ir.Call, deep=True) if owner else ()))
-    return any(each.name in _SETTERS and _is_same_entry(read, each.receiver, each.argument(0, "key")) for each in calls)
 
 
 def _is_same_entry(read: ir.Call, store: ir.Node | None, key: ir.Node | None) -> bool:

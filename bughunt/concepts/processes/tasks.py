@@ -4,7 +4,7 @@ Roles: `call_task` (`task.delay(…)`; `packed` when the arguments come as a lis
 be added), `pass_task` (the task is the first argument, and `own_options` are the queue's), `add_job`, `process` (the
 queue's method that takes a handler) and `worker` (takes the queue's name and a handler). `carries` is as for the topic
 `json`. A library lists its `task_decorators`, the `time_limits` settings that end a slow job, and `pickles` when its
-jobs are not JSON.
+jobs are not JSON. `other_task_runners` have decorators of the same names, and queue nothing.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from bughunt.models.library import CallModel
 from bughunt.resolve.calls import explicit_params, model_of, names_listed
 from bughunt.resolve.constants import constant_of, items_of, options_of
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import definition_of, resolve
+from bughunt.resolve.values import definition_of, origin_of, resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -85,7 +85,9 @@ def enqueue_of(repo: Repo, call: ir.Call) -> Enqueue | None:
 def task_decorator(repo: Repo, function: ir.Function) -> Node | None:
     names = names_listed(repo, _TOPIC, "task_decorators")
     by_name = {dotted(each).removesuffix("()").rpartition(".")[2]: each for each in function.decorators}
-    return next((by_name[name] for name in names if name in by_name), None) if by_name else None
+    found = next((by_name[name] for name in names if name in by_name), None) if by_name else None
+    origin = origin_of(repo, found.callee if isinstance(found, ir.Call) else found) if found else ""
+    return None if origin.partition(".")[0] in names_listed(repo, _TOPIC, "other_task_runners") else found
 
 
 def limits_job_time(repo: Repo, task: ir.Function) -> bool:
