@@ -263,3 +263,25 @@ def test_a_plan_in_the_same_folder_may_add_the_script():
     step, own = "Run `npm run typecheck`.", {"plans/plan.md": ""}
     assert "missing-script" in checks_of(step, files=own)
     assert not checks_of(step, files=own | {"plans/tools.md": '"typecheck": "tsc"'})
+
+
+@pytest.mark.parametrize("note", [block("web/\n  parts/\n    store.ts", "text"), "- Generate `web/parts/*.ts`\n\n"])
+def test_a_folder_that_the_plan_draws_or_fills_may_hold_the_module(note):
+    user = block("import { store } from './parts/store';", "ts", "web/cards.ts")
+    assert "missing-file" in checks_of(user)
+    assert not checks_of(note + user)
+
+
+def test_a_typescript_file_may_be_named_as_it_is_imported():
+    assert "missing-file" in checks_of("- Modify: `web/shelf.js`", history=DRAFT)
+    assert not checks_of("- Modify: `web/store.js`", history=DRAFT)
+
+
+def test_a_race_of_the_past_is_not_proposed():
+    assert "read-modify-write" in checks_of("The queue does a read-modify-write on the list.")
+    assert not checks_of("Cause: the queue was a read-modify-write on the list.")
+
+
+def test_a_phase_may_accept_a_failure_until_later_ones():
+    assert "needed-before-created" in checks_of(ROUTE, AUTH)
+    assert "needed-before-created" not in checks_of(ROUTE + "The import breaks until the next phase lands.", AUTH)

@@ -33,9 +33,15 @@ def _keeps_coroutine(repo: Repo, decorator: ir.Function) -> bool:
     if "iscoroutinefunction" in decorator.text and any(function.is_async for function, _ in wrappers):
         return True
     return bool(wrappers) and all(
-        (function.is_async and not function.is_generator) or all(isinstance(call.parent, ir.Return) for call in calls)
+        (function.is_async and not function.is_generator) or _hands_on_result(function, calls)
         for function, calls in wrappers
     )
+
+
+def _hands_on_result(wrapper: ir.Function, calls: list[ir.Call]) -> bool:
+    """One that also has a coroutine function of its own may run that to its end."""
+    has_own = any(each.is_async for each in wrapper.find(ir.Function))
+    return not has_own and all(isinstance(call.parent, ir.Return) for call in calls)
 
 
 def _wrapped_calls(wrapper: ir.Function) -> list[ir.Call]:

@@ -45,7 +45,7 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
         name = mention.name
         if survey.matching(name) or NOT_KEPT.search(name) or is_vendored(name) or name in survey.plan.documents:
             continue
-        if mention.test or is_ignored(survey, name) or _is_in_submodule(survey, name):
+        if mention.test or is_ignored(survey, name) or _is_in_submodule(survey, name) or _is_compiled(survey, name):
             continue
         if real := survey.in_other_case(name):
             top = name.lower().partition("/")[0]
@@ -72,6 +72,11 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
             continue
         if mention is alike[0] and not _is_drawn(survey, name):
             yield from _absent(survey, mention, alike)
+
+
+def _is_compiled(survey: Survey, name: str) -> bool:
+    """TypeScript's imports name a file by what it is compiled to."""
+    return name.endswith(".js") and any(survey.matching(name.removesuffix("js") + each) for each in ("ts", "tsx"))
 
 
 def _may_be_one_file(survey: Survey, absent: str, other: str) -> bool:

@@ -81,7 +81,14 @@ def missing_modules(survey: Survey) -> Iterator[Concern]:
             concern = concern.of_fault(code.snippet.target)
             is_astray = _is_loose_import(code) or _fits_another(survey, code, each, meant)
             concern = concern.doubted("the block may be another file's", unless=not is_astray)
+        concern = concern.doubted("the plan may fill that folder", unless=not _is_in_planned_folder(survey, code, each))
         yield concern.doubted(MAY_BE_UNCOMMITTED, unless=meant)
+
+
+def _is_in_planned_folder(survey: Survey, code: Code, imported: ir.Import) -> bool:
+    """The plan names the folder by itself, as in a tree or a glob, and not as part of some file's path."""
+    folder = re.escape(posixpath.basename(posixpath.dirname(_wanted(code.snippet.target, imported))))
+    return bool(folder and re.search(rf"(?m)^\W*{folder}/(?:\s|$)|\b{folder}/\*", survey.plan.text))
 
 
 def _is_built(survey: Survey, stem: str) -> bool:
