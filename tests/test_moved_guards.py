@@ -79,3 +79,21 @@ def test_a_lost_guard_is_low_where_the_class_now_uses_the_caller(project, detail
     project.commit(GROWN | {"views.py": CLASS_VIEW % ("LoginRequiredMixin, ", "")})
     project.write({"views.py": CLASS_VIEW % ("", details)})
     assert [each["severity"] for each in project.report("diff", "--rule", "guard-removed")["findings"]] == [severity]
+
+
+ACTION = """
+from rest_framework.decorators import action
+from .models import Shelf
+
+class %s:
+    @action(detail=True, methods=["PUT"]%s)
+    def drop_shelf(self, request, pk=None):
+        Shelf.objects.filter(pk=pk).delete()
+"""
+
+
+@pytest.mark.parametrize(("header", "severity"), [("Shelves(ViewSet)", "high"), ("DroppingMixin", "low")])
+def test_a_guard_that_a_mixin_loses_may_be_on_its_heirs(project, header, severity):
+    project.commit(GROWN | {"views.py": ACTION % (header, ", permission_classes=[IsAdminUser]")})
+    project.write({"views.py": ACTION % (header, "")})
+    assert [each["severity"] for each in project.report("diff", "--rule", "guard-removed")["findings"]] == [severity]

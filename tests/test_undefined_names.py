@@ -96,3 +96,9 @@ def test_a_copy_that_is_kept_for_the_record_is_low():
 def test_a_new_view_that_is_not_mounted_is_a_draft(urls, severity):
     source = "from django.views import View\nfrom . import part0\nclass Paths(View):\n  def get(self): return os.sep\n"
     assert found({"shop/views.py": source, "shop/urls.py": urls}, base=GROWN) == [(4, severity)]
+
+
+@pytest.mark.parametrize(("keyword", "expected"), [("const ", [(2, "high")]), ("", [])])
+def test_another_file_may_leak_the_name(keyword, expected):
+    other = {"shop/setup.js": f'{keyword}moment = require("moment");\n'}
+    assert found(in_node("return moment();") | other) == expected

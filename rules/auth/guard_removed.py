@@ -19,6 +19,7 @@ from bughunt.api.routes import (
     gains_use_of_caller,
     is_exposed_by_siblings,
     is_guarding_reworked,
+    is_in_base_class,
     is_open_by_design,
     lost_guard,
     lowered_from_read,
@@ -52,7 +53,7 @@ def guard_removed(module: ir.Module, repo: Repo) -> Iterator[Finding]:
     guards that go from one file, and when a file with no routes names the guard anew. In a grown project, it is more
     than low only for a write that loses its middleware, decorator or checking call and is left with no guard and no
     public marker, in a change that adds no guard code and no new use of the caller. There, the loss of a method
-    that overrides the base class's check is low.
+    that overrides the base class's check is low, and so is a loss in a mixin or base class, whose heirs may check.
 
     Quiet on: a route that gains anything which could check in its place: a wrapper, a test of the caller, a call that
     is given the caller; a 403 that was not about the caller; a route that does no work any more, or whose comment
@@ -111,7 +112,7 @@ def _severity_of_loss(repo: Repo, route: Route, guard: Guard) -> Severity:
     is_still_guarded = bool(strongest(own_guards(repo, route)))
     may_be_meant = guard.is_inline or is_declared or is_still_guarded or uses_caller or only_reads(repo, route)
     is_override = isinstance(guard.node, ir.Function) and guard.node.owner is not None  # The base's method takes over.
-    if (may_be_meant or is_override) and not is_in_full_sight(repo, route.node):
+    if (may_be_meant or is_override or is_in_base_class(repo, route)) and not is_in_full_sight(repo, route.node):
         return Severity.LOW
     return Severity.MEDIUM if is_declared else Severity.HIGH
 

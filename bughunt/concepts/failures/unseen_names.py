@@ -139,11 +139,17 @@ def _is_installed(repo: Repo, module: ir.Module, name: str) -> bool:
     paths = (path for each in holders for path in repo.mentioning(each, module.language))
     if any(setting.search(text) for text in map(repo.text, paths) if name in text or "assign(" in text):
         return True
-    if not module.is_python and _is_declared_to_tools(repo, module, name):
+    if not module.is_python and (_is_leaked(repo, module, name) or _is_declared_to_tools(repo, module, name)):
         return True
     installers = (each.data.get("installers", {}) for each in libraries(repo, "names"))
     packages = (package for each in installers for package, names in each.items() if name in names)
     return any(".install(" in repo.text(path) for each in packages for path in repo.mentioning(each, module.language))
+
+
+def _is_leaked(repo: Repo, module: ir.Module, name: str) -> bool:
+    """A `require` that is assigned with no declaration makes a global."""
+    written = f"{name} = require("
+    return any(f"\n{written}" in f"\n{repo.text(path)}" for path in repo.mentioning(written, module.language))
 
 
 def _is_declared_to_tools(repo: Repo, module: ir.Module, name: str) -> bool:

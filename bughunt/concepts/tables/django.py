@@ -51,7 +51,8 @@ def django_table(repo: Repo, model: ir.Class) -> Table | None:
         if isinstance(member, ir.Assign) and isinstance(member.value, ir.Call):
             _add_field(repo, table, name, member, member.value)
     if not table.primary_key:
-        table.add(Column("id", "id", "autofield", False, True, model), is_primary=True)
+        keyed = concrete[-1] if table.is_open else model  # The first parent's table holds the id.
+        table.add(Column("id", "id", "autofield", False, True, keyed), is_primary=True)
     metas = [meta for each in classes if (meta := _own_meta(each))]
     for meta in dict.fromkeys([*metas[:1], *filter(None, map(_own_meta, concrete))]):
         _add_keys(repo, table, meta)

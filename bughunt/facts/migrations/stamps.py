@@ -19,9 +19,8 @@ def overtaken_by(migration: Migration) -> list[str]:
     repo, own = migration.repo, _stamp(migration.repo, migration.home, migration.path)
     if repo.before is None or not is_new_file(repo, migration.path) or not own:
         return []
-    merged = [
-        (_stamp(repo, migration.home, path), path) for path in series_in(repo.before, migration.home) if path in repo
-    ]
+    kept = (path for path in series_in(repo.before, migration.home) if path in repo)
+    merged = [(_stamp(repo.before, migration.home, path), path) for path in kept]  # As databases have recorded them.
     if _SEEDS.search(migration.home) and any(stamp == own for stamp, _ in merged):
         return []  # Seeds that share a number are alternatives, of which one is chosen.
     refuses_twins = bool(migration.runner.fact("skips_older"))
