@@ -285,3 +285,14 @@ def test_a_race_of_the_past_is_not_proposed():
 def test_a_phase_may_accept_a_failure_until_later_ones():
     assert "needed-before-created" in checks_of(ROUTE, AUTH)
     assert "needed-before-created" not in checks_of(ROUTE + "The import breaks until the next phase lands.", AUTH)
+
+
+def test_a_section_on_safety_may_give_the_way_back():
+    assert "no-backout" in checks_of(DROP)
+    assert "no-backout" not in checks_of(f"{DROP}## Migration safety\n\nBoth stores are kept for a month.")
+
+
+def test_a_scenario_for_testers_is_no_design():
+    retry = "Retry the upload when it fails."
+    assert "unsafe-retry" in checks_of(SHIPS + retry)
+    assert "unsafe-retry" not in checks_of(f"{SHIPS}### Manual QA\n\n{retry}")

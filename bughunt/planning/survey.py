@@ -33,7 +33,7 @@ _DEFINITION = Pattern(
 _MADE_BY_SQL = Pattern(r"\b(?:add column|create table)(?: if not exists)? \W?(\w+)")
 _UNCHANGED = Pattern(r"\b(still|preserves?|keeps?|currently|already)\b")
 _COMMENTARY = Pattern(
-    r"\b(risks?|success criteria|acceptance|verif\w+|testing|tests?|references?|notes?|considerations?|impact)\b"
+    r"\b(risks?|success criteria|acceptance|verif\w+|testing|tests?|qa|references?|notes?|considerations?|impact)\b"
 )
 _PLAN_OR_DESIGN = Pattern(r"[\w./-]{0,100}(?:plan|design|spec|prd)[\w./-]{0,100}\.md\b")
 _BRIEF_CHARACTERS = 3000

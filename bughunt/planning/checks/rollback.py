@@ -34,6 +34,7 @@ _DISPOSABLE = Pattern(
     r"|no (?:real|live|production) (?:data|users|rows)|not (?:yet )?(?:in production|live|launched))\b"
 )
 _COPIES_FIRST = Pattern(r"\binsert into\b[^;]{0,500}?\bselect\b[^;]*;[^;]{0,200}?\bdrop (?:column|table)\b")
+_PRECAUTIONS = Pattern(r"\b(?:safety|safeguards?)\b")
 _OF_A_TRANSACTION = Pattern(r"\btransaction\b|\.rollback\(")
 
 
@@ -49,6 +50,7 @@ def missing_backouts(survey: Survey) -> Iterator[Concern]:
         # Another phase's backout undoes that phase. A backup may serve them all.
         others = [way for part in survey.plan.parts for way in _backouts(part)]
         is_spoken_of = any(map(_BACKUP.search, others)) if phase.ships_alone else bool(others)
+        is_spoken_of |= any(_PRECAUTIONS.search(each.text) for _, each in survey.plan.sentences() if each.is_heading)
         is_grave = worst.severity >= Severity.HIGH and phase.ships_alone
         is_grave |= worst.is_irreversible and not survey.plan.is_worklist
         yield (
