@@ -296,3 +296,43 @@ def test_a_scenario_for_testers_is_no_design():
     retry = "Retry the upload when it fails."
     assert "unsafe-retry" in checks_of(SHIPS + retry)
     assert "unsafe-retry" not in checks_of(f"{SHIPS}### Manual QA\n\n{retry}")
+
+
+@pytest.mark.parametrize(
+    ("barrel", "checks"), [("export const x = 1;", ["missing-symbol"]), ("export type * from './shapes';", [])]
+)
+def test_a_barrel_may_pass_on_types(barrel, checks):
+    files = {"web/kinds.ts": barrel, "web/shapes.ts": "export type Card = string;"}
+    user = block("import type { Card } from './kinds';", "ts", "web/cards.ts")
+    assert checks_of(user, files=files, history=DRAFT) == checks
+
+
+def test_a_success_flag_alone_ties_no_result_to_a_contract():
+    general = f"{BACKGROUND}\n\nEvery result must include `{{ ok, freed }}`."
+    code = block("export function activate() {\n  return { ok: true, state: 1 };\n}", "ts", "web/licence.ts")
+    assert "result-breaks-contract" not in checks_of(code, general=general)
+    assert "result-breaks-contract" in checks_of(code, general=general.replace("ok,", "ok, state,"))
+
+
+def test_a_phase_may_stand_in_for_what_a_later_one_makes():
+    assert "needed-before-created" not in checks_of(ROUTE + "Temporarily use a stub for it.", AUTH)
+
+
+def test_the_plan_may_look_for_the_file_or_offer_another_command():
+    moved = "- Modify: `web/parts/store.ts`\n\n"
+    assert "missing-file" in checks_of(moved)
+    assert not checks_of(moved + 'Locate it with `find web -name "store*"`.')
+    assert not checks_of("Run `npm run typecheck`.", "Run `npm run typecheck` (or `npx tsc`).")
+
+
+def test_a_task_spells_out_a_race_in_one_sentence():
+    steps = "1. The page loads the card.\n2. The user adds a note.\n3. The form saves it."
+    assert "read-modify-write" in checks_of(f"{SHIPS}{steps}")
+    assert not checks_of(steps)
+
+
+def test_a_phase_may_change_what_a_function_returns():
+    files = {"shop/stock.py": "def refill():\n    return 1, 2, 3\n"}
+    user = block("from shop.stock import refill\n\ndef run():\n    added, skipped = refill()", path="shop/jobs.py")
+    assert "result-cannot-be-unpacked" in checks_of(user, files=files)
+    assert not checks_of(f"Change `refill` to give both counts.\n\n{user}", files=files)

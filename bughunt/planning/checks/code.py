@@ -86,7 +86,8 @@ def broken_contracts(survey: Survey) -> Iterator[Concern]:
                 and (verdict or held & set(keys))
             ):
                 is_alike = verdict and len(held & set(keys)) * 2 >= len(keys) and set(keys) & set(_SUCCESS_KEYS)
-                is_proven = is_alike or (owners and held & set(keys))
+                is_telling = survey.is_small_project or held & (set(keys) - set(_SUCCESS_KEYS))
+                is_proven = (is_alike and is_telling) or (owners and held & set(keys))
                 owner = "this step" if is_loose else f"`{function.name}`"
                 yield CONTRACT_KEY.at(
                     survey.quote_code(code, record),

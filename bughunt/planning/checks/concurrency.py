@@ -89,6 +89,8 @@ def described_races(survey: Survey) -> Iterator[Concern]:
                         concern = check.at(
                             survey.quote(sentence), phase.number, f"{phase.label} {title}", rationale, fix
                         )
+                        is_whole = phase.ships_alone or found.end() <= len(sentence.text)
+                        concern = concern.doubted("its steps may have nothing to do with each other", unless=is_whole)
                         yield concern.doubted(MAY_BE_HANDLED, unless=_is_spelt_out(check, phase, sentence))
                     break
 

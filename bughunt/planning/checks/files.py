@@ -123,6 +123,9 @@ def _absent(survey: Survey, mention: Mention, alike: list[Mention]) -> Iterator[
     is_listed = any(_LISTED_TO_MODIFY.fullmatch(each.before) and _is_unqualified(each) for each in alike)
     is_needed |= is_listed and _must_exist(survey, mention, alike) and all(map(_is_unqualified, alike))
     concern = concern.doubted("the plan may mean to create it", unless=is_needed)
+    stem = re.escape(posixpath.basename(name).partition(".")[0])
+    is_sought = re.search(rf"\bfind .*-i?name \W*{stem}", survey.plan.text)
+    concern = concern.doubted("the plan looks for it", unless=not is_sought)
     concern = concern.doubted("a page of documentation is as easily started", unless=not name.endswith(".md"))
     concern = concern.doubted(
         "the plan only refers to it", unless=slip or mention.intent is Intent.CHANGES or mention.line

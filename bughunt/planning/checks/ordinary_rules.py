@@ -43,7 +43,7 @@ _NEED_WHOLE_FILE = frozenset(
 # They hold a use against a definition, which the plan may change in words or in another block.
 _NEED_DEFINITIONS = frozenset(
     {"call-arguments-mismatch", "missing-member", "unknown-lookup", "unknown-row-attribute"}
-    | {"migration-contradicts-history", "historical-model-lacks-member"}
+    | {"migration-contradicts-history", "historical-model-lacks-member", "result-cannot-be-unpacked"}
 )
 _EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\s*)?(?:#|//|/\*) ?\w")
 """A handler that says why it does nothing, by a comment or by naming the error that it expects."""

@@ -67,6 +67,8 @@ def missing_scripts(survey: Survey) -> Iterator[Concern]:
         ).of_fault(phase.number, own or manifest)
         around = f"{piece.lead} {piece.text if isinstance(piece, Block) else piece.paragraph}"
         concern = concern.doubted("it may be run in another folder or worktree", unless=not _OTHER_TREE.search(around))
+        has_other_way = re.search(rf"{re.escape(command['command'])}` \(?or `", survey.plan.text)
+        concern = concern.doubted("the plan offers another command", unless=not has_other_way)
         kind = name.partition(":")[2]  # A plan for the first integration tests brings `test:integration` with it.
         is_routine = _ROUTINE.fullmatch(name) and (kind in known or not _is_subject(survey, kind))
         is_routine = is_routine or bool(misspelling_of(name, known))

@@ -29,7 +29,7 @@ _DIRECTLY_USED = Pattern(
 )
 _IN_FILE = Pattern(rf" {_NOUN}?\(?(?:(?:defined |found )?(?:in|from|at) |(?<=\())`?")
 _DEFINED = Pattern(r"\b(?:def|class|function|const|interface|type) +(\w+)")
-TAKES_ALL = Pattern(r"import \*|export \*|__getattr__|module\.exports")
+TAKES_ALL = Pattern(r"import \*|export (?:type )?\*|__getattr__|module\.exports")
 _FILES_FOR_SUGGESTIONS = 30
 _NEAR = 0.75
 
