@@ -95,6 +95,14 @@ CASES = {
     ),
     "open delete": (SIBLING, "js", GUARDED + 'router.delete("/tags", (req, res) => res.json(deleteTags()));', False),
     "open delete by id": (SIBLING, "js", CHECKED + BARE_DELETE.replace("requireAuth, ", ""), True),
+    "delete whose wrapper reads the caller": (
+        SIBLING,
+        "js",
+        CHECKED
+        + "function loadBox(req, res, next) { req.box = req.user.box; next(); }"
+        + BARE_DELETE.replace("requireAuth", "loadBox"),
+        False,
+    ),
     "admin area": (SIBLING, "js", ADMIN, True),
     "id that others only scope": (LOOKUP, "js", GUARDED + BARE_DELETE, False),
     "checked id that reaches no query": (LOOKUP, "js", CHECKED + BARE_DELETE.replace("Note.destroy", "stop"), False),

@@ -235,3 +235,15 @@ def test_a_spare_copy_is_not_kept_alive_by_the_users_of_the_original(importer, s
 def test_a_python_file_that_does_not_parse_is_low():
     source = f"{IMPORTS}@scheduled\n{FIND_USERS}\ndef unfinished(:\n    pass\n"
     assert severities(None, GROWN | {"shop/store.py": source}) == ["low"]
+
+
+@pytest.mark.parametrize(("manual", "severity"), [("Each has a feed.py.", "low"), ("See users/feed.py.", "critical")])
+def test_a_name_that_many_files_have_needs_its_folder(manual, severity):
+    files = {
+        "shop/app.py": "from .carts import feed\nfrom .teams import feed",
+        "shop/carts/feed.py": "",
+        "shop/teams/feed.py": "",
+        "shop/users/feed.py": f"{IMPORTS}from .. import part_2\n@feed\n{FIND_USERS}",
+        "README.md": manual,
+    }
+    assert severities(None, GROWN | files) == [severity]

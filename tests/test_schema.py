@@ -211,3 +211,16 @@ def test_the_command_prints_tables_and_where_they_come_from(project):
     assert (table["dialect"], [column["name"] for column in table["columns"]]) == ("postgres", ["id"])
     missing = project.run("schema", "note")
     assert (missing.returncode, "Did you mean `notes`?" in missing.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("other", ["worker/schema.sql", "worker/migrations/001_init.sql"])
+def test_a_large_application_that_creates_its_own_tables_is_not_served_by_an_inner_package(other):
+    files = {f"src/part{number}.ts": "" for number in range(101)} | {
+        "package.json": "{}",
+        "src/tables.ts": "export const TABLES = `CREATE TABLE notes (id text, draft text)`;",
+        "worker/package.json": "{}",
+        other: "CREATE TABLE notes (id text, synced_at text);",
+    }
+    repo = repo_of(files)
+    assert list(table_named(repo, "notes", "src/notes.ts").columns) == ["id", "draft"]
+    assert list(table_named(repo, "notes", "worker/index.ts").columns) == ["id", "synced_at"]

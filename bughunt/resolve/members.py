@@ -28,7 +28,7 @@ def exported(repo: Repo, module: ir.Module, name: str) -> list[Binding] | None:
     for path in filter(None, paths):
         content = repo.text(path).encode()
         # A barrel can name hundreds of files; only those that could hold the name are parsed.
-        if word in content or b"export *" in content or b"import *" in content:
+        if word in content or any(each in content for each in (b"export *", b"export type *", b"import *")):
             source = repo.module(path)
             if source and (bindings := exported(repo, source, name)):
                 return bindings

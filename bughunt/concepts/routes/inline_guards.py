@@ -83,8 +83,9 @@ def _is_absence(test: Node, caller: Node) -> bool:
 
 def _alternatives(test: Node) -> list[Node]:
     """Each is enough to make the test hold, as in `!user || !roomId`."""
-    is_choice = isinstance(test, ir.Op) and test.operator == "or"
-    return [each for operand in test.children() for each in _alternatives(operand)] if is_choice else [test]
+    if isinstance(test, ir.Op) and test.operator == "or":
+        return [each for operand in test.operands for each in _alternatives(operand)]
+    return [test]
 
 
 def _asks_if_anonymous(test: Node) -> bool:

@@ -18,6 +18,7 @@ from bughunt.snapshots.kinds import MIGRATION_PATH, PAGE_SUFFIXES, Language, lan
 
 _FILES_COMPARED = 6
 _MOST_LISTED = 50
+_NAMESAKES_THAT_CONFUSE = 3
 _COMMENT = Pattern(r"(?m)^[ \t]*(#|//).*")
 _FROM_IMPORT = Pattern(r"\n[ \t]*from\s+([\w.]+)\s+import\s+(\([^)]*|(?:.*\\\n)*.*)")
 _IMPORT = Pattern(r"(?m)^[ \t]*import (.*)")
@@ -75,10 +76,10 @@ def _is_named_outside(repo: Repo, path: str) -> bool:
     is_python = language_of(path) is Language.PYTHON
     if is_published(repo, path) or repo.mentioning(file_name, Language.JAVASCRIPT if is_python else Language.PYTHON):
         return True
-    as_a_module = (f"{folder}.{stem}", f"{stem}:", f"-m {stem}") if is_python else (f"{stem}.js", f"dist/{stem}")
-    return any(
-        is_wired(repo, each) or is_documented(repo, each) for each in (file_name, f"{folder}/{stem}", *as_a_module)
-    )
+    forms = [f"{folder}/{stem}", f"{folder}.{stem}" if is_python else f"dist/{stem}"]
+    if len(repo.named(file_name)) < _NAMESAKES_THAT_CONFUSE:
+        forms += [file_name, *((f"{stem}:", f"-m {stem}") if is_python else (f"{stem}.js",))]
+    return any(is_wired(repo, each) or is_documented(repo, each) for each in forms)
 
 
 def _stem(path: str) -> str:

@@ -36,6 +36,7 @@ from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.summaries import effects_of
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits
 from bughunt.syntax.shapes import dotted, root_of
@@ -110,7 +111,10 @@ def _alters_chosen_row(repo: Repo, route: Route, habit: Habit) -> bool:
     if any(dotted(call.callee) == "self.get_object" for call in route.handler.find(ir.Call)):
         return False  # The view's own lookup applies its scope and its object permissions.
     is_altering = any(change.kind != "insert" for change in changes_in(repo, route.handler))
-    return is_altering and not route.is_read and not caller_in(repo, route.handler.body)
+    wrappers = (each for each in (definition_of(repo, one) for one in route.wrappers) if isinstance(each, ir.Function))
+    bodies = (each.body for one in wrappers for each in (one, *one.find(ir.Function, deep=True)))
+    is_heedless = not any(caller_in(repo, each) for each in (route.handler.body, *bodies))
+    return is_altering and not route.is_read and is_heedless
 
 
 def _has_own_way(repo: Repo, route: Route, habit: Habit) -> bool:

@@ -28,24 +28,39 @@ def dumped_steps(repo: Repo, name: str, path: str) -> list[MigrationStep]:
     files, home = dumped_tables(repo).get(name.lower(), []), package_root(repo, path)
     if not files and name.lower() in _created_in(repo, path) and not is_migration(repo, path):
         files = [path]
+    if files and all(package_root(repo, each) != home for each in files):
+        files = creators_in_package(repo, name, home) or files
     best = max(
         files,
         key=lambda each: (each == path, package_root(repo, each) == home, "sqlite" not in each, stamp_of(each)),
         default=None,
     )
-    if best is None or (module := repo.module(best)) is None:
+    return steps_from(repo, best, name) if best else []
+
+
+def steps_from(repo: Repo, creator: str, name: str) -> list[MigrationStep]:
+    """The table's steps in a file that creates it, and in the scripts that follow that one."""
+    if (module := repo.module(creator)) is None:
         return []
     steps = _steps_on(repo, module, name.lower())
     if len({step.sql for step in steps if step.kind == "create_table"}) > 1:  # One name, in two namespaces.
         steps = [*steps, steps[0]._replace(kind="unread")]
-    if later := _numbered_after(repo, best):
+    if later := _numbered_after(repo, creator):
         naming = (repo.module(each) for each in later if name.lower() in repo.text(each).lower())
         return [*steps, *(step for each in filter(None, naming) for step in _steps_on(repo, each, name.lower()))]
-    if steps and name.lower() in _rebuilt_in(repo, best.rpartition("/")[0]):
+    if steps and name.lower() in _rebuilt_in(repo, creator.rpartition("/")[0]):
         steps = [*steps, steps[0]._replace(kind="unread")]
-    beside = filter(None, map(repo.module, _key_files(repo, best.rpartition("/")[0]))) if is_sql(best) else ()
+    beside = filter(None, map(repo.module, _key_files(repo, creator.rpartition("/")[0]))) if is_sql(creator) else ()
     added = (step for each in beside for step in _steps_on(repo, each, name.lower()))
     return [*steps, *(step for step in added if step.kind == "add_key")]
+
+
+def creators_in_package(repo: Repo, name: str, root: str) -> list[str]:
+    """The package's code that creates the table itself, as an application with an embedded database does."""
+    languages = (Language.PYTHON, Language.JAVASCRIPT)
+    sending = (path for each in languages for path in repo.mentioning("CREATE TABLE", each))
+    own = (path for path in sending if package_root(repo, path) == root and not is_migration(repo, path))
+    return [path for path in own if name.lower() in _created_in(repo, path)]
 
 
 @memoised

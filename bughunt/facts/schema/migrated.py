@@ -6,7 +6,7 @@ from bughunt.concepts.migrations.folders import home_of, series_in
 from bughunt.concepts.migrations.migration import migration_at
 from bughunt.concepts.tables.table import ForeignKey, Table
 from bughunt.facts.migrations.history import paths_before, paths_naming, steps_before, steps_of, steps_on_table
-from bughunt.facts.schema.dumps import dumped_steps
+from bughunt.facts.schema.dumps import creators_in_package, dumped_steps, steps_from
 from bughunt.facts.schema.folding import folded, renamed
 from bughunt.facts.schema.packages import package_root
 from bughunt.resolve.repo import Repo, memoised
@@ -17,7 +17,11 @@ _OTHER_DIALECTS = (".sqlite", ".mysql")
 
 def migrated_table(repo: Repo, name: str, path: str) -> Table | None:
     """The table after every migration; None if they do not know it, or have dropped or renamed it."""
-    table = _in_package(repo, name, package_root(repo, path))
+    root = package_root(repo, path)
+    table = _in_package(repo, name, root)
+    is_of_inner_package = table and not root and package_root(repo, table.node.module.path)
+    if is_of_inner_package and (creators := creators_in_package(repo, name, root)):
+        return folded(steps_from(repo, creators[0], name))
     return table or (None if steps_on_table(repo, name, path) else folded(dumped_steps(repo, name, path)))
 
 
