@@ -336,3 +336,45 @@ def test_a_phase_may_change_what_a_function_returns():
     user = block("from shop.stock import refill\n\ndef run():\n    added, skipped = refill()", path="shop/jobs.py")
     assert "result-cannot-be-unpacked" in checks_of(user, files=files)
     assert not checks_of(f"Change `refill` to give both counts.\n\n{user}", files=files)
+
+
+def test_a_quoted_title_is_no_step():
+    assert "no-backout" in checks_of(f"{SHIPS}Delete the old rows in production.")
+    assert "no-backout" not in checks_of(f"{SHIPS}Delete two lines of `## Running in production`.")
+
+
+def test_a_file_may_be_created_along_with_its_test():
+    listed = "- Create: `web/other.test.ts`\n- Create: `web/cards.ts`%s" + block("vitest run web/cards.test.ts", "sh")
+    assert "missing-file" in checks_of(listed % "", history=DRAFT)
+    assert not checks_of(listed % " + test", history=DRAFT)
+
+
+def test_a_step_may_be_skipped_or_its_errors_ignored():
+    build = block("npm run build", "sh")
+    assert "missing-script" in checks_of(build)
+    assert not checks_of(build + "Expected: success (or skip if there is none)")
+    assert "needed-before-created" not in checks_of(ROUTE + "Ignore the import errors.", AUTH)
+
+
+def test_an_earlier_plan_may_define_what_a_later_phase_rewrites():
+    general = f"{BACKGROUND}\n\nPrerequisite: the storage plan."
+    assert "needed-before-created" not in checks_of(ROUTE, AUTH, general=general)
+
+
+def test_a_model_that_the_plan_rewrites_may_have_the_field():
+    files = {"prisma/schema.prisma": "model Card {\n  id Int @id\n  shop Int\n  code Int\n}\n"}
+    query = "export const find = (key) => prisma.card.findUnique({ where: { shop_code: key } });"
+    user, model = block(query, "ts", "web/cards.ts"), block("model Card {\n  @@unique([shop, code])\n}", "prisma")
+    assert "unknown-field" in checks_of(user, files=files, history=DRAFT)
+    assert not checks_of(model + user, files=files, history=DRAFT)
+
+
+def test_a_name_that_only_skips_the_test_is_not_missed():
+    assert "undefined-name" in checks_of(NO_IMPORT)
+    assert "undefined-name" not in checks_of(NO_IMPORT.replace("assert pytest.approx(1)", "pytest.skip('no data')"))
+
+
+def test_several_phases_without_tests_are_left_to_a_closing_check():
+    tested, bare = f"{SHIPS}{TAX}Tests: run `pytest`.", SHIPS + TAX
+    assert "phase-without-tests" in checks_of(tested, bare, *[tested] * 5)
+    assert "phase-without-tests" not in checks_of(tested, bare, bare, *[tested] * 5)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.planning.checks.code import F_STRING_SQL
+from bughunt.planning.checks.deploy_order import NEEDED_TOO_EARLY
 from bughunt.planning.checks.files import MISSING_FILE, MISSING_LINE
 from bughunt.planning.checks.fixtures import MISSING_FIXTURE
 from bughunt.planning.checks.imported_names import MAY_BE_ADDED
@@ -59,6 +60,7 @@ _ENOUGH_ABSENCES = 2
 _ENOUGH_TICKS = 3
 _ENOUGH_FILES = 2
 _CARRIED_OUT = "the plan seems to have been carried out, so the code has moved on"
+_MADE_BY_A_PREREQUISITE = "a plan or phase that must come first may create it"
 _OF_ANOTHER_TREE = "the plan seems to speak of another repository or revision"
 
 
@@ -142,12 +144,14 @@ class Doubts:
 
     def _excuse_for_absence(self, concern: Concern) -> str:
         survey, (file, line, _) = self._survey, concern.evidence
+        if concern.check == NEEDED_TOO_EARLY.name and "/" not in concern.subject and names_a_prerequisite(survey.plan):
+            return _MADE_BY_A_PREREQUISITE
         if concern.axis is not Axis.CLAIMS and concern.check != "undefined-name":
             return ""
         if has_fallback(survey.plan, concern.evidence):
             return "what follows gives a fallback"
         if concern.check in _ABSENCES and names_a_prerequisite(survey.plan):
-            return "a plan or phase that must come first may create it"
+            return _MADE_BY_A_PREREQUISITE
         around = (each for each in survey.code if each.snippet.block.holds(file, line))
         if not concern.is_slip and any(is_sketch(survey, each) for each in around):
             return "the block is a sketch"

@@ -43,6 +43,7 @@ _COMMAND = Pattern(
     r"|psql (?=.*prod).*\b(?:drop table|truncate|delete from))"
 )
 _HARMLESS = Pattern(r"\b(?:do not|don't|never|local(?:ly)?|tests?|dev|temp\w*|button|users? can|if)\b")
+_QUOTES_A_TITLE = Pattern(r"`#+ ")
 _FEATURE = Pattern(r"handler|endpoint|function|method|workflow|pipeline|\.ya?ml")
 """Under such a label a step is what new code does, not what the phase does."""
 _RECURS = Pattern(r"^(?:on|when|for each)\b[^,]*,|^goal:|\b(?:daily|weekly|monthly|nightly|whenever|automatically)\b")
@@ -107,6 +108,7 @@ def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
         if (
             sentence.is_heading
             or _HARMLESS.search(sentence.text)
+            or _QUOTES_A_TITLE.search(sentence.text)
             or _FEATURE.search(f"{sentence.lead} {sentence.headings[-1:]}")
         ):
             continue

@@ -25,10 +25,12 @@ _FALLBACK = Pattern(
     r"\W*(?:(?:or|otherwise|alternatively|fall ?back)\b"
     r"|if\b.*(?:n't\b|\b(?:differ\w*|not|no|missing|absent|instead|unavailable)\b))"
 )
+_MAY_BE_SKIPPED = Pattern(r"\bskip (?:\w+ )?if\b|\bif (?:applicable|available|present)\b")
 _PREREQUISITE = Pattern(
     r"\b(?:requires?|prerequisites?|depends on|builds on|assumes|blocked by)\b[^.]{0,60}?"
     r"(?:\bphase[- ](\d\w*)|\bplan\b|\bplans/|\b(?:sub-?project|pr) #?\d)"
 )
+_IGNORES_ERRORS = Pattern(r"\W*ignore\b.{0,60}\berrors?\b")
 _SUCCEEDS = Pattern(r"\b(?:pass\w*|green|clean\w*|succe\w+|no|zero|without|0)\b")
 
 
@@ -50,7 +52,7 @@ def has_fallback(plan: Plan, evidence: Evidence) -> bool:
     document = plan.documents[evidence.file]
     comments = [each for each in document.lines[evidence.line :][:1] if each.lstrip().startswith(("#", "//"))]
     later = [each.text for each in document.pieces if each.line > evidence.line]
-    return any(map(_FALLBACK.match, (*comments, *later[:1])))
+    return any(_FALLBACK.match(each) or _MAY_BE_SKIPPED.search(each) for each in (*comments, *later[:1]))
 
 
 def names_a_prerequisite(plan: Plan) -> bool:
@@ -63,7 +65,8 @@ def names_a_prerequisite(plan: Plan) -> bool:
 def is_expected_to_fail(snippet: Snippet) -> bool:
     """By the last outcome that its phase states. An earlier one may be that of a test which is written first."""
     outcomes = [note for note in _notes_after(snippet) if _EXPECTED.match(note)]
-    return any(_FAILS.search(each) and not _SUCCEEDS.search(each) for each in outcomes[-1:])
+    is_waved_off = any(map(_IGNORES_ERRORS.match, _notes_after(snippet)))
+    return is_waved_off or any(_FAILS.search(each) and not _SUCCEEDS.search(each) for each in outcomes[-1:])
 
 
 def points_ahead(snippet: Snippet, later: Phase) -> bool:

@@ -50,6 +50,7 @@ _EXPLAINED = Pattern(r"\A\s*except (?!(?:Base)?Exception\b)\w|\A.*\n?\s*(?:pass\
 _MISLED_BY_A_SKETCH = ("malformed-sql", "missing-member", "unknown-table")
 _GROWS_A_LIST = Pattern(r"\b\w*(?:param|value|arg|bind)\w*`?(?:\.(?:append|extend|push)\(| \+= )|\bappend\b.*\bparam")
 _CHANGES_A_SIGNATURE = Pattern(r"\b(?:add|accept|change|extend|gain|give|take|update)s?\b")
+_PRISMA_MODEL = Pattern(r"(?m)^model (\w+) \{")
 _MOVES_DATA = Pattern(r"migrat|backfill")
 _ADDS_TO_A_FILE = Pattern(r"\b(?:append|add|extend|insert)")
 # The block alone shows that they fail, with no load, race or outage, and whatever the author meant.
@@ -180,6 +181,8 @@ def as_concern(survey: Survey, code: Code, finding: Reported) -> Concern | None:
     concern = concern.doubted("the rest of the plan may supply it", unless=not _may_be_supplied(survey, code, finding))
     if finding.rule in _UNKNOWN_NAMES and code.snippet.suffix != "sql" and _MOVES_DATA.search(code.snippet.target):
         concern = concern.doubted("a script that migrates data may read the old schema")
+    if finding.rule in _UNKNOWN_NAMES and set(_PRISMA_MODEL.regex.findall(survey.plan.text)) & set(bug.split("`")):
+        concern = concern.doubted("the plan rewrites that model")
     needs_rows = finding.rule == "required-column-without-default"
     if needs_rows and _HOLDS_NO_ROWS.search(f"{code.phase.prose}\n{survey.plan.general.prose}"):
         concern = concern.doubted("the plan says that there are no rows yet")
@@ -227,7 +230,8 @@ def _is_proven(survey: Survey, code: Code, finding: Reported) -> bool:
     if finding.rule in _MISLED_BY_A_SKETCH:
         return False
     if finding.rule == "undefined-name":
-        return _is_importable(survey, finding)
+        is_skip = "pytest.skip(" in code.module.line_text(finding.line)  # Only where the test cannot run anyway.
+        return _is_importable(survey, finding) and not is_skip
     if code.snippet.is_test:
         return True
     if finding.rule == "no-timeout" and not code.module.is_python and survey.is_habit("fetch"):

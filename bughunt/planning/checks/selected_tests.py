@@ -36,6 +36,8 @@ def missing_test_files(survey: Survey) -> Iterator[Concern]:
             continue
         seen.add(name)
         is_given = any(each.is_test and not each.target for each in survey.snippets if each.phase is phase)
+        tested = (each for each in survey.files if posixpath.basename(each.name).split(".")[0] == name.split(".")[0])
+        is_given |= any(each.intent is Intent.CREATES and "test" in each.after[:20] for each in tested)
         if not (is_given or WRITES_TESTS.search(phase.prose) or NOT_KEPT.search(written)):
             near = nearest_file(survey, written)
             yield MISSING_FILE.at(

@@ -98,6 +98,8 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
             untested.append(phase)
     is_habit = len(untested) > (_MOST_UNTESTED if len(plan.documents) > 1 else 1)
     others = f", nor has {' or '.join(each.label for each in untested[1:])}" * is_habit
+    # One phase stands out. Several are left to the grown project's suite, which the plan ends by running.
+    is_plain = is_expected and (survey.is_small_project or not untested[1:] or not (is_covered or is_checked_at_end))
     for phase in untested[:1] if is_habit else untested:
         yield NO_TESTS.at(
             survey.quote(phase),
@@ -105,7 +107,7 @@ def untested_phases(survey: Survey) -> Iterator[Concern]:
             f"{phase.label} has no tests{others}",
             f"{phase.label} makes a change and names no test or check, so it counts as done even when it is broken.",
             "Give a test for the change, the command that runs it, and what passing looks like.",
-        ).doubted("the plan may check its work in other words", unless=is_expected or _NO_TESTS.search(phase.prose))
+        ).doubted("the plan may check its work in other words", unless=is_plain or _NO_TESTS.search(phase.prose))
 
 
 def _tests_each_phase(survey: Survey, share: float = 1 / 2) -> bool:
@@ -191,11 +193,11 @@ def promised_tests(survey: Survey) -> Iterator[Concern]:
 
 
 def _is_bare_promise(survey: Survey, phase: Phase, sentence: Sentence) -> bool:
-    """One that names its topic is how a long outline speaks, unless the plan's other phases give their tests."""
+    """One that names its topic is how a long outline for a grown project speaks."""
     promise = _BARE_PROMISE.match(sentence.paragraph)
     if promise is None or _COMMAND.search(phase.text):
         return False
-    is_outline = promise["topic"] and not (survey.is_small_project or _tests_each_phase(survey))
+    is_outline = promise["topic"] and not survey.is_small_project
     return survey.is_brief or (phase in survey.plan.releases() and not is_outline)
 
 
