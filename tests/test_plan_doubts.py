@@ -278,8 +278,12 @@ def test_a_typescript_file_may_be_named_as_it_is_imported():
 
 
 def test_a_race_of_the_past_is_not_proposed():
-    assert "read-modify-write" in checks_of("The queue does a read-modify-write on the list.")
-    assert not checks_of("Cause: the queue was a read-modify-write on the list.")
+    assert "read-modify-write" in checks_of(f"{SHIPS}The queue does a read-modify-write on the list.")
+    assert not checks_of(f"{SHIPS}Cause: the queue was a read-modify-write on the list.")
+
+
+def test_a_task_that_names_a_race_has_chosen_it():
+    assert not checks_of("The queue does a read-modify-write on the list.")
 
 
 def test_a_phase_may_accept_a_failure_until_later_ones():
@@ -378,3 +382,13 @@ def test_several_phases_without_tests_are_left_to_a_closing_check():
     tested, bare = f"{SHIPS}{TAX}Tests: run `pytest`.", SHIPS + TAX
     assert "phase-without-tests" in checks_of(tested, bare, *[tested] * 5)
     assert "phase-without-tests" not in checks_of(tested, bare, bare, *[tested] * 5)
+
+
+def test_a_section_on_motives_only_illustrates():
+    assert "missing-script" in checks_of("### Steps\n\nRun `npm run typecheck`.")
+    assert not checks_of("### Why\n\nRun `npm run typecheck`.")
+
+
+def test_a_phase_that_must_compile_finds_the_users_of_what_it_removes():
+    assert "removed-while-in-use" in checks_of(SHIPS + DELETE)
+    assert not checks_of(f"{SHIPS}{DELETE}\n- The app compiles")

@@ -42,6 +42,7 @@ _EXAMPLE = Pattern(
     r"\b(?:examples?|e\.g|for instance|illustrat\w+|sketch|sample|conceptual\w*|directional|something like|roughly)\b"
     r"|^\W*(?:usage|option \w)\b|\b(?:skeleton|test structure)\b"
 )
+_MOTIVE = Pattern(r"\W*(?:why|motivation|examples?|use cases?|scenarios?|user stor(?:y|ies))\W*")
 _CONTRAST = Pattern(r"(?m)^\s*(?:#|//|--)\s*(?:\u274c|\u2717|(?:bad|wrong)\b)")
 _ORDER = Pattern(
     r"\b(?:(?:implementation|execution|build|task|work|recommended|suggested) (?:order|sequence)|order of|sequencing)\b"
@@ -106,7 +107,7 @@ class Doubts:
         if not is_brief and not concern.is_slip and not all(each.is_english for each in self._phases_of(concern)):
             return "its phase is not in English, and may allow for it in words"
         if not is_brief and self._is_in_example(concern):
-            return "the code may only illustrate"
+            return "it may only illustrate"
         if not is_brief and concern.axis in (Axis.CLAIMS, Axis.DEPLOY_ORDER) and self._is_allowed_for(concern):
             return "a comment or a note on the block may allow for it"
         if not is_brief and concern.axis is Axis.DEPLOY_ORDER and self._is_ordered_elsewhere(concern):
@@ -289,6 +290,9 @@ class Doubts:
 
     def _is_in_example(self, concern: Concern) -> bool:
         file, line, _ = concern.evidence
+        said = (each for _, each in self._survey.plan.sentences() if each.file == file and each.line == line)
+        if any(_MOTIVE.fullmatch(title) for each in said for title in each.headings[1:][-1:]):
+            return not concern.is_slip
         for block in (block for phase in self._survey.plan.parts for block in phase.blocks):
             if block.holds(file, line):
                 comment = re.match(r"\s*(?:#|//|--).*", block.text)

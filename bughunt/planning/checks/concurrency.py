@@ -41,6 +41,7 @@ _OVERWRITES = Pattern(
     r"|\b(?:both|each|two|concurrent)\b.{0,60}\boverwrites? (?:the (?:whole|entire|same)|each other)\b"
 )
 _PAST = Pattern(r"^\W*(?:root )?cause\b|\b(?:was|were) (?:an? |doing |using )|\b(?:used to|previously)\b")
+_BY_NAME = Pattern(r"\bread[- ]modify[- ]write")
 _TWO_PLACES = Pattern(r"\bboth\b|\b(?:to|in|into) .* and ")
 _RIVALS = Pattern(r"\b(?:two|both|several|multiple|concurrent\w*|simultaneous\w*|same|each other|whichever|whoever)\b")
 _SERIALISED = Pattern(
@@ -96,8 +97,8 @@ def described_races(survey: Survey) -> Iterator[Concern]:
 
 
 def _is_spelt_out(check: Check, phase: Phase, sentence: Sentence) -> bool:
-    """Alone, "dual-write" and "last write wins" name a technique that the author knows and has chosen."""
+    """Alone, a term such as "dual-write" names a technique that the author knows and has chosen."""
     if check is READ_MODIFY_WRITE:
-        return sentence.is_plain
+        return sentence.is_plain and (not _BY_NAME.search(sentence.text) or phase.ships_alone)
     parties = _TWO_PLACES if check is DOUBLE_WRITE else _RIVALS
     return sentence.is_plain and phase.ships_alone and bool(parties.search(sentence.text))

@@ -25,6 +25,7 @@ NEEDED_TOO_EARLY = Check("needed-before-created", Axis.DEPLOY_ORDER, Severity.HI
 STILL_IN_USE = Check("removed-while-in-use", Axis.DEPLOY_ORDER, Severity.HIGH)
 _REMOVAL = Pattern(r"\b(?:drop|delete|remove)s?:? (?:the )?(?:\w+ )?(?:column |table |function |file |module )?`?$")
 _FROM_TABLE = Pattern(r"(?: column)? (?:from|of|on) (?:the )?`(\w+)`")
+_MUST_COMPILE = Pattern(r"\b(?:compiles|(?:zero|no) (?:type(?:script)?|compil\w+) errors)\b")
 _PREREQUISITE = Pattern(
     r"\b(?:depends on|requires|needs|blocked by|prerequisites?)\W+(?:[\w`]+ ){0,5}?phase[ -]0?(\d+)\b"
 )
@@ -93,6 +94,7 @@ def removals_in_use(survey: Survey) -> Iterator[Concern]:
         if user := _later_use(survey, removal) or _present_use(survey, removal):
             is_unnamed = user[0] == "`" and posixpath.basename(user).partition(".")[0] not in survey.plan.text
             is_proven = removal.is_plain and (removal.phase.ships_alone or (removal.kind == "schema" and is_unnamed))
+            is_compiled = removal.kind != "schema" and _MUST_COMPILE.search(removal.phase.prose)
             yield STILL_IN_USE.at(
                 removal.evidence,
                 removal.phase.number,
@@ -100,7 +102,7 @@ def removals_in_use(survey: Survey) -> Iterator[Concern]:
                 f"Once {removal.phase.label} has shipped, {user} fails: it still uses `{removal.label}`.",
                 f"Move every user off `{removal.label}` first, and remove it in a later phase.",
                 removal.name or removal.owner,
-            ).doubted("the plan may move that user in other words", unless=is_proven)
+            ).doubted("the plan may move that user in other words", unless=is_proven and not is_compiled)
 
 
 def _removals(survey: Survey) -> Iterator[Removal]:
