@@ -102,3 +102,10 @@ def test_a_new_view_that_is_not_mounted_is_a_draft(urls, severity):
 def test_another_file_may_leak_the_name(keyword, expected):
     other = {"shop/setup.js": f'{keyword}moment = require("moment");\n'}
     assert found(in_node("return moment();") | other) == expected
+
+
+@pytest.mark.parametrize(("is_new", "severity"), [(True, "low"), (False, "high")])
+def test_a_published_class_is_a_draft_only_in_a_new_file(is_new, severity):
+    source = "from . import part0\nclass Paths:\n  def __init__(self): self.mark = %s\n"
+    base = GROWN | {"setup.py": "setup(name='shop')"} | ({} if is_new else {"shop/paths.py": source % "'/'"})
+    assert found(base | {"shop/paths.py": source % "os.sep"}, base=base) == [(3, severity)]

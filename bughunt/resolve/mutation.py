@@ -14,6 +14,7 @@ MUTATES = GROWS | {
     *("update", "setdefault", "pop", "popitem", "remove", "discard", "clear", "sort", "reverse"),
     *("set", "delete", "shift", "splice", "fill"),
 }
+_FILL_THE_FIRST = frozenset({"Object.assign", "_.assign", "_.assignIn", "_.defaults", "_.extend", "_.merge"})
 _OF_ARRAYS = frozenset({"push", "unshift", "shift", "splice"})  # No Python container has these.
 
 
@@ -29,7 +30,7 @@ def mutation_through(holder: Node) -> Node | None:
         parent = node.parent
         if (call := next_call(node)) and call.name in MUTATES and not (call.is_python and call.name in _OF_ARRAYS):
             return call
-        if isinstance(parent, ir.Call) and dotted(parent.callee) == "Object.assign" and parent.args[:1] == [node]:
+        if isinstance(parent, ir.Call) and dotted(parent.callee) in _FILL_THE_FIRST and parent.args[:1] == [node]:
             return parent
         if isinstance(parent, ir.Member | ir.Index) and parent.base is node:
             node = parent

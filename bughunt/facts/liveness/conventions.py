@@ -56,10 +56,8 @@ def _is_registered(repo: Repo, definition: ir.Node) -> bool:
 
 @memoised
 def may_be_used_unseen(repo: Repo, part: Part) -> bool:
-    """By a library's base class, under a computed name, or by the users of a published package."""
+    """By a library's base class, or under a computed name."""
     node, owner = part.node, part.holder.node if part.holder else None
-    if not part.name.startswith("_") and is_published(repo, node.module.path):
-        return True
     if isinstance(node, ir.Class):
         return _may_register_itself(repo, node)
     if isinstance(owner, ir.Class) and _may_be_an_override(repo, owner, part.name):

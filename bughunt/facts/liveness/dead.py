@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bughunt.facts.callers import mentions_in
-from bughunt.facts.liveness.conventions import is_marked, may_be_used_unseen
+from bughunt.facts.liveness.conventions import is_marked, is_published, may_be_used_unseen
 from bughunt.facts.liveness.loading import importers_of, is_entry, is_spare_copy, is_stale_script, may_be_loaded_unseen
 from bughunt.facts.liveness.parts import Part, part_at
 from bughunt.facts.liveness.uses import users_of
@@ -94,4 +94,12 @@ class _Walk:
         is_offered = is_marked(repo, part) or (is_new and self._trusts_the_new)
         if not is_offered and any(user is None or self.reaches(user) for user in users_of(repo, part)):
             return holder is None or holder.holder is None or self.reaches(holder)
-        return (holder is None or self.reaches(holder)) and (is_offered or may_be_used_unseen(repo, part))
+        if holder and not self.reaches(holder):
+            return False
+        return is_offered or self._is_public(part) or may_be_used_unseen(repo, part)
+
+    def _is_public(self, part: Part) -> bool:
+        """To the users of a published package, of whom a class in a new file has none yet."""
+        repo, path = self._repo, part.node.module.path
+        is_draft = isinstance(part.node, ir.Class) and repo.before is not None and path not in repo.before
+        return not part.name.startswith("_") and (self._trusts_the_new or not is_draft) and is_published(repo, path)
