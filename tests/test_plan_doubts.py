@@ -392,3 +392,8 @@ def test_a_section_on_motives_only_illustrates():
 def test_a_phase_that_must_compile_finds_the_users_of_what_it_removes():
     assert "removed-while-in-use" in checks_of(SHIPS + DELETE)
     assert not checks_of(f"{SHIPS}{DELETE}\n- The app compiles")
+
+
+def test_a_placeholder_is_no_claim():
+    assert not checks_of("- Modify: `web/example.ts`", history=DRAFT)
+    assert not checks_of(block("import { store } from '../../store';", "ts", "web/.../Page.ts"), history=DRAFT)

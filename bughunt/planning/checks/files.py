@@ -29,6 +29,7 @@ MISSING_FILE = Check("missing-file", Axis.CLAIMS, Severity.HIGH)
 MISSING_LINE = Check("missing-line", Axis.CLAIMS, Severity.MEDIUM)
 NOT_KEPT = Pattern(
     r"(^|/)(\.|dist/|build/|out/|tmp/|coverage/|path/to/|gen/|\w*generated)|x{3}|yyyy|nnn|\.\.\.|\.local\."
+    r"|(^|/)(example|foo|bar)\.\w+$"
 )
 _DATA = Pattern(r"\.(md|txt|json|ya?ml|html|ini|cfg|toml)$")
 _DATED_NOTE = Pattern(r"\d{4}-\d\d-\d\d[^/]*\.md$")

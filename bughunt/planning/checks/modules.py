@@ -58,6 +58,8 @@ def missing_modules(survey: Survey) -> Iterator[Concern]:
             is_own = each.source.startswith(("./", "../", "@/"))
         if not is_own or not stem[:1].isalpha() or stem in seen or NOT_KEPT.search(each.source.lstrip("./")):
             continue
+        if "..." in code.snippet.target.replace("[...", ""):
+            continue  # A template for many files.
         if meant := _meant_module(survey, code, each, stem):
             fix = f"Import it from `{meant}`."
         elif stem in stems or _is_spoken_of(survey, stem) or is_ignored(survey, stem):
