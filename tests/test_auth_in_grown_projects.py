@@ -199,3 +199,28 @@ def firm_findings(project, *arguments):
 def test_an_event_is_not_firm_once_strangers_are_cut_off(project, gate, count):
     project.commit(GROWN | {"server.js": EVENTS % gate})
     assert len(firm_findings(project, "scan", "--rule", SIBLING)) == count
+
+
+VIEW_SET = """
+from .models import Note
+
+class Notes(ViewSet):
+%s
+    @action(detail=True, methods=["post"])
+    def wipe(self, request, pk):
+        note = %s
+        Note.objects.filter(parent=note, thread=pk).delete()
+"""
+GUARDED_ACTION = """
+    @action(detail=True, methods=["post"])
+    @permission_required("notes.change")
+    def %s(self, request, pk):
+        Note.objects.filter(pk=pk).update(state=1)
+"""
+
+
+@pytest.mark.parametrize(("lookup", "count"), [("Note.objects.get(pk=pk)", 1), ("self.get_object()", 0)])
+def test_a_views_own_lookup_may_check_for_it(project, lookup, count):
+    siblings = "".join(GUARDED_ACTION % verb for verb in ("pin", "lock", "hide"))
+    project.commit(GROWN | {"views.py": VIEW_SET % (siblings, lookup), "urls.py": "from .views import Notes\nNotes"})
+    assert len(firm_findings(project, "scan", "--rule", SIBLING)) == count

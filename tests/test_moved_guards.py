@@ -97,3 +97,25 @@ def test_a_guard_that_a_mixin_loses_may_be_on_its_heirs(project, header, severit
     project.commit(GROWN | {"views.py": ACTION % (header, ", permission_classes=[IsAdminUser]")})
     project.write({"views.py": ACTION % (header, "")})
     assert [each["severity"] for each in project.report("diff", "--rule", "guard-removed")["findings"]] == [severity]
+
+
+OVERRIDING = """
+from rest_framework.views import APIView
+from .models import Shelf
+
+class drop_shelf(APIView):
+    def post(self, request):
+        Shelf.objects.all().delete()
+"""
+OWN_CHECK = """
+    def check_permissions(self, request):
+        if not request.user.is_staff:
+            raise PermissionDenied()
+"""
+
+
+@pytest.mark.parametrize(("others", "severity"), [({"models.py": ""}, "high"), (GROWN, "low")])
+def test_the_base_class_takes_over_from_a_dropped_override(project, others, severity):
+    project.commit(others | {"views.py": OVERRIDING + OWN_CHECK})
+    project.write({"views.py": OVERRIDING})
+    assert [each["severity"] for each in project.report("diff", "--rule", "guard-removed")["findings"]] == [severity]

@@ -290,8 +290,7 @@ class JavaScriptLowering(TypeLowering):
         inner.value, inner.end = link, link.end
         return inner
 
-    def on_await_expression(self, syntax: Syntax) -> Node:
-        return placed(ir.Await(self.first(syntax)), syntax)
+    on_await_expression = Lowering.awaited
 
     def on_yield_expression(self, syntax: Syntax) -> Node:
         return placed(ir.Op("yield", self.each(named(syntax))), syntax)
@@ -306,10 +305,7 @@ class JavaScriptLowering(TypeLowering):
     def on_type_assertion(self, syntax: Syntax) -> Node:
         return self.lower(named(syntax)[-1])
 
-    def on_spread_element(self, syntax: Syntax) -> Node:
-        return placed(ir.Spread(self.first(syntax)), syntax)
-
-    on_rest_pattern = on_spread_element
+    on_spread_element = on_rest_pattern = Lowering.spread
 
     def on_assignment_pattern(self, syntax: Syntax) -> Node:
         return placed(ir.Op("default", [self.field(syntax, "left"), self.field(syntax, "right")]), syntax)
@@ -331,10 +327,7 @@ class JavaScriptLowering(TypeLowering):
             previous = child.type
         return placed(ir.List(items), syntax)
 
-    def on_pair(self, syntax: Syntax) -> Node:
-        return self.keyed(self.field(syntax, "key"), self.field(syntax, "value"), syntax)
-
-    on_pair_pattern = on_pair
+    on_pair_pattern = Lowering.on_pair
 
     def on_object(self, syntax: Syntax) -> Node:
         return placed(ir.Record([_as_field(node) for node in self.each(named(syntax))]), syntax)

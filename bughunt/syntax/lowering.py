@@ -11,7 +11,22 @@ from tree_sitter import Node as Syntax
 from bughunt.core.errors import Unreadable
 from bughunt.core.limits import MAX_NESTING
 from bughunt.core.pattern import Pattern
-from bughunt.syntax.ir import Block, Field, Function, Jump, Literal, Module, N, Name, Node, Op, Opaque, Return
+from bughunt.syntax.ir import (
+    Await,
+    Block,
+    Field,
+    Function,
+    Jump,
+    Literal,
+    Module,
+    N,
+    Name,
+    Node,
+    Op,
+    Opaque,
+    Return,
+    Spread,
+)
 
 _ESCAPE = Pattern(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|.)", re.IGNORECASE | re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\n": "", **{char: char for char in "\\'\"`$"}}
@@ -177,11 +192,18 @@ class Lowering:
         except ValueError:
             return placed(Opaque("number", []), syntax)
 
-    def keyed(self, key: Node, value: Node, syntax: Syntax) -> Field:
+    def on_pair(self, syntax: Syntax) -> Node:
+        key, value = self.field(syntax, "key"), self.field(syntax, "value")
         if isinstance(key, Literal) and key.value is not None:
             name_after(str(key.value), value)
             return placed(Field(str(key.value), value), syntax)
         return placed(Field(None, value, key), syntax)
+
+    def spread(self, syntax: Syntax) -> Node:
+        return placed(Spread(self.first(syntax)), syntax)
+
+    def awaited(self, syntax: Syntax) -> Node:
+        return placed(Await(self.first(syntax)), syntax)
 
     def on_identifier(self, syntax: Syntax) -> Node:
         start, end = syntax.byte_range

@@ -256,16 +256,10 @@ class PythonLowering(Lowering):
     def on_keyword_argument(self, syntax: Syntax) -> Node:
         return placed(ir.Field(self.text_of(syntax, "name"), self.field(syntax, "value")), syntax)
 
-    def on_list_splat(self, syntax: Syntax) -> Node:
-        return placed(ir.Spread(self.first(syntax)), syntax)
-
-    on_list_splat_pattern = on_list_splat
+    on_list_splat = on_list_splat_pattern = Lowering.spread
 
     def on_dictionary_splat(self, syntax: Syntax) -> Node:
         return placed(ir.Field(None, self.on_list_splat(syntax)), syntax)
-
-    def on_pair(self, syntax: Syntax) -> Node:
-        return self.keyed(self.field(syntax, "key"), self.field(syntax, "value"), syntax)
 
     def on_dictionary(self, syntax: Syntax) -> Node:
         return placed(ir.Record([node for node in self.each(named(syntax)) if isinstance(node, ir.Field)]), syntax)
@@ -292,8 +286,7 @@ class PythonLowering(Lowering):
 
     on_list_comprehension = on_set_comprehension = on_dictionary_comprehension = on_generator_expression
 
-    def on_await(self, syntax: Syntax) -> Node:
-        return placed(ir.Await(self.first(syntax)), syntax)
+    on_await = Lowering.awaited
 
     def on_not_operator(self, syntax: Syntax) -> Node:
         return placed(ir.Op("not", [self.field(syntax, "argument")]), syntax)
