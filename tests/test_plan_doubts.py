@@ -397,3 +397,22 @@ def test_a_phase_that_must_compile_finds_the_users_of_what_it_removes():
 def test_a_placeholder_is_no_claim():
     assert not checks_of("- Modify: `web/example.ts`", history=DRAFT)
     assert not checks_of(block("import { store } from '../../store';", "ts", "web/.../Page.ts"), history=DRAFT)
+
+
+@pytest.mark.parametrize(("rest", "checks"), [("", []), ("\n## Phase 2: more", ["malformed-plan"])])
+def test_an_unclosed_last_block_loses_nothing(rest, checks):
+    assert checks_of("- Look\n" * 15 + f"\n```sh\nls{rest}") == checks
+
+
+@pytest.mark.parametrize(
+    ("check", "fault", "twin"),
+    [
+        ("no-backout", block("redis-cli flushall", "sh"), block("interface Queue { flushAll(): void }", "ts")),
+        ("no-backout", "Ship the page to production.", "Ship the page to production, disabled by default."),
+        ("double-write", "Dual-write to both stores.", "Read both stores during the dual-write period."),
+        ("phase-without-tests", f"{SHIPS}{TAX}", f"{SHIPS}{TAX}Validate: look at the page."),
+    ],
+)
+def test_words_that_only_resemble_a_fault(check, fault, twin):
+    assert check in checks_of(fault, general="")
+    assert check not in checks_of(twin, general="")

@@ -39,10 +39,12 @@ _CHANGES = Pattern(
     r"|(?:migrate|rewrite|convert) (?:all|every) (?:\w+ ){0,2}(?:rows?|records?)\b)"
 )
 _COMMAND = Pattern(
-    r"\b(?:terraform destroy|aws s3 (?:rb|rm)\b|flushall|dropdb|kubectl delete (?:pvc|namespace)"
+    r"\b(?:terraform destroy|aws s3 (?:rb|rm)\b|redis.*\bflushall|dropdb|kubectl delete (?:pvc|namespace)"
     r"|psql (?=.*prod).*\b(?:drop table|truncate|delete from))"
 )
-_HARMLESS = Pattern(r"\b(?:do not|don't|never|local(?:ly)?|tests?|dev|temp\w*|button|users? can|if)\b")
+_HARMLESS = Pattern(
+    r"\b(?:do not|don't|never|local(?:ly)?|tests?|dev|temp\w*|button|users? can|if|(?:off|disabled) by default)\b"
+)
 _QUOTES_A_TITLE = Pattern(r"`#+ ")
 _FEATURE = Pattern(r"handler|endpoint|function|method|workflow|pipeline|\.ya?ml")
 """Under such a label a step is what new code does, not what the phase does."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bughunt.api.declarations import Rule
+from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.engine.examine import contained
 from bughunt.engine.results import Reported
@@ -32,7 +33,7 @@ from bughunt.planning.checks import (
 from bughunt.planning.checks.ordinary_rules import as_concern, rule_findings
 from bughunt.planning.concern import Axis, Check, Concern, Evidence, leaders
 from bughunt.planning.dispositions import dispositions
-from bughunt.planning.document import Block
+from bughunt.planning.document import Block, Document
 from bughunt.planning.doubts import NO_HISTORY, Doubts, History
 from bughunt.planning.plan import Plan
 from bughunt.planning.stages import Code
@@ -42,6 +43,8 @@ from bughunt.resolve.repo import Repo
 MALFORMED = Check("malformed-plan", Axis.CLAIMS, Severity.MEDIUM)
 _SUPERSEDES = {"sql-injection": code.F_STRING_SQL.name, "no-timeout": dependencies.UNGUARDED_CALL.name}
 """On one line, the rule says what the check would, and more."""
+_LINES_OF_A_START = 15
+_STRUCTURE = Pattern(r"##+ |[-*] |\d+\. ")
 _EACH_APART = (code.F_STRING_SQL.name, deploy_order.NEEDED_TOO_EARLY.name)
 _CHECKS: Sequence[Callable[[Survey], Iterator[Concern]]] = (
     rollback.missing_backouts,
@@ -157,10 +160,7 @@ def _malformed(plan: Plan, fault: str) -> Concern | None:
     documents = plan.documents.values()
     evidence = Evidence(plan.main, 1, "")
     has_content = any(isinstance(each, Block) or not each.is_heading for one in documents for each in one.pieces)
-    # A stray fence near the end hides little: the rest is reviewed, and the report names what was not.
-    if unclosed := next(
-        (each for each in documents if 0 < (each.unclosed_fence or 0) < max(len(each.lines) * 3 // 4, 40)), None
-    ):
+    if unclosed := next(filter(_loses_much, documents), None):
         line = unclosed.unclosed_fence or 1
         evidence = Evidence(unclosed.name, line, unclosed.lines[line - 1].strip())
         fault = fault or f"the code fence at {unclosed.name}:{line} is never closed, and swallows the rest of the file"
@@ -177,3 +177,10 @@ def _malformed(plan: Plan, fault: str) -> Concern | None:
         f"The plan cannot be reviewed: {fault}.",
         "Write it as UTF-8 Markdown: one file, or a folder with plan.md and phase-NN-slug.md files.",
     )
+
+
+def _loses_much(document: Document) -> bool:
+    """A stray fence near the end hides little: the rest is reviewed, and the report names what was not."""
+    line, lines = document.unclosed_fence or 0, document.lines
+    is_last_block = line > _LINES_OF_A_START and not any(map(_STRUCTURE.match, lines[line:]))
+    return 0 < line < max(len(lines) * 3 // 4, 40) and not is_last_block

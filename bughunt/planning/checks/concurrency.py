@@ -20,7 +20,7 @@ _STORE = (
 )
 _TWO_STORES = Pattern(
     r"\bwrites?\b[^.;]{0,30}\bold\b[^.;]{0,20} and (?:to )?(?:the )?new\b|"
-    rf"\b(?:dual|double)[- ]writ|\b(?:(?:write|save|store|insert)s?|written|saved)\b[^.;]{{0,40}}"
+    rf"(?<!during the )\b(?:dual|double)[- ]writ|\b(?:(?:write|save|store|insert)s?|written|saved)\b[^.;]{{0,40}}"
     r"\b(?:to|in|into) both\b"
     rf"|\b(?:(?:write|save|insert)s?|(?:is|are|be) (?:written|saved))\b[^.;]{{0,40}}"
     rf"\b(?:to|in|into) (?:the )?(?:\S+ )?{_STORE},? and (?:then "
