@@ -73,8 +73,6 @@ def points_ahead(snippet: Snippet, later: Phase) -> bool:
     """From the block on, its phase refers to the later one, as in "goes green with task 4"."""
     unit = re.match(r"\W*(?:\d[\d.]*\s+)?([A-Za-z]+)", later.title)
     cited = rf"(?i)\b{unit[1] if unit else 'phase'}s? ?(?:\d+ ?(?:[-\u2013,/&]|and) ?)*{re.escape(later.number)}(?!\d)"
-    cited += (
-        r"|\buntil (?:\w+ )?(?:later|next|subsequent|following) (?:task|phase|step)"
+    cited += r"|\buntil (?:\w+ )?(?:later|next|subsequent|following) (?:task|phase|step)"
     cited += r"|\b(?:temporarily|intentional)\b"
-    )
     return any(re.search(cited, text) for text in (snippet.block.lead, snippet.block.text, *_notes_after(snippet)))
