@@ -283,3 +283,9 @@ def test_a_job_may_wait_as_long_as_a_dump_takes(program, expected):
                 subprocess.run(["{program}", "shop"], check=True)
     """
     assert ratings("subprocess-without-timeout", "py", job, {}) == [expected]
+
+
+@pytest.mark.parametrize(("stub", "expected"), [("other.pyi", ["firm"]), ("native/__init__.pyi", [])])
+def test_a_module_with_a_stub_is_compiled(stub, expected):
+    files = GROWN | {"shop/__init__.py": "", "shop/main.py": "from . import store", f"stubs/shop/{stub}": ""}
+    assert ratings("missing-export", "py", "from shop.native.rules import match\n", files) == expected

@@ -224,3 +224,9 @@ def test_a_large_application_that_creates_its_own_tables_is_not_served_by_an_inn
     repo = repo_of(files)
     assert list(table_named(repo, "notes", "src/notes.ts").columns) == ["id", "draft"]
     assert list(table_named(repo, "notes", "worker/index.ts").columns) == ["id", "synced_at"]
+
+
+def test_sql_servers_identity_fills_its_column():
+    repo = repo_of({"migrations/001.sql": "CREATE TABLE notes (id int NOT NULL IDENTITY(1,1), size int NOT NULL);"})
+    columns = table_named(repo, "notes", "app.py").columns
+    assert [columns[name].has_default for name in ("id", "size")] == [True, False]

@@ -45,14 +45,16 @@ def check_result_ignored(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     or a refusal and never raises, or when it is a library's question, such as `has_perm`.
 
     Quiet on: a check that raises, aborts or answers the request itself; middleware that is handed `next`; a check
-    that hands the request to another helper; front-end code.
+    that hands the request to another helper; a handler that raises anyway; front-end code.
     In a grown project, it is low unless the check is a statement and is named as a question, such as `can_edit`.
     """
     if not (is_discarded(call) or _is_never_read(call)) or (
         isinstance(call.parent, ir.Block) and is_pending(repo, call)
     ):
         return
-    if is_given_continuation(call) or runs_in_browser(repo, call.module):
+    handler = call.enclosing(ir.Catch)
+    is_refused_anyway = handler is not None and isinstance(handler.body.statements[-1], ir.Raise)
+    if is_refused_anyway or is_given_continuation(call) or runs_in_browser(repo, call.module):
         return
     callee = callee_of(repo, call)
     if not (_only_answers(repo, callee) if callee else is_question(call) and _is_about_caller(repo, call)):

@@ -39,7 +39,8 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
     top-level call; background work in a project that handles `unhandledRejection`; front-end code, unless a `try` is
-    plainly meant for the call, which is low; a call that is handed a promise's `resolve` and `reject`.
+    plainly meant for the call, which is low; a call that is handed a promise's `resolve` and `reject`; a chain that
+    commits its own transaction.
     """
     call = dropped.call
     if isinstance(call.parent, ir.Block) and is_check(repo, call):

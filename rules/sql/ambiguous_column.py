@@ -18,7 +18,7 @@ def ambiguous_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
         if any(source.is_natural for source in select.sources):
             continue
         places: list[tuple[str, Expr | Source, list[Source]]] = [
-            (name, source, source.earlier) for source in select.sources for name in source.using
+            (name, source, _joined_to(source)) for source in select.sources for name in source.using
         ]
         places += [(each.name, each, _in_reach(each)) for each in select.exprs if _is_bare_column(each)]
         reported = set()
@@ -38,6 +38,12 @@ def ambiguous_column(statement: Statement, repo: Repo) -> Iterator[Finding]:
                 + (" in an ON condition" if isinstance(place, Source) else ""),
                 subject=statement.subject(name),
             )
+
+
+def _joined_to(source: Source) -> list[Source]:
+    """JOIN binds tighter than a comma."""
+    earlier = source.earlier
+    return earlier[max((index for index, each in enumerate(earlier) if each.join == "comma"), default=0) :]
 
 
 def _is_bare_column(expr: Expr) -> bool:

@@ -206,9 +206,17 @@ def _is_done_otherwise(repo: Repo, call: ir.Call) -> bool:
     last = call.args[-1] if call.args and call.name not in PROMISE_METHODS else None
     if dotted(last) in CALLBACK_NAMES or (isinstance(last, ir.Function) and takes_error_first(last)):
         return True
-    if last is not None and _hands_over_settling(call):
+    if (last is not None and _hands_over_settling(call)) or _ends_its_transaction(call):
         return True
     return not is_known_pending(repo, call) and not ((stake := stake_of(repo, call)) and stake.kind == "write")
+
+
+def _ends_its_transaction(call: ir.Call) -> bool:
+    """Knex waits for `.then(trx.commit)` when the transaction's callback returns no promise."""
+    if call.name not in PROMISE_METHODS or call.function is None or call.function.is_async:
+        return False
+    ends = (each for each in call.find(ir.Member, deep=True) if each.name == "commit")
+    return any(dotted(each.base) == param.name for each in ends for param in call.function.params)
 
 
 def _hands_over_settling(call: ir.Call) -> bool:

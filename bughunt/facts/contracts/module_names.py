@@ -142,7 +142,8 @@ def _may_be_a_submodule(repo: Repo, package: ir.Module, name: str) -> bool:
         return True
     lists = [".gitmodules", *(posixpath.join(folder, ".gitignore") for folder in folders_above(package.path))]
     is_listed = any(name in repo.text(each) for each in lists)
-    if is_listed or _has_files(repo, stem):
+    stubs = (*repo.named(f"{name}.pyi"), *repo.named("__init__.pyi"))  # Of a compiled extension.
+    if is_listed or _has_files(repo, stem) or any(f"/{stem_of(package)}/{name}" in f"/{each}" for each in stubs):
         return True
     is_removed = repo.before is not None and _has_files(repo.before, stem)
     return not is_removed and is_wired(repo, f"{stem_of(package)}/{name}")

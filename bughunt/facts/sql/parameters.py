@@ -114,6 +114,7 @@ def _wrong_count(repo: Repo, query: Query, sql: str, bound: Bound) -> Fault | No
     marks = placeholders_in(sql)
     if (
         HOLE in sql
+        or "'??" in sql  # Knex fills a name's placeholder even within quotes.
         or "{" in without_noise(sql)
         or any(each.style not in ("?", "%s", "$1") for each in marks)
         or len({each.style for each in marks}) > 1
