@@ -394,9 +394,10 @@ def test_a_phase_that_must_compile_finds_the_users_of_what_it_removes():
     assert not checks_of(f"{SHIPS}{DELETE}\n- The app compiles")
 
 
-def test_a_placeholder_is_no_claim():
-    assert not checks_of("- Modify: `web/example.ts`", history=DRAFT)
-    assert not checks_of(block("import { store } from '../../store';", "ts", "web/.../Page.ts"), history=DRAFT)
+def test_a_placeholder_is_no_place_to_import_from():
+    code = "import { store } from '../../store';"
+    assert checks_of(block(code, "ts", "web/a/b/c/Page.ts")) == ["missing-file"]
+    assert not checks_of(block(code, "ts", "web/a/b/.../Page.ts"))
 
 
 @pytest.mark.parametrize(("rest", "checks"), [("", []), ("\n## Phase 2: more", ["malformed-plan"])])

@@ -21,7 +21,6 @@ _READS_ARGUMENTS = (b"argparse", b"@click.", b"typer.", b"sys.argv", b"docopt")
 _SERVES = (b".route(", b"@app.", b"uvicorn", b"serve_forever", b"while True")
 _SAMPLE_PATH = Pattern(
     r"(^|/)(docs?|examples?\w*|samples?|demos?|cookbooks?|cookiecutter|testing|e2e|\w*tests|deprecated|legacy)/"
-    r"|(^|/)(example|demo)s?\.\w+$"
 )
 _SHELVED_PATH = Pattern(r"(^|[-_/.])(old|bak|orig|unused)(/|\.\w+$)| copy\b")
 

@@ -39,7 +39,7 @@ _CHANGES = Pattern(
     r"|(?:migrate|rewrite|convert) (?:all|every) (?:\w+ ){0,2}(?:rows?|records?)\b)"
 )
 _COMMAND = Pattern(
-    r"\b(?:terraform destroy|aws s3 (?:rb|rm)\b|redis.*\bflushall|dropdb|kubectl delete (?:pvc|namespace)"
+    r"\b(?:terraform destroy|aws s3 (?:rb|rm)\b|redis.{0,200}\bflushall|dropdb|kubectl delete (?:pvc|namespace)"
     r"|psql (?=.*prod).*\b(?:drop table|truncate|delete from))"
 )
 _HARMLESS = Pattern(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 from bughunt.concepts.migrations.folders import is_down_file, is_sql, stamp_of
 from bughunt.concepts.migrations.migration import is_migration
 from bughunt.concepts.migrations.sql_steps import steps_about, steps_in_sql
@@ -57,8 +59,8 @@ def steps_from(repo: Repo, creator: str, name: str) -> list[MigrationStep]:
 
 def creators_in_package(repo: Repo, name: str, root: str) -> list[str]:
     """The package's code that creates the table itself, as an application with an embedded database does."""
-    languages = (Language.PYTHON, Language.JAVASCRIPT)
-    sending = (path for each in languages for path in repo.mentioning("CREATE TABLE", each))
+    searches = product(("CREATE TABLE", "create table"), (Language.PYTHON, Language.JAVASCRIPT))
+    sending = (path for each in searches for path in repo.mentioning(*each))
     own = (path for path in sending if package_root(repo, path) == root and not is_migration(repo, path))
     return [path for path in own if name.lower() in _created_in(repo, path)]
 

@@ -40,7 +40,7 @@ _OVERWRITES = Pattern(
     r"\b(?:last|latest)[- ](?:write|writer|save|update|edit)[- ]wins\b|\bwh(?:ich|o)ever\b.*\blast\b.*\bwins\b"
     r"|\b(?:both|each|two|concurrent)\b.{0,60}\boverwrites? (?:the (?:whole|entire|same)|each other)\b"
 )
-_PAST = Pattern(r"^\W*(?:root )?cause\b|\b(?:was|were) (?:an? |doing |using )|\b(?:used to|previously)\b")
+_PAST = Pattern(r"^\W*(?:root )?cause\b|\b(?:was|were) (?:an? |doing |using )|\bpreviously\b")
 _BY_NAME = Pattern(r"\bread[- ]modify[- ]write")
 _TWO_PLACES = Pattern(r"\bboth\b|\b(?:to|in|into) .* and ")
 _RIVALS = Pattern(r"\b(?:two|both|several|multiple|concurrent\w*|simultaneous\w*|same|each other|whichever|whoever)\b")
@@ -85,7 +85,8 @@ def described_races(survey: Survey) -> Iterator[Concern]:
                 steps = actions[position : position + (3 if check is READ_MODIFY_WRITE else 1)]
                 text = " ".join(each.text for each in steps)
                 found = fault.search(text)
-                if found and found.start() < len(sentence.text) and not NEGATED.search(text) and not _PAST.search(text):
+                is_denied = found and (NEGATED.search(text) or _PAST.search(sentence.text))
+                if found and found.start() < len(sentence.text) and not is_denied:
                     if not cure.search(survey.around(phase)):
                         concern = check.at(
                             survey.quote(sentence), phase.number, f"{phase.label} {title}", rationale, fix

@@ -29,7 +29,6 @@ MISSING_FILE = Check("missing-file", Axis.CLAIMS, Severity.HIGH)
 MISSING_LINE = Check("missing-line", Axis.CLAIMS, Severity.MEDIUM)
 NOT_KEPT = Pattern(
     r"(^|/)(\.|dist/|build/|out/|tmp/|coverage/|path/to/|gen/|\w*generated)|x{3}|yyyy|nnn|\.\.\.|\.local\."
-    r"|(^|/)(example|foo|bar)\.\w+$"
 )
 _DATA = Pattern(r"\.(md|txt|json|ya?ml|html|ini|cfg|toml)$")
 _DATED_NOTE = Pattern(r"\d{4}-\d\d-\d\d[^/]*\.md$")
@@ -125,7 +124,7 @@ def _absent(survey: Survey, mention: Mention, alike: list[Mention]) -> Iterator[
     is_needed |= is_listed and _must_exist(survey, mention, alike) and all(map(_is_unqualified, alike))
     concern = concern.doubted("the plan may mean to create it", unless=is_needed)
     stem = re.escape(posixpath.basename(name).partition(".")[0])
-    is_sought = re.search(rf"\bfind .*-i?name \W*{stem}", survey.plan.text)
+    is_sought = re.search(rf"\bfind .{{0,200}}-i?name \W{{0,3}}{stem}", survey.plan.text)
     concern = concern.doubted("the plan looks for it", unless=not is_sought)
     concern = concern.doubted("a page of documentation is as easily started", unless=not name.endswith(".md"))
     concern = concern.doubted(

@@ -90,7 +90,7 @@ def missing_modules(survey: Survey) -> Iterator[Concern]:
 def _is_in_planned_folder(survey: Survey, code: Code, imported: ir.Import) -> bool:
     """The plan names the folder by itself, as in a tree or a glob, and not as part of some file's path."""
     folder = re.escape(posixpath.basename(posixpath.dirname(_wanted(code.snippet.target, imported))))
-    return bool(folder and re.search(rf"(?m)^\W*{folder}/(?:\s|$)|\b{folder}/\*", survey.plan.text))
+    return bool(folder and re.search(rf"(?m)^[^\w\n]*{folder}/(?:\s|$)|\b{folder}/\*", survey.plan.text))
 
 
 def _is_built(survey: Survey, stem: str) -> bool:
