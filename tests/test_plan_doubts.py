@@ -417,3 +417,8 @@ def test_an_unclosed_last_block_loses_nothing(rest, checks):
 def test_words_that_only_resemble_a_fault(check, fault, twin):
     assert check in checks_of(fault, general="")
     assert check not in checks_of(twin, general="")
+
+
+def test_a_heading_with_no_break_spaces_starts_a_phase():
+    plan = Plan({"plan.md": "# Plan\n\n## Phase 1: a\n\nLook.\n\n##\xa0Phase\xa02:\xa0b\n\nLook."})
+    assert [each.number for each in plan.phases] == ["1", "2"]

@@ -15,6 +15,7 @@ from bughunt.planning.fences import untangled
 
 CELL = " | "
 """Joins the cells of a table's row, which is read as one sentence."""
+_PASTED_MARKER = Pattern(r"(?m)^( *(?:#+|[-*+]|\d+\.))\xa0")  # Copied from a page, with a no-break space.
 _FRONT_MATTER = Pattern(r"---[ \t]*\n(?=[\w-]+:).*?\n---[ \t]*(?=\n|\Z)", re.DOTALL)
 _SPAN = Pattern(r"`([^`]+)`")
 _SPAN_OR_BREAK = Pattern(r"`[^`]*`|(?P<end>(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\d)[.!?]\s+(?=[A-Z`])|\f\n)", re.NOFLAG)
@@ -104,7 +105,7 @@ class Document:
         """The first line, and the line past the last, of each block quotation and each piece of HTML."""
         self.unclosed_fence: int | None = None
         self._open: list[int] = []
-        text, self.tangled_fence = untangled(text)
+        text, self.tangled_fence = untangled(_PASTED_MARKER.regex.sub(r"\1 ", text))
         matter = _FRONT_MATTER.match(text)
         self._read(_parser().parse("\n" * matter[0].count("\n") + text[matter.end() :] if matter else text))
 

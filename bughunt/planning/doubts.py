@@ -37,7 +37,7 @@ _A_REPOSITORY = Pattern(r"\brepo(?:sitory)?\b(?![ -]root)")
 _PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
 _RELIES = Pattern(r"\b(?:modify|update|edit|run|make)\b")
 _BOX = Pattern(r"(?m)^\s*[-*] \[([ x])\]")
-_DONE = Pattern(r"[\u2705\u2714]|[(\[\u2014-] ?(?:done|completed?|shipped)\W*$")
+_DONE = Pattern(r"(?:[\u2705\u2714]|[(\[\u2014\u2705-] ?(?:done|completed?|shipped))\W*$")
 _EXAMPLE = Pattern(
     r"\b(?:examples?|e\.g|for instance|illustrat\w+|sketch|sample|conceptual\w*|directional|something like|roughly)\b"
     r"|^\W*(?:usage|option \w)\b|\b(?:skeleton|test structure)\b"
