@@ -119,4 +119,4 @@ def _may_be_set_free(repo: Repo, dropped: Dropped) -> bool:
     lost = (each for each in call.module.find(ir.Call, deep=True) if dotted(each.callee) == dotted(call.callee))
     if sum(isinstance(each.parent, ir.Block) for each in lost) >= _FEWEST_FOR_A_CHOICE:
         return True
-    return _is_a_message(call) or is_best_effort(dropped.call) or dropped.looks_deliberate(repo)
+    return _is_a_message(call) or is_best_effort(call) or dropped.looks_deliberate(repo)

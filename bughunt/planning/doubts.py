@@ -145,18 +145,22 @@ class Doubts:
 
     def _excuse_for_absence(self, concern: Concern) -> str:
         survey, (file, line, _) = self._survey, concern.evidence
-        if concern.check == NEEDED_TOO_EARLY.name and "/" not in concern.subject and names_a_prerequisite(survey.plan):
+        if concern.check == NEEDED_TOO_EARLY.name and "/" not in concern.subject and self._has_a_prerequisite:
             return _MADE_BY_A_PREREQUISITE
         if concern.axis is not Axis.CLAIMS and concern.check != "undefined-name":
             return ""
         if has_fallback(survey.plan, concern.evidence):
             return "what follows gives a fallback"
-        if concern.check in _ABSENCES and names_a_prerequisite(survey.plan):
+        if concern.check in _ABSENCES and self._has_a_prerequisite:
             return _MADE_BY_A_PREREQUISITE
         around = (each for each in survey.code if each.snippet.block.holds(file, line))
         if not concern.is_slip and any(is_sketch(survey, each) for each in around):
             return "the block is a sketch"
         return ""
+
+    @cached_property
+    def _has_a_prerequisite(self) -> bool:
+        return names_a_prerequisite(self._survey.plan)
 
     @cached_property
     def _stands_alone(self) -> bool:

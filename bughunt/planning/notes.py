@@ -64,8 +64,9 @@ def names_a_prerequisite(plan: Plan) -> bool:
 
 def is_expected_to_fail(snippet: Snippet) -> bool:
     """By the last outcome that its phase states. An earlier one may be that of a test which is written first."""
-    outcomes = [note for note in _notes_after(snippet) if _EXPECTED.match(note)]
-    is_waved_off = any(map(_IGNORES_ERRORS.match, _notes_after(snippet)))
+    notes = _notes_after(snippet)
+    outcomes = [note for note in notes if _EXPECTED.match(note)]
+    is_waved_off = any(map(_IGNORES_ERRORS.match, notes))
     return is_waved_off or any(_FAILS.search(each) and not _SUCCEEDS.search(each) for each in outcomes[-1:])
 
 

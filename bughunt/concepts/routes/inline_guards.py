@@ -45,12 +45,12 @@ def guard_of_branch(repo: Repo, branch: ir.If) -> Guard | None:
         if (level := level_by_name(repo, call)) and (is_denial or caller_in(repo, call) or hands_over_request(call)):
             return Guard(call.name, test, level, True)
     level, caller = level_named(phrase_of(test.text)), caller_in(repo, test)
-    is_login = caller is not None and _is_absence(test, caller) and _is_identity(test, caller)
     if is_denial and level is None:
+        is_login = caller is not None and _is_absence(test, caller) and _is_identity(test, caller)
         is_about_rights = not is_login and (caller is not None or any(map(hands_over_request, calls)))
         level = Level.PERMISSION if is_about_rights else Level.LOGIN
     elif not is_denial:
-        is_login = is_login or (caller is not None and any(_is_absence(each, caller) for each in _alternatives(test)))
+        is_login = caller is not None and any(_is_absence(each, caller) for each in _alternatives(test))
         level = (level or (Level.LOGIN if is_login else None)) if caller and _is_identity(test, caller) else None
     if level is Level.LOGIN and caller and _compares_caller(repo, test):
         level = Level.PERMISSION  # `post.author_id != current_user.id` asks more than who calls.
@@ -75,7 +75,7 @@ def _is_absence(test: Node, caller: Node) -> bool:
     if not isinstance(test, ir.Op):
         return _asks_if_anonymous(test)
     if test.operator == "or":
-        return all(_is_absence(each, caller) for each in _alternatives(test))
+        return all(_is_absence(each, caller) for each in test.operands)
     is_negated = test.operator in ("not", "not in") or (test.operator == "==" and is_null(test.operands[-1]))
     is_held = isinstance(test.operands[0], ir.Name) and isinstance(caller, ir.Call) and not caller.args
     return is_negated and bool(_WHO.search(test.text) or (is_held and caller.statement is feeding(test)[-1].statement))

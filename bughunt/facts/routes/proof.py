@@ -110,15 +110,15 @@ def _alters_chosen_row(repo: Repo, route: Route, habit: Habit) -> bool:
         return False  # Its class states a policy of its own.
     if any(dotted(call.callee) == "self.get_object" for call in route.handler.find(ir.Call)):
         return False  # The view's own lookup applies its scope and its object permissions.
-    is_altering = any(change.kind != "insert" for change in changes_in(repo, route.handler))
     if habit.guard.level is Level.LOGIN and _wrapper_reads_caller(repo, route):
         return False  # It fails for a stranger.
+    is_altering = any(change.kind != "insert" for change in changes_in(repo, route.handler))
     return is_altering and not route.is_read and not caller_in(repo, route.handler.body)
 
 
 def _wrapper_reads_caller(repo: Repo, route: Route) -> bool:
-    wrappers = (each for each in (definition_of(repo, one) for one in route.wrappers) if isinstance(each, ir.Function))
-    return any(caller_in(repo, each.body) for one in wrappers for each in (one, *one.find(ir.Function, deep=True)))
+    wrappers = (definition_of(repo, each) for each in route.wrappers)
+    return any(isinstance(each, ir.Function) and caller_in(repo, each.body) for each in wrappers)
 
 
 def _has_own_way(repo: Repo, route: Route, habit: Habit) -> bool:

@@ -57,6 +57,7 @@ def steps_from(repo: Repo, creator: str, name: str) -> list[MigrationStep]:
     return [*steps, *(step for step in added if step.kind == "add_key")]
 
 
+@memoised
 def creators_in_package(repo: Repo, name: str, root: str) -> list[str]:
     """The package's code that creates the table itself, as an application with an embedded database does."""
     searches = product(("CREATE TABLE", "create table"), (Language.PYTHON, Language.JAVASCRIPT))

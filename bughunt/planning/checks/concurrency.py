@@ -80,21 +80,25 @@ def described_races(survey: Survey) -> Iterator[Concern]:
     for phase in survey.plan.english_phases:
         actions = [each for each in survey.actions(phase) if not each.is_heading]
         for check, fault, cure, title, rationale, fix in _FAULTS:
-            for position, sentence in enumerate(actions):
-                # The read, the change and the write are often three steps of a list.
-                steps = actions[position : position + (3 if check is READ_MODIFY_WRITE else 1)]
-                text = " ".join(each.text for each in steps)
-                found = fault.search(text)
-                is_denied = found and (NEGATED.search(text) or _PAST.search(sentence.text))
-                if found and found.start() < len(sentence.text) and not is_denied:
-                    if not cure.search(survey.around(phase)):
-                        concern = check.at(
-                            survey.quote(sentence), phase.number, f"{phase.label} {title}", rationale, fix
-                        )
-                        is_whole = phase.ships_alone or found.end() <= len(sentence.text)
-                        concern = concern.doubted("its steps may have nothing to do with each other", unless=is_whole)
-                        yield concern.doubted(MAY_BE_HANDLED, unless=_is_spelt_out(check, phase, sentence))
-                    break
+            # The read, the change and the write are often three steps of a list.
+            said = _first_statement(fault, actions, steps=3 if check is READ_MODIFY_WRITE else 1)
+            if said is None or cure.search(survey.around(phase)):
+                continue
+            sentence, is_in_one_sentence = said
+            concern = check.at(survey.quote(sentence), phase.number, f"{phase.label} {title}", rationale, fix)
+            is_whole = phase.ships_alone or is_in_one_sentence
+            concern = concern.doubted("its steps may have nothing to do with each other", unless=is_whole)
+            yield concern.doubted(MAY_BE_HANDLED, unless=_is_spelt_out(check, phase, sentence))
+
+
+def _first_statement(fault: Pattern, actions: list[Sentence], steps: int) -> tuple[Sentence, bool] | None:
+    """The sentence in which the fault starts to be proposed, and whether it ends there too."""
+    for position, sentence in enumerate(actions):
+        text = " ".join(each.text for each in actions[position : position + steps])
+        found = fault.search(text)
+        if found and found.start() < len(sentence.text) and not (NEGATED.search(text) or _PAST.search(sentence.text)):
+            return sentence, found.end() <= len(sentence.text)
+    return None
 
 
 def _is_spelt_out(check: Check, phase: Phase, sentence: Sentence) -> bool:
