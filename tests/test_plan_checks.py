@@ -6,7 +6,7 @@ import pytest
 from project import repo_of
 
 from bughunt.engine.catalogue import built_in_rules
-from bughunt.planning.doubts import History
+from bughunt.planning.doubts.history import History
 from bughunt.planning.mutations import mutations
 from bughunt.planning.necessity import audited
 from bughunt.planning.plan import Plan
@@ -353,8 +353,9 @@ def test_a_terse_step_that_says_enough_is_left_alone(check, phase):
 
 def test_an_outline_of_a_grown_project_may_name_only_the_topic_of_a_test():
     repo = repo_of(SHOP | {f"shop/part{n}.py": "x = 1" for n in range(40)})
+    start = f"# Plan\n\n{BACKGROUND}\n\nIt goes to production in May.\n\n"
     for promise, is_found in (("Add a test for this.", True), ("Add tests for rounding.", False)):
-        review = reviewed(Plan({"plan.md": f"# Plan\n\n{BACKGROUND}\n\n## Phase 1: a\n\n{promise}\n"}), repo, [])
+        review = reviewed(Plan({"plan.md": f"{start}## Phase 1: a\n\n{promise}\n"}), repo, [])
         assert bool(review.concerns) == is_found
 
 

@@ -4,7 +4,7 @@ import pytest
 from project import repo_of
 
 from bughunt.engine.catalogue import built_in_rules
-from bughunt.planning.doubts import NO_HISTORY, History
+from bughunt.planning.doubts.history import NO_HISTORY, History
 from bughunt.planning.plan import Plan
 from bughunt.planning.review import reviewed
 
@@ -38,6 +38,7 @@ WORKLIST = "".join(f"- [ ] **Step {n}: Look**\n" for n in (1, 2, 3))
 DROP = block("ALTER TABLE orders DROP COLUMN note;", "sql")
 COPY = "INSERT INTO notes (body) SELECT note FROM orders;\n"
 SERIAL = "For each order, call the tax API and update the row."
+COUNTER = "Read the count, increment it and write it back."
 PER_ITEM = block(
     "def totals(cur, ids):\n    for i in ids:\n"
     '        cur.execute("SELECT total FROM orders WHERE id = %s", (i,))\n        print(cur.fetchall())'
@@ -57,6 +58,7 @@ AUTH = block("export function verify() {}", "ts", "web/auth.ts")
 MOCK = block("vi.mock('./auth', () => ({ verify: vi.fn() }));", "ts", "web/cards.test.ts")
 GUARDED = block("try:\n    from shop.tax import Tax\nexcept ImportError:\n    Tax = None", path="shop/views.py")
 REQUIRED = block("ALTER TABLE orders ADD COLUMN owner text NOT NULL;", "sql")
+EDIT = "Modify `shop/orders.py`."
 DELETE = "- Delete `web/store.ts`"
 RATE = block("from shop.carts import shipping_rate\n\nshipping_rate()", path="shop/rates.py")
 UNBOUND = block(
@@ -77,6 +79,8 @@ TWINS = [
     ("no-backout", [DROP], [DROP + "The rows are disposable."]),
     ("no-backout", [DROP], [DROP.replace("ALTER", COPY + "ALTER")]),
     ("serial-work", [SHIPS + SERIAL], [SERIAL]),
+    ("read-modify-write", [SHIPS + COUNTER], [COUNTER]),
+    ("unsafe-retry", [SHIPS + "On failure, retry the call immediately."], ["On failure, retry the call immediately."]),
     ("serial-work", [SHIPS + SERIAL], [SHIPS + "For each resource (`users`, `orders`), insert a permission."]),
     ("query-per-item", [SHIPS + "There are 4 million orders." + PER_ITEM], [SHIPS + PER_ITEM]),
     ("test-asserts-nothing", [PROBE], [PROBE + WORKLIST]),
@@ -132,6 +136,7 @@ def test_what_one_check_finds_in_one_phase_is_one_finding():
 @pytest.mark.parametrize(
     ("check", "fault", "twin"),
     [
+        ("missing-symbol", ["Look.", RATE], ["Produces:\n\n- `shipping_rate: Callable`", RATE]),
         ("missing-symbol", [RATE], [RATE.replace("rate()", "rate(...)")]),
         ("missing-symbol", [RATE], [RATE + "If the module has no such function, use a constant."]),
         ("missing-file", ["Modify `web/routes.ts`."], ["Run `npm create vite`.", "Modify `web/routes.ts`."]),
@@ -177,6 +182,7 @@ def test_a_compiled_module_is_not_missing():
     [
         ("phase-without-tests", ["Modify `shop/orders.py`.", "Run `pytest`."], ["Modify `shop/orders.py`."] * 2),
         ("phase-without-tests", [SHIPS + "Modify `shop/orders.py`."], [SHIPS + "Modify `shop/orders.py`. Compile check."]),
+        ("phase-without-tests", [EDIT + " Run `pytest`."] * 2 + [EDIT], [EDIT + " Run `pytest`."] + [EDIT] * 2),
         ("missing-file", ["Update `docs/progress.py`."], ["Update `docs/PROGRESS.md`."]),
         ("missing-file", ["Refactor `ops/up.sh`."], ["Refactor `up.sh`."]),
     ],

@@ -18,7 +18,7 @@ from bughunt.cli.selection import Selection
 from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.core.limits import MAX_FILE_BYTES, PYTHON_STACK
 from bughunt.core.settings import THRESHOLDS
-from bughunt.planning.doubts import History
+from bughunt.planning.doubts.history import History
 from bughunt.planning.loop.folder import Folder
 from bughunt.planning.loop.hardening import Outcome, hardened, standing_imports
 from bughunt.planning.loop.imported import read_opinion

@@ -30,7 +30,7 @@ PATH = Pattern(
     r"(?P<test>(?:::\w+)+)?",
     re.NOFLAG,
 )
-_NAME = Pattern(r"`(?P<name>[a-z_$][\w$]*(?:\.[a-z_$][\w$]*){0,4})(?P<call>\([^`]*)?`")
+_NAME = Pattern(r"`(?P<name>[a-z_$][\w$]*(?:\.[a-z_$][\w$]*){0,4})(?:(?P<call>\([^`]*)|(?P<type>: [^`]+))?`")
 _VERBS = Pattern(
     r"\b(?:(?P<creates>creat(?:e[sd]?|ing)|new|add(?:s|ed|ing)?|introduc\w+|writ(?:e|es|ing)|generat\w+|scaffold\w*"
     r"|defin(?:e|es|ing)|implement(?:s|ing)?|build(?! on)"
@@ -147,6 +147,8 @@ def name_mentions(plan: Plan) -> Iterator[Mention]:
             before, after = sentence.text[: match.start()], sentence.text[match.end() :]
             if before.count("`") % 2 == 0 and not PATH.fullmatch(match["name"]):
                 intent = _intent(sentence, before, after, is_file=False)
+                if match["type"] and intent is not Intent.CREATES:
+                    continue  # It may be any key and its value.
                 yield Mention(match["name"], intent, phase, sentence, before, after, is_call=bool(match["call"]))
 
 

@@ -100,6 +100,10 @@ class Plan:
     def english_phases(self) -> list[Phase]:
         return [phase for phase in self.phases if phase.is_english and self.general.is_english]
 
+    def numbered(self, number: str) -> list[Phase]:
+        """An empty number stands for the text outside the phases, and for a file that has none."""
+        return [each for each in self.parts if each.number == number]
+
     def sentences(self) -> Iterator[tuple[Phase, Sentence]]:
         return ((phase, sentence) for phase in self.parts for sentence in phase.sentences)
 

@@ -34,7 +34,8 @@ from bughunt.planning.checks.ordinary_rules import as_concern, rule_findings
 from bughunt.planning.concern import Axis, Check, Concern, Evidence, leaders
 from bughunt.planning.dispositions import dispositions
 from bughunt.planning.document import Block, Document
-from bughunt.planning.doubts import NO_HISTORY, Doubts, History
+from bughunt.planning.doubts.history import NO_HISTORY, History
+from bughunt.planning.doubts.reasons import Doubts
 from bughunt.planning.plan import Plan
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey

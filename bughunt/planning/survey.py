@@ -70,6 +70,11 @@ class Survey:
         return self.has_short_files and not self._is_part_of_more
 
     @property
+    def stands_alone(self) -> bool:
+        """A brief plan for a small project has no history to speak of, and is no part of a series."""
+        return self.is_brief and self.is_small_project
+
+    @property
     def _is_part_of_more(self) -> bool:
         cited = (path for each in self.plan.documents.values() for path in _PLAN_OR_DESIGN.regex.findall(each.text))
         return any(path.rpartition("/")[2] not in self.plan.documents for path in cited)
@@ -102,6 +107,10 @@ class Survey:
     def holders(self, word: str) -> list[str]:
         """The source, test and configuration files that hold a word. The first call reads them all."""
         return self._search.paths_with(word)
+
+    def has_anywhere(self, subject: str) -> bool:
+        """Whether the repository has this file or name, if not where the plan says."""
+        return bool(self.matching(subject) or (subject.isidentifier() and self.holders(subject)))
 
     def is_habit(self, word: str) -> bool:
         return sum(map(is_code, self.holders(word))) >= _FILES_OF_A_HABIT

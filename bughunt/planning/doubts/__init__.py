@@ -1,0 +1,1 @@
+"""Reasons why what a check has found may be no fault of the plan."""
