@@ -101,6 +101,7 @@ def _script(body):
     return 'const part = require("./part");\n' + body
 
 
+LOGS_ONLY = "part.read((err, rows) => { if (err) { log(err); return; } callback(null, rows); });"
 EVIDENCE = {
     "undefined-name": [
         ("views.py", _module("def show(name):\n    return os.path.basename(name)\n"), True),
@@ -123,6 +124,18 @@ EVIDENCE = {
         ("views.js", _script("global.log = part.log;\nexports.show = () => log(1);\n"), None),
         ("views.js", _script("exports.show = (page) => page.evaluate(() => dataLayer);\n"), None),
         ("views.js", _script('exports.show = () => typeof agent !== "undefined" && agent.id;\n'), None),
+    ],
+    "missing-reply": [
+        ("jobs.js", _script(f"function load(callback) {{ {LOGS_ONLY} }}\nload(part.next);\n"), True),
+        ("jobs.js", _script(f"part.series([(callback) => {{ {LOGS_ONLY} }}]);\n"), False),
+    ],
+    "promise-as-value": [
+        (
+            "jobs.js",
+            _script(f"const load = async () => part.a;\nexports.run = () => {{ return load() || {default}; }};\n"),
+            is_firm,
+        )
+        for default, is_firm in [("part.b", True), ('""', False)]
     ],
     "unawaited-call": [
         ("jobs.js", _script("exports.run = async (id) => { prisma.$transaction([part.close(id)]); };\n"), True),

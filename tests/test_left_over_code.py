@@ -14,9 +14,9 @@ BODY = """cur.execute(f"SELECT id FROM users WHERE name = '{request.args.name}'"
 FIND_USERS = f"def find_users(cur):\n    {BODY}"
 
 
-def severities(base, head):
+def severities(base, head, rule="sql-injection"):
     change = Change(base and Snapshot.of_texts(base), Snapshot.of_texts(head))
-    outcome = Hunt(change, [each for each in built_in_rules() if each.name == "sql-injection"]).run()
+    outcome = Hunt(change, [each for each in built_in_rules() if each.name == rule]).run()
     return [each.severity.label for each in outcome.findings]
 
 
@@ -246,4 +246,42 @@ def test_a_name_that_many_files_have_needs_its_folder(manual, severity):
         "shop/users/feed.py": f"{IMPORTS}from .. import part_2\n@feed\n{FIND_USERS}",
         "README.md": manual,
     }
+    assert severities(None, GROWN | files) == [severity]
+
+
+FETCH_RATES = "\n\ndef fetch_rates(cur, ids):\n    for i in ids:\n        cur.execute('SELECT 1 FROM rates WHERE id = %s', [i])\n        print(cur.fetchall())\n"
+
+
+@pytest.mark.parametrize(("limit", "severity"), [(10, "medium"), (20, "low")], ids=["only adds", "also edits"])
+def test_a_medium_risk_in_a_function_that_nothing_calls_counts_when_the_change_only_adds(limit, severity):
+    store = "from . import part_1\nLIMIT = %d\n"
+    base, head = GROWN | {"shop/store.py": store % 10}, GROWN | {"shop/store.py": store % limit + FETCH_RATES}
+    assert severities(base, head, "query-per-item") == [severity]
+
+
+def test_a_member_that_a_syntax_error_spills_out_of_its_class_is_low():
+    source = "import './part';\nconst load = async () => 1;\nif (load()) start();\n%s"
+    files = GROWN | {"part.js": ""}
+    assert severities(None, files | {"index.js": source % ""}, "promise-as-value") == ["high"]
+    assert severities(None, files | {"index.js": source % "class { ) }"}, "promise-as-value") == ["low"]
+
+
+@pytest.mark.parametrize(
+    ("definition", "use", "severity"),
+    [
+        ("var syncAll = function () { %s };", "", "low"),
+        ("var syncAll = function () { %s };", "syncAll();", "high"),
+        ("Shop.prototype.syncAll = function () { %s };", "", "low"),
+        ("Shop.prototype.syncAll = function () { %s };", "new Shop().syncAll();", "high"),
+    ],
+)
+def test_a_scripts_function_that_its_file_never_names_again_is_low(definition, use, severity):
+    source = f'const Shop = require("./shop");\nconst load = async () => 1;\n{definition % "if (load()) go();"}\n{use}'
+    files = GROWN | {"index.js": source, "shop.js": "", "other.js": "function syncAll() {}" * ("var" in definition)}
+    assert severities(None, files, "promise-as-value") == [severity]
+
+
+@pytest.mark.parametrize(("path", "severity"), [("docs/query.sql", "critical"), ("shop/schema/users.sql", "low")])
+def test_a_package_with_a_schema_of_its_own_is_a_service(path, severity):
+    files = {"shop/store.py": IMPORTS + FIND_USERS, "setup.py": "setup(name='shop')", path: ""}
     assert severities(None, GROWN | files) == [severity]

@@ -63,3 +63,10 @@ def test_installed_packages_may_share_a_namespace(project, requirements, finding
     files = {"plugins/acme/__init__.py": "", "shop/views.py": "from acme.mail import confirm\n"}
     project.commit(GROWN | files | {"requirements.txt": requirements})
     assert len(project.report("scan", "--rule", "missing-export")["findings"]) == findings
+
+
+@pytest.mark.parametrize(("logger", "expected"), [("./logger", "high"), ("../logger", "low")])
+def test_a_script_that_requires_a_file_from_the_wrong_folder_cannot_load(project, logger, expected):
+    source = f'const log = require("{logger}");\nexports.show = () => log(os.hostname());\n'
+    project.commit(GROWN | {"web/index.js": 'require("./views").show();', "web/views.js": source, "web/logger.js": ""})
+    assert [each["severity"] for each in project.report("scan", "--rule", "undefined-name")["findings"]] == [expected]

@@ -28,6 +28,7 @@ def outline(text, path="migrations/1_change.sql"):
         ("CREATE TABLE [t] (key varchar(9), KEY k (key))", ["create_table t", "add_column t.key inline", "add_key t (key) index inline"]),
         ("CREATE TABLE t AS SELECT 1", ["create_table t", "unread t inline"]),
         ("DO $x$ BEGIN IF a THEN DROP TABLE t; END IF; DROP TABLE u; END $x$", ["drop_table t conditional guarded", "drop_table u"]),
+        ("DO $1", ["unread"]),
         ("DO $$ BEGIN EXECUTE format('DROP TABLE %I', name); END $$", ["unread"]),
         ("CREATE FUNCTION f() RETURNS void AS $$ DROP TABLE t; $$", ["other"]),
         ("ALTER TABLE t FROBNICATE x", ["unread t"]),
@@ -40,12 +41,13 @@ def test_sql_lowers_to_steps(sql, expected):
 
 
 WORDS = (
-    "CREATE ALTER DROP TABLE INDEX ADD COLUMN CONSTRAINT DEFAULT REFERENCES DO $$ IF ON RENAME KEY t ( ) , ; ' \" . é"
+    "CREATE ALTER DROP TABLE INDEX ADD COLUMN CONSTRAINT DEFAULT REFERENCES DO $$ $ IF ON RENAME KEY t ( ) , ; ' \" . é"
 )
 
 
 @given(
-    st.sampled_from(["", "ALTER TABLE t", "CREATE TABLE t (", "DO $$ BEGIN"]), st.lists(st.sampled_from(WORDS.split()))
+    st.sampled_from(["", "DO", "ALTER TABLE t", "CREATE TABLE t (", "DO $$ BEGIN"]),
+    st.lists(st.sampled_from(WORDS.split())),
 )
 def test_broken_sql_gives_steps_inside_the_file(opening, words):
     text = " ".join([opening, *words])

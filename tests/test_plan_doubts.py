@@ -22,9 +22,9 @@ GROWN = {
 BACKGROUND = "It matters. " * 300
 
 
-def checks_of(*phases, files=None, general=BACKGROUND, history=NO_HISTORY):
+def checks_of(*phases, files=None, general=BACKGROUND, history=NO_HISTORY, name="plan.md"):
     text = f"# Plan\n\n{general}\n\n" + "".join(f"## Phase {n}: work\n\n{x}\n\n" for n, x in enumerate(phases, 1))
-    review = reviewed(Plan({"plan.md": text}), repo_of(GROWN | (files or {})), built_in_rules(), history=history)
+    review = reviewed(Plan({name: text}), repo_of(GROWN | (files or {})), built_in_rules(), history=history)
     assert review.crashes == []
     return [each.check for each in review.concerns]
 
@@ -70,6 +70,9 @@ CHILD = block(
     path="shop/render.py",
 )
 LONE = block("import { store } from './store';", "ts")
+ASTRAY = block("import { store } from './store';\nstore.x = 1;", "ts", "web/api/cards.ts")
+DROP_TABLE = block("DROP TABLE orders;", "sql")
+OWN_TYPE = "def fake():\n    return type('A', (), {})\n\ndef type(%s):\n    pass"
 DRAFT = History(lambda: None, is_on_disk=True)
 
 # The check, phases that draw it, and phases that do not.
@@ -118,6 +121,13 @@ TWINS = [
     ("unknown-column", [OLD_COLUMN], [OLD_COLUMN.replace("report", "migrate_notes")]),
     ("serial-work", [SHIPS + SERIAL], [SHIPS + "For each row of the audit, replace the handler with a call."]),
     ("child-survives-timeout", [SHIPS + CHILD], [CHILD]),
+    ("needed-before-created", [ROUTE, AUTH], [ROUTE.replace("npm test", "npm run lint"), AUTH]),
+    ("needed-before-created", [ROUTE, AUTH], [ROUTE.replace("import {", "import type {"), AUTH]),
+    ("needed-before-created", [ROUTE, AUTH], [ROUTE + "It shows errors for the import, which is expected.", AUTH]),
+    ("missing-file", [ASTRAY], [ASTRAY.replace("import {", "// NOTE: use the path from step 1\nimport {")]),
+    ("missing-symbol", ["Reuse the existing `load_orders()`."], ["Reuse the existing `load_xxx()`."]),
+    ("no-backout", ["Look.", DROP_TABLE], [block(COPY, "sql"), DROP_TABLE]),
+    ("call-arguments-mismatch", [block(OWN_TYPE % "text")], [block(OWN_TYPE % "self")]),
 ]  # fmt: skip
 
 
@@ -428,3 +438,19 @@ def test_words_that_only_resemble_a_fault(check, fault, twin):
 def test_a_heading_with_no_break_spaces_starts_a_phase():
     plan = Plan({"plan.md": "# Plan\n\n## Phase 1: a\n\nLook.\n\n##\xa0Phase\xa02:\xa0b\n\nLook."})
     assert [each.number for each in plan.phases] == ["1", "2"]
+
+
+@pytest.mark.parametrize(("status", "checks"), [("draft", ["call-arguments-mismatch"]), ("Complete", [])])
+def test_a_plan_whose_status_is_complete_has_been_carried_out(status, checks):
+    assert checks_of(MISCALL, general=f"**Status:** {status}\n\n{BACKGROUND}") == checks
+
+
+@pytest.mark.parametrize(("date", "checks"), [("2026-01-09", ["call-arguments-mismatch"]), ("2026-03-01", [])])
+def test_a_design_of_about_the_same_date_may_add_the_name(date, checks):
+    files = {f"specs/{date}-lookup.md": "`order_id` becomes `order_key`."}
+    assert checks_of(MISCALL.replace("id=", "order_key="), files=files, name="2026-03-02-show.md") == checks
+
+
+def test_a_prerequisite_may_add_a_column():
+    assert checks_of(OLD_COLUMN) == ["unknown-column"]
+    assert checks_of(OLD_COLUMN, general=f"Dependencies: Block 5.\n\n{BACKGROUND}") == []

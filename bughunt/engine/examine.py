@@ -18,7 +18,7 @@ from bughunt.engine.results import Examination, Location, Related, Reported, Ski
 from bughunt.engine.seams import seams_of
 from bughunt.engine.suppressions import suppression_of
 from bughunt.facts.liveness.dead import is_left_over
-from bughunt.facts.sight import is_in_full_sight
+from bughunt.facts.sight import is_in_full_sight, is_work_in_progress
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import left_out_by_content
 from bughunt.snapshots.path_limits import PathLimits
@@ -80,11 +80,19 @@ class _Subjects:
 
 def _rated(finding: Finding, rule: Rule, repo: Repo) -> Finding:
     """In a grown project, an unproven rule's findings are low, and so are those in code that cannot run."""
-    if (finding.severity or rule.severity) is Severity.LOW or is_in_full_sight(repo, finding.node):
+    node, severity = finding.node, finding.severity or rule.severity
+    if severity is Severity.LOW:
         return finding
-    is_misread = finding.node.is_python and finding.node.module.problem  # Its indentation may be lost with its syntax.
-    is_doubtful = rule.is_unproven or is_misread or is_left_over(repo, finding.node)
+    if is_in_full_sight(repo, node):
+        is_doubtful = severity is Severity.MEDIUM and is_work_in_progress(repo, node)
+    else:
+        is_doubtful = rule.is_unproven or _may_be_misread(node) or is_left_over(repo, node)
     return finding._replace(severity=Severity.LOW) if is_doubtful else finding
+
+
+def _may_be_misread(node: ir.Node) -> bool:
+    """A syntax error can lose Python's indentation, and spill the members of a JavaScript class into its file."""
+    return bool(node.module.problem) and (node.is_python or node.function is None)
 
 
 @contextmanager

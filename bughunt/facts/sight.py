@@ -36,6 +36,26 @@ def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
     return is_named_only_in_its_file(repo, holders[-1]) if holders else not module.holds(b"export")
 
 
+def is_work_in_progress(repo: Repo, node: ir.Node) -> bool:
+    """Of code in full sight: whether it is one piece of a grown project's change, and nothing calls it yet.
+
+    A change that only adds lines, or only edits a file that stands apart, is all about that code.
+    """
+    if repo.change is None or repo.before is None or is_small(repo) or _only_adds(repo):
+        return False
+    functions = [each for each in node.ancestors() if isinstance(each, ir.Function) and each.name]
+    return len(repo.change.touched) > 1 or any(_is_new(repo, each) for each in functions[-1:])
+
+
+@memoised
+def _only_adds(repo: Repo) -> bool:
+    change, before = repo.change, repo.before
+    if change is None or before is None or change.removed or not is_in_a_small_change(repo):
+        return False
+    edited = (path for path in change.touched if path in before and language_of(path))
+    return all(set(before.text(path).splitlines()) <= set(repo.text(path).splitlines()) for path in edited)
+
+
 @memoised
 def is_small(repo: Repo) -> bool:
     code = (path for path in repo.snapshot.files if language_of(path) in (Language.PYTHON, Language.JAVASCRIPT))

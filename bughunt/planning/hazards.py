@@ -43,7 +43,8 @@ _COMMAND = Pattern(
     r"|psql (?=.*prod).*\b(?:drop table|truncate|delete from))"
 )
 _HARMLESS = Pattern(
-    r"\b(?:do not|don't|never|local(?:ly)?|tests?|dev|temp\w*|button|users? can|if|(?:off|disabled) by default)\b"
+    r"\b(?:do not|don't|never|local(?:ly)?|tests?|dev|temp\w*|button|users? can|if|sandbox"
+    r"|(?:off|disabled) by default)\b"
 )
 _QUOTES_A_TITLE = Pattern(r"`#+ ")
 _FEATURE = Pattern(r"handler|endpoint|function|method|workflow|pipeline|\.ya?ml")

@@ -27,10 +27,12 @@ _FALLBACK = Pattern(
 )
 _MAY_BE_SKIPPED = Pattern(r"\bskip (?:\w+ )?if\b|\bif (?:applicable|available|present)\b")
 _PREREQUISITE = Pattern(
-    r"\b(?:requires?|prerequisites?|depends on|builds on|assumes|blocked by)\b[^.]{0,60}?"
-    r"(?:\bphase[- ](\d\w*)|\bplan\b|\bplans/|\b(?:sub-?project|pr) #?\d)"
+    r"\b(?:requires?|prerequisites?|dependencies(?=:)|depends on|builds on|assumes|blocked by)\b[^.]{0,60}?"
+    r"(?:\bphase[- ](\d\w*)|\bplan\b|\bplans/|\b(?:sub-?(?:project|spec)|pr|block|sprint|milestone) #?\d)"
 )
-_IGNORES_ERRORS = Pattern(r"\W*ignore\b.{0,60}\berrors?\b")
+_IGNORES_ERRORS = Pattern(
+    r"^\W*ignore\b.{0,60}\berrors?\b|\b(?:errors?|fail\w*)\b.{0,80}\b(?:is|are|'s) (?:expected|fine|ok)\b"
+)
 _SUCCEEDS = Pattern(r"\b(?:pass\w*|green|clean\w*|succe\w+|no|zero|without|0)\b")
 
 
@@ -66,7 +68,7 @@ def is_expected_to_fail(snippet: Snippet) -> bool:
     """By the last outcome that its phase states. An earlier one may be that of a test which is written first."""
     notes = _notes_after(snippet)
     outcomes = [note for note in notes if _EXPECTED.match(note)]
-    is_waved_off = any(map(_IGNORES_ERRORS.match, notes))
+    is_waved_off = any(map(_IGNORES_ERRORS.search, notes))
     return is_waved_off or any(_FAILS.search(each) and not _SUCCEEDS.search(each) for each in outcomes[-1:])
 
 

@@ -113,7 +113,12 @@ def runs_on_load(node: Node) -> bool:
 
 def is_for_types(imported: Node) -> bool:
     condition = imported.enclosing(If)
-    return bool(condition and "TYPE_CHECKING" in condition.test.text) or imported.text.startswith("import type ")
+    return bool(condition and "TYPE_CHECKING" in condition.test.text) or _is_type_import(imported)
+
+
+def _is_type_import(imported: Node) -> bool:
+    start = imported.module.source.rfind(b"import ", 0, imported.start + len("import "))
+    return imported.module.source.startswith(b"import type ", start)
 
 
 def is_illustration(block: Block) -> bool:

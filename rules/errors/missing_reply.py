@@ -25,8 +25,8 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     Fires on: a `return`, a `catch` or a branch that ends a request handler, a Node-style function or a promise's
     executor with no answer, when other paths give one; a route that only sets a status; a middleware that never calls
     `next`. In a grown project it is low unless the path is a written `return` that no answer can come before, or a
-    request handler's `catch` of a database, network or disk failure, which is medium, and always in a developer's tool
-    and in a helper whose result is used.
+    request handler's `catch` of a database, network or disk failure, which is medium, and always in a developer's tool,
+    in a helper whose result is used, and for the callback of a nameless function.
 
     Quiet on: a path that throws, or hands `res`, `next` or the callback to other code; a helper that answers only
     sometimes and leaves the rest to its caller; Fastify, which answers when the handler's promise resolves; the `catch`
@@ -60,6 +60,8 @@ def _is_written(debt: Debt, end: ir.Node) -> bool:
     """A `return`, a `.catch` or a bare status that the author wrote, as opposed to a branch that may never be taken."""
     if any(end in reach_after(reply.call, until=lambda step: False).exits for reply in debt.replies):
         return False  # Some paths to it have answered, and their tests may cover every case.
+    if debt.kind == "callback" and not debt.function.name:
+        return False  # Whoever runs a nameless step or listener may not wait for it.
     if isinstance(end, ir.Return):
         return debt.kind == "response" or end.function is not debt.function
     return isinstance(end, ir.Call) and end.name in ("catch", "status")

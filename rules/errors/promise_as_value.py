@@ -53,13 +53,11 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
 def _is_returned_with_a_default(promise: ir.Node) -> bool:
     """`return load() || {}` still gives its caller the result."""
     choice = promise.parent
-    is_returned = isinstance(choice, ir.Op) and choice.operator == "or" and isinstance(choice.parent, ir.Return)
-    return (
-        is_returned
-        and not promise.is_python
-        and choice is not None
-        and isinstance(choice.children()[-1], ir.Record | ir.List)
-    )
+    if promise.is_python or not isinstance(choice, ir.Op) or choice.operator != "or":
+        return False
+    default = choice.operands[-1]
+    is_empty = isinstance(default, ir.Record | ir.List) or (isinstance(default, ir.Literal) and not default.value)
+    return is_empty and isinstance(choice.parent, ir.Return)
 
 
 def _only_gives_true(function: ir.Function) -> bool:

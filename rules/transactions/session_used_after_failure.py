@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, rule
 from bughunt.api.transactions import FailedSession, failed_sessions
 
 
@@ -17,7 +17,8 @@ def session_used_after_failure(failed: FailedSession, repo: Repo) -> Iterator[Fi
     handler that was written for this very failure cannot work.
 
     Fires on: `except IntegrityError` or the like around a `flush` or `commit`, here or in a helper, where the handler,
-    the code after it or the loop's next pass queries or commits the same session.
+    the code after it or the loop's next pass queries or commits the same session. It is low in a function that only
+    deletes rows, which breaks a constraint only if others refer to them.
 
     Quiet on: a rollback, in the handler or a helper; a savepoint around the write; a session that is closed or replaced
     first; a handler that only raises or answers.
@@ -32,4 +33,10 @@ def session_used_after_failure(failed: FailedSession, repo: Repo) -> Iterator[Fi
         remedy=f"call `{session}.rollback()` first in the handler, or put the write in `{session}.begin_nested()`",
         subject=failing.name,
         related=[(handler, "no rollback here"), (failing, "fails here")],
+        severity=Severity.LOW if _only_deletes(handler.scope) else None,
     )
+
+
+def _only_deletes(scope: ir.Scope) -> bool:
+    steps = {call.name for call in scope.find(ir.Call)}
+    return bool(steps & {"delete", "remove"}) and not steps & {"add", "add_all", "append", "merge", "update", "insert"}

@@ -10,24 +10,37 @@ from bughunt.concepts.failures.unseen_names import is_a_module
 from bughunt.facts.contracts.absent import absent_imports, absent_members
 from bughunt.facts.contracts.expected import is_expected
 from bughunt.facts.contracts.invocations import failure_of
+from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import folders_above
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before
 from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import string_of
 
+_HOLDERS = (ir.If, ir.Try, ir.TypeRef, ir.Loop)
 _ERRORS = ("ImportError", "ModuleNotFoundError", "AttributeError", "TypeError")
 
 
 def is_masked(repo: Repo, use: Node) -> bool:
-    """Whether every path to it first meets another sure failure, or its Python file could not be loaded anyway."""
+    """Whether every path to it first meets another sure failure, or its file could not be loaded anyway."""
     if any(_comes_first(each, use) for each in _failures_in(repo, use.scope)):
         return True
     if not use.is_python:
-        return False
+        return _requires_a_missing_file(repo, use.module)
     markers = (posixpath.join(folder, "__init__.py") for folder in folders_above(use.module.path))
     loaded = [use.module, *filter(None, map(repo.module, markers))] if use.function else []
     return bool(use.module.problem) or any(_fails_to_load(repo, each) for each in loaded) or _failed_before(repo, use)
+
+
+@memoised
+def _requires_a_missing_file(repo: Repo, module: ir.Module) -> bool:
+    """One that no build makes elsewhere, as the project has a file of that name in another folder."""
+    calls = (call for call in module.find(ir.Call) if call.name == "require" and not any(map(call.enclosing, _HOLDERS)))
+    sources = (source for call in calls if (source := string_of(call.argument(0))) and source.startswith("."))
+    return any(
+        not imported_path(repo, module, each) and repo.named(f"{posixpath.basename(each)}.js") for each in sources
+    )
 
 
 def _comes_first(failure: Node, use: Node) -> bool:
@@ -47,8 +60,7 @@ def _failed_before(repo: Repo, use: Node) -> bool:
 
 @memoised
 def _fails_to_load(repo: Repo, module: ir.Module) -> bool:
-    holders = (ir.If, ir.Try, ir.TypeRef, ir.Loop)
-    return any(not any(map(each.enclosing, holders)) for each in _failures_in(repo, module))
+    return any(not any(map(each.enclosing, _HOLDERS)) for each in _failures_in(repo, module))
 
 
 @memoised

@@ -25,6 +25,7 @@ _KIN_COMPARED = 10
 _PYTHON_MANIFESTS = ("setup.py", "setup.cfg", "pyproject.toml")
 _IS_BUILT = Pattern(r"\bsetup\(|\[build-system\]")
 _SERVER = Pattern(r"gunicorn|uvicorn|uwsgi")
+_SCHEMA_FILE = Pattern(r"(schema|migration).*\.sql$")
 _OF_A_SERVICE = ("manage.py", "Dockerfile", "Procfile", "docker-compose.yml", "wsgi.py", "alembic.ini")
 
 
@@ -111,8 +112,13 @@ def is_published(repo: Repo, path: str) -> bool:
         if language_of(path) is Language.PYTHON:
             manifest = "".join(repo.text(posixpath.join(folder, name)) for name in _PYTHON_MANIFESTS)
             if _IS_BUILT.search(manifest):
-                return not _SERVER.search(manifest) and not any(map(repo.named, _OF_A_SERVICE))
+                return not (_SERVER.search(manifest) or any(map(repo.named, _OF_A_SERVICE)) or _owns_a_schema(repo))
         elif package := json_file(repo, posixpath.join(folder, "package.json")):
             is_offered = any(key in package for key in ("exports", "types", "typings", "files", "publishConfig"))
             return is_offered and not package.get("private") and "start" not in json_object(package, "scripts")
     return False
+
+
+@memoised
+def _owns_a_schema(repo: Repo) -> bool:
+    return any(_SCHEMA_FILE.search(path) and not repo.snapshot.why_left_out(path) for path in repo.snapshot.files)

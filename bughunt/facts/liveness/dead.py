@@ -10,8 +10,10 @@ from bughunt.facts.liveness.uses import users_of
 from bughunt.facts.sight import is_in_a_small_change, is_just_added, is_small
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_named
+from bughunt.snapshots.kinds import PAGE_SUFFIXES, suffix_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
+from bughunt.syntax.shapes import dotted
 
 _MOST_STEPS = 30
 _LONGEST_CHAIN = 5
@@ -23,7 +25,8 @@ def is_left_over(repo: Repo, node: Node, *, even_if_new: bool = False) -> bool:
     A small change may add a file or a class ahead of its users, which counts as used unless `even_if_new`.
     """
     part = part_at(node.module, node.start) if node.function else Part(node.module)
-    return any(map(_is_an_unused_local, node.ancestors())) or _is_dead(repo, part, even_if_new)
+    is_unnamed = any(_is_an_unused_local(each) or _is_an_unused_method(repo, each) for each in node.ancestors())
+    return is_unnamed or _is_dead(repo, part, even_if_new)
 
 
 def has_no_callers(repo: Repo, node: Node) -> bool:
@@ -38,13 +41,33 @@ def has_no_callers(repo: Repo, node: Node) -> bool:
 
 
 def _is_an_unused_local(function: Node) -> bool:
-    if not isinstance(function, ir.Function) or function.function is None or function.owner or function.decorators:
+    """One inside another function, or one that a JavaScript module keeps to itself."""
+    if not isinstance(function, ir.Function) or function.owner or function.decorators:
+        return False
+    if function.function is None and not _is_kept_to_its_module(function):
         return False
     variable = variable_named(function.name, function)
     is_declared = variable and any(function in (each.site, each.value) for each in variable.own)
     if not variable or not is_declared or variable.scope is not function.scope or function.module.holds(b"locals()"):
         return False
     return all(map(function.contains, variable.uses))
+
+
+def _is_kept_to_its_module(function: ir.Function) -> bool:
+    module = function.module
+    is_a_module = not module.is_python and suffix_of(module.path) not in PAGE_SUFFIXES and module.holds(b"require(")
+    return is_a_module and module.text.count(function.name) == 1 and "export" not in module.line_text(function.line)
+
+
+def _is_an_unused_method(repo: Repo, function: Node) -> bool:
+    """One that is put on a prototype, and whose name occurs nowhere else."""
+    assignment = function.parent
+    if not isinstance(function, ir.Function) or not isinstance(assignment, ir.Assign):
+        return False
+    _, is_method, name = dotted(assignment.target).partition(".prototype.")
+    if not is_method or is_marked(repo, Part(function, name)) or function.module.text.count(name) > 1:
+        return False
+    return len(repo.mentioning(name, function.module.language)) <= 1 and not is_published(repo, function.module.path)
 
 
 @memoised

@@ -21,6 +21,7 @@ from bughunt.concepts.sockets.events import (
 from bughunt.concepts.sockets.rooms import UNKNOWN, can_match, room_names
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.variables import variable_of
 from bughunt.snapshots.kinds import Language, language_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -111,7 +112,10 @@ def _is_apart(repo: Repo, module: ir.Module, event: str, side: str) -> bool:
 
 
 def _may_be_socket(call: ir.Call) -> bool:
-    return bool(MENTIONS_SOCKETS.search(dotted(call.receiver)))
+    """By its name, or because a caller passes it in."""
+    variable = variable_of(call.receiver) if isinstance(call.receiver, ir.Name) else None
+    is_passed_in = variable is not None and any(isinstance(each.site, ir.Param) for each in variable.own)
+    return is_passed_in or bool(MENTIONS_SOCKETS.search(dotted(call.receiver)))
 
 
 @memoised

@@ -38,7 +38,10 @@ SCAFFOLDS = Pattern(
     r"\b(?:npm|pnpm|yarn|bun) (?:create|init)\b|\b(?:npx|bunx|dlx) (?:create|\S+ (?:add|init)\b)"
     r"|\b(?:start(?:project|app)|cookiecutter|degit|(?:uv|alembic|prisma) init|(?:cargo|nest|ng|poetry) new)\b"
 )
-_RUNS_CODE = Pattern(r"\b(?:pytest|python3? |unittest|vitest|jest|tsc|mypy|(?:p?npm|yarn|bun) (?!i\b|install|add))")
+_RUNS_CODE = Pattern(
+    r"\b(?:pytest|python3? |unittest|vitest|jest|tsc|mypy"
+    r"|(?:p?npm|yarn|bun) (?!i\b|install|add|(?:run )?(?:lint|format)))"
+)
 _MOCKED = Pattern(r"(?:\.(?:(?:do|unstable_)?mock(?:module)?|module)\(|\bsys\.modules\W{1,4}?)\s*['\"]([^'\"]+)")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh")
 _ENOUGH_IMPORTERS = 3

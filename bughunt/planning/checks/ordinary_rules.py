@@ -140,6 +140,9 @@ def _is_whole_file(survey: Survey, code: Code) -> bool:
 def _rests_on_old_code(survey: Survey, code: Code, finding: Reported) -> bool:
     """A call resolves to the repository's version of a function, even where another block rewrites it."""
     named = set(re.findall(r"`(?:[\w.]+\.)?(\w+)", finding.message)) - set(finding.symbol.split("."))
+    methods = (each.name for each in code.module.find(ir.Function) if each.params and each.params[0].name == "self")
+    if finding.rule == "call-arguments-mismatch" and named.intersection(methods):
+        return True  # A method that is shown without its class is no function of the file.
     if finding.rule in _NEED_DEFINITIONS:
         changed = (each for each in survey.names if each.intent is not Intent.USES)
         others = (each.source for each in survey.snippets if each is not code.snippet and not each.is_test)

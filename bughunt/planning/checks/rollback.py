@@ -34,6 +34,7 @@ _DISPOSABLE = Pattern(
     r"|no (?:real|live|production) (?:data|users|rows)|not (?:yet )?(?:in production|live|launched))\b"
 )
 _COPIES_FIRST = Pattern(r"\binsert into\b[^;]{0,500}?\bselect\b[^;]*;[^;]{0,200}?\bdrop (?:column|table)\b")
+_COPIES_FROM = Pattern(r"\binsert into\b[^;]{0,500}?\bselect\b[^;]{0,1000}?\bfrom \W?(\w+)")
 _PRECAUTIONS = Pattern(r"\b(?:safety|safeguards?)\b")
 _OF_A_TRANSACTION = Pattern(r"\btransaction\b|\.rollback\(")
 
@@ -74,9 +75,16 @@ def missing_backouts(survey: Survey) -> Iterator[Concern]:
                 unless=is_grave and worst.is_shown,
             )
             .doubted("the plan speaks of a way back elsewhere", unless=not is_spoken_of)
-            .doubted("the data is copied first", unless=not _COPIES_FIRST.search(phase.text))
+            .doubted("the data is copied first", unless=not _is_copied(survey, phase, worst.action))
             .doubted("the plan says that the data can be spared", unless=not _DISPOSABLE.search(survey.plan.text))
         )
+
+
+def _is_copied(survey: Survey, phase: Phase, action: str) -> bool:
+    """Just before it is dropped, or by an earlier phase that selects from what the action names."""
+    earlier = "\n".join(each.text for each in survey.plan.phases[: phase.order - 1])
+    sources = {name.lower() for name in _COPIES_FROM.regex.findall(earlier)}
+    return bool(_COPIES_FIRST.search(phase.text) or sources.intersection(action.lower().split("`")))
 
 
 def _backouts(part: Phase) -> Iterator[str]:

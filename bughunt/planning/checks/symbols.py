@@ -29,6 +29,8 @@ _DIRECTLY_USED = Pattern(
 )
 _IN_FILE = Pattern(rf" {_NOUN}?\(?(?:(?:defined |found )?(?:in|from|at) |(?<=\())`?")
 _DEFINED = Pattern(r"\b(?:def|class|function|const|interface|type) +(\w+)")
+_A_PATTERN = Pattern(r"\d{4}|[a-z](?:X+|Xxx|Xyz|Foo)\b|_(?:xxx|xyz|foo)\b", re.NOFLAG)
+"""A dated name, or one such as `renderX` that stands for several."""
 TAKES_ALL = Pattern(r"import \*|export (?:type )?\*|__getattr__|module\.exports")
 _FILES_FOR_SUGGESTIONS = 30
 _NEAR = 0.75
@@ -93,7 +95,7 @@ def _is_plainly_used(mention: Mention) -> bool:
 
 
 def _in_code(survey: Survey, mention: Mention, name: str) -> Concern | None:
-    is_distinct = (mention.is_call or len(words(name)) > 1) and not re.search(r"\d{4}", name)
+    is_distinct = (mention.is_call or len(words(name)) > 1) and not _A_PATTERN.search(name)
     if not is_distinct or hasattr(builtins, name) or is_table(mention):
         return None
     link = _IN_FILE.match(mention.after)

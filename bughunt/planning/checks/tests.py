@@ -45,7 +45,7 @@ _OTHER_PROOF = Pattern(
     r"(?m)\b(success criteria|acceptance|smoke|qa|lint|eslint|tsc|typecheck|expected(?=:)|done when"
     r"|definition of done|exit criteria|(compil\w+|type|build) check|(p?npm|yarn|bun)( run)? build"
     r"|verify (that|it|by|with))\b"
-    r"|^(\w+ )?(verify|verification|validat(e|ion)|checks?)(:|$)|^(step \d+\W+)?(verify|confirm)\b"
+    r"|^(\w+ )?(verify|verification|validat(e|ion)|checks?|gate)(:|$)|^(step \d+\W+)?(verify|confirm)\b"
 )
 _CHECKS_ALL = Pattern(
     r"(?:^|[:&] ?|\b(?:and|final|build|full|manual) )(?:verif(?:y|ication)|validat(?:ion|e(?= and|\W*$))|qa|smoke)\b"

@@ -19,9 +19,11 @@ from bughunt.snapshots.change import Change
 ABSENCES = (MISSING_FILE.name, MISSING_LINE.name, MISSING_SYMBOL.name)
 _BOX = Pattern(r"(?m)^\s*[-*] \[([ x])\]")
 _DONE = Pattern(r"(?:[\u2705\u2714]|[(\[\u2014\u2705-] ?(?:done|completed?|shipped))\W*$")
+_STATUS_DONE = Pattern(r"\W*status\W+(?:done|completed?|implemented|shipped|merged|superseded)\W*(?:$|\(|\d|by )")
 _UNCOMMITTED = Pattern(
     r"\b(?:un-?committed|unstaged|unmerged|not yet (?:committed|merged)|dirty (?:work(?:ing)? ?)?tree)\b"
 )
+_LINES_OF_A_HEADER = 15
 _ENOUGH_ABSENCES = 2
 _ENOUGH_TICKS = 3
 _ENOUGH_FILES = 2
@@ -47,7 +49,7 @@ class Timeline:
         survey = self._survey
         is_marked = "[x]" in concern.evidence.quote[:9]
         is_marked |= any(_DONE.search(each.title) for each in survey.plan.numbered(concern.phase))
-        is_ticked = not survey.is_brief and (self._is_ticked_off or is_marked)
+        is_ticked = self._is_said_to_be_done or (not survey.is_brief and (self._is_ticked_off or is_marked))
         return is_ticked or (not survey.stands_alone and self._came_with_its_code)
 
     @property
@@ -102,6 +104,11 @@ class Timeline:
         change = self._history.last_commit()
         added = (path for path in change.touched if change.base and path not in change.base.files) if change else ()
         return change if any(posixpath.basename(path) in self._survey.plan.documents for path in added) else None
+
+    @cached_property
+    def _is_said_to_be_done(self) -> bool:
+        plan = self._survey.plan
+        return any(map(_STATUS_DONE.match, plan.documents[plan.main].lines[:_LINES_OF_A_HEADER]))
 
     @cached_property
     def _is_ticked_off(self) -> bool:

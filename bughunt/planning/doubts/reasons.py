@@ -20,6 +20,7 @@ from bughunt.planning.sketches import is_sketch
 from bughunt.planning.survey import Survey
 
 _MOVES = Pattern(r"(?m)(?:^\s*|[`;&] ?|\b(?:git|do) )(?:mv|cp -r|rsync) ")
+_OF_THE_SCHEMA = ("unknown-column", "unknown-field", "missing-column", "missing-table")
 _CARRIED_OUT = "the plan seems to have been carried out, so the code has moved on"
 _MADE_BY_A_PREREQUISITE = "a plan or phase that must come first may create it"
 _OF_ANOTHER_TREE = "the plan seems to speak of another repository or revision"
@@ -46,6 +47,8 @@ class Doubts:
             return "the plan does not speak of production, and the project's routine may see to this"
         if not survey.is_brief and (reason := doubt_from_wording(survey, concern) or self._about_absence(concern)):
             return reason
+        if concern.check in _OF_THE_SCHEMA and not survey.stands_alone and self._series.has_a_prerequisite:
+            return _MADE_BY_A_PREREQUISITE
         return self._about_claim(concern) if concern.axis is Axis.CLAIMS else ""
 
     def _heeds_its_check(self, concern: Concern) -> bool:
@@ -57,6 +60,8 @@ class Doubts:
         survey, (file, line, _) = self._survey, concern.evidence
         if concern.check == NEEDED_TOO_EARLY.name and "/" not in concern.subject and self._series.has_a_prerequisite:
             return _MADE_BY_A_PREREQUISITE
+        if companion := self._series.companion_with(concern):
+            return f"{companion} may create it"
         if concern.axis is not Axis.CLAIMS and concern.check != "undefined-name":
             return ""
         if has_fallback(survey.plan, concern.evidence):

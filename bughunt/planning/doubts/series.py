@@ -19,6 +19,9 @@ from bughunt.snapshots.search import WordSearch
 _PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
 _RELIES = Pattern(r"\b(?:modify|update|edit|run|make)\b")
 _NUMBERED_PHASE = Pattern(r"(?<![a-z])phase[-_ ]?(\d{1,4})[^/]*\.md$")
+_DATED = Pattern(r"(20\d\d)-(\d\d)-(\d\d)([^/.]*)")
+_ABSENT_NAME = Pattern(r"^`(\w+)` is not in |\b(?:no (?:parameter|column|field)|has no) `(\w+)`")
+_DAYS_APART = 2
 _OF_A_SERIES = Pattern(r"(?<![a-z])([a-z]+)[-_ ]?(\d{1,3})[-_]")
 
 
@@ -36,6 +39,19 @@ class Series:
         if maker := self._earlier_phase(concern) or self._fixture_maker(concern) or self._script_maker(concern):
             return maker
         return "" if survey.has_anywhere(subject) else self._other_maker(subject)
+
+    def companion_with(self, concern: Concern) -> str:
+        """A plan or design for another change, of about the same date, that names what this one takes to be there."""
+        survey, own, absent = self._survey, _DATED.search(self._survey.plan.main), _ABSENT_NAME.search(concern.title)
+        name = absent[1] or absent[2] if absent else ""
+        if own is None or len(words(name)) < 2:
+            return ""
+        days = 0 if survey.holders(name) else _DAYS_APART  # An earlier one may only use what is there.
+        for path in self._plans.paths_with(name):
+            other = _DATED.search(path)
+            if other and 0 <= _day_of(own) - _day_of(other) <= days and words(other[4])[:2] != words(own[4])[:2]:
+                return f"`{path}`"
+        return ""
 
     def _earlier_phase(self, concern: Concern) -> str:
         """A phase's file that is reviewed alone builds on the files of the phases before it."""
@@ -93,3 +109,9 @@ def _comes_before(name: str, other: str) -> bool:
     """As `issue-7-trips.md` does before `issue-8-packing.md`."""
     first, second = _OF_A_SERIES.search(name), _OF_A_SERIES.search(other)
     return bool(first and second and first[1] == second[1] and int(first[2]) < int(second[2]))
+
+
+def _day_of(date: re.Match[str]) -> int:
+    """Near enough to compare two, and defined for a date that no calendar has."""
+    year, month, day = map(int, date.groups()[:3])
+    return (year * 12 + month) * 31 + day

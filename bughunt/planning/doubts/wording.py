@@ -20,6 +20,7 @@ _CONTRAST = Pattern(r"(?m)^\s*(?:#|//|--)\s*(?:\u274c|\u2717|(?:bad|wrong)\b)")
 _ORDER = Pattern(
     r"\b(?:(?:implementation|execution|build|task|work|recommended|suggested) (?:order|sequence)|order of|sequencing)\b"
 )
+_TO_BE_REPLACED = Pattern(r"\s*(?:#|//).*\b(?:note|todo|replace|adjust|adapt|verify|confirm|check|assum\w+)\b")
 _SCHEDULE = Pattern(r"\b(?:checklist|timeline|schedule|roadmap)\b")
 
 
@@ -54,7 +55,9 @@ def _is_allowed_for(survey: Survey, concern: Concern) -> bool:
     snippet = next((each for each in survey.snippets if each.block.holds(file, line)), None)
     if snippet is None:
         return False
-    return is_named_after(snippet, name) or is_to_be_checked(snippet) or bool(re.search(r"\s(?:#|//)", quote))
+    above = survey.plan.documents[file].lines[line - 2]
+    is_annotated = bool(re.search(r"\s(?:#|//)", quote) or _TO_BE_REPLACED.match(above))
+    return is_annotated or is_named_after(snippet, name) or is_to_be_checked(snippet)
 
 
 def _is_ordered_elsewhere(survey: Survey, concern: Concern) -> bool:

@@ -104,7 +104,7 @@ class _Reader:
 
     def block(self, tokens: Tokens) -> Steps:
         """The statements of a DO block. One under an IF or beside an EXCEPTION handler guards itself."""
-        quoted = next((token for token in tokens.tokens if token.word.startswith("$")), None)
+        quoted = next((token for token in tokens.tokens if token.word[0] == "$" and "$" in token.word[1:]), None)
         if quoted is None:
             raise NotUnderstood
         tag = quoted.word.index("$", 1) + 1
