@@ -285,3 +285,21 @@ def test_a_scripts_function_that_its_file_never_names_again_is_low(definition, u
 def test_a_package_with_a_schema_of_its_own_is_a_service(path, severity):
     files = {"shop/store.py": IMPORTS + FIND_USERS, "setup.py": "setup(name='shop')", path: ""}
     assert severities(None, GROWN | files) == [severity]
+
+
+@pytest.mark.parametrize(("first", "severity"), [("if not cur: return", "critical"), ("return", "low")])
+def test_what_follows_an_exit_is_low(first, severity):
+    source = f"{IMPORTS}@scheduled\ndef find_users(cur):\n    {first}\n    {BODY}"
+    assert severities(None, GROWN | {"shop/store.py": source}) == [severity]
+
+
+def test_an_unused_function_of_a_widely_imported_file_is_low():
+    users = {f"shop/part_{n}.py": "from .store import LIMIT\n#find_users(None)" for n in range(20)}
+    users = {path: text if path.endswith("_0.py") else text.split("\n")[0] for path, text in users.items()}
+    assert severities(None, GROWN | users | {"shop/store.py": IMPORTS + FIND_USERS}) == ["low"]
+
+
+@pytest.mark.parametrize(("step", "severity"), [("pass", "low"), ("JOBS.append(inner)", "critical")])
+def test_a_decorator_of_the_project_keeps_a_function_alive_only_by_filing_it(step, severity):
+    decorator = f"def timed(job):\n    inner = wraps(job)(lambda cur: job(cur))\n    {step}\n    return inner\n"
+    assert severities(None, GROWN | {"shop/store.py": f"{IMPORTS}{decorator}@timed\n{FIND_USERS}"}) == [severity]

@@ -454,3 +454,24 @@ def test_a_design_of_about_the_same_date_may_add_the_name(date, checks):
 def test_a_prerequisite_may_add_a_column():
     assert checks_of(OLD_COLUMN) == ["unknown-column"]
     assert checks_of(OLD_COLUMN, general=f"Dependencies: Block 5.\n\n{BACKGROUND}") == []
+
+
+def test_a_file_that_code_is_moved_into_has_more_than_its_block():
+    moved = block("import os\n\ndef home():\n    return os.sep", path="shop/tax.py")
+    user = block("from shop.tax import load_order", path="shop/views.py")
+    assert checks_of(moved, user, history=DRAFT) == ["missing-symbol"]
+    assert checks_of("The sums in `shop/tax.py` are moved from the cart.\n\n" + moved, user, history=DRAFT) == []
+
+
+def test_a_function_that_the_plan_rewrites_may_be_imported_under_another_name():
+    files = {"web/rows.ts": "export async function listRows() { return []; }"}
+    user = block("import { listRows as list } from './rows';\nexport const n = () => list().length;", "ts", "web/n.ts")
+    rewrite = "Modify `web/rows.ts`:" + block("export function listRows() { return []; }", "ts")
+    assert checks_of(user, files=files) == ["promise-as-value"]
+    assert checks_of(rewrite, user, files=files) == []
+
+
+@pytest.mark.parametrize(("first", "checks"), [("Read.", ["missing-script"]), ("Run `npx create-next-app`.", [])])
+def test_a_phase_with_an_earlier_letter_may_scaffold_the_scripts(first, checks):
+    files = {"plans/phase-A-start.md": first, "plans/phase-C-parents.md": ""}
+    assert checks_of("Run `npm run build`.", files=files, name="phase-C-parents.md") == checks

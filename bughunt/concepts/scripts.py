@@ -9,20 +9,20 @@ from bughunt.syntax import ir
 _SCRIPT_PATH = Pattern(
     r"(^|/)((_|dev-)?scripts?[\w-]*|bin|tools|extras?|contrib|dev|docs|example\w*|samples?|cdk|cli|management|fixes|\.\w+)/"
     r"|(^|/)(testing|e2e|\w+[-_]tests|test[-_]\w+)/"
-    r"|(^|/)(commands(/.*)?\.py$|setup\.py$|(cli|manage)\.\w+$|test([-_]|utils?\.)|g(runt|ulp)file\.)"
+    r"|\.conf\.js$|(^|/)(commands(/.*)?\.py$|setup\.py$|(cli|manage)\.\w+$|test([-_]|utils?\.)|g(runt|ulp)file\.)"
     r"|(?<!re)seed|backfill|populate|(random|fake|sample|demo)_?data"
 )
 _BUILD_PATH = Pattern(
     r"(^|/)(ci|install|command-line|docker|benchmarks?|devtools|migrations?)/|(^|/)((nox|fab)file|build\w*|.*\.config)\.\w+$"
 )
 """Less certain than `_SCRIPT_PATH`: a service can have a `docker` folder or a `builder` of its own."""
-_SIDE_PATH = Pattern(r"(^|/)(cmd|[\w-]+[-_]cli|docker[-_]\w+|build|release|packaging)/|\.(backup|bak|old|orig)\.\w+$")
+_SIDE_PATH = Pattern(r"(^|/)(cmd|[\w-]+[-_]cli|docker[-_]\w+|build|release|packaging)/")
 _READS_ARGUMENTS = (b"argparse", b"@click.", b"typer.", b"sys.argv", b"docopt")
 _SERVES = (b".route(", b"@app.", b"uvicorn", b"serve_forever", b"while True")
 _SAMPLE_PATH = Pattern(
-    r"(^|/)(docs?|examples?\w*|samples?|demos?|cookbooks?|cookiecutter|testing|e2e|\w*tests|deprecated|legacy)/"
+    r"(^|/)(docs?|examples?\w*|samples?|demos?|cookbooks?|cookiecutter|testing|e2e|\w*tests|legacy)/"
 )
-_SHELVED_PATH = Pattern(r"(^|[-_/.])(old|bak|orig|unused)(/|\.\w+$)| copy\b")
+_SHELVED_PATH = Pattern(r"(^|[-_/.])(old|bak|orig|unused)(/|\.\w+$)|\.backup\.\w+$|(^|/)deprecated/| copy\b")
 
 
 def is_sample(module: ir.Module) -> bool:
@@ -48,7 +48,7 @@ def is_tooling(module: ir.Module) -> bool:
 
 def is_beside_the_service(module: ir.Module) -> bool:
     """Likely a command-line, build or release file, or a backup copy. A `#!` line is no sign: services have one too."""
-    if _BUILD_PATH.search(module.path) or _SIDE_PATH.search(module.path):
+    if _BUILD_PATH.search(module.path) or _SIDE_PATH.search(module.path) or is_shelved(module.path):
         return True
     if module.is_python:
         return module.holds(b"__main__") and module.holds(*_READS_ARGUMENTS) and not module.holds(*_SERVES)

@@ -31,6 +31,7 @@ _DEFINITION = Pattern(
     re.MULTILINE,
 )
 _MADE_BY_SQL = Pattern(r"\b(?:add column|create table)(?: if not exists)? \W?(\w+)")
+_MOVES_CODE = Pattern(r"\bmoved (?:from|out of)\b|\bmove\b.{1,80}\binto\b")
 _UNCHANGED = Pattern(r"\b(still|preserves?|keeps?|currently|already)\b")
 _COMMENTARY = Pattern(
     r"\b(risks?|success criteria|acceptance|verif\w+|testing|tests?|qa|references?|notes?|considerations?|impact)\b"
@@ -111,6 +112,11 @@ class Survey:
     def has_anywhere(self, subject: str) -> bool:
         """Whether the repository has this file or name, if not where the plan says."""
         return bool(self.matching(subject) or (subject.isidentifier() and self.holders(subject)))
+
+    def is_moved_into(self, path: str) -> bool:
+        """Whether the plan fills a new file with code from elsewhere, so that a block is not all of it."""
+        said = (each for each in self.files if path.endswith(each.name))
+        return any(each.is_destination or _MOVES_CODE.search(each.sentence.text) for each in said)
 
     def is_habit(self, word: str) -> bool:
         return sum(map(is_code, self.holders(word))) >= _FILES_OF_A_HABIT

@@ -167,6 +167,12 @@ def _appended(binding: Binding) -> Sequence[Node]:
     return ()
 
 
+def _is_only_a_default(repo: Repo, name: ir.Name) -> bool:
+    """Whether a piece of a larger string can also hold a value that is worked out, which the string must show."""
+    values = (each.value for each in reaching(name) if each.value and not isinstance(each.value, ir.Literal))
+    return isinstance(name.parent, ir.Template | ir.Op) and any(_built(repo, each) is None for each in values)
+
+
 def _accumulated(repo: Repo, name: ir.Name) -> Text | None:
     """A string that starts at one assignment and grows by later ones."""
     variable = variable_of(name)
@@ -176,7 +182,7 @@ def _accumulated(repo: Repo, name: ir.Name) -> Text | None:
     while earlier and _appended(earlier[-1]):
         additions.append(earlier.pop())
     start = earlier[-1].value if earlier else None
-    if start is None or not _is_text(repo, start):
+    if start is None or not _is_text(repo, start) or (not additions and _is_only_a_default(repo, name)):
         return None
     is_certain = all(always_before(binding.site, name) for binding in (earlier[-1], *additions))
     pieces = [piece for binding in reversed(additions) for piece in _appended(binding)]

@@ -39,6 +39,7 @@ def _is_exposed(repo: Repo, emitter: Emitter) -> bool:
     if "127.0.0.1" in call.text or "localhost" in call.text or survives_exceptions(repo, call.module):
         return False
     if emitter.is_remote:
-        return not emitter.is_ended or any(isinstance(each.site, ir.Param) for each in inputs_of(call))
+        is_chosen = any(isinstance(each.site, ir.Param) for each in inputs_of(call))
+        return not emitter.is_ended or (is_chosen and call.name != "Pool")  # A pool speaks only for idle clients.
     is_checked = any(not _CHECKS.isdisjoint(words(each.name)) for each in call.scope.find(ir.Call))
     return bool(call.args) and not is_checked and client_input_in(repo, call.args[0]) is not None

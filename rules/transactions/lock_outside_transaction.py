@@ -15,6 +15,7 @@ from bughunt.api.transactions import (
     evaluation_of,
     is_left_for_a_batch,
     is_lock_relied_on,
+    receiver_of,
     runs_outside_transaction,
     trait_of,
 )
@@ -33,9 +34,9 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
     pool when the function goes on to write that table, and for a Sequelize lock that has no `transaction` and whose row
     then decides a write.
 
-    Quiet on: an atomic caller; `ATOMIC_REQUESTS`; a lazy query that is evaluated inside the transaction; drivers that
-    begin a transaction by themselves; a connection that a helper was given first; a single statement that locks and
-    writes; a Prisma query that is listed in a batch, or returned unawaited for one.
+    Quiet on: an atomic caller; a receiver of deletions; `ATOMIC_REQUESTS`; a lazy query that is evaluated inside the
+    transaction; drivers that begin a transaction by themselves; a connection that a helper was given first; a single
+    statement that locks and writes; a Prisma query that is listed in a batch, or returned unawaited for one.
     """
     if not query.locks or query.kind != "select" or (query.sql and not _ROW_LOCK.search(query.sql.filled())):
         return
@@ -44,6 +45,8 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
     run = evaluation_of(query)
     if run is None or is_left_for_a_batch(query) or not runs_outside_transaction(repo, query, run):
         return
+    if run.function and (receiver := receiver_of(repo, run.function)) and receiver.hears_deletes:
+        return  # Django sends these signals inside the deletion's transaction.
     rows, raises = f"`{query.table}`" if query.table else "rows", trait_of(repo, query.library, "polices_blocks")
     yield Finding(
         query.node,

@@ -45,6 +45,7 @@ from bughunt.syntax.shapes import dotted, next_call, root_of
 TOPIC = "asynchrony"
 PROMISE_METHODS = frozenset({"then", "catch", "finally"})
 CALLBACK_NAMES = frozenset({"callback", "cb", "done", "next"})
+_PENDING_ROLES = ("pending", "combines")
 _SYNCHRONOUS_METHODS = frozenset(
     {"push", "append", "extend", "includes", "startsWith", "endsWith", "startswith", "endswith", "forEach", "map"}
     | {"log", "debug", "info", "warn", "warning", "error", "exception", "trace", "on", "once", "emit", "use"}
@@ -73,7 +74,7 @@ def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
     if call.receiver and call.name in PROMISE_METHODS:
         is_case = isinstance(call.receiver, ir.Call) and call.receiver.name == "when"  # A builder's CASE WHEN … THEN.
         return not (call.is_python or is_case) and (call.name != "catch" or is_pending(repo, call.receiver))
-    if (model := model_of(repo, call, TOPIC)) and model.role in ("pending", "combines"):
+    if (model := model_of(repo, call, TOPIC)) and model.role in _PENDING_ROLES:
         return not (_reports_otherwise(call, model) or (call.receiver and is_of_several_types(call.receiver)))
     if _is_plainly_synchronous(repo, call):
         return False
@@ -136,7 +137,8 @@ def _is_plainly_synchronous(repo: Repo, call: ir.Call) -> bool:
 def is_known_pending(repo: Repo, call: ir.Call) -> bool:
     """Whether a model or a declaration says so. Code also awaits synchronous calls, so habit alone is weaker."""
     is_chain = call.name in PROMISE_METHODS
-    return is_chain or bool(model_of(repo, call, TOPIC) or async_callee(repo, call)) or not is_awaited_elsewhere(call)
+    is_modelled = (model := model_of(repo, call, TOPIC)) is not None and model.role in _PENDING_ROLES
+    return is_chain or is_modelled or bool(async_callee(repo, call)) or not is_awaited_elsewhere(call)
 
 
 @memoised

@@ -98,10 +98,18 @@ def _is_raised_by_callers(repo: Repo, function: ir.Function) -> bool:
 def _is_a_known_result(repo: Repo, error: ir.Call) -> bool:
     """Whether the project's own error class is returned by design: code tests its values for that class."""
     if not isinstance(resolve(repo, error.callee), ir.Class):
-        return False
+        return _is_one_of_several_outcomes(error)
     tested = Pattern(rf"isinstance\([^()]*\b{re.escape(error.name)}\b|instanceof {re.escape(error.name)}\b")
     paths = repo.mentioning(error.function.name, error.module.language) if error.function else []
     return any(tested.search(repo.text(path)) for path in paths)
+
+
+def _is_one_of_several_outcomes(error: ir.Call) -> bool:
+    """As `Status.Error(…)` is in a file that also returns `Status.Success(…)`."""
+    return error.receiver is not None and any(
+        dotted(each.receiver) == dotted(error.receiver) and not {"success", "ok"}.isdisjoint(words(each.name))
+        for each in error.module.find(ir.Call, deep=True)
+    )
 
 
 def _gives_results(repo: Repo, function: ir.Function) -> bool:

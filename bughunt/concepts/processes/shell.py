@@ -25,13 +25,20 @@ def shell_parts(repo: Repo, call: ir.Call) -> list[Node]:
     if spawn := spawn_of(repo, call):
         return [part for text in shell_text_of(repo, spawn) for part in _unquoted(repo, text)]
     callee = callee_of(repo, call) if call.args or call.keywords else None
-    params = shell_params(repo, callee) if callee else None
+    params = shell_params(repo, callee) if callee and not _leaves_the_shell_off(call, callee) else None
     given = (
         [value for param, value in arguments_by_param(call, callee).items() if param in params]
         if callee and params
         else []
     )
     return [part for value in given for part in _unquoted(repo, value)]
+
+
+def _leaves_the_shell_off(call: ir.Call, helper: ir.Function) -> bool:
+    """The helper has a switch for it, which is off unless a caller says otherwise."""
+    switch = next((each for each in helper.params if each.name == "shell"), None)
+    value = arguments_by_param(call, helper).get(switch, switch.default) if switch else None
+    return isinstance(value, ir.Literal) and not value.value
 
 
 @memoised_cyclic

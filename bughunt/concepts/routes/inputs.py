@@ -243,6 +243,17 @@ def _is_free_in_schema(repo: Repo, route: Route, keys: tuple[str, ...]) -> bool:
     return schema is not None and "string" in schema.text and not _NARROW_TYPE.search(schema.text)
 
 
+def _replaces_a_stranger(binding: Binding, use: Node) -> bool:
+    """As `if order not in ALLOWED: order = "desc"` does, on every way to the use."""
+    branch = binding.site.parent
+    choice = branch.parent if branch and isinstance(binding.value, ir.Literal) else None
+    if not isinstance(choice, ir.If) or choice.then is not branch:
+        return False
+    name = re.escape(binding.target.text)
+    is_outside = re.fullmatch(rf"{name} not in .*|![^&]*\.(includes|has)\({name}\)", choice.test.text, re.DOTALL)
+    return bool(is_outside) and " and " not in choice.test.text and always_before(choice.test, use)
+
+
 def _is_validated(use: Node) -> bool:
     """Whether a test on the way here, or an earlier asserting call, looks into this very value."""
     spelled = before_folding(use).text
@@ -265,6 +276,8 @@ def _is_validated(use: Node) -> bool:
             ):
                 return True
     variable = variable_of(root_of(use))
+    if variable and any(_replaces_a_stranger(each, use) for each in variable.own[1:]):
+        return True
     calls = (each.enclosing(ir.Call) for each in variable.uses) if variable and use.function else ()
     return any(
         _ASSERTS.fullmatch(call.name)

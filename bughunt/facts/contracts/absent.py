@@ -93,7 +93,14 @@ def _lacking_holder(repo: Repo, use: ir.Member) -> ir.Module | ir.Class | None:
         is_own = holder is not use.module and not (isinstance(site, ir.Import) and may_be_a_library(repo, site))
         return holder if is_own and module_lacks(repo, holder, use.name) else None
     definition = holder.of if isinstance(holder, Instance) else holder
-    return definition if class_lacks(repo, definition, use.name) else None
+    return definition if class_lacks(repo, definition, use.name) and not _may_be_rebound(repo, use) else None
+
+
+def _may_be_rebound(repo: Repo, use: ir.Member) -> bool:
+    """Another file binds the JavaScript method around it to an object of its own."""
+    methods = [each for each in use.ancestors() if isinstance(each, ir.Function) and each.owner]
+    paths = repo.mentioning(f".{methods[0].name}.bind(this", use.module.language) if methods else []
+    return use.base.text == "this" and any(path != use.module.path for path in paths)
 
 
 def _names_in(repo: Repo, holder: ir.Module | ir.Class) -> list[str]:

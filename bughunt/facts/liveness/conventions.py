@@ -16,7 +16,7 @@ from bughunt.facts.liveness.parts import Part
 from bughunt.resolve.calls import names_listed
 from bughunt.resolve.manifests import folders_above, json_file, json_object
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import External, lineage, own_classes
+from bughunt.resolve.values import External, lineage, own_classes, resolve
 from bughunt.snapshots.kinds import MIGRATION_PATH, Language, language_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
@@ -25,6 +25,7 @@ _KIN_COMPARED = 10
 _PYTHON_MANIFESTS = ("setup.py", "setup.cfg", "pyproject.toml")
 _IS_BUILT = Pattern(r"\bsetup\(|\[build-system\]")
 _SERVER = Pattern(r"gunicorn|uvicorn|uwsgi")
+_FILES_AWAY = Pattern(r"\] = |\b(?:append|add|setattr|connect|task|route|command|hook)\w*\(|regist|@\w+\.(?!wraps)")
 _SCHEMA_FILE = Pattern(r"(schema|migration).*\.sql$")
 _OF_A_SERVICE = ("manage.py", "Dockerfile", "Procfile", "docker-compose.yml", "wsgi.py", "alembic.ini")
 
@@ -50,9 +51,15 @@ def is_marked(repo: Repo, part: Part) -> bool:
 
 def _is_registered(repo: Repo, definition: ir.Node) -> bool:
     decorators = definition.decorators if isinstance(definition, ir.Class | ir.Function | ir.Assign) else ()
-    marks = (dotted(each.callee if isinstance(each, ir.Call) else each) for each in decorators)
+    marks = (each.callee if isinstance(each, ir.Call) else each for each in decorators)
     inert, is_renamed = names_listed(repo, TOPIC, "inert_decorators"), any("name=" in each.text for each in decorators)
-    return is_renamed or any(mark.rpartition(".")[2] not in inert for mark in marks)
+    return is_renamed or any(dotted(e).rpartition(".")[2] not in inert and not _only_wraps(repo, e) for e in marks)
+
+
+def _only_wraps(repo: Repo, decorator: ir.Node) -> bool:
+    """One of the project's own, that gives back a wrapper and files the function nowhere."""
+    function = resolve(repo, decorator)
+    return isinstance(function, ir.Function) and "wraps(" in function.text and not _FILES_AWAY.search(function.text)
 
 
 @memoised

@@ -12,6 +12,7 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.variables import variable_named
 from bughunt.snapshots.kinds import PAGE_SUFFIXES, suffix_of
 from bughunt.syntax import ir
+from bughunt.syntax.flow import always_exits
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
 
@@ -26,7 +27,7 @@ def is_left_over(repo: Repo, node: Node, *, even_if_new: bool = False) -> bool:
     """
     part = part_at(node.module, node.start) if node.function else Part(node.module)
     is_unnamed = any(_is_an_unused_local(each) or _is_an_unused_method(repo, each) for each in node.ancestors())
-    return is_unnamed or _is_dead(repo, part, even_if_new)
+    return is_unnamed or _follows_an_exit(node) or _is_dead(repo, part, even_if_new)
 
 
 def has_no_callers(repo: Repo, node: Node) -> bool:
@@ -38,6 +39,12 @@ def has_no_callers(repo: Repo, node: Node) -> bool:
     if part.node is not function or not part.name:
         return all(map(function.contains, mentions_in(node.module, function.name)))
     return all(user == part for user in users_of(repo, part))
+
+
+def _follows_an_exit(node: Node) -> bool:
+    """Within its own function, as JavaScript hoists one that is declared after a `return`."""
+    blocks = (each for each in node.ancestors() if isinstance(each, ir.Block) and each.scope is node.scope)
+    return any(always_exits(step) for each in blocks for step in each.statements if step.end <= node.start)
 
 
 def _is_an_unused_local(function: Node) -> bool:

@@ -20,6 +20,8 @@ from bughunt.syntax.shapes import dotted
 
 _MOST_FILES = 15
 _MOST_MENTIONS = 50
+_COMMENTS = {True: ("#",), False: ("//", "* ", "/*")}
+"""By whether the file is Python."""
 
 
 def users_of(repo: Repo, part: Part) -> Iterator[Part | None]:
@@ -34,7 +36,8 @@ def users_of(repo: Repo, part: Part) -> Iterator[Part | None]:
     if part.holder and isinstance(part.holder.node, ir.Class):
         is_offered = home.is_python and bool(repo.mentioning(word, Language.JAVASCRIPT))  # To a template.
     else:
-        is_offered = _is_handed_on(repo, home, list(importers_of(repo, home.path)))
+        importers = list(importers_of(repo, home.path))  # A file that many import is a library, and no table.
+        is_offered = len(importers) <= _MOST_FILES and _is_handed_on(repo, home, importers)
     if is_offered or is_wired(repo, word):
         yield None
 
@@ -60,7 +63,7 @@ def _users_in(repo: Repo, module: ir.Module, part: Part) -> Iterator[Part]:
         offset = found.start()
         user = part_at(module, offset)
         is_definition = user.name == part.name and source.find(word, user.node.statement.start, offset) < 0
-        is_comment = module.line_text(module.line_at(offset)).lstrip().startswith(("# ", "//", "* ", "/*"))
+        is_comment = module.line_text(module.line_at(offset)).lstrip().startswith(_COMMENTS[module.is_python])
         is_idle = is_definition or is_comment or _is_imported_at(module, offset, part.name)
         if not is_idle and not _is_a_namesake(repo, user, offset, part):
             yield user

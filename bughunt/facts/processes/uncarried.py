@@ -108,7 +108,8 @@ def _kind_of(repo: Repo, value: Node) -> str | None:
             return "Decimal" if _kind_of(repo, terms.element) == "Decimal" else None
         model = model_of(repo, value, TOPIC)
         if model and model.role == "row":
-            return None if ".values" in dotted(value.receiver) else ROW
+            rows = (definition_of(repo, each) or each for each in (value.receiver, *value.args[:1]) if each)
+            return None if any(".values" in dotted(each) for each in rows) else ROW
     sites = [binding.site for binding in reaching(value)] if isinstance(value, ir.Name) else []
     if sites and value.is_python and all(isinstance(site, ir.Catch) for site in sites):
         return "caught exception"

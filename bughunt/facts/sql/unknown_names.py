@@ -23,7 +23,7 @@ def unknown_names(repo: Repo, statement: Statement) -> list[tuple[Expr, Fault]]:
     """The first use of each, with its name, what is wrong, and the names that do exist there."""
     columns = [expr for expr in statement.exprs if expr.op in ("column", "star")] if statement.has_all_sources else []
     faults = {column: fault for column in columns if (fault := _unknown_alias(statement, column))}
-    if faults and _may_be_another_language(repo, statement):
+    if faults and _may_be_another_language(repo, statement, {fault[0] for fault in faults.values()}):
         return []
     unknown = {column: fault for column in columns if (fault := _unknown_name(repo, statement, column))}
     names = {fault[0] for fault in unknown.values()}
@@ -33,11 +33,13 @@ def unknown_names(repo: Repo, statement: Statement) -> list[tuple[Expr, Fault]]:
     return list({fault[0]: (column, fault) for column, fault in reversed(faults.items())}.values())
 
 
-def _may_be_another_language(repo: Repo, statement: Statement) -> bool:
-    """Analytics services take text like SQL, in which `a.b` is a field of a record."""
+def _may_be_another_language(repo: Repo, statement: Statement, aliases: set[str]) -> bool:
+    """Analytics services take text like SQL, in which `a.b` is a field of a record. Slips come singly."""
     sources = (source for select in statement.selects for source in select.sources)
     is_sent_elsewhere = statement.query is not None and not is_named_for_sql(statement.query.node)
-    return is_sent_elsewhere and not any(table_behind(repo, statement, source) for source in sources)
+    return (is_sent_elsewhere or len(aliases) > 1) and not any(
+        table_behind(repo, statement, source) for source in sources
+    )
 
 
 def _is_being_changed(repo: Repo, statement: Statement, column: Expr) -> bool:

@@ -31,6 +31,7 @@ _FAILURE = Pattern(
 _KEY = Pattern(r"""[{,]\s*["']?(\w+)["']?\s*(?=[:,}])""")
 _INNER = Pattern(r"(?<=[^\s])(\s*)(?:\{[^{}]*\}|\[[^\[\]]*\])")
 _SUCCESS_KEYS = ("success", "ok", "status")
+_IS_PROSE = Pattern(r"\s*(?:[A-Z][a-z]|SELECT from\b)", re.NOFLAG)
 
 
 def f_string_sql(survey: Survey) -> Iterator[Concern]:
@@ -39,7 +40,7 @@ def f_string_sql(survey: Survey) -> Iterator[Concern]:
         for template in code.module.find(ir.Template, deep=True):
             text = "".join(part if isinstance(part, str) else HOLE for part in template.parts)
             holes = [part for part in template.parts if not isinstance(part, str)]
-            if holes and (template in spliced or (looks_like_sql(text) and not text.lstrip()[:6].istitle())):
+            if holes and (template in spliced or (looks_like_sql(text) and not _IS_PROSE.match(text))):
                 yield _f_string(survey, code, template, holes)
 
 

@@ -55,7 +55,7 @@ def _absent(survey: Survey, code: Code, imported: ir.Import, name: str, home: st
     if any(name in other.name.replace("/", ".").split(".") for other in (*survey.names, *survey.files)):
         return
     edits = [other for other in survey.files if home in (other.name, *survey.matching(other.name))]
-    if home not in survey.repo and any(each.is_destination for each in edits):
+    if home not in survey.repo and survey.is_moved_into(home):
         return
     # A test that is written first imports what its phase is about to add.
     if code.snippet.is_test and any(each.phase is code.phase and each.intent is Intent.CHANGES for each in edits):

@@ -11,6 +11,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.checks.files import MISSING_FILE, NOT_KEPT, is_ignored
+from bughunt.planning.checks.scripts import SHELLS
 from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern
 from bughunt.planning.document import Piece
 from bughunt.planning.mentions import NAMED_BY_FOLDER, Intent
@@ -43,7 +44,6 @@ _RUNS_CODE = Pattern(
     r"|(?:p?npm|yarn|bun) (?!i\b|install|add|(?:run )?(?:lint|format)))"
 )
 _MOCKED = Pattern(r"(?:\.(?:(?:do|unstable_)?mock(?:module)?|module)\(|\bsys\.modules\W{1,4}?)\s*['\"]([^'\"]+)")
-_SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "pwsh")
 _ENOUGH_IMPORTERS = 3
 _AN_EXAMPLE = "the block may be only an example"
 
@@ -203,7 +203,7 @@ def _is_mocked(survey: Survey, path: str, maker: Phase) -> bool:
 def _steps_between(survey: Survey, code: Code, maker: Phase) -> Iterator[str]:
     """The prose and the commands from a block up to a later phase. What a manifest holds is not run."""
     for phase in survey.plan.phases[code.phase.order - 1 : maker.order - 1]:
-        pieces: list[Piece] = [*phase.sentences, *(each for each in phase.blocks if each.language in _SHELLS)]
+        pieces: list[Piece] = [*phase.sentences, *(each for each in phase.blocks if each.language in ("", *SHELLS))]
         yield from (each.text for each in pieces if phase is not code.phase or each.line > code.snippet.block.line)
 
 

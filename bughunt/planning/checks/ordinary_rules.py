@@ -132,7 +132,7 @@ def _is_whole_file(survey: Survey, code: Code) -> bool:
     is_created = any(each.intent is Intent.CREATES for each in named)
     is_created |= code.snippet.is_test and not any(each.intent is Intent.CHANGES for each in named)
     is_alone = sum(each.target.endswith(target) for each in survey.snippets) == 1 and code.module.path == target
-    is_alone &= not _ADDS_TO_A_FILE.search(code.snippet.block.lead)
+    is_alone &= not (_ADDS_TO_A_FILE.search(code.snippet.block.lead) or survey.is_moved_into(target))
     is_created &= not ("/" in target and survey.matching(target))  # It is a file of some sub-folder.
     return is_created and is_alone and not code.snippet.is_partial and bool(code.module.find(ir.Import))
 
@@ -140,6 +140,7 @@ def _is_whole_file(survey: Survey, code: Code) -> bool:
 def _rests_on_old_code(survey: Survey, code: Code, finding: Reported) -> bool:
     """A call resolves to the repository's version of a function, even where another block rewrites it."""
     named = set(re.findall(r"`(?:[\w.]+\.)?(\w+)", finding.message)) - set(finding.symbol.split("."))
+    named |= {str(each.member) for each in code.module.find(ir.Import) if each.local in named}
     methods = (each.name for each in code.module.find(ir.Function) if each.params and each.params[0].name == "self")
     if finding.rule == "call-arguments-mismatch" and named.intersection(methods):
         return True  # A method that is shown without its class is no function of the file.

@@ -33,7 +33,7 @@ _ROUTINE = Pattern(
 )
 _RUNS = Pattern(r"(?:step \d+\W+)?run\b")
 _REACHES_OTHERS = Pattern(r" (?:-[wr]|--workspaces|--recursive|--if-present)\b|\byarn\b")
-_SHELLS = ("bash", "sh", "shell", "zsh", "console")
+SHELLS = ("bash", "sh", "shell", "zsh", "console", "powershell", "pwsh")
 _SCRIPTS = Pattern(r"\bscripts?\b(?!/)|\u2500 package\.json")
 _CHANGES_FOLDER = Pattern(r"\bcd +[\"']?([\w.][\w./-]*)", re.NOFLAG)
 _OTHER_TREE = Pattern(
@@ -131,7 +131,7 @@ def _commands(survey: Survey) -> Iterator[tuple[Phase, Piece, re.Match[str]]]:
             (each, span) for each in phase.sentences for span in each.spans if not _is_open_ended(each.text)
         ]
         for block in phase.blocks:
-            if block.language in _SHELLS and not is_illustration(block) and not is_hedged(block.lead):
+            if block.language in SHELLS and not is_illustration(block) and not is_hedged(block.lead):
                 lines += [(block, line.strip()) for line in block.text.split("\n") if not re.search(r"#|\|\|", line)]
         yield from ((phase, piece, each) for piece, line in lines for each in _COMMAND.regex.finditer(line[:300]))
 

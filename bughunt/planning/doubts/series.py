@@ -9,6 +9,7 @@ from functools import cached_property
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.planning.checks.fixtures import MISSING_FIXTURE
+from bughunt.planning.checks.modules import SCAFFOLDS
 from bughunt.planning.checks.scripts import MISSING_SCRIPT
 from bughunt.planning.concern import Concern
 from bughunt.planning.mentions import PATH
@@ -18,7 +19,7 @@ from bughunt.snapshots.search import WordSearch
 
 _PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
 _RELIES = Pattern(r"\b(?:modify|update|edit|run|make)\b")
-_NUMBERED_PHASE = Pattern(r"(?<![a-z])phase[-_ ]?(\d{1,4})[^/]*\.md$")
+_NUMBERED_PHASE = Pattern(r"(?<![a-z])phase[-_ ]?(\d{1,4}|[a-z](?![a-z]))[^/]*\.md$")
 _DATED = Pattern(r"(20\d\d)-(\d\d)-(\d\d)([^/.]*)")
 _ABSENT_NAME = Pattern(r"^`(\w+)` is not in |\b(?:no (?:parameter|column|field)|has no) `(\w+)`")
 _DAYS_APART = 2
@@ -60,12 +61,13 @@ class Series:
         if not own or len(survey.plan.documents) > 1 or concern.is_slip:
             return ""
         if not self._folders:
-            return "an earlier phase's file" if int(own[1]) > 1 and not survey.is_brief else ""
+            return "an earlier phase's file" if _place_of(own) > 1 and not survey.is_brief else ""
         name = posixpath.basename(concern.subject).rpartition(" ")[2]
         stem = posixpath.splitext(name)[0] if PATH.fullmatch(name) else name.rpartition(".")[2]
         for path in sorted(path for path in survey.repo.snapshot.files if posixpath.dirname(path) in self._folders):
             other = _NUMBERED_PHASE.search(path)
-            if other and int(other[1]) < int(own[1]) and stem in survey.repo.text(path):
+            text = survey.repo.text(path) if other and _place_of(other) < _place_of(own) else ""
+            if text and (stem in text or (concern.check == MISSING_SCRIPT.name and SCAFFOLDS.search(text))):
                 return f"`{path}`"
         return ""
 
@@ -103,6 +105,10 @@ class Series:
     def _plans(self) -> WordSearch:
         snapshot = self._survey.repo.snapshot
         return WordSearch(snapshot, [path for path in sorted(snapshot.files) if _PLAN_FILE.search(path)])
+
+
+def _place_of(phase: re.Match[str]) -> int:
+    return int(phase[1]) if phase[1].isdigit() else ord(phase[1].lower()) - ord("a") + 1
 
 
 def _comes_before(name: str, other: str) -> bool:
