@@ -36,10 +36,8 @@ def unknown_names(repo: Repo, statement: Statement) -> list[tuple[Expr, Fault]]:
 def _may_be_another_language(repo: Repo, statement: Statement, aliases: set[str]) -> bool:
     """Analytics services take text like SQL, in which `a.b` is a field of a record. Slips come singly."""
     sources = (source for select in statement.selects for source in select.sources)
-    is_sent_elsewhere = statement.query is not None and not is_named_for_sql(statement.query.node)
-    return (is_sent_elsewhere or len(aliases) > 1) and not any(
-        table_behind(repo, statement, source) for source in sources
-    )
+    is_odd = statement.query is not None and (len(aliases) > 1 or not is_named_for_sql(statement.query.node))
+    return is_odd and not any(table_behind(repo, statement, source) for source in sources)
 
 
 def _is_being_changed(repo: Repo, statement: Statement, column: Expr) -> bool:
