@@ -50,7 +50,7 @@ from bughunt.facts.routes.history import (
     may_have_moved,
 )
 from bughunt.facts.routes.inherited import defaults_in, opening_default
-from bughunt.facts.routes.lacking import is_in_base_class, missing_guard
+from bughunt.facts.routes.lacking import adapts_to_caller, is_in_base_class, missing_guard
 from bughunt.facts.routes.late_checks import late_check
 from bughunt.facts.routes.mounts import Mounting, mountings_in
 from bughunt.facts.routes.objects import (

@@ -13,7 +13,9 @@ from bughunt.api import (
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
     Guard,
+    Level,
     Route,
+    adapts_to_caller,
     all_routes,
     defaults_in,
     gains_use_of_caller,
@@ -109,7 +111,7 @@ def _severity_of_loss(repo: Repo, route: Route, guard: Guard) -> Severity:
     is_declared, uses_caller = is_open_by_design(repo, route), gains_use_of_caller(repo, route)
     if uses_caller and not route.is_seen:
         return Severity.LOW  # A generic view's hooks do its work.
-    is_still_guarded = bool(strongest(own_guards(repo, route)))
+    is_still_guarded = bool(strongest(own_guards(repo, route))) or adapts_to_caller(repo, route, Level.PERMISSION)
     may_be_meant = guard.is_inline or is_declared or is_still_guarded or uses_caller or only_reads(repo, route)
     is_override = isinstance(guard.node, ir.Function) and guard.node.owner is not None  # The base's method takes over.
     if (may_be_meant or is_override or is_in_base_class(repo, route)) and not is_in_full_sight(repo, route.node):

@@ -27,7 +27,7 @@ def is_left_over(repo: Repo, node: Node, *, even_if_new: bool = False) -> bool:
     """
     part = part_at(node.module, node.start) if node.function else Part(node.module)
     is_unnamed = any(_is_an_unused_local(each) or _is_an_unused_method(repo, each) for each in node.ancestors())
-    return is_unnamed or _follows_an_exit(node) or _is_dead(repo, part, even_if_new)
+    return is_unnamed or _follows_an_exit(repo, node) or _is_dead(repo, part, even_if_new)
 
 
 def has_no_callers(repo: Repo, node: Node) -> bool:
@@ -41,10 +41,15 @@ def has_no_callers(repo: Repo, node: Node) -> bool:
     return all(user == part for user in users_of(repo, part))
 
 
-def _follows_an_exit(node: Node) -> bool:
+def _follows_an_exit(repo: Repo, node: Node) -> bool:
     """Within its own function, as JavaScript hoists one that is declared after a `return`."""
     blocks = (each for each in node.ancestors() if isinstance(each, ir.Block) and each.scope is node.scope)
-    return any(always_exits(step) for each in blocks for step in each.statements if step.end <= node.start)
+    return any((last := _first_exit(repo, each)) and last.end <= node.start for each in blocks)
+
+
+@memoised
+def _first_exit(repo: Repo, block: ir.Block) -> Node | None:
+    return next(filter(always_exits, block.statements), None)
 
 
 def _is_an_unused_local(function: Node) -> bool:

@@ -121,10 +121,12 @@ def _habit_at(repo: Repo, route: Route, peers: list[Route], level: Level) -> Hab
 def _lacks(repo: Repo, route: Route, habit: Habit, level: Level) -> bool:
     if unread_wrappers(repo, route) - {name for each, _ in habit.keepers for name in unread_wrappers(repo, each)}:
         return False
-    if _adapts_to_caller(repo, route, level) or _shows_nothing_private(repo, route) or _is_about_own_socket(route):
+    if adapts_to_caller(repo, route, level) or _shows_nothing_private(repo, route) or _is_about_own_socket(route):
         return False
     if habit.guard.level is Level.LOGIN and _is_way_in(route):
         return False
+    if habit.guard.name.endswith("OrReadOnly") and (route.is_read or _is_read_only_view(route)):
+        return False  # The guard would let all of its requests through.
     if _is_constant(repo, route, habit) or _leaves_it_to_helper(repo, route):
         return False
     if not route.is_seen and any(is_in_body(each, guard) for each, guard in habit.keepers):
@@ -145,6 +147,11 @@ def _suffices(
     shared = {guard.name for guard in lookup(repo, habit.keepers[0][0])}
     needed = min(level, Level.PERMISSION)
     return any(guard.level >= (level if guard.name in shared else needed) for guard in guards)
+
+
+def _is_read_only_view(route: Route) -> bool:
+    view = route.router
+    return isinstance(view, ir.Class) and not route.is_seen and any("ReadOnly" in each.text for each in view.bases)
 
 
 def _is_way_in(route: Route) -> bool:
@@ -182,7 +189,7 @@ def _relies_on_login(repo: Repo, route: Route) -> bool:
     return bool(caller_in(repo, handler.body)) or any(map(hands_over_request, working_calls(repo, handler)))
 
 
-def _adapts_to_caller(repo: Repo, route: Route, level: Level) -> bool:
+def adapts_to_caller(repo: Repo, route: Route, level: Level) -> bool:
     """Whether it asks the siblings' question in its own way, perhaps to answer with less instead of refusing."""
     handler = route.handler
     if any((level_by_name(repo, call) or Level.PUBLIC) >= level for call in handler.find(ir.Call, deep=True)):
