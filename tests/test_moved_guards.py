@@ -119,3 +119,11 @@ def test_the_base_class_takes_over_from_a_dropped_override(project, others, seve
     project.commit(others | {"views.py": OVERRIDING + OWN_CHECK})
     project.write({"views.py": OVERRIDING})
     assert [each["severity"] for each in project.report("diff", "--rule", "guard-removed")["findings"]] == [severity]
+
+
+def test_a_lost_guard_is_low_where_the_handler_asks_for_the_right_itself(project):
+    asks = '    may_drop = has_permission(current_user, "drop")\n    if may_drop:\n        Shelf.query'
+    asking = VIEW.replace("    Shelf.query", asks)
+    project.commit(GROWN | {"views.py": asking % "@admin_required"})
+    project.write({"views.py": asking % ""})
+    assert [each["severity"] for each in project.report("diff", "--rule", "guard-removed")["findings"]] == ["low"]
