@@ -71,6 +71,7 @@ CHILD = block(
 )
 LONE = block("import { store } from './store';", "ts")
 ASTRAY = block("import { store } from './store';\nstore.x = 1;", "ts", "web/api/cards.ts")
+PURGE = "DELETE FROM orders WHERE note = %s;"
 DROP_TABLE = block("DROP TABLE orders;", "sql")
 OWN_TYPE = "def fake():\n    return type('A', (), {})\n\ndef type(%s):\n    pass"
 DRAFT = History(lambda: None, is_on_disk=True)
@@ -121,6 +122,12 @@ TWINS = [
     ("unknown-column", [OLD_COLUMN], [OLD_COLUMN.replace("report", "migrate_notes")]),
     ("serial-work", [SHIPS + SERIAL], [SHIPS + "For each row of the audit, replace the handler with a call."]),
     ("child-survives-timeout", [SHIPS + CHILD], [CHILD]),
+    ("needed-before-created", [ROUTE, AUTH], [ROUTE + "If its imports do not exist yet, add stubs.", AUTH]),
+    ("missing-file", [ASTRAY], [ASTRAY + "First verify all export names."]),
+    ("missing-file", ["Modify `shop/Carts.py`."], ["Use `git mv` for the views.", "Modify `shop/Carts.py`."]),
+    ("missing-fixture", ["Look.", NEEDS_CLIENT], ["Create `tests/conftest.py`.", NEEDS_CLIENT]),
+    ("no-backout", [block(PURGE % "'old'", "sql")], [block(PURGE % "'<note>'", "sql")]),
+    ("no-backout", [SHIPS + "Update the rows in production."], [SHIPS + "Update the data to production URL form."]),
     ("needed-before-created", [ROUTE, AUTH], [ROUTE.replace("npm test", "npm run lint"), AUTH]),
     ("needed-before-created", [ROUTE, AUTH], [ROUTE.replace("import {", "import type {"), AUTH]),
     ("needed-before-created", [ROUTE, AUTH], [ROUTE + "It shows errors for the import, which is expected.", AUTH]),
@@ -475,3 +482,17 @@ def test_a_function_that_the_plan_rewrites_may_be_imported_under_another_name():
 def test_a_phase_with_an_earlier_letter_may_scaffold_the_scripts(first, checks):
     files = {"plans/phase-A-start.md": first, "plans/phase-C-parents.md": ""}
     assert checks_of("Run `npm run build`.", files=files, name="phase-C-parents.md") == checks
+
+
+def test_a_prisma_block_may_show_only_the_fields_that_it_adds():
+    files = {"prisma/schema.prisma": "model Profile {\n  id Int @id\n}\n"}
+    query = "export async function due() {\n  return prisma.profile.findMany({ where: { erasedAt: null } });\n}"
+    user = block(query, "ts", "web/due.ts")
+    assert checks_of(user, files=files, history=DRAFT) == ["unknown-field"]
+    assert checks_of(block("erasedAt DateTime?", "prisma"), user, files=files, history=DRAFT) == []
+
+
+@pytest.mark.parametrize(("title", "checks"), [("Rework", ["phase-without-tests"]), ("Commit", [])])
+def test_a_task_that_only_commits_needs_no_test(title, checks):
+    plan = Plan({"plan.md": f"# Plan\n\n## Task 1: {title} the orders\n\n{EDIT}\n"})
+    assert [each.check for each in reviewed(plan, repo_of({"shop/orders.py": ""}), []).concerns] == checks

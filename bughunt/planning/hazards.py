@@ -30,7 +30,7 @@ _SENDS = Pattern(
 )
 _CHANGES = Pattern(
     rf"{_START}(?:(?:run|apply|execute|deploy|migrate|update|switch|enable|ship|release|roll out)\b[^.;]{{0,60}}"
-    r"\b(?:in|on|to|against) (?:the )?prod(?:uction)?\b(?! (?:build|mode|code))"
+    r"\b(?:in|on|to|against) (?:the )?prod(?:uction)?\b(?! (?:build|mode|code|url))"
     r"|backfill (?:the |all |every |existing |`)"
     r"|cut ?over\b.*\b(?:traffic|dns|database|prod\w*|users)\b|rotate (?:the |all )?(?:\w+ ){0,2}(?:keys?"
     r"|secrets?|credentials)\b|(?:update|migrate|switch|move|overwrite) (?:the |all )?"
@@ -99,7 +99,7 @@ def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
                 yield Hazard(survey.quote_code(code, step.node), step.action, severity)
         for statement in code.module.body.statements if code.snippet.suffix == "sql" and not code.steps else ():
             kind, table = kind_and_table(statement.text)
-            is_one_off = not any(mark in statement.text for mark in ("$", "?", "%s", "%(", " :"))
+            is_one_off = not any(mark in statement.text for mark in ("$", "?", "%s", "%(", " :", "'<"))
             if kind in ("delete", "update") and is_one_off and table not in made:
                 action = f"{'deleting from' if kind == 'delete' else 'updating'} `{table}`"
                 severity = Severity.CRITICAL if kind == "delete" else Severity.HIGH

@@ -14,6 +14,7 @@ _TO_BE_CHECKED = Pattern(
     r"\b(?:adapt|adjust|confirm|verify|check|match|use)\b[^.]{0,50}\b(?:imports?|(?:actual|real|exact) (?:[\w/]+ )?"
     r"(?:names?|paths?|exports?|helpers?))\b|\b(?:names?|paths?|imports?|exports?)\b[^.]{0,40}\b(?:differs?|different)\b"
     r"|\b(?:add|fix|update) (?:\w+ ){0,2}(?:missing|necessary|needed|required) imports\b|\bimports (?:\w+ )?omitted\b"
+    r"|\bverify (?:\w+ ){0,3}names\b|\bnames\b.{0,120}\bmust be (?:verified|checked)\b"
     r"|\bdepending on (?:the )?(?:current|actual|existing)\b"
 )
 _EXPECTED = Pattern(r"(?:expected|expect)\b[^:]{0,20}:")
@@ -32,6 +33,7 @@ _PREREQUISITE = Pattern(
 )
 _IGNORES_ERRORS = Pattern(
     r"^\W*ignore\b.{0,60}\berrors?\b|\b(?:errors?|fail\w*)\b.{0,80}\b(?:is|are|'s) (?:expected|fine|ok)\b"
+    r"|\b(?:don't|do not|doesn't|does not|won't) exist yet\b.*\bstubs?\b"
 )
 _SUCCEEDS = Pattern(r"\b(?:pass\w*|green|clean\w*|succe\w+|no|zero|without|0)\b")
 

@@ -31,6 +31,7 @@ _DEFINITION = Pattern(
     re.MULTILINE,
 )
 _MADE_BY_SQL = Pattern(r"\b(?:add column|create table)(?: if not exists)? \W?(\w+)")
+_PRISMA_FIELD = Pattern(r"^[ \t+]*([a-z]\w*) +[A-Z]", re.MULTILINE)
 _MOVES_CODE = Pattern(r"\bmoved (?:from|out of)\b|\bmove\b.{1,80}\binto\b")
 _UNCHANGED = Pattern(r"\b(still|preserves?|keeps?|currently|already)\b")
 _COMMENTARY = Pattern(
@@ -144,6 +145,8 @@ class Survey:
             found += [(name, phase) for span in quoted for name in _MADE_BY_SQL.regex.findall(span)]
             for block in (block for block in phase.blocks if not is_illustration(block)):
                 found += [(match[1] or match[2], phase) for match in _DEFINITION.regex.finditer(block.text)]
+            schemas = (block.text for block in phase.blocks if block.language == "prisma")
+            found += [(name, phase) for text in schemas for name in _PRISMA_FIELD.regex.findall(text)]
         for code in self.product:
             made = (step for step in code.steps if step.kind.startswith(("create_", "add_", "rename_")))
             found += [(step.new_name or step.name or step.table, code.phase) for step in made]

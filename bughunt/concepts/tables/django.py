@@ -26,7 +26,7 @@ from bughunt.syntax.shapes import dotted, string_of
 def is_django_model(repo: Repo, model: ir.Class) -> bool:
     bases = vocabulary(repo, "django")["model_bases"]
     origins = (each.name.rpartition(".") for each in lineage(repo, model) if isinstance(each, External))
-    if any(name in bases and "models" in package.split(".") for package, _, name in origins):
+    if any(name in bases and _may_be_djangos(package, name) for package, _, name in origins):
         return True
     # An expression, such as an aggregate, gives the type of its result as a field.
     members = (each for each in model.body.statements if isinstance(each, ir.Assign))
@@ -35,6 +35,11 @@ def is_django_model(repo: Repo, model: ir.Class) -> bool:
         isinstance(call, ir.Call) and call.name.endswith(("Field", "ForeignKey")) and dotted(call.receiver) == "models"
         for call in calls
     )
+
+
+def _may_be_djangos(package: str, base: str) -> bool:
+    """Tortoise, Odoo, PynamoDB and others have a `models.Model` of their own."""
+    return "models" in package.split(".") and (base != "Model" or package == "models" or "django" in package)
 
 
 def django_table(repo: Repo, model: ir.Class) -> Table | None:

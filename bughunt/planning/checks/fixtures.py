@@ -12,6 +12,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.cases import cases_in
 from bughunt.planning.concern import Axis, Check, Concern, listed
+from bughunt.planning.mentions import Intent
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.kinds import is_test
@@ -101,6 +102,9 @@ def _is_defined(survey: Survey, code: Code, name: str) -> bool:
     """In the plan, or in a file whose fixtures the test may see. What other tests get from nowhere is a plugin's."""
     if _defines(survey.plan.text, name) or any(each.name == name for each in survey.names):
         return True
+    made = (each.name for each in survey.files if each.intent is Intent.CREATES and each.name.endswith("conftest.py"))
+    if any(all(path != each.target for each in survey.snippets) for path in made):
+        return True  # The plan creates a conftest.py, and does not show it.
     texts = {path: survey.repo.text(path) for path in survey.holders(name) if path.endswith(".py")}
     owners = [path for path, text in texts.items() if _defines(text, name) and "fixture" in text]
     named = [each.name for each in survey.files if each.phase is code.phase]

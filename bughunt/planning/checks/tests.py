@@ -52,6 +52,7 @@ _CHECKS_ALL = Pattern(
 )
 _CHECKS_ALL_PHASES = Pattern(r"(?m)^verification:")
 _INSTRUCTION = Pattern(r"(add|implement|create|modify|update|change|edit|refactor|rewrite|replace|remove)\b")
+_ONLY_COMMITS = Pattern(r": (?:commit|push|merge|tag)\b")
 _TESTS_LABEL = Pattern(r"(?:\w+ )?(?:tests?|testing|verification)(?: \w+)?(?::|$)")
 _BARE_PROMISE = Pattern(
     r"(?:(?:\w+: )?(?:(?:we )?(?:should|will|must|need to|also) )?(?:add|write) (?:an? |some )?"
@@ -136,7 +137,7 @@ def _changes_code(survey: Survey, phase: Phase) -> bool:
     instructs = any(_INSTRUCTION.match(each.text) for each in phase.sentences)
     instructs = instructs and not re.search(r"(?i)\b(review|design)\b", phase.title)
     is_sketch = (is_brief and instructs) or len(survey.plan.text) < _SKETCH
-    if not (phase.number or (is_sketch and survey.is_small_project)):
+    if _ONLY_COMMITS.search(phase.title) or not (phase.number or (is_sketch and survey.is_small_project)):
         return False
     passing = (Intent.USES,) if phase.number and is_brief else (Intent.USES, Intent.UNSTATED)
     edits = (each for each in survey.files if each.phase is phase and each.intent not in passing)

@@ -19,7 +19,7 @@ from bughunt.planning.notes import has_fallback
 from bughunt.planning.sketches import is_sketch
 from bughunt.planning.survey import Survey
 
-_MOVES = Pattern(r"(?m)(?:^\s*|[`;&] ?|\b(?:git|do) )(?:mv|cp -r|rsync) ")
+_MOVES = Pattern(r"(?m)(?:^\s*|[`;&] ?|\b(?:git|do) )(?:mv|cp -r|rsync)[ `]")
 _OF_THE_SCHEMA = ("unknown-column", "unknown-field", "missing-column", "missing-table")
 _CARRIED_OUT = "the plan seems to have been carried out, so the code has moved on"
 _MADE_BY_A_PREREQUISITE = "a plan or phase that must come first may create it"
