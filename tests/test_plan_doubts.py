@@ -122,6 +122,10 @@ TWINS = [
     ("unknown-column", [OLD_COLUMN], [OLD_COLUMN.replace("report", "migrate_notes")]),
     ("serial-work", [SHIPS + SERIAL], [SHIPS + "For each row of the audit, replace the handler with a call."]),
     ("child-survives-timeout", [SHIPS + CHILD], [CHILD]),
+    ("alert-without-threshold", [SHIPS + "Alert on high latency."], [SHIPS + "Set up alerts for failed payments."]),
+    ("missing-script", ["Run `npm run build`."], ["Check it, usually with `npm run build`."]),
+    ("f-string-sql", [block('q = f"SELECT a FROM {t}"')], [block('q = rf"SELECT (.*?) FROM {t}"')]),
+    ("f-string-sql", [block('q = f"SELECT a FROM {t}"')], [block('label = f"SELECT from {t}"')]),
     ("needed-before-created", [ROUTE, AUTH], [ROUTE + "If its imports do not exist yet, add stubs.", AUTH]),
     ("missing-file", [ASTRAY], [ASTRAY + "First verify all export names."]),
     ("missing-file", ["Modify `shop/Carts.py`."], ["Use `git mv` for the views.", "Modify `shop/Carts.py`."]),
@@ -496,3 +500,23 @@ def test_a_prisma_block_may_show_only_the_fields_that_it_adds():
 def test_a_task_that_only_commits_needs_no_test(title, checks):
     plan = Plan({"plan.md": f"# Plan\n\n## Task 1: {title} the orders\n\n{EDIT}\n"})
     assert [each.check for each in reviewed(plan, repo_of({"shop/orders.py": ""}), []).concerns] == checks
+
+
+def test_markdown_between_an_agents_tags_is_read():
+    task = f'<task type="auto">\n<action>\n{MISCALL.replace(chr(10) * 2, chr(10))}</action>\n</task>'
+    assert checks_of(task) == ["call-arguments-mismatch"]
+    assert checks_of(task.replace("task", "div").replace("action", "div")) == []
+
+
+def test_a_tag_is_a_label():
+    untested = f"<action>\n{EDIT}\n</action>\n"
+    checked = untested + "<acceptance_criteria>\nOrders load.\n</acceptance_criteria>"
+    assert checks_of(SHIPS + untested, general="") == ["phase-without-tests"]
+    assert checks_of(SHIPS + checked, general="") == []
+
+
+def test_a_long_command_does_not_cut_a_test_id_short():
+    files = {"tests/test_orders.py": "def test_loads_every_order(): ..."}
+    for padding in range(30):
+        command = f"pytest {'-' * padding} " + "tests/test_orders.py::test_loads_every_order " * 30
+        assert checks_of(block(command, "sh"), files=files) == []

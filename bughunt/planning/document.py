@@ -12,6 +12,7 @@ from markdown_it.token import Token
 
 from bughunt.core.pattern import Pattern
 from bughunt.planning.fences import untangled
+from bughunt.planning.tags import lone_tag
 
 CELL = " | "
 """Joins the cells of a table's row, which is read as one sentence."""
@@ -91,7 +92,9 @@ class _Parser(MarkdownIt):
 
 @cache
 def _parser() -> MarkdownIt:
-    return _Parser("commonmark").enable(["table", "strikethrough"])
+    parser = _Parser("commonmark").enable(["table", "strikethrough"])
+    parser.block.ruler.before("html_block", "lone_tag", lone_tag, {"alt": ["paragraph", "blockquote"]})
+    return parser
 
 
 class Document:

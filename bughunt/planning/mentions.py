@@ -59,7 +59,7 @@ _LINE_FIRST = Pattern(r"\blines? (\d{1,7})(?:[-\u2013]\d+)? (?:of|in) `?$")
 _PURPOSE = Pattern(r"^`? (?:so|to) .*")
 _UNSURE = Pattern(
     r"\b(if|unless|no|not|never|without|missing|e\.g|example|such as|or|optional\w*|maybe|might|could|instead"
-    r"|equivalent|similar|upstream|formerly|previously|was|were|old|tbd|any|consider|typically|likely|probably|wh(?:at|er|ich)ever)\b|n't\b|\?|\bcreate/|/create\b"
+    r"|equivalent|similar|upstream|formerly|previously|was|were|old|tbd|any|consider|typically|usually|likely|probably|wh(?:at|er|ich)ever)\b|n't\b|\?|\bcreate/|/create\b"
 )
 PRESENT = Pattern(r"\b(current(ly)?|existing|background|today|as[- ]is|status quo|key discoveries|root cause)\b")
 _SPANS = Pattern(r"`[^`]*`|\S*[/_]\S*\.\w+")
@@ -113,6 +113,11 @@ class Mention(NamedTuple):
 def words_of(text: str) -> str:
     """Prose with its code spans and paths blanked, so that `create_order` is not read as a verb."""
     return _SPANS.regex.sub("§", text)
+
+
+def first_words(line: str, most: int) -> str:
+    """At most so many characters of it, with no name cut short."""
+    return line if len(line) <= most else line[:most].rpartition(" ")[0]
 
 
 def is_hedged(text: str) -> bool:

@@ -12,7 +12,7 @@ from bughunt.planning.snippets import Snippet
 _REPORTS_A_RUN = Pattern(r"run:|(?:\w+ ){0,3}commit\b")
 _TO_BE_CHECKED = Pattern(
     r"\b(?:adapt|adjust|confirm|verify|check|match|use)\b[^.]{0,50}\b(?:imports?|(?:actual|real|exact) (?:[\w/]+ )?"
-    r"(?:names?|paths?|exports?|helpers?))\b|\b(?:names?|paths?|imports?|exports?)\b[^.]{0,40}\b(?:differs?|different)\b"
+    r"(?:names?|paths?|exports?|helpers?|api))\b|\b(?:names?|paths?|imports?|exports?)\b[^.]{0,40}\b(?:differs?|different)\b"
     r"|\b(?:add|fix|update) (?:\w+ ){0,2}(?:missing|necessary|needed|required) imports\b|\bimports (?:\w+ )?omitted\b"
     r"|\bverify (?:\w+ ){0,3}names\b|\bnames\b.{0,120}\bmust be (?:verified|checked)\b"
     r"|\bdepending on (?:the )?(?:current|actual|existing)\b"

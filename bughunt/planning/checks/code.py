@@ -31,7 +31,8 @@ _FAILURE = Pattern(
 _KEY = Pattern(r"""[{,]\s*["']?(\w+)["']?\s*(?=[:,}])""")
 _INNER = Pattern(r"(?<=[^\s])(\s*)(?:\{[^{}]*\}|\[[^\[\]]*\])")
 _SUCCESS_KEYS = ("success", "ok", "status")
-_IS_PROSE = Pattern(r"\s*(?:[A-Z][a-z]|SELECT from\b)", re.NOFLAG)
+_IS_NO_STATEMENT = Pattern(r"\A\s*(?:[A-Z][a-z]|SELECT from\b)|\(\.[*+]\??\)", re.NOFLAG)
+"""Prose, or a regular expression that reads SQL."""
 
 
 def f_string_sql(survey: Survey) -> Iterator[Concern]:
@@ -40,7 +41,7 @@ def f_string_sql(survey: Survey) -> Iterator[Concern]:
         for template in code.module.find(ir.Template, deep=True):
             text = "".join(part if isinstance(part, str) else HOLE for part in template.parts)
             holes = [part for part in template.parts if not isinstance(part, str)]
-            if holes and (template in spliced or (looks_like_sql(text) and not _IS_PROSE.match(text))):
+            if holes and (template in spliced or (looks_like_sql(text) and not _IS_NO_STATEMENT.search(text))):
                 yield _f_string(survey, code, template, holes)
 
 

@@ -21,6 +21,8 @@ _ALERT = Pattern(
     r"|grows?|rises?|drops?|increases?|elevated|many|usage)\b)"
     r"|\b(?:add|create|set up|configure) (?:an? )?(?:[\w-]+ ){0,2}(?:alerts?|alerting|alarms?)(?:\W*$| (?:for|on) )"
 )
+_MEASURES = Pattern(r"§|\b(?:high|low|slow|too|spikes?|rates?|latency|lag|depth|backlog|often|elevated|many|usage)\b")
+"""An alert on anything else may fire for each event."""
 _THRESHOLD = Pattern(r"(?<![\w.])\d++(?!xx)|\b(any|every|each|zero|one|two|three|five|ten|non-?zero)\b")
 _SCREEN = Pattern(r"\b(toast|banner|dialog|modal|component|ui|browser|show|display|user)s?\b")
 _WATCHED = Pattern(r"\b(alerts?|alarms?|dashboards?|monitor\w*|watch\w*|graph|chart|track|grafana|slo)\b")
@@ -48,7 +50,7 @@ def vague_alerts(survey: Survey) -> Iterator[Concern]:
                 f"An alert in {phase.label} has no threshold",
                 "With no value and no window, the alert either never fires in an outage or fires all the time.",
                 "State the value that fires it, over what window, and who is told.",
-            ).doubted(MAY_BE_HANDLED, unless=sentence.is_plain and phase.ships_alone)
+            ).doubted(MAY_BE_HANDLED, unless=sentence.is_plain and phase.ships_alone and _MEASURES.search(text))
 
 
 def silent_metrics(survey: Survey) -> Iterator[Concern]:

@@ -11,7 +11,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Axis, Check, Concern
 from bughunt.planning.document import Block, Piece
-from bughunt.planning.mentions import Intent, is_hedged, misspelling_of
+from bughunt.planning.mentions import Intent, first_words, is_hedged, misspelling_of
 from bughunt.planning.plan import Phase
 from bughunt.planning.snippets import is_illustration
 from bughunt.planning.survey import Survey
@@ -133,7 +133,9 @@ def _commands(survey: Survey) -> Iterator[tuple[Phase, Piece, re.Match[str]]]:
         for block in phase.blocks:
             if block.language in SHELLS and not is_illustration(block) and not is_hedged(block.lead):
                 lines += [(block, line.strip()) for line in block.text.split("\n") if not re.search(r"#|\|\|", line)]
-        yield from ((phase, piece, each) for piece, line in lines for each in _COMMAND.regex.finditer(line[:300]))
+        yield from (
+            (phase, piece, each) for piece, line in lines for each in _COMMAND.regex.finditer(first_words(line, 300))
+        )
 
 
 def _is_open_ended(text: str) -> bool:

@@ -13,7 +13,7 @@ from bughunt.planning.checks.deploy_order import needed_too_early
 from bughunt.planning.checks.files import MISSING_FILE, NOT_KEPT, WRITES_TESTS, nearest_file
 from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern
 from bughunt.planning.document import Block, Piece
-from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, is_hedged, misspelling_of
+from bughunt.planning.mentions import PATH, SOURCE_FILE, Intent, first_words, is_hedged, misspelling_of
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.kinds import is_test
@@ -54,7 +54,7 @@ def _files_run(survey: Survey) -> Iterator[tuple[Phase, Block, str]]:
     """In blocks. Those in the prose are mentions like any other."""
     for phase in survey.plan.parts:
         for block in (each for each in phase.blocks if not is_hedged(each.lead)):
-            commands = (line[:500] for line in block.text.split("\n") if _RUNS_TESTS.search(line))
+            commands = (first_words(line, 500) for line in block.text.split("\n") if _RUNS_TESTS.search(line))
             matches = (
                 match for each in commands if not re.search(r"#|\|\|", each) for match in PATH.regex.finditer(each)
             )
@@ -102,6 +102,6 @@ def _test_ids(survey: Survey) -> Iterator[tuple[Phase, Piece, str, str]]:
             yield each.phase, each.sentence, each.name, each.test
     for phase in survey.plan.parts:
         for block in phase.blocks:
-            commands = (line[:500] for line in block.text.split("\n") if "::" in line and "pytest" in line)
+            commands = (first_words(line, 500) for line in block.text.split("\n") if "::" in line and "pytest" in line)
             for match in (match for command in commands for match in PATH.regex.finditer(command) if match["test"]):
                 yield phase, block, match["path"], match["test"].rpartition(":")[2]

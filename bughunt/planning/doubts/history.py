@@ -47,10 +47,9 @@ class Timeline:
 
     def is_carried_out(self, concern: Concern) -> bool:
         survey = self._survey
-        is_marked = "[x]" in concern.evidence.quote[:9]
-        is_marked |= any(_DONE.search(each.title) for each in survey.plan.numbered(concern.phase))
-        is_ticked = self._is_said_to_be_done or (not survey.is_brief and (self._is_ticked_off or is_marked))
-        return is_ticked or (not survey.stands_alone and self._came_with_its_code)
+        is_said = self._is_said_to_be_done or any(_DONE.search(e.title) for e in survey.plan.numbered(concern.phase))
+        is_ticked = not survey.is_brief and (self._is_ticked_off or "[x]" in concern.evidence.quote[:9])
+        return is_said or is_ticked or (not survey.stands_alone and self._came_with_its_code)
 
     @property
     def is_mostly_done(self) -> bool:
