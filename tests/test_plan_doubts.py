@@ -520,3 +520,8 @@ def test_a_long_command_does_not_cut_a_test_id_short():
     for padding in range(30):
         command = f"pytest {'-' * padding} " + "tests/test_orders.py::test_loads_every_order " * 30
         assert checks_of(block(command, "sh"), files=files) == []
+
+
+def test_a_line_that_starts_with_a_tag_starts_a_sentence():
+    assert checks_of("Update the tests\nin `shop/Carts.py`") == ["missing-file"]
+    assert checks_of("<name>Update the tests</name>\n<files>`shop/Carts.py`</files>") == []

@@ -93,7 +93,7 @@ class _Parser(MarkdownIt):
 @cache
 def _parser() -> MarkdownIt:
     parser = _Parser("commonmark").enable(["table", "strikethrough"])
-    parser.block.ruler.before("html_block", "lone_tag", lone_tag, {"alt": ["paragraph", "blockquote"]})
+    parser.block.ruler.before("code", "lone_tag", lone_tag, {"alt": ["paragraph", "blockquote"]})
     return parser
 
 
@@ -167,7 +167,7 @@ class Document:
 
 
 def _plain(inline: Token) -> str:
-    """Struck-out text is gone. A form feed marks a line that starts anew with a label, such as `**File**:`."""
+    """Struck-out text is gone. A form feed marks a line that starts anew with a label, `**File**:` or `<files>`."""
     parts: list[str] = []
     children, is_struck = inline.children or [], False
     for position, child in enumerate(children):
@@ -176,6 +176,7 @@ def _plain(inline: Token) -> str:
         elif child.type in ("softbreak", "hardbreak"):
             ahead = children[position + 1 : position + 3]
             is_label = any(each.type == "strong_open" or _LABEL.match(each.content) for each in ahead)
+            is_label |= any(each.type == "html_inline" for each in ahead[:1])
             parts.append("\f\n" if is_label else "\n")
         elif child.markup == "__":
             parts.append(child.markup)  # Nearly always part of a name such as __init__.py.
