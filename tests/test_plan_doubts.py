@@ -509,7 +509,7 @@ def test_markdown_between_an_agents_tags_is_read():
 
 
 def test_a_tag_is_a_label():
-    untested = f"<action>\n{EDIT}\n</action>\n"
+    untested = f"<title>Orders</title>\n<action>\n{EDIT}\n</action>\n"
     checked = untested + "<acceptance_criteria>\nOrders load.\n</acceptance_criteria>"
     assert checks_of(SHIPS + untested, general="") == ["phase-without-tests"]
     assert checks_of(SHIPS + checked, general="") == []

@@ -7,8 +7,8 @@ from markdown_it.rules_block import StateBlock
 
 from bughunt.core.pattern import Pattern
 
-_LONE_TAG = Pattern(r"<(?P<closes>/?)(?P<name>[a-z][\w-]*)(?: [^<>]*)?>\s*")
-_OF_HTML = frozenset({*block_names, "a", "br", "img", "picture", "pre", "script", "style", "svg", "textarea"})
+_LONE_TAG = Pattern(r"<(?P<closes>/?)(?P<name>[a-z][\w-]*)(?: [^<>]*)?>(?:(?<=<title>)[^<]*</title>)?\s*")
+_OF_HTML = {*block_names, "a", "br", "img", "picture", "pre", "script", "style", "svg", "textarea"} - {"title"}
 
 
 def lone_tag(state: StateBlock, line: int, last: int, is_probe: bool) -> bool:
