@@ -11,6 +11,7 @@ GROWN = {f"shop/part_{n}.py": "" for n in range(20)}
 GROWN["shop/main.py"] = "from . import store"
 IMPORTS = "from flask import request\nfrom . import part_1\n"
 BODY = """cur.execute(f"SELECT id FROM users WHERE name = '{request.args.name}'")\n"""
+RETIRED = "This module is deprecated, and should not be used."
 FIND_USERS = f"def find_users(cur):\n    {BODY}"
 
 
@@ -303,3 +304,21 @@ def test_an_unused_function_of_a_widely_imported_file_is_low():
 def test_a_decorator_of_the_project_keeps_a_function_alive_only_by_filing_it(step, severity):
     decorator = f"def timed(job):\n    inner = wraps(job)(lambda cur: job(cur))\n    {step}\n    return inner\n"
     assert severities(None, GROWN | {"shop/store.py": f"{IMPORTS}{decorator}@timed\n{FIND_USERS}"}) == [severity]
+
+
+@pytest.mark.parametrize(("note", "severity"), [("Finds users.", "critical"), (RETIRED, "low")])
+def test_a_file_that_says_it_is_not_to_be_used_is_low(note, severity):
+    assert severities(None, GROWN | {"shop/store.py": f'"""{note}"""\n{IMPORTS}@scheduled\n{FIND_USERS}'}) == [severity]
+
+
+@pytest.mark.parametrize(("script", "severity"), [("", "low"), ("psql -f docs/report.sql", "high")])
+def test_sql_in_the_manual_is_low_unless_something_runs_it(script, severity):
+    files = {"docs/report.sql": "SELECT id FROM users WHERE name = NULL;", "deploy.sh": script}
+    assert severities(None, GROWN | files, "null-comparison") == [severity]
+
+
+@pytest.mark.parametrize(("source", "severity"), [("store", "critical"), ("stock", "low")])
+def test_a_call_at_the_top_of_a_file_may_mean_a_namesake(source, severity):
+    files = {"shop/stock.py": "def find_users(cur):\n    pass\n", "shop/store.py": IMPORTS + FIND_USERS}
+    files["shop/app.py"] = f"from .{source} import find_users\nfind_users(None)"
+    assert severities(None, GROWN | files) == [severity]

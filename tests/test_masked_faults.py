@@ -70,3 +70,14 @@ def test_a_script_that_requires_a_file_from_the_wrong_folder_cannot_load(project
     source = f'const log = require("{logger}");\nexports.show = () => log(os.hostname());\n'
     project.commit(GROWN | {"web/index.js": 'require("./views").show();', "web/views.js": source, "web/logger.js": ""})
     assert [each["severity"] for each in project.report("scan", "--rule", "undefined-name")["findings"]] == [expected]
+
+
+def test_a_migration_that_is_shelved_is_not_about_to_run(project):
+    old = "from shop.mail import post\n\npost()\n"
+    project.commit(GROWN)
+    project.write({"shop/migrations/fill.py": old, "shop/migrations/old/fill_once.py": old + "post()\n"})
+    findings = project.report("diff", "--rule", "missing-export")["findings"]
+    assert {each["path"]: each["severity"] for each in findings} == {
+        "shop/migrations/fill.py": "high",
+        "shop/migrations/old/fill_once.py": "low",
+    }

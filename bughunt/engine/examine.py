@@ -84,7 +84,7 @@ def _rated(finding: Finding, rule: Rule, repo: Repo) -> Finding:
     if severity is Severity.LOW:
         return finding
     if is_in_full_sight(repo, node):
-        is_doubtful = severity is Severity.MEDIUM and is_work_in_progress(repo, node)
+        is_doubtful = is_work_in_progress(repo, node, severity)
     else:
         is_doubtful = rule.is_unproven or _may_be_misread(node) or is_left_over(repo, node)
     return finding._replace(severity=Severity.LOW) if is_doubtful else finding

@@ -7,6 +7,7 @@ rule needs proof of them there. Where there is nothing else to read, the shape i
 from itertools import islice
 
 from bughunt.concepts.scripts import is_one_off
+from bughunt.core.vocabulary import Severity
 from bughunt.facts.callers import is_named_only_in_its_file, mentions_in
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.repo import Repo, memoised
@@ -36,15 +37,17 @@ def is_in_full_sight(repo: Repo, node: ir.Node) -> bool:
     return is_named_only_in_its_file(repo, holders[-1]) if holders else not module.holds(b"export")
 
 
-def is_work_in_progress(repo: Repo, node: ir.Node) -> bool:
-    """Of code in full sight: whether it is one piece of a grown project's change, and nothing calls it yet.
+def is_work_in_progress(repo: Repo, node: ir.Node, severity: Severity) -> bool:
+    """Of a finding in full sight: whether its code is one unused piece of a grown project's change.
 
     A change that only adds lines, or only edits a file that stands apart, is all about that code.
     """
     if repo.change is None or repo.before is None or is_small(repo) or _only_adds(repo):
         return False
     functions = [each for each in node.ancestors() if isinstance(each, ir.Function) and each.name]
-    return len(repo.change.touched) > 1 or any(_is_new(repo, each) for each in functions[-1:])
+    if functions and _is_new(repo, functions[-1]):
+        return severity < Severity.CRITICAL
+    return severity is Severity.MEDIUM and len(repo.change.touched) > 1
 
 
 @memoised

@@ -45,7 +45,7 @@ def check_result_ignored(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     or a refusal and never raises, or when it is a library's question, such as `has_perm`.
 
     Quiet on: a check that raises, aborts or answers the request itself; middleware that is handed `next`; a check
-    that hands the request to another helper; a handler that raises anyway; front-end code.
+    that hands the request to another helper; a block or handler that raises anyway; front-end code.
     In a grown project, it is low unless the check is a statement and is named as a question, such as `can_edit`.
     """
     if not (is_discarded(call) or _is_never_read(call)) or (
@@ -53,7 +53,8 @@ def check_result_ignored(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     ):
         return
     handler = call.enclosing(ir.Catch)
-    is_refused_anyway = handler is not None and isinstance(handler.body.statements[-1], ir.Raise)
+    blocks = [each for each in (call.parent, handler.body if handler else None) if isinstance(each, ir.Block)]
+    is_refused_anyway = any(isinstance(each.statements[-1], ir.Raise) for each in blocks)
     if is_refused_anyway or is_given_continuation(call) or runs_in_browser(repo, call.module):
         return
     callee = callee_of(repo, call)

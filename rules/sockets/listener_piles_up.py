@@ -86,13 +86,14 @@ def _repetition(function: ir.Function, call: ir.Call, repo: Repo) -> str | None:
     """What runs the function again and again, if anything."""
     holder, own = function.parent, listeners(repo, call.module)
     is_socket = any(each.node is call for each in own)
+    # Those that one function adds are mended together.
+    is_first = is_socket and next(each.node for each in own if function.contains(each.node)) is call
     if any(each.handler is function for each in connections(repo, call.module)):
         return "connection"
     if is_socket and any(each.handler is function and each.event in ("connect", "reconnect") for each in own):
         is_once = isinstance(holder, ir.Call) and holder.name == "once"
-        return None if is_once else "reconnect"
+        return "reconnect" if is_first and not is_once else None
     if isinstance(holder, ir.Call) and holder.name == "useEffect":
-        is_first = is_socket and next(each.node for each in own if function.contains(each.node)) is call
         return "run of the effect" if is_first and not any(each.value for each in function.find(ir.Return)) else None
     if dotted(call.receiver).startswith(("this", "process.std")):
         return None

@@ -27,7 +27,8 @@ def is_masked(repo: Repo, use: Node) -> bool:
     if any(_comes_first(each, use) for each in _failures_in(repo, use.scope)):
         return True
     if not use.is_python:
-        return _requires_a_missing_file(repo, use.module)
+        is_unparsable = use.module.problem and not use.module.holds(b"@flow")
+        return bool(is_unparsable) or _requires_a_missing_file(repo, use.module)
     markers = (posixpath.join(folder, "__init__.py") for folder in folders_above(use.module.path))
     loaded = [use.module, *filter(None, map(repo.module, markers))] if use.function else []
     return bool(use.module.problem) or any(_fails_to_load(repo, each) for each in loaded) or _failed_before(repo, use)

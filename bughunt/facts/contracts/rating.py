@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bughunt.concepts.scripts import is_sample
+from bughunt.concepts.scripts import is_sample, is_shelved
 from bughunt.core.vocabulary import Severity
 from bughunt.facts.contracts.masked import is_masked
 from bughunt.facts.liveness.dead import is_left_over
@@ -38,7 +38,8 @@ def _is_aside(repo: Repo, use: Node) -> bool:
     is_trial = any(isinstance(each, ir.If) and "__main__" in each.test.text for each in use.ancestors())
     is_plain = method and method.owner and not method.owner.bases
     is_for_debugging = method and (method.name == "__repr__" or (method.name == "__str__" and is_plain))
-    is_yet_to_run = MIGRATION_PATH.search(path) and repo.before is not None and path not in repo.before
+    is_added = repo.before is not None and repo.change is not None and repo.change.old_path(path) is None
+    is_yet_to_run = is_added and MIGRATION_PATH.search(path) and not is_shelved(path)
     is_for_reading = is_sample(use.module) and not is_yet_to_run
     return bool(is_trial or is_for_debugging or is_for_reading)
 

@@ -85,7 +85,8 @@ def _is_belied(repo: Repo, binding: Binding) -> bool:
 
 def _gives_one_kind(repo: Repo, function: ir.Function) -> bool:
     if function.returns:
-        return _names_one_type(function.returns)
+        is_wrapped = function.is_python and function.returns.name.endswith("Promise")  # Used with `then`, not `await`.
+        return _names_one_type(function.returns) and not is_wrapped
     results = [each.value for each in function.find(ir.Return) if each.value and not is_null(each.value)]
     return len(results) == 1 and bool(is_certain(repo, results[0]))
 

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from bughunt.facts.callers import mentions_in
 from bughunt.facts.liveness.conventions import is_marked, is_published, may_be_used_unseen
-from bughunt.facts.liveness.loading import importers_of, is_entry, is_spare_copy, is_stale_script, may_be_loaded_unseen
+from bughunt.facts.liveness.loading import (
+    importers_of,
+    is_entry,
+    is_for_the_record,
+    is_spare_copy,
+    is_stale_script,
+    may_be_loaded_unseen,
+)
 from bughunt.facts.liveness.parts import Part, part_at
 from bughunt.facts.liveness.uses import users_of
 from bughunt.facts.sight import is_in_a_small_change, is_just_added, is_small
@@ -85,7 +92,8 @@ def _is_an_unused_method(repo: Repo, function: Node) -> bool:
 @memoised
 def _is_dead(repo: Repo, part: Part, even_if_new: bool) -> bool:
     path = part.node.module.path
-    is_stale = not is_small(repo) and (is_stale_script(repo, path) or is_spare_copy(repo, path))
+    signs = () if is_small(repo) else (is_stale_script, is_spare_copy, is_for_the_record)
+    is_stale = any(sign(repo, path) for sign in signs)
     return is_stale or not _Walk(repo, trusts_the_new=not even_if_new).reaches(part)
 
 

@@ -24,6 +24,13 @@ _FROM_IMPORT = Pattern(r"\n[ \t]*from\s+([\w.]+)\s+import\s+(\([^)]*|(?:.*\\\n)*
 _IMPORT = Pattern(r"(?m)^[ \t]*import (.*)")
 _EXTENSION = Pattern(r"\.(py|[cm]?[jt]sx?)$")
 _EXPORT = Pattern(r"\bexports?\b")
+_HEADER = 500
+"""In characters."""
+_IN_THE_MANUAL = Pattern(r"^docs?/")
+_RETIRED = Pattern(
+    r"\bthis (?:file|module|script|command) is [\w ]{0,30}\b(?:deprecated|obsolete|no longer used)\b"
+    r".*\b(?:not be used|kept for)\b"
+)
 _SCRIPT_MARK = Pattern(r"\A#!|__main__|require\.main|import\.meta\.main|(process|sys)\.argv|\n(void |await )?\w+\(\)")
 
 
@@ -50,6 +57,17 @@ def is_stale_script(repo: Repo, path: str) -> bool:
 def is_spare_copy(repo: Repo, path: str) -> bool:
     """Its names are those of the file in use, so only an import would show that it runs."""
     return is_shelved(path) and not _is_found_by_a_framework(repo, path) and not any(importers_of(repo, path))
+
+
+def is_for_the_record(repo: Repo, path: str) -> bool:
+    """SQL in the manual, or a file that opens by saying that it is not to be used."""
+    is_shown = language_of(path) is Language.SQL and _IN_THE_MANUAL.search(path) and not _is_run_by_name(repo, path)
+    return bool(is_shown or _RETIRED.search(repo.text(path)[:_HEADER]))
+
+
+def _is_run_by_name(repo: Repo, path: str) -> bool:
+    name = "/".join(path.split("/")[-2:])
+    return is_wired(repo, name) or any(repo.mentioning(name, each) for each in (Language.PYTHON, Language.JAVASCRIPT))
 
 
 @memoised

@@ -82,7 +82,7 @@ def _is_imported_at(module: ir.Module, offset: int, name: str) -> bool:
 
 def _is_a_namesake(repo: Repo, user: Part, offset: int, part: Part) -> bool:
     """Another file's function, a field with members of its own, or what an unrelated class calls on itself."""
-    mentions = mentions_in(user.node, part.name) if isinstance(user.node, ir.Function) else ()
+    mentions = mentions_in(user.node, part.name) if isinstance(user.node, ir.Function | ir.Module) else ()
     mention = next((each for each in mentions if each.end == offset + len(part.name.encode())), None)
     if isinstance(mention, ir.Member) and isinstance(mention.parent, ir.Member) and _is_a_plain_function(part):
         return mention.parent.name not in ("call", "apply", "bind", "name")

@@ -27,7 +27,7 @@ from bughunt.resolve.values import definition_of
 from bughunt.snapshots.kinds import is_code
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits
-from bughunt.syntax.shapes import string_of
+from bughunt.syntax.shapes import dotted, string_of
 
 _VERBS = ("get", "post", "put", "patch", "delete", "list", "create", "update", "handler")
 
@@ -48,6 +48,9 @@ def lost_guard(repo: Repo, route: Route) -> Guard | None:
         return None
     if (old.is_seen and not route.is_seen and not isinstance(route.node, ir.Class)) or _is_still_tested(route, guard):
         return None
+    is_of_its_app = not old.handler.contains(guard.node) and dotted(old.router) not in guard.node.statement.text
+    if route.method == "CONNECT" and not route.handler.is_python and is_of_its_app:
+        return None  # Express's middleware never saw the socket.
     if is_open_by_nature(repo, route) or unreached_guards(repo, route) or _is_kept(repo, before, route, guard):
         return None
     if working_calls(before, old.handler) and _is_retired_route(repo, route):

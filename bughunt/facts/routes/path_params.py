@@ -10,6 +10,7 @@ from bughunt.concepts.routes.declared import entries
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.mounts import mount_of
 from bughunt.facts.routes.paths import full_path
+from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of
 from bughunt.resolve.variables import variable_of
@@ -27,6 +28,8 @@ def undeclared_params(repo: Repo, route: Route) -> dict[str, ir.Node]:
         return {}
     if handler.module is not call.module or not call.contains(handler):
         return {}
+    if depends_on(repo, "restify", call.module.path):
+        return {}  # Its plug-ins can merge the query and the body into the parameters.
     return {
         name: node
         for name, node in _keys_read(handler, holder).items()
