@@ -45,6 +45,6 @@ from bughunt.facts.transactions.row_locks import (
 )
 from bughunt.facts.transactions.sends import is_read_back, made_beside
 from bughunt.facts.transactions.sessions import FailedSession, failed_sessions
-from bughunt.facts.transactions.signals import is_signalled_in_transaction, receiver_of
+from bughunt.facts.transactions.signals import hears_only_deletes, is_signalled_in_transaction
 from bughunt.facts.transactions.sql_races import SqlRace, sql_races
 from bughunt.facts.transactions.stakes import is_money_or_stock, is_only_a_rank, is_scarce, must_not_repeat

@@ -13,9 +13,9 @@ from bughunt.api import (
 from bughunt.api.queries import Query, queries
 from bughunt.api.transactions import (
     evaluation_of,
+    hears_only_deletes,
     is_left_for_a_batch,
     is_lock_relied_on,
-    receiver_of,
     runs_outside_transaction,
     trait_of,
 )
@@ -45,7 +45,7 @@ def lock_outside_transaction(query: Query, repo: Repo) -> Iterator[Finding]:
     run = evaluation_of(query)
     if run is None or is_left_for_a_batch(query) or not runs_outside_transaction(repo, query, run):
         return
-    if run.function and (receiver := receiver_of(repo, run.function)) and receiver.hears_deletes:
+    if run.function and hears_only_deletes(repo, run.function):
         return  # Django sends these signals inside the deletion's transaction.
     rows, raises = f"`{query.table}`" if query.table else "rows", trait_of(repo, query.library, "polices_blocks")
     yield Finding(

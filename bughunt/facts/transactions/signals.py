@@ -5,6 +5,7 @@ A model of the topic "transactions" names those signals in `saved_signals` and `
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.scripts import is_one_off
@@ -32,7 +33,21 @@ class Receiver(NamedTuple):
 
 @memoised
 def receiver_of(repo: Repo, function: ir.Function) -> Receiver | None:
-    """By a decorator, or by a `connect` in the same file."""
+    """None unless it hears saves."""
+    for library, saves, deletes in _links(repo, function):
+        if saves:
+            senders = (each.argument(1, "sender") for each in saves)
+            names = [(string_of(each) or dotted(each)).rpartition(".")[2] for each in senders if each]
+            return Receiver(library, names, bool(deletes))
+    return None
+
+
+def hears_only_deletes(repo: Repo, function: ir.Function) -> bool:
+    return any(deletes and not saves for _, saves, deletes in _links(repo, function))
+
+
+def _links(repo: Repo, function: ir.Function) -> Iterator[tuple[str, list[ir.Call], list[ir.Call]]]:
+    """For each library, the decorators and the file's `connect` calls that tie it to saves, and to deletes."""
     calls = function.module.find(ir.Call, deep=True) if function.module.holds(b".connect(") else ()
     connects = (each for each in calls if each.name == "connect" and dotted(each.argument(0)) == function.name)
     links = [each for each in (*function.decorators, *connects) if isinstance(each, ir.Call)]
@@ -41,11 +56,7 @@ def receiver_of(repo: Repo, function: ir.Function) -> Receiver | None:
             [link for link in links if any(signal in link.text for signal in library.data.get(key, ()))]
             for key in ("saved_signals", "deleted_signals")
         )
-        if saves:
-            senders = (each.argument(1, "sender") for each in saves)
-            names = [(string_of(each) or dotted(each)).rpartition(".")[2] for each in senders if each]
-            return Receiver(library.name, names, bool(deletes))
-    return None
+        yield library.name, saves, deletes
 
 
 def is_signalled_in_transaction(repo: Repo, function: ir.Function) -> bool:
