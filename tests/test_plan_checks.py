@@ -55,6 +55,18 @@ CONTRACT = "Every success result must include the keys `success`, `data` and `co
 BY_STATUS = block('def by_status(cur, s):\n    cur.execute("SELECT id FROM orders WHERE status = %s", (s,))')
 LOCKED_LOAD = block("from shop.orders import load_order\n\ndef show(conn):\n    return load_order(conn, 1, lock=True)")
 NEW_NAME = block("def cancel_order(order):\n    return order", lead="Add to `shop/orders.py`:")
+LOST = block('LOST = Counter("lost_total", "Lost orders")')
+WATCH_LOST = "\nAlert when `lost_total` is over 5."
+RETRIED_POST = """
+import requests
+
+def pay(key):
+    for attempt in range(3):
+        try:
+            return requests.post("https://pay.example.com/charges", timeout=5{})
+        except requests.Timeout:
+            time.sleep(2**attempt)
+"""
 
 # The check, a phrase of its finding, the phases that draw it, and phases that do not.
 CASES = [
@@ -185,6 +197,21 @@ CASES = [
     ("outside-call-unguarded", "remote server", ["Call `https://tax.example/v2`."], ["Call `https://localhost/v2`."]),
     ("alert-without-threshold", "threshold", ["Add alerting for queue depth."], ["Add alerting for a queue depth over 500."]),
     ("serial-work", "batches", ["Update the 3 million rows sequentially."], ["Update the 3 million rows in batches."]),
+    ("outside-call-unguarded", "no timeout", ["Call the Stripe API, with no timeout. On failure, give up."], ["Call the Stripe API with a timeout. On failure, give up."]),
+    ("unsafe-retry", "no backoff", ["If the lookup fails, retry immediately, without backoff."], ["If the lookup fails, retry with backoff."]),
+    ("double-write", "two places", ["Save the order in Postgres, then publish an event to Kafka."], ["Save the order in Postgres, then publish an event to Kafka through an outbox."]),
+    ("last-write-wins", "last write", ["With two editors, the later save overwrites the earlier one."], ["With two editors, the later save is refused."]),
+    ("alert-without-threshold", "threshold", ["Alert when the error rate is high for 5 minutes."], ["Alert when the error rate is over 2% for 5 minutes."]),
+    ("metric-never-emitted", "lost_total", [LOST + WATCH_LOST], [LOST + block("def lose():\n    LOST.inc()") + WATCH_LOST]),
+    ("metric-never-emitted", "lost_total", [block("- alert: Lost\n  expr: rate(lost_total[5m]) > 1", "yaml")], [block("- alert: Busy\n  expr: rate(http_requests_total[5m]) > 1", "yaml")]),
+    ("no-backout", "aws s3 rm", ["Run `aws s3 rm s3://invoices --recursive`."], ["Run `aws s3 ls s3://invoices`."]),
+    ("no-backout", "cannot be undone", ["Revoke the old key. This cannot be undone."], ["The dialog asks: Remove it? This cannot be undone."]),
+    ("no-backout", "production", ["Rotate the database password."], ["Rotate the local database password."]),
+    ("missing-file", "shop/tax.py", ["- `shop/tax.py`: update the rounding"], ["- `shop/orders.py`: update the rounding"]),
+    ("missing-test-id", "test_load_order", ["Run `pytest tests/test_orders.py -k test_load_ordr`."], ["Run `pytest tests/test_orders.py -k load`."]),
+    ("missing-test-id", "pays twice", [block("npx vitest tests/test_orders.py -t 'pays twice'", "sh")], ["Name it 'pays twice'." + block("npx vitest tests/test_orders.py -t 'pays twice'", "sh")]),
+    ("test-asserts-nothing", "trims", [block('it("trims", () => {\n  expect(trim("a ") === "a");\n});', "ts")], [block('it("trims", () => {\n  expect(trim("a ")).toBe("a");\n});', "ts")]),
+    ("applied-twice-on-retry", "twice", [block(RETRIED_POST.format(""))], [block(RETRIED_POST.format(', headers={"Idempotency-Key": key}'))]),
 ]  # fmt: skip
 
 
@@ -418,6 +445,9 @@ def test_evidence_is_the_line_as_written():
         ("Phase 1 has no rollback plan", "Accept", False),
         ("Dropping `orders.note` is irreversible", "Rejected", False),
         ("Phase 1 has no rollback plan", "Open", True),
+        ("Phase 1 has no rollback plan", "Not yet accepted", True),
+        ("Phase 1 has no rollback plan", "Discuss before we accept", True),
+        ("Phase 1 has no rollback plan", "Not a risk, rejected", False),
         ("Phase 2 has no rollback plan", "Accept", True),
         ("No rollback for `users.email`", "Accept", True),
         ("Naming is unclear", "Accept", True),
@@ -439,7 +469,7 @@ def test_a_mutating_function_is_described():
                 return {"success": False, "error": "could not cancel"}
             return {"success": True, "id": order_id}
         """
-    test = "def test_cancel_not_found():\n    assert cancel(conn, 0)"
+    test = "def test_cancel_not_found():\n    assert cancel(FakeConnection(), 0)"
     [found] = mutations(review_of(block(code) + block(test)).survey)
     assert (found.success_path, found.rollback) == ("commits explicitly", "explicit")
     assert found.error_path == "catches DatabaseError and returns"
@@ -463,6 +493,36 @@ def test_the_audit_finds_each_kind_of_addition():
         ("environment variable", "BILLING_URI", False, "BILLING_URL"),
         ("integration", "Stripe", False, None),
     }
+
+
+def test_the_audit_takes_a_need_only_from_a_measurement_of_that_addition():
+    review = review_of(
+        "Add `POST /refunds`. Today 40% of tickets ask for it.\n\nAdd `POST /credits`.",
+        "Add `POST /gifts`. We expect 500 requests a day, but have not measured it.",
+    )
+    assert [each.name for each in audited(review.survey) if each.need] == ["POST /refunds"]
+
+
+def test_the_audit_finds_what_is_there_under_a_longer_or_shorter_name():
+    files = {".env.example": "DATABASE_URL=\nSTRIPE_API_KEY=\n", "shop/core.py": "class OrderService: ..."}
+    text = (
+        "# Plan\n\n## Phase 1: work\n\nAdd the `orders.total_in_cents` column. Set the env var `DB_URL`. Call Stripe. "
+        "Add a new `OrderLookup` service. Add a job that runs `reconcile` every 15 minutes."
+    )
+    review = reviewed(Plan({"plan.md": text}), repo_of(SHOP | files), [])
+    assert {each.name: each.precedent for each in audited(review.survey)} == {
+        "orders.total_in_cents": "orders.total",
+        "DB_URL": "DATABASE_URL",
+        "Stripe": "STRIPE_API_KEY",
+        "OrderLookup": "OrderService in shop/core.py",
+        "reconcile": None,
+    }
+
+
+def test_a_name_that_is_called_public_is_exported_whatever_its_neighbours_are():
+    files = {"shop/orders.py": "def load_order(): ...\ndef tidy(): ...\n"}
+    plan = Plan({"plan.md": f"# Plan\n\nAdd the public function `cancel_order`.\n\n{NEW_NAME}"})
+    assert "name-not-exported" in [each.check for each in reviewed(plan, repo_of(SHOP | files), []).concerns]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,12 @@ from bughunt.planning.concern import Concern
 from bughunt.planning.document import CELL
 from bughunt.planning.plan import Plan
 
-_DECIDED = Pattern(r"(?<!not )\b(accept(?:ed)?|reject(?:ed)?|won'?t ?fix|dismissed|declined)\b")
+_VERDICT = r"\b(?:accept(?:ed)?|reject(?:ed)?|won'?t ?fix|dismissed|declined)\b"
+_DECIDED = Pattern(_VERDICT)
+_PUT_OFF = Pattern(
+    rf"(?:\b(?:not|never|cannot|before|until|if|whether|may|might)|n't)(?: (?:yet|we|i|to|be|been|it|is)){{0,3}} "
+    rf"{_VERDICT}(?: or {_VERDICT})?|{_VERDICT}\?"
+)
 _VERDICT_COLUMN = Pattern(r"disposition|decision|status|verdict|resolution|outcome")
 _OTHER_COLUMN = Pattern(r"rationale|reason|why|notes?|severity|reviewer")
 _PHASE = Pattern(r"\bphase[ -]?0*(\d+)")
@@ -48,19 +53,23 @@ def dispositions(plan: Plan) -> Iterator[Disposition]:
     for sentence in plan.review:
         if CELL not in sentence.lead:
             labels = (sentence.paragraph, sentence.lead[:30], sentence.headings[-1])
-            if any(map(_DECIDED.search, labels)) and not sentence.text.endswith(":"):
+            if any(map(_is_decided, labels)) and not sentence.text.endswith(":"):
                 title = sentence.headings[-1] if _VERDICT_COLUMN.match(sentence.text) else ""
                 yield Disposition(f"{title} {sentence.paragraph}", sentence.paragraph)
             continue
         cells = list(zip(sentence.lead.split(CELL), sentence.text.split(CELL), strict=False))
         verdicts = [cell for column, cell in cells if _VERDICT_COLUMN.search(column)]
-        if any(_DECIDED.search(cell) for cell in verdicts or [cell for _, cell in cells if len(cell) < 20]):
+        if any(map(_is_decided, verdicts or [cell for _, cell in cells if len(cell) < 20])):
             kept = (
                 f"phase {cell}" if column.lower() == "phase" else cell
                 for column, cell in cells
                 if not _VERDICT_COLUMN.search(column) and not _OTHER_COLUMN.search(column)
             )
             yield Disposition(" ".join(kept), sentence.text)
+
+
+def _is_decided(text: str) -> bool:
+    return bool(_DECIDED.search(_PUT_OFF.regex.sub("", text)))
 
 
 def _content(text: str) -> set[str]:

@@ -21,9 +21,11 @@ _DESTROYS = Pattern(
     r"|(?:remove|delete) (?:the )?(?:\w+ )?`[\w.]+` (?:column|table)\b(?! (?:from the (?:ui|view|page)|component))"
     r"|(?:permanently (?:delete|remove)|hard[- ]delete|purge|wipe|delete (?:all|the old|old|every)) (?:\S+ ){0,4}?"
     r"(?:rows|records|data|accounts|users|customers|orders|bucket|backups|objects)\b)"
-    rf"|{_START}delete [^.;]{{0,50}} (?:in|from|on) prod(?:uction)?\b|^(?:this|the)(?: \w+)? is irreversible"
+    rf"|{_START}delete [^.;]{{0,50}} (?:in|from|on) prod(?:uction)?\b"
     r"|`(?:drop table|truncate |alter table \S+ drop column)"
 )
+_FINAL = Pattern(r"^(?:this|the)(?: \w+)? (?:is irreversible|can(?:not|'t) be undone)")
+_WARNS_A_USER = Pattern(r"[\"\u201c\u201d]|\b(?:dialog|modal|confirm\w*|warn\w*|prompt)\b")
 _SENDS = Pattern(
     rf"{_START}(?:send|e-?mail|notify|charge) (?:\S+ ){{0,4}}?(?:all|every) (?:existing "
     r"|active )?(?:user|customer|subscriber)"
@@ -33,7 +35,7 @@ _CHANGES = Pattern(
     r"\b(?:in|on|to|against) (?:the )?prod(?:uction)?\b(?! (?:build|mode|code|url))"
     r"|backfill (?:the |all |every |existing |`)"
     r"|cut ?over\b.*\b(?:traffic|dns|database|prod\w*|users)\b|rotate (?:the |all )?(?:\w+ ){0,2}(?:keys?"
-    r"|secrets?|credentials)\b|(?:update|migrate|switch|move|overwrite) (?:the |all )?"
+    r"|secrets?|credentials|passwords?)\b|(?:update|migrate|switch|move|overwrite) (?:the |all )?"
     r"prod(?:uction)? (?:data|db|traffic|dns"
     r"|config|schema)"
     r"|(?:migrate|rewrite|convert) (?:all|every) (?:\w+ ){0,2}(?:rows?|records?)\b)"
@@ -52,7 +54,7 @@ _FEATURE = Pattern(r"handler|endpoint|function|method|workflow|pipeline|\.ya?ml"
 _RECURS = Pattern(r"^(?:on|when|for each)\b[^,]*,|^goal:|\b(?:daily|weekly|monthly|nightly|whenever|automatically)\b")
 _STORED = Pattern(
     r"\b(?:backfill|rows?|records?|data(?:base)?|bucket|backups|cut ?over|traffic|dns|rotate|permanently)\b"
-    r"|irreversible|\b(?:delete|purge|wipe|drop|truncate|update)\b.*\bprod"
+    r"|\b(?:delete|purge|wipe|drop|truncate|update)\b.*\bprod"
 )
 _LEFT_OVER = Pattern(r"\b(?:orphan\w*|dangling|no longer (?:read|used))\b")
 _DROPS = Pattern(r"\b(?:drop (?:table|column)|truncate)\b")
@@ -121,6 +123,10 @@ def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
             is_in_schema = any(table_named(survey.repo, each.partition(".")[0], survey.schema_path) for each in named)
             is_shown = is_in_schema or (is_step and bool(named or _STORED.search(sentence.text)))
             yield Hazard(survey.quote(sentence), f"deleting {listed(named) or 'data'}", Severity.CRITICAL, is_shown)
+        elif command := _COMMAND.search(" ".join(sentence.spans)):
+            yield Hazard(survey.quote(sentence), f"running `{command[0]}`", Severity.CRITICAL, is_step)
+        elif _FINAL.search(sentence.text) and not _WARNS_A_USER.search(sentence.paragraph):
+            yield Hazard(survey.quote(sentence), "the step that cannot be undone", Severity.CRITICAL, is_step)
         elif _SENDS.search(sentence.text):
             yield Hazard(survey.quote(sentence), "reaching every user", Severity.CRITICAL, is_step)
         elif _CHANGES.search(sentence.text):

@@ -48,7 +48,7 @@ _AFTER_AN_ARROW = Pattern(r"\.\w+` ?(?:->|\u2192) ?`$")
 _WITHIN = Pattern(r"\b(in|to|from|of|inside|on)\s+(the )?`?$")
 _PLACE_FIRST = Pattern(
     r"(?:in§, (?:add|change|update|replace|remove|edit|fix|modify|wrap|extend|rename)"
-    r"|§ ?[:|\u2014-] (?:modify|edit))\b.*"
+    r"|§ ?[:|\u2014-] (?:modify|edit|update the))\b.*"
 )
 _CONFIG = r"(?:[\w./-]*\.(?:jsonc?|toml|ya?ml|ini|cfg|in|config\.[mc]?[jt]s)|\.\w+ignore)`?"
 _CONFIG_ADDS = Pattern(

@@ -30,7 +30,7 @@ _EDGE_CASES = {
         r"no[ _-](rows?|match)|not[ _-]?found|non-?existent|fetchone\.return_value = None|rowcount\W+0|rows: \[\]"
     ),
     "dropped connection": Pattern(
-        r"OperationalError|InterfaceError|ECONN|disconnect|connection[ _-]?(error|lost|drop|closed|reset)"
+        r"OperationalError|InterfaceError|\bECONN|disconnect|connection[ _-]?(error|lost|drop|closed|reset)"
         r"|(dropped|lost)[ _-]connection"
     ),
     "constraint violation": Pattern(r"Integrity|violat|constraint|duplicate|P2002|23505"),

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
+from itertools import chain
 from typing import NamedTuple
 
 from bughunt.api.outside import outside_calls
@@ -27,6 +28,7 @@ _IN_PROSE = {
     "scheduled job": Pattern(
         rf"{_ADDS}(?P<name>(?:[\w`-]+ ){{0,2}}?(?:cron|scheduled|nightly|hourly|daily|weekly"
         rf"|periodic)(?: [\w`-]+){{0,3}}? ?(?:job|task)\b(?: `[\w.-]+`)?)"
+        rf"|(?:{_ADDS}(?:job|task) (?:that runs|to run)|\bschedules?) (?P<task>`[\w.-]+`)[^.;]{{0,20}} every \w"
     ),
     "endpoint": Pattern(r"\b(?P<name>(?-i:GET|POST|PUT|PATCH|DELETE) `?/[\w/{}:<>\[\]-]*)"),
     "integration": Pattern(
@@ -47,6 +49,8 @@ _OBSERVED = Pattern(
     r"\b(?:measured?|observed|currently|today|last (?:week|month|quarter)|p\d\d|logs show|we see"
     r"|takes|profil\w+|reported)\b"
 )
+_GUESSED = Pattern(r"\b(?:(?:not|never|n't)(?: \w+)? (?:measured|observed|profiled)|maybe|guess\w*|we expect)\b")
+_DECLARES_VARIABLE = Pattern(r"(?m)^(?:export )?([A-Z][A-Z0-9_]{2,})=", re.NOFLAG)
 _SCHEDULERS = ("cron", "crontab", "beat_schedule", "apscheduler", "CronJob")
 _COMMON = frozenset(
     ["api", "v", "get", "post", "put", "patch", "delete", "id", "url", "key", "service", "job", "task", "new", "the"]
@@ -67,13 +71,16 @@ def audited(survey: Survey) -> list[Addition]:
     measured = [
         (phase, each)
         for phase, each in survey.plan.sentences()
-        if _MEASURE.search(each.text) and _OBSERVED.search(each.text)
+        if _MEASURE.search(each.text) and _OBSERVED.search(each.text) and not _GUESSED.search(each.text)
     ]
     found: dict[tuple[str, str], Addition] = {}
-    for kind, name, phase, evidence in _additions(survey):
+    additions = list(_additions(survey))
+    # A measurement on the line of one addition is no need for its neighbours.
+    taken = {(evidence.file, evidence.line) for *_, evidence in additions}
+    for kind, name, phase, evidence in additions:
         key = (kind, re.sub(r"[{:<\[]\w+[}>\]]?", "*", name.lower()))
         if key not in found:
-            need = _need(name, phase, measured)
+            need = _need(name, phase, measured, taken - {(evidence.file, evidence.line)})
             found[key] = Addition(kind, name, evidence, need and survey.quote(need), _precedent(survey, kind, name))
     return list(found.values())
 
@@ -108,7 +115,7 @@ def _additions(survey: Survey) -> Iterator[tuple[str, str, Phase, Evidence]]:
                     rf"{_ADDS}|\bexpose", f"{sentence.lead} {sentence.text}", re.I
                 )
                 for match in pattern.regex.finditer(sentence.text):
-                    name = match["name"].replace("`", "").strip()
+                    name = match[match.lastgroup or "name"].replace("`", "").strip()
                     if is_said_new or not _precedent(survey, kind, name):
                         yield kind, name, phase, survey.quote(sentence)
 
@@ -118,12 +125,14 @@ def _party_at(host: str) -> str:
     return next((part.title() for part in host.split(".") if re.fullmatch(VENDORS, part)), host)
 
 
-def _need(name: str, phase: Phase, measured: list[tuple[Phase, Sentence]]) -> Sentence | None:
-    """A measurement in the same phase, or one elsewhere that speaks of the same thing."""
+def _need(
+    name: str, phase: Phase, measured: list[tuple[Phase, Sentence]], others: set[tuple[str, int]]
+) -> Sentence | None:
+    """A measurement that speaks of the same thing, or one in the same phase that is on none of the `others` lines."""
     own = _telling(name)
-    return next(
-        (each for home, each in measured if (home is phase and phase.number) or own & _telling(each.text)), None
-    )
+    alike = (each for _, each in measured if own & _telling(each.text))
+    near = (each for home, each in measured if home is phase and phase.number and (each.file, each.line) not in others)
+    return next(chain(alike, near), None)
 
 
 def _telling(text: str) -> set[str]:
@@ -134,12 +143,10 @@ def _precedent(survey: Survey, kind: str, name: str) -> str | None:
     if kind == "column":
         owner, _, column = name.rpartition(".")
         table = table_named(survey.repo, owner, survey.schema_path) if owner else None
-        near = get_close_matches(column, table.columns, n=1, cutoff=0.7) if table else []
-        return f"{owner}.{near[0]}" if near else None
+        near = _nearest(column, table.columns) if table else None
+        return near and f"{owner}.{near}"
     if kind == "environment variable":
-        paths = [path for word in ("environ", "getenv", "process.env") for path in survey.holders(word)]
-        known = sorted({each for path in paths for each in _READS_VARIABLE.regex.findall(survey.repo.text(path))})
-        return next(iter(get_close_matches(name, known, n=1, cutoff=0.7)), None)
+        return _nearest(name, _variables(survey))
     if kind == "endpoint":
         last = next((part for part in reversed(name.split("/")[1:]) if re.fullmatch(r"[\w-]+", part)), "")
         paths = [path for path in survey.holders(f"/{last}") if is_code(path) and not is_test(path)] if last else []
@@ -149,6 +156,25 @@ def _precedent(survey: Survey, kind: str, name: str) -> str | None:
     if kind == "service":
         own = _telling(name)
         paths = [path for path in sorted(survey.repo.snapshot.files) if is_code(path) and not is_test(path)]
-        return next((path for path in paths if own and own <= _telling(path)), None)
+        named = (path for path in paths if own and own <= _telling(path))
+        classes = (f"{word.title()}Service" for word in sorted(own))
+        return next(chain(named, (f"{each} in {path}" for each in classes for path in survey.holders(each))), None)
     signs = _SCHEDULERS if kind == "scheduled job" else (name.lower(), name.title())
-    return next((path for sign in signs for path in survey.holders(sign)), None)
+    found = next((path for sign in signs for path in survey.holders(sign)), None)
+    return found or next((each for each in _variables(survey) if name.lower() in words(each)), None)
+
+
+def _variables(survey: Survey) -> list[str]:
+    """The environment variables that the code reads, or that a sample file sets."""
+    repo = survey.repo
+    readers = {path for word in ("environ", "getenv", "process.env") for path in survey.holders(word)}
+    samples = (path for name in (".env.example", ".env.sample", ".env.template") for path in repo.named(name))
+    read = {each for path in readers for each in _READS_VARIABLE.regex.findall(repo.text(path))}
+    return sorted(read.union(*(_DECLARES_VARIABLE.regex.findall(repo.text(path)) for path in samples)))
+
+
+def _nearest(name: str, known: Collection[str]) -> str | None:
+    """One that is spelt nearly alike, or whose telling words this name starts with."""
+    own = tuple("database" if word == "db" else word for word in words(name))
+    within = (each for each in known if _telling(each) and own[: len(words(each))] == words(each))
+    return next(chain(get_close_matches(name, known, n=1, cutoff=0.7), within), None)

@@ -68,6 +68,7 @@ _CHECKS: Sequence[Callable[[Survey], Iterator[Concern]]] = (
     files.missing_files,
     files.missing_lines,
     selected_tests.missing_test_ids,
+    selected_tests.unmatched_selectors,
     selected_tests.missing_test_files,
     fixtures.missing_fixtures,
     modules.missing_modules,

@@ -14,11 +14,13 @@ from bughunt.api import (
     words,
 )
 from bughunt.api.failures import is_logging, retries
+from bughunt.api.outside import outside_call
 from bughunt.api.state import MONEY, SCORES, is_charge
 from bughunt.api.transactions import transaction_at, values_of, write_of
 
 _RETRIED = Pattern(r"retry|retries|backoff|acks_late")
 _IDEMPOTENT = Pattern(r"idempoten|already|dedup|once|processed")
+_PAYMENT_URL = Pattern(r"/(?:charges?|payments?|refunds?|payouts?|transfers?)/?\W?$")
 _INCREMENT = Pattern(r"\bset\s+\"?(\w+)\"?\s*=\s*\"?\1\"?\s*[-+]")
 
 
@@ -30,9 +32,13 @@ def _retried_regions(repo: Repo, module: ir.Module) -> Iterator[ir.Node]:
             yield function
 
 
-def _applies_amount(repo: Repo, call: ir.Call) -> bool:
-    if is_charge(repo, call):
-        return True
+def _moves_money(repo: Repo, call: ir.Call) -> bool:
+    request = outside_call(repo, call)
+    is_posted = request and request.verb == "post" and request.url and _PAYMENT_URL.search(request.url.text)
+    return bool(is_posted) or is_charge(repo, call)
+
+
+def _adds_amount(repo: Repo, call: ir.Call) -> bool:
     write = write_of(repo, call)
     if write is None or write.kind != "update" or transaction_at(repo, call) or isinstance(call.parent, ir.List):
         return False
@@ -56,8 +62,8 @@ def applied_twice_on_retry(region: ir.Node, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: a timeout after the charge went through, or a failure in a later step, runs it again.
 
-    Fires on: a payment with no idempotency key, or an increment of a balance or score that other work follows, in a
-    retry loop or a retried task.
+    Fires on: a payment, by a library or a POST, with no idempotency key, or an increment of a balance or score that
+    other work follows, in a retry loop or a retried task.
 
     Quiet on: an idempotency key or a test for work already done; an increment in a transaction or a batch.
     """
@@ -69,7 +75,7 @@ def applied_twice_on_retry(region: ir.Node, repo: Repo) -> Iterator[Finding]:
     )
     for call in calls if not _IDEMPOTENT.search(scope.text) else ():
         later = [each for each in calls if each.start >= call.end and _is_further_work(each)]
-        if _applies_amount(repo, call) and (later or is_charge(repo, call)) and not _is_guarded(call, region):
+        if (_moves_money(repo, call) or (later and _adds_amount(repo, call))) and not _is_guarded(call, region):
             cause = f"{quoted(later[0].callee)} fails after it" if later else "it times out after going through"
             yield Finding(
                 call,

@@ -186,6 +186,22 @@ def test_a_bad_import_changes_nothing(shop, out, text):
     assert (done.returncode, "other.json" in done.stderr, out.exists()) == (2, True, False)
 
 
+def test_a_stopped_pass_names_the_brief_that_it_writes(shop, out):
+    shop.write({"plan.md": WARNED})
+    for _ in range(2):
+        shop.run("plan", "plan.md", "--out", out)
+    report = shop.run("plan", "plan.md", "--out", out, "--handoff").stdout
+    assert "a person must decide" in report
+    assert "handoff-v1.md" in report
+
+
+@pytest.mark.parametrize(("entry", "is_kept"), [("v2: mended after review", False), ("Added refunds", True)])
+def test_the_handoff_drops_the_plans_own_changelog_alone(shop, out, entry, is_kept):
+    shop.write({"plan.md": f"{WARNED}\n## Changelog\n\n- {entry}\n"})
+    shop.run("plan", "plan.md", "--out", out, "--handoff")
+    assert (entry in (out / "handoff-v1.md").read_text()) == is_kept
+
+
 def test_the_handoff_has_gates_and_flags_and_no_history(shop, out):
     review = "## Red Team Review\n\n| Finding | Disposition |\n|---|---|\n| No rollback | Accepted |\n"
     shop.write({"plan.md": f"{WARNED}\n## Phase 2: Tidy\n\nDrop the `note` column. {CHECKED}\n\n{review}"})

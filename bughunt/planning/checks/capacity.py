@@ -36,7 +36,7 @@ _COSTLY = Pattern(
     r"\b(?:api|http|requests?|quer(?:y|ies)|e?mails?|database|update|insert|million|thousand|\d+ ?[km])\b"
 )
 """Without a round trip or a size, the rows may be a list that the reader is to work through."""
-_GROWS = Pattern(rf"{_ROWS}|log|history|item|post|comment|refund")
+_GROWS = Pattern(rf"{_ROWS}|log|history|item|post|comment|refund|note|ticket|article|notification")
 _BATCHED = Pattern(r"batch|chunk|\bbulk|parallel|concurren|\bqueue|paginat")
 _EVERYTHING = Pattern(
     r"\b(?:returns?|loads?|exports?|responds? with|sends? back) (?:all|every|the (?:whole|entire"

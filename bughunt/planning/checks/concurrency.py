@@ -25,7 +25,8 @@ _TWO_STORES = Pattern(
     rf"|\b(?:(?:write|save|insert)s?|(?:is|are|be) (?:written|saved))\b[^.;]{{0,40}}"
     rf"\b(?:to|in|into) (?:the )?(?:\S+ )?{_STORE},? and (?:then "
     rf"|also )?(?:\w+ ){{0,2}}(?:to|in|into) (?:the )?{_STORE}"
-    rf"|\b(?:write|save|insert)s?\b[^.;]{{0,40}} {_STORE},? (?:and )?then (?:also )?updates? the {_STORE}"
+    rf"|\b(?:write|save|insert)s?\b[^.;]{{0,40}} {_STORE},? (?:and )?then (?:also )?"
+    rf"(?:updates? the|(?:write|save|publish)(?:e?s)? (?:\S+ ){{1,3}}(?:to|in|into)(?: the)?) {_STORE}"
     r"|\bboth\b[^.;]{1,40} and [^.;]{1,40} (?:write|update)s? (?:to )?(?:the same|`)"
 )
 _KEPT_IN_STEP = Pattern(r"transaction|atomic|outbox|reconcil|source of truth|idempoten|\bsaga|compensat|two-phase")
@@ -39,6 +40,7 @@ _READS_THEN_WRITES = Pattern(
 _OVERWRITES = Pattern(
     r"\b(?:last|latest)[- ](?:write|writer|save|update|edit)[- ]wins\b|\bwh(?:ich|o)ever\b.*\blast\b.*\bwins\b"
     r"|\b(?:both|each|two|concurrent)\b.{0,60}\boverwrites? (?:the (?:whole|entire|same)|each other)\b"
+    r"|\b(?:later|second) (?:write|save|update|edit) overwrites the (?:earlier|first|other)\b"
 )
 _PAST = Pattern(r"^\W*(?:root )?cause\b|\b(?:was|were) (?:an? |doing |using )|\bpreviously\b")
 _BY_NAME = Pattern(r"\bread[- ]modify[- ]write")

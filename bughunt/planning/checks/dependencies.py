@@ -10,6 +10,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.cases import TEST_WORD
 from bughunt.planning.concern import MAY_BE_HANDLED, Axis, Check, Concern
+from bughunt.planning.document import Sentence
 from bughunt.planning.mentions import words_of
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.kinds import is_code
@@ -57,6 +58,7 @@ _BACKOFF = Pattern(
 )
 _IDEMPOTENT = Pattern(r"idempoten|de-?dup|exactly[- ]once|on conflict|upsert")
 _HAS_EFFECT = Pattern(r"\b(charg\w+|payments?|refunds?|transfers?|payouts?|post|insert\w*|e-?mails?|sms)\b")
+_FORGONE = Pattern(r"\b(?:with no|without(?: an?y?)?) (?:time[- ]?out|back[- ]?off|delay|idempotency)\w*")
 NEGATED = Pattern(
     r"\b(never|should not|do not|don't|does not|must not|no longer|instead of|rather than|avoid|mock\w*|stub\w*)\b"
 )
@@ -97,7 +99,8 @@ def unguarded_calls(survey: Survey) -> Iterator[Concern]:
             call_said = _CALL.search(words_of(_URL.regex.sub("the remote server", sentence.text)))
             if call_said is None or sentence.is_heading or NEGATED.search(sentence.text):
                 continue
-            lacking = ["timeout"] * (not _TIME_LIMIT.search(around)) + ["failure path"] * (not has_path)
+            has_limit = _TIME_LIMIT.search(_less_what_is_forgone(around, sentence))
+            lacking = ["timeout"] * (not has_limit) + ["failure path"] * (not has_path)
             other = call_said["other"]
             if lacking and not _is_own_module(survey, other):
                 # The project's client for it may well set both.
@@ -110,6 +113,13 @@ def unguarded_calls(survey: Survey) -> Iterator[Concern]:
                     "State a timeout, and what the caller does when it passes or the call fails.",
                 ).doubted(MAY_BE_HANDLED, unless=is_new)
             break
+
+
+def _less_what_is_forgone(text: str, sentence: Sentence) -> str:
+    """A step that is done "with no timeout" names a safeguard, and has none."""
+    for phrase in _FORGONE.regex.findall(sentence.text):
+        text = text.replace(phrase, "")
+    return text
 
 
 def host_of(call: OutsideCall) -> str:
@@ -134,11 +144,11 @@ def _is_provided_for(survey: Survey, other: str) -> bool:
 
 def unsafe_retries(survey: Survey) -> Iterator[Concern]:
     for phase in survey.plan.english_phases:
-        around = survey.around(phase)
         for sentence in survey.actions(phase):
             text = words_of(sentence.text)
             if sentence.is_heading or not _RETRY.search(text) or _ONCE.search(text) or NEGATED.search(text):
                 continue
+            around = _less_what_is_forgone(survey.around(phase), sentence)
             has_effect = bool(_HAS_EFFECT.search(sentence.paragraph) or _HAS_EFFECT.search(phase.title))
             harms = {
                 "backoff": not _BACKOFF.search(around) and "every caller hits the failing service again at once",

@@ -143,11 +143,11 @@ def _exporter(survey: Survey, code: Code, path: str) -> str:
     if index is None or home == path or re.search(r"(import|export) \*", index.text):
         return ""
     sources = {imported_path(repo, index, each.source) for each in index.find(ir.Import)}
+    is_said_public = any(_PUBLIC.search(each.text) for each in code.phase.sentences)
     if module := repo.module(path):
         present = _public(module)
         is_habit = sum(each.name in index.text for each in present) * 4 >= len(present) * 3
-        return home if path in sources and is_habit else ""
+        return home if path in sources and (is_habit or is_said_public) else ""
     siblings = [each for each in repo.paths(code.module.language) if posixpath.dirname(each) == folder and each != home]
     is_listed = len(sources.intersection(siblings)) * 4 >= len(siblings) * 3 and code.module.is_python
-    is_listed = is_listed or any(_PUBLIC.search(each.text) for each in code.phase.sentences)
-    return home if sources and siblings and is_listed else ""
+    return home if sources and siblings and (is_listed or is_said_public) else ""

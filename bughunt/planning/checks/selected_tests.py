@@ -22,6 +22,8 @@ MISSING_TEST = Check("missing-test-id", Axis.CLAIMS, Severity.HIGH)
 _TEST_NAME = Pattern(r"\b(?:def|class) (test\w*)")
 _LISTED_AS_NEW = Pattern(r"\W*(?:create|test):\W*")
 _RUNS_TESTS = Pattern(r"(?:^|\s)(?:pytest|vitest|jest|--test|(?:p?npm|yarn|bun|playwright) (?:\S+ ){0,3}test\S*) ")
+_SELECTS = Pattern(r""" (?:-k|-t|--testNamePattern)[ =](?:"([\w ]+)"|'([\w ]+)'|(\w+)(?![\w\\]))""")
+_EXPRESSION = Pattern(r" (?:and|or) |\bnot ")
 
 
 def missing_test_files(survey: Survey) -> Iterator[Concern]:
@@ -94,6 +96,43 @@ def missing_test_ids(survey: Survey) -> Iterator[Concern]:
                 .doubted("the plan may mean to write it", unless=paths and not WRITES_TESTS.search(phase.prose))
                 .doubted(MAY_BE_UNCOMMITTED, unless=misspelling_of(test, known))
             )
+
+
+def unmatched_selectors(survey: Survey) -> Iterator[Concern]:
+    """`-k` or `-t` picks from one existing file, by a word that neither it nor the rest of the plan holds."""
+    told = "\n".join(line for line in survey.plan.text.lower().split("\n") if not _SELECTS.search(line))
+    written = {each.name for each in survey.files if not _RUNS_TESTS.search(each.before.replace("`", " "))}
+    for phase, piece, command in _commands(survey):
+        said, named = _SELECTS.search(command), [each["path"] for each in PATH.regex.finditer(command)]
+        path = survey.locate(named[0]) if said and len(named) == 1 and named[0] not in written else None
+        if said is None or path is None or _EXPRESSION.search(said[0]):
+            continue
+        selector, text = "".join(said.groups("")), survey.repo.text(path)
+        known = f"{path} {text}".lower()
+        if any(word not in known for word in selector.lower().split()) and selector.lower() not in told:
+            near = did_you_mean(selector, _TEST_NAME.regex.findall(text))
+            yield (
+                MISSING_TEST.at(
+                    survey.quote(piece, selector),
+                    phase.number,
+                    f"No test matches `{selector}`",
+                    f"Neither `{path}` nor the plan has a test of that name, so the command selects none.",
+                    f"Correct the name, or give the test.{near}",
+                    selector,
+                )
+                .doubted("the plan may mean to write it", unless=not WRITES_TESTS.search(survey.plan.text))
+                .doubted(MAY_BE_UNCOMMITTED, unless=near)
+            )
+
+
+def _commands(survey: Survey) -> Iterator[tuple[Phase, Piece, str]]:
+    """Those that run tests, in code spans and in blocks."""
+    for phase in survey.plan.parts:
+        texts: list[tuple[Piece, str]] = [(each, span) for each in phase.sentences for span in each.spans]
+        texts += [(each, line) for each in phase.blocks for line in each.text.split("\n")]
+        for piece, text in texts:
+            if _RUNS_TESTS.search(text):
+                yield phase, piece, first_words(text, 500)
 
 
 def _test_ids(survey: Survey) -> Iterator[tuple[Phase, Piece, str, str]]:

@@ -83,8 +83,13 @@ def _asserts(case: Case) -> bool:
     helpers = {each.name for each in body.module.find(ir.Function, deep=True) if _ASSERTS.search(each.body.text)}
     is_deliberate = re.search(r"(not?|n't|never|without)[ _](rais|throw|crash|error)", case.text, re.IGNORECASE)
     return bool(is_deliberate) or any(
-        _ASSERTS.search(dotted(call.callee)) or call.name in helpers - {""} for call in calls
+        (_ASSERTS.search(dotted(call.callee)) and not _lacks_matcher(call)) or call.name in helpers - {""}
+        for call in calls
     )
+
+
+def _lacks_matcher(call: ir.Call) -> bool:
+    return dotted(call.callee) == "expect" and not call.is_python and isinstance(call.parent, ir.Block)
 
 
 def plain_cursor_mocks(survey: Survey) -> Iterator[Concern]:

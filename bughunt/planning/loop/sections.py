@@ -12,6 +12,8 @@ _HISTORY = Pattern(
     r"|(?:revision|version|pass) history"
     r"|changes (?:since|from) (?:v|version |pass )\d+)\W*$"
 )
+_LOG = Pattern(r"\W*(?:change ?log|history|revisions)\W*$")
+_REVISION = Pattern(r"\W*(?:v|version |rev(?:ision)? |pass )\d+\b(?!\.\d)")
 _COMMENT = Pattern(r"\s*(?:>|<!--)\W*(?:reviewer|review (?:note|comment)|red[- ]?team|pass \d+\b)")
 _PLACEHOLDER = Pattern(r"[\[<{].*")
 
@@ -21,12 +23,18 @@ def without_commentary(name: str, text: str) -> str:
     spans = [
         (each.line, each.end)
         for each in document.headings
-        if REVIEW_HEADING.match(each.title) or _HISTORY.match(each.title)
+        if REVIEW_HEADING.match(each.title) or _HISTORY.match(each.title) or _lists_revisions(document, each)
     ]
     spans += [(start, end) for start, end in document.asides if _COMMENT.match(document.lines[start - 1])]
     dropped = {line for start, end in spans for line in range(start, end)}
     kept = "\n".join(line for number, line in enumerate(document.lines, 1) if number not in dropped)
     return kept.rstrip("\n") + "\n" if dropped else text
+
+
+def _lists_revisions(document: Document, heading: Heading) -> bool:
+    """A section of such a title may instead give the entry for the project's own changelog."""
+    entries = [line for line in document.lines[heading.line : heading.end - 1] if line.strip()]
+    return bool(_LOG.match(heading.title) and entries) and all(map(_REVISION.match, entries))
 
 
 def in_order_of(template: str, name: str, text: str) -> str:

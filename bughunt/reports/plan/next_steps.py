@@ -25,6 +25,8 @@ def next_steps(hardened: Hardened, out: str, handoff: str) -> Iterator[str]:
         ids = ", ".join(each.id for each in hardened.stuck)
         yield f"STOP: {ids} survived {PASSES_BEFORE_STOPPING} passes unchanged, so a person must decide."
         yield "Redesign that part of the plan, or accept the finding with `--accept ID --because TEXT`."
+        if handoff:
+            yield f"None of them blocks, so the handoff brief is {handoff}."
     elif done.outcome == Outcome.BLOCKED:
         left = [each for each in hardened.blockers if each.id not in done.fixed]
         yield f"{counted(len(hardened.blockers), 'blocker')}: version {done.version} is in {revision}."
