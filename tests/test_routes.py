@@ -193,6 +193,27 @@ def test_a_public_marker_sets_an_inherited_login_aside(project):
     assert project.run("routes").stdout.split()[:4] == ["GET", "/cats", "a.ts:1", "public"]
 
 
+@pytest.mark.parametrize(
+    ("source", "rows"),
+    [
+        (
+            "class Maps(ModelViewSet):\n queryset = Map.objects.all()\nrouter.register('maps', Maps)",
+            ["GET,POST /maps", "GET,PUT,PATCH,DELETE /maps/<pk>"],
+        ),
+        ("import socketio\nsio = socketio.Client()\n@sio.on('price')\ndef price(data): ...", []),
+        ("@sio.on('subscribe')\ndef subscribe(sid, feed): ...", ["EVENT subscribe views.py:1 no guard found"]),
+        (
+            "@app.post('/paid')\ndef paid():\n if not hmac.compare_digest(MARK, request.headers['X-Signature']):\n  abort(401)",
+            ["POST /paid views.py:1 public"],
+        ),
+    ],
+)
+def test_the_command_lists_what_is_served(project, source, rows):
+    project.commit({"views.py": source})
+    printed = [" ".join(line.split()) for line in project.run("routes").stdout.splitlines()[:-1]]
+    assert [line[: len(row)] for line, row in zip(printed, rows, strict=True)] == rows
+
+
 def test_the_command_reads_a_revision_as_json(project):
     project.commit(APP)
     project.commit({"notes.js": "module.exports = {};"})

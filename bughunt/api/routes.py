@@ -45,6 +45,7 @@ from bughunt.facts.routes.history import (
     earlier_route,
     gains_use_of_caller,
     is_guarding_reworked,
+    lost_csrf_check,
     lost_guard,
     lowered_guard,
     may_have_moved,

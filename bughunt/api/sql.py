@@ -63,6 +63,6 @@ from bughunt.facts.sql.slips import slip_in
 from bughunt.facts.sql.tautologies import bare_text_in, tautology_of
 from bughunt.facts.sql.top_rows import nullable_tops
 from bughunt.facts.sql.unknown_names import unknown_names
-from bughunt.facts.sql.whole_tables import means_every_row, unused_id_of
+from bughunt.facts.sql.whole_tables import is_said_to_mean_every_row, means_every_row, unused_id_of
 from bughunt.syntax.sql.model import COMPARISONS, Expr, Ordering, Output, Select, Source, conjuncts
 from bughunt.syntax.sql.placeholders import Placeholder, placeholders_in

@@ -7,10 +7,11 @@ from typing import Any
 from bughunt.cli.configuration import settings_of
 from bughunt.concepts.routes.finder import all_routes
 from bughunt.concepts.routes.route import Route
+from bughunt.concepts.sockets.events import CLIENT, side_of
 from bughunt.core.errors import Unreadable
 from bughunt.core.naming import counted
-from bughunt.facts.routes.effective import guards_in_force, is_open_by_design
-from bughunt.facts.routes.paths import full_path
+from bughunt.facts.routes.effective import guards_in_force, is_open_by_design, proves_sender
+from bughunt.facts.routes.paths import addresses_of
 from bughunt.reports.terminal import printable
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import Language
@@ -40,7 +41,10 @@ def run(arguments: Namespace) -> int:
     for path in paths:
         module = repo.load(path)
         if not isinstance(module, Unreadable):
-            table += [_entry(repo, route) for route in all_routes(repo, module)]
+            served = (
+                each for each in all_routes(repo, module) if not each.is_socket or side_of(repo, module) != CLIENT
+            )
+            table += [_entry(repo, route, *address) for route in served for address in addresses_of(repo, route)]
         if reason := str(module) if isinstance(module, Unreadable) else module.problem:
             skipped.append({"path": path, "reason": reason})
     if arguments.format == "json":
@@ -51,11 +55,11 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _entry(repo: Repo, route: Route) -> dict[str, Any]:
-    guards = {guard.name: guard for guard in guards_in_force(repo, route)}
+def _entry(repo: Repo, route: Route, method: str, path: str) -> dict[str, Any]:
+    guards = {guard.name: guard for guard in guards_in_force(repo, route) if not proves_sender(repo, route, guard)}
     return {
-        "method": route.method,
-        "route": full_path(repo, route),
+        "method": method,
+        "route": path,
         "framework": route.framework,
         "path": route.node.module.path,
         "line": route.node.line,

@@ -14,7 +14,7 @@ from bughunt.syntax import ir
 
 _BROWSER_PATH = Pattern(
     r"(^|/)(front-?end|public|[\w-]*static|assets|browser|components|hooks|stores|scenes|mixins|ui|client-only)/"
-    r"|(browser|chrome|firefox|web)[-_]?extension/|^client/|\.client\.|(^|/)use[A-Z-][\w-]*\.\w+$"
+    r"|(browser|chrome|firefox|web)[-_]?extension/|^client/|\.client\.|(^|/)use(?-i:[A-Z-])[\w-]*\.\w+$"
 )
 _DOM_TYPE = Pattern(r"[:<] ?HTML\w*Element\b")
 _FRONT_END_API = Pattern(r"^front-?end/(?!.*(server|pages/api|app/api))|(^|/)api/(.*/)?use(?!Case)(?-i:[A-Z])\w*\.\w+$")

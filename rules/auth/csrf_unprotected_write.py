@@ -24,6 +24,7 @@ from bughunt.api.routes import (
     csrf_skipped_path,
     csrf_switch,
     is_open_by_design,
+    lost_csrf_check,
     own_guards,
     routes,
     routes_for_users,
@@ -46,8 +47,8 @@ def csrf_unprotected_write(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Fires on: a route that knows its caller and changes data, and is exempted (`csrf_exempt`, `csrf.exempt`,
     `require_csrf=False`, a path that the CSRF middleware skips, an empty `enforce_csrf`), or lacks the CSRF middleware
-    that all its sibling writes have, or is registered above it. Also settings that leave the check off for a whole
-    Flask or Django application, reported once.
+    that all its sibling writes have, or is registered above it, or loses it in the change. Also settings that leave
+    the check off for a whole Flask or Django application, reported once.
 
     Quiet on: routes authenticated by a token or a signature; webhooks; routes that never ask who calls; REST framework
     views, which make their own check. It is low when no change is seen, when a wrapper may refuse the request for
@@ -68,7 +69,8 @@ def _unprotected(repo: Repo, route: Route, exemption: ir.Node | None) -> Iterato
     if route.is_read or route.is_socket or route.method == "MUTATION" or route.is_procedure or csrf_protection(route):
         return
     protected = [] if exemption else _siblings_protections(repo, route) or csrf_installed_after(repo, route)
-    if not (exemption or protected) or is_open_by_design(repo, route):
+    lost = None if exemption or protected else lost_csrf_check(repo, route)
+    if not (exemption or protected or lost) or is_open_by_design(repo, route):
         return
     signs = [caller_in(repo, route.handler.body), *(guard.node for guard in own_guards(repo, route))]
     is_changing = bool(changes_in(repo, route.handler))
@@ -84,6 +86,8 @@ def _unprotected(repo: Repo, route: Route, exemption: ir.Node | None) -> Iterato
         fault, remedy = f"{quoted(exemption.target)} leaves CSRF checks off", "turn the checks on"
     elif exemption:
         fault, remedy = f"is exempted from CSRF checks by {quoted(exemption)}", "remove the exemption"
+    elif lost:
+        fault, remedy = f"no longer has the CSRF check {quoted(lost)}", "restore that check"
     else:
         fault, remedy = (
             f"lacks the CSRF check that other writes get from {quoted(protected[0])}",

@@ -34,9 +34,10 @@ def missing_sibling_check(route: Route, repo: Repo) -> Iterator[Finding]:
         if is_anonymous and habit.guard.level is Level.LOGIN
         else f"a caller who {lacking}"
     )
+    such = ":" if habit.is_uniform else ", such as"
     yield Finding(
         route.node,
-        bug=f"{route.label} lacks a check that {habit.claim('beside it', 'make')}: {habit.guard.label}",
+        bug=f"{route.label} lacks a check that {habit.claim('beside it', 'make')}{such} {habit.guard.label}",
         trigger=f"{who} {'emits' if route.is_socket else 'requests'} {route.label}, and the handler runs",
         remedy=f"guard it with {habit.guard.label}, as {habit.keepers[0][0].label} is",
         subject=route.label,

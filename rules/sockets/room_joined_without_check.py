@@ -29,7 +29,7 @@ from bughunt.api.sockets import (
 )
 
 _CHECKS = Pattern(
-    r"guards?\(|authori[sz]|assert|ensure|verify|require|check|can[A-Z_]|permi|access|member|owner|_or_404|OrThrow"
+    r"guards?\(|authori[sz]|assert|ensure|verify|require|check|can(?-i:[A-Z_])|permi|access|member|owner|_or_404|OrThrow"
 )
 _LOGIN_ONLY = Pattern(r"log(ged)?_?in|authenticat|isinstance|isInteger|ensureProps")
 _PUBLIC = frozenset({"chat", "room", "topic", "channel", "lobby", "game", "public", "ticker", "symbol", "feed"})

@@ -16,7 +16,7 @@ from bughunt.api import (
     words,
 )
 from bughunt.api.queries import is_in_full_sight
-from bughunt.api.sockets import CLIENT, SERVER, Emit, broadcasts, emits_of, joined_rooms, room_names, side_of
+from bughunt.api.sockets import CLIENT, SERVER, Emit, broadcasts, emits, emits_of, joined_rooms, room_names, side_of
 
 _PRESENCE = Pattern(r"online|offline|join|left|leave|connect|typing|presence|count|refresh|reload")
 _PRIVATE = frozenset({"private", "dm", "direct", "whisper"})
@@ -31,9 +31,9 @@ def scoped_data_broadcast(emit: Emit, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: each connected client receives it, whatever the page then chooses to show.
 
-    Fires on: an emit with no room, or a send to all of `wss.clients`, when the same event goes to a room elsewhere,
-    when its data is tied to an id by which the project names its rooms, when it is named private or for a room, or when
-    it holds a token or password. Also on code in full sight that is told whom to send to.
+    Fires on: an emit with no room, or a send to all of `wss.clients`, when the same event goes or went to a room, when
+    its data goes to rooms beside it or is tied to an id by which the project names its rooms, when it is named private
+    or for a room, or when it holds a token or password. Also on code in full sight that is told whom to send to.
 
     Quiet on: presence events, constant payloads, an emit to one socket, a loop that picks its clients, and a function
     named for broadcasting.
@@ -59,6 +59,10 @@ def _signs_of_scope(emit: Emit, repo: Repo) -> Iterator[tuple[str, list[tuple[ir
     """Strongest first, each with the place that shows it."""
     if twin := _scoped_twin(emit, repo):
         yield f"elsewhere it goes to {quoted(twin.rooms[0])}", [(twin.call, "sent to a room")]
+    if repo.before and (twin := _scoped_twin(emit, repo.before)):
+        yield f"before this change it went to {quoted(twin.rooms[0])}", []
+    if kin := _scoped_kin(emit, repo):
+        yield f"the events beside it take {quoted(emit.payload[0])} to one room", [(kin[0].call, "sent to a room")]
     functions = [each for each in emit.call.ancestors() if isinstance(each, ir.Function) and each.name]
     params = [param.name for function in (emit.call.function, *functions[:1]) if function for param in function.params]
     spelled = [*params, *(each.target.text for value in emit.payload for each in inputs_of(value))]
@@ -85,6 +89,14 @@ def _signs_of_scope(emit: Emit, repo: Repo) -> Iterator[tuple[str, list[tuple[ir
 def _scoped_twin(emit: Emit, repo: Repo) -> Emit | None:
     others = emits_of(repo, emit.event, SERVER) if emit.event else ()
     return next((each for each in others if any(_is_scoped(room, repo) for room in each.rooms)), None)
+
+
+def _scoped_kin(emit: Emit, repo: Repo) -> list[Emit]:
+    """The file's other emits of the same data, if there are several and each goes to a room named from that data."""
+    data = [each.text for each in emit.payload]
+    kin = [e for e in emits(repo, emit.call.module) if e != emit and [each.text for each in e.payload] == data]
+    is_habit = all(any(data[0] in room.text and _is_scoped(room, repo) for room in each.rooms) for each in kin)
+    return kin if len(kin) >= 2 and is_habit else []
 
 
 def _is_scoped(room: ir.Node, repo: Repo) -> bool:

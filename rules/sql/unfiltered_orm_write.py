@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, ir, place_of, rule
 from bughunt.api.queries import Query, distinct_queries, is_in_full_sight, queries, vanishing_of
-from bughunt.api.sql import means_every_row, unused_id_of
+from bughunt.api.sql import is_said_to_mean_every_row, means_every_row, unused_id_of
 
 
 @rule(seam=Seam.SQL, severity=Severity.CRITICAL, on=distinct_queries)
@@ -14,7 +14,8 @@ def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
     Fires on: no `where`, or an empty one, in a function with an id parameter that it never uses (critical); and, in a
     function that does not refill the table, `where: {}`, or no `where` when no other code bears on it (high).
 
-    Quiet on: functions named for clearing everything; migrations; a query that other code may still filter.
+    Quiet on: functions, routes and actions named for clearing everything; migrations; a query that other code may
+    still filter.
     """
     function = query.node.function
     if query.kind not in ("update", "delete") or not (query.steps and query.is_run and query.is_whole and function):
@@ -49,7 +50,7 @@ def unfiltered_orm_write(query: Query, repo: Repo) -> Iterator[Finding]:
         if is_empty_where
         else not query.conditions and is_in_full_sight(repo, query.node)
     )
-    if is_slip and not is_refilled:
+    if is_slip and not is_refilled and not is_said_to_mean_every_row(repo, query.node):
         yield Finding(
             query.node,
             bug=f"this {query.kind} of `{query.table}` has {'an empty' if is_empty_where else 'no'} filter",

@@ -1,12 +1,12 @@
 import re
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, rule, symbol_of, words
-from bughunt.api.routes import route_around
+from bughunt.api import Finding, Pattern, Repo, Seam, Severity, ir, rule, words
 from bughunt.api.sql import (
     Select,
     Statement,
     conjuncts,
+    is_said_to_mean_every_row,
     means_every_row,
     placeholders_in,
     sees_current_schema,
@@ -35,7 +35,7 @@ def write_without_where(statement: Statement, repo: Repo) -> Iterator[Finding]:
     if not _WRITES.search(statement.text) or not statement.is_whole or not sees_current_schema(statement):
         return
     function = statement.query.node.function if statement.query else None
-    if means_every_row(_purpose(repo, statement)):
+    if _is_meant_for_all(repo, statement):
         return
     for write in (select for select in statement.selects if select.kind in ("update", "delete")):
         table = write.sources[0].table
@@ -71,11 +71,10 @@ def _severity(repo: Repo, statement: Statement, kind: str, unused: ir.Param | No
     return Severity.CRITICAL if unused or kind == "delete" or placeholders_in(statement.text) else Severity.HIGH
 
 
-def _purpose(repo: Repo, statement: Statement) -> str:
+def _is_meant_for_all(repo: Repo, statement: Statement) -> bool:
     if statement.name or statement.query is None:
-        return statement.name or "all"
-    route = route_around(repo, statement.query.node)
-    return f"{symbol_of(statement.query.node)} {route.name if route else ''}"
+        return not statement.name or means_every_row(statement.name)
+    return is_said_to_mean_every_row(repo, statement.query.node)
 
 
 def _is_refilled(repo: Repo, statement: Statement, table: str) -> bool:

@@ -13,7 +13,7 @@ from bughunt.api.state import (
     uses_exact_numbers,
 )
 
-_GRADED = MONEY | SCORES | {"answer", "answers", "correct", "scores", "prices", "amounts"}
+_GRADED = MONEY | SCORES | {"answer", "answers", "correct", "submitted", "scores", "prices", "amounts"}
 
 
 @rule(seam=Seam.STATE, severity=Severity.HIGH, on=ir.Op, is_unproven=True)

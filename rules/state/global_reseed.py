@@ -21,7 +21,7 @@ def global_reseed(seeding: ir.Call, repo: Repo) -> Iterator[Finding]:
     Why it breaks: all later draws, by any code, become predictable, and concurrent callers disturb each other's
     sequence.
 
-    Fires on: `random.seed(value)` or NumPy's inside an ordinary function.
+    Fires on: `random.seed(value)` or NumPy's, or `seedrandom` on `Math`, inside an ordinary function.
 
     Quiet on: seeding with no value; restoring the state afterwards; a forked child; functions named for seeding or
     set-up; scripts.
@@ -33,11 +33,20 @@ def global_reseed(seeding: ir.Call, repo: Repo) -> Iterator[Finding]:
         return
     if any(call.name in ("setstate", "set_state") for call in function.find(ir.Call)) or module.holds(b"__main__"):
         return
+    if not seeding.is_python and not _replaces_math_random(seeding):
+        return
+    own = "random.Random" if seeding.is_python else "seedrandom"
     yield Finding(
         seeding,
         bug=f"{quoted(seeding)} reseeds the generator that the whole process shares",
         trigger=f"call {place_of(function)} twice with the same {quoted(seeding.args[0])}: "
         "unrelated code then draws the same numbers both times",
-        remedy=f"draw from a generator of its own, such as `random.Random({seeding.args[0].text})`",
+        remedy=f"draw from a generator of its own, such as `{own}({seeding.args[0].text})`",
         subject=dotted(seeding.callee),
     )
+
+
+def _replaces_math_random(seeding: ir.Call) -> bool:
+    options = seeding.argument(1)
+    is_asked = isinstance(options, ir.Record) and (flag := options.get("global")) and flag.text == "true"
+    return bool(is_asked) or (dotted(seeding.receiver) == "Math" and not seeding.is_new)

@@ -55,7 +55,7 @@ def csrf_skipped_path(repo: Repo, route: Route) -> Node | None:
     if route.router is None or route.path is None or not route.node.module.mentions(*_NAMES):
         return None
     used = [definition_of(repo, each) for each in used_before(repo, route.router, route.node, route.path)]
-    for choice in (choice for each in used if _ON.search(each.text) for choice in _skipping_parts(each)):
+    for choice in (choice for each in used if _checks_csrf(repo, each) for choice in _skipping_parts(each)):
         named = (definition_of(repo, each) for each in choice.find(ir.Name))
         is_prefix = "startsWith" in choice.text
         for literal in (literal for each in (choice, *named) for literal in each.find(ir.Literal)):
@@ -63,6 +63,19 @@ def csrf_skipped_path(repo: Repo, route: Route) -> Node | None:
             if path == route.path or (is_prefix and path[1:] and route.path.startswith(path)):
                 return literal
     return None
+
+
+def csrf_in_force(repo: Repo, route: Route) -> Node | None:
+    """Its own protection, or the middleware above it."""
+    is_mounted = route.router is not None and route.node.module.mentions(*_NAMES)
+    above = used_before(repo, route.router, route.node, route.path or "") if route.router and is_mounted else []
+    return csrf_protection(route) or next((each for each in above if _checks_csrf(repo, each)), None)
+
+
+def _checks_csrf(repo: Repo, middleware: Node) -> bool:
+    """By its text, or by that of a call which made something that it names."""
+    made = (definition_of(repo, each) for each in middleware.find(ir.Name, deep=True))
+    return any(_ON.search(each.text) for each in (middleware, *(each for each in made if isinstance(each, ir.Call))))
 
 
 def _skipping_parts(middleware: Node) -> list[Node]:

@@ -59,8 +59,19 @@ def is_decided_by_input(change: Node) -> bool:
 
 
 def _is_from_params(value: Node) -> bool:
-    params = (each.site for each in inputs_of(value) if isinstance(each.site, ir.Param))
-    return any(param.name not in ("self", "cls") and param.scope.contains(value) for param in params)
+    """Also from Flask's `request`, and from a field that keeps an argument of the constructor."""
+    sites = [each.site for each in inputs_of(value)]
+    params = (each for each in sites if isinstance(each, ir.Param) and each.name not in ("self", "cls"))
+    if any(param.scope.contains(value) for param in params):
+        return True
+    is_requested = any(isinstance(each, ir.Import) and each.member == "request" for each in sites)
+    return is_requested or any(map(_keeps_argument, value.find(ir.Member)))
+
+
+def _keeps_argument(field: ir.Member) -> bool:
+    stores = (each.parent for each in field_mentions(field) if each.function and each.function.name == "__init__")
+    values = (each.value for each in stores if isinstance(each, ir.Assign) and isinstance(each.value, ir.Name))
+    return any(isinstance(binding.site, ir.Param) for each in values for binding in reaching(each))
 
 
 def changes_through(name: Node) -> Iterator[tuple[ir.Name, Node]]:

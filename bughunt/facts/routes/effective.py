@@ -54,6 +54,8 @@ _TOKEN = Pattern(r"bearer|jwt|(?<!csrf)(?<!csrf_)token|api.?key|authorization\W|
 _CLASS_SUFFIX = Pattern(r"(Rest|API)?(Servlet|Resource|View|Handler|Controller)$")
 _COOKIE = Pattern(r"cookie|\.session\b(?!\.(query|add|commit|execute|scalar))")
 _HEADER = Pattern(r"header|authorization|token")
+_READS_MARKS = Pattern(r"(Roles?|Permissions?)Guard")
+_PASSES_EARLY = Pattern(r"if \(!\w*(role|permission|required)[^;{]*[\s{]+return true")
 _SAYS_PUBLIC = Pattern(
     r"\b((intentionally|deliberately) (public|open|unauth)|public (endpoint|route|by design)"
     r"|available without (a )?(login|auth)|no (auth\w*|login) (is )?(needed|required)"
@@ -75,7 +77,20 @@ def own_guards(repo: Repo, route: Route) -> list[Guard]:
         for guard in guards_in(repo, route.handler, 0)
         if route.method != "CONNECT" or guard.node.scope is route.handler
     ]
-    return [*router_guards(repo, route), *wrapping, *body]
+    found = [*router_guards(repo, route), *wrapping, *body]
+    return _without_idle_readers(repo, found) if route.framework == "nestjs" else found
+
+
+def _without_idle_readers(repo: Repo, guards: list[Guard]) -> list[Guard]:
+    """NestJS's `RolesGuard` enforces what a decorator such as `@Roles` asks for. With none, it admits everyone."""
+    readers = [each for each in guards if _READS_MARKS.fullmatch(each.name) and _admits_the_unmarked(repo, each)]
+    others = [each for each in guards if each not in readers]
+    return guards if strongest(others) >= Level.PERMISSION else others
+
+
+def _admits_the_unmarked(repo: Repo, guard: Guard) -> bool:
+    definition = definition_of(repo, guard.node)
+    return not isinstance(definition, ir.Class) or bool(_PASSES_EARLY.search(definition.text))
 
 
 def unmounted_guards(repo: Repo, route: Route) -> list[Guard]:
@@ -121,7 +136,8 @@ def is_open_by_nature(repo: Repo, route: Route) -> bool:
     classes = [owner.name, *bases] if owner else []
     names = [route.path or "", *(_CLASS_SUFFIX.regex.sub("", name) for name in classes)]
     names += [handler.name] if handler.is_python and not (route.is_write and handler.name == "index") else []
-    if any(_OPEN_BY_DESIGN.search(" ".join(words(name))) for name in names) and not _manages_object(route):
+    phrases = [" ".join(words(name)) for name in names]
+    if any(map(_OPEN_BY_DESIGN.search, phrases)) and not _manages_object(route) and not _joins_a_feed(route):
         return True
     is_front_page = route.path == "/" and route.is_read and route.router is not None and dotted(route.router) == "app"
     is_callback = csrf_exemption(route) is not None and caller_in(repo, handler.body) is None
@@ -131,10 +147,21 @@ def is_open_by_nature(repo: Repo, route: Route) -> bool:
     return bool(_SECRET_IN_PATH.search(secrets) or _VERIFIES_SENDER.search(handler.text))
 
 
+def proves_sender(repo: Repo, route: Route, guard: Guard) -> bool:
+    """Whether it is the test of a password or a signature that a public route exists to make."""
+    text = guard.node.text if guard.is_inline else ""
+    return bool("password" in text.lower() or _VERIFIES_SENDER.search(text)) and is_open_by_nature(repo, route)
+
+
 def _manages_object(route: Route) -> bool:
     """`DELETE /webhooks/:id` receives no webhook."""
     names = " ".join([route.path or "", *(f":{param.name}" for param in route.client_params)])
     return route.method in ("PUT", "PATCH", "DELETE") and bool(_ID_IN_PATH.search(names))
+
+
+def _joins_a_feed(route: Route) -> bool:
+    """On a socket, `subscribe` is no sign-up for a newsletter."""
+    return route.method == "EVENT" and words(route.name)[:1] == ("subscribe",)
 
 
 def _comment_above(route: Route) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from bughunt.concepts.routes.caller import caller_in, caller_reads, is_given_caller
+from bughunt.concepts.routes.csrf import csrf_in_force
 from bughunt.concepts.routes.denials import denies
 from bughunt.concepts.routes.finder import all_routes
 from bughunt.concepts.routes.guard import Guard
@@ -61,6 +62,18 @@ def lost_guard(repo: Repo, route: Route) -> Guard | None:
     if strongest(guards_of(repo, route)) >= guard.level and not (is_overridden and route.framework == "django"):
         return None
     return None if guard.is_inline and _is_retired_flag(repo, before, guard) else guard
+
+
+def lost_csrf_check(repo: Repo, route: Route) -> ir.Node | None:
+    """The CSRF middleware that it had at base, unless the check may have moved to its handler or another file."""
+    before, old = repo.before, earlier_route(repo, route)
+    check = csrf_in_force(before, old) if before and old else None
+    if check is None or before is None or repo.change is None or csrf_in_force(repo, route):
+        return None
+    others = (path for path in repo.change.touched if path != route.node.module.path)
+    counts = ([each.text(path).lower().count("csrf") for each in (before, repo)] for path in others)
+    is_inline = any("csrf" in dotted(call.callee).lower() for call in route.handler.find(ir.Call, deep=True))
+    return None if is_inline or any(new > old for old, new in counts) else check
 
 
 def lowered_guard(repo: Repo, route: Route) -> tuple[Guard, Guard] | None:

@@ -25,10 +25,11 @@ from bughunt.facts.routes.effective import (
     unread_wrappers,
 )
 from bughunt.facts.routes.objects import delegates_of, reaches_of, working_calls
-from bughunt.facts.routes.siblings import Habit, family_of, habit_among, neighbours, siblings_of
+from bughunt.facts.routes.siblings import Habit, family_of, file_mates, habit_among, neighbours, siblings_of
 from bughunt.facts.sight import is_small
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import lineage
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
@@ -91,12 +92,20 @@ def _peers_elsewhere(repo: Repo, route: Route) -> list[Route]:
         folder = module.path.rpartition("/")[0]
         near = neighbours(repo, module, family_of(route)[1])
         near = [each for each in near if each.node.module.path.rpartition("/")[0] == folder]
+    elif isinstance(route.router, ir.Class) and is_small(repo) and not siblings_of(repo, route):
+        # It may extend the library's class where the others extend the project's guarded one.
+        return [each for each in file_mates(repo, route) if _is_heir_of(repo, each, family_of(route)[1])]
     elif route.framework == "next" and is_small(repo):
         others = (each for each in map(repo.module, repo.paths(module.language)) if each and each is not module)
         near = [each for other in others for each in routes(repo, other)]
     else:
         return []
     return [each for each in near if family_of(each) == family_of(route)]
+
+
+def _is_heir_of(repo: Repo, route: Route, base: str) -> bool:
+    ancestors = lineage(repo, route.router)[1:] if isinstance(route.router, ir.Class) else []
+    return any(base in map(dotted, each.bases) for each in ancestors if isinstance(each, ir.Class))
 
 
 def _habit_at(repo: Repo, route: Route, peers: list[Route], level: Level) -> Habit | None:
@@ -112,7 +121,7 @@ def _habit_at(repo: Repo, route: Route, peers: list[Route], level: Level) -> Hab
     if len(keepers) < len(writers) * (4 if level is Level.LOGIN else 6):
         return None
     if not only_reads(repo, route):
-        return habit_among(keepers, len(keepers) + len(writers))
+        return habit_among(keepers, len(keepers) + len(writers), of_writes=route.is_write)
     # Open reads beside guarded writes, or beside other open reads, are a design.
     is_alone = not others and any(not each.is_write for each in kept)
     return habit_among(keepers, len(keepers)) if is_alone else None

@@ -11,6 +11,8 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 
+_VIEW_SET_METHODS = (("GET", "POST"), ("GET", "PUT", "PATCH", "DELETE"))
+
 
 def full_path(repo: Repo, route: Route) -> str:
     if route.is_procedure:
@@ -24,6 +26,16 @@ def full_path(repo: Repo, route: Route) -> str:
     prefix = mount_of(repo, route).prefix or _class_setting(repo, route, "route", "rule")
     everywhere = _global_prefix(repo, route.framework, language)
     return joined(everywhere, prefix, own) if prefix or everywhere else route.path or route.name
+
+
+def addresses_of(repo: Repo, route: Route) -> list[tuple[str, str]]:
+    """Its methods and path. A generic view set has two such: for the collection, and for one of its objects."""
+    path, methods = full_path(repo, route), route.method.split(",")
+    bases = route.node.bases if isinstance(route.node, ir.Class) else ()
+    if not any(applied_name(each).endswith("ViewSet") for each in bases):
+        return [(route.method, path)]
+    on_all, on_one = ([each for each in methods if each in kept] for kept in _VIEW_SET_METHODS)
+    return [(",".join(on_all), path), (",".join(on_one), f"{path.rstrip('/')}/<pk>")]
 
 
 def _class_setting(repo: Repo, route: Route, decorator: str, keyword: str) -> str:

@@ -34,12 +34,18 @@ class Habit(NamedTuple):
         return f"{'' if count == self.total else f'{count} of '}the other {self.total} handlers {which} {verb}"
 
     @property
+    def is_uniform(self) -> bool:
+        return all(guard.name == self.guard.name for _, guard in self.keepers)
+
+    @property
     def evidence(self) -> list[tuple[ir.Node, str]]:
         return [(guard.node, f"{route.label} checks here") for route, guard in self.keepers[:3]]
 
 
-def habit_among(keepers: Sequence[tuple[Route, Guard]], total: int) -> Habit:
-    usual = Counter(guard.name for _, guard in keepers).most_common(1)[0][0]
+def habit_among(keepers: Sequence[tuple[Route, Guard]], total: int, *, of_writes: bool = False) -> Habit:
+    """With `of_writes`, the usual guard is that of the writes, as the reads may ask for less."""
+    writes = [guard.name for route, guard in keepers if of_writes and route.is_write]
+    usual = Counter(writes or [guard.name for _, guard in keepers]).most_common(1)[0][0]
     ordered = sorted(keepers, key=lambda keeper: keeper[1].name != usual)
     return Habit(ordered[0][1], ordered, total)
 

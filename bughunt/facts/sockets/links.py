@@ -121,7 +121,19 @@ def _may_be_socket(call: ir.Call) -> bool:
 @memoised
 def joined_rooms(repo: Repo) -> dict[str, Node] | None:
     traffic = all_traffic(repo, None)
-    return traffic and {name: join.call for join in traffic.joins for name in room_names(repo, join.room)}
+    if traffic is None:
+        return None
+    listed = {name: field for field in _listed_groups(repo) for name in room_names(repo, field)}
+    return listed | {name: join.call for join in traffic.joins for name in room_names(repo, join.room)}
+
+
+def _listed_groups(repo: Repo) -> Iterator[Node]:
+    """A Channels consumer joins each of its `groups` on connecting."""
+    paths = (path for path in repo.mentioning("channels", Language.PYTHON) if _CONSUMER.search(repo.text(path)))
+    for module in filter(None, map(repo.module, paths)):
+        for assign in module.find(ir.Assign, deep=True):
+            if assign.value and dotted(assign.target) in ("groups", "self.groups"):
+                yield assign.value
 
 
 def may_be_joined(repo: Repo, name: str) -> bool:
