@@ -39,5 +39,6 @@ from bughunt.concepts.scripts import is_tooling
 from bughunt.facts.processes.dependents import other_sides
 from bughunt.facts.processes.exit_status import status_ignored_at
 from bughunt.facts.processes.links import Exchange, exchanges, hosts_of, is_child_program, script_of
+from bughunt.facts.processes.positions import crossed_arguments
 from bughunt.facts.processes.serving import is_awaited_by_user, served_by
 from bughunt.facts.processes.uncarried import ROW, uncarried_in

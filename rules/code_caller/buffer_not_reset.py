@@ -13,11 +13,11 @@ def buffer_not_reset(group: list[Buffer], repo: Repo) -> Iterator[Finding]:
     the field grows without bound.
 
     Fires on: one that is appended to and read but never assigned again, when it is filled beside a field that is
-    emptied for each call, or is filled from a child that serves many calls; a field that only some replies set, and
-    that is left out where its namesakes are emptied. One that only grows may be a log or a total, and is low unless the
-    code is in full sight.
+    emptied for each call, or outlives the call that it answers; a field that only some replies set, and that is left
+    out where its namesakes are emptied. One that only grows may be a log or a total, and is low unless the code is in
+    full sight.
 
-    Quiet on: a field that any method assigns, clears or cuts, a log of standard error alone, and a child that serves
+    Quiet on: a field that any method assigns, clears or cuts, a log of standard error alone, and a caller that serves
     one call.
     """
     for buffer in filter(lambda each: each.is_read, group):
@@ -65,4 +65,12 @@ def _serves_many_calls(buffer: Buffer, repo: Repo) -> bool:
     writes = [call for each in children for call in streams_of(repo, each.child(repo), "stdin").calls("write")]
     is_output = any("stdout" in each.text or "stdio" in each.text for each in feeders_of(repo, buffer.growths[0]))
     is_log = "stderr" in buffer.name.lower()
-    return is_output and not is_log and any(call.scope is not children[0].call.scope for call in writes)
+    starters = (each for child in children for each in child.call.ancestors() if isinstance(each, ir.Function))
+    has_child_per_call = any(each.name and each.params and _answers_with(each, buffer) for each in starters)
+    is_reused = has_child_per_call or any(call.scope is not children[0].call.scope for call in writes)
+    return is_output and not is_log and is_reused
+
+
+def _answers_with(method: ir.Function, buffer: Buffer) -> bool:
+    answers = (each for each in method.find(ir.Call, deep=True) if each.name == "resolve")
+    return any(buffer.name in argument.text for each in answers for argument in each.args)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule
+from bughunt.api import Finding, Repo, Seam, Severity, callee_of, dotted, ir, place_of, quoted, rule
 from bughunt.api.processes import (
     STDERR,
     STDOUT,
@@ -65,9 +65,21 @@ def _noise(script: ir.Module, repo: Repo, related: list[tuple[ir.Node, str]]) ->
         bug = f"{quoted(output.call)} writes text to standard output, which carries the JSON reply"
         yield _finding(output.call, bug, "this line")._replace(related=related)
     for call in script.find(ir.Call, deep=True):
+        if printed := _printed_by_import(call, repo):
+            bug = f"{quoted(call.callee)} writes text to standard output, which carries the JSON reply"
+            yield _finding(call, bug, quoted(printed))._replace(related=[(printed, "prints here"), *related])
         if dotted(call.callee) in ("exec", "runpy.run_path"):
             bug = f"{quoted(call)} runs other code while standard output carries the JSON reply"
             yield _finding(call, bug, "a line from that code")._replace(related=related)
+
+
+def _printed_by_import(call: ir.Call, repo: Repo) -> ir.Call | None:
+    """A line of text that a function of another file prints whenever it is called."""
+    callee = callee_of(repo, call)
+    if callee is None or callee.module is call.module:
+        return None
+    logs = (each.call for each in outputs_of(repo, callee.module) if each.channel == STDOUT and each.is_log)
+    return next((each for each in logs if each.parent is callee.body and not _fails_next(each)), None)
 
 
 def _fails_next(call: ir.Call) -> bool:

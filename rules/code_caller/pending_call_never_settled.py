@@ -46,7 +46,7 @@ def pending_call_never_settled(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         or is_tooling(spawn.call.module)
     ):
         return
-    if any(each.name == "race" or _settles(each.args[0], repo) for each in timers if each.args):
+    if any(each.name == "race" or _settles(each.args[0], spawn, repo) for each in timers if each.args):
         return
     stdout = streams_of(repo, child, "stdout")
     ends = [*child.listeners("exit", "close", "disconnect"), *stdout.listeners("end", "close")]
@@ -56,9 +56,9 @@ def pending_call_never_settled(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     handlers = [(each, handler_of(repo, each)) for each in ends]
     if any(handler is None for _, handler in handlers):
         return
-    settling = [(each, handler) for each, handler in handlers if handler and _settles(handler, repo)]
+    settling = [(each, handler) for each, handler in handlers if handler and _settles(handler, spawn, repo)]
     place = next((each for each, handler in settling if _only_on_success(handler)), None)
-    if not settling and any(_settles(each.args[-1], repo) for each in replies):
+    if not settling and any(_settles(each.args[-1], spawn, repo) for each in replies):
         place = ends[0] if ends else spawn.call
     if place:
         yield Finding(
@@ -72,14 +72,17 @@ def pending_call_never_settled(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
         )
 
 
-def _settles(action: ir.Node, repo: Repo, depth: int = 2) -> bool:
+def _settles(action: ir.Node, spawn: Spawn, repo: Repo, depth: int = 2) -> bool:
     function = resolve(repo, action)
     if not isinstance(function, ir.Function):
         return bool(_SETTLES.search(dotted(action)))
-    calls = function.find(ir.Call, deep=True)
+    # A restart only sets up the listeners of the next child.
+    calls = function.find(ir.Call, deep=function is not spawn.call.function)
     if any(_SETTLES.search(dotted(call.callee)) and call.name not in ("clear", "delete") for call in calls):
         return True
-    return depth > 0 and any(_settles(callee, repo, depth - 1) for call in calls if (callee := callee_of(repo, call)))
+    return depth > 0 and any(
+        _settles(callee, spawn, repo, depth - 1) for call in calls if (callee := callee_of(repo, call))
+    )
 
 
 def _only_on_success(handler: ir.Function) -> bool:

@@ -32,11 +32,12 @@ def error_not_raised(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     Flask, Pyramid or aiohttp sends when it is returned.
     """
     parent = call.parent
-    if isinstance(parent, ir.Block) or is_forgotten(call):
-        is_response = isinstance(parent, ir.Block) and builds_response(repo, call)
+    with_status = call.is_python and isinstance(parent, ir.List) and isinstance(parent.parent, ir.Block)
+    if isinstance(parent, ir.Block) or with_status or is_forgotten(call):
+        is_response = not isinstance(parent, ir.Assign) and builds_response(repo, call)
         if not (is_response or builds_error(repo, call)):
             return
-        bug = f"`{dotted(call.callee)}` is built and dropped"
+        bug = f"`{dotted(call.callee)}` is built and {'never returned' if is_response else 'dropped'}"
         effect = "carries on as if nothing were wrong"
     elif is_returned_by_mistake(repo, call):
         is_response = False

@@ -184,6 +184,8 @@ def dropped_calls(repo: Repo, call: ir.Call) -> Iterator[Dropped]:
         is_lazy = call.is_python or bool(model and model.get("is_lazy"))
         if not (call.is_python and model and model.role == "combines"):
             yield Dropped(call, is_lazy)
+        elif (started := Dropped(call, never_runs=False)).could_wait:  # `gather` schedules its coroutines itself.
+            yield started
     elif call.is_python and _gives_deferred(repo, call):
         yield Dropped(call, never_runs=False)
     elif not call.is_python and _is_unsent_write(repo, call):

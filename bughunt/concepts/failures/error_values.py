@@ -127,6 +127,7 @@ def _gives_results(repo: Repo, function: ir.Function) -> bool:
     results = [each for each in results if not is_null(each)]
     return (
         bool(function.find(ir.Raise))
+        or words(function.name)[:1] == ("assert",)
         or bool(results)
         or not isinstance(function.body.statements[-1], ir.Return | ir.If)
     )

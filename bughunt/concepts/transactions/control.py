@@ -122,9 +122,13 @@ def catches_database_error(handler: ir.Catch) -> bool:
     return catches_everything(handler) or any(_DATABASE_ERROR.search(each.text) for each in handler.types)
 
 
+def switches_autocommit_on(code: Node) -> bool:
+    return bool(_SWITCHES_ON.search(code.text))
+
+
 def autocommits(repo: Repo, query: Query) -> bool:
     """Whether the query is committed at once when no transaction is open. An awaited `$1` marks asyncpg."""
     node = query.node
     is_asyncpg = isinstance(node.parent, ir.Await) and query.sql is not None and "$1" in query.sql.filled()
-    is_switched_on = node.function is not None and _SWITCHES_ON.search(node.function.text)
+    is_switched_on = node.function is not None and switches_autocommit_on(node.function)
     return bool(not node.is_python or is_asyncpg or is_switched_on or trait_of(repo, query.library, "autocommits"))

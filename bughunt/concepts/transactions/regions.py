@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bughunt.concepts.transactions.control import ENDINGS, TOPIC, controls_in, role_of
+from bughunt.concepts.transactions.control import ENDINGS, TOPIC, controls_in, role_of, switches_autocommit_on
 from bughunt.core.naming import words
 from bughunt.resolve.calls import explicit_params, libraries, model_of
 from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
@@ -127,6 +127,8 @@ def _of_block(repo: Repo, block: ir.With) -> Transaction | None:
     if not isinstance(value, ir.Call):
         is_connection = not _CONNECTION_NAMES.isdisjoint(words(dotted(value))[-1:])
         return Transaction(value, block.body, "block", Manner(), value) if is_connection else None
+    if value.name == "connect" and dotted(value.receiver) == "psycopg" and switches_autocommit_on(value):
+        return None  # Psycopg 2 would begin a transaction all the same.
     manner = None if "replica" in words(value.text) else _manner_of(repo, value)  # Writes go elsewhere.
     receiver = value.receiver if value.name in ("transaction", "begin") else None
     is_on_connection = receiver is not None and not _CONNECTION_NAMES.isdisjoint(words(dotted(receiver))[-1:])

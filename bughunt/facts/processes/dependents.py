@@ -9,7 +9,7 @@ from bughunt.concepts.processes.channels import outputs_of, received_by_child
 from bughunt.concepts.processes.shell import SHELL_WORDS, shell_params
 from bughunt.concepts.processes.tasks import consumers, task_decorator
 from bughunt.core.pattern import Pattern
-from bughunt.facts.processes.links import files_naming, hosts_of, may_speak
+from bughunt.facts.processes.links import files_naming, hosts_of, indirect_hosts_of, may_speak
 from bughunt.resolve.constants import constant_of
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import Language, language_of
@@ -27,7 +27,7 @@ def other_sides(repo: Repo, path: str) -> Iterator[str]:
         return
     yield from _users_of_shell_helpers(repo, path)
     if _converses(repo, path):
-        yield from hosts_of(repo, path)
+        yield from (*hosts_of(repo, path), *indirect_hosts_of(repo, path))
     names = _changed_tasks(repo, path) if language is Language.PYTHON else _changed_queues(repo, path)
     yield from (each for each in files_naming(repo, names, language) if _ENQUEUES.search(repo.text(each)))
 

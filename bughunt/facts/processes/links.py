@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,8 +20,10 @@ from bughunt.concepts.processes.tasks import (
 )
 from bughunt.concepts.scripts import is_script
 from bughunt.core.pattern import Pattern
+from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
+from bughunt.resolve.variables import reaching
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -48,9 +50,9 @@ class Exchange(NamedTuple):
     is_shared: bool = False
 
 
-def script_of(repo: Repo, spawn: Spawn) -> ir.Module | None:
-    """The repository's own file that the spawn runs."""
-    texts = [text for argument in spawn.argv[:6] for text in _strings_in(repo, argument)]
+def script_of(repo: Repo, spawn: Spawn, given: Mapping[ir.Param, Node] = {}) -> ir.Module | None:
+    """The repository's own file that the spawn runs, when its function's parameters are `given` those values."""
+    texts = [text for argument in spawn.argv[:6] for text in _strings_in(repo, _as_given(argument, given))]
     for flag, name in pairwise(word for text in texts for word in text.split()):
         if flag == "-m" and name.replace(".", "_").isidentifier():
             texts.append(name.replace(".", "/") + ".py")
@@ -66,6 +68,11 @@ def script_of(repo: Repo, spawn: Spawn) -> ir.Module | None:
     return repo.module(paths[0]) if len(paths) == 1 and paths[0] != host else None
 
 
+def _as_given(value: Node, given: Mapping[ir.Param, Node]) -> Node:
+    sites = [each.site for each in reaching(value)] if given and isinstance(value, ir.Name) else []
+    return given.get(sites[0], value) if len(sites) == 1 and isinstance(sites[0], ir.Param) else value
+
+
 def _strings_in(repo: Repo, node: Node, depth: int = 0) -> Iterator[str]:
     value = definition_of(repo, node) if isinstance(node, ir.Name | ir.Member) else node
     if text := string_of(value):
@@ -79,14 +86,32 @@ def _strings_in(repo: Repo, node: Node, depth: int = 0) -> Iterator[str]:
 def exchanges(repo: Repo, module: ir.Module) -> list[Exchange]:
     """Those that the file starts, as a host or as an enqueuer."""
     with_children = [each for spawn in spawns_and_threads(repo, module) for each in _with_child(repo, spawn)]
-    return with_children + [each for job in enqueues(repo, module) for each in _with_worker(repo, job)]
+    with_workers = [each for job in enqueues(repo, module) for each in _with_worker(repo, job)]
+    return [*with_children, *_through_helpers(repo, module), *with_workers]
+
+
+def _through_helpers(repo: Repo, module: ir.Module) -> Iterator[Exchange]:
+    """`runScript("grade.py", { answer })`, where the helper hands both to a child."""
+    for call in module.find(ir.Call, deep=True):
+        names_script = len(call.args) > 1 and _SCRIPT.fullmatch(string_of(call.args[0]) or "")
+        helper = callee_of(repo, call) if names_script else None
+        given = arguments_by_param(call, helper) if helper else {}
+        for spawn in spawns_and_threads(repo, helper.module) if helper else ():
+            script = script_of(repo, spawn, given) if helper and helper.contains(spawn.call) else None
+            sent = [_as_given(each, given) for each in sent_by_host(repo, spawn)] if script else []
+            if script and sent and (requests := received_by_child(repo, script)):
+                yield Exchange(sent, handle_of(repo, *requests), _label(module), _label(script))
+
+
+def _label(module: ir.Module) -> str:
+    return f"`{posixpath.basename(module.path)}`"
 
 
 def _with_child(repo: Repo, spawn: Spawn) -> Iterator[Exchange]:
     script = script_of(repo, spawn)
     if script is None:
         return
-    host, child = (f"`{posixpath.basename(each.path)}`" for each in (spawn.call.module, script))
+    host, child = _label(spawn.call.module), _label(script)
     if (sent := sent_by_host(repo, spawn)) and (requests := received_by_child(repo, script)):
         yield Exchange(sent, handle_of(repo, *requests), host, child)
     received = received_by_host(repo, spawn)
@@ -99,7 +124,7 @@ def _with_child(repo: Repo, spawn: Spawn) -> Iterator[Exchange]:
 
 
 def _with_worker(repo: Repo, job: Enqueue) -> Iterator[Exchange]:
-    enqueuer = f"`{posixpath.basename(job.call.module.path)}`"
+    enqueuer = _label(job.call.module)
     if job.call.is_python:
         has_record = any(
             isinstance(definition_of(repo, each), ir.Record) for each in (*job.args, *job.keywords.values())
@@ -117,7 +142,7 @@ def _with_worker(repo: Repo, job: Enqueue) -> Iterator[Exchange]:
     if len(handlers) == 1 and handlers[0].params:
         taken = handle_of(repo, handlers[0].params[0].target)
         if not taken.escapes and not taken.parts("name"):
-            worker = f"the worker in `{posixpath.basename(handlers[0].module.path)}`"
+            worker = f"the worker in {_label(handlers[0].module)}"
             yield Exchange(job.args, handle_of(repo, *taken.parts("data")), enqueuer, worker, False, True)
 
 
@@ -143,13 +168,24 @@ def is_child_program(repo: Repo, module: ir.Module) -> bool:
     return bool(is_conversing or hosts_of(repo, module.path))
 
 
+def _files_naming_script(repo: Repo, path: str) -> list[str]:
+    stem = posixpath.splitext(posixpath.basename(path))[0]
+    names = [posixpath.basename(path), f"{stem}.js" if path.endswith(".ts") else f'{stem}"']
+    return [*files_naming(repo, names, Language.PYTHON), *files_naming(repo, names, Language.JAVASCRIPT)]
+
+
+def indirect_hosts_of(repo: Repo, path: str) -> list[str]:
+    """The files that hand the script's name to a helper which spawns it."""
+    naming = (each for each in _files_naming_script(repo, path) if posixpath.basename(path) in repo.text(each))
+    return [each.path for each in filter(None, map(repo.module, naming)) if any(_through_helpers(repo, each))]
+
+
 @memoised
 def hosts_of(repo: Repo, path: str) -> list[str]:
     """The files that spawn the script."""
-    stem = posixpath.splitext(posixpath.basename(path))[0]
-    names = [posixpath.basename(path), f"{stem}.js" if path.endswith(".ts") else f'{stem}"']
-    paths = [*files_naming(repo, names, Language.PYTHON), *files_naming(repo, names, Language.JAVASCRIPT)]
-    spawners = (each for each in paths if any(word in repo.text(each) for word in _SPAWN_WORDS))
+    spawners = (
+        each for each in _files_naming_script(repo, path) if any(word in repo.text(each) for word in _SPAWN_WORDS)
+    )
     hosts = filter(None, map(repo.module, spawners))
     script = repo.module(path)
     return [

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.transactions.control import controls_in
 from bughunt.core.pattern import Pattern
+from bughunt.resolve.calls import callee_of
 from bughunt.resolve.dataflow import source_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import origin_of
@@ -19,24 +20,40 @@ _FETCHES = frozenset({"fetchone", "fetchall", "fetchmany"})
 _RETURNING = Pattern(r"\breturning\b")
 
 
-def fetched_cursors(repo: Repo, module: ir.Module) -> Iterator[ir.Name]:
-    """The names that rows are taken from, by a fetch, a loop or `list`."""
-    if module.is_python and module.holds(b"execute"):
+def fetched_cursors(repo: Repo, module: ir.Module) -> Iterator[ir.Name | ir.Call]:
+    """The names that rows are taken from, by a fetch, a loop or `list`, and the calls whose result is fetched from."""
+    if module.is_python and module.holds(b"execute", b".fetch"):
         calls = module.find(ir.Call, deep=True)
         taken = [call.receiver for call in calls if call.name in _FETCHES]
+        yield from (each for each in taken if isinstance(each, ir.Call))
         taken += [call.argument(0) for call in calls if dotted(call.callee) in ("list", "next")]
         taken += [loop.source for loop in module.find(ir.Loop, deep=True)]
         yield from (each for each in taken if isinstance(each, ir.Name))
 
 
-def closing_of(repo: Repo, cursor: ir.Name) -> tuple[ir.Node, str] | None:
+def closing_of(repo: Repo, cursor: ir.Name | ir.Call) -> tuple[ir.Node, str] | None:
     """The step after which this use of the cursor has no rows, with words for it."""
+    if isinstance(cursor, ir.Call):
+        return _closed_by_helper(repo, cursor)
     bindings = reaching(cursor)
     source = source_of(bindings[0]) if len(bindings) == 1 else None
     made = unawaited(source) if source else None
-    if not isinstance(made, ir.Call) or made.scope is not cursor.scope or not _makes_cursor(repo, made):
+    if not isinstance(made, ir.Call) or made.scope is not cursor.scope:
         return None
-    return _closed_by(repo, bindings[0].site, made, cursor)
+    if _makes_cursor(repo, made):
+        return _closed_by(repo, bindings[0].site, made, cursor)
+    is_fetched = (fetch := next_call(cursor)) is not None and fetch.name in _FETCHES
+    return _closed_by_helper(repo, made) if is_fetched else None
+
+
+def _closed_by_helper(repo: Repo, call: ir.Call) -> tuple[ir.Node, str] | None:
+    """The helper's only result is the cursor of its own `with` block."""
+    helper = callee_of(repo, call)
+    results = [each.value for each in helper.find(ir.Return)] if helper and not helper.decorators else []
+    sites = [each.site for each in reaching(results[0])] if len(results) == 1 and type(results[0]) is ir.Name else []
+    made = sites[0].value if len(sites) == 1 and isinstance(sites[0], ir.With) else None
+    is_cursor = isinstance(made, ir.Call) and made.name == "cursor"
+    return (made, f"the `with` block of `{call.name}`, which closes the cursor") if made and is_cursor else None
 
 
 def _makes_cursor(repo: Repo, call: ir.Call) -> bool:

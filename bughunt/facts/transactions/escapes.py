@@ -9,7 +9,7 @@ from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.transactions.control import controls_in, trait_of
 from bughunt.concepts.transactions.regions import Transaction, transaction_at
-from bughunt.concepts.transactions.writes import is_same_table
+from bughunt.concepts.transactions.writes import is_same_table, write_of
 from bughunt.core.naming import words
 from bughunt.facts.summaries import Effect, calls_run_by, effects_of
 from bughunt.facts.transactions.commits import opened_here
@@ -52,7 +52,9 @@ def escapes_from(repo: Repo, transaction: Transaction) -> Iterator[Escape]:
 def _query_in(repo: Repo, call: ir.Call) -> Query | None:
     """Also the write of a row that a model's own method gave, when that method was handed a transaction."""
     query, row = query_of(repo, call), call.receiver
-    if query or call.is_python or call.name not in _ROW_WRITES or not isinstance(row, ir.Name):
+    if query is None and call.is_python:
+        return _row_added(repo, call)
+    if query or call.name not in _ROW_WRITES or not isinstance(row, ir.Name):
         return query
     around = transaction_at(repo, call)
     if around is None or around.manner.joins != "option" or len(call.args) != (call.name == "update"):
@@ -64,6 +66,16 @@ def _query_in(repo: Repo, call: ir.Call) -> Query | None:
         return None
     query = Query(call, around.manner.library, _ROW_WRITES[call.name])
     query.table, query.row = model, row
+    return query
+
+
+def _row_added(repo: Repo, call: ir.Call) -> Query | None:
+    """`session.add(Note())`, which is a write and no query."""
+    write = write_of(repo, call) if call.name == "add" else None
+    if write is None:
+        return None
+    query = Query(call, "sqlalchemy", "insert")
+    query.table, query.handle = write.table, call.receiver
     return query
 
 

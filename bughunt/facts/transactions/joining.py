@@ -18,11 +18,12 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, root_of
 
 _POOLS = (("pool",), ("engine",))
+_POOL_ORIGINS = ("pg.Pool()", "sqlalchemy.orm.sessionmaker()")
 
 
 def is_pool(repo: Repo, handle: Node | None) -> bool:
-    """A pool, or an engine around one, gives each statement whichever connection is free."""
-    return handle is not None and (words(dotted(handle))[-1:] in _POOLS or origin_of(repo, handle) == "pg.Pool()")
+    """A pool, or an engine or a maker of sessions around one, gives each user whichever connection is free."""
+    return handle is not None and (words(dotted(handle))[-1:] in _POOLS or origin_of(repo, handle) in _POOL_ORIGINS)
 
 
 def goes_to_pool(repo: Repo, call: ir.Call) -> bool:

@@ -17,7 +17,7 @@ from bughunt.facts.transactions.reads import reads_behind
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
-from bughunt.resolve.variables import is_parameter
+from bughunt.resolve.variables import is_parameter, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, can_follow, conditions_at
 from bughunt.syntax.shapes import dotted, is_discarded
@@ -50,7 +50,11 @@ def write_pairs(repo: Repo, module: ir.Module) -> list[Pair]:
 
 
 def _names_audit(call: ir.Call) -> bool:
-    return not _AUDIT.isdisjoint(words(dotted(call.callee)))
+    """In its own name, or in that of the module from which it is imported."""
+    variable = variable_of(call.callee) if type(call.callee) is ir.Name and call.module.holds(b"audit") else None
+    site = variable.own[0].site if variable else None
+    source = site.source if isinstance(site, ir.Import) else ""
+    return not _AUDIT.isdisjoint(words(dotted(call.callee))) or words(source)[-1:] == ("audit",)
 
 
 def _pair_in(repo: Repo, function: ir.Function) -> Pair | None:
