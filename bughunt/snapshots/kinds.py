@@ -59,7 +59,7 @@ _VENDOR_FOLDERS = frozenset(
         ".yarn",
     }
 )
-_SERVED_LIBRARY = Pattern(r"(^|/)(static|public)/(.+/)?lib(s|raries)?/.*\.m?js$")
+_SERVED_LIBRARY = Pattern(r"(^|/)(static|public)/(.+/)?(lib(s|raries)?|plugins?|extern)/.*\.m?js$")
 _BUILT_FOLDERS = frozenset({"dist", ".next", "__generated__", "generated"})
 _BUILT_FILE = Pattern(
     r"[.-](min|bundle|generated|gen|d)\.\w+$|_pb2\w*\.py$|\.(bundle\.\w+|[0-9a-f]{8,}(\.chunk)?)\.js$"
@@ -74,6 +74,9 @@ _BUNDLE_MARKS = (
     *("/******/", "__webpack_require__", "webpackUniversalModuleDefinition", "@licstart"),
     ":[function(require,module,exports){",  # Browserify's table of modules.
 )
+_LIBRARY_MARKS = ("define.amd", "/*!")
+"""A wrapper for any module system, and a licence that minifiers are to keep. They tell only in a large script."""
+_LARGE_SCRIPT = 200_000
 _MINIFIED_LINE_LENGTH = 500
 
 
@@ -105,7 +108,11 @@ def _is_test_folder(folder: str) -> bool:
 
 
 def is_vendored(path: str) -> bool:
-    return _is_vendor_folder(path.rpartition("/")[0]) or ("/lib" in path and bool(_SERVED_LIBRARY.search(path)))
+    return _is_vendor_folder(path.rpartition("/")[0]) or (_is_served(path) and bool(_SERVED_LIBRARY.search(path)))
+
+
+def _is_served(path: str) -> bool:
+    return "static/" in path or "public/" in path
 
 
 @cache
@@ -140,9 +147,15 @@ def left_out_by_content(path: str, text: str) -> str | None:
         return None
     if _GENERATED_BANNER.search(text[:500]):
         return "generated"
-    if suffix_of(path) in ("js", "mjs", "cjs") and any(mark in text[:5000] for mark in _BUNDLE_MARKS):
+    return built_as(path, text)
+
+
+def built_as(path: str, text: str) -> str | None:
+    """Why a JavaScript file counts as the output of a build, if it does."""
+    if suffix_of(path) not in ("js", "mjs", "cjs"):
+        return None
+    head = text[:5000]
+    is_library = len(text) > _LARGE_SCRIPT and any(mark in head for mark in _LIBRARY_MARKS)
+    if is_library or any(mark in head for mark in _BUNDLE_MARKS):
         return "generated"
-    lines = text.count("\n") + 1
-    if suffix_of(path) in ("js", "mjs", "cjs") and len(text) > max(2000, lines * _MINIFIED_LINE_LENGTH):
-        return "minified"
-    return None
+    return "minified" if len(text) > max(2000, (text.count("\n") + 1) * _MINIFIED_LINE_LENGTH) else None

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from bughunt.core.errors import Unreadable
+from bughunt.snapshots.kinds import built_as
 from bughunt.snapshots.snapshot import Snapshot
 
 # Building the index costs about as much as this many plain searches. Both ways give the same answers.
 _SEARCHES_BEFORE_INDEXING = 40
+_SMALLEST_BUNDLE = 100_000
 _IS_WORD_BYTE = [byte > 127 or chr(byte).isalnum() or byte == ord("_") for byte in range(256)]
 _SPLIT_WORDS = bytes(byte if _IS_WORD_BYTE[byte] else ord(" ") for byte in range(256))
 
@@ -26,7 +28,10 @@ class WordSearch:
         self._contents: dict[str, bytes] = {}
         for path in paths:
             with suppress(Unreadable):
-                self._contents[path] = snapshot.read(path)
+                content = snapshot.read(path)
+                # A bundle mentions almost any word, and takes seconds to parse.
+                if len(content) < _SMALLEST_BUNDLE or not built_as(path, snapshot.text(path)):
+                    self._contents[path] = content
         self._searches = 0
         self._index: dict[bytes, list[str]] | None = None
 

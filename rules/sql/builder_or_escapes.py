@@ -21,7 +21,7 @@ def builder_or_escapes(query: Query, repo: Repo) -> Iterator[Finding]:
     """
     if not query.traits.get("joins_conditions_bare"):
         return
-    calls = [call for role, call in query.steps if role == "filter" and call.args]
+    calls = list(dict.fromkeys(call for role, call in query.steps if role == "filter" and call.args))
     if len(calls) > 1 and (found := _in_fragment(repo, calls) or _in_steps(query)):
         alternative, escaped = found
         is_scope = any(

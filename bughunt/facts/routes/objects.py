@@ -52,14 +52,15 @@ _TYPE_TEST = Pattern(
 )
 
 
-class Reach(NamedTuple):
+class Reach:
     """One id of a request, and what a route does with it."""
 
-    value: ClientValue
-    subject: str
-    """What it is the id of, alike across routes: "order" for `orderId`, `order_id` and `/orders/:id`."""
-    uses: list[ir.Call]
-    """The calls that are given it, in source order."""
+    def __init__(self, value: ClientValue, subject: str) -> None:
+        self.value = value
+        self.subject = subject
+        """What it is the id of, alike across routes: "order" for `orderId`, `order_id` and `/orders/:id`."""
+        self.uses: list[ir.Call] = []
+        """The calls that are given it, in source order."""
 
     @property
     def key(self) -> str:
@@ -89,7 +90,7 @@ def reaches_of(repo: Repo, route: Route) -> list[Reach]:
             kinds = stem if stem[:1] == ["x"] else ["".join(stem)]  # A header's name has words of its own.
             if last in _ID_WORDS and _NOT_OBJECTS.isdisjoint(kinds):
                 if value.keys not in found:
-                    found[value.keys] = Reach(value, "".join(stem) or _subject(repo, route, value, call), [])
+                    found[value.keys] = Reach(value, "".join(stem) or _subject(repo, route, value, call))
                 if call not in found[value.keys].uses:
                     found[value.keys].uses.append(call)
     return list(found.values())
@@ -116,6 +117,7 @@ def _subject(repo: Repo, route: Route, value: ClientValue, call: ir.Call) -> str
     return f"{route.node.module.path}:{route.name if route.is_socket else ''}"
 
 
+@memoised
 def stems_from(repo: Repo, node: Node, reach: Reach) -> bool:
     """Whether an expression holds the id, or something that was fetched by it."""
     for source in feeding(node):
@@ -147,6 +149,7 @@ def related_ids(repo: Repo, route: Route, reach: Reach) -> list[Reach]:
     return found
 
 
+@memoised
 def ties_of(repo: Repo, route: Route, reach: Reach, depth: int = 0) -> Ties:
     """`depth` is how far to read helpers for checks."""
     scoped = [use for use in reach.uses if caller_in(repo, use) or _VISIBILITY.search(use.text)]
@@ -264,6 +267,7 @@ def working_calls(repo: Repo, handler: ir.Function) -> list[ir.Call]:
     return found
 
 
+@memoised
 def _checks_of(repo: Repo, route: Route, reach: Reach, depth: int) -> list[Guard]:
     guards = [each for each in guards_in(repo, route.handler, depth) if each.level > Level.LOGIN or not each.is_inline]
     checks = (each for each in (*guards, *_comparisons(repo, route.handler)) if stems_from(repo, each.node, reach))

@@ -81,9 +81,10 @@ def check_of_companion(repo: Repo, route: Route, reach: Reach) -> RivalCheck | N
         is_child = 0 <= path.find(other.key) < path.rfind(reach.key) and any(
             query_of(repo, each) for each in use.find(ir.Call)
         )
-        checks = [each for each in ties_of(repo, route, other).checks if always_before(each.node, use)]
         is_twin = other.subject == reach.subject and other.key in (reach.key, "id")
-        is_apart = checks and (is_child or is_twin) and other not in related_ids(repo, route, reach)
+        made = ties_of(repo, route, other).checks if is_child or is_twin else ()
+        checks = [each for each in made if always_before(each.node, use)]
+        is_apart = checks and other not in related_ids(repo, route, reach)
         if is_apart and not ties_of(repo, route, reach, 2).checks:
             return RivalCheck(use, other.long_key if other.key == reach.key else other.key, checks[0])
     return None
