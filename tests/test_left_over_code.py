@@ -322,3 +322,10 @@ def test_a_call_at_the_top_of_a_file_may_mean_a_namesake(source, severity):
     files = {"shop/stock.py": "def find_users(cur):\n    pass\n", "shop/store.py": IMPORTS + FIND_USERS}
     files["shop/app.py"] = f"from .{source} import find_users\nfind_users(None)"
     assert severities(None, GROWN | files) == [severity]
+
+
+@pytest.mark.parametrize(("between", "severity"), [("", "low"), ("FIRST = find_users\n", "critical")])
+def test_a_function_is_low_when_a_later_one_takes_its_name(between, severity):
+    source = f"{IMPORTS}{FIND_USERS}{between}def find_users(cur): ...\n"
+    views = "from .store import find_users\nfind_users(None)"
+    assert severities(None, GROWN | {"shop/store.py": source, "shop/views.py": views}) == [severity]

@@ -525,3 +525,15 @@ def test_a_long_command_does_not_cut_a_test_id_short():
 def test_a_line_that_starts_with_a_tag_starts_a_sentence():
     assert checks_of("Update the tests\nin `shop/Carts.py`") == ["missing-file"]
     assert checks_of("<name>Update the tests</name>\n<files>`shop/Carts.py`</files>") == []
+
+
+def test_an_at_sign_attaches_a_file():
+    assert checks_of("Modify @shop/carts.py") == []
+    assert checks_of("Modify @shop/Carts.py") == ["missing-file"]
+
+
+@pytest.mark.parametrize(("other", "checks"), [("02-01-PLAN.md", []), ("02-04-PLAN.md", ["missing-package"])])
+def test_an_earlier_plan_of_a_numbered_series_may_install_a_package(other, checks):
+    page = block("import { greet } from 'greeter';\n\nexport const title = greet();", "ts", "web/page.ts")
+    files = {f"work/{other}": "npm install greeter"}
+    assert checks_of(page, files=files, name="02-03-PLAN.md") == checks

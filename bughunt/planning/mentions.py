@@ -137,6 +137,8 @@ def file_mentions(plan: Plan) -> Iterator[Mention]:
             is_in_span = before.count("`") % 2 == 1
             if not is_in_span and "/" not in path and not path.endswith((".py", ".sql", ".ts", ".tsx")):
                 continue  # Such as Node.js.
+            if not is_in_span and not path.startswith("@/"):
+                path = path.removeprefix("@")  # How a prompt attaches a file.
             stated = _LINE_FIRST.search(before)
             line, test = int(match["line"] or (stated[1] if stated else 0)), (match["test"] or "").rpartition(":")[2]
             intent = _intent(sentence, before, after, is_file=True)

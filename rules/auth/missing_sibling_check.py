@@ -18,7 +18,8 @@ def missing_sibling_check(route: Route, repo: Repo) -> Iterator[Finding]:
     works for its caller. In a grown project, only these are more than low: a socket event; a route of the admin area
     that lacks the admin check; a route that changes or deletes by a client's id and never reads its caller, where all
     of three or more siblings make the check, and the view's own `get_object` does not fetch the row. A socket event is
-    low when a test of who connects has already closed the connection to strangers.
+    low when a test of who connects has already closed the connection to strangers, and so is a page that the
+    siblings' guard redirects to.
 
     Quiet on: a route that a mount, base class or helper guards; login, health, setup and webhook routes, and those
     marked public; open reads beside guarded writes; a route that serves only the caller's own data or a constant; a

@@ -28,7 +28,7 @@ def undeclared_route_param(route: Route, repo: Repo) -> Iterator[Finding]:
     whose mount is not found.
 
     Quiet on: a router made with `mergeParams`; restify; a path that is computed or has a wildcard; a handler shared
-    between routes; a parameter that the file assigns, or that has a fallback.
+    between routes; a parameter that the file assigns, that a folder such as `[id]` names, or that has a fallback.
     """
     undeclared = sorted(undeclared_params(repo, route).items(), key=lambda each: _is_only_told(each[1]))
     for name, node in undeclared[:1]:

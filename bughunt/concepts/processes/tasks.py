@@ -4,7 +4,8 @@ Roles: `call_task` (`task.delay(…)`; `packed` when the arguments come as a lis
 be added), `pass_task` (the task is the first argument, and `own_options` are the queue's), `add_job`, `process` (the
 queue's method that takes a handler) and `worker` (takes the queue's name and a handler). `carries` is as for the topic
 `json`. A library lists its `task_decorators`, the `time_limits` settings that end a slow job, and `pickles` when its
-jobs are not JSON. `other_task_runners` have decorators of the same names, and queue nothing.
+jobs are not JSON, or `pickles_before` the version that made them so. `other_task_runners` have decorators of the same
+names, and queue nothing.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.models.library import CallModel
 from bughunt.resolve.calls import explicit_params, model_of, names_listed
 from bughunt.resolve.constants import constant_of, items_of, options_of
+from bughunt.resolve.manifests import version_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of, origin_of, resolve
 from bughunt.resolve.variables import variable_of
@@ -132,9 +134,15 @@ def is_json_job(repo: Repo, job: Enqueue) -> bool:
     if task is None and isinstance(job.target, ir.Name) and variable_of(job.target) is None:
         return job.model.role == "call_task" and job.call.name != "send"  # A fragment, whose task is not shown.
     decorator = task_decorator(repo, task) if task else None
-    if decorator is None or job.model.library.data.get("pickles") or "serializer" in decorator.text + job.call.text:
+    if decorator is None or _pickles(repo, job) or "serializer" in decorator.text + job.call.text:
         return False
     return dotted(decorator).removesuffix("()").rpartition(".")[2] in job.model.library.data["task_decorators"]
+
+
+def _pickles(repo: Repo, job: Enqueue) -> bool:
+    library = job.model.library.data
+    version = version_of(repo, library["packages"][0], job.call.module.path)
+    return bool(library.get("pickles") or (version and list(version) < library.get("pickles_before", [])))
 
 
 def queue_identity(repo: Repo, queue: Node) -> Node | str:

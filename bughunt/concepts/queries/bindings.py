@@ -45,7 +45,7 @@ def bound_by(repo: Repo, query: Query) -> Bound:
     if call.name == "prepare":
         if (run := next_call(call)) is None:
             return Bound(call)
-        style, values = "spread", list(run.args)
+        style, values = "spread", [each for each in run.args if not isinstance(definition_of(repo, each), ir.Function)]
     elif style == "keywords":
         return Bound(call, named=call_options(repo, call)) if len(call.args) < 2 else Bound(call)
     elif style == "spread":

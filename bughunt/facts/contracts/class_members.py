@@ -62,7 +62,7 @@ def is_target(member: ir.Member) -> bool:
 
 
 def _is_used(repo: Repo, definition: ir.Class) -> bool:
-    """Made, or asked for a member of its own. A class that is only handed to a framework gets members from it."""
+    """Made, or asked for a member of its own. What is only handed to a framework gets members from it."""
     members = "|".join(re.escape(name) for each in own_classes(repo, definition) for name in declared_members(each))
-    uses = re.compile(rf"(?<!class )\b{re.escape(definition.name)}(\(|\.({members or '$^'})\b)")
+    uses = re.compile(rf"(?<!class )(?<!\(new )\b{re.escape(definition.name)}(\(|\.({members or '$^'})\b)")
     return any(uses.search(repo.text(path)) for path in repo.mentioning(definition.name, definition.module.language))

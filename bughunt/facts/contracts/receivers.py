@@ -61,6 +61,8 @@ def _is_class_setting(repo: Repo, read: ir.Member, binding: Binding) -> bool:
         return False
     if isinstance(site, ir.Class):
         return not isinstance(definition_of(repo, read.base), ir.Class)
+    if binding.annotation and binding.annotation.name != "|" and binding.value and is_null(binding.value):
+        return True  # A blank for subclasses to fill, whose annotation is already untrue.
     return not binding.annotation or bool(binding.value and resolve(repo, binding.value))
 
 

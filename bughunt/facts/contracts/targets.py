@@ -47,7 +47,7 @@ def _all_targets(repo: Repo, use: Node, likely: Target) -> list[Target] | None:
         return None if heirs is None else [likely, *heirs]
     if not isinstance(use, ir.Member):
         return [likely] if likely.owner is None and is_certain(repo, use) else None
-    if likely.owner and _may_be_replaced(use, likely):
+    if likely.owner and (_may_be_replaced(use, likely) or _is_unbound_by_super(use, likely)):
         return None
     if definition_of(repo, use) is not likely:
         return [*(definitions_named(repo, likely) or ())] or None
@@ -68,6 +68,13 @@ def _may_be_replaced(use: ir.Member, method: ir.Function) -> bool:
     """By an assignment, or by an option that names an attribute to add, as a relationship's way back does."""
     signs = (f".{use.name} = ", f'="{use.name}"', f"='{use.name}'", "__class__ = ")
     return any(each.module.holds(*(sign.encode() for sign in signs)) for each in (use, method))
+
+
+def _is_unbound_by_super(use: ir.Member, method: ir.Function) -> bool:
+    """In a class method, `super()` gives a plain method with nothing bound to its first parameter."""
+    caller = use.function
+    is_on_class = caller is not None and any(each.name == "cls" for each in caller.params[:1])
+    return is_on_class and dotted(use.base) == "super()" and not method.decorators
 
 
 def _is_made_plainly(repo: Repo, definition: ir.Class) -> bool:

@@ -12,7 +12,7 @@ from bughunt.facts.liveness.loading import (
     is_stale_script,
     may_be_loaded_unseen,
 )
-from bughunt.facts.liveness.parts import Part, part_at
+from bughunt.facts.liveness.parts import Part, part_at, spanning
 from bughunt.facts.liveness.uses import users_of
 from bughunt.facts.sight import is_in_a_small_change, is_just_added, is_small
 from bughunt.resolve.repo import Repo, memoised
@@ -33,7 +33,8 @@ def is_left_over(repo: Repo, node: Node, *, even_if_new: bool = False) -> bool:
     A small change may add a file or a class ahead of its users, which counts as used unless `even_if_new`.
     """
     part = part_at(node.module, node.start) if node.function else Part(node.module)
-    is_unnamed = any(_is_an_unused_local(each) or _is_an_unused_method(repo, each) for each in node.ancestors())
+    functions = (each for each in node.ancestors() if isinstance(each, ir.Function))
+    is_unnamed = any(_is_an_unused_local(e) or _is_an_unused_method(repo, e) or _is_redefined(e) for e in functions)
     return is_unnamed or _follows_an_exit(repo, node) or _is_dead(repo, part, even_if_new)
 
 
@@ -59,9 +60,19 @@ def _first_exit(repo: Repo, block: ir.Block) -> Node | None:
     return next(filter(always_exits, block.statements), None)
 
 
-def _is_an_unused_local(function: Node) -> bool:
+def _is_redefined(function: ir.Function) -> bool:
+    """By a later Python definition in the same block, before anything has named this one."""
+    block, name = function.parent, function.name.encode()
+    if not function.is_python or function.decorators or not isinstance(block, ir.Block) or not name:
+        return False
+    named = function.module.source.find(name, function.end)
+    later = spanning(block.statements, named)
+    return isinstance(later, ir.Function) and later.name == function.name and not later.decorators
+
+
+def _is_an_unused_local(function: ir.Function) -> bool:
     """One inside another function, or one that a JavaScript module keeps to itself."""
-    if not isinstance(function, ir.Function) or function.owner or function.decorators:
+    if function.owner or function.decorators:
         return False
     if function.function is None and not _is_kept_to_its_module(function):
         return False
@@ -78,10 +89,10 @@ def _is_kept_to_its_module(function: ir.Function) -> bool:
     return is_a_module and module.text.count(function.name) == 1 and "export" not in module.line_text(function.line)
 
 
-def _is_an_unused_method(repo: Repo, function: Node) -> bool:
+def _is_an_unused_method(repo: Repo, function: ir.Function) -> bool:
     """One that is put on a prototype, and whose name occurs nowhere else."""
     assignment = function.parent
-    if not isinstance(function, ir.Function) or not isinstance(assignment, ir.Assign):
+    if not isinstance(assignment, ir.Assign):
         return False
     _, is_method, name = dotted(assignment.target).partition(".prototype.")
     if not is_method or is_marked(repo, Part(function, name)) or function.module.text.count(name) > 1:

@@ -8,6 +8,7 @@ from functools import cache
 from bughunt.concepts.failures.handlers import is_logging
 from bughunt.concepts.routes.declared import entries
 from bughunt.concepts.routes.route import Route
+from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.mounts import mount_of
 from bughunt.facts.routes.paths import full_path
 from bughunt.resolve.manifests import depends_on
@@ -16,6 +17,8 @@ from bughunt.resolve.values import definition_of
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
+
+_FOLDER_PARAMETER = Pattern(r"/[\[{#:$_](\w+)")
 
 
 def undeclared_params(repo: Repo, route: Route) -> dict[str, ir.Node]:
@@ -58,7 +61,9 @@ def _keys_assigned(module: ir.Module, holder: str) -> set[str]:
 
 
 def _may_be_supplied(repo: Repo, route: Route, router: ir.Node, holder: str, name: str) -> bool:
-    """By a mount's path, or by code that assigns it."""
+    """By a mount's path, by a folder such as `[id]` that a loader turns into one, or by code that assigns it."""
+    if name in _FOLDER_PARAMETER.regex.findall(route.node.module.path):
+        return True
     created, options = definition_of(repo, router), entries(repo, router.module.language, "inherits_params_with")
     if any(option in created.text for _, option in options) or name in _keys_assigned(route.node.module, holder):
         return True

@@ -131,6 +131,9 @@ def _has_own_way(repo: Repo, route: Route, habit: Habit) -> bool:
         each.level and not each.is_inline and each.name not in shared and not is_named_login(each) for each in guards
     ):
         return True
+    name, check = route.handler.name, definition_of(repo, habit.guard.node).text
+    if name and "redirect(" in check and any(f"{name}{quote}" in check for quote in "\"'"):
+        return True  # The guard sends those whom it turns away to this very page.
     twins = (each for each in siblings_of(repo, route) if each.is_write and _is_marked_public(repo, each))
     return _is_marked_public(repo, route) and any(twins)
 

@@ -21,6 +21,7 @@ _CREATES = Pattern(
 _DEFINES = Pattern(r"\s*(?:--.*\s*)*(?:create|alter|drop|begin|pragma)\s")
 _ADDS_KEY = Pattern(r"create\s+(unique\s+)?index|add\s+(constraint|primary|unique|foreign)")
 _NUMBERED = Pattern(r"(^|/)\d[^/]*$")
+_VARIANT = Pattern(r"\d|sqlite|mysql|postgres")
 _RENAMES_TO = Pattern(r"\brename\s+to\W+(\w+)")
 _SMALL_PROJECT = 100
 
@@ -37,7 +38,16 @@ def dumped_steps(repo: Repo, name: str, path: str) -> list[MigrationStep]:
         key=lambda each: (each == path, package_root(repo, each) == home, "sqlite" not in each, stamp_of(each)),
         default=None,
     )
-    return steps_from(repo, best, name) if best else []
+    steps = steps_from(repo, best, name) if best else []
+    if steps and best != path and any(_is_for_another_database(each, steps[0].node.module.path) for each in files):
+        return [*steps, steps[0]._replace(kind="unread")]
+    return steps
+
+
+def _is_for_another_database(path: str, chosen: str) -> bool:
+    """Two schema files in one folder, of which neither is a later version or another dialect's copy."""
+    (folder, _, name), (home, _, own) = path.rpartition("/"), chosen.rpartition("/")
+    return path != chosen and folder == home and is_sql(path) and not _VARIANT.search(f"{name} {own}")
 
 
 def steps_from(repo: Repo, creator: str, name: str) -> list[MigrationStep]:

@@ -17,13 +17,13 @@ from bughunt.planning.notes import names_a_prerequisite
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.search import WordSearch
 
-_PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$")
+_PLAN_FILE = Pattern(r"(?:^|/)(?:plans?|specs?)/.*\.md$|\d-plan\.md$")
 _RELIES = Pattern(r"\b(?:modify|update|edit|run|make)\b")
 _NUMBERED_PHASE = Pattern(r"(?<![a-z])phase[-_ ]?(\d{1,4}|[a-z](?![a-z]))[^/]*\.md$")
 _DATED = Pattern(r"(20\d\d)-(\d\d)-(\d\d)([^/.]*)")
 _ABSENT_NAME = Pattern(r"^`(\w+)` is not in |\b(?:no (?:parameter|column|field)|has no) `(\w+)`")
 _DAYS_APART = 2
-_OF_A_SERIES = Pattern(r"(?<![a-z])([a-z]+)[-_ ]?(\d{1,3})[-_]")
+_OF_A_SERIES = Pattern(r"(?<![a-z])([a-z]+|^\d{1,3}(?=-))[-_ ]?(\d{1,3})[-_]")
 
 
 class Series:
@@ -112,7 +112,7 @@ def _place_of(phase: re.Match[str]) -> int:
 
 
 def _comes_before(name: str, other: str) -> bool:
-    """As `issue-7-trips.md` does before `issue-8-packing.md`."""
+    """As `issue-7-trips.md` does before `issue-8-packing.md`, and `02-01-PLAN.md` before `02-03-PLAN.md`."""
     first, second = _OF_A_SERIES.search(name), _OF_A_SERIES.search(other)
     return bool(first and second and first[1] == second[1] and int(first[2]) < int(second[2]))
 
