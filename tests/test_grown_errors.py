@@ -22,6 +22,18 @@ async def save(session: AsyncSession):
         session.rollback()
         %s
 """
+SILENT_IF = """
+const router = require("express").Router();
+router.get("/cart", async (req, res) => {
+  try {
+    const cart = await part.load();
+    return res.json(cart);
+  } catch (error) {
+    if (%s) return;
+    return res.sendStatus(500);
+  }
+});
+"""
 DROPPED = """
 import "./part0";
 
@@ -128,6 +140,8 @@ EVIDENCE = {
     "missing-reply": [
         ("jobs.js", _script(f"function load(callback) {{ {LOGS_ONLY} }}\nload(part.next);\n"), True),
         ("jobs.js", _script(f"part.series([(callback) => {{ {LOGS_ONLY} }}]);\n"), False),
+        ("jobs.js", _script(SILENT_IF % "error.isQuiet"), True),
+        ("jobs.js", _script(SILENT_IF % "!(error instanceof Error)"), False),
     ],
     "promise-as-value": [
         (

@@ -223,11 +223,13 @@ def test_a_function_that_only_moves_with_its_file_is_not_new():
     assert severities(GROWN | {"old/users.py": safe}, GROWN | {"shop/users.py": moved}) == ["low"]
 
 
-@pytest.mark.parametrize(("importer", "severity"), [("store", "low"), ("store_old", "critical")])
-def test_a_spare_copy_is_not_kept_alive_by_the_users_of_the_original(importer, severity):
+@pytest.mark.parametrize("copy", ["store_old", "store_new"])
+@pytest.mark.parametrize("severity", ["low", "critical"])
+def test_a_spare_copy_is_not_kept_alive_by_the_users_of_the_original(copy, severity):
+    importer = "store" if severity == "low" else copy
     files = {
         "shop/store.py": "def find_users(cur):\n    pass\n",
-        "shop/store_old.py": IMPORTS + FIND_USERS,
+        f"shop/{copy}.py": IMPORTS + FIND_USERS,
         "shop/app.py": f"from . import {importer} as store\nstore.find_users(None)\nfind = lookup().find_users",
     }
     assert severities(None, GROWN | files) == [severity]

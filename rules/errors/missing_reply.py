@@ -1,7 +1,20 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from bughunt.api import Finding, Repo, Seam, Severity, callers_of, ir, place_of, quoted, reach_after, rule, user_of
+from bughunt.api import (
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    callers_of,
+    conditions_at,
+    ir,
+    place_of,
+    quoted,
+    reach_after,
+    rule,
+    user_of,
+)
 from bughunt.api.failures import Debt, contact_in, debts, is_answered_by_framework, unanswered_exits
 from bughunt.api.processes import is_tooling
 from bughunt.api.queries import is_in_full_sight
@@ -62,6 +75,8 @@ def _is_written(debt: Debt, end: ir.Node) -> bool:
         return False  # Some paths to it have answered, and their tests may cover every case.
     if debt.kind == "callback" and not debt.function.name:
         return False  # Whoever runs a nameless step or listener may not wait for it.
+    if any(not holds and test.text.endswith(" instanceof Error") for test, holds in conditions_at(end)):
+        return False  # The test narrows a type, and hardly anything else is ever thrown.
     if isinstance(end, ir.Return):
         return debt.kind == "response" or end.function is not debt.function
     return isinstance(end, ir.Call) and end.name in ("catch", "status")

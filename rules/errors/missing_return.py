@@ -17,7 +17,8 @@ def missing_return(function: ir.Function, repo: Repo) -> Iterator[Finding]:
     reads. It is low in a script or a browser.
 
     Quiet on: a body that is a placeholder, or always throws; a method that another class defines too; a string that
-    serves as a comment; a bare expression in a `try`, which is there to see whether it fails.
+    serves as a comment; a bare expression in a `try`, which is there to see whether it fails; a check
+    that raises by itself, whose caller would only raise again.
     """
     for node, silent, effect in result_gaps(repo, function):
         is_dropped = bool(silent.find(ir.Return))

@@ -12,7 +12,8 @@ from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, next_call, string_of
 
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "%", "<", ">", "<=", ">=", "neg"})
-_OF_A_PROMISE = PROMISE_METHODS | {"close", "send", "throw", "cancel", "abort", "__await__", "unwrap", "constructor"}
+_OF_A_COROUTINE = {"close", "send", "throw", "__await__"}
+_OF_A_PROMISE = PROMISE_METHODS | _OF_A_COROUTINE | {"caught", "cancel", "abort", "unwrap", "constructor"}
 _SERIALISES = frozenset(
     {"JSON.stringify", "json.dumps", "jsonify", "JSONResponse", "JsonResponse", "NextResponse.json", "Response.json"}
     | {"c.json"}

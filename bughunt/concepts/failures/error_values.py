@@ -99,7 +99,7 @@ def _is_a_known_result(repo: Repo, error: ir.Call) -> bool:
     """Whether the project's own error class is returned by design: code tests its values for that class."""
     if not isinstance(resolve(repo, error.callee), ir.Class):
         return _is_one_of_several_outcomes(error)
-    tested = Pattern(rf"isinstance\([^()]*\b{re.escape(error.name)}\b|instanceof {re.escape(error.name)}\b")
+    tested = Pattern(rf"(isinstance\([^()]*\b|instanceof |\btype\(.*\) (==|!=|is|is not) ){re.escape(error.name)}\b")
     paths = repo.mentioning(error.function.name, error.module.language) if error.function else []
     return any(tested.search(repo.text(path)) for path in paths)
 

@@ -120,7 +120,16 @@ def _gap_behind(repo: Repo, call: ir.Call) -> Gap | None:
         return None
     if not _returns_nothing(callee) or always_throws(repo, call) or _may_be_overridden(repo, callee):
         return None
+    if not is_dereferenced(use) and callee.find(ir.Raise) and _only_raises(use.statement):
+        return None  # The callee refuses by itself, so the caller's refusal is merely spare.
     return Gap(call, callee, f"{quoted(use.parent or use)} fails" if is_dereferenced(use) else "its test always fails")
+
+
+def _only_raises(branch: Node) -> bool:
+    """`if check(name): raise …`. Under `not`, the test would refuse everything."""
+    if not isinstance(branch, ir.If) or not isinstance(branch.test, ir.Call | ir.Await):
+        return False
+    return [type(each) for each in branch.then.statements] == [ir.Raise]
 
 
 def _needing_use(value: Node) -> Node | None:

@@ -17,6 +17,7 @@ from bughunt.syntax.shapes import dotted, unawaited
 
 _ENDING_WORDS = frozenset({"abort", "raise", "reraise", "throw", "exit", "quit", "die", "fail", "fatal", "never"})
 _THROWING_WORDS = frozenset({"parse", "sync", "verify", "validate", "assert", "decode", "url"})
+_CLOSES = ("close", "end", "release", "disconnect", "$disconnect", "destroy", "quit")
 _PAUSES = frozenset({"sleep", "delay", "wait", "backoff", "pause", "timeout", "tick"})
 
 
@@ -147,6 +148,13 @@ def failing_step(repo: Repo, function: ir.Function, depth: int = CALL_DEPTH) -> 
         value = step.value
         if isinstance(step, ir.Return) and not (value and is_pending(repo, value)):
             continue
-        if value and not step.enclosing(ir.Catch) and can_reject(repo, value, depth):
+        if value and not (step.enclosing(ir.Catch) or _tidies_up(step)) and can_reject(repo, value, depth):
             return value
     return None
+
+
+def _tidies_up(step: ir.Await | ir.Return) -> bool:
+    """A `close` in a `finally`, which hardly ever fails."""
+    attempt = step.enclosing(ir.Try)
+    is_final = attempt is not None and attempt.final is not None and attempt.final.contains(step)
+    return is_final and isinstance(step.value, ir.Call) and step.value.name in _CLOSES

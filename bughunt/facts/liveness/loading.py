@@ -23,6 +23,7 @@ _COMMENT = Pattern(r"(?m)^[ \t]*(#|//).*")
 _FROM_IMPORT = Pattern(r"\n[ \t]*from\s+([\w.]+)\s+import\s+(\([^)]*|(?:.*\\\n)*.*)")
 _IMPORT = Pattern(r"(?m)^[ \t]*import (.*)")
 _EXTENSION = Pattern(r"\.(py|[cm]?[jt]sx?)$")
+_DRAFT = Pattern(r"[-_.](new|draft|wip)(?=\.\w+$)")
 _EXPORT = Pattern(r"\bexports?\b")
 _HEADER = 500
 """In characters."""
@@ -56,7 +57,9 @@ def is_stale_script(repo: Repo, path: str) -> bool:
 
 def is_spare_copy(repo: Repo, path: str) -> bool:
     """Its names are those of the file in use, so only an import would show that it runs."""
-    return is_shelved(path) and not _is_found_by_a_framework(repo, path) and not any(importers_of(repo, path))
+    original = _DRAFT.regex.sub("", path)
+    is_copy = is_shelved(path) or (original != path and original in repo)
+    return is_copy and not _is_found_by_a_framework(repo, path) and not any(importers_of(repo, path))
 
 
 def is_for_the_record(repo: Repo, path: str) -> bool:

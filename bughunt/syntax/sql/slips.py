@@ -10,6 +10,8 @@ from bughunt.core.pattern import Pattern
 from bughunt.syntax.sql.outline import HOLE, levels, misspellings_of, misspelt_verb
 
 _QUOTED_NAME = Pattern(r"\"[^\"]*\"|`[^`]*`|(?s:(\$\w*\$).*?\1)|(?<=[.$:@])\w+|\(\w+\)s")
+_AFTER_A_QUOTED_NAME = Pattern(r"[\"`][A-Z ]+\s\Z", re.NOFLAG)
+"""A closing quote ends the name, so the keyword needs no space."""
 _TWO_WHERES = Pattern(r"\bwhere\b(?:(?!select\b|conflict\b|update\b|\x01)[\s\S])*\bwhere\b")
 _LATE_CLAUSE = Pattern(
     r"\b(?:(?:order|group)\s+by\b(?=[^\x01;]*\bwhere\b)|limit\s+\S+\s+(?:where|order\s+by|group\s+by)\b)"
@@ -62,7 +64,9 @@ def slips_in_query(blanked: str, written: str) -> Iterator[Slip]:
     if comma := _STRAY_COMMA.search(text):
         before = _LAST_WORD.regex.search(text, max(comma.start() - _NEAR, 0), comma.start())
         yield Slip((before or comma).start(), comma.end(), "a stray comma")
-    yield from (Slip(*match.span(), fault) for pattern, fault in _SLIPS if (match := pattern.search(text)))
+    for pattern, fault in _SLIPS:
+        if (match := pattern.search(text)) and not _AFTER_A_QUOTED_NAME.search(blanked[match.start() : match.end()]):
+            yield Slip(*match.span(), fault)
     yield from _misspelt_clauses(text)
     parts = levels(text)
     if HOLE not in text and text.count("(") != text.count(")") and "\\" not in written:
