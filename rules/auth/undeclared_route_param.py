@@ -27,8 +27,9 @@ def undeclared_route_param(route: Route, repo: Repo) -> Iterator[Finding]:
     the value is only logged or put in an error's text, and in a grown project for an Express path with no parameter
     whose mount is not found.
 
-    Quiet on: a router made with `mergeParams`; restify; a path that is computed or has a wildcard; a handler shared
-    between routes; a parameter that the file assigns, that a folder such as `[id]` names, or that has a fallback.
+    Quiet on: a router made with `mergeParams`; restify and lambert-server; a path that is computed or has a wildcard; a
+    handler shared between routes; a parameter that the file assigns, that a folder such as `[id]` names, or that has a
+    fallback.
     """
     undeclared = sorted(undeclared_params(repo, route).items(), key=lambda each: _is_only_told(each[1]))
     for name, node in undeclared[:1]:

@@ -18,6 +18,8 @@ from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
 
+_ADD_PARAMETERS = ("restify", "lambert-server")
+"""The first can merge the query and the body into them, and the second turns on `mergeParams` for every router."""
 _FOLDER_PARAMETER = Pattern(r"/[\[{#:$_](\w+)")
 
 
@@ -31,8 +33,8 @@ def undeclared_params(repo: Repo, route: Route) -> dict[str, ir.Node]:
         return {}
     if handler.module is not call.module or not call.contains(handler):
         return {}
-    if depends_on(repo, "restify", call.module.path):
-        return {}  # Its plug-ins can merge the query and the body into the parameters.
+    if any(depends_on(repo, package, call.module.path) for package in _ADD_PARAMETERS):
+        return {}
     return {
         name: node
         for name, node in _keys_read(handler, holder).items()
