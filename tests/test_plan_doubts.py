@@ -537,3 +537,33 @@ def test_an_earlier_plan_of_a_numbered_series_may_install_a_package(other, check
     page = block("import { greet } from 'greeter';\n\nexport const title = greet();", "ts", "web/page.ts")
     files = {f"work/{other}": "npm install greeter"}
     assert checks_of(page, files=files, name="02-03-PLAN.md") == checks
+
+
+def test_an_earlier_plan_may_name_a_module_by_its_file():
+    page, files = block("from shop.tax_rates import RATES", path="shop/views.py"), {"old/tax_rates.py": "RATES = {}"}
+    assert checks_of(page, files=files, name="02-03-PLAN.md") == ["missing-file"]
+    assert checks_of(page, files=files | {"work/02-01-PLAN.md": "Create shop/tax_rates.py"}, name="02-03-PLAN.md") == []
+
+
+def test_a_manual_verification_is_a_check():
+    assert checks_of(SHIPS + EDIT, general="") == ["phase-without-tests"]
+    assert checks_of(f"{SHIPS}{EDIT}\n\n- Task: User manual verification", general="") == []
+
+
+@pytest.mark.parametrize(("box", "checks"), [(" ", ["test-not-given"]), ("x", [])])
+def test_a_ticked_promise_has_been_kept(box, checks):
+    assert checks_of(f"{SHIPS}- [{box}] Add a test.", general="") == checks
+
+
+def test_a_block_under_a_librarys_path_only_quotes_it():
+    quote = block("# gate/limits.py\nclass Limit: ...")
+    use = block("from gate.limits import Limits", path="shop/views.py")
+    assert checks_of(quote + use) == ["missing-symbol"]
+    assert checks_of(quote + use, files={"shop/api.py": "from gate.limits import Limits"}) == []
+
+
+def test_a_script_is_not_the_owner_of_a_pytest_fixture():
+    probe = block("import shop\n\ndef test_adds_up(basket):\n    assert basket", path="tests/test_carts.py")
+    owner = "import pytest\n@pytest.fixture\ndef basket(): ...\n"
+    assert checks_of(probe, files={"tests/test_old.py": owner}) == ["missing-fixture"]
+    assert checks_of(probe, files={"web/cart.test.ts": "import { basket } from './cart';"}) == []

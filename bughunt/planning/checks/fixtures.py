@@ -47,7 +47,7 @@ def missing_fixtures(survey: Survey) -> Iterator[Concern]:
             if not (lacking := [name for name in _requested(case.function) if not _is_defined(survey, code, name)]):
                 continue
             owners = [path for path in survey.holders(lacking[0]) if _defines(survey.repo.text(path), lacking[0])]
-            owners = [path for path in owners if is_test(path)]
+            owners = [path for path in owners if is_test(path) and path.endswith(".py")]
             is_whole = not owners and code.module.find(ir.Import, deep=True)
             near = did_you_mean(lacking[0], get_close_matches(lacking[0], _shared_fixtures(survey), cutoff=_NEAR))
             concern = MISSING_FIXTURE.at(

@@ -12,7 +12,7 @@ from bughunt.planning.mentions import Intent
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.resolve.imports import imported_path
-from bughunt.snapshots.kinds import is_code
+from bughunt.snapshots.kinds import Language, is_code
 from bughunt.syntax import ir
 
 MAY_BE_ADDED = "the plan may mean to add the name to that file"
@@ -55,7 +55,7 @@ def _absent(survey: Survey, code: Code, imported: ir.Import, name: str, home: st
     if any(name in other.name.replace("/", ".").split(".") for other in (*survey.names, *survey.files)):
         return
     edits = [other for other in survey.files if home in (other.name, *survey.matching(other.name))]
-    if home not in survey.repo and survey.is_moved_into(home):
+    if home not in survey.repo and (survey.is_moved_into(home) or _is_a_librarys(survey, imported)):
         return
     # A test that is written first imports what its phase is about to add.
     if code.snippet.is_test and any(each.phase is code.phase and each.intent is Intent.CHANGES for each in edits):
@@ -70,6 +70,11 @@ def _absent(survey: Survey, code: Code, imported: ir.Import, name: str, home: st
     is_settled = code.snippet.target and (not edits or (len(drafts) == 1 and concern.is_slip))
     concern = concern.doubted(MAY_BE_ADDED, unless=is_settled or definers(survey, name))
     yield concern.doubted(MAY_BE_UNCOMMITTED, unless=concern.is_slip).of_fault(concern.evidence)
+
+
+def _is_a_librarys(survey: Survey, imported: ir.Import) -> bool:
+    """The project already imports a module that it has no file for, so a block under that path only quotes it."""
+    return imported.is_python and bool(survey.repo.mentioning(f"from {imported.source} import", Language.PYTHON))
 
 
 def _unexported(survey: Survey, code: Code, imported: ir.Import, home: str) -> Iterator[Concern]:

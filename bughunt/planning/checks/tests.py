@@ -44,7 +44,7 @@ _OUTCOME = Pattern(r"\b(pass(es|ed|ing)?|green|expect\w*|asserts?|should|returns
 _OTHER_PROOF = Pattern(
     r"(?m)\b(success criteria|acceptance|smoke|qa|lint|eslint|tsc|typecheck|expected(?=:)|done when"
     r"|definition of done|exit criteria|(compil\w+|type|build) check|(p?npm|yarn|bun)( run)? build"
-    r"|verify (that|it|by|with))\b"
+    r"|verify (that|it|by|with)|manual verification)\b"
     r"|^(\w+ )?(verify|verification|validat(e|ion)|checks?|gate)(:|$)|^(step \d+\W+)?(verify|confirm)\b"
 )
 _CHECKS_ALL = Pattern(

@@ -9,6 +9,7 @@ from bughunt.planning.checks.scripts import MISSING_SCRIPT
 from bughunt.planning.concern import Concern
 from bughunt.planning.mentions import PATH, words_of
 from bughunt.planning.survey import Survey
+from bughunt.snapshots.kinds import is_code, language_of
 
 _ELSEWHERE = Pattern(
     r"\b(?:(?:an)?other|separate|sibling|external|upstream|reference|original) (?:[\w-]+ )?"
@@ -37,12 +38,14 @@ def _cites_elsewhere(survey: Survey, concern: Concern) -> bool:
 
 
 def _is_in_another_repository(survey: Survey, concern: Concern) -> bool:
-    """A path starts with a folder that is nowhere here, in a phase that speaks of a repository."""
+    """A path's first folder is nowhere here, and nor is its language, or its phase speaks of a repository."""
     top, slash, _ = concern.subject.partition("/")
     if concern.check != MISSING_FILE.name or not slash or not top[:1].isalpha():
         return False
     is_here = any(f"/{top.lower()}/" in f"/{path.lower()}" for path in survey.repo.snapshot.files)
-    return not is_here and any(_A_REPOSITORY.search(each.prose) for each in survey.plan.numbered(concern.phase))
+    is_foreign = is_code(concern.subject) and not survey.repo.paths(language_of(concern.subject))
+    is_said = any(_A_REPOSITORY.search(each.prose) for each in survey.plan.numbered(concern.phase))
+    return not is_here and (is_foreign or is_said)
 
 
 def _may_be_outside(survey: Survey, concern: Concern) -> bool:

@@ -48,7 +48,8 @@ class Timeline:
     def is_carried_out(self, concern: Concern) -> bool:
         survey = self._survey
         is_said = self._is_said_to_be_done or any(_DONE.search(e.title) for e in survey.plan.numbered(concern.phase))
-        is_ticked = not survey.is_brief and (self._is_ticked_off or "[x]" in concern.evidence.quote[:9])
+        is_example = survey.is_brief and survey.is_small_project
+        is_ticked = not is_example and (self._is_ticked_off or "[x]" in concern.evidence.quote[:9])
         return is_said or is_ticked or (not survey.stands_alone and self._came_with_its_code)
 
     @property

@@ -91,7 +91,8 @@ class Series:
             text = survey.repo.text(path)
             is_kin = path in survey.plan.text or (not survey.stands_alone and len(words(subject)) > 1)
             is_kin |= _comes_before(posixpath.basename(path), survey.plan.main)
-            lines = (line for line in text.split("\n") if subject in line and line.strip() not in own)
+            naming = (line for line in text.split("\n") if subject in line or subject.replace(".", "/") in line)
+            lines = (line for line in naming if line.strip() not in own)
             if is_kin and not all(map(_RELIES.search, lines)):
                 return f"`{path}`"
         return ""
