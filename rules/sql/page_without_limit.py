@@ -17,7 +17,8 @@ def page_without_limit(query: Query, repo: Repo) -> Iterator[Finding]:
     offset = definition_of(repo, query.offset) if query.offset else None
     if query.limit or not query.is_whole or not (isinstance(offset, ir.Op) and offset.operator == "*"):
         return
-    size = quoted(offset.operands[1])
+    first, second = offset.operands[:2]
+    size = quoted(first if isinstance(second, ir.Op) or second.text.rpartition(".")[2] == "page" else second)
     yield Finding(
         query.offset or query.node,
         bug=f"the query on `{query.table}` skips {quoted(offset)} rows but has no limit",

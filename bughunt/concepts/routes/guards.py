@@ -100,6 +100,8 @@ def _enforced(repo: Repo, call: ir.Call, depth: int) -> Level | None:
         return Level.LOGIN
     if _DECIDER.search(dotted(call.receiver)) and ENFORCES.match(phrase_of(call.name)):
         return Level.PERMISSION
+    if call.is_new:
+        return None  # What a constructor tests is mostly in the listeners that it sets up.
     if depth < 0 or not (depth or _is_local(call) or (is_discarded(call) and ENFORCES.match(phrase_of(call.name)))):
         return None
     callee = None if call.enclosing(ir.Catch) else callee_of(repo, call)  # There it translates an error.

@@ -77,7 +77,8 @@ def _is_absence(test: Node, caller: Node) -> bool:
     if test.operator == "or":
         return all(_is_absence(each, caller) for each in test.operands)
     is_negated = test.operator in ("not", "not in") or (test.operator == "==" and is_null(test.operands[-1]))
-    is_held = isinstance(test.operands[0], ir.Name) and isinstance(caller, ir.Call) and not caller.args
+    is_asked = isinstance(caller, ir.Call) and (not caller.args or hands_over_request(caller))
+    is_held = is_asked and isinstance(test.operands[0], ir.Name)
     return is_negated and bool(_WHO.search(test.text) or (is_held and caller.statement is feeding(test)[-1].statement))
 
 

@@ -121,7 +121,7 @@ def _in_chain(repo: Repo, query: Query, table: str, column: str, attribute: str)
         return
     named = {each.column: each.node for each in query.order} | {each.column: each.node for each in query.filters}
     named.update(() if query.drops_unknown_keys else query.written.items())
-    is_computed = query.has_step("annotate") or "annotate" in query.node.text
+    is_computed = query.has_step("annotate") or "annotate" in (query.node.function or query.node).text
     model = model_of_query(repo, query) if attribute in named and not is_computed else None
     if model and model.name == table and model.lacks(attribute) and not relation_of(repo, model, attribute):
         yield from [named[attribute]] if _is_own_column(query, model, attribute, named[attribute]) else []

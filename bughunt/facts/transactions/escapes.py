@@ -42,11 +42,14 @@ def escapes_from(repo: Repo, transaction: Transaction) -> Iterator[Escape]:
         effects = [each for each in effects_of(repo, call, _query_in, 2) if each.what.kind != "other"]
         escaped = [each for each in effects if _escapes(repo, each, transaction)]
         joined += [each for each in effects if each not in escaped and (each.what.is_write or each.what.locks)]
-        found = [
-            Escape(each, next((held for held in joined if is_same_table(held.what.table, each.what.table)), None))
-            for each in escaped
-        ]
+        found = [Escape(each, next((held for held in joined if _is_held_for(held, each)), None)) for each in escaped]
         yield from sorted(found, key=_rank)[:1]
+
+
+def _is_held_for(held: Effect[Query], later: Effect[Query]) -> bool:
+    """One helper may make both, in either order."""
+    first, second = ([call.end for call in each.calls] for each in (held, later))
+    return is_same_table(held.what.table, later.what.table) and (held.calls[0] is not later.calls[0] or first < second)
 
 
 def _query_in(repo: Repo, call: ir.Call) -> Query | None:
