@@ -78,7 +78,7 @@ def _fate(repo: Repo, promises: Node) -> str | None:
     if isinstance(parent, ir.Block):
         return "dropped"
     if isinstance(parent, ir.Await):
-        return "awaited"
+        return None if _is_combined(repo, parent) else "awaited"
     is_local = promises.function is not None and not isinstance(promises, ir.Name)
     if isinstance(parent, ir.Assign) and is_local and (variable := variable_of(parent.target)):
         fates = {_fate(repo, use) for use in variable.uses} or {"dropped"}

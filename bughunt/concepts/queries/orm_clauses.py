@@ -21,6 +21,7 @@ from bughunt.syntax.shapes import dotted, string_of
 _OPPOSITES = {"=": "!=", "!=": "=", "in": "not in", "not in": "in"}
 _SPELLINGS = {"==": "=", "<>": "!=", "is": "=", "is not": "!=", "exact": "="}
 _COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
+_OPERATOR_TABLE = Pattern(r"(\bop|\bops|operators|(?-i:Op))$")
 _LOOKUPS = frozenset(
     {"in", "exact", "iexact", "gt", "gte", "lt", "lte", "isnull", "contains", "icontains", "range", "startswith"}
     | {"endswith", "like", "ilike", "iLike", "has", "between"}
@@ -201,8 +202,9 @@ def is_condition(query: Query, node: Node) -> bool:
 
 
 def _key(field: ir.Field) -> str | None:
-    """`in` for both `in:` and `[Op.in]:`."""
-    return field.key_node.name if isinstance(field.key_node, ir.Member) else field.key
+    """`in` for both `in:` and `[Op.in]:`. Any other computed key is unknown."""
+    key = field.key_node
+    return key.name if isinstance(key, ir.Member) and _OPERATOR_TABLE.search(key.base.text) else field.key
 
 
 def _column(node: Node) -> str:

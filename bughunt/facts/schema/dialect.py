@@ -31,8 +31,12 @@ def dialects_of(repo: Repo, path: str) -> set[str]:
 
 
 def are_for_different_databases(repo: Repo, *paths: str) -> bool:
-    """By their names, as in a project that keeps a schema and a history for each."""
-    named = [_matching(repo, "path", f"/{path.replace('-', '/')}") for path in paths]
+    """By their names or a Prisma schema's provider, as in a project that keeps a schema and a history for each."""
+    named = [
+        _matching(repo, "path", f"/{path.replace('-', '/')}")
+        or (_matching(repo, "configuration", repo.text(path)) if path.endswith(".prisma") else set())
+        for path in paths
+    ]
     return all(named) and not set.intersection(*named)
 
 

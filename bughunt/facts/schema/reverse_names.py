@@ -18,7 +18,8 @@ from bughunt.syntax.shapes import string_of
 @memoised
 def may_be_reverse_name(repo: Repo, table: Table, name: str) -> bool:
     """Errs towards yes: it serves to show that a name is absent."""
-    signs = [name, "%(class)s", *(f"class {part}(" for part in name.split("_"))]
+    owners = (each for part in name.split("_") for each in (part, part.removesuffix("s")))
+    signs = [name, "%(class)s", *(f"class {each}(" for each in owners)]
     paths = (path for path, text in _model_texts(repo).items() if any(sign in text for sign in signs))
     for module in filter(None, map(repo.module, paths)):
         for model in candidates_in(repo, module):
@@ -40,8 +41,8 @@ def _model_texts(repo: Repo) -> dict[str, str]:
 
 def _gives(repo: Repo, model: ir.Class, other: Table, table: Table, name: str) -> bool:
     classes, is_its_name = own_classes(repo, model), name == model.name.lower()
-    if is_its_name and table.node in classes[1:]:
-        return True
+    if is_its_name and classes[1:] and table.node in classes:
+        return True  # A parent has a link to each child, which the child inherits.
     meta = class_value(repo, model, "Meta")
     default = class_value(repo, meta, "default_related_name") if isinstance(meta, ir.Class) else None
     for field, member in members_of(classes).items():
