@@ -57,7 +57,7 @@ def _wrong_style(repo: Repo, query: Query, sql: str) -> Fault | None:
     used = [each.style for each in placeholders_in(sql)]
     driver = known_driver(repo, query) if used and query.params else None
     if driver and (styles := driver.data.get("placeholders")) and set(used).isdisjoint(styles):
-        return Fault(f"{driver.name} does not know the placeholder `{used[0]}`", f"write it as `{styles[0]}`")
+        return Fault(f"{driver.packages[0]} does not know the placeholder `{used[0]}`", f"write it as `{styles[0]}`")
     return None
 
 
