@@ -78,4 +78,5 @@ from bughunt.facts.routes.rival_ids import check_of_alternative, check_of_compan
 from bughunt.facts.routes.scoping import is_checked_by_wrapper, is_exempt, scoped_model, untied_id
 from bughunt.facts.routes.siblings import siblings_of
 from bughunt.facts.routes.trusted_headers import comes_from_client, ungated_trust
+from bughunt.facts.routes.verdicts import only_answers
 from bughunt.facts.routes.weaker_writes import guard_of_get_branch, guard_of_read_alone, lowered_from_read

@@ -6,6 +6,7 @@ from bughunt.api import (
     Repo,
     Seam,
     Severity,
+    callee_of,
     dotted,
     implied_by,
     ir,
@@ -18,6 +19,7 @@ from bughunt.api.routes import (
     check_calls,
     denies,
     is_given_continuation,
+    only_answers,
     route_around,
 )
 
@@ -47,7 +49,12 @@ def check_not_awaited(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     kind = "coroutine" if call.is_python else "promise"
     route, severity = route_around(repo, call), None
     place = route.label if route and route.path else place_of(call)
-    if not is_tested:
+    awaited = f"`await {dotted(call.callee)}(…)`"
+    remedy = f"write {awaited}"
+    if not is_tested and (callee := callee_of(repo, call)) and only_answers(repo, callee):
+        outcome = "nothing waits for its answer or reads it, so the request goes on"
+        remedy = f"test what {awaited} gives, and stop the request when it refuses"
+    elif not is_tested:
         outcome = f"{'it never runs' if call.is_python else 'nothing waits for its refusal'}, so the request goes on"
     elif _turns_away_when_true(answers[0]):
         outcome, severity = f"the {kind} is truthy, so it is turned away as if the answer were yes", Severity.HIGH
@@ -57,7 +64,7 @@ def check_not_awaited(call: ir.Call, repo: Repo) -> Iterator[Finding]:
         call,
         bug=f"the check `{dotted(call.callee)}` is async, and is not awaited",
         trigger=f"a caller for whom `{call.name}` says no reaches {place}: {outcome}",
-        remedy=f"write `await {dotted(call.callee)}(…)`",
+        remedy=remedy,
         subject=call.name,
         severity=severity,
     )

@@ -1,9 +1,7 @@
-import re
 from collections.abc import Iterator
 
 from bughunt.api import (
     Finding,
-    Pattern,
     Repo,
     Seam,
     Severity,
@@ -21,18 +19,11 @@ from bughunt.api.asynchrony import is_pending, runs_in_browser
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import (
     check_calls,
-    denies,
-    hands_over_request,
     is_given_caller,
     is_given_continuation,
     is_question,
-    level_by_name,
+    only_answers,
 )
-
-_STOPS = Pattern(
-    r"abort|\w*throw\w*|raise\w*|\w+_or_40\d|assert\w*|invariant|redirect|notFound|forbidden|unauthorized|reject"
-)
-_ASKING = Pattern(r"(is|has|can)[_A-Z]", re.NOFLAG)
 
 
 @rule(seam=Seam.AUTH, severity=Severity.CRITICAL, on=check_calls)
@@ -58,7 +49,7 @@ def check_result_ignored(call: ir.Call, repo: Repo) -> Iterator[Finding]:
     if is_refused_anyway or is_given_continuation(call) or runs_in_browser(repo, call.module):
         return
     callee = callee_of(repo, call)
-    if not (_only_answers(repo, callee) if callee else is_question(call) and _is_about_caller(repo, call)):
+    if not (only_answers(repo, callee) if callee else is_question(call) and _is_about_caller(repo, call)):
         return
     yield Finding(
         call,
@@ -93,26 +84,3 @@ def _is_about_caller(repo: Repo, call: ir.Call) -> bool:
         and is_given_caller(repo, call)
         and call.name not in ("can", "cannot")
     )
-
-
-def _only_answers(repo: Repo, function: ir.Function) -> bool:
-    answers = [each.value for each in function.find(ir.Return) if each.value]
-    if not answers or function.find(ir.Raise, deep=True) or function.decorators:
-        return False
-    calls = function.find(ir.Call, deep=True)
-    if any(_STOPS.fullmatch(call.name) or (is_discarded(call) and level_by_name(repo, call)) for call in calls):
-        return False
-    if any(_may_refuse(repo, call) for call in calls):
-        return False
-    is_verdict = any(
-        isinstance(each, ir.Op) or (isinstance(each, ir.Literal) and each.value is False) for each in answers
-    )
-    return is_verdict or any(denies(each.then) for each in function.find(ir.If)) or bool(_ASKING.match(function.name))
-
-
-def _may_refuse(repo: Repo, call: ir.Call) -> bool:
-    """Whether a helper's helper raises, or is handed the request for something other than a question."""
-    callee = callee_of(repo, call)
-    if callee is None:
-        return False
-    return bool(callee.find(ir.Raise)) or (hands_over_request(call) and not is_question(call))
