@@ -7,15 +7,15 @@ from bughunt.api.queries import is_in_full_sight
 
 @rule(seam=Seam.CODE_CALLER, severity=Severity.MEDIUM, on=buffer_groups)
 def buffer_not_reset(group: list[Buffer], repo: Repo) -> Iterator[Finding]:
-    """A reused caller collects a child's output in a field or top-level variable that it never empties.
+    """A reused caller or worker collects a child's output in a buffer that it never empties.
 
     Why it breaks: each call's result then includes the output of all earlier calls, which may be another user's, and
-    the field grows without bound.
+    the buffer grows without bound.
 
-    Fires on: one that is appended to and read but never assigned again, when it is filled beside a field that is
-    emptied for each call, or outlives the call that it answers; a field that only some replies set, and that is left
-    out where its namesakes are emptied. One that only grows may be a log or a total, and is low unless the code is in
-    full sight.
+    Fires on: a field or top-level variable that is appended to and read but never assigned again, when it is filled
+    beside a field that is emptied for each call, or outlives the call that it answers; a field that only some replies
+    set, and that is left out where its namesakes are emptied; one `StringIO` that captures what a worker prints for
+    every request. One that only grows may be a log or a total, and is low unless the code is in full sight.
 
     Quiet on: a field that any method assigns, clears or cuts, a log of standard error alone, and a caller that serves
     one call.
@@ -61,6 +61,8 @@ def _emptied_without(buffer: Buffer, group: list[Buffer]) -> list[tuple[str, ir.
 
 
 def _serves_many_calls(buffer: Buffer, repo: Repo) -> bool:
+    if isinstance(buffer.holder, ir.Loop):
+        return True
     children = [each for each in spawns(repo, buffer.holder.module) if buffer.holder.contains(each.call)]
     writes = [call for each in children for call in streams_of(repo, each.child(repo), "stdin").calls("write")]
     is_output = any("stdout" in each.text or "stdio" in each.text for each in feeders_of(repo, buffer.growths[0]))

@@ -1,4 +1,4 @@
-"""The fields and top-level variables in which a host collects a child's output."""
+"""Where a child's output is collected: a host's fields and top-level variables, and a worker's own captures."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bughunt.concepts.forms import is_overwritten
+from bughunt.concepts.processes.channels import received_by_child
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.mutation import GROWS, mutation_through
 from bughunt.resolve.repo import Repo
@@ -20,7 +21,10 @@ _EMPTY = ("''", '""', "[]", "null", "None")
 
 
 class Buffer(NamedTuple):
-    """`holder` is the Class or Module. `resets` are the mentions, after start-up, that assign, clear or cut it."""
+    """`holder` is the Class, the Module or a worker's Loop.
+
+    `resets` are the mentions, after start-up, that assign, clear or cut it.
+    """
 
     name: str
     holder: Node
@@ -35,7 +39,7 @@ class Buffer(NamedTuple):
 
 
 def buffer_groups(repo: Repo, module: ir.Module) -> Iterator[list[Buffer]]:
-    """Those of each class, and then the module's own."""
+    """Those of each class, the module's own, and each capture."""
     for owner in module.find(ir.Class, deep=True) if module.mentions(b"std") else ():
         fields: dict[str, list[Node]] = {}
         is_host = any(stream in owner.text.lower() for stream in _STREAMS)
@@ -49,6 +53,29 @@ def buffer_groups(repo: Repo, module: ir.Module) -> Iterator[list[Buffer]]:
         _buffer(each.name, module, [*(binding.target for binding in each.bindings[1:]), *each.uses])
         for each in filter(None, variables)
     ]
+    yield from ([each] for each in _captures(repo, module))
+
+
+def _captures(repo: Repo, module: ir.Module) -> Iterator[Buffer]:
+    """A `StringIO` that outlives the loop in which it is read for each request. Any other use of it may empty it."""
+    for assign in module.find(ir.Assign, deep=True) if module.holds(b"StringIO") else ():
+        is_made = isinstance(assign.value, ir.Call) and assign.value.name == "StringIO"
+        variable = variable_of(assign.target) if is_made else None
+        if variable is None or len(variable.bindings) > 1:
+            continue
+        reads = [use for use in variable.uses if (call := next_call(use)) and call.name == "getvalue"]
+        growths: list[Node] = [use for use in variable.uses if _replaces_stream(use)]
+        loop = reads[0].enclosing(ir.Loop) if reads and growths else None
+        if loop and not loop.contains(assign) and any(map(loop.contains, received_by_child(repo, module))):
+            others: list[Node] = [use for use in variable.uses if use not in reads and use not in growths]
+            yield Buffer(variable.name, loop, growths, others, is_read=True)
+
+
+def _replaces_stream(use: Node) -> bool:
+    user = use.parent
+    if isinstance(user, ir.Call):
+        return user.name in ("redirect_stdout", "redirect_stderr")
+    return isinstance(user, ir.Assign) and dotted(user.target) in ("sys.stdout", "sys.stderr")
 
 
 def _buffer(name: str, holder: Node, mentions: list[Node]) -> Buffer:
