@@ -49,6 +49,8 @@ def _all_targets(repo: Repo, use: Node, likely: Target) -> list[Target] | None:
         return [likely] if likely.owner is None and is_certain(repo, use) else None
     if likely.owner and (_may_be_replaced(use, likely) or _is_unbound_by_super(use, likely)):
         return None
+    if likely.owner and _is_interface(repo, likely.owner):
+        return None
     if definition_of(repo, use) is not likely:
         return [*(definitions_named(repo, likely) or ())] or None
     if not is_certain(repo, use.base):
@@ -62,6 +64,12 @@ def _all_targets(repo: Repo, use: Node, likely: Target) -> list[Target] | None:
     versions = [each.site for heir in heirs or () for each in member_bindings(repo, Instance(heir), use.name)]
     functions = [each for each in versions if isinstance(each, ir.Function)]
     return [likely, *functions] if heirs is not None and len(functions) == len(versions) else None
+
+
+def _is_interface(repo: Repo, definition: ir.Class) -> bool:
+    """Its methods are declared without `self`, and what runs is an implementer's, which is no subclass."""
+    bases = (base for each in own_classes(repo, definition) for base in each.bases)
+    return any(is_listed(repo, base, "interfaces") for base in bases)
 
 
 def _may_be_replaced(use: ir.Member, method: ir.Function) -> bool:
