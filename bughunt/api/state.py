@@ -17,10 +17,10 @@ from bughunt.concepts.state.caches import (
     memoised_callee,
     memos,
 )
-from bughunt.concepts.state.client_queries import Keyed, client_queries, refreshes_in
+from bughunt.concepts.state.client_queries import Keyed, client_queries, query_memos, refreshes_in
 from bughunt.concepts.state.defaults import FrozenDefault, frozen_defaults
 from bughunt.concepts.state.progress import StatusChange, is_status, mentions_running, status_changes
-from bughunt.concepts.state.roles import calls_in_role, is_charge
+from bughunt.concepts.state.roles import calls_in_role, global_seedings, is_charge
 from bughunt.concepts.state.rounding import Rounding, early_roundings
 from bughunt.concepts.state.shared_values import (
     carries_input,

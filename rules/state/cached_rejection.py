@@ -13,6 +13,7 @@ from bughunt.api import (
     place_of,
     quoted,
     rule,
+    variable_of,
     words,
 )
 from bughunt.api.asynchrony import is_pending, runs_in_browser
@@ -22,6 +23,7 @@ from bughunt.api.state import Memo, is_container, memos
 
 _REMOVES = ("delete", "clear", "pop", "popitem")
 _IN_FLIGHT = Pattern(r"pending|in_?flight|ongoing")
+_PROMISE_TYPE = Pattern(r"(?<!=> )Promise<")
 _REMOTE = frozenset({"fetch", "download", "request", "http", "axios", "connect", "connection", "query", "db", "api"})
 
 
@@ -82,5 +84,10 @@ def _can_fail_later(repo: Repo, memo: Memo, call: ir.Call) -> bool:
         is_awaited = any(dotted(each).startswith((dotted(memo.container), memo.value.text)) for each in waits)
         return call.name in ("create_task", "ensure_future") and bool(call.args) and is_awaited
     is_named_one = words(dotted(memo.container))[-1:] in (("promise",), ("promises",)) and not callee_of(repo, call)
-    is_typed_one = "Promise<" in definition_of(repo, memo.container).statement.text[:200] and memo.key is not None
-    return (is_pending(repo, call) or is_named_one or is_typed_one) and can_reject(repo, call)
+    return (is_pending(repo, call) or is_named_one or _is_typed_a_promise(repo, memo)) and can_reject(repo, call)
+
+
+def _is_typed_a_promise(repo: Repo, memo: Memo) -> bool:
+    variable = variable_of(memo.container) if memo.key is None else None
+    declaration = variable.own[0].site if variable else definition_of(repo, memo.container).statement
+    return (variable is not None or memo.key is not None) and bool(_PROMISE_TYPE.search(declaration.text[:200]))

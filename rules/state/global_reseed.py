@@ -2,19 +2,14 @@ from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, is_null, place_of, quoted, rule, words
 from bughunt.api.failures import is_script
-from bughunt.api.state import calls_in_role
+from bughunt.api.state import calls_in_role, global_seedings
 
 _MEANT_GLOBALLY = frozenset(
     {"main", "seed", "reseed", "setup", "init", "train", "worker", "reproducible", "deterministic"}
 )
 
 
-@rule(
-    seam=Seam.STATE,
-    severity=Severity.MEDIUM,
-    on=lambda repo, module: calls_in_role(repo, module, "seed"),
-    is_unproven=True,
-)
+@rule(seam=Seam.STATE, severity=Severity.MEDIUM, on=global_seedings, is_unproven=True)
 def global_reseed(seeding: ir.Call, repo: Repo) -> Iterator[Finding]:
     """A function seeds the generator that the whole process shares.
 
@@ -33,8 +28,6 @@ def global_reseed(seeding: ir.Call, repo: Repo) -> Iterator[Finding]:
         return
     if any(call.name in ("setstate", "set_state") for call in function.find(ir.Call)) or module.holds(b"__main__"):
         return
-    if not seeding.is_python and not _replaces_math_random(seeding):
-        return
     own = "random.Random" if seeding.is_python else "seedrandom"
     yield Finding(
         seeding,
@@ -44,9 +37,3 @@ def global_reseed(seeding: ir.Call, repo: Repo) -> Iterator[Finding]:
         remedy=f"draw from a generator of its own, such as `{own}({seeding.args[0].text})`",
         subject=dotted(seeding.callee),
     )
-
-
-def _replaces_math_random(seeding: ir.Call) -> bool:
-    options = seeding.argument(1)
-    is_asked = isinstance(options, ir.Record) and (flag := options.get("global")) and flag.text == "true"
-    return bool(is_asked) or (dotted(seeding.receiver) == "Math" and not seeding.is_new)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, ir, model_of, place_of, quoted, rule, variable_of, words
-from bughunt.api.state import calls_in_role
+from bughunt.api.state import calls_in_role, global_seedings
 
 
 def _unseeded(repo: Repo, within: ir.Node) -> list[ir.Call]:
@@ -25,7 +25,7 @@ def seed_ignored(draw: ir.Call, repo: Repo) -> Iterator[Finding]:
     functions = [each for each in draw.ancestors() if isinstance(each, ir.Function)]
     param = next((p for each in functions for p in each.params if words(p.name)[-1:] in (("seed",), ("rng",))), None)
     variable = variable_of(param.target) if param else None
-    if param is None or variable is None or len(variable.bindings) > 1 or calls_in_role(repo, param.scope, "seed"):
+    if param is None or variable is None or len(variable.bindings) > 1 or global_seedings(repo, param.scope):
         return
     if any(not isinstance(use.parent, ir.Call | ir.Member) or use.statement is draw.statement for use in variable.uses):
         return  # The seed is tested or passed along in some other way.

@@ -42,7 +42,8 @@ def status_left_running(function: ir.Function, repo: Repo) -> Iterator[Finding]:
         return
     between = [call for call in function.find(ir.Call) if start.node.end <= call.start < ends[-1].node.statement.start]
     is_stored = isinstance(start.node, ir.Call) or any(call.name in ("save", "commit") for call in between[:2])
-    work = [call for call in between if _can_fail(repo, call) and not any(c.node.contains(call) for c in changes)]
+    work = [call for call in between if not any(c.node.contains(call) for c in changes)]
+    work = [call for call in work if _can_fail(repo, call) and not _always_reaches(call, ends[-1].node)]
     work = [call for call in work if not _reports_by_result(repo, call)]
     if not is_stored or not work or runs_in_browser(repo, function.module):
         return
@@ -80,7 +81,7 @@ def _can_fail(repo: Repo, call: ir.Call) -> bool:
         isinstance(call.parent, ir.Await) if not call.is_python else isinstance(user_of(call)[1], ir.Assign | ir.Block)
     )
     is_bookkeeping = call.name in ("save", "commit", "now", "time", "add", "flush", "cursor", "len") or is_logging(call)
-    return is_work and not is_bookkeeping and not _always_goes_on(call) and query_of(repo, call) is None
+    return is_work and not is_bookkeeping and query_of(repo, call) is None
 
 
 def _reports_by_result(repo: Repo, call: ir.Call) -> bool:
@@ -90,6 +91,9 @@ def _reports_by_result(repo: Repo, call: ir.Call) -> bool:
     return bool(waits) and all(map(is_contained, waits))
 
 
-def _always_goes_on(call: ir.Call) -> bool:
+def _always_reaches(call: ir.Call, end: ir.Node) -> bool:
+    """Its failure is caught, and the final status is set after the `try`."""
     attempt = guarding_try(call)
-    return is_contained(call) and attempt is not None and not any(always_exits(each.body) for each in attempt.handlers)
+    if attempt is None or attempt.body.contains(end):
+        return False
+    return is_contained(call) and not any(always_exits(each.body) for each in attempt.handlers)

@@ -71,7 +71,9 @@ def is_parsed_answer(comparison: ir.Op) -> bool:
     """`float(submitted) == correct`, where the right answer is seldom exactly what can be typed."""
     sides = _values_compared(comparison)
     is_parsed = any(isinstance(side, ir.Call) and side.name in ("float", "parseFloat") for side in sides)
-    return is_parsed and "correct" in names_in(comparison) and not any(isinstance(s, ir.Literal) for s in sides)
+    names = names_in(comparison)
+    is_marked = "correct" in names or ("expected" in names and not names.isdisjoint({"answer", "submitted"}))
+    return is_parsed and is_marked and not any(isinstance(s, ir.Literal) for s in sides)
 
 
 @cache

@@ -36,7 +36,8 @@ def omitted_inputs(memo: Memo) -> Iterator[str]:
     if keys or any(_NAMES_THE_VALUE.issuperset(words(param.name)) for param in in_key):
         return  # The caller vouches that this names the value.
     for param in handed:
-        is_omitted = param.scope is function and param not in in_key and _NOT_AN_INPUT.isdisjoint(words(param.name))
+        is_input = (_NOT_AN_INPUT | memo.constants).isdisjoint(words(param.name))
+        is_omitted = param.scope is function and param not in in_key and is_input
         if is_omitted and _only_feeds(param, steps):
             yield param.name
     key_text = " ".join([memo.key.text, *(each.site.text for each in keyed)])

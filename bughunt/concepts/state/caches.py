@@ -19,7 +19,8 @@ from bughunt.syntax.shapes import dotted, root_of, unawaited
 _STORES = frozenset({"set", "setex", "put", "aset", "get_or_set"})
 _LOOKUPS = frozenset({"get", "aget", "has"})
 _MEMOISER = Pattern(r"(^|\.)(a?lru_cache|cache|cached|ttl_cache|memoi[sz]ed?)(\(\))?$")
-_WRAPS = frozenset({"stringify", "dumps", "list", "tuple", "dict", "json", "all", "first", "fetchall", "fetchone"})
+_WRAPS = frozenset({"stringify", "dumps", "json", "all", "first", "fetchall", "fetchone"})
+_PYTHON_WRAPS = frozenset({"list", "tuple", "dict"})
 _FOR_ONE_REQUEST = "react.cache"
 _MAX_STEPS = 5
 _CACHE_NAME = Pattern(r"cache|memo|redis")
@@ -32,6 +33,8 @@ class Memo(NamedTuple):
     container: Node
     key: Node | None
     value: Node
+    constants: frozenset[str] = frozenset()
+    """Words in the names of what stays the same for as long as the cache lives."""
 
     @property
     def is_named_a_cache(self) -> bool:
@@ -85,9 +88,15 @@ def computation_of(value: Node, steps: int = _MAX_STEPS) -> Node:
         inner = value.base
     elif isinstance(value, ir.Function) and value.is_expression:
         inner = next((each.value for each in value.find(ir.Return)), None)
-    elif isinstance(value, ir.Call) and value.name in _WRAPS:
+    elif isinstance(value, ir.Call) and _only_converts(value):
         inner = value.argument(0) or value.receiver
     return computation_of(inner, steps - 1) if inner and steps else value
+
+
+def _only_converts(call: ir.Call) -> bool:
+    """Python's own `list(rows)` does, but `api.list(page)` computes."""
+    is_built_in = call.is_python and call.name in _PYTHON_WRAPS and not (call.receiver and call.args)
+    return is_built_in or call.name in _WRAPS
 
 
 @memoised

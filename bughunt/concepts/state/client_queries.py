@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from bughunt.concepts.state.caches import Memo
 from bughunt.concepts.state.roles import calls_in_role
 from bughunt.resolve.constants import options_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, string_of
+
+_SAME_FOR_A_PAGE = frozenset(
+    {"token", "auth", "csrf", "headers", "prefix", "base", "api", "axios", "http", "trpc", "service", "on", "set"}
+)
 
 
 class Keyed(NamedTuple):
@@ -29,6 +35,14 @@ class Keyed(NamedTuple):
 def client_queries(repo: Repo, within: ir.Node, role: str = "client_query") -> list[Keyed]:
     keyed = (Keyed(call, _path(call) or _listed_key(repo, call)) for call in calls_in_role(repo, within, role))
     return [each for each in keyed if each.key]
+
+
+def query_memos(repo: Repo, module: ir.Module) -> Iterator[Memo]:
+    """Each query that names its own key and function, as the cache that it is."""
+    for call in calls_in_role(repo, module, "client_query") if module.holds(b"queryFn") else ():
+        options = call.argument(0)
+        if isinstance(options, ir.Record) and (key := options.get("queryKey")) and (load := options.get("queryFn")):
+            yield Memo(call, call.callee, key, load, _SAME_FOR_A_PAGE)
 
 
 def refreshes_in(repo: Repo, within: ir.Node) -> list[Keyed]:

@@ -6,6 +6,7 @@ from bughunt.core.naming import words
 from bughunt.resolve.calls import model_of
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
+from bughunt.syntax.shapes import dotted
 
 TOPIC = "state"
 
@@ -22,6 +23,17 @@ def is_charge(repo: Repo, call: ir.Call) -> bool:
 
 def calls_in_role(repo: Repo, within: ir.Node, *roles: str) -> list[ir.Call]:
     return [call for call, role in _modelled(repo, within.module) if role in roles and within.contains(call)]
+
+
+def global_seedings(repo: Repo, within: ir.Node) -> list[ir.Call]:
+    """Unless it is asked to replace `Math.random`, JavaScript's `seedrandom` only makes a generator."""
+    return [call for call in calls_in_role(repo, within, "seed") if call.is_python or _replaces_math_random(call)]
+
+
+def _replaces_math_random(seeding: ir.Call) -> bool:
+    options = seeding.argument(1)
+    is_asked = isinstance(options, ir.Record) and (flag := options.get("global")) and flag.text == "true"
+    return bool(is_asked) or (dotted(seeding.receiver) == "Math" and not seeding.is_new)
 
 
 @memoised

@@ -233,9 +233,10 @@ def _row_prefix(selector: Node) -> str | None:
 
 
 def _lists_of(regions: list[tuple[list[str], int, int]], rows: tuple[str, ...]) -> list[tuple[int, int]]:
-    """The marked element around a row, where the loop names the data."""
+    """The marked element around a row, where the loop names the data; or else the row itself."""
     found = [(start, end) for marks, start, end in regions if any(mark.startswith(rows) for mark in marks)]
-    return [(start, end) for low, high in found[:1] for _, start, end in regions if start < low and high < end][:1]
+    around = [(start, end) for low, high in found[:1] for _, start, end in regions if start < low and high < end]
+    return (around or found)[:1]
 
 
 def _marked_regions(text: str) -> Iterator[tuple[list[str], int, int]]:
