@@ -9,6 +9,7 @@ from bughunt.concepts.processes.channels import (
     STDOUT,
     Output,
     feeders_of,
+    log_streams,
     outputs_of,
     picks_lines,
     reads_to_the_end,

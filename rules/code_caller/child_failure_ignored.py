@@ -23,12 +23,14 @@ def child_failure_ignored(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a child that crashes or is killed leaves empty or partial output, which the host passes on as the
     result.
 
-    Fires on: output that is used with no `check=True` and no read of the status; a `close` or `exit` listener that
-    resolves whatever the code; an `exec` callback that never uses its error; a dropped status, where the command is
-    served, its file is used, or success is returned.
+    Fires on: output that is used with no `check=True` and no read of the status; a `close` or `exit` event that
+    is taken for success whatever the code; an `exec` callback that at most logs its error; a dropped status, where the
+    command is served, its file is used, or success is returned. The `error` of `spawnSync` is no status: it only says
+    that the child could not be run.
 
     Quiet on: an explicit `check=False`, a result that goes to other code, a host that reads standard error instead, or
-    rejects bad output, a probe such as `--version`, a dropped chore such as `rm`, and build scripts.
+    rejects bad output, a probe such as `--version`, a search such as `grep`, a dropped chore such as `rm`,
+    and build scripts.
     """
     if spawn.model.role == "remote" or is_tooling(spawn.call.module) or not spawn.options.lacks("check"):
         return

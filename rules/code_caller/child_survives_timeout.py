@@ -13,8 +13,8 @@ _GIVES_UP = Pattern(r"reject|resolve\(.*timed?[_ ]?out")
 def child_survives_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     """The host gives up on a child after a timeout, but leaves it running.
 
-    Why it breaks: neither a rejected promise nor the timeout of `communicate`, `wait` or `wait_for` stops the child.
-    Each timeout strands a process, and a reused child's late reply answers the next call.
+    Why it breaks: neither a rejected promise nor the timeout of `communicate`, `wait`, `wait_for` or `asyncio.timeout`
+    stops the child. Each timeout strands a process, and a reused child's late reply answers the next call.
 
     Fires on: a timer that rejects or reports a timeout, or a wait with a timeout, where nothing then kills the child.
     In a grown project it is low, unless a request or a job reaches a Python wait whose handler takes the timeout.
@@ -40,16 +40,26 @@ def child_survives_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
             )
 
 
+def _rejects(action: ir.Function) -> bool:
+    """Whether it calls the second parameter of the `new Promise` around it, whatever that is named."""
+    executors = (each for each in action.ancestors() if isinstance(each, ir.Function))
+    names = [p.name for each in executors if getattr(each.parent, "name", "") == "Promise" for p in each.params[1:2]]
+    return any(call.name in names for call in action.find(ir.Call))
+
+
 def _expiries(spawn: Spawn, child: Handle, repo: Repo) -> Iterator[tuple[ir.Node, list[ir.Node]]]:
     """Each timeout, with the code that runs when it expires."""
     for wait in child.calls("communicate", "wait"):
-        is_wrapped = isinstance(wait.parent, ir.Call) and wait.parent.name == "wait_for"
+        limits = (each.value for each in wait.ancestors() if isinstance(each, ir.With) and each.is_async)
+        is_wrapped = (isinstance(wait.parent, ir.Call) and wait.parent.name == "wait_for") or any(
+            isinstance(each, ir.Call) and each.name in ("timeout", "timeout_at") for each in limits
+        )
         is_stopping = any(always_before(stop, wait) for stop in child.calls("kill", "terminate"))
         if (is_wrapped or wait.argument(None, "timeout")) and not is_stopping:
             yield wait, [part for part in wait.scope.find(ir.Try) if part.body.contains(wait)]
     for timer in spawn.region.find(ir.Call, deep=True) if spawn.is_emitter else ():
         action = resolve(repo, timer.args[0]) if timer.name == "setTimeout" and timer.args else None
-        if isinstance(action, ir.Function) and _GIVES_UP.search(action.text):
+        if isinstance(action, ir.Function) and (_GIVES_UP.search(action.text) or _rejects(action)):
             attempts = [each for each in spawn.region.find(ir.Try, deep=True) if each.final or each.handlers]
             chained = [each for each in spawn.region.find(ir.Call, deep=True) if each.name in ("finally", "catch")]
             later = [part for each in attempts for part in (each.final, *each.handlers) if part]

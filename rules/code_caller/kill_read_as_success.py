@@ -13,8 +13,11 @@ def kill_read_as_success(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
 
     Fires on: an exit code that is only tested for truth in Node, for `> 0`, or for `== 1`.
 
-    Quiet on: a comparison with 0, and code that also looks at the signal.
+    Quiet on: a comparison with 0, code that also looks at the signal, and a program whose status is an answer, such
+    as `grep`.
     """
+    if spawn.gives_verdict:
+        return
     child = spawn.child(repo)
     handlers = [handler for each in child.listeners("close", "exit") if (handler := handler_of(repo, each))]
     signals = [param.target for handler in handlers for param in handler.params[1:2]]

@@ -6,6 +6,7 @@ from bughunt.api.processes import (
     STDOUT,
     hosts_of,
     is_child_program,
+    log_streams,
     outputs_of,
     picks_lines,
     received_by_child,
@@ -24,8 +25,9 @@ def log_on_protocol_channel(module: ir.Module, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: the host parses whatever arrives as JSON, so one line of other text fails the call.
 
-    Fires on: a child that prints text, or runs others' code, on the channel that carries its JSON; a host that mixes
-    standard error into what it parses; a child that replies on one descriptor while the host parses another.
+    Fires on: a child that prints text, points its logging, or runs others' code, on the channel that carries its JSON;
+    a host that mixes standard error into what it parses; a child that replies on one descriptor while the host parses
+    another.
 
     Quiet on: logs on standard error, replies on their own descriptor, a child that redirects its output, a host
     that picks out one line or skips those that are not JSON, unless the child's two streams share a pipe, and a
@@ -64,6 +66,10 @@ def _noise(script: ir.Module, repo: Repo, related: list[tuple[ir.Node, str]]) ->
     for output in (each for each in outputs if each.is_log and not _fails_next(each.call)):
         bug = f"{quoted(output.call)} writes text to standard output, which carries the JSON reply"
         yield _finding(output.call, bug, "this line")._replace(related=related)
+    does_log = script.holds(b".info(", b".warning(")
+    for stream in (each.node for each in log_streams(repo, script) if does_log and each.channel == STDOUT):
+        bug = "logging is pointed at standard output, which carries the JSON reply"
+        yield _finding(stream, bug, "any log record")._replace(related=related)
     for call in script.find(ir.Call, deep=True):
         if printed := _printed_by_import(call, repo):
             bug = f"{quoted(call.callee)} writes text to standard output, which carries the JSON reply"

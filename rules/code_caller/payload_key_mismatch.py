@@ -16,12 +16,12 @@ def payload_key_mismatch(exchange: Exchange, repo: Repo) -> Iterator[Finding]:
     Why it breaks: no type checker sees across the boundary, so a renamed key arrives as a KeyError, `undefined` or a
     silent default. An `error` key that nobody reads turns a failure into a success.
 
-    Fires on: a host and the script or worker thread that it runs, in either language, and an enqueuer and its task or
-    worker. Changing either side is caught. In a grown project it is low, unless the read raises a KeyError, or the
-    same words are written in another spelling.
+    Fires on: a host and the script or worker thread that it runs, in either language; an enqueuer and its task or
+    worker; the two ends of a Redis list or a RabbitMQ queue. Changing either side is caught. In a grown project it is
+    low, unless the read raises a KeyError, or the same words are written in another spelling.
 
-    Quiet on: messages built or passed on by code that cannot be followed, an optional key with no near twin, and extra
-    keys in a reply.
+    Quiet on: messages built or passed on by code that cannot be followed, an optional key with no near twin, extra keys
+    in a reply, and a queue whose reader sorts messages by kind.
     """
     written, (reads, is_all_read) = keys_written(repo, exchange.written), keys_read(exchange.message)
     unread = [key for key in written.values if key not in {read.key for read in reads}]

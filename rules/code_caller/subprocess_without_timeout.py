@@ -29,7 +29,8 @@ def subprocess_without_timeout(spawn: Spawn, repo: Repo) -> Iterator[Finding]:
     is not waited for; a function that sets its own deadline or kills the child; a program that is itself a child.
     """
     function, child = spawn.call.function, spawn.child(repo)
-    if not function or spawn.is_instant or spawn.model.role == "remote" or not spawn.options.lacks("timeout", "signal"):
+    is_limited = not spawn.options.lacks("timeout", "signal", "cancelSignal")
+    if not function or spawn.is_instant or spawn.model.role == "remote" or is_limited:
         return
     is_awaited = spawn.is_emitter and child.listeners("close", "exit") and "Promise" in function.statement.text
     waits = [call for call in child.calls("communicate", "wait") if not call.args[1:]]

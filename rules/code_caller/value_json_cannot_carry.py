@@ -47,10 +47,10 @@ def value_json_cannot_carry(encoding: Encoding, repo: Repo) -> Iterator[Finding]
     row or BigInt makes the encoder throw. A JavaScript Set or Map silently becomes `{}`, and NaN becomes `null` or
     invalid JSON.
 
-    Fires on: such a value, also inside a record, a helper's result or a loaded row's field, given to an encoder, a JSON
-    request or response, or a job. A helper may give it on a path that is not taken, and a task's result may never be
-    stored, so those are low unless the code is in full sight. So is a script, and an item that is lost from a log or an
-    error.
+    Fires on: such a value, also inside a record, a helper's result, a loaded row's field or a dumped Pydantic model or
+    dataclass, given to an encoder, a JSON request or response, or a job. A helper may give it on a path that is not
+    taken, and a task's result may never be stored, so those are low unless the code is in full sight. So is a script,
+    and an item that is lost from a log or an error.
 
     Quiet on: an encoder with a converter (`default=`, `cls=`, a replacer), the kinds that a library converts itself,
     queues that pickle, and Python 2's strings and lists.
@@ -68,7 +68,8 @@ def value_json_cannot_carry(encoding: Encoding, repo: Repo) -> Iterator[Finding]
         )
         if kind == "NaN" and not part.is_python:
             outcome, remedy = "writes `null` in its place", "send a finite number, or an explicit `null`"
-        is_near = part.module is encoding.node.module
+        is_declared = part.function is None and part.enclosing(ir.Class) is not None
+        is_near = part.module is encoding.node.module and not is_declared
         is_direct = isinstance(encoding.node, ir.Call) and part.scope is encoding.node.scope
         is_minor = (kind in _OUTCOMES and _is_only_shown(encoding.node)) or is_script(part.module)
         yield Finding(

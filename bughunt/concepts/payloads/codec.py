@@ -3,7 +3,8 @@
 Roles: `encode`, `decode`, `respond` (encodes a response body), `send` (encodes its keyword `json`) and `row` (gives a
 model instance or a query set).
 An encoder's `carries` lists the kinds that it can write after all. A library's `[makes]` lists, for each kind, the
-origins of such values, and `[columns]` the column types that load as one.
+origins of such values, `[columns]` the column types that load as one, and `[declared]` the annotations of fields that
+hold one.
 `[returned_through]` names a parameter that a framework encodes after the function has run.
 """
 

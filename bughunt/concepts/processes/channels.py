@@ -74,7 +74,7 @@ def feeders_of(repo: Repo, node: Node) -> list[Node]:
     return found
 
 
-def _coded_in(repo: Repo, node: Node) -> list[Node]:
+def coded_in(repo: Repo, node: Node) -> list[Node]:
     """What is encoded into the text that an expression gives."""
     value = definition_of(repo, node) if isinstance(node, ir.Name) else node
     names = [binding.value for name in value.find(ir.Name) for binding in reaching(name) if binding.value]
@@ -98,7 +98,7 @@ def sent_by_host(repo: Repo, spawn: Spawn) -> list[Node]:
     writes = [*streams_of(repo, child, "stdin").calls("write", "end"), *child.calls("communicate")]
     texts = [*spawn.argv, spawn.options.values.get("input"), *(call.argument(0, "input") for call in writes)]
     direct = [call.args[0] for call in child.calls(*_POSTS) if call.args]
-    return [*direct, *(value for text in filter(None, texts) for value in _coded_in(repo, text))]
+    return [*direct, *(value for text in filter(None, texts) for value in coded_in(repo, text))]
 
 
 def received_by_host(repo: Repo, spawn: Spawn) -> list[Message]:
@@ -161,7 +161,7 @@ def outputs_of(repo: Repo, module: ir.Module) -> list[Output]:
             continue
         is_direct = channel == IPC or json_role(repo, call) == "encode"
         values = (
-            call.args[:1] if is_direct else _coded_in(repo, call.args[call.name == "writeSync" and len(call.args) > 1])
+            call.args[:1] if is_direct else coded_in(repo, call.args[call.name == "writeSync" and len(call.args) > 1])
         )
         has_label = not is_direct and call.name != "writeSync" and bool(string_of(call.args[0]))
         found.append(Output(call, channel, values[0] if values and not has_label else None))
@@ -202,6 +202,18 @@ def reads_to_the_end(module: ir.Module) -> Node | None:
             if isinstance(parent, ir.Call) and parent.name == "load":
                 return parent
     return None
+
+
+def log_streams(repo: Repo, module: ir.Module) -> list[Message]:
+    """The calls that point Python's logging at a stream, whatever the program's options."""
+    named = (call for call in module.find(ir.Call, deep=True) if call.name in ("basicConfig", "StreamHandler"))
+    streams = ((call, call.argument(0, "stream")) for call in named if not call.enclosing(ir.If) or _is_in_main(call))
+    return [Message(call, channel) for call, stream in streams if stream and (channel := _descriptor(repo, stream))]
+
+
+def _is_in_main(call: ir.Call) -> bool:
+    guard = call.enclosing(ir.If)
+    return guard is not None and "__main__" in guard.test.text
 
 
 def redirects_output(module: ir.Module) -> bool:

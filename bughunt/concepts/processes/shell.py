@@ -16,7 +16,7 @@ from bughunt.syntax.shapes import dotted
 
 _QUOTING = Pattern(r"quote|escape|shlex\.join|saniti[sz]e|base64|encode|'\\\\''|^(int|Number|parseInt)\(")
 _RUNS = Pattern(r"exec|spawn|run|system|popen|call|output|command|shell")
-SHELL_WORDS = ("child_process", "shell=True", "os.system(")
+SHELL_WORDS = ("child_process", "shell=True", "os.system(", "execa")
 _MAX_DEPTH = 4
 
 

@@ -5,11 +5,13 @@ runs a script that shares only messages with its host.
 
 Keys of a call: `shell` (the command always goes through a shell), `raises` (a failure is thrown or handed to the
 callback), `gives = "status"` (the result is the bare exit status), `timeout = false` (it has no such option),
+`promise` (it waits only where its result is awaited or returned),
 `spread` (each argument is given on its own), `emitter` (the handle reports through events) and `piped` (its output
 streams are pipes by default).
 
 A `programs` table sorts programs, with their subcommand where it matters, into `query` (asks about the machine),
-`chore` (ends at once) and `open_ended` (its input decides how long it runs).
+`chore` (ends at once), `verdict` (answers through its exit status) and `open_ended` (its input decides how long it
+runs).
 """
 
 from __future__ import annotations
@@ -35,6 +37,7 @@ _SIGNS = (
     b"subprocess",
     b"child_process",
     b"spawn",
+    b"execa",
     b"os.system",
     b"os.popen",
     b"ssh",
@@ -60,7 +63,8 @@ class Spawn(NamedTuple):
 
     @property
     def waits(self) -> bool:
-        return self.model.role == "run"
+        is_left_running = self.model.get("promise") and not isinstance(self.call.parent, ir.Await | ir.Return)
+        return self.model.role == "run" and not is_left_running
 
     @property
     def is_emitter(self) -> bool:
@@ -70,6 +74,12 @@ class Spawn(NamedTuple):
     def is_probe(self) -> bool:
         """It only asks about the program or the machine, as `--version` and `ps` do."""
         return self.kind == "query" or any(_PROBE.search(each.text) for each in self.argv)
+
+    @property
+    def gives_verdict(self) -> bool:
+        """Its exit status is an answer, as that of `grep` or `git diff --quiet` is."""
+        given = set(map(string_of, self.argv))
+        return self.kind == "verdict" or "--exit-code" in given or {"diff", "--quiet"} <= given
 
     @property
     def is_instant(self) -> bool:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator
 
 from bughunt.concepts.handles import handle_of
+from bughunt.concepts.processes.brokers import queue_ends
 from bughunt.concepts.processes.channels import outputs_of, received_by_child
 from bughunt.concepts.processes.shell import SHELL_WORDS, shell_params
 from bughunt.concepts.processes.tasks import consumers, task_decorator
 from bughunt.core.pattern import Pattern
-from bughunt.facts.processes.links import files_naming, hosts_of, indirect_hosts_of, may_speak
+from bughunt.facts.processes.links import ends_of_queue, files_naming, hosts_of, indirect_hosts_of, may_speak
 from bughunt.resolve.constants import constant_of
 from bughunt.resolve.repo import Repo
 from bughunt.snapshots.kinds import Language, language_of
@@ -17,19 +19,37 @@ from bughunt.syntax import ir
 
 _ENQUEUES = Pattern(r"\.(delay|apply_async|send|enqueue|add)\(")
 _HOLDS_JOBS = Pattern(r"task|job|worker|queue")
+_PRINT = Pattern(r"\b(?:print|console\.log)\((?!.*stderr)")
 _CHEAP_TO_SEARCH = 300
 
 
 def other_sides(repo: Repo, path: str) -> Iterator[str]:
-    """The hosts that run a changed script, the callers of its changed shell helpers, and its tasks' enqueuers."""
+    """The hosts that run a changed script, the callers of its changed shell helpers, and what feeds its queues."""
     language = language_of(path)
     if language not in (Language.PYTHON, Language.JAVASCRIPT):
         return
     yield from _users_of_shell_helpers(repo, path)
-    if _converses(repo, path):
-        yield from (*hosts_of(repo, path), *indirect_hosts_of(repo, path))
+    yield from _feeders_of_queues(repo, path)
+    for script in (each for each in (path, *_importers_of_new_print(repo, path, language)) if _converses(repo, each)):
+        yield from (*hosts_of(repo, script), *indirect_hosts_of(repo, script))
     names = _changed_tasks(repo, path) if language is Language.PYTHON else _changed_queues(repo, path)
     yield from (each for each in files_naming(repo, names, language) if _ENQUEUES.search(repo.text(each)))
+
+
+def _feeders_of_queues(repo: Repo, path: str) -> Iterator[str]:
+    module = repo.module(path)
+    for take in (each for each in queue_ends(repo, module, "take") if each.messages) if module else ():
+        yield from (sent.module.path for put in ends_of_queue(repo, take.queue, "put") for sent in put.messages)
+
+
+def _importers_of_new_print(repo: Repo, path: str, language: Language) -> list[str]:
+    """The files in its folder that name an edited module which prints more than it did."""
+    old = repo.before.text(path) if repo.before else ""
+    if not old or len(_PRINT.regex.findall(repo.text(path))) <= len(_PRINT.regex.findall(old)):
+        return []
+    folder, stem = posixpath.dirname(path), posixpath.splitext(posixpath.basename(path))[0]
+    beside = (each for each in repo.paths(language) if each != path and posixpath.dirname(each) == folder)
+    return [each for each in beside if stem in repo.text(each)]
 
 
 def _users_of_shell_helpers(repo: Repo, path: str) -> list[str]:

@@ -10,22 +10,35 @@ from bughunt.facts.processes.serving import served_by
 from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at
-from bughunt.syntax.shapes import dotted, is_discarded
+from bughunt.syntax.shapes import dotted, is_discarded, string_of
 
 _SUCCESS = Pattern(r"true|\W(ok|success|done)\W|\{\W*(status\W+(ok|success|done)|(ok|success)\W+true)\b.*")
-_STATUS = ("returncode", "check_returncode", "status", "exitCode", "error", "stderr", "poll")
+_STATUS = ("returncode", "check_returncode", "status", "exitCode", "stderr", "poll")
 
 
 def status_ignored_at(repo: Repo, spawn: Spawn) -> ir.Node | None:
     """The listener or call that carries on however the child ended."""
-    return _blind_listener(repo, spawn) or _blind_use(repo, spawn)
+    if spawn.gives_verdict:
+        return None
+    return _blind_listener(repo, spawn) or _blind_wait(repo, spawn) or _blind_use(repo, spawn)
+
+
+def _blind_wait(repo: Repo, spawn: Spawn) -> ir.Node | None:
+    """`await once(child, "close")`, which resolves for any exit code."""
+    child = spawn.child(repo)
+    wait = child.escapes[0].parent if spawn.is_emitter and len(child.escapes) == 1 else None
+    if not (isinstance(wait, ir.Call) and wait.name == "once" and string_of(wait.argument(1)) in ("close", "exit")):
+        return None
+    is_watched = child.parts("exitCode", "kill", "stderr") or child.listeners("close", "exit")
+    return wait if is_discarded(wait) and not is_watched and not spawn.is_instant else None
 
 
 def _blind_listener(repo: Repo, spawn: Spawn) -> ir.Node | None:
     child = spawn.child(repo)
     if spawn.callback:
         used = [bool(handle_of(repo, param.target).mentions[1:]) for param in spawn.callback.params]
-        return spawn.call if used[1:2] == [True] and not used[0] and not any(used[2:]) else None
+        is_blind = used[1:2] == [True] and not any(used[2:])
+        return spawn.call if is_blind and (not used[0] or _resolves_after_logging(repo, spawn)) else None
     ends = [(each, handler_of(repo, each)) for each in child.listeners("close", "exit")]
     if child.parts("exitCode") or any(not handler or _tests_code(repo, handler) for _, handler in ends):
         return None
@@ -36,6 +49,16 @@ def _blind_listener(repo: Repo, spawn: Spawn) -> ir.Node | None:
         if handler and answers and not any(handler.contains(test) for test, _ in conditions_at(answers[0])):
             return None if answers[0].name == "send" and "res" not in dotted(answers[0].receiver) else listener
     return None
+
+
+def _resolves_after_logging(repo: Repo, spawn: Spawn) -> bool:
+    """The callback only logs its error, and then settles a promise with the bare output."""
+    if spawn.callback is None or spawn.is_probe:
+        return False
+    error, output = (handle_of(repo, param.target).mentions[1:] for param in spawn.callback.params[:2])
+    steps = (use.statement for use in output)
+    is_handed_on = all(isinstance(each, ir.Call) and each.name == "resolve" for each in steps)
+    return is_handed_on and all(map(_is_only_logged, error))
 
 
 def _tests_code(repo: Repo, handler: ir.Function) -> bool:
@@ -58,16 +81,22 @@ def _blind_use(repo: Repo, spawn: Spawn) -> ir.Node | None:
         return None
     if child.calls("communicate") or (spawn.waits and child.parts("stdout")):
         later = (each for each in spawn.call.scope.find(ir.Raise) if each.start >= spawn.call.end)
-        is_validated = any(not each.enclosing(ir.Catch) for each in later)
+        is_validated = any(not each.enclosing(ir.Catch) and not _is_for_failed_start(child, each) for each in later)
         is_told = _hands_on_errors(repo, child) and not _passes_for_success(spawn)
         return None if is_validated or spawn.is_probe or is_told else spawn.call
     is_dropped = bool(child.calls("wait")) and not child.calls("kill", "terminate")
-    if not (is_dropped or (spawn.waits and is_discarded(spawn.call))):
+    is_only_started = {key for key, _ in child.keyed()} == {"error"}
+    if not (is_dropped or (spawn.waits and (is_discarded(spawn.call) or is_only_started))):
         return None
     if _product_is_used(spawn) or _passes_for_success(spawn):
         return spawn.call
     is_work = not spawn.is_instant and (spawn.is_open_ended or has_varying_arguments(repo, spawn))
     return spawn.call if is_work and served_by(repo, spawn.call) else None
+
+
+def _is_for_failed_start(child: Handle, step: ir.Raise) -> bool:
+    guard = step.enclosing(ir.If)
+    return guard is not None and guard.then.contains(step) and guard.test in child.parts("error")
 
 
 def _hands_on_errors(repo: Repo, child: Handle) -> bool:

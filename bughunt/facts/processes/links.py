@@ -8,6 +8,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bughunt.concepts.handles import Handle, handle_of
+from bughunt.concepts.payloads.shapes import keys_read
+from bughunt.concepts.processes.brokers import QueueEnd, methods_in_role, queue_ends
 from bughunt.concepts.processes.channels import outputs_of, received_by_child, received_by_host, sent_by_host
 from bughunt.concepts.processes.spawns import Spawn, spawns_and_threads
 from bughunt.concepts.processes.tasks import (
@@ -32,7 +34,8 @@ from bughunt.syntax.shapes import string_of
 _SCRIPT = Pattern(r"[\w./-]*[\w-]\.(py|[cm]?[jt]s)\b")
 _STREAM_WORDS = ("sys.stdin", "process.stdin", "process.send(", "parentPort", "readFileSync(0", "open(3", "writeSync(3")
 _OUTPUT_WORDS = ("print(", "sys.stdout", "process.stdout", "console.log(JSON")
-_SPAWN_WORDS = ("subprocess", "child_process", "worker_threads", "spawn(")
+_SPAWN_WORDS = ("subprocess", "child_process", "worker_threads", "spawn(", "execa")
+_SORTING_KEYS = frozenset({"type", "kind", "event", "action", "op", "cmd", "command", "method", "task", "name"})
 _MAX_FILES = 40
 
 
@@ -87,7 +90,26 @@ def exchanges(repo: Repo, module: ir.Module) -> list[Exchange]:
     """Those that the file starts, as a host or as an enqueuer."""
     with_children = [each for spawn in spawns_and_threads(repo, module) for each in _with_child(repo, spawn)]
     with_workers = [each for job in enqueues(repo, module) for each in _with_worker(repo, job)]
-    return [*with_children, *_through_helpers(repo, module), *with_workers]
+    return [*with_children, *_through_helpers(repo, module), *with_workers, *_through_brokers(repo, module)]
+
+
+def _through_brokers(repo: Repo, module: ir.Module) -> Iterator[Exchange]:
+    """With a queue's only reader, unless that sorts its messages into kinds, each of which has its own keys."""
+    for put in (each for each in queue_ends(repo, module, "put") if each.messages):
+        takes = ends_of_queue(repo, put.queue, "take")
+        if len(takes) == 1 and takes[0].messages:
+            message = handle_of(repo, *takes[0].messages)
+            if _SORTING_KEYS.isdisjoint(read.key for read in keys_read(message).reads):
+                yield Exchange(put.messages, message, _label(module), _label(takes[0].messages[0].module), False, True)
+
+
+@memoised
+def ends_of_queue(repo: Repo, queue: str, role: str) -> list[QueueEnd]:
+    """The places, in either language, that `put` on a broker's queue or `take` from it."""
+    languages = (Language.PYTHON, Language.JAVASCRIPT)
+    paths = [path for each in languages for path in files_naming(repo, methods_in_role(repo, role, each), each)]
+    modules = filter(None, map(repo.module, paths))
+    return [end for module in modules for end in queue_ends(repo, module, role) if end.queue == queue]
 
 
 def _through_helpers(repo: Repo, module: ir.Module) -> Iterator[Exchange]:

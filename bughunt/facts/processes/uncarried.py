@@ -11,7 +11,7 @@ from bughunt.facts.schema.rows import gives_models, query_behind
 from bughunt.resolve.calls import callee_of, libraries, model_of
 from bughunt.resolve.constants import changes_to
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import External, Instance, definition_of, lineage, resolve
+from bughunt.resolve.values import External, Instance, definition_of, lineage, own_classes, resolve
 from bughunt.resolve.variables import reaching
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
@@ -24,6 +24,7 @@ _NUMPY = "NumPy value"
 _PATH = "Path"
 _LAZY = "lazy sequence"
 _LOADS_PLAIN = Pattern(r"as_?(decimal|uuid) ?= ?False|mode: .number")
+_CONVERTS_FIELDS = Pattern(r"serializer|exclude|__post_init__")
 _KEPT_BY_ARITHMETIC = ("datetime", "Decimal", "BigInt", _NUMPY)
 _LOAD_BIGINTS = ("prisma", "drizzle")  # The others give strings.
 _MAX_DEPTH = 6
@@ -38,8 +39,32 @@ def uncarried_in(repo: Repo, node: Node, depth: int = 0) -> Iterator[tuple[Node,
     if kind := _kind_of(repo, value):
         yield node, kind
         return
+    yield from _dumped_fields(repo, value)
     for part in _parts_of(repo, value):
         yield from uncarried_in(repo, part, depth + 1)
+
+
+def _dumped_fields(repo: Repo, dump: Node) -> Iterator[tuple[Node, str]]:
+    """Pydantic's `model_dump()` and a dataclass's `asdict` leave each field's value as it is."""
+    if (
+        not isinstance(dump, ir.Call)
+        or not dump.is_python
+        or dump.keywords
+        or not isinstance(dump.parent, ir.Call | ir.Field)
+    ):
+        return
+    is_method = dump.name in ("model_dump", "dict") and not dump.args
+    dumped = dump.receiver if is_method else dump.argument(0) if dump.name == "asdict" else None
+    known = resolve(repo, dumped) if dumped else None
+    if not isinstance(known, Instance) or callee_of(repo, dump):
+        return
+    classes = own_classes(repo, known.of)
+    if any(_CONVERTS_FIELDS.search(each.text) for each in classes):
+        return
+    kinds = _kinds_by(repo, Language.PYTHON, "declared")
+    for field in (each for each in known.of.body.statements if isinstance(each, ir.Assign)):
+        if field.annotation and (kind := kinds.get(field.annotation.name.rpartition(".")[2])):
+            yield field.target, kind
 
 
 def _is_type_tested(node: Node) -> bool:
