@@ -24,8 +24,8 @@ def missing_rollback(transaction: Transaction, repo: Repo) -> Iterator[Finding]:
     It is low where a function with no handler was handed the connection, as its caller may roll back. In a grown
     project it is medium only for a JavaScript transaction that a request reaches and that is never rolled back.
 
-    Quiet on: `with` and callback transactions; a connection that is closed on that path; a caller that rolls back; a
-    function that only begins, for others to finish; a session or connection that ends with its request.
+    Quiet on: `with` and callback transactions; a connection that is closed on that path; a caller or a helper that
+    rolls back; a function that only begins, for others to finish; a session or connection that ends with its request.
     """
     opener = transaction.opener
     if isinstance(opener, ir.Call) and (how := left_open_by(repo, transaction)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bughunt.concepts.resources.exits import exits_skipping, likeliest_exit, way_out
 from bughunt.concepts.routes.finder import route_around
-from bughunt.concepts.transactions.control import catches_database_error, endings_in
+from bughunt.concepts.transactions.control import ENDINGS, catches_database_error, controls_in, endings_in
 from bughunt.concepts.transactions.regions import Transaction
 from bughunt.concepts.transactions.writes import write_of
 from bughunt.core.naming import words
@@ -12,6 +12,7 @@ from bughunt.facts.transactions.callers import may_be_covered, tidies_up_after_r
 from bughunt.facts.transactions.contents import calls_in
 from bughunt.facts.transactions.joining import goes_to_pool
 from bughunt.facts.transactions.locks import runs_alone
+from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import is_parameter, variable_of
 from bughunt.syntax import ir
@@ -30,7 +31,8 @@ def left_open_by(repo: Repo, transaction: Transaction) -> str | None:
         return None  # The block gives the connection back, which rolls it back.
     endings = endings_in(repo, opener.scope)
     if transaction.form == "statements" and endings and not goes_to_pool(repo, opener):
-        exits = [] if _is_optional(opener, endings) else exits_skipping(repo, opener, endings, transaction.handle)
+        closings = [*endings, *_ending_helpers(repo, transaction)]
+        exits = [] if _is_optional(opener, endings) else exits_skipping(repo, opener, closings, transaction.handle)
         way = way_out(likeliest_exit(exits)[0]) if exits else None
     else:
         way = _implicit_failure(repo, transaction, opener) if transaction.form == "implicit" else None
@@ -39,6 +41,13 @@ def left_open_by(repo: Repo, transaction: Transaction) -> str | None:
 
 def is_handed_in(transaction: Transaction) -> bool:
     return is_parameter(transaction.handle)
+
+
+def _ending_helpers(repo: Repo, transaction: Transaction) -> list[ir.Call]:
+    """Calls such as `giveUp(trx)`, which hand the transaction to a function that commits it or rolls it back."""
+    handle = dotted(transaction.handle)
+    given = (call for call in transaction.body.find(ir.Call) if handle in map(dotted, call.args))
+    return [call for call in given if (callee := callee_of(repo, call)) and controls_in(repo, callee, *ENDINGS)]
 
 
 def _is_optional(begin: ir.Call, endings: list[ir.Call]) -> bool:
@@ -74,8 +83,9 @@ def _raises(handler: ir.Catch) -> bool:
     return bool(handler.find(ir.Raise)) or any("abort" in words(call.name) for call in handler.find(ir.Call))
 
 
-def _is_rolled_back_by_caller(repo: Repo, call: ir.Node) -> bool:
-    is_use = isinstance(call, ir.Name | ir.Member)
-    return is_use and (
-        bool(call.enclosing(ir.With)) or any(each.name != "commit" for each in endings_in(repo, call.scope))
-    )
+def _is_rolled_back_by_caller(repo: Repo, use: ir.Node) -> bool:
+    """A file that only exports or mounts the function is no caller."""
+    is_called = isinstance(use.parent, ir.Call) and use.parent.callee is use
+    if not isinstance(use, ir.Name | ir.Member) or not (is_called or use.function):
+        return False
+    return bool(use.enclosing(ir.With)) or any(each.name != "commit" for each in endings_in(repo, use.scope))
