@@ -36,12 +36,12 @@ def query_escapes_transaction(transaction: Transaction, repo: Repo) -> Iterator[
     connection, or for the transaction's own lock, while the first is held.
 
     Fires on: the global client or the pool used in place of the handle, and a Sequelize call with no `transaction`,
-    directly or in a helper, or with it in the wrong argument; a Python write through a connection of its own, as in a
-    nested `engine.begin()`. A write to a table that the transaction has locked is high. Outside full sight only a
-    JavaScript ORM's query, or one sent straight to a pool, is medium: a write in the same file that another follows,
-    one that refers to a new row or misplaces the handle, a write by a helper that is handed the outer client, or a read
-    of a row that the transaction has written. The rest are low. A transaction whose handle no query is given is
-    reported once.
+    directly or in a helper, or with it in the wrong argument; a helper whose optional handle is left out; a Python
+    write through a connection of its own, as in a nested `engine.begin()`. A write to a table that the transaction has
+    locked is high. Outside full sight only a JavaScript ORM's query, or one sent straight to a pool, is medium: a write
+    in the same file that another follows, one that refers to a new row or misplaces the handle, a write by a helper
+    that is handed the outer client, or a read of a row that the transaction has written. The rest are low. A
+    transaction whose handle no query is given is reported once.
 
     Quiet on: projects whose queries join ambiently (AsyncLocalStorage, CLS, Django); a service built on the handle;
     work in a `catch`, which is meant to outlive the rollback; a call that is not waited for.

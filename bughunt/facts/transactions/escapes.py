@@ -15,6 +15,7 @@ from bughunt.facts.summaries import Effect, calls_run_by, effects_of
 from bughunt.facts.transactions.commits import opened_here
 from bughunt.facts.transactions.contents import always_happens, calls_in, writing_calls_in
 from bughunt.facts.transactions.joining import is_detached, is_pool, is_shared, joins_ambiently
+from bughunt.facts.transactions.optional_handles import query_as_called
 from bughunt.resolve.calls import arguments_by_param, callee_of
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import is_parameter, reaching, variable_of
@@ -141,6 +142,8 @@ def _escapes(repo: Repo, effect: Effect[Query], transaction: Transaction) -> boo
         return effect.is_direct and is_handle_misplaced(repo, query, transaction)
     if query.locks and trait_of(repo, query.library, "joins") == "option":
         return False  # Reported as a lock outside a transaction.
+    if not _is_given(effect.calls[0], handle):
+        query = query_as_called(repo, effect)
     if dotted(query.handle).startswith("this.") and not all(dotted(each).startswith("this.") for each in effect.calls):
         return False  # Another object's client, which may have been built on the transaction.
     if handle and transaction.form == "callback" and isinstance(opener, ir.Call):
