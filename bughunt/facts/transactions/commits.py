@@ -127,6 +127,8 @@ def opened_here(repo: Repo, handle: Node) -> ir.Call | None:
     bindings = reaching(root) if isinstance(root, ir.Name) else []
     source = source_of(bindings[-1]) if bindings and bindings[-1].site.scope is handle.scope else None
     opening, variable = unawaited(source) if source else None, variable_of(root)
+    if isinstance(opening, ir.Call) and opening.name == "closing":
+        opening = opening.argument(0)
     if (
         not isinstance(opening, ir.Call)
         or variable is None
