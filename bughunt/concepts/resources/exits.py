@@ -17,6 +17,7 @@ from bughunt.syntax.shapes import dotted, is_null, quoted, unawaited, user_of
 
 _HARMLESS = frozenset({"log", "logger", "logging", "print", "time", "cursor", "len", "str", "sleep", "close", "now"})
 _IN_MEMORY = frozenset({"add", "append", "appendleft", "discard", "setdefault", "clear", "copy", "isinstance"})
+_STARTS_TASK = frozenset({"create_task", "ensure_future"})
 _REFUSALS = ("busy", "refused", "denied", "timeout", "unavailable", "failed")
 _VERDICTS = ("status", "state", "outcome")
 _GRANTS = ("acquired", "OK", True)
@@ -105,11 +106,14 @@ def _can_fail(repo: Repo, step: Node) -> bool:
     if len(calls) == 1 and (role_of(repo, calls[0]) == "begin" or calls[0].name == "connect"):
         return False  # These fail only with the connection itself, and usually stand before the `try`.
     if not step.is_python:
-        return bool(step.find(ir.Await)) or any(dotted(call.callee) == "JSON.parse" for call in calls)
+        waits = bool(step.find(ir.Await)) and [call.name for call in calls] != ["AsyncDisposableStack"]
+        return waits or any(dotted(call.callee) == "JSON.parse" for call in calls)
     return any(query_of(repo, call) or not _is_harmless(call) for call in calls)
 
 
 def _is_harmless(call: ir.Call) -> bool:
+    if any(isinstance(each, ir.Call) and each.name in _STARTS_TASK for each in (call, call.parent)):
+        return True  # What goes wrong in the coroutine stays in its task.
     return call.name in _IN_MEMORY or not _HARMLESS.isdisjoint(words(dotted(call.callee)))
 
 
