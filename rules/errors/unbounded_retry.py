@@ -14,10 +14,10 @@ def unbounded_retry(retry: Retry, repo: Repo) -> Iterator[Finding]:
 
     Why it breaks: a failure that lasts holds the request or the worker for ever, and its error never reaches anyone.
 
-    Fires on: a loop or a recursive call that ends only on success; tenacity with no `stop`; a Celery task with
-    `max_retries=None`; a count of attempts that is compared with a limit and never changes. In a grown project,
-    where waiting for ever is often the design, only the last is medium, and a request's outside call that is
-    retried with no pause.
+    Fires on: a loop or a recursive call that ends only on success; tenacity or backoff with no limit; a Celery task
+    with `max_retries=None`; a count of attempts that is compared with a limit and never changes. In a grown project,
+    where waiting for ever is often the design, only the last is medium, and a request's outside call that is retried
+    with no pause.
 
     Quiet on: a count, a deadline or any other way out; a worker's or poller's loop, which goes round on success too; a
     narrow handler for a passing conflict; start-up code that waits, with pauses, for a service to come up.

@@ -1,7 +1,8 @@
 """Code that tries the same thing again when it fails.
 
-A model of the topic "retries" gives the role "retry" to a call that sets up retrying. `stop` is the option that bounds
-it, and `is_bounded` says that it is bounded unless that option is null.
+A model of the topic "retries" gives the role "retry" to a call that sets up retrying. `stop` lists the options that
+bound it, and `is_bounded` says that it is bounded unless they are null. `bare` lists the decorators that, with no
+arguments, retry for ever and at once.
 """
 
 from __future__ import annotations
@@ -13,9 +14,10 @@ from bughunt.concepts.failures.handlers import Handler, handlers, is_broad, is_l
 from bughunt.concepts.failures.throwing import always_throws, sounds_like_pause
 from bughunt.concepts.outside.calls import outside_call, outside_calls
 from bughunt.core.pattern import Pattern
-from bughunt.resolve.calls import arguments_by_param, callee_of, model_of
+from bughunt.resolve.calls import arguments_by_param, callee_of, model_of, names_listed
 from bughunt.resolve.constants import call_options
 from bughunt.resolve.repo import Repo
+from bughunt.resolve.values import origin_of
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.flow import breaks_of, conditions_at, is_endless
@@ -50,11 +52,18 @@ def retries(repo: Repo, module: ir.Module) -> Iterator[Retry]:
             yield from _by_recursion(repo, handler, calls[0])
     for outside in outside_calls(repo, module) if module.holds(b"status") or module.holds(b".ok") else ():
         yield from _on_bad_status(repo, outside.node)
-    for call in module.find(ir.Call, deep=True) if module.holds(b"retr") else ():
+    for call in module.find(ir.Call, deep=True) if module.mentions(b"retr", b"backoff") else ():
         if model := model_of(repo, call, "retries"):
-            options, key = call_options(repo, call), str(model.get("stop"))
-            is_open = is_null(options.values.get(key)) or (options.lacks(key) and not model.get("is_bounded"))
-            yield Retry(call, None, not is_open, pauses=True)
+            options, is_bounded = call_options(repo, call), model.get("is_bounded")
+            unset = (
+                is_null(options.values.get(key)) or (options.lacks(key) and not is_bounded)
+                for key in model.get("stop", ())
+            )
+            yield Retry(call, None, not all(unset), pauses=True)
+    for function in module.find(ir.Function, deep=True) if module.holds(b"retry") else ():
+        marks = (each for each in function.decorators if dotted(each).endswith("retry"))
+        bare = (each for each in marks if origin_of(repo, each) in names_listed(repo, "retries", "bare"))
+        yield from (Retry(each, None, is_bounded=False, pauses=False) for each in bare)
 
 
 def _by_loop(repo: Repo, loop: ir.Loop) -> Retry | None:
