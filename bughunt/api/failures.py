@@ -36,6 +36,6 @@ from bughunt.concepts.failures.unseen_names import is_a_module
 from bughunt.concepts.failures.unset import Unset, unset_uses
 from bughunt.concepts.failures.unset_causes import is_shown_to_happen, optional_param_behind
 from bughunt.concepts.scripts import is_beside_the_service, is_script
-from bughunt.facts.bare_routes import BareRoute, bare_routes
+from bughunt.facts.bare_routes import BareRoute, bare_routes, mounters_of_newly_bare
 from bughunt.facts.entry_points import is_off_duty
 from bughunt.facts.sight import is_small

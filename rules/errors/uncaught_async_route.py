@@ -12,24 +12,32 @@ def uncaught_async_route(bare: BareRoute, repo: Repo) -> Iterator[Finding]:
     Why it breaks: Express 4 ignores a handler's promise. The request is never answered, and the unhandled rejection
     ends the process.
 
-    Fires on: an async handler, mounted bare, that throws outside any `try`, or, as medium, awaits something there that
-    can fail. In a grown project it is low, except for a file's first handler that awaits a database, the network or the
-    disk before it answers, where nothing handles `unhandledRejection`.
+    Fires on: an async handler or middleware, mounted bare, that throws outside any `try`, or, as medium, awaits
+    something there that can fail. In a grown project it is low, except for a file's first handler that awaits a
+    database, the network or the disk before it answers, where nothing handles `unhandledRejection`.
 
     Quiet on: Express 5; a wrapped or decorated handler; a project that uses `express-async-errors` or
     `express-promise-router`.
     """
-    route, is_plain = bare.route, is_in_full_sight(repo, bare.route.node)
+    route, is_plain = bare.route, is_in_full_sight(repo, bare.node)
     step = bare.step if is_plain else bare.contact or bare.step
     is_thrown = isinstance(step, ir.Raise)
-    is_sure = is_thrown and is_plain and version_of(repo, "express", route.node.module.path)
+    is_sure = is_thrown and is_plain and version_of(repo, "express", bare.node.module.path)
+    name = bare.node.name if isinstance(bare.node, ir.Function) else ""
+    what = (
+        f"the async handler of {route.label}"
+        if route
+        else f"the async middleware `{name}`"
+        if name
+        else "this async middleware"
+    )
     yield Finding(
-        route.node,
-        bug=f"Express 4 does not catch a rejection of the async handler of {route.label}",
+        bare.node,
+        bug=f"Express 4 does not catch a rejection of {what}",
         trigger=f"{quoted(step)} {'is reached' if is_thrown else 'fails'}: "
         "the request gets no answer and the rejection is unhandled",
         remedy="catch the error and pass it to `next`, or wrap the handler with `express-async-handler`",
-        subject=route.label,
+        subject=route.label if route else "middleware",
         related=[(step, "can fail here")],
         severity=None if is_sure else Severity.MEDIUM if is_plain or bare.contact else Severity.LOW,
     )
