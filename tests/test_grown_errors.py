@@ -318,3 +318,15 @@ def test_an_error_tracker_outlives_a_timers_rejection(project):
     assert severities() == ["medium"]
     project.commit({"package.json": '{"dependencies": {"@sentry/node": "8.0.0"}}'})
     assert severities() == ["low"]
+
+
+@pytest.mark.parametrize(("step", "severity"), [("", "low"), ('await pool.query("DELETE FROM carts");', "high")])
+def test_fastify_only_logs_a_second_answer(project, step, severity):
+    source = _script(
+        'part.app.post("/clear", async (request, reply) => {\n'
+        "  if (!request.body.sure) reply.code(400).send();\n"
+        f"  {step}\n  reply.send();\n}});\n"
+    )
+    project.commit({"shop/a.js": source, "shop/part.js": ""} | {f"shop/part{n}.py": "" for n in range(20)})
+    findings = project.report("scan", "--rule", "continues-after-reply")["findings"]
+    assert [each["severity"] for each in findings] == [severity]

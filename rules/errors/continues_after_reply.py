@@ -16,7 +16,8 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     reply followed by a write. In a grown project it is medium in a `catch`. There it is low in a script, for a 500 that
     only guards against a missing value, under a test for a row whose query throws when there is none, and for a bare
     `next()` after a successful reply, where there may be no further middleware. It is also low where a branch answers
-    and then returns `next()`, or hands its error to `next` for a log.
+    and then returns `next()`, or hands its error to `next` for a log, and for a second answer in Fastify, which only
+    logs it.
 
     Quiet on: background work after a successful response; logging and tidying up; later steps under a test of their
     own, such as `res.headersSent`; a bare `next()` straight after a reply, when a successful reply does the same;
@@ -24,7 +25,9 @@ def continues_after_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     """
     for (call, is_error), later, first_fault in overruns(repo, debt):
         is_unlikely = is_script(call.module) or _is_a_last_resort(call) or is_under_idle_test(repo, call)
-        is_minor = is_unlikely or _forwards_the_error(later, call) or _only_moves_on(later, call, is_error)
+        is_only_logged = debt.channel == "reply" and any(each.call is later for each in debt.replies)
+        is_meant = _forwards_the_error(later, call) or _only_moves_on(later, call, is_error)
+        is_minor = is_unlikely or is_only_logged or is_meant
         shown = Severity.MEDIUM if call.enclosing(ir.Catch) else Severity.HIGH
         yield Finding(
             call,

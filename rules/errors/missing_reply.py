@@ -46,7 +46,7 @@ def missing_reply(debt: Debt, repo: Repo) -> Iterator[Finding]:
     of a stream `pipeline` into the response, which closes the connection when it fails; the `catch` of work that
     starts after the answer; a step that answers the request or the callback around it instead; a handler that hangs up.
     """
-    if debt.kind == "response" and debt.function.is_async and is_answered_by_framework(repo, debt):
+    if debt.kind == "response" and is_answered_by_framework(repo, debt):
         return
     owed, effect, remedy = (text.format(debt.channel) for text in _OWED[debt.kind])
     for end, occasion in islice(unanswered_exits(repo, debt), _MOST_EXITS):

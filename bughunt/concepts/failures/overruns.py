@@ -61,7 +61,7 @@ def _exits_early(test: ir.Node) -> bool:
     """A guard clause of its own, which a request that has been answered can pass like any other."""
     branch = test.parent
     is_guard = isinstance(branch, ir.If) and branch.otherwise is None and always_exits(branch.then)
-    return is_guard and "headersSent" not in test.text and "writableEnded" not in test.text
+    return is_guard and not any(each in test.text for each in ("headersSent", "writableEnded", "reply.sent"))
 
 
 def _is_in_handler(step: ir.Node, reply: ir.Node) -> bool:

@@ -55,10 +55,11 @@ class Debt(NamedTuple):
 
 
 def _is_request_handler(function: ir.Function) -> bool:
-    """Whether it has Node's signature, `(req, res)` with or without `next`."""
+    """Whether it has Node's signature, `(req, res)` with or without `next`, or Fastify's."""
     names = [param.name.lstrip("_") for param in function.params]
     is_pair = len(names) in (2, 3) and names[0] in ("req", "request", "") and names[1] in ("res", "response")
-    return is_pair and names[2:] in ([], ["next"]) and not function.is_python
+    is_fastify = names in (["request", "reply"], ["req", "reply"])
+    return (is_fastify or (is_pair and names[2:] in ([], ["next"]))) and not function.is_python
 
 
 @memoised
@@ -171,7 +172,9 @@ def _has_error_code(calls: list[ir.Call]) -> bool:
 
 
 def is_answered_by_framework(repo: Repo, debt: Debt) -> bool:
-    """Whether the handler may belong to a framework that takes the end of its promise for an answer."""
+    """Whether the handler may belong to a framework that takes its result for an answer."""
+    if debt.channel == "reply" or not debt.function.is_async:
+        return debt.channel == "reply"
     packages = names_listed(repo, "responses", "answers_itself")
     module = debt.function.module
     used = imported_packages(repo, module)
