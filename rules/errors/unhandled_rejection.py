@@ -46,9 +46,11 @@ def unhandled_rejection(registration: Registration, repo: Repo) -> Iterator[Find
         step, is_sure = contact, not (is_tidying(contact) or callback.contains(call))
     name = f"`{callback.name}`" if callback.name else "the async callback"
     fails = "is reached" if isinstance(step, ir.Raise) else "fails"
+    is_chained = registration.is_listener and isinstance(call.receiver, ir.Call) and call.receiver.name == call.name
+    taker = f"{call.name}({call.args[0].text})" if is_chained else dotted(call.callee)
     yield Finding(
-        call,
-        bug=f"nothing catches a rejection of {name} given to `{dotted(call.callee)}`",
+        call.args[0] if is_chained else call,
+        bug=f"nothing catches a rejection of {name} given to `{taker}`",
         trigger=f"{registration.when} and {quoted(step)} {fails}: the rejection is unhandled",
         remedy=f"wrap the body of {name} in `try` and `catch`",
         subject=f"{call.name} {registration.when}",
