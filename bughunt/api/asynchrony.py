@@ -10,3 +10,4 @@ from bughunt.concepts.asynchrony.uses import Use, misused_promises
 from bughunt.concepts.browser import runs_in_browser
 from bughunt.facts.dropped_batches import is_meant_to_wait, is_read_early
 from bughunt.facts.dropped_work import is_a_slip
+from bughunt.facts.namesakes import has_only_plain_namesakes

@@ -1,7 +1,14 @@
 from collections.abc import Iterator
 
 from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, next_call, place_of, quoted, reaching, rule
-from bughunt.api.asynchrony import PROMISE_METHODS, Use, async_callee, is_known_pending, misused_promises
+from bughunt.api.asynchrony import (
+    PROMISE_METHODS,
+    Use,
+    async_callee,
+    has_only_plain_namesakes,
+    is_known_pending,
+    misused_promises,
+)
 from bughunt.api.failures import is_script
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.routes import is_check
@@ -22,12 +29,15 @@ def promise_as_value(use: Use, repo: Repo) -> Iterator[Finding]:
     empty default; and in a script.
 
     Quiet on: a promise that is only awaited later, returned, collected or chained; a variable that caches a promise and
-    is tested for being set; a query builder; a field of a GraphQL result; the methods that jQuery and Bluebird add.
+    is tested for being set; a query builder; a field of a GraphQL result; the methods that jQuery and Bluebird add; a
+    plain function of the project that other code awaits needlessly.
     """
     call, node = use.source, use.node
     is_compared = isinstance(node.parent, ir.Op) and node.parent.operator in ("==", "!=")
     if use.kind == "condition" and not is_compared and is_check(repo, call):
         return  # The auth seam reports it, as critical.
+    if not call.is_python and not is_known_pending(repo, call) and has_only_plain_namesakes(repo, call):
+        return
     callee, kind = f"`{dotted(call.callee)}`", "coroutine" if call.is_python else "promise"
     if use.kind == "condition":
         trigger = f"{callee} would give a falsy result: {place_of(call)} goes on as if it were truthy"

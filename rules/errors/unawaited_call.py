@@ -26,21 +26,21 @@ def unawaited_call(dropped: Dropped, repo: Repo) -> Iterator[Finding]:
     Why it breaks: a coroutine or a lazy query that nobody awaits never runs, which is high. A promise does run, but
     the code after it does not wait, no `catch` sees its failure, and an unhandled rejection ends a Node process.
 
-    Fires on: an async call used as a statement or kept in a variable that nothing reads, and `void call()` inside a
-    `try` that then cannot catch it. In a grown project a promise is medium when the change took its `await` away,
-    unless it is a message or an extra; when it is a check that throws, a wait, or a step of a migration, works on a
-    transaction's handle, or is left out of the `Promise.all` around it; or when it can fail in a database, on the
-    network or on the disk, and it is itself a database write, later steps need it, it is the first call of a `try`
-    that awaits nothing, it leaves a promise pending, or it ends the process from a timer. The rest is low, as is what a
-    name or a comment marks as background work, a script's work that never starts, a migration's `down`, a read that
-    nothing uses, a rollback in a handler that raises again, and a Python call that is taken for async only because it
-    is awaited elsewhere. So is a refresh that `setInterval` repeats, a counter of events, and a chain with no `catch`
-    at start-up.
+    Fires on: an async call used as a statement or kept in a variable that nothing reads, a Koa or Hono middleware's
+    `next()`, and `void` before a lazy query or inside a `try` that then cannot catch it. In a grown project a promise
+    is medium when the change took its `await` away, unless it is a message or an extra; when it is a check that throws,
+    a wait, or a step of a migration, works on a transaction's handle, or is left out of the `Promise.all` around it; or
+    when it can fail in a database, on the network or on the disk, and it is itself a database write, later steps need
+    it, it is the first call of a `try` that awaits nothing, it leaves a promise pending, or it ends the process from a
+    timer. The rest is low, as is what a name or a comment marks as background work, a script's work that never starts,
+    a migration's `down`, a read that nothing uses, a rollback in a handler that raises again, and a Python call that is
+    taken for async only because it is awaited elsewhere. So is a refresh that `setInterval` repeats, a counter of
+    events, and a chain with no `catch` at start-up.
 
-    Quiet on: a promise with a `.catch`; a callee that handles all its own errors; `void` outside a `try`; a script's
-    top-level call; background work in a project that handles `unhandledRejection`; front-end code, unless a `try` is
-    plainly meant for the call, which is low; a call that is handed a promise's `resolve` and `reject`; a chain that
-    commits its own transaction.
+    Quiet on: a promise with a `.catch`; a callee that handles all its own errors; a running promise under `void`
+    outside a `try`; a script's top-level call; background work in a project that handles `unhandledRejection`;
+    front-end code, unless a `try` is plainly meant for the call, which is low; a call that is handed a promise's
+    `resolve` and `reject`; a chain that commits its own transaction.
     """
     call = dropped.call
     if isinstance(call.parent, ir.Block) and is_check(repo, call):

@@ -24,7 +24,7 @@ from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.transactions.regions import HANDLE_NAMES, transaction_at
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.resolve.calls import callee_of, model_of
+from bughunt.resolve.calls import callee_of, imported_packages, model_of, names_listed
 from bughunt.resolve.finders import found_at
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.variables import variable_of
@@ -173,7 +173,7 @@ class Dropped(NamedTuple):
 @found_at(ir.Call)
 def dropped_calls(repo: Repo, call: ir.Call) -> Iterator[Dropped]:
     """In front-end code, where events start work that nobody waits for, only those in a `try` that awaits nothing."""
-    if not _is_dropped(call) or isinstance(call.callee, ir.Function):
+    if not (_is_dropped(call) or _is_voided_builder(repo, call)) or isinstance(call.callee, ir.Function):
         return
     if not call.is_python and runs_in_browser(repo, call.module) and not _is_guarded_alone(call):
         return
@@ -190,6 +190,8 @@ def dropped_calls(repo: Repo, call: ir.Call) -> Iterator[Dropped]:
         yield Dropped(call, never_runs=False)
     elif not call.is_python and _is_unsent_write(repo, call):
         yield Dropped(call, never_runs=True)
+    elif _is_rest_of_the_request(repo, call):
+        yield Dropped(call, never_runs=False)
 
 
 def _is_dropped(call: ir.Call) -> bool:
@@ -201,6 +203,23 @@ def _is_dropped(call: ir.Call) -> bool:
         variable = variable_of(parent.target)
         return variable is not None and variable.scope is call.scope and not variable.uses
     return isinstance(parent, ir.Block)
+
+
+def _is_voided_builder(repo: Repo, call: ir.Call) -> bool:
+    """`void` leaves a promise to run, but a lazy query has not started."""
+    if not (isinstance(call.parent, ir.Op) and call.parent.operator == "void"):
+        return False
+    model = model_of(repo, call, TOPIC)
+    return bool(model and model.get("is_lazy")) or _is_unsent_write(repo, call)
+
+
+def _is_rest_of_the_request(repo: Repo, call: ir.Call) -> bool:
+    """The `next()` of a `(ctx, next)` middleware, whose framework answers as soon as the middleware ends."""
+    if call.text != "next()" or call.is_python or call.function is None:
+        return False
+    if [param.name for param in call.function.params] not in (["ctx", "next"], ["c", "next"]):
+        return False
+    return any(each in imported_packages(repo, call.module) for each in names_listed(repo, TOPIC, "awaits_next"))
 
 
 def _is_done_otherwise(repo: Repo, call: ir.Call) -> bool:

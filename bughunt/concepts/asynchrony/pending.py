@@ -12,7 +12,8 @@ The role "refuses_loop" marks a call that `raises` while an event loop runs, unl
 `instead` and `instead_of_helper` are the remedies. `since` has the `package` and `version` that began to refuse, and a
 word that is a `sign` of such a version.
 A model's `makes_async` lists the wrappers that turn a plain function into an async one, and its `rows_save_themselves`
-the packages whose rows have an async `save`.
+the packages whose rows have an async `save`. Its `awaits_next` lists the frameworks whose middleware gets a `next` that
+gives a promise.
 A library of the topic "queries" says with `gives_promises` that its finders, `save` and `destroy` give promises.
 """
 
@@ -36,7 +37,7 @@ from bughunt.resolve.calls import model_of, names_listed
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import depends_on
 from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
-from bughunt.resolve.values import External, origin_of, resolve
+from bughunt.resolve.values import External, Value, origin_of, resolve
 from bughunt.resolve.variables import reaching, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
@@ -75,7 +76,10 @@ def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
         is_case = isinstance(call.receiver, ir.Call) and call.receiver.name == "when"  # A builder's CASE WHEN … THEN.
         return not (call.is_python or is_case) and (call.name != "catch" or is_pending(repo, call.receiver))
     if (model := model_of(repo, call, TOPIC)) and model.role in _PENDING_ROLES:
-        return not (_reports_otherwise(call, model) or (call.receiver and is_of_several_types(call.receiver)))
+        is_namesake = _gives_nothing(resolve(repo, call.callee)) or (
+            call.receiver and is_of_several_types(call.receiver)
+        )
+        return not (is_namesake or _reports_otherwise(call, model))
     if _is_plainly_synchronous(repo, call):
         return False
     if async_callee(repo, call):
@@ -86,6 +90,13 @@ def _gives_pending(repo: Repo, call: ir.Call) -> bool | None:
     if callee and callee.name.endswith("()") and makes_async(repo, callee.name[:-2]):
         return True
     return is_declared_async(repo, call.callee) or is_awaited_elsewhere(call) or _is_orm_call(repo, call)
+
+
+def _gives_nothing(callee: Value | None) -> bool:
+    """The project's own plain function with no result, such as a `db.query` that takes a callback."""
+    if not isinstance(callee, ir.Function) or callee.is_async or callee.returns or callee.decorators:
+        return False
+    return bool(callee.body.statements) and not any(each.value for each in callee.find(ir.Return))
 
 
 def _is_orm_call(repo: Repo, call: ir.Call) -> bool:
@@ -115,7 +126,8 @@ def may_be_builder(repo: Repo, call: ir.Call, use: Node) -> bool:
         return True
     if method is None or method.name in _SYNCHRONOUS_METHODS:
         return False
-    if next_call(method) and method.enclosing(ir.Await) and async_callee(repo, call) is None:
+    is_coroutine = async_callee(repo, call) is not None or (call.is_python and model is not None)
+    if next_call(method) and method.enclosing(ir.Await) and not is_coroutine:
         return True  # `await db.query("users").withIndex(…).first()`
     return bool(model and model.get("is_lazy")) or not is_known_pending(repo, call)
 
