@@ -28,3 +28,10 @@ def test_a_bundlers_output_is_generated():
     for name in ("vendor.c355c8ef.js", "main.5f3a91bc.chunk.js", "vendor.bundle.dev.js", "index-c355c8ef.js"):
         assert left_out_by_path(f"app/assets/{name}") == "generated"
     assert left_out_by_path("app/report-20240131.js") is None
+
+
+def test_a_folder_for_a_kind_of_test_holds_tests_but_a_feature_named_for_tests_does_not():
+    for folder in ("integration_test", "Integration-Tests", "unittests", "e2e-tests", "src/__tests__"):
+        assert left_out_by_path(f"{folder}/orders.js") == "test"
+    for folder in ("ab_tests", "lab-tests", "contests", "integrations"):
+        assert left_out_by_path(f"{folder}/orders.js") is None

@@ -25,23 +25,9 @@ _LANGUAGES = {
     "sql": Language.SQL,
     **dict.fromkeys(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", *PAGE_SUFFIXES), Language.JAVASCRIPT),
 }
-_TEST_FOLDERS = frozenset(
-    {
-        "test",
-        "tests",
-        "testing",
-        "unittests",
-        "unit_tests",
-        "unit-tests",
-        "__tests__",
-        "__mocks__",
-        "__fixtures__",
-        "e2e",
-        "fixtures",
-        "testdata",
-        "cypress",
-        "spec",
-    }
+_TEST_FOLDER = Pattern(
+    r"(^|/)(((unit|integration|functional|acceptance|e2e)[-_]?)?tests?|testing|testdata|spec|e2e|cypress|fixtures"
+    r"|__(tests|mocks|fixtures)__)(/|$)"
 )
 _TEST_FILE = Pattern(r"tests?_.*\.py|(.*_tests?|conftest|tests)\.py|.*[.-](test|spec|stories|cy)\.\w+")
 _VENDOR_FOLDERS = frozenset(
@@ -104,7 +90,7 @@ def is_test(path: str) -> bool:
 
 @cache
 def _is_test_folder(folder: str) -> bool:
-    return not _TEST_FOLDERS.isdisjoint(folder.split("/"))
+    return bool(_TEST_FOLDER.search(folder))
 
 
 def is_vendored(path: str) -> bool:
