@@ -34,7 +34,7 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
     one-off scripts; and in a grown project a generator, a cost that a TODO notes, and a function that takes nothing
     and ends by printing.
     """
-    if not may_wait_per_item(repo, iteration) or is_one_off(iteration.node.module.path):
+    if not may_wait_per_item(repo, iteration) or is_one_off(iteration.node.module.path) or _fills_batch(iteration):
         return
     if not is_open_ended(repo, iteration) or (_is_console_task(iteration) and not is_small(repo)):
         return
@@ -63,6 +63,12 @@ def query_per_item(iteration: Iteration, repo: Repo) -> Iterator[Finding]:
         subject=query.table or "",
         related=[] if effect.is_direct else [(query.node, "the query")],
     )
+
+
+def _fills_batch(iteration: Iteration) -> bool:
+    """The queries are only built there, for Prisma's `$transaction` or another client's `batch` to send together."""
+    taker = iteration.node.parent
+    return isinstance(taker, ir.Call) and taker.name in ("$transaction", "batch")
 
 
 def _is_meant(iteration: Iteration, query: ir.Node) -> bool:
