@@ -23,17 +23,9 @@ def uncaught_async_route(bare: BareRoute, repo: Repo) -> Iterator[Finding]:
     step = bare.step if is_plain else bare.contact or bare.step
     is_thrown = isinstance(step, ir.Raise)
     is_sure = is_thrown and is_plain and version_of(repo, "express", bare.node.module.path)
-    name = bare.node.name if isinstance(bare.node, ir.Function) else ""
-    what = (
-        f"the async handler of {route.label}"
-        if route
-        else f"the async middleware `{name}`"
-        if name
-        else "this async middleware"
-    )
     yield Finding(
         bare.node,
-        bug=f"Express 4 does not catch a rejection of {what}",
+        bug=f"Express 4 does not catch a rejection of {_described(bare)}",
         trigger=f"{quoted(step)} {'is reached' if is_thrown else 'fails'}: "
         "the request gets no answer and the rejection is unhandled",
         remedy="catch the error and pass it to `next`, or wrap the handler with `express-async-handler`",
@@ -41,3 +33,10 @@ def uncaught_async_route(bare: BareRoute, repo: Repo) -> Iterator[Finding]:
         related=[(step, "can fail here")],
         severity=None if is_sure else Severity.MEDIUM if is_plain or bare.contact else Severity.LOW,
     )
+
+
+def _described(bare: BareRoute) -> str:
+    if bare.route:
+        return f"the async handler of {bare.route.label}"
+    name = bare.node.name if isinstance(bare.node, ir.Function) else ""
+    return f"the async middleware `{name}`" if name else "this async middleware"

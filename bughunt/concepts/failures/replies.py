@@ -173,8 +173,10 @@ def _has_error_code(calls: list[ir.Call]) -> bool:
 
 def is_answered_by_framework(repo: Repo, debt: Debt) -> bool:
     """Whether the handler may belong to a framework that takes its result for an answer."""
-    if debt.channel == "reply" or not debt.function.is_async:
-        return debt.channel == "reply"
+    if debt.channel == "reply":
+        return True  # Fastify sends what the handler returns.
+    if not debt.function.is_async:
+        return False
     packages = names_listed(repo, "responses", "answers_itself")
     module = debt.function.module
     used = imported_packages(repo, module)

@@ -1,8 +1,8 @@
 """Code that tries the same thing again when it fails.
 
-A model of the topic "retries" gives the role "retry" to a call that sets up retrying. `stop` lists the options that
-bound it, and `is_bounded` says that it is bounded unless they are null. `bare` lists the decorators that, with no
-arguments, retry for ever and at once.
+A model of the topic "retries" gives the role "retry" to a call that sets up retrying. `stop` names the options that
+bound it, with spaces between, and `is_bounded` says that it is bounded unless they are null. `bare` lists the
+decorators that, with no arguments, retry for ever and at once.
 """
 
 from __future__ import annotations
@@ -57,7 +57,7 @@ def retries(repo: Repo, module: ir.Module) -> Iterator[Retry]:
             options, is_bounded = call_options(repo, call), model.get("is_bounded")
             unset = (
                 is_null(options.values.get(key)) or (options.lacks(key) and not is_bounded)
-                for key in model.get("stop", ())
+                for key in model.get("stop", "").split()
             )
             yield Retry(call, None, not all(unset), pauses=True)
     for function in module.find(ir.Function, deep=True) if module.holds(b"retry") else ():
