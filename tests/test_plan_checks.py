@@ -757,3 +757,82 @@ def test_a_test_that_an_earlier_phase_adds_in_words_may_be_run_again():
 def test_a_class_that_is_shown_in_part_may_have_other_members():
     code = "class Cart:\n    def total(self):\n        return self.totals"
     assert "missing-member" not in checks_of(block(code, lead="In `shop/orders.py`:"), general="")[0]
+
+
+@pytest.mark.parametrize(
+    ("check", "faulty", "sound"),
+    [
+        (
+            "missing-file",
+            block("# shop/tax.py\nRATE = 1", lead="Modify `shop/tax.py`:"),
+            block("# shop/tax.py\nRATE = 1") + "\nImport `shop/tax.py` there.",
+        ),
+        (
+            "missing-file",
+            block("# shop/tax.py\n# ... existing code\nRATE = 1") + "\nImport `shop/tax.py` there.",
+            block("RATE = 1", 'python title="shop/tax.py"') + "\nImport `shop/tax.py` there.",
+        ),
+        ("missing-file", "- `shop/order.py`: the class", "- `shop/order.py`: the class (new file)"),
+        ("missing-symbol", "Modify `shop/orders.py::load_ord`.", "Modify `shop/orders.py::load_order`."),
+        (
+            "missing-table",
+            block("CREATE TABLE notes (id int REFERENCES ordres(id));", "sql"),
+            block("CREATE TABLE notes (a int REFERENCES orders(id), b int REFERENCES crm.ordres(id));", "sql"),
+        ),
+        (
+            "no-backout",
+            "Permanently delete the paid invoices from the production database.",
+            "Delete the source maps from the production build.",
+        ),
+        ("no-backout", "Once the tests pass, drop the `note` column.", "In the tests, drop the `note` column."),
+        (
+            "outside-call-unguarded",
+            "Call the Stripe API. It takes 5 seconds.",
+            "Call the Stripe API, waiting at most 5 seconds; otherwise leave the order pending.",
+        ),
+        (
+            "outside-call-unguarded",
+            "Call the Stripe API (5s limit).",
+            "Call the Stripe API (5s limit). On a 5xx, leave the order pending.",
+        ),
+        (
+            "last-write-wins",
+            "Whichever admin saves last overwrites the other.",
+            "Last write wins, which is fine: each row has a single owner.",
+        ),
+    ],
+)
+def test_a_near_wording_decides(check, faulty, sound):
+    assert [check in {each.check for each in review_of(text).concerns} for text in (faulty, sound)] == [True, False]
+
+
+def test_a_plan_with_no_title_sets_sections_aside_too():
+    plan = Plan({"plan.md": "## Steps\n\nEdit `shop/orders.py`.\n\n## Out of scope\n\nEdit `shop/gone.py`.\n"})
+    assert "gone" not in plan.text
+
+
+@pytest.mark.parametrize(("row", "is_raised"), [("1b", False), ("1", False), ("1a", True)])
+def test_a_review_row_may_name_a_lettered_phase(row, is_raised):
+    review = f"## Red Team Review\n\n- Phase {row}: `shop/gone.py` is missing. Rejected.\n"
+    plan = Plan({"plan.md": f"# Plan\n\n## Phase 1b\n\nEdit `shop/gone.py`.\n\n{review}"})
+    assert ("missing-file" in [each.check for each in reviewed(plan, repo_of(SHOP), []).concerns]) == is_raised
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Add a `POST /void` endpoint, a nightly job and a Slack integration.", {"POST /void", "nightly job", "Slack"}),
+        ("| Method | Path |\n|---|---|\n| GET | `/refunds` |", {"GET /refunds"}),
+        ("### Environment variables\n\n- `REFUND_DAYS`: 30\n- `BILLING_URL`: as it is", {"REFUND_DAYS"}),
+        (block("LEDGER_KEY=x\nBILLING_URL=y", "sh", "Add to `.env.example`:"), {"LEDGER_KEY"}),
+        (block("services:\n  pdf:\n    image: pdf:8\n  web:\n    ports: [80]", "yaml"), {"pdf"}),
+        (block("cron.schedule('0 3 * * *', sweep);", "ts"), {"cron.schedule('0 3 * * *', sweep)"}),
+        (block("model Order {\n  paidAt DateTime?\n  user User\n}", "prisma"), {"Order.paidAt"}),
+        (block("class Order(models.Model):\n    paid_at = models.DateTimeField()"), {"Order.paid_at"}),
+        ("Add the columns `due_at` and `paid_at` to `orders`.", {"orders.due_at", "orders.paid_at"}),
+        ("Integrate with Avalara. The task `dun` runs every hour.", {"Avalara", "dun"}),
+        ("Do not add a new cache service. We won't use Redis. Remove the `OLD_MODE` env var.", set()),
+    ],
+)
+def test_the_audit_reads_lists_tables_models_and_configuration(text, names):
+    assert {each.name for each in audited(review_of(text).survey)} == names

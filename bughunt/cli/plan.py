@@ -19,12 +19,12 @@ from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.core.limits import MAX_FILE_BYTES, PYTHON_STACK
 from bughunt.core.settings import THRESHOLDS
 from bughunt.planning.doubts.history import History
-from bughunt.planning.loop.folder import Folder
+from bughunt.planning.loop.folder import Folder, without_loop_files
 from bughunt.planning.loop.hardening import Outcome, hardened, standing_imports
 from bughunt.planning.loop.imported import read_opinion
 from bughunt.planning.loop.ledger import Ledger
 from bughunt.planning.necessity import audited
-from bughunt.planning.plan import MAIN_FILE, PHASE_FILE, Plan
+from bughunt.planning.plan import MAIN_FILE, MARKDOWN_SUFFIXES, PHASE_FILE, Plan
 from bughunt.planning.review import Review, reviewed
 from bughunt.reports.plan import handoff, text
 from bughunt.reports.plan.next_steps import next_steps
@@ -59,6 +59,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    if "" in (arguments.path, arguments.out):
+        raise CouldNotCheck("PATH or --out is empty. Write `.` for the present folder.")
     if not arguments.out and (arguments.accept or arguments.handoff):
         raise CouldNotCheck("--accept and --handoff belong to the hardening loop. Name its folder with --out.")
     if len(arguments.accept) != len(arguments.because) or not all(map(str.strip, arguments.because)):
@@ -67,22 +69,23 @@ def run(arguments: Namespace) -> int:
     workspace = Workspace(arguments.folder, needs_git=arguments.rev is not None)
     location = located(arguments, arguments.path)
     texts, fault = _texts_at(location, arguments.path)
-    plan, snapshot = Plan(texts), workspace.tree(arguments.rev)
+    plan, snapshot = Plan(texts), without_loop_files(workspace.tree(arguments.rev))
     rules, settings, *_ = configured(Selection(workspace, Change(None, snapshot), PathLimits()), arguments)
     repo = Repo(snapshot, settings)
     folder = arguments.path if os.path.isdir(location) else os.path.dirname(arguments.path)
+    others = [each for each in _markdown_in(location) if each not in texts] if texts and os.path.isdir(location) else []
     opinions = [read_opinion(name, read_named(arguments, name), plan) for name in arguments.imports]
     history = History(cache(lambda: _last_commit(workspace, arguments.rev or "HEAD")), arguments.rev is None)
 
     def review_with(ledger: Ledger) -> Review:
-        raised = {each.id for last in ledger.passes[-1:] for each in last.open}
-        return reviewed(plan, repo, rules, fault, standing_imports(ledger, opinions), history, raised)
+        earlier = ledger.passes[-1].open if ledger.passes else []
+        return reviewed(plan, repo, rules, fault, standing_imports(ledger, opinions, plan), history, earlier)
 
     if arguments.out:
-        report = _one_pass(arguments, review_with, rules, folder)
+        report = _one_pass(arguments, review_with, rules, folder, others)
     else:
         review = review_with(Ledger())
-        report = PlanReport(review, folder, review.concerns, review.settled, arguments.all)
+        report = PlanReport(review, folder, review.concerns, review.settled, arguments.all, others)
     sys.stdout.write(import_module(f"bughunt.reports.plan.{arguments.format}").render(report))
     if crashes := report.review.crashes:
         complain(f"{crashes[0]}. The other checks ran. Set BUGHUNT_DEBUG=1 for a traceback to report.")
@@ -101,7 +104,7 @@ def _texts_at(location: str, typed: str) -> tuple[dict[str, str], str]:
     try:
         names = [own]
         if own.lower() in ("", MAIN_FILE) and os.path.exists(location):
-            beside = sorted(each for each in os.listdir(folder or ".") if each.lower().endswith((".md", ".markdown")))
+            beside = _markdown_in(folder)
             names = [each for each in beside if each.lower() == MAIN_FILE or PHASE_FILE.fullmatch(each)]
             if not names and len(beside) != 1:
                 return {}, f"{typed} has no {MAIN_FILE} and no phase-NN-slug.md"
@@ -119,6 +122,10 @@ def _texts_at(location: str, typed: str) -> tuple[dict[str, str], str]:
     return texts, ""
 
 
+def _markdown_in(folder: str) -> list[str]:
+    return sorted(each for each in os.listdir(folder or ".") if each.lower().endswith(MARKDOWN_SUFFIXES))
+
+
 def _last_commit(workspace: Workspace, revision: str) -> Change | None:
     """None for a first commit, and where there is no history."""
     head = workspace.git and find_commit(workspace.git, revision)
@@ -127,7 +134,7 @@ def _last_commit(workspace: Workspace, revision: str) -> Change | None:
 
 
 def _one_pass(
-    arguments: Namespace, review_with: Callable[[Ledger], Review], rules: list[Rule], folder: str
+    arguments: Namespace, review_with: Callable[[Ledger], Review], rules: list[Rule], folder: str, others: list[str]
 ) -> PlanReport:
     out = Folder(os.path.normpath(os.path.join(arguments.folder, arguments.out)))
     with out.held():
@@ -135,7 +142,7 @@ def _one_pass(
         ledger = Ledger(path, read_file(path, path) if os.path.lexists(path) else None)
         review = review_with(ledger)
         if review.crashes:  # What a crashed check would have found must not be recorded as resolved.
-            return PlanReport(review, folder, review.concerns, review.settled, arguments.all)
+            return PlanReport(review, folder, review.concerns, review.settled, arguments.all, others)
         result = hardened(review, rules, ledger, dict(zip(arguments.accept, arguments.because, strict=True)))
         done = result.done._replace(wrote=out.add_version(result.done.version, result.texts) if result.texts else "")
         result = result._replace(done=done)
@@ -147,6 +154,7 @@ def _one_pass(
             [each for each in review.concerns if each.id not in done.accepted],
             list(done.accepted.values()),
             arguments.all,
+            others,
             result,
             audited(review.survey),
             list(next_steps(result, arguments.out, brief)),

@@ -12,6 +12,8 @@ from bughunt.core.vocabulary import Severity
 LONGEST_TITLE = 80
 MAY_BE_HANDLED = "the plan or the code around it may provide for that in other words"
 MAY_BE_UNCOMMITTED = "it may be part of work that is not committed"
+BLOCKER = "imported-blocker"
+"""The check's name for a finding that no acceptance can lift."""
 _LONGEST_QUOTE = 160
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
-from bughunt.planning.concern import Concern
+from bughunt.planning.concern import BLOCKER, Concern
 from bughunt.planning.document import CELL
 from bughunt.planning.plan import Plan
 
@@ -20,7 +20,8 @@ _PUT_OFF = Pattern(
 )
 _VERDICT_COLUMN = Pattern(r"disposition|decision|status|verdict|resolution|outcome")
 _OTHER_COLUMN = Pattern(r"rationale|reason|why|notes?|severity|reviewer")
-_PHASE = Pattern(r"\bphase[ -]?0*(\d+)")
+_REFUTED = Pattern(r"\b(?:reject(?:ed)?|dismissed|declined)\b")
+_PHASE = Pattern(r"\bphase[ -]?0*(\d+(?:[a-z]\b|\.\d+)?)")
 _FILLER = Pattern(r"an?|the|is|are|has|have|not?|of|for|in|on|to|with|and|or|that|which|its?|phase|plan|\d+")
 
 
@@ -31,10 +32,12 @@ class Disposition(NamedTuple):
     text: str
 
     def covers(self, concern: Concern) -> bool:
+        if concern.check == BLOCKER and not self._is_rejection:
+            return False
         if concern.id in self.text:
             return True
-        phases = _PHASE.regex.findall(self.finding)
-        if phases and concern.phase and concern.phase not in phases:
+        phases = set(_PHASE.regex.findall(self.finding.lower()))
+        if phases and concern.phase and phases.isdisjoint((concern.phase, re.split(r"\D", concern.phase)[0])):
             return False
         own = f"{concern.title} {concern.rationale} {concern.evidence.quote} {concern.subject}".lower()
         named = [name.lower().removesuffix("()") for name in re.findall(r"`([^`]+)`", self.finding)]
@@ -47,6 +50,12 @@ class Disposition(NamedTuple):
             name = re.escape(concern.subject.rpartition("/")[2])
             return bool(re.search(rf"(?<!\w){name}(?!\w)", self.finding, re.IGNORECASE))
         return bool(title) and len(title & said) * 3 >= len(title) * 2
+
+    @property
+    def _is_rejection(self) -> bool:
+        """The finding's own words may hold a verdict too, as in "an expired token is accepted"."""
+        said, own = _DECIDED.regex.findall(self.text), _DECIDED.regex.findall(self.finding)
+        return bool(said) and all(map(_REFUTED.match, said[len(own) :] or said[-1:]))
 
 
 def dispositions(plan: Plan) -> Iterator[Disposition]:

@@ -104,13 +104,25 @@ class Document:
         self.lines = text.split("\n")
         self.headings: list[Heading] = []
         self.pieces: list[Piece] = []
-        self.asides: list[tuple[int, int]] = []
-        """The first line, and the line past the last, of each block quotation and each piece of HTML."""
+        self.quotations: list[tuple[int, int]] = []
+        """The first line of each, and the line past its last."""
+        self.paragraphs: list[tuple[int, int]] = []
+        """Likewise, for those outside lists and quotations."""
         self.unclosed_fence: int | None = None
+        """The line of a fence that swallows the rest of the text."""
+        self.missing_fence = ""
+        """What would close the last block, even an empty one."""
         self._open: list[int] = []
         text, self.tangled_fence = untangled(_PASTED_MARKER.regex.sub(r"\1 ", text))
         matter = _FRONT_MATTER.match(text)
         self._read(_parser().parse("\n" * matter[0].count("\n") + text[matter.end() :] if matter else text))
+
+    @property
+    def title(self) -> str:
+        """Empty if the file starts with one section among others."""
+        levels = [each.level for each in self.headings]
+        is_titled = bool(levels) and (levels[0] == 1 or self.headings[0].end > len(self.lines))
+        return self.headings[0].title if is_titled else ""
 
     def _read(self, tokens: Sequence[Token]) -> None:
         leads: list[str] = []
@@ -124,8 +136,10 @@ class Document:
             elif token.type.endswith("list_close"):
                 leads.pop()
                 previous = ""
-            elif token.type in ("blockquote_open", "html_block"):
-                self.asides.append((line, end))
+            elif token.type == "blockquote_open":
+                self.quotations.append((line, end))
+            elif token.type == "paragraph_open" and token.level == 0 and token.map:
+                self.paragraphs.append((line, end))
             elif token.type in ("fence", "code_block"):
                 self._add_block(token, line, end, nearest)
                 previous = nearest = ""
@@ -157,8 +171,9 @@ class Document:
 
     def _add_block(self, token: Token, line: int, end: int, lead: str) -> None:
         is_fenced = token.type == "fence"
-        if is_fenced and token.level == 0 and end - line < len(token.content.removesuffix("\n").split("\n")) + 2:
-            self.unclosed_fence = line if token.content else self.unclosed_fence
+        inner_lines = len(token.content.removesuffix("\n").split("\n")) if token.content else 0
+        if is_fenced and token.level == 0 and end - line < inner_lines + 2:
+            self.unclosed_fence, self.missing_fence = line if token.content else None, token.markup
         info = token.info.strip()
         self.pieces.append(Block(self.name, line + is_fenced, token.content, info, lead, self._titles(), is_fenced))
 

@@ -16,16 +16,17 @@ from bughunt.planning.survey import Survey
 from bughunt.syntax.sql.outline import kind_and_table
 
 _START = r"(?:^|[:,;] |\b(?:then|and|will|we|also|finally) )"
-_DESTROYS = Pattern(
+DESTROYS = Pattern(
     rf"{_START}(?:(?:drop|truncate) (?:the )?(?:\S+ ){{0,3}}?(?:columns?|tables?|database)\b|drop (?:the )?`\w+\.\w+`"
     r"|(?:remove|delete) (?:the )?(?:\w+ )?`[\w.]+` (?:column|table)\b(?! (?:from the (?:ui|view|page)|component))"
     r"|(?:permanently (?:delete|remove)|hard[- ]delete|purge|wipe|delete (?:all|the old|old|every)) (?:\S+ ){0,4}?"
     r"(?:rows|records|data|accounts|users|customers|orders|bucket|backups|objects)\b)"
-    rf"|{_START}delete [^.;]{{0,50}} (?:in|from|on) prod(?:uction)?\b"
-    r"|`(?:drop table|truncate |alter table \S+ drop column)"
+    rf"|{_START}(?:permanently |hard[- ])?delete [^.;]{{0,50}} (?:in|from|on) "
+    r"(?:prod(?:uction)?|the prod(?:uction)? (?:database|db|bucket))\b"
+    r"|`(?:drop table |truncate |alter table \S+ drop column)"
 )
 _FINAL = Pattern(r"^(?:this|the)(?: \w+)? (?:is irreversible|can(?:not|'t) be undone)")
-_WARNS_A_USER = Pattern(r"[\"\u201c\u201d]|\b(?:dialog|modal|confirm\w*|warn\w*|prompt)\b")
+WARNS_A_USER = Pattern(r"[\"\u201c\u201d]|\b(?:dialog|modal|confirm\w*|warn\w*|prompt)\b")
 _SENDS = Pattern(
     rf"{_START}(?:send|e-?mail|notify|charge) (?:\S+ ){{0,4}}?(?:all|every) (?:existing "
     r"|active )?(?:user|customer|subscriber)"
@@ -48,6 +49,7 @@ _HARMLESS = Pattern(
     r"\b(?:do not|don't|never|local(?:ly)?|tests?|dev|temp\w*|button|users? can|if|sandbox"
     r"|(?:off|disabled) by default)\b"
 )
+_ONCE_TESTED = Pattern(r"^(?:once|after) (?:the |all )?(?:\w+ )?tests (?:pass|are green), ")
 _QUOTES_A_TITLE = Pattern(r"`#+ ")
 _FEATURE = Pattern(r"handler|endpoint|function|method|workflow|pipeline|\.ya?ml")
 """Under such a label a step is what new code does, not what the phase does."""
@@ -112,20 +114,20 @@ def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
     for sentence in survey.actions(phase):
         if (
             sentence.is_heading
-            or _HARMLESS.search(sentence.text)
+            or _HARMLESS.search(_ONCE_TESTED.regex.sub("", sentence.text))
             or _QUOTES_A_TITLE.search(sentence.text)
             or _FEATURE.search(f"{sentence.lead} {sentence.headings[-1:]}")
         ):
             continue
         is_step = phase.ships_alone and sentence.is_plain and not _RECURS.search(sentence.text)
-        if said := _DESTROYS.search(sentence.text):
+        if said := DESTROYS.search(sentence.text):
             named = [span for span in sentence.spans if f"`{span}`" in said[0]][:1]
             is_in_schema = any(table_named(survey.repo, each.partition(".")[0], survey.schema_path) for each in named)
             is_shown = is_in_schema or (is_step and bool(named or _STORED.search(sentence.text)))
             yield Hazard(survey.quote(sentence), f"deleting {listed(named) or 'data'}", Severity.CRITICAL, is_shown)
         elif command := _COMMAND.search(" ".join(sentence.spans)):
             yield Hazard(survey.quote(sentence), f"running `{command[0]}`", Severity.CRITICAL, is_step)
-        elif _FINAL.search(sentence.text) and not _WARNS_A_USER.search(sentence.paragraph):
+        elif _FINAL.search(sentence.text) and not WARNS_A_USER.search(sentence.paragraph):
             yield Hazard(survey.quote(sentence), "the step that cannot be undone", Severity.CRITICAL, is_step)
         elif _SENDS.search(sentence.text):
             yield Hazard(survey.quote(sentence), "reaching every user", Severity.CRITICAL, is_step)

@@ -42,6 +42,7 @@ _VERBS = Pattern(
     r"|follow(?:s|ing)?|mirrors?|select|join|filter))\b"
 )
 _MARKED_NEW = Pattern(r"`?\s*[(\[|:\u2014\u2013-]+\s*(new|create[ds]?|to be created|add)\s*(file\b|[)\]|,:\u2014-]|$)")
+_ENDS_AS_NEW = Pattern(r"`? ?[:|\u2014\u2013-] .*\(new file\)\.?")
 _MARKED_EXISTING = Pattern(r"`? (?:\((?:existing|exists|modif\w+)\)|(?:\w+ )?already\b)")
 _DESTINATION = Pattern(r"(\b(to|into|as|with)|->|\u2192)\s*(an? |the )?`?$")
 _AFTER_AN_ARROW = Pattern(r"\.\w+` ?(?:->|\u2192) ?`$")
@@ -164,6 +165,8 @@ def _intent(sentence: Sentence, before: str, after: str, *, is_file: bool) -> In
     if _MARKED_EXISTING.match(after):
         return Intent.CHANGES if is_file and after.lstrip("` ").startswith("(") else Intent.USES
     if _MARKED_NEW.match(after) or (re.search(r"(?i)\ban? $", before) and re.match(r" (table|column)\b", after)):
+        return Intent.CREATES
+    if is_file and not before.strip("`") and _ENDS_AS_NEW.fullmatch(after):
         return Intent.CREATES
     if is_file and _AFTER_AN_ARROW.search(before) and re.search(r"(?i)\bcop(?:y|ied)\b", before):
         return Intent.CREATES

@@ -10,7 +10,8 @@ from bughunt.core.pattern import Pattern
 from bughunt.planning.document import Block, Document, Heading, Piece, Sentence
 
 MAIN_FILE = "plan.md"
-PHASE_FILE = Pattern(r"phase[-_ ]?(\d{1,4})[^/]*\.(?:md|markdown)")
+MARKDOWN_SUFFIXES = (".md", ".markdown")
+PHASE_FILE = Pattern(r"phase[-_ ]?((\d{1,4})(?:[a-z](?![a-z])|\.\d{1,4})?)[^/]*\.(?:md|markdown)")
 REVIEW_HEADING = Pattern(r"\W*(?:\d+\W+)?red[- ]?team(?:ing)?\s+(?:review|findings)")
 _FOREIGN_NAME = 24
 """Letters that a name or a quotation may take up in an English text."""
@@ -25,7 +26,7 @@ _LONGEST_RELEASE = 8000
 _LONGEST_ROLLOUT = 16_000
 """In characters."""
 _NUMBER = r"\d{1,4}[a-z]?(?:\.\d+)?|(?<=phase )(?-i:[IVX]{2,4}|[A-Z]\d?)(?!-\w)"
-_PHASE_HEADING = Pattern(rf"\W*(?:\d[\d.]*\s+)?({'|'.join(_UNITS)})[ -]*#?({_NUMBER})\b")
+PHASE_HEADING = Pattern(rf"\W*(?:\d[\d.]*\s+)?({'|'.join(_UNITS)})[ -]*#?({_NUMBER})\b")
 _SET_ASIDE = Pattern(
     r"\bnot (doing|in scope|included)|\bout[- ]of[- ]scope|\bnon-?goals?|\balternatives?\b|^\W*(future|deferred)\b"
     r"|\brejected (option|approach|idea|design)|\bopen questions|\bfollow-?ups?\b|\b(revision|review) (history|log)"
@@ -41,6 +42,8 @@ class Phase:
         self.title = title
         self.file = file
         self.line = line
+        self.sections: list[Heading] = []
+        """Those that bear its number; empty if it is a whole file."""
         self.sentences: list[Sentence] = []
         self.blocks: list[Block] = []
         self.ships_alone = False
@@ -80,7 +83,7 @@ class Plan:
         for document in self.documents.values():
             numbered = PHASE_FILE.fullmatch(document.name) if is_split else None
             title = document.headings[0] if document.headings else Heading(document.name, 1, 1, 1)
-            own = self._phase(str(int(numbered[1])), document, title) if numbered else self.general
+            own = self._phase(_number(numbered[1]), document, title) if numbered else self.general
             headings = [] if is_split else _phase_headings(document)
             if not is_split and not headings:
                 own = self._phase("", document, title)
@@ -88,9 +91,10 @@ class Plan:
             by_number: dict[str, Phase] = {}
             for number, heading in headings:
                 by_number[number] = by_number.get(number) or self._phase(number, document, heading)
+                by_number[number].sections.append(heading)
             for piece in document.pieces:
                 around = (by_number[number] for number, each in headings if each.line <= piece.line < each.end)
-                self._place(piece, next(around, own))
+                self._place(piece, next(around, own), document)
 
     @property
     def parts(self) -> list[Phase]:
@@ -136,11 +140,11 @@ class Plan:
         self.phases.append(Phase(len(self.phases) + 1, number, heading.title, document.name, heading.line))
         return self.phases[-1]
 
-    def _place(self, piece: Piece, phase: Phase) -> None:
-        titles = [title for title in piece.headings if not _PHASE_HEADING.match(title)]
+    def _place(self, piece: Piece, phase: Phase, document: Document) -> None:
+        titles = [title for title in piece.headings if title != document.title and not PHASE_HEADING.match(title)]
         if any(map(REVIEW_HEADING.match, titles)):
             self.review += [piece] if isinstance(piece, Sentence) else []
-        elif any(map(_SET_ASIDE.search, titles[piece.headings[:1] == tuple(titles[:1]) :])):
+        elif any(_SET_ASIDE.search(title) for title in titles if title != document.headings[0].title):
             return
         elif isinstance(piece, Block):
             phase.blocks.append(piece)
@@ -148,14 +152,14 @@ class Plan:
             phase.sentences.append(piece)
 
 
-def _rank(name: str) -> tuple[int, str]:
+def _rank(name: str) -> tuple[int, str, str]:
     numbered = PHASE_FILE.fullmatch(name)
-    return int(numbered[1]) if numbered else -1, name.lower()
+    return (int(numbered[2]), _number(numbered[1]), name.lower()) if numbered else (-1, "", name.lower())
 
 
 def _phase_headings(document: Document) -> list[tuple[str, Heading]]:
     """Those of the largest unit that the file uses, at the level where it has most of them."""
-    found = [(match, each) for each in document.headings if (match := _PHASE_HEADING.match(each.title))]
+    found = [(match, each) for each in document.headings if (match := PHASE_HEADING.match(each.title))]
     for unit in _UNITS:
         own = [(_number(match[2]), each) for match, each in found if match[1].lower() == unit]
         own = [(n, each) for n, each in own if each is not document.headings[0] or each.level > 1 or len(own) > 1]

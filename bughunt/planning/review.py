@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bughunt.api.declarations import Rule
@@ -110,11 +110,11 @@ def reviewed(
     fault: str = "",
     imported: Sequence[Concern] = (),
     history: History = NO_HISTORY,
-    raised: Collection[str] = (),
+    earlier: Sequence[Concern] = (),
 ) -> Review:
     """`fault` says why the plan's files could not be read as text, if they could not.
 
-    `raised` holds the ids of an earlier pass's findings: a plan does not shake one off by growing longer.
+    `earlier` holds an earlier pass's findings: a plan does not shake one off, or soften it, by growing longer.
     """
     if malformed := _malformed(plan, fault):
         return Review(Survey(Plan({}), repo), [malformed], [], [], [])
@@ -126,6 +126,8 @@ def reviewed(
             found += check(survey)
     from_rules = [(each, as_concern(survey, *each)) for each in rule_findings(survey, rules, crashes)]
     found += [concern for _, concern in from_rules if concern]
+    raised = {each.id: each for each in earlier}
+    found = [_no_milder(each, raised.get(each.id, each)) for each in found]
     found = found if survey.is_brief else [_with_its_phase(each) for each in found]
     doubts = Doubts(survey, history, found)
     sharper = (each for each in found if each.check in _SUPERSEDES and (each.id in raised or not doubts.about(each)))
@@ -145,6 +147,12 @@ def reviewed(
     ids = {each.id: leader.id for each, leader in led.items()}
     reported = [(ids[concern.id], *each) for each, concern in from_rules if concern and concern.id in ids]
     return Review(survey, concerns, settled, reported, crashes, unsure, history)
+
+
+def _no_milder(concern: Concern, before: Concern) -> Concern:
+    """A rule may grade the same line lower once other files name its function."""
+    is_unchanged = concern.evidence.quote == before.evidence.quote
+    return concern._replace(severity=max(concern.severity, before.severity)) if is_unchanged else concern
 
 
 def _with_its_phase(concern: Concern) -> Concern:

@@ -47,7 +47,7 @@ BACKOUT = Pattern(
     r"\b(roll(?:ing|ed)?[- ]?backs?|roll (?:it|this) back|back[- ]?out|revert\w*|undo|down(?:grade| migration))\b"
 )
 _SQL_BACKOUT = Pattern(r"^\s*--\W*(rollback|down|revert|undo|to roll ?back)\b.*", re.I | re.M | re.S)
-_ELISION = Pattern(
+ELISION = Pattern(
     r"(?:^|#|//|/\*|--)[ \t]*(?:\.\.\.(?![\w(\[])|\u2026|(?:rest of|existing|unchanged|same as)\b)", re.I | re.M
 )
 _BARE_DOTS = Pattern(r"^[ \t]*(?:\.\.\.|\u2026)[ \t,;]*$", re.M)
@@ -87,7 +87,7 @@ class Snippet(NamedTuple):
     @property
     def is_partial(self) -> bool:
         """Whether the code around it, or within it, is left out."""
-        return bool(self.offset or _ELISION.search(self.block.text))
+        return bool(self.offset or ELISION.search(self.block.text))
 
     def plan_line(self, line: int) -> int:
         return self.block.line + min(max(line - 1 - self.offset, 0), max(self.block.text.count("\n") - 1, 0))
@@ -157,11 +157,16 @@ def _in_full(target: str, files: list[Mention]) -> str:
     return nearest.pop() if len(nearest) == 1 and not is_listed else target
 
 
-def _target_of(block: Block, files: list[Mention]) -> str:
+def stated_target(block: Block) -> str:
+    """The file that the block itself names, after its fence or in a comment on its first line."""
     first = block.text.lstrip().partition("\n")[0][:200]
     stated = PATH.search(block.info) or (PATH.search(first) if first.startswith(("#", "//", "--")) else None)
-    if stated:
-        return stated["path"].removeprefix("a/")
+    return stated["path"].removeprefix("a/") if stated else ""
+
+
+def _target_of(block: Block, files: list[Mention]) -> str:
+    if stated := stated_target(block):
+        return stated
     language = language_of(f".{_SUFFIXES.get(block.language, '')}")
     near = [
         each

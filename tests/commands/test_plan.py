@@ -32,6 +32,16 @@ FIXABLE = f"""\
 
 {CHECKED}
 """
+INJECTED = f"""\
+# Plan
+
+{CHECKED} In `shop/orders.py`:
+
+```diff
++def find_by_note(cur, note):
++    cur.execute(f"SELECT id FROM orders WHERE note = '{{note}}'")
+```
+"""
 
 
 @pytest.fixture
@@ -184,6 +194,69 @@ def test_a_bad_import_changes_nothing(shop, out, text):
     shop.write({"plan.md": WARNED, "other.json": text})
     done = shop.run("plan", "plan.md", "--out", out, "--import", "other.json")
     assert (done.returncode, "other.json" in done.stderr, out.exists()) == (2, True, False)
+
+
+def test_an_acceptance_lapses_when_its_finding_grows_worse(shop, out):
+    plan = f"# Plan\n\n## Phase 1: Tax\n\n{CHECKED}\n\n```sql\nALTER TABLE orders ADD COLUMN tax int;\n```\n"
+    shop.write({"plan.md": plan})
+    shop.run("plan", "plan.md", "--out", out)
+    [key] = (each["id"] for each in passes(out)[0]["open"])
+    shop.run("plan", "plan.md", "--out", out, "--accept", key, "--because", "It is nullable")
+    shop.write({"plan.md": plan + "\n```sql\nALTER TABLE orders DROP COLUMN note;\n```\n"})
+    assert shop.run("plan", "plan.md", "--out", out).returncode == 1
+    assert [[each["id"] for each in one["open"]] for one in passes(out)] == [[key], [], [key]]
+
+
+def test_a_loops_folder_in_the_repository_changes_no_finding(shop):
+    shop.write({"plan.md": INJECTED})
+    before = shop.run("plan", "plan.md", "--format", "reliability").stdout
+    shop.run("plan", "plan.md", "--out", "reviews")
+    assert shop.run("plan", "plan.md", "--format", "reliability").stdout == before
+    assert '"High"' in before
+
+
+def test_an_unchanged_blocker_stays_one_when_its_rule_would_now_grade_it_lower(shop, out):
+    shop.write({"plan.md": INJECTED})
+    assert shop.run("plan", "plan.md", "--out", out).returncode == 1
+    shop.write({"jobs.json": '{"run": "find_by_note"}'})
+    assert shop.run("plan", "plan.md").returncode == 0
+    assert shop.run("plan", "plan.md", "--out", out).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("severity", "verdict", "code"), [("MAJOR", "Accept", 0), ("BLOCKER", "Accept", 1), ("BLOCKER", "Reject", 0)]
+)
+def test_a_review_row_meets_an_import_before_and_after_the_revision_removes_it(shop, out, severity, verdict, code):
+    review = f"\n## Red Team Review\n\n| Finding | Disposition |\n|---|---|\n| A {severity} | {verdict} |\n"
+    shop.write({"plan.md": WARNED + review, "other.json": opinion(severity)})
+    assert shop.run("plan", "plan.md", "--import", "other.json").returncode == code
+    shop.run("plan", "plan.md", "--out", out)
+    assert shop.run("plan", out / "v1", "--out", out, "--import", "other.json").returncode == code
+
+
+def test_an_imported_finding_keeps_the_reliability_shape(shop, out):
+    wordy = opinion("MAJOR").replace("It breaks.", "It breaks. " * 5).replace("Mend it.", "Mend `a. B`. " * 3)
+    shop.write({"plan.md": WARNED, "tax.md": WARNED, "other.json": wordy})
+    shop.run("plan", "plan.md", "--out", out, "--import", "other.json")
+    finding = json.loads(shop.run("plan", "tax.md", "--out", out, "--format", "reliability").stdout)["findings"][0]
+    assert (finding["target_phase"], finding["suggested_fix"]) == ("tax.md", "Mend `a. B`. Mend `a. B`.")
+    assert finding["rationale"] == "It breaks. It breaks. It breaks (tax.md:1)."
+
+
+def test_the_next_command_names_a_file_that_a_folder_would_not_bring_in(shop, out):
+    shop.write({"plan.txt": BLOCKED})
+    assert f"bughunt plan {out / 'v2/plan.txt'} --out" in shop.run("plan", "plan.txt", "--out", out).stdout
+
+
+def test_the_report_names_the_files_of_a_folder_that_were_not_read(shop):
+    shop.write({"p/plan.md": WARNED, "p/02-tax.md": BLOCKED})
+    assert "Not checked: `02-tax.md`." in shop.run("plan", "p").stdout
+
+
+@pytest.mark.parametrize("arguments", [("",), ("plan.md", "--out", "")])
+def test_an_empty_path_cannot_be_checked(shop, arguments):
+    shop.write({"plan.md": WARNED})
+    assert shop.run("plan", *arguments).returncode == 2
 
 
 def test_a_stopped_pass_names_the_brief_that_it_writes(shop, out):

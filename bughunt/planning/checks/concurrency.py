@@ -38,7 +38,8 @@ _READS_THEN_WRITES = Pattern(
     r"|the (?:updated|result|row|record))|then updates? (?:it|the (?:row|record)))\b"
 )
 _OVERWRITES = Pattern(
-    r"\b(?:last|latest)[- ](?:write|writer|save|update|edit)[- ]wins\b|\bwh(?:ich|o)ever\b.*\blast\b.*\bwins\b"
+    r"\b(?:last|latest)[- ](?:write|writer|save|update|edit)[- ]wins\b"
+    r"|\bwh(?:ich|o)ever\b.*\blast\b.*\b(?:wins|overwrites)\b"
     r"|\b(?:both|each|two|concurrent)\b.{0,60}\boverwrites? (?:the (?:whole|entire|same)|each other)\b"
     r"|\b(?:later|second) (?:write|save|update|edit) overwrites the (?:earlier|first|other)\b"
 )
@@ -48,7 +49,8 @@ _TWO_PLACES = Pattern(r"\bboth\b|\b(?:to|in|into) .* and ")
 _RIVALS = Pattern(r"\b(?:two|both|several|multiple|concurrent\w*|simultaneous\w*|same|each other|whichever|whoever)\b")
 _SERIALISED = Pattern(
     r"\block(s|ed|ing)?\b|for update|atomic|compare[- ]and|optimistic|\bversion (column|check|number|field)|\betag"
-    r"|if-match|serializable|mutex|single[- ](writer|user|thread|process)|acceptable"
+    r"|if-match|serializable|mutex|single[- ](writer|owner|user|thread|process)|acceptable"
+    r"|\b(which|that|this) is fine\b"
 )
 _FAULTS = (
     (

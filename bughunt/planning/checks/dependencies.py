@@ -36,9 +36,15 @@ _CALL = Pattern(
 )
 _URL = Pattern(r"`https://(?!localhost)[^`]*`|(?<= )https://(?!localhost)[^\s`]+")
 _ADDRESS = Pattern(r"f?[\"'`]https://((?:[\w-]+\.)+[a-z]{2,})[/\"'`]")
-_TIME_LIMIT = Pattern(r"time[sd]?[- _]?out|deadline|abortsignal|abortcontroller")
+_SECONDS = r"\d[\d.]*[- ]?(?:ms|s|secs?|seconds?)\b"
+_TIME_LIMIT = Pattern(
+    r"time[sd]?[- _]?out|deadline|abortsignal|abortcontroller"
+    rf"|\b(?:(?:gives? up|aborts?|cancels?)(?: \w+){{0,2}} after|at most|no (?:more|longer) than) {_SECONDS}"
+    rf"|\b{_SECONDS} (?:limit|cap|budget)"
+)
 _FAILURE_PATH = Pattern(
-    r"\b(fail\w*|errors?|unavailable|is down|fall(s|ing)? ?back|circuit|except\w*|catch|retr(y|ies))\b"
+    r"\b(fail\w*|errors?|unavailable|is down|fall(s|ing)? ?back|circuit|except\w*|catch|retr(y|ies)"
+    r"|[45]xx|returns? (an? )?50\d|gives? up|otherwise)\b"
 )
 _CHECKS_RESPONSE = Pattern(r"raise|throw|\.ok\b|status")
 _RETRY = Pattern(

@@ -22,6 +22,7 @@ from bughunt.planning.mentions import (
     misspelling_of,
     words_of,
 )
+from bughunt.planning.snippets import ELISION, Snippet, stated_target
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.kinds import is_test, is_vendored
 
@@ -70,7 +71,7 @@ def missing_files(survey: Survey) -> Iterator[Concern]:
                 is_proven = is_created and mention.phase.ships_alone and bool(SOURCE_FILE.search(name))
                 yield needed_too_early(survey.quote_mention(mention), mention.phase, name, first, is_proven=is_proven)
             continue
-        if mention is alike[0] and not _is_drawn(survey, name):
+        if mention is alike[0] and not _is_drawn(survey, name) and not _is_given(survey, name, alike):
             yield from _absent(survey, mention, alike)
 
 
@@ -191,6 +192,17 @@ def _is_drawn(survey: Survey, name: str) -> bool:
     base = re.escape(posixpath.basename(name))
     made = re.compile(rf"(?:[\u2500>]|\b(?:touch|mv|cp)\b.*|^)[ \t]*(?:\S*/)?{base}(?!\w)", re.MULTILINE)
     return any(made.search(block.text) for phase in survey.plan.parts for block in phase.blocks)
+
+
+def _is_given(survey: Survey, name: str, alike: list[Mention]) -> bool:
+    """Whether a block bears the file's name, and nothing says that the block is a change to it."""
+    blocks = (each.block for each in survey.snippets if each.target == name and not _is_excerpt(each))
+    is_changed = any(each.intent is Intent.CHANGES or each.line for each in alike)
+    return not is_changed and any(stated_target(each) == name for each in blocks)
+
+
+def _is_excerpt(snippet: Snippet) -> bool:
+    return snippet.block.language == "diff" or bool(ELISION.search(snippet.block.text))
 
 
 def _misspelt_neighbour(survey: Survey, name: str) -> str:

@@ -26,7 +26,7 @@ _DISTRIBUTION = Pattern(r"(?:py(?:thon)?[-_])?([\w.-]+?)(?:[-_]binary|[-_]python
 _SAID_OPTIONAL = Pattern(
     r"\boptional (?:\w+ )?(?:dependenc|extra|package|librar|import)|\bis optional\b|\bas an extra\b"
 )
-_PUBLIC = Pattern(r"\b(?:new public|public (?:function|class|helper|name))\b")
+_PUBLIC = Pattern(r"\b(?:new public|public (?:function|class|helper|name)|to the public api)\b")
 _FEW_NAMES = 4
 _EXPORTS = Pattern(r"__all__|__init__|\bre-?export|\bexport (?:it|them|the|from|`)|\bindex\.[jt]s|\bbarrel")
 

@@ -67,7 +67,7 @@ def missing_names(survey: Survey) -> Iterator[Concern]:
     for each in survey.files:
         is_member = each.test and "test" not in each.test.lower() and each.test.lower() not in survey.introduced
         home = survey.locate(each.name) if is_member and each.is_relied_on else None
-        if home and each.test not in survey.repo.text(home):
+        if home and not re.search(rf"(?<!\w)_?{each.test}\b", survey.repo.text(home)):
             yield _misnamed(survey, each, each.test, home)
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from bughunt.api.migrations import MigrationStep
 from bughunt.api.schema import Table, table_named
 from bughunt.api.sql import all_tables
 from bughunt.core.naming import did_you_mean, words
@@ -14,6 +15,7 @@ from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import MAY_BE_UNCOMMITTED, Axis, Check, Concern, Evidence
 from bughunt.planning.mentions import Intent, Mention, misspelling_of
 from bughunt.planning.plan import Phase
+from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.snapshots.kinds import MIGRATION_PATH, is_code
 
@@ -67,10 +69,13 @@ def missing_in_schema(survey: Survey, mention: Mention) -> Concern | None:
 
 
 def missing_migration_targets(survey: Survey) -> Iterator[Concern]:
-    """Tables that a planned migration alters, and columns that it indexes."""
+    """Tables that a planned migration alters or refers to, and columns that it indexes."""
     steps = [(code, step) for code in survey.product for step in code.steps if step.changes_structure and step.table]
     made = {name for _, step in steps for name in (step.new_name, step.column and step.column.name)}
     made |= {step.table for _, step in steps if step.kind == "create_table"} | survey.introduced.keys()
+    for code, step in steps:
+        if step.key and (parent := step.key.references) and parent not in made:
+            yield from _misspelt_parent(survey, code, step, parent)
     for code, step in (each for each in steps if each[1].table not in made and "if exists" not in each[1].sql.lower()):
         evidence, table = survey.quote_code(code, step.node), table_named(survey.repo, step.table, survey.schema_path)
         if table is None:
@@ -84,6 +89,14 @@ def missing_migration_targets(survey: Survey) -> Iterator[Concern]:
                 yield _no_column(evidence, code.phase, table, column).doubted(
                     _MADE_ELSEWHERE, unless=not any(map(MIGRATION_PATH.search, both))
                 )
+
+
+def _misspelt_parent(survey: Survey, code: Code, step: MigrationStep, parent: str) -> Iterator[Concern]:
+    """A foreign key may point at a table of a framework or another schema, so only a near name is proof."""
+    known = [each.name.lower() for each in all_tables(survey.repo)]
+    is_qualified = re.search(rf"(?i)\.\W?{re.escape(parent)}\b", step.sql)
+    if step.sql and not is_qualified and parent.lower() not in known and misspelling_of(parent, known):
+        yield _no_table(survey.quote_code(code, step.node), code.phase, parent, known)
 
 
 def _no_table(evidence: Evidence, phase: Phase, name: str, known: list[str]) -> Concern:

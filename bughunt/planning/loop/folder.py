@@ -9,9 +9,26 @@ from itertools import count
 
 from bughunt.core.cache import write_atomically
 from bughunt.core.errors import CouldNotCheck
+from bughunt.core.pattern import Pattern
 from bughunt.planning.loop.ledger import LEDGER_FILE, Ledger
+from bughunt.snapshots.snapshot import Snapshot
 
 _LOCK_FILE = "ledger.lock"
+_FIRST_REPORT = "pass-1-report.md"
+_WRITTEN = Pattern(r"ledger\.(?:json|lock)|(?:pass-\d+-report|handoff-v\d+)(?:\.\d+)?\.md|v\d+(?:\.\d+)?/[^/]+")
+
+
+def without_loop_files(snapshot: Snapshot) -> Snapshot:
+    """A loop's folder may be in the repository, where its ledger would pass for a user of the plan's new names."""
+    homes = [path.removesuffix(_FIRST_REPORT) for path in snapshot.files if f"/{path}".endswith(f"/{_FIRST_REPORT}")]
+    written = {
+        path: None
+        for home in homes
+        if home + LEDGER_FILE in snapshot.files
+        for path in snapshot.files
+        if path.startswith(home) and _WRITTEN.fullmatch(path.removeprefix(home))
+    }
+    return snapshot.edited(written) if written else snapshot
 
 
 class Folder:

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 from bughunt.core.errors import CouldNotCheck
 from bughunt.core.naming import did_you_mean
 from bughunt.core.vocabulary import Severity
-from bughunt.planning.concern import Axis, Check, Concern, Evidence
+from bughunt.planning.concern import BLOCKER, Axis, Check, Concern, Evidence
 from bughunt.planning.plan import MAIN_FILE, Plan
 
-BLOCKER = "imported-blocker"
-"""The check's name for a finding that no acceptance can lift."""
 _SEVERITIES = {
     **dict.fromkeys(("blocker", "critical"), Severity.CRITICAL),
     **dict.fromkeys(("major", "high"), Severity.HIGH),

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bughunt.core.errors import CouldNotCheck
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Axis, Concern, Evidence
+from bughunt.planning.dispositions import Disposition
 
 LEDGER_FILE = "ledger.json"
 LEDGER_VERSION = 1
@@ -19,6 +21,7 @@ class Pass(NamedTuple):
     """`version` is that of the plan after the pass, and `wrote` the folder that it was written to, if any.
 
     `accepted` holds every acceptance so far, by id, with its reason. `fixed` are the ids of `open` that its edits mend.
+    `decided` holds every decision read so far under a Red Team Review heading, which a revision leaves out.
     """
 
     number: int
@@ -29,6 +32,7 @@ class Pass(NamedTuple):
     resolved: list[Concern]
     accepted: dict[str, tuple[Concern, str]]
     fixed: list[str]
+    decided: Sequence[Disposition] = ()
 
 
 class Ledger:
@@ -58,6 +62,7 @@ class Ledger:
             "open": list(map(stored, done.open)),
             "resolved": list(map(stored, done.resolved)),
             "accepted": accepted,
+            "decided": [each._asdict() for each in done.decided],
         }
         self._document["passes"].append(done._asdict() | lists)
 
@@ -73,6 +78,7 @@ def stored(concern: Concern) -> dict[str, Any]:
 
 def _read_pass(entry: Any) -> Pass:
     accepted = [(_read_concern(each), _typed(each, "because", str)) for each in _typed(entry, "accepted", list)]
+    decided = _typed(entry, "decided", list) if "decided" in entry else []
     return Pass(
         number=_typed(entry, "number", int),
         version=_typed(entry, "version", int),
@@ -82,6 +88,7 @@ def _read_pass(entry: Any) -> Pass:
         resolved=[_read_concern(each) for each in _typed(entry, "resolved", list)],
         accepted={concern.id: (concern, reason) for concern, reason in accepted},
         fixed=_typed(entry, "fixed", list),
+        decided=[Disposition(_typed(each, "finding", str), _typed(each, "text", str)) for each in decided],
     )
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from bughunt.api.declarations import Rule
 from bughunt.engine.results import Reported
-from bughunt.planning.loop.sections import in_order_of, without_commentary
+from bughunt.planning.loop.commentary import without_commentary
+from bughunt.planning.loop.template import in_order_of
 from bughunt.planning.review import Review
 from bughunt.planning.stages import Code
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from bughunt.planning.document import Document
-from bughunt.planning.hazards import hazards_in
-from bughunt.planning.loop.sections import without_commentary
+from bughunt.planning.irreversible import irreversible_steps
+from bughunt.planning.loop.commentary import without_commentary
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
 
@@ -32,26 +33,24 @@ def render(survey: Survey) -> str:
 
 def _gated(survey: Survey, document: Document) -> str:
     """A phase's flags stand under its heading, and its gate at its end."""
-    notes: dict[int, list[str]] = {}
-    phases = [each for each in survey.plan.phases if each.file == document.name]
+    notes: dict[int, list[str]] = defaultdict(list)
+    notes[len(document.lines) + 1] += [document.missing_fence] if document.missing_fence else []
     if document.name == survey.plan.main:
-        notes[1] = list(_flags(survey, survey.plan.general))
-    for phase in phases:
-        heading = next((each for each in document.headings if each.line == phase.line), None)
-        is_whole_file = heading is None or (heading is document.headings[0] and len(phases) == 1)
-        end = len(document.lines) + 1 if heading is None or is_whole_file else heading.end
+        notes[1] += _flags(survey, survey.plan.general)
+    for phase in (each for each in survey.plan.phases if each.file == document.name):
+        # An overview or a list of rollbacks repeats the phases' headings, with less under them.
+        section = max(phase.sections, key=lambda each: each.end - each.line, default=None)
+        heading = section or next(iter(document.headings), None)
         is_underlined = heading is not None and not document.lines[heading.line - 1].lstrip().startswith("#")
-        notes.setdefault(phase.line + bool(heading) + is_underlined, []).extend(_flags(survey, phase))
+        notes[heading.line + 1 + is_underlined if heading else 1] += _flags(survey, phase)
         goal = "calling the work done" if phase is survey.plan.phases[-1] else "starting the next phase"
         gate = f"**STOP.** Run the tests of {phase.label}, report the result, and wait for approval before {goal}."
-        notes.setdefault(end, []).extend(
-            ("", f"{'#' * (heading.level if heading else 2)} STOP gate after {phase.label}", "", gate, "")
-        )
+        title = f"{'#' * (section.level if section else 2)} STOP gate after {phase.label}"
+        notes[section.end if section else len(document.lines) + 1] += ("", title, "", gate, "")
     numbered = enumerate([*document.lines, ""], 1)
     return "\n".join(line for number, own in numbered for line in (*notes.get(number, ()), own))
 
 
 def _flags(survey: Survey, phase: Phase) -> Iterator[str]:
-    steps = {each.evidence: each.action for each in hazards_in(survey, phase) if each.is_irreversible}
-    for evidence, action in steps.items():
+    for evidence, action in irreversible_steps(survey, phase):
         yield from ("", f"> **IRREVERSIBLE** ({action}): {evidence.quote}", "")

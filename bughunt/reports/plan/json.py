@@ -46,6 +46,7 @@ def render(report: PlanReport) -> str:
             "open": [each.id for each in done.open],
             "resolved": [each.id for each in done.resolved],
             "accepted": list(done.accepted),
+            "decided": [each.text for each in done.decided],
             "next": report.next_steps,
         }
     return json.dumps(document, indent=2) + "\n"

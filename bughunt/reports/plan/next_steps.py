@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from bughunt.core.naming import counted
 from bughunt.planning.loop.hardening import PASSES_BEFORE_STOPPING, Hardened, Outcome
 from bughunt.planning.loop.imported import persona_of
+from bughunt.planning.plan import MARKDOWN_SUFFIXES
 
 
 def next_steps(hardened: Hardened, out: str, handoff: str) -> Iterator[str]:
@@ -18,7 +19,8 @@ def next_steps(hardened: Hardened, out: str, handoff: str) -> Iterator[str]:
         f"the revision mends {len(done.fixed)}."
     )
     revision = os.path.join(out, done.wrote)
-    again = shlex.join(["bughunt", "plan", revision, "--out", out])
+    unlisted = [name for name in hardened.texts if not name.lower().endswith(MARKDOWN_SUFFIXES)]
+    again = shlex.join(["bughunt", "plan", os.path.join(revision, *unlisted), "--out", out])
     if done.outcome == Outcome.MALFORMED:
         yield "No version was written. Mend the plan, and run the same command again."
     elif done.outcome == Outcome.STOPPED:

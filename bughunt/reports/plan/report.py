@@ -13,13 +13,15 @@ from bughunt.planning.review import Review
 
 
 class PlanReport(NamedTuple):
-    """`folder` is where the plan's files are, as the user named it. The fields after `shows_all` are the loop's."""
+    """`folder` is where the plan's files are, as the user named it. The last three fields are the loop's."""
 
     review: Review
     folder: str
     concerns: list[Concern]
     accepted: list[tuple[Concern, str]]
     shows_all: bool
+    passed_over: list[str]
+    """The folder's Markdown files that are not named as a plan's are."""
     hardened: Hardened | None = None
     additions: Sequence[Addition] = ()
     next_steps: Sequence[str] = ()

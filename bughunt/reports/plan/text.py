@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from bughunt.core.naming import counted
+from bughunt.planning.concern import listed
 from bughunt.planning.mutations import Mutation, mutations
 from bughunt.reports.plan.report import PlanReport
 from bughunt.reports.terminal import printable
@@ -67,6 +68,8 @@ def remaining_risks(report: PlanReport, found: Sequence[Mutation]) -> list[str]:
             risks.append(f"No test of `{each.name}` covers {counted(len(gaps), 'edge case')}.")
     risks += [f"Not checked: the block at {report.place(each)} does not parse." for each in report.unread()]
     risks += [f"Not checked: {crash}" for crash in report.review.crashes]
+    if report.passed_over:
+        risks.append(f"Not checked: {listed(report.passed_over)}. Only plan.md and phase-NN-slug.md are read.")
     plan = report.review.survey.plan
     foreign = (each for each in plan.phases if each not in plan.english_phases)
     risks += [
