@@ -153,3 +153,16 @@ def test_no_test_is_written_where_fakes_may_not_reach_the_trigger(project, openi
     done = project.run("fix", "--with-tests")
     assert "a.py" in done.stdout and "tests/" not in done.stdout
     assert "gets no test" in done.stderr
+
+
+def test_a_rollback_test_outlives_the_fix_of_an_injection_in_the_same_statement(project):
+    source = """\
+def refund(conn, order_id, reason):
+    cur = conn.cursor()
+    cur.execute("UPDATE orders SET state = 'refunded' WHERE id = %s", (order_id,))
+    cur.execute(f"INSERT INTO notes (body) VALUES ('{reason}')")
+    conn.commit()
+"""
+    project.write({"refunds.py": source})
+    apply(project, project.run("fix", "--with-tests").stdout)
+    assert verdicts(project)["test_refund_rolls_back_when_a_write_fails"] == "PASSED"

@@ -131,6 +131,7 @@ def _failing(repo: Repo, call: ir.Call) -> str:
     opening = query.sql.parts[0] if query and query.sql else None
     if not isinstance(opening, str):
         raise Untestable
+    opening = opening.rstrip("'\"%")  # Binding the value that follows takes these away.
     return f"fails_on={json.dumps(' '.join(opening.split())[:50])}, error={_error_caught_at(call)}"
 
 
