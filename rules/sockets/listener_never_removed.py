@@ -18,7 +18,8 @@ def listener_never_removed(removal: ir.Call, repo: Repo) -> Iterator[Finding]:
     the function is made on the spot, or every one that is added is. It is low on a page's element, which takes its
     listeners with it when it goes.
 
-    Quiet on: one function kept in a variable or field for both calls, and removing all of an event's listeners.
+    Quiet on: one function kept in a variable or field for both calls, removing all of an event's listeners, and
+    removing a listener before wrapping it.
     """
     added = _left_behind(removal)
     if added is None or removal.receiver is None:
@@ -50,6 +51,8 @@ def _left_behind(removal: ir.Call) -> ir.Node | None:
     if not additions or any("once" in each.name or "signal" in each.args[-1].text[:40] for each in additions):
         return None
     added = additions[0].args[1]
+    if all(each.scope is removal.scope and each.start > removal.start for each in additions) and not _is_new(removed):
+        return None  # It takes off a listener of someone else's, to put its own in place.
     is_wrapped = all(_is_new(each.args[1]) and removed.text in each.args[1].text for each in additions)
     return added if _is_new(removed) or (is_wrapped and not _names_itself(added, removed)) else None
 

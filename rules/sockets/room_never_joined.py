@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Repo, Seam, Severity, ir, place_of, quoted, rule, words
+from bughunt.api import Finding, Repo, Seam, Severity, dotted, ir, place_of, quoted, rule, words
 from bughunt.api.queries import is_in_full_sight
 from bughunt.api.sockets import (
     BARE_ID,
@@ -15,6 +15,8 @@ from bughunt.api.sockets import (
     room_names,
 )
 
+_OF_SOCKETS = ("socket", "client", "connection", "peer", "session", "player", "room")
+
 
 @rule(seam=Seam.SOCKETS, severity=Severity.HIGH, on=emits)
 def room_never_joined(emit: Emit, repo: Repo) -> Iterator[Finding]:
@@ -23,12 +25,14 @@ def room_never_joined(emit: Emit, repo: Repo) -> Iterator[Finding]:
     Why it breaks: sending to an empty room is not an error, so the update is silently lost.
 
     Fires on: a room or Channels group whose name fits no join anywhere in the repository, such as `team:7` against
-    `team-7`. Changing either side is caught. In a grown project, it is low unless a joined room has the same words.
+    `team-7`. So does a bare `teamId`. Changing either side is caught. In a grown project, it is low unless a joined
+    room has the same words.
 
     Quiet on: a socket's own id, any name or join that is computed, and a repository with no joins at all, unless
     the file accepts the connections itself.
     """
     for room in emit.rooms:
+        yield from _without_prefix(repo, emit, room)
         for name in (each for each in room_names(repo, room) if each not in (BARE_ID, UNKNOWN)):
             joined = joined_rooms(repo)
             if (
@@ -52,6 +56,24 @@ def room_never_joined(emit: Emit, repo: Repo) -> Iterator[Finding]:
                 related=[(joined[each], f"joins `{each}`") for each in nearest[:1]],
                 severity=None if is_misspelt or is_in_full_sight(repo, room) else Severity.LOW,
             )
+
+
+def _without_prefix(repo: Repo, emit: Emit, room: ir.Node) -> Iterator[Finding]:
+    """`to(boardId)`, where clients join `board:7` and no room is named by an id alone."""
+    kind = words(dotted(room))[-2:-1] if room_names(repo, room) == [BARE_ID] else ()
+    joined = joined_rooms(repo) if kind and kind[0] not in _OF_SOCKETS else None
+    if not joined or BARE_ID in joined or UNKNOWN in joined:
+        return
+    for name in [each for each in joined if words(each.removesuffix("?")) == kind and each.endswith("?")][:1]:
+        yield Finding(
+            room,
+            bug=f"nothing joins a room named by {quoted(room)} alone",
+            trigger=f"{place_of(emit.call)} sends its event: clients are in `{name}`, so none gets it",
+            remedy="build the room's name with one function for both joining and sending",
+            subject=dotted(room),
+            related=[(joined[name], f"joins `{name}`")],
+            severity=None if is_in_full_sight(repo, room) else Severity.LOW,
+        )
 
 
 def _joins_nothing(repo: Repo, emit: Emit) -> bool:

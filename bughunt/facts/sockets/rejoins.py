@@ -38,12 +38,21 @@ def lost_joins(repo: Repo, module: ir.Module) -> Iterator[LostJoin]:
         return
     for emit in sent:
         if emit.event and _is_sent_once(repo, emit, emit.event) and not _is_short_lived(emit.call):
-            heard = listeners_for(repo, emit)
-            handlers = [each.handler for each in heard if each.handler]
-            found = [join for each in handlers for join in joins(repo, each.module) if each.contains(join.call)]
-            is_join = bool(found) or (not heard and _JOINS.search(emit.event))
+            found = _joins_made_for(repo, emit)
+            is_join = bool(found) or (not listeners_for(repo, emit) and _JOINS.search(emit.event))
             if is_join and not repo.mentioning("connectionStateRecovery", Language.JAVASCRIPT):
                 yield LostJoin(emit.call, emit.event, next(iter(found), None))
+
+
+def _joins_made_for(repo: Repo, emit: Emit) -> list[Join]:
+    handlers = [each.handler for each in listeners_for(repo, emit) if each.handler]
+    return [join for each in handlers for join in joins(repo, each.module) if each.contains(join.call)]
+
+
+def _asks_to_join(repo: Repo, emit: Emit, event: str) -> bool:
+    """By its name, or because an effect sends it and the server answers with a join."""
+    is_in_effect = any(isinstance(each, ir.Call) and each.name == "useEffect" for each in emit.call.ancestors())
+    return bool(_JOINS.search(event) or (is_in_effect and _joins_made_for(repo, emit)))
 
 
 def _is_short_lived(call: ir.Call) -> bool:
@@ -61,7 +70,7 @@ def _is_sent_once(repo: Repo, emit: Emit, event: str) -> bool:
     if any(_repeats(repo, listener, emit.call, [event, *holders[:1]]) for listener in own):
         return False
     is_set_up = function is None or any(each.node.scope is function or each.handler is function for each in own)
-    is_once = is_set_up or (bool(_JOINS.search(event)) and _never_reconnects(repo))
+    is_once = is_set_up or (_asks_to_join(repo, emit, event) and _never_reconnects(repo))
     return is_once and not any("connected" in test.text.lower() for test, _ in conditions_at(emit.call))
 
 
