@@ -19,7 +19,14 @@ from bughunt.concepts.routes.headers import IdentityHeader, identity_headers
 from bughunt.concepts.routes.inputs import ClientValue, client_input_in
 from bughunt.concepts.routes.rights import Right, right_named
 from bughunt.concepts.routes.route import Route
-from bughunt.facts.routes.changes import Branch, action_branches, changes_in, is_plain_change, only_reads
+from bughunt.facts.routes.changes import (
+    Branch,
+    action_branches,
+    changes_in,
+    is_plain_change,
+    method_branches,
+    only_reads,
+)
 from bughunt.facts.routes.controllers import route_files_of
 from bughunt.facts.routes.effective import (
     guards_of,
@@ -79,4 +86,5 @@ from bughunt.facts.routes.scoping import is_checked_by_wrapper, is_exempt, scope
 from bughunt.facts.routes.siblings import siblings_of
 from bughunt.facts.routes.trusted_headers import comes_from_client, ungated_trust
 from bughunt.facts.routes.verdicts import only_answers
-from bughunt.facts.routes.weaker_writes import guard_of_get_branch, guard_of_read_alone, lowered_from_read
+from bughunt.facts.routes.view_scopes import model_of_rows, scope_of, scoping_habit, whole_table_of
+from bughunt.facts.routes.weaker_writes import guard_of_get_branch, guard_of_read_alone, lowered_from_read, only_submits

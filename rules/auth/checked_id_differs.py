@@ -29,8 +29,9 @@ def checked_id_differs(route: Route, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the client chooses both ids, so it passes the check with an object of its own and names
     someone else's in the other.
 
-    Fires on: an id checked from the path and the same id used from the body; a child fetched by its bare id after
-    only its parent was checked; an id that is checked only when another is absent, but used either way.
+    Fires on: an id checked from the path and the same id used, or stored, from the body; a child fetched by its bare
+    id after only its parent was checked; an id that is checked only when another is absent, but used
+    either way.
 
     Quiet on: a child that is looked up within its parent, or compared with it; ids that are each checked; a query
     that is kept to the caller's rows. It is low when the handler compares what it fetched.

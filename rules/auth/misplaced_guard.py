@@ -39,7 +39,7 @@ def misplaced_guard(route: Route, repo: Repo) -> Iterator[Finding]:
     `get_permissions`; `@login_required` above `@api_view`, which registers nothing.
     """
     unreached = unreached_guards(repo, route)
-    if not unreached or (route.is_seen and route_of(repo, route.handler) is not route):
+    if not unreached or (route.is_seen and route_of(repo, route.handler) not in (route, None)):
         return  # Of several routes on one function, the first speaks for all.
     guard = max(unreached, key=lambda each: each.level)
     earlier = (each for each in siblings_of(repo, route) if each.node.start < route.node.start)

@@ -22,11 +22,15 @@ from bughunt.api.routes import (
     guards_in,
     is_check,
     is_evident,
+    is_given_caller,
+    method_branches,
     reaches_of,
     routes,
     stems_from,
     working_calls,
 )
+
+_OFTEN_OPEN_METHODS = ("GET", "POST")
 
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=routes)
@@ -36,12 +40,14 @@ def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
     Why it breaks: the client picks the branch, so a branch without the check is open to everyone whom the route admits.
 
     Fires on: a branch on a name from the request, such as `body.action`, that changes data with no check, where
-    at least two other branches, and four in five of those that change data, have one.
+    at least two other branches, and four in five of those that change data, have one. So does the branch for
+    PUT, PATCH or DELETE in a handler that serves several methods.
 
     Quiet on: a branch that only reads, that calls a helper which checks, or that follows the same check made above;
-    refusals that are not about the caller; a branch that takes no id, where the others check the object that they take.
+    refusals that are not about the caller; a branch that takes no id, where the others check the object that they take;
+    a method's branch that works for its caller.
     """
-    branches = [] if route.is_read else action_branches(repo, route)
+    branches = [] if route.is_read else action_branches(repo, route) or method_branches(route)
     if len(branches) < 3:
         return
     plain = [each for each in guards_in(repo, route.handler, 0) if each.is_inline or _is_named(repo, each)]
@@ -51,11 +57,14 @@ def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
     if usual is None or names.count(usual.name) < 2 or not is_evident(repo, usual):
         return
     guards, changes = guards_in(repo, route.handler, 2), _commands(repo, route)
+    if not action_branches(repo, route):
+        changes = [call for call in changes if not is_given_caller(repo, call)]
     enough = [guard.node for guard in guards if guard.level >= min(usual.level, Level.PERMISSION)]
     unchecked = [
         each
         for each in _subject_to(repo, route, usual, branches)
-        if any(each.body.contains(change) for change in changes)
+        if each.action not in _OFTEN_OPEN_METHODS
+        and any(each.body.contains(change) for change in changes)
         and not any(each.body.contains(node) or always_before(node, each.body) for node in enough)
     ]
     for branch in unchecked if len(unchecked) == 1 or len(checked) >= 4 * len(unchecked) else ():

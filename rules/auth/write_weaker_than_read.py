@@ -17,12 +17,12 @@ from bughunt.api.routes import (
     Route,
     action_branches,
     all_routes,
-    changes_in,
     guard_of_get_branch,
     guard_of_read_alone,
     is_in_admin_area,
     is_in_body,
     lowered_from_read,
+    only_submits,
     passes_on_rights,
     reaches_of,
     ties_of,
@@ -30,7 +30,6 @@ from bughunt.api.routes import (
 )
 
 _SHOWS_PAGE = Pattern(r"render\w*|send|TemplateResponse")
-_ADDS = Pattern(r"create|insert|add|append|push|record|submit|send|register")
 
 
 @rule(seam=Seam.AUTH, severity=Severity.HIGH, on=all_routes)
@@ -56,7 +55,7 @@ def write_weaker_than_read(route: Route, repo: Repo) -> Iterator[Finding]:
         yield from _in_one_view(repo, route)
         return
     read, guard = found
-    if guard.level > Level.LOGIN and _only_submits(repo, route):
+    if guard.level > Level.LOGIN and only_submits(repo, route):
         return
     if guard.level is Level.PERMISSION and is_in_body(read, guard) and reaches_of(repo, read):
         ties = [ties_of(repo, route, reach) for reach in reaches_of(repo, route)]
@@ -94,10 +93,3 @@ def _in_one_view(repo: Repo, route: Route) -> Iterator[Finding]:
 
 def _is_page(read: Route) -> bool:
     return any(_SHOWS_PAGE.fullmatch(call.name) for call in read.handler.find(ir.Call, deep=True))
-
-
-def _only_submits(repo: Repo, route: Route) -> bool:
-    if route.method != "POST" or is_in_admin_area(route) or reaches_of(repo, route) or action_branches(repo, route):
-        return False
-    is_adding = any(_ADDS.match(call.name) for call in route.handler.find(ir.Call, deep=True))
-    return is_adding and all(change.kind in ("insert", "save") for change in changes_in(repo, route.handler))

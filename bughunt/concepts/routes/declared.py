@@ -11,6 +11,7 @@ from bughunt.concepts.routes.registered import path_text, unwrapped
 from bughunt.concepts.routes.route import Route, unseen_handler
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import explicit_params, libraries
+from bughunt.resolve.imports import imported_path
 from bughunt.resolve.members import exported
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of, lineage, member_bindings
@@ -29,6 +30,7 @@ _SUPPLIED_TYPE = Pattern(
 )
 _NAMED_DEPENDENCY = Pattern(r"Dep$|Current|Authenticated|User$|^Authori[sz]e[A-Z]", re.NOFLAG)
 _GROUP = Pattern(r"/\(\w[^/]*\)(?=/|$)")
+_GUARD_KEYWORDS = ("dependencies", "decorators", "permission_classes", "permission")
 _INJECTORS = ("Depends", "Security")
 
 
@@ -98,9 +100,10 @@ def added_route(repo: Repo, call: ir.Call) -> Route | None:
     listed = call.argument(None, "methods") or call.argument(None, "request_method")
     methods = ",".join(str(each.value).upper() for each in listed.find(ir.Literal)) if listed else ""
     path = path_text(repo, call.argument(None, "route_name") or call.argument(0, "rule"))
-    route = Route(call, view, framework, methods or ("GET" if framework == "flask" and not listed else "ANY"), path)
+    route = Route(call, view, framework, methods or ("ANY" if framework == "pyramid" or listed else "GET"), path)
     route.router, route.is_found_by_name = call.receiver, True
-    route.wrappers, route.client_params = [*guard_keywords(call), *view.decorators], _client_params(view, "all")
+    route.wrappers = [*guard_keywords(call), *view.decorators, *_dependencies(repo, view)]
+    route.client_params = [param for param in _client_params(view, "all") if param.annotation not in route.wrappers]
     return route
 
 
@@ -120,7 +123,7 @@ def _fits(decorator: Node, entry: Entry) -> bool:
 
 def guard_keywords(call: ir.Call) -> list[Node]:
     """The `dependencies=[…]`, `permission_classes=[…]` and `permission=…` of a route, a router or a mount."""
-    fields = [each for each in call.keywords if each.key in ("dependencies", "permission_classes", "permission")]
+    fields = [each for each in call.keywords if each.key in _GUARD_KEYWORDS]
     return [item for each in fields for item in (each.value.items if isinstance(each.value, ir.List) else [each])]
 
 
@@ -140,12 +143,18 @@ def _dependencies(repo: Repo, function: ir.Function) -> Iterator[Node]:
 
 
 def injected_by_alias(repo: Repo, annotation: ir.TypeRef) -> list[ir.Call]:
-    """The `Depends(…)` in `Me = Annotated[User, Depends(…)]`, for a `Me` that its own file defines."""
-    bindings = (
-        member_bindings(repo, annotation.module, annotation.name) if annotation.module.holds(b"Annotated[") else ()
-    )
-    values = (each.value for each in bindings if each.value and each.value.module is annotation.module)
-    return [call for value in values for call in value.find(ir.Call) if call.name in _INJECTORS]
+    """The `Depends(…)` in `Me = Annotated[User, Depends(…)]`, wherever `Me` is defined."""
+    module = annotation.module
+    may_be_alias = annotation.name[:1].isupper() and module.holds(b"Annotated[", b"fastapi")
+    for binding in member_bindings(repo, module, annotation.name) if may_be_alias else ():
+        site = binding.site
+        source = imported_path(repo, module, site.source) if isinstance(site, ir.Import) else None
+        if source and isinstance(site, ir.Import) and "Annotated[" in repo.text(source):
+            values = [each.value for each in member_bindings(repo, repo.module(source), site.member or "")]
+        else:
+            values = [binding.value]
+        return [call for value in values if value for call in value.find(ir.Call) if call.name in _INJECTORS]
+    return []
 
 
 def _client_params(function: ir.Function, which: str | list[str]) -> list[ir.Param]:

@@ -32,9 +32,15 @@ def has_denial(branch: ir.If) -> bool:
     """One arm denies, or the permitted case returns and a denial follows."""
     if denies(branch.then) or denies(branch.otherwise):
         return True
+    following = fallback_of(branch)
+    return following is not None and _is_denying(following)
+
+
+def fallback_of(branch: ir.If) -> Node | None:
+    """The statement after a branch that returns, near the end of its block."""
     rest = branch.parent.statements[-3:] if isinstance(branch.parent, ir.Block) else []
     following = rest[rest.index(branch) + 1 :] if branch in rest else []
-    return bool(following) and always_exits(branch.then) and _is_denying(following[0])
+    return following[0] if following and always_exits(branch.then) else None
 
 
 def refusing_test(node: Node) -> Node | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bughunt.concepts.queries.finder import query_of
 from bughunt.concepts.routes.caller import caller_in, feeding, hands_over_request
-from bughunt.concepts.routes.denials import has_denial, turns_away
+from bughunt.concepts.routes.denials import fallback_of, has_denial, turns_away
 from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import (
     Level,
@@ -38,7 +38,8 @@ def tests_caller(repo: Repo, test: Node) -> bool:
 
 def guard_of_branch(repo: Repo, branch: ir.If) -> Guard | None:
     test, is_denial = branch.test, has_denial(branch)
-    if not is_denial and not turns_away(branch.then if _is_negative(test) else branch.otherwise):
+    is_only_way_on = not _is_negative(test) and isinstance(fallback_of(branch), ir.Raise)
+    if not (is_denial or is_only_way_on or turns_away(branch.then if _is_negative(test) else branch.otherwise)):
         return None
     calls = [call for each in feeding(test) for call in each.find(ir.Call) if is_question(call) or test.contains(call)]
     for call in calls:

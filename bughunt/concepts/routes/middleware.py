@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from bughunt.concepts.forms import listed_or_alone
 from bughunt.concepts.routes.denials import DENIAL
+from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
@@ -28,10 +29,15 @@ class _Use(NamedTuple):
 
 def used_before(repo: Repo, router: Node, place: Node, path: str) -> list[Node]:
     """The middleware and routers, as written, that the file gives to `router` above `place`. Resolves nothing."""
-    uses, spelled, segments = _uses_in(repo, place.module), dotted(router), _segments(path)
+    uses, spelled, segments = _uses_in(repo, place.module), dotted(unchained(router)), _segments(path)
     keys = ((spelled, segments[:length]) for length in range(len(segments) + 1))
-    earlier = {use.call: use for key in keys for use in uses.get(key, ()) if use.call.end <= place.start}
+    earlier = {use.call: use for key in keys for use in uses.get(key, ()) if _is_above(use.call, place)}
     return [each for call in sorted(earlier, key=lambda call: call.end) for each in earlier[call].listed]
+
+
+def _is_above(use: ir.Call, place: Node) -> bool:
+    """On an earlier line, or earlier in the same chain."""
+    return use.end <= place.start or (use.start == place.start and use.end < place.end)
 
 
 @memoised
@@ -39,14 +45,42 @@ def _uses_in(repo: Repo, module: ir.Module) -> dict[tuple[str, Segments], list[_
     """By router and path prefix."""
     uses: dict[tuple[str, Segments], list[_Use]] = {}
     for call in module.find(ir.Call, deep=True):
-        if call.name in ("use", "addHook") and call.receiver and call.args:
+        if call.receiver and call.args and (call.name in ("use", "addHook") or _covers_subtree(call)):
             first = call.args[0]
             prefixes = [prefix for each in listed_or_alone(first) if (prefix := string_of(each))]
             is_prefixed = bool(prefixes) or isinstance(first, ir.Template | ir.Opaque | ir.Literal)
             use = _Use(call, [item for each in call.args[is_prefixed:] for item in listed_or_alone(each)])
-            for prefix in prefixes if is_prefixed and call.name == "use" else [""]:
-                uses.setdefault((dotted(call.receiver), _segments(prefix)), []).append(use)
+            for prefix in prefixes if is_prefixed and call.name != "addHook" else [""]:
+                uses.setdefault((dotted(unchained(call.receiver)), _segments(prefix)), []).append(use)
     return uses
+
+
+def _covers_subtree(call: ir.Call) -> bool:
+    """`router.all("/admin/*", guard)`."""
+    is_named = not isinstance(call.args[-1], ir.Function)
+    return call.name == "all" and is_named and (string_of(call.args[0]) or "").endswith("*")
+
+
+def unchained(router: Node) -> Node:
+    """The `app` of `app.use(a).use(b)`."""
+    while isinstance(router, ir.Call) and router.name == "use" and router.receiver:
+        router = router.receiver
+    return router
+
+
+def param_hooks(repo: Repo, route: Route) -> dict[str, Node]:
+    """What `router.param(name, hook)` runs ahead of the route, by the name of each parameter in its path."""
+    hooks = _param_calls(repo, route.node.module) if route.router and route.path else ()
+    named = ((string_of(each.args[0]), each) for each in hooks if dotted(each.receiver) == dotted(route.router))
+    return {
+        name: each.args[1] for name, each in named if name and re.search(rf":{re.escape(name)}\b", route.path or "")
+    }
+
+
+@memoised
+def _param_calls(repo: Repo, module: ir.Module) -> list[ir.Call]:
+    calls = module.find(ir.Call, deep=True) if module.holds(b".param(") else ()
+    return [call for call in calls if call.name == "param" and len(call.args) == 2]
 
 
 def _segments(path: str) -> Segments:

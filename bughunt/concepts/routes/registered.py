@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from bughunt.concepts.routes.route import Route, unseen_handler
 from bughunt.core.pattern import Pattern
 from bughunt.models.library import CallModel
@@ -17,6 +19,8 @@ from bughunt.syntax.shapes import dotted, string_of
 _CALLBACK = Pattern(r"cb|callback|ack\w*|fn|done|respond|reply|next")
 _BROWSER_FILE = Pattern(r"\.(vue|svelte|ejs|html|[jt]sx)$|(^|/)(client|frontend|public|static|assets)/")
 _HOOK = Pattern(r"onRequest|pre[A-Z]\w+")
+_GUARDING = Pattern(r"auth|protect|guard|admin|require|restrict|role|permi|verify|check|ensure")
+_TAKES_RESPONSE = Pattern(r"^[^{]*\([^()]*,\s*res(ponse)?\b")
 _HANDLER_SHAPES = (ir.Function, ir.Call, ir.Name, ir.Member)
 _SCHEMAS = ("input", "schema", "inputSchema")
 _NOT_GUARDS = frozenset({*_SCHEMAS, "output", "outputSchema", "meta", "metadata", "route", "errors"})
@@ -54,27 +58,49 @@ def unwrapped(repo: Repo, node: Node) -> tuple[ir.Function | None, list[Node]]:
 
 
 def _http_route(repo: Repo, call: ir.Call, model: CallModel) -> Route | None:
-    router, declared = call.receiver, None
-    while isinstance(router, ir.Call) and router.receiver and (router.name in model.methods or router.name == "route"):
-        declared = declared or (router.argument(0) if router.name == "route" and len(router.args) == 1 else None)
-        router = router.receiver
+    router, declared, common = _chained_from(call, model)
     is_named = len(call.args) > 2 and (string_of(call.args[1]) or "").startswith("/")  # Koa's `get(name, path, …)`.
     chain = call.args if declared else call.args[1 + is_named :]
     if not chain:
         return None
-    answering = [
-        each for each in chain if isinstance(each, ir.Function) and len(each.params) == 2 and "next" not in each.text
-    ]
-    chain = chain[: chain.index(answering[0]) + 1] if answering else chain  # Nothing runs after it.
-    handler, around = unwrapped(repo, chain[-1])
+    last = _answering_step(repo, chain)
+    handler, around = unwrapped(repo, chain[last])
     path = path_text(repo, declared or call.args[is_named])
-    if handler is None and not (isinstance(chain[-1], ir.Name | ir.Member) and path and path.startswith("/")):
+    if handler is None and not (isinstance(chain[last], ir.Name | ir.Member) and path and path.startswith("/")):
         return None
+    if call.name == "all" and handler and any(_passes_on(each) for each in handler.body.statements[-1:]):
+        return None  # Middleware for every method.
     method = {"all": "ANY", "del": "DELETE"}.get(call.name, call.name.upper())
-    route = Route(call, handler or unseen_handler(call, dotted(chain[-1])), model.library.name, method, path)
-    route.is_seen = handler is not None
-    route.router, route.wrappers = router, [*(each for step in chain[:-1] for each in _hooks_in(step)), *around]
+    route = Route(call, handler or unseen_handler(call, dotted(chain[last])), model.library.name, method, path)
+    route.is_seen, route.router, route.trailing = handler is not None, router, chain[last + 1 :]
+    route.wrappers = [*(each for step in (*common, *chain[:last]) for each in _hooks_in(step)), *around]
     return route
+
+
+def _chained_from(call: ir.Call, model: CallModel) -> tuple[Node | None, Node | None, list[Node]]:
+    """The router, the path and the common middleware of `router.route(path).all(middleware).get(…)`."""
+    router, common = call.receiver, list[Node]()
+    declared: Node | None = None
+    while isinstance(router, ir.Call) and router.receiver and router.name in (*model.methods, "route", "use"):
+        declared = declared or (router.argument(0) if router.name == "route" and len(router.args) == 1 else None)
+        common[:0] = router.args if router.name == "all" and not declared else ()
+        router = router.receiver
+    return router, declared, common if declared else []
+
+
+def _answering_step(repo: Repo, chain: Sequence[Node]) -> int:
+    """The place of the first that takes no `next`, after which nothing runs."""
+    may_end_in_guard = _GUARDING.search(dotted(chain[-1]))
+    for at, step in enumerate(chain[:-1]):
+        function = definition_of(repo, step) if may_end_in_guard else step
+        is_final = isinstance(function, ir.Function) and len(function.params) == 2 and "next" not in function.text
+        if is_final and (function is step or _TAKES_RESPONSE.search(function.text)):
+            return at
+    return len(chain) - 1
+
+
+def _passes_on(statement: Node) -> bool:
+    return any(dotted(call.callee) == "next" and not call.args for call in statement.find(ir.Call))
 
 
 def _hooks_in(step: Node) -> list[Node]:

@@ -25,6 +25,8 @@ class Route:
         """The app, router, blueprint or socket as written; the record of a procedure; the class of a method."""
         self.wrappers: Sequence[Node] = ()
         """The middleware, decorators, dependencies and base procedure that are named on this very route."""
+        self.trailing: Sequence[Node] = ()
+        """The middleware that is listed after the handler, and so never runs."""
         self.client_params: Sequence[ir.Param] = ()
         """The handler's parameters that the client fills."""
         self.is_seen = True

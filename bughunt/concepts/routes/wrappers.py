@@ -13,8 +13,9 @@ from bughunt.concepts.routes.guard_names import (
     phrase_of,
 )
 from bughunt.concepts.routes.guards import is_optional_check, level_of_function, settings_of
+from bughunt.resolve.constants import items_of
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import definition_of
+from bughunt.resolve.values import Instance, definition_of, member_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import quoted, root_of, string_of
@@ -39,6 +40,10 @@ def wrapper_guards(repo: Repo, node: Node) -> list[Guard]:
         ]
         return [Guard(node.text, node, min(levels))]
     if isinstance(node, ir.Field):
+        if node.key in ("dependencies", "decorators") and (items := items_of(repo, node.value)) is not None:
+            return [guard for each in items for guard in wrapper_guards(repo, each)]
+        if node.key == "decorators":
+            return []
         if (level := declared_levels(repo, node.module.language).get(applied_name(node.value))) is None:
             level = Level.PERMISSION
         return [Guard(quoted(node).strip("`"), node, level)]
@@ -88,6 +93,8 @@ def field_guards(repo: Repo, name: str, value: Node | None) -> list[Guard]:
 def _level_of_wrapper(repo: Repo, node: Node, depth: int) -> Level | None:
     definition = definition_of(repo, node.callee if isinstance(node, ir.Call) else node)
     levels: list[Level | None] = []
+    if isinstance(definition, ir.Class | ir.Call) and definition.is_python:
+        definition = _call_method(repo, definition) or definition
     if isinstance(definition, ir.Function):
         functions = [definition, *definition.find(ir.Function, deep=True)]
         levels += [level_of_function(repo, each, 1) for each in functions]
@@ -101,10 +108,18 @@ def _level_of_wrapper(repo: Repo, node: Node, depth: int) -> Level | None:
             *(each for call in calls for each in (*call.args, call.receiver or call.callee)),
             *(() if calls else definition.children()),
         ]
+        levels += [Level.LOGIN for call in calls if call.name == "current_user" and not is_optional_check(call)]
         for part in parts:
             if isinstance(part, ir.Name | ir.Member | ir.Function):
                 levels.append(level_named(phrase_of(applied_name(part))) or _level_of_wrapper(repo, part, depth - 1))
     return max(filter(None, levels), default=None)
+
+
+def _call_method(repo: Repo, made: ir.Class | ir.Call) -> ir.Function | None:
+    """The `__call__` of a class whose instances are dependencies or decorators."""
+    kind = definition_of(repo, made.callee) if isinstance(made, ir.Call) else made
+    method = member_of(repo, Instance(kind), "__call__") if isinstance(kind, ir.Class) else None
+    return method if isinstance(method, ir.Function) else None
 
 
 def loaded_source(node: Node) -> str | None:

@@ -15,6 +15,7 @@ from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.effective import is_in_body, own_guards
 from bughunt.facts.routes.lookups import Lookup, is_id, lookup_by
+from bughunt.facts.routes.objects import is_vetted_as_param
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import definition_of
 from bughunt.resolve.variables import variable_of
@@ -75,7 +76,8 @@ def _is_only_probed(fetch: ir.Call) -> bool:
 def _is_vetted_outside(repo: Repo, route: Route, bare: BareLookup) -> bool:
     """Whether a wrapper or an inherited guard is told the row's model or id, or reads that id for itself."""
     key, guards = bare.keys[-1], [each.node for each in own_guards(repo, route) if not is_in_body(route, each)]
-    if any(name.id == bare.lookup.model for each in guards for name in each.find(ir.Name)):
+    is_told_model = any(name.id == bare.lookup.model for each in guards for name in each.find(ir.Name))
+    if is_told_model or is_vetted_as_param(repo, route, key):
         return True
     applied = (each for each in route.wrappers if not each.contains(route.handler))
     own = [each for each in applied if isinstance(definition_of(repo, getattr(each, "callee", each)), ir.Function)]

@@ -101,6 +101,11 @@ def action_branches(repo: Repo, route: Route) -> list[Branch]:
     return max(by_selector.values(), key=len, default=[])
 
 
+def method_branches(route: Route) -> list[Branch]:
+    """The arms of a handler that serves several HTTP methods."""
+    return [branch for selector, branch in _arms(route.handler) if dotted(selector) in ("req.method", "request.method")]
+
+
 def _arms(handler: ir.Function) -> Iterator[tuple[Node, Branch]]:
     for branch in handler.find(ir.If):
         test = branch.test

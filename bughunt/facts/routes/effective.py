@@ -27,8 +27,8 @@ from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted
 
 _OPEN_BY_DESIGN = Pattern(
-    r"\b(log ?(in|out|on)|sign ?(in|up|out)|register|registration|(forgot|reset|recover) password|password (reset"
-    r"|policy)"
+    r"\b(log ?(in|out|on)|sign ?(in|up|out)|register|registration|(forgot|reset|recover) password"
+    r"|password ?(reset|recover\w*|policy)"
     r"|forgot|setup|invite request$|request (invite|access|demo)|waitlist|^(api )?newsletter$"
     r"|health\w*|ping$|ready\w*|livez?|liveness|version$|metrics$|^status$|webhooks?|hooks?|cron|callback|oauth\d?|oidc"
     r"|saml|sso|public|^auth (github|gitlab|google|azure|apple|facebook)"
@@ -135,7 +135,8 @@ def is_open_by_nature(repo: Repo, route: Route) -> bool:
     )
     classes = [owner.name, *bases] if owner else []
     names = [route.path or "", *(_CLASS_SUFFIX.regex.sub("", name) for name in classes)]
-    names += [handler.name] if handler.is_python and not (route.is_write and handler.name == "index") else []
+    is_telling = route.method != "CONNECT" and not (route.is_write and handler.name == "index")
+    names += [handler.name] if handler.is_python and is_telling else []
     phrases = [" ".join(words(name)) for name in names]
     if any(map(_OPEN_BY_DESIGN.search, phrases)) and not _manages_object(route) and not _joins_a_feed(route):
         return True
@@ -246,9 +247,7 @@ def unreached_guards(repo: Repo, route: Route) -> list[Guard]:
         found = [guard for each in misspelt_fields(repo, route.router) for guard in field_guards(repo, *each)]
     elif handler.is_python and route.router and not route.is_found_by_name:
         outside = [each for each in handler.decorators if each.start < node.start and not _only_marks(repo, each)]
-    elif isinstance(node, ir.Call) and handler.parent is node and route.is_seen:
-        outside = [each for each in node.args if each.start >= handler.end]
-    found += [guard for each in outside for guard in wrapper_guards(repo, each)]
+    found += [guard for each in (*outside, *route.trailing) for guard in wrapper_guards(repo, each)]
     return [guard for guard in found if guard.level]
 
 

@@ -9,7 +9,7 @@ from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level
 from bughunt.concepts.routes.guards import guards_in
 from bughunt.concepts.routes.inert import late_mixins
-from bughunt.concepts.routes.middleware import used_before
+from bughunt.concepts.routes.middleware import param_hooks, used_before
 from bughunt.concepts.routes.route import Route
 from bughunt.concepts.routes.wrappers import field_guards, wrapper_guards
 from bughunt.core.pattern import Pattern
@@ -19,7 +19,7 @@ from bughunt.resolve.values import definition_of, own_classes
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
-from bughunt.syntax.shapes import dotted
+from bughunt.syntax.shapes import dotted, string_of
 
 _NO_LOGIN = Pattern(r"\bnot\b.*(authenticated|logged_?in|session\b|user$)|is_anonymous|user is None")
 _MAX_HOOKING_FILES = 12
@@ -32,16 +32,41 @@ def names_under(repo: Repo, language: Language, key: str) -> list[str]:
 def router_guards(repo: Repo, route: Route) -> list[Guard]:
     """Those that its own file, or its class's bases, put before it."""
     if isinstance(route.router, ir.Class):
-        return _class_guards(repo, route.router)
+        outer = [*_namespace_guards(repo, route.router), *_guards_by_method(repo, route.router, route.handler.name)]
+        return [*outer, *_class_guards(repo, route.router)]
     if route.router is None or isinstance(route.router, ir.Record):
         return []
     if route.is_socket:
-        uses = [call for call in route.node.module.find(ir.Call, deep=True) if call.name == "use" and call.args]
+        uses = _socket_middleware(route)
         around = [each for each in route.node.ancestors() if isinstance(each, ir.Function)]
         connecting = [g for each in around for g in guards_in(repo, each, 0) if g.node.scope is each]
         connecting += _connect_guards(repo, route.node.module, dotted(route.router)) if route.node.is_python else []
         return [*(guard for call in uses for guard in wrapper_guards(repo, call.args[-1])), *connecting]
-    return guards_on(repo, route.router, route.node, route.path or "")
+    hooked = (guard for each in param_hooks(repo, route).values() for guard in wrapper_guards(repo, each))
+    return [*guards_on(repo, route.router, route.node, route.path or ""), *hooked]
+
+
+def _guards_by_method(repo: Repo, view: ir.Class, method: str) -> list[Guard]:
+    """`method_decorators = {"post": [login_required]}`."""
+    tables = (each.value for each in declared_members(view).get("method_decorators", ()))
+    return [
+        guard for each in tables if isinstance(each, ir.Record) for guard in field_guards(repo, "", each.get(method))
+    ]
+
+
+def _namespace_guards(repo: Repo, view: ir.Class) -> list[Guard]:
+    """Those of the `ns` in `@ns.route(path)` above a resource class."""
+    routers = (each.receiver for each in view.decorators if isinstance(each, ir.Call) and each.name == "route")
+    return [guard for each in routers if each for guard in guards_on(repo, each, view, "")]
+
+
+def _socket_middleware(route: Route) -> list[ir.Call]:
+    """The file's `use` calls, but for those on another namespace that takes connections there."""
+    calls = route.node.module.find(ir.Call, deep=True)
+    doors = [call for call in calls if call.name == "on" and string_of(call.argument(0)) == "connection"]
+    own = {dotted(call.receiver) for call in doors if call.contains(route.node)}
+    others = {dotted(call.receiver) for call in doors if own} - own
+    return [call for call in calls if call.name == "use" and call.args and dotted(call.receiver) not in others]
 
 
 @memoised
@@ -147,5 +172,6 @@ def _python_router_guards(repo: Repo, created: Node, spelled: str, module: ir.Mo
     hooks = {f"{spelled}.{hook}" for hook in names_under(repo, module.language, "hooks")}
     hooked = [each for each in module.find(ir.Function) if not hooks.isdisjoint(map(dotted, each.decorators))]
     wrappers += [decorator for each in hooked for decorator in each.decorators if dotted(decorator) not in hooks]
+    wrappers += [given for call in module.find(ir.Call) if dotted(call.callee) in hooks for given in call.args]
     wrapping = [guard for each in wrappers for guard in wrapper_guards(repo, each)]
     return [*wrapping, *(guard for each in hooked for guard in guards_in(repo, each, 1))]

@@ -24,7 +24,7 @@ from bughunt.facts.routes.effective import (
     unreached_guards,
     unread_wrappers,
 )
-from bughunt.facts.routes.objects import delegates_of, reaches_of, working_calls
+from bughunt.facts.routes.objects import delegates_of, reaches_of, reads_only_published, working_calls
 from bughunt.facts.routes.siblings import Habit, family_of, file_mates, habit_among, neighbours, siblings_of
 from bughunt.facts.sight import is_small
 from bughunt.resolve.calls import callee_of
@@ -253,7 +253,7 @@ def _names_object(repo: Repo, route: Route) -> bool:
 
 
 def _shows_nothing_private(repo: Repo, route: Route) -> bool:
-    """A read of a kind that is often public, a page that is only a template, or a redirect."""
+    """A read of published rows or of a kind that is often public, a page that is only a template, or a redirect."""
     if is_in_admin_area(route) or not only_reads(repo, route):
         return False
     handler = route.handler
@@ -262,7 +262,7 @@ def _shows_nothing_private(repo: Repo, route: Route) -> bool:
     is_plain_page = bool(renders) and not working_calls(repo, handler) and not caller_in(repo, handler.body)
     answers = [each.value.name.lower() for each in handler.find(ir.Return) if isinstance(each.value, ir.Call)]
     is_short_link = bool(answers) and all("redirect" in each for each in answers) and not changes_in(repo, handler)
-    return is_plain_page or is_short_link or bool(_OFTEN_PUBLIC.search(name))
+    return is_plain_page or is_short_link or bool(_OFTEN_PUBLIC.search(name)) or reads_only_published(repo, handler)
 
 
 def _is_about_own_socket(route: Route) -> bool:

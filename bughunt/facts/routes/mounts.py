@@ -7,20 +7,23 @@ from typing import NamedTuple
 
 from bughunt.concepts.routes.declared import applied_name, guard_keywords
 from bughunt.concepts.routes.guard import Guard
-from bughunt.concepts.routes.middleware import used_before
+from bughunt.concepts.routes.middleware import unchained, used_before
 from bughunt.concepts.routes.registered import path_text
 from bughunt.concepts.routes.route import Route
 from bughunt.concepts.routes.wrappers import loaded_source, wrapper_guards
+from bughunt.core.pattern import Pattern
 from bughunt.facts.routes.inherited import app_wide_guards, global_guards, guards_on, names_under
 from bughunt.facts.routes.next_middleware import middleware_guards
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.values import definition_of
+from bughunt.resolve.values import External, definition_of, lineage
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import next_call, string_of
 
+_FACTORY = Pattern(r"^(make|create|build|get)|(?-i:Rout(er|es))$")
+_NAMED_GROUP = Pattern(r"\(\?P<(\w+)>[^()]*\)")
 _MAX_MOUNT_DEPTH = 4
 _MAX_MOUNTING_FILES = 12
 
@@ -45,7 +48,18 @@ def mount_of(repo: Repo, route: Route) -> Mount:
         if isinstance(decorator, ir.Call) and decorator.name == "Controller":
             given = decorator.argument(0)
             prefix = "/" + (path_text(repo, given.get("path") if isinstance(given, ir.Record) else given) or "")
-    return Mount(prefix, (*global_guards(repo, route.framework, target.module.language), *guards))
+    defaults = global_guards(repo, route.framework, target.module.language)
+    if defaults and _is_plain_django_view(repo, route):
+        for_apis = names_under(repo, target.module.language, "api_defaults")
+        defaults = [each for each in defaults if each.name not in for_apis]
+    return Mount(prefix, (*defaults, *guards))
+
+
+def _is_plain_django_view(repo: Repo, route: Route) -> bool:
+    if not isinstance(route.router, ir.Class):
+        return route.node is route.handler
+    outside = [each.name for each in lineage(repo, route.router) if isinstance(each, External)]
+    return bool(outside) and all(each.startswith("django.") for each in outside)
 
 
 @memoised
@@ -53,8 +67,8 @@ def _mount(repo: Repo, target: Node, depth: int) -> Mount:
     """`target` is the call that creates a router, or a view's class or function."""
     own = _prefix_keyword(repo, target) if isinstance(target, ir.Call) else ""
     for call, mounted in _mountings(repo, target) if depth < _MAX_MOUNT_DEPTH else ():
-        outer = _mount(repo, definition_of(repo, call.receiver), depth + 1) if call.receiver else Mount()
-        is_listed = call.receiver is None or call.name == "register"
+        outer = _mount(repo, definition_of(repo, unchained(call.receiver)), depth + 1) if call.receiver else Mount()
+        is_listed = call.receiver is None or (call.name == "register" and call.is_python)
         above = outer.prefix or (_included_at(repo, call.module, depth) if is_listed else "")
         prefix = joined(above, _prefix_at(repo, call, mounted), "" if call.argument(None, "url_prefix") else own)
         return Mount(prefix, (*outer.guards, *guards_at(repo, call, mounted)))
@@ -75,7 +89,7 @@ def _included_at(repo: Repo, urls: ir.Module, depth: int) -> str:
 
 
 def _prefix_keyword(repo: Repo, call: ir.Call) -> str:
-    options = call.args[0] if call.args and isinstance(call.args[0], ir.Record) else None
+    options = call.args[-1] if call.args and isinstance(call.args[-1], ir.Record) else None
     node = call.argument(None, "prefix") or call.argument(None, "url_prefix") or (options and options.get("prefix"))
     variable = variable_of(call.parent.target) if isinstance(call.parent, ir.Assign) and not call.is_python else None
     steps = (next_call(use) for use in variable.uses) if variable and node is None else ()
@@ -104,8 +118,18 @@ def _mountings(repo: Repo, target: Node) -> Iterator[tuple[ir.Call, Node]]:
         for call, argument, source in _mounted_in(repo, module):
             if source is None and isinstance(target, ir.Class | ir.Function) and applied_name(argument) != word:
                 continue
-            if source == home.path or (source is None and definition_of(repo, argument) is target):
+            if source == home.path or (source is None and _stands_for(repo, argument, target)):
                 yield call, argument
+
+
+def _stands_for(repo: Repo, mounted: Node, target: Node) -> bool:
+    """Whether it is the router, or the function that makes it or, as a Fastify plugin, is handed it."""
+    definition = definition_of(repo, mounted)
+    if isinstance(target, ir.Call | ir.Name) and definition is target.function:
+        return definition not in mounted.ancestors()
+    while definition is not target and isinstance(definition, ir.Call) and definition.receiver:
+        definition = definition.receiver  # `new Hono().get(…)` is still the router.
+    return definition is target
 
 
 @memoised
@@ -124,6 +148,7 @@ def _mounted_in(repo: Repo, module: ir.Module) -> list[tuple[ir.Call, Node, str 
                 pending += node.items
             elif isinstance(node, ir.Call):
                 pending += [node.receiver] if node.receiver and node.name in ("routes", "as_view") else node.args
+                pending += [node.callee] if _FACTORY.search(node.name) else []
             elif isinstance(node, ir.Member) and node.name == "urls":
                 found.append((call, node.base, None))
             elif isinstance(node, ir.Name | ir.Member):
@@ -137,6 +162,7 @@ def _wrappers_at(call: ir.Call, mounted: Node) -> list[Node]:
     listed = [*call.args, *(item for each in holders if isinstance(each, ir.List) for item in each.items)]
     before = [each for each in listed if each.end <= mounted.start and not isinstance(each, ir.Literal | ir.Template)]
     around = [each for each in holders if isinstance(each, ir.Call) and each.receiver is None]
+    around = [each for each in around if each.callee is not mounted]
     return [*guard_keywords(call), *before, *around]
 
 
@@ -178,4 +204,6 @@ def _prefix_at(repo: Repo, call: ir.Call, mounted: Node) -> str:
     others = (
         each for each in call.args if not each.contains(mounted) and (each.is_python or not isinstance(each, ir.Call))
     )
-    return next(filter(None, (path_text(repo, each) for each in others)), "") or _prefix_keyword(repo, call)
+    written = next(filter(None, (path_text(repo, each) for each in others)), "") or _prefix_keyword(repo, call)
+    is_regex = call.is_python and call.name in ("re_path", "url")
+    return _NAMED_GROUP.regex.sub(r"<\1>", written.strip("^$").replace("\\", "") or "/") if is_regex else written

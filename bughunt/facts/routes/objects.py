@@ -11,18 +11,20 @@ from bughunt.concepts.routes.guard import Guard
 from bughunt.concepts.routes.guard_names import Level
 from bughunt.concepts.routes.guards import guards_in
 from bughunt.concepts.routes.inputs import ClientValue, client_values_in
-from bughunt.concepts.routes.middleware import keys_read_by
+from bughunt.concepts.routes.middleware import keys_read_by, param_hooks
 from bughunt.concepts.routes.route import Route
 from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.repo import Repo, memoised
+from bughunt.resolve.values import definition_of
 from bughunt.resolve.variables import variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, quoted, root_of, string_of, user_of
 
 _ID_WORDS = frozenset({"id", "ids", "pk", "uuid", "slug"})
+_SHORT_ID = Pattern(r"[a-z]id")
 _INCIDENTAL = Pattern(
     r"(.*\.)?(console|log|\w*logger|logging|res|response|reply|socket|ws|io|span|metrics|analytics"
     r"|messages)\.\w+(\(\)\.\w+)*"
@@ -35,6 +37,7 @@ _VISIBILITY = Pattern(
     r"\bpublic\s*=\s*(1|true)|is_?\w*public|visible_?(to|for)|accessible|(public|published)\W{1,3}true|for_user"
     r"|\.restrict\("
 )
+_PUBLISHED = Pattern(r"(public|published)\W{1,4}true")
 _CONSTRUCTS = Pattern(r"(.*\.)?(?-i:[A-Z])\w*")
 _NOT_OBJECTS = frozenset(
     {"txn", "transaction", "request", "trace", "correlation", "client", "device", "external", "url", "idempotency"}
@@ -88,7 +91,8 @@ def reaches_of(repo: Repo, route: Route) -> list[Reach]:
         for value in values_given(repo, call):
             *stem, last = words(value.key) or ("",)
             kinds = stem if stem[:1] == ["x"] else ["".join(stem)]  # A header's name has words of its own.
-            if last in _ID_WORDS and _NOT_OBJECTS.isdisjoint(kinds):
+            is_id = last in _ID_WORDS or (_SHORT_ID.fullmatch(value.key) and value.key in words(route.path or ""))
+            if is_id and _NOT_OBJECTS.isdisjoint(kinds):
                 if value.keys not in found:
                     found[value.keys] = Reach(value, "".join(stem) or _subject(repo, route, value, call))
                 if call not in found[value.keys].uses:
@@ -162,7 +166,7 @@ def ties_of(repo: Repo, route: Route, reach: Reach, depth: int = 0) -> Ties:
         or any(_starts_from_request(use) for use in reach.uses)
         or _is_matched_with_another(repo, route, reach)
         or any(
-            is_given_caller(repo, call) and stems_from(repo, call, reach) and not _only_stores(call)
+            is_given_caller(repo, call) and stems_from(repo, call, reach) and not only_keeps(call)
             for call in working_calls(repo, route.handler)
         )
     )
@@ -181,6 +185,12 @@ def finds_caller_itself(repo: Repo, call: ir.Call, depth: int) -> bool:
     if any(each is None or not isinstance(each.own[0].site, ir.Param) for each in variables):
         return True
     return depth > 1 and any(finds_caller_itself(repo, each, depth - 1) for each in working_calls(repo, callee))
+
+
+def reads_only_published(repo: Repo, handler: ir.Function) -> bool:
+    """Whether each of its queries keeps to rows that are flagged as open to all."""
+    sent = [call for call in working_calls(repo, handler) if any(query_of(repo, each) for each in call.find(ir.Call))]
+    return bool(sent) and all(_PUBLISHED.search(call.text) for call in sent)
 
 
 def _starts_from_request(lookup: ir.Call) -> bool:
@@ -214,7 +224,16 @@ def delegates_of(repo: Repo, route: Route) -> list[ir.Function | None]:
 def is_vetted(repo: Repo, route: Route, reach: Reach) -> bool:
     """Whether a wrapper reads the id from the request for itself, and may refuse it."""
     wrappers = (each for each in route.wrappers if not each.contains(route.handler))
-    return any(reach.key in keys_read_by(repo, each) for each in wrappers)
+    return is_vetted_as_param(repo, route, reach.key) or any(reach.key in keys_read_by(repo, each) for each in wrappers)
+
+
+def is_vetted_as_param(repo: Repo, route: Route, key: str) -> bool:
+    """By the router's hook for that parameter, unless it is seen never to ask who calls."""
+    hook = param_hooks(repo, route).get(key)
+    code = definition_of(repo, hook) if hook else None
+    if not isinstance(code, ir.Function):
+        return code is not None
+    return bool(caller_in(repo, code.body)) or any(map(hands_over_request, code.find(ir.Call, deep=True)))
 
 
 def _scope_name(repo: Repo, use: ir.Call) -> str:
@@ -301,7 +320,7 @@ def only_stores_id(repo: Repo, route: Route, reach: Reach) -> bool:
     return next(value.keys for value in values_given(repo, use) if value.keys in ids) != reach.value.keys
 
 
-def _only_stores(call: ir.Call) -> bool:
+def only_keeps(call: ir.Call) -> bool:
     """A call that is given the caller only as part of what it keeps: `session.add(Favorite(user=me))`."""
     is_keeping = call.name in ("add", "save", "commit", "push", "append") or _CONSTRUCTS.fullmatch(dotted(call.callee))
     return bool(is_keeping) and not hands_over_request(call)

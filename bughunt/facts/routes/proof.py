@@ -31,7 +31,7 @@ from bughunt.facts.routes.objects import (
 )
 from bughunt.facts.routes.scoping import Untied, outer_permissions, untied_id
 from bughunt.facts.routes.siblings import Habit, neighbours, siblings_of
-from bughunt.facts.routes.weaker_writes import guard_of_read_alone
+from bughunt.facts.routes.weaker_writes import guard_of_read_alone, only_submits
 from bughunt.facts.sight import is_in_full_sight
 from bughunt.facts.summaries import effects_of
 from bughunt.resolve.calls import callee_of
@@ -60,7 +60,9 @@ def is_exposed_by_siblings(repo: Repo, route: Route) -> bool:
     """Whether its siblings alone prove that it lacks a check, whatever it was before the change."""
     habit, untied = missing_guard(repo, route), untied_id(repo, route)
     is_omitted = habit is not None and is_plain_omission(repo, route, habit)
-    is_weaker = guard_of_read_alone(repo, route) is not None and is_in_full_sight(repo, route.node)
+    _, of_read = guard_of_read_alone(repo, route) or (None, None)
+    is_excused = of_read is None or (of_read.level > Level.LOGIN and only_submits(repo, route))
+    is_weaker = not is_excused and is_in_full_sight(repo, route.node)
     return is_omitted or is_weaker or bool(untied and is_plainly_untied(repo, route, untied))
 
 

@@ -12,6 +12,8 @@ from bughunt.concepts.routes.inputs import client_values_in
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.objects import (
     Reach,
+    is_storing,
+    only_keeps,
     reaches_of,
     related_ids,
     ties_of,
@@ -74,15 +76,20 @@ def _is_kept_to_caller(repo: Repo, use: ir.Call) -> bool:
 def check_of_companion(repo: Repo, route: Route, reach: Reach) -> RivalCheck | None:
     """A second id of the same kind, or a child's id in the same path, that nothing relates to the checked one."""
     use, ties = reach.uses[0], ties_of(repo, route, reach)
-    if ties.checks or ties.scopes or ties.is_handed_on or is_checked_by_wrapper(repo, route, reach):
+    if ties.checks or is_checked_by_wrapper(repo, route, reach):
         return None
+    is_tied = bool(ties.scopes or ties.is_handed_on)
+    is_only_stored = all(only_keeps(each) or (is_storing(each) and query_of(repo, each)) for each in reach.uses)
+    if is_tied and not is_only_stored:
+        return None  # A new row's author says nothing of the parent that the id names.
     path = route.path or ""
     for other in (each for each in reaches_of(repo, route) if each is not reach):
         is_child = 0 <= path.find(other.key) < path.rfind(reach.key) and any(
             query_of(repo, each) for each in use.find(ir.Call)
         )
         is_twin = other.subject == reach.subject and other.key in (reach.key, "id")
-        made = ties_of(repo, route, other).checks if is_child or is_twin else ()
+        is_rival = other.key == reach.key if is_tied else is_child or is_twin
+        made = ties_of(repo, route, other).checks if is_rival else ()
         checks = [each for each in made if always_before(each.node, use)]
         is_apart = checks and other not in related_ids(repo, route, reach)
         if is_apart and not ties_of(repo, route, reach, 2).checks:

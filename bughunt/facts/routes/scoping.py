@@ -29,6 +29,7 @@ from bughunt.facts.routes.objects import (
     Reach,
     finds_caller_itself,
     is_vetted,
+    is_vetted_as_param,
     reaches_of,
     stems_from,
     ties_of,
@@ -42,6 +43,7 @@ from bughunt.resolve.values import definition_of
 from bughunt.syntax import ir
 
 _MANY_UNTIED = 3
+_PROBES = ("includes", "count", "exists")
 _NAMES_ADMIN = Pattern(r"^[^,]*\([^,]*admin[^,]*$")
 _OWNERSHIP = frozenset({"owner", "ownership", "owns", "member"})
 OWNER_COLUMNS = frozenset(
@@ -177,6 +179,8 @@ def is_exempt(repo: Repo, route: Route) -> bool:
 
 
 def _untied(repo: Repo, route: Route, reach: Reach) -> Untied | None:
+    if all(use.name in _PROBES for use in reach.uses):
+        return None
     ties = ties_of(repo, route, reach)
     if ties.checks or (ties.is_handed_on and not ties.scopes) or is_checked_by_wrapper(repo, route, reach):
         return None
@@ -223,6 +227,8 @@ def scoped_model(repo: Repo, route: Route) -> ScopedModel | None:
     for reach in reaches_of(repo, route):
         query = next(filter(None, (query_of(repo, each) for each in reach.uses[0].find(ir.Call))), None)
         if query is None or not query.table or query.kind == "insert" or any(ties_of(repo, route, reach)):
+            continue
+        if is_vetted_as_param(repo, route, reach.key):
             continue
         if query.sql and not BY_ID_ALONE.search(query.sql.filled()):
             continue

@@ -9,7 +9,7 @@ from bughunt.concepts.routes.guards import is_evident
 from bughunt.concepts.routes.rights import lowered_right
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
-from bughunt.facts.routes.changes import changes_in
+from bughunt.facts.routes.changes import action_branches, changes_in
 from bughunt.facts.routes.effective import (
     guards_of,
     is_in_admin_area,
@@ -22,6 +22,7 @@ from bughunt.facts.routes.effective import (
     unread_wrappers,
 )
 from bughunt.facts.routes.lacking import missing_guard
+from bughunt.facts.routes.objects import reaches_of
 from bughunt.facts.routes.siblings import matching_reads
 from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import resolve
@@ -29,6 +30,7 @@ from bughunt.syntax import ir
 from bughunt.syntax.flow import conditions_at, implied_by
 from bughunt.syntax.shapes import dotted, is_discarded, string_of
 
+_ADDS = Pattern(r"create|insert|add|append|push|record|submit|send|register")
 _WRITE_METHOD = Pattern(r"\.method\b.{0,40}(POST|PUT|PATCH|DELETE|SAFE_METHODS|GET)")
 
 
@@ -92,6 +94,14 @@ def lowered_from_read(repo: Repo, route: Route) -> tuple[Route, Guard] | None:
     return (reads[0], pair[0]) if pair else None
 
 
+def only_submits(repo: Repo, route: Route) -> bool:
+    """Whether it is a POST that only adds to a list, which may well be open to more callers than can read it."""
+    if route.method != "POST" or is_in_admin_area(route) or reaches_of(repo, route) or action_branches(repo, route):
+        return False
+    is_adding = any(_ADDS.match(call.name) for call in route.handler.find(ir.Call, deep=True))
+    return is_adding and all(change.kind in ("insert", "save") for change in changes_in(repo, route.handler))
+
+
 def _asks_method(repo: Repo, guard: Guard) -> bool:
     """Middleware that a read and a write share can still ask more of the write."""
     definition = resolve(repo, guard.node)
@@ -99,6 +109,6 @@ def _asks_method(repo: Repo, guard: Guard) -> bool:
 
 
 def _is_firm(route: Route, guard: Guard) -> bool:
-    """Whether it is a check of the caller that every request meets."""
-    is_always_run = guard.node.statement.parent is route.handler.body
+    """Whether it is a check of the caller that every request meets. A call that comes last is the work itself."""
+    is_always_run = guard.node.statement in route.handler.body.statements[: None if guard.is_inline else -1]
     return not is_in_body(route, guard) or (is_always_run and (guard.is_inline or is_discarded(guard.node)))
