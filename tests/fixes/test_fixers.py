@@ -50,6 +50,15 @@ def test_the_manual_lists_exactly_the_rules_that_have_a_fixer():
 
 # In each, a line that starts with `-` is only before the fix, and one that starts with `+` only after.
 CASES = {
+    "misplaced-guard routes.js": """
+         const router = require("express").Router();
+         const { protect, requireAdmin } = require("./auth");
+         function purge(req, res) {
+           res.sendStatus(204);
+         }
+        -router.post("/purge", purge, protect, requireAdmin);
+        +router.post("/purge", protect, requireAdmin, purge);
+    """,
     "unreleased-resource jobs.py": '''
          def count(kind):
              conn = pool.getconn()

@@ -1,4 +1,4 @@
-"""Moves the guard to just before the handler."""
+"""Moves the guard to just before the handler, with the middleware that it follows."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ def fix(repo: Repo, finding: Finding, route: Route) -> Iterator[Edit]:
             start, end = module.line_starts[guard.line - 1], module.line_starts[guard.end_line]
             yield Edit(module.path, start, end, "")
             yield inserted(guard, module.line_starts[registering[-1].end_line], guard.spot(start, end).text)
-    elif isinstance(call := guard.parent, ir.Call) and guard in call.args[2:]:
-        handler = call.args[call.args.index(guard) - 1]
-        yield from (inserted(guard, handler.start, f"{guard.text}, "), Edit(module.path, handler.end, guard.end, ""))
+    elif isinstance(call := guard.parent, ir.Call) and guard in route.trailing:
+        handler = call.args[-len(route.trailing) - 1]
+        moved = "".join(f"{each.text}, " for each in route.trailing if each.start <= guard.start)
+        yield from (inserted(guard, handler.start, moved), Edit(module.path, handler.end, guard.end, ""))
