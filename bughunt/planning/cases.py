@@ -15,6 +15,7 @@ from bughunt.syntax.shapes import dotted, string_of
 TEST_WORD = Pattern(r"(?<![a-z])(?:test(?:s|ed|ing)?|specs?|e2e)(?![a-z])")
 
 
+_RUNNERS = ("it", "test", "it.only", "test.only", "it.each", "test.each")
 _NO_TEST = Pattern(r"fixture|\.(get|post|put|route|command)\(")
 
 
@@ -34,8 +35,12 @@ def cases_in(code: Code) -> Iterator[Case]:
             is_fixture = any(_NO_TEST.search(each.text) for each in function.decorators)
             if function.name.startswith("test_") and not is_fixture and function.function is None:
                 yield Case(function.name, function.text, code.phase, function)
-        elif isinstance(call, ir.Call) and dotted(call.callee) in ("it", "test", "it.only", "test.only"):
+        elif isinstance(call, ir.Call) and _runner_of(call) in _RUNNERS:
             yield Case(string_of(call.argument(0)) or "test", call.text, code.phase, function)
+
+
+def _runner_of(call: ir.Call) -> str:
+    return dotted(call.callee.callee if isinstance(call.callee, ir.Call) else call.callee)
 
 
 def described_tests(survey: Survey) -> Iterator[Case]:
