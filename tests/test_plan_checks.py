@@ -458,6 +458,21 @@ def test_the_red_team_review_settles_only_what_it_names(finding, verdict, is_rai
     assert ("no-backout" in [each.check for each in review_of(DROP_NOTE, general=table).concerns]) == is_raised
 
 
+@pytest.mark.parametrize(
+    ("name", "more", "is_found"),
+    [("TestRefnds", "", True), ("TestRefunds", "", False), ("TestRefund", "Put it in `TestRefund`.", False)],
+)
+def test_a_test_ids_class_must_be_spelt_right(name, more, is_found):
+    repo = repo_of({"tests/test_pay.py": "class TestRefunds:\n    def test_one(self): ...\n"})
+    plan = Plan({"plan.md": f"# Plan\n\nRun `pytest tests/test_pay.py::{name}::test_one`. {more}\n"})
+    assert ("missing-test-id" in [each.check for each in reviewed(plan, repo, []).concerns]) == is_found
+
+
+def test_an_index_on_a_missing_column_is_one_finding():
+    review = review_of(block("CREATE INDEX CONCURRENTLY by_status ON orders (statu);", "sql"))
+    assert [each.check for each in review.concerns if each.blocks] == ["missing-column"]
+
+
 def test_a_mutating_function_is_described():
     code = """
         def cancel(conn, order_id):

@@ -40,6 +40,29 @@ def test_commentary_is_removed(remark):
     assert without_commentary("plan.md", START + remark) == START
 
 
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        (f"{START}\nSee [the RFC][rfc].\n", "[RFC]: docs/rfc.md\n"),
+        (f"{START}\nIt is slow.[^1]\n", "[^1]: At noon,\n    on Mondays.\n"),
+        (f"<plan>\n\n{START}", "</plan>\n"),
+        ("# Plan\n\n### Phase 1: Store\n\nKeep it small.\n", "### Phase 2: Ship\n\nShip it.\n"),
+    ],
+)
+def test_what_follows_a_review_and_belongs_to_the_plan_stays(start, end):
+    review = "## Red Team Review\n\n### Phase 1\n\n- Slow: accepted [x]\n\n[x]: notes.md\n\n"
+    assert without_commentary("plan.md", f"{start}\n{review}{end}") == f"{start}\n{end}"
+
+
+def test_a_phase_added_below_a_review_is_read():
+    text = "# Plan\n\n### Phase 1\n\nStore.\n\n## Red Team Review\n\nSlow.\n\n### Phase 2\n\nShip.\n"
+    plan = Plan({"plan.md": text})
+    assert ("Ship." in plan.phases[1].prose, [each.text for each in plan.review]) == (
+        True,
+        ["Red Team Review", "Slow."],
+    )
+
+
 def test_a_hidden_remark_leaves_the_rest_of_its_line():
     text = "# Plan\n\n<!-- reviewer: why? --> Keep it.\n\n- And this. <!-- Red team: F5 -->\n"
     assert without_commentary("plan.md", text) == "# Plan\n\n Keep it.\n\n- And this.\n"
@@ -86,6 +109,12 @@ def test_sections_follow_the_template_and_phases_keep_their_order(template, give
     assert titles_of(in_order_of(template, "plan.md", headed(*given))) == expected
 
 
+def test_a_moved_paragraph_does_not_join_an_underlined_heading():
+    text = "# Plan\n\nRisks\n-----\nFew.\n## Goal\nTax.\n## Design\nA table.\n"
+    ordered = Plan({"plan.md": in_order_of(headed("Goal", "Risks", "Design"), "plan.md", text)})
+    assert [each.title for each in ordered.documents["plan.md"].headings] == ["Plan", "Goal", "Risks", "Design"]
+
+
 def test_a_section_with_an_open_fence_is_not_moved_above_others():
     text = headed("Risks", "Goal") + "```\n"
     assert in_order_of(headed("Goal", "Risks"), "plan.md", text) == text
@@ -99,6 +128,8 @@ def test_a_section_with_an_open_fence_is_not_moved_above_others():
         ('```sh\npsql "$URL" -c "TRUNCATE events"\n```', True),
         ("```sh\ngit push origin main --force\n```", True),
         ("Run `npm publish`.", True),
+        ("```sh\nrm -rf /srv/uploads\n```", True),
+        ("```sh\nrm -rf dist /tmp/build\n```", False),
         ("Re-key the archive (irreversible).", True),
         ("```sh\nnpm publish --dry-run\n# git push --force\n```", False),
         ("Never run `git push --force`.", False),
@@ -108,6 +139,17 @@ def test_a_section_with_an_open_fence_is_not_moved_above_others():
 )
 def test_the_brief_flags_irreversible_steps(step, is_flagged):
     assert ("**IRREVERSIBLE**" in brief_of({"plan.md": f"{START}\n{step}\n"})) == is_flagged
+
+
+def test_the_brief_flags_every_command_of_a_block():
+    brief = brief_of({"plan.md": f"{START}\n```sh\nterraform destroy\nkubectl delete pvc <name>\n```\n"})
+    assert (brief.count("**IRREVERSIBLE**"), "pvc \\<name>" in brief) == (2, True)
+
+
+def test_front_matter_is_no_heading_in_the_brief():
+    brief = brief_of({"plan.md": f"---\nowner: ana\n---\n{START}"})
+    assert "owner: ana" in brief
+    assert "owner: ana" not in [each.title for each in Plan({"brief.md": brief}).documents["brief.md"].headings]
 
 
 def test_a_gate_follows_its_phase_and_not_the_overview():

@@ -18,6 +18,7 @@ from bughunt.cli.selection import Selection
 from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.core.limits import MAX_FILE_BYTES, PYTHON_STACK
 from bughunt.core.settings import THRESHOLDS
+from bughunt.planning.concern import Concern
 from bughunt.planning.doubts.history import History
 from bughunt.planning.loop.folder import Folder, without_loop_files
 from bughunt.planning.loop.hardening import Outcome, hardened, standing_imports
@@ -68,7 +69,7 @@ def run(arguments: Namespace) -> int:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), PYTHON_STACK))
     workspace = Workspace(arguments.folder, needs_git=arguments.rev is not None)
     location = located(arguments, arguments.path)
-    texts, fault = _texts_at(location, arguments.path)
+    texts, fault = _texts_at(location, arguments.path, is_revised=bool(arguments.out))
     plan, snapshot = Plan(texts), without_loop_files(workspace.tree(arguments.rev))
     rules, settings, *_ = configured(Selection(workspace, Change(None, snapshot), PathLimits()), arguments)
     repo = Repo(snapshot, settings)
@@ -77,14 +78,15 @@ def run(arguments: Namespace) -> int:
     opinions = [read_opinion(name, read_named(arguments, name), plan) for name in arguments.imports]
     history = History(cache(lambda: _last_commit(workspace, arguments.rev or "HEAD")), arguments.rev is None)
 
-    def review_with(ledger: Ledger) -> Review:
+    def review_with(ledger: Ledger) -> tuple[Review, list[Concern]]:
         earlier = ledger.passes[-1].open if ledger.passes else []
-        return reviewed(plan, repo, rules, fault, standing_imports(ledger, opinions, plan), history, earlier)
+        imported = standing_imports(ledger, opinions, plan)
+        return reviewed(plan, repo, rules, fault, imported, history, earlier), imported
 
     if arguments.out:
         report = _one_pass(arguments, review_with, rules, folder, others)
     else:
-        review = review_with(Ledger())
+        review, _ = review_with(Ledger())
         report = PlanReport(review, folder, review.concerns, review.settled, arguments.all, others)
     sys.stdout.write(import_module(f"bughunt.reports.plan.{arguments.format}").render(report))
     if crashes := report.review.crashes:
@@ -94,10 +96,11 @@ def run(arguments: Namespace) -> int:
         complain("no handoff brief was written, as the plan is not ready.")
         return 1
     threshold = THRESHOLDS[arguments.fail_on or settings.fail_on]
-    return int(threshold is not None and any(each.severity >= threshold for each in report.concerns))
+    found = [*report.concerns, *(report.hardened.brought_in if report.hardened else ())]
+    return int(threshold is not None and any(each.severity >= threshold for each in found))
 
 
-def _texts_at(location: str, typed: str) -> tuple[dict[str, str], str]:
+def _texts_at(location: str, typed: str, *, is_revised: bool) -> tuple[dict[str, str], str]:
     """Each file of the plan by its name, or else why it is not a plan. `plan.md` brings the phase files beside it."""
     folder, own = (location, "") if os.path.isdir(location) else os.path.split(location)
     texts = {}
@@ -115,6 +118,8 @@ def _texts_at(location: str, typed: str) -> tuple[dict[str, str], str]:
             if len(content) > MAX_FILE_BYTES:
                 raise CouldNotCheck(f"{name} is larger than {MAX_FILE_BYTES >> 20} MB. Split it into phase files.")
             texts[name] = decoded(content).replace("\r", "\n")
+            if is_revised and content.decode(errors="replace").encode() != content:
+                raise CouldNotCheck(f"{name} is not UTF-8, so a revision would lose characters. Save it as UTF-8.")
     except OSError as error:
         raise CouldNotCheck(f"cannot read {error.filename}: {error.strerror}.") from None
     except Unreadable as problem:
@@ -134,16 +139,20 @@ def _last_commit(workspace: Workspace, revision: str) -> Change | None:
 
 
 def _one_pass(
-    arguments: Namespace, review_with: Callable[[Ledger], Review], rules: list[Rule], folder: str, others: list[str]
+    arguments: Namespace,
+    review_with: Callable[[Ledger], tuple[Review, list[Concern]]],
+    rules: list[Rule],
+    folder: str,
+    others: list[str],
 ) -> PlanReport:
     out = Folder(os.path.normpath(os.path.join(arguments.folder, arguments.out)))
     with out.held():
         path = out.ledger_path
         ledger = Ledger(path, read_file(path, path) if os.path.lexists(path) else None)
-        review = review_with(ledger)
+        review, imported = review_with(ledger)
         if review.crashes:  # What a crashed check would have found must not be recorded as resolved.
             return PlanReport(review, folder, review.concerns, review.settled, arguments.all, others)
-        result = hardened(review, rules, ledger, dict(zip(arguments.accept, arguments.because, strict=True)))
+        result = hardened(review, rules, ledger, dict(zip(arguments.accept, arguments.because, strict=True)), imported)
         done = result.done._replace(wrote=out.add_version(result.done.version, result.texts) if result.texts else "")
         result = result._replace(done=done)
         is_ready = arguments.handoff and not result.blockers and done.outcome != Outcome.MALFORMED
@@ -151,7 +160,7 @@ def _one_pass(
         report = PlanReport(
             review,
             folder,
-            [each for each in review.concerns if each.id not in done.accepted],
+            result.unaccepted,
             list(done.accepted.values()),
             arguments.all,
             others,
@@ -159,7 +168,7 @@ def _one_pass(
             audited(review.survey),
             list(next_steps(result, arguments.out, brief)),
         )
-        out.add_file(f"pass-{done.number}-report", text.render(report._replace(shows_all=True)))
+        out.add_file(f"pass-{done.number}-report", text.as_file(report))
         ledger.append(done)
         out.save(ledger)
     return report

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -62,6 +62,12 @@ class Concern(NamedTuple):
     """Keys for what is to be mended. Findings that share one are reported as one."""
     related: tuple[Evidence, ...] = ()
     """The other places of the same fault."""
+    members: tuple[Concern, ...] = ()
+    """The findings that it reports as one, itself among them; empty if it is alone."""
+
+    @property
+    def parts(self) -> tuple[Concern, ...]:
+        return self.members or (self,)
 
     def of_fault(self, *parts: object) -> Concern:
         return self._replace(faults=(*self.faults, repr((self.check, *parts))))
@@ -96,14 +102,25 @@ class Check(NamedTuple):
         return Concern(self.name, self.axis, self.severity, evidence, title, rationale, fix, subject, phase, self.cue)
 
 
-def leaders(concerns: Sequence[Concern]) -> dict[Concern, Concern]:
-    """For each, the first that is of the same fault."""
-    first: dict[str, Concern] = {}
-    found = {}
-    for concern in concerns:
-        found[concern] = next((first[key] for key in concern.faults if key in first), concern)
-        first |= {key: found[concern] for key in concern.faults if key not in first}
-    return found
+def grouped(concerns: Iterable[Concern]) -> list[Concern]:
+    """One finding for each fault, worst first."""
+    first: dict[str, int] = {}
+    groups: list[list[Concern]] = []
+    for concern in sorted(concerns, key=lambda each: each.rank):
+        at = next((first[key] for key in concern.faults if key in first), len(groups))
+        groups += [[]] if at == len(groups) else []
+        groups[at].append(concern)
+        first |= {key: at for key in concern.faults if key not in first}
+    return list(map(_as_one, groups))
+
+
+def ungrouped(concerns: Iterable[Concern]) -> list[Concern]:
+    return [part for each in concerns for part in each.parts]
+
+
+def _as_one(group: list[Concern]) -> Concern:
+    places = {place for each in group for place in (each.evidence, *each.related)} - {group[0].evidence}
+    return group[0]._replace(related=tuple(sorted(places)), members=tuple(group) if group[1:] else ())
 
 
 def shortened(text: str, length: int = _LONGEST_QUOTE) -> str:

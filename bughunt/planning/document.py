@@ -115,6 +115,8 @@ class Document:
         self._open: list[int] = []
         text, self.tangled_fence = untangled(_PASTED_MARKER.regex.sub(r"\1 ", text))
         matter = _FRONT_MATTER.match(text)
+        self.front_matter = matter[0].count("\n") + 1 if matter else 0
+        """Its number of lines."""
         self._read(_parser().parse("\n" * matter[0].count("\n") + text[matter.end() :] if matter else text))
 
     @property

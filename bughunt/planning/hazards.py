@@ -109,8 +109,9 @@ def hazards_in(survey: Survey, phase: Phase) -> Iterator[Hazard]:
                 severity = Severity.CRITICAL if kind == "delete" else Severity.HIGH
                 yield Hazard(survey.quote_code(code, statement), action, severity, not is_sweep)
     for block in phase.blocks:
-        if (command := _COMMAND.search(block.text)) and not is_illustration(block):
-            yield Hazard(survey.quote(block, command[0]), f"running `{command[0]}`", Severity.CRITICAL)
+        for shown in () if is_illustration(block) else _COMMAND.regex.finditer(block.text):
+            line = block.line + block.text.count("\n", 0, shown.start())
+            yield Hazard(survey.quote(block._replace(line=line)), f"running `{shown[0]}`", Severity.CRITICAL)
     for sentence in survey.actions(phase):
         if (
             sentence.is_heading

@@ -16,7 +16,8 @@ _COMMAND = Pattern(
     r"\b(?:(?:drop (?:table|database|schema|column)|truncate table|(?-i:TRUNCATE))(?= \W?\w)"
     r"|git push\b[^#\n]{0,80}? (?:--force|-f)(?![\w-])|git filter-(?:repo|branch)"
     r"|(?:(?:p?npm|yarn|cargo|poetry|uv) publish|twine upload)\b(?!.{0,80}--dry-run)"
-    r"|migrate[ :](?:reset|fresh)|db[ :](?:reset|drop)|flushdb)"
+    r"|migrate[ :](?:reset|fresh)|db[ :](?:reset|drop)|flushdb"
+    r"|rm -(?:rf|fr|r) /(?:var/(?:lib|data|www)|srv|data|mnt)\b)"
 )
 _RUNS = Pattern(r"\b(?:run|execute) `([^`]+)`")
 _CONDITION = Pattern(r"(?:if|once|after|when)\b[^,]{0,80}, ")

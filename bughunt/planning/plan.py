@@ -92,7 +92,15 @@ class Plan:
             for number, heading in headings:
                 by_number[number] = by_number.get(number) or self._phase(number, document, heading)
                 by_number[number].sections.append(heading)
+            reviews = [
+                range(each.line, end_of_review(document, each))
+                for each in document.headings
+                if REVIEW_HEADING.match(each.title) and each.title != document.title
+            ]
             for piece in document.pieces:
+                if any(piece.line in each for each in reviews):
+                    self.review += [piece] if isinstance(piece, Sentence) else []
+                    continue
                 around = (by_number[number] for number, each in headings if each.line <= piece.line < each.end)
                 self._place(piece, next(around, own), document)
 
@@ -142,14 +150,19 @@ class Plan:
 
     def _place(self, piece: Piece, phase: Phase, document: Document) -> None:
         titles = [title for title in piece.headings if title != document.title and not PHASE_HEADING.match(title)]
-        if any(map(REVIEW_HEADING.match, titles)):
-            self.review += [piece] if isinstance(piece, Sentence) else []
-        elif any(_SET_ASIDE.search(title) for title in titles if title != document.headings[0].title):
+        if any(_SET_ASIDE.search(title) for title in titles if title != document.headings[0].title):
             return
-        elif isinstance(piece, Block):
+        if isinstance(piece, Block):
             phase.blocks.append(piece)
         elif not (len(piece.lead) < 40 and _SET_ASIDE.search(piece.lead)):
             phase.sentences.append(piece)
+
+
+def end_of_review(document: Document, review: Heading) -> int:
+    """A review may list its findings under the phases' headings. A phase that is nowhere else was added after it."""
+    phases = [] if PHASE_FILE.fullmatch(document.name) else _phase_headings(document)
+    elsewhere = {number for number, each in phases if not review.line < each.line < review.end}
+    return next((each.line for number, each in phases if elsewhere and number not in elsewhere), review.end)
 
 
 def _rank(name: str) -> tuple[int, str, str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from bughunt.api.declarations import Rule
@@ -31,19 +31,24 @@ from bughunt.planning.checks import (
     tests,
 )
 from bughunt.planning.checks.ordinary_rules import as_concern, rule_findings
-from bughunt.planning.concern import Axis, Check, Concern, Evidence, leaders
+from bughunt.planning.concern import Axis, Check, Concern, Evidence, grouped, ungrouped
 from bughunt.planning.dispositions import dispositions
 from bughunt.planning.document import Block, Document
 from bughunt.planning.doubts.history import NO_HISTORY, History
 from bughunt.planning.doubts.reasons import Doubts
+from bughunt.planning.identity import earlier_selves
 from bughunt.planning.plan import Plan
 from bughunt.planning.stages import Code
 from bughunt.planning.survey import Survey
 from bughunt.resolve.repo import Repo
 
 MALFORMED = Check("malformed-plan", Axis.CLAIMS, Severity.MEDIUM)
-_SUPERSEDES = {"sql-injection": code.F_STRING_SQL.name, "no-timeout": dependencies.UNGUARDED_CALL.name}
-"""On one line, the rule says what the check would, and more."""
+_SUPERSEDES = {
+    "sql-injection": code.F_STRING_SQL.name,
+    "no-timeout": dependencies.UNGUARDED_CALL.name,
+    tables.MISSING_COLUMN.name: "migration-contradicts-history",
+}
+"""On one line, the first says all that the second would."""
 _LINES_OF_A_START = 15
 _STRUCTURE = Pattern(r"##+ |[-*] |\d+\. ")
 _EACH_APART = (code.F_STRING_SQL.name, deploy_order.NEEDED_TOO_EARLY.name)
@@ -68,6 +73,7 @@ _CHECKS: Sequence[Callable[[Survey], Iterator[Concern]]] = (
     files.missing_files,
     files.missing_lines,
     selected_tests.missing_test_ids,
+    selected_tests.misspelt_test_classes,
     selected_tests.unmatched_selectors,
     selected_tests.missing_test_files,
     fixtures.missing_fixtures,
@@ -126,7 +132,7 @@ def reviewed(
             found += check(survey)
     from_rules = [(each, as_concern(survey, *each)) for each in rule_findings(survey, rules, crashes)]
     found += [concern for _, concern in from_rules if concern]
-    raised = {each.id: each for each in earlier}
+    raised = earlier_selves(found, ungrouped(earlier))
     found = [_no_milder(each, raised.get(each.id, each)) for each in found]
     found = found if survey.is_brief else [_with_its_phase(each) for each in found]
     doubts = Doubts(survey, history, found)
@@ -142,10 +148,8 @@ def reviewed(
     decided = list(dispositions(plan))
     verdicts = {each: next((row.text for row in decided if row.covers(each)), "") for each in distinct.values()}
     settled = [(each, verdict) for each, verdict in verdicts.items() if verdict]
-    led = leaders(sorted((each for each, verdict in verdicts.items() if not verdict), key=lambda each: each.rank))
-    concerns = [each._replace(related=_places_beside(each, led)) for each, leader in led.items() if each is leader]
-    ids = {each.id: leader.id for each, leader in led.items()}
-    reported = [(ids[concern.id], *each) for each, concern in from_rules if concern and concern.id in ids]
+    concerns = grouped(each for each, verdict in verdicts.items() if not verdict)
+    reported = [(concern.id, *each) for each, concern in from_rules if concern]
     return Review(survey, concerns, settled, reported, crashes, unsure, history)
 
 
@@ -159,11 +163,6 @@ def _with_its_phase(concern: Concern) -> Concern:
     """In a long plan, what one check finds in one phase is one finding."""
     is_apart = not concern.phase or concern.check in _EACH_APART
     return concern if is_apart else concern.of_fault("phase", concern.phase)
-
-
-def _places_beside(leader: Concern, led: Mapping[Concern, Concern]) -> tuple[Evidence, ...]:
-    places = {place for each in led if led[each] is leader for place in (each.evidence, *each.related)}
-    return tuple(sorted(places - {leader.evidence}))
 
 
 def _malformed(plan: Plan, fault: str) -> Concern | None:

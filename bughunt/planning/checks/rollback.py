@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bughunt.core.pattern import Pattern
 from bughunt.core.vocabulary import Severity
 from bughunt.planning.concern import Axis, Check, Concern
-from bughunt.planning.hazards import hazards_in
+from bughunt.planning.hazards import Hazard, hazards_in
 from bughunt.planning.plan import Phase
 from bughunt.planning.snippets import BACKOUT
 from bughunt.planning.survey import Survey
@@ -52,32 +52,42 @@ def missing_backouts(survey: Survey) -> Iterator[Concern]:
         others = [way for part in survey.plan.parts for way in _backouts(part)]
         is_spoken_of = any(map(_BACKUP.search, others)) if phase.ships_alone else bool(others)
         is_spoken_of |= any(_PRECAUTIONS.search(each.text) for _, each in survey.plan.sentences() if each.is_heading)
-        is_grave = worst.severity >= Severity.HIGH and phase.ships_alone
-        is_grave |= worst.is_irreversible and not survey.plan.is_worklist
-        yield (
-            NO_BACKOUT.at(
-                worst.evidence,
-                phase.number,
-                f"{phase.label} has no backout for {worst.action}",
-                f"If {worst.action} goes wrong, {phase.label} gives no way back"
-                + (
-                    ", and what it destroys or sends is gone for good."
-                    if worst.is_irreversible
-                    else " to the state before."
-                ),
-                "Take a backup first and say how to restore it, or put the step off until the rest has proved itself."
-                if worst.is_irreversible
-                else "Add a rollback section with the steps that undo it, and say when to use them.",
-            )
-            ._replace(severity=worst.severity)
-            .doubted(
-                "the step may be routine, or easily undone",
-                unless=is_grave and worst.is_shown,
-            )
-            .doubted("the plan speaks of a way back elsewhere", unless=not is_spoken_of)
-            .doubted("the data is copied first", unless=not _is_copied(survey, phase, worst.action))
-            .doubted("the plan says that the data can be spared", unless=not _DISPOSABLE.search(survey.plan.text))
+        final = {
+            each.action: each for each in reversed(hazards) if each.is_irreversible and each.action != worst.action
+        }
+        first = _concern(survey, phase, worst, is_spoken_of)
+        yield first
+        # Each has an id of its own, so that to accept one is not to accept those that are added later.
+        for hazard in reversed(final.values()):
+            other = _concern(survey, phase, hazard, is_spoken_of)
+            yield other._replace(subject=hazard.action, doubt=first.doubt or other.doubt)
+
+
+def _concern(survey: Survey, phase: Phase, hazard: Hazard, is_spoken_of: bool) -> Concern:
+    is_grave = hazard.severity >= Severity.HIGH and phase.ships_alone
+    is_grave |= hazard.is_irreversible and not survey.plan.is_worklist
+    return (
+        NO_BACKOUT.at(
+            hazard.evidence,
+            phase.number,
+            f"{phase.label} has no backout for {hazard.action}",
+            f"If {hazard.action} goes wrong, {phase.label} gives no way back"
+            + (
+                ", and what it destroys or sends is gone for good."
+                if hazard.is_irreversible
+                else " to the state before."
+            ),
+            "Take a backup first and say how to restore it, or put the step off until the rest has proved itself."
+            if hazard.is_irreversible
+            else "Add a rollback section with the steps that undo it, and say when to use them.",
         )
+        ._replace(severity=hazard.severity)
+        .of_fault(phase.number)
+        .doubted("the step may be routine, or easily undone", unless=is_grave and hazard.is_shown)
+        .doubted("the plan speaks of a way back elsewhere", unless=not is_spoken_of)
+        .doubted("the data is copied first", unless=not _is_copied(survey, phase, hazard.action))
+        .doubted("the plan says that the data can be spared", unless=not _DISPOSABLE.search(survey.plan.text))
+    )
 
 
 def _is_copied(survey: Survey, phase: Phase, action: str) -> bool:

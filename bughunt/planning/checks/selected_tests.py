@@ -98,6 +98,25 @@ def missing_test_ids(survey: Survey) -> Iterator[Concern]:
             )
 
 
+def misspelt_test_classes(survey: Survey) -> Iterator[Concern]:
+    """The middle of `file::Class::test`. A plan may add a class in words, so only a near name is proof."""
+    for phase, piece, command in _commands(survey):
+        for match in (each for each in PATH.regex.finditer(command) if (each["test"] or "").count("::") > 1):
+            name, path = match["test"].split("::")[1], survey.locate(match["path"])
+            text = survey.repo.text(path) if path else ""
+            known = _TEST_NAME.regex.findall(text)
+            is_told = name.lower() in survey.introduced or re.search(rf"(?<!::)\b{name}\b", survey.plan.text)
+            if not is_told and not re.search(rf"\b{name}\b", text) and misspelling_of(name, known):
+                yield MISSING_TEST.at(
+                    survey.quote(piece, name),
+                    phase.number,
+                    f"The test class `{name}` does not exist",
+                    f"`{path}` has no `{name}`, so the command selects no test.",
+                    f"Correct the id.{did_you_mean(name, known)}",
+                    name,
+                )
+
+
 def unmatched_selectors(survey: Survey) -> Iterator[Concern]:
     """`-k` or `-t` picks from one existing file, by a word that neither it nor the rest of the plan holds."""
     told = "\n".join(line for line in survey.plan.text.lower().split("\n") if not _SELECTS.search(line))

@@ -6,7 +6,7 @@ import re
 
 from bughunt.core.pattern import Pattern
 from bughunt.planning.document import Block, Document, Heading
-from bughunt.planning.plan import PHASE_FILE, PHASE_HEADING, REVIEW_HEADING
+from bughunt.planning.plan import PHASE_FILE, PHASE_HEADING, REVIEW_HEADING, end_of_review
 
 _HISTORY = Pattern(
     r"\W*((?:review(?:er)?s?'?s?|red[- ]?team) (?:notes|comments|feedback|history|(?:change ?)?log)"
@@ -16,6 +16,8 @@ _HISTORY = Pattern(
 _MAY_BE_A_FEATURE = Pattern(r"review (?:comments|notes|feedback|history)|(?:revision|version) history")
 _LOG = Pattern(r"\W*(?:change ?log|history|revisions)\W*$")
 _REVISION = Pattern(r"\W*(?:v|version |rev(?:ision)? |pass )\d+\b(?!\.\d)")
+_DEFINITION = Pattern(r" {0,3}(\[[^\]]+\]):")
+_CLOSING_TAG = Pattern(r"\s*</([\w-]+)>\s*")
 _LABEL = r"[^:.\n]{0,30}(?::| [\u2014\u2013-] |\*\*)"
 _QUOTED_REMARK = Pattern(rf"\s*>\W*(?:reviewer|review (?:note|comment)|red[- ]?team|pass \d+)\b{_LABEL}")
 _REMARK = Pattern(rf"[*_]*(?:review(?:er)?|red[- ]?team)(?:'s)? (?:note|comment|feedback)\b{_LABEL}")
@@ -30,13 +32,28 @@ _SPAN_OR_HIDDEN_REMARK = Pattern(
 def without_commentary(name: str, text: str) -> str:
     document = Document(name, text)
     lines = document.lines
-    spans = [(each.line, each.end) for each in document.headings if _is_commentary(document, each)]
+    spans = [(each.line, end_of_review(document, each)) for each in document.headings if _is_commentary(document, each)]
     spans += [(start, end) for start, end in document.quotations if _QUOTED_REMARK.match(lines[start - 1])]
     spans += [(start, end) for start, end in document.paragraphs if _REMARK.match(lines[start - 1])]
     dropped = {line for start, end in spans for line in range(start, end)}
+    dropped -= _still_needed(lines, dropped)
     kept = "\n".join(line for number, line in enumerate(lines, 1) if number not in dropped)
     kept = _without_hidden_remarks(name, kept)
     return text if kept == text else kept.rstrip("\n") + "\n"
+
+
+def _still_needed(lines: list[str], dropped: set[int]) -> set[int]:
+    """Links' targets, footnotes and closing tags stand at the end of a file, whichever section is its last."""
+    rest = "\n".join(line for number, line in enumerate(lines, 1) if number not in dropped).lower()
+    needed: set[int] = set()
+    for number in sorted(dropped):
+        line = lines[number - 1]
+        label, tag = _DEFINITION.match(line), _CLOSING_TAG.fullmatch(line.lower())
+        is_open = tag and len(re.findall(rf"<{tag[1]}[ >]", rest)) > rest.count(f"</{tag[1]}>")
+        is_continued = number - 1 in needed and line[:1].isspace()
+        if (label and label[1].lower() in rest) or is_open or is_continued:
+            needed.add(number)
+    return needed
 
 
 def _is_commentary(document: Document, heading: Heading) -> bool:

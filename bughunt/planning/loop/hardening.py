@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from bughunt.api.declarations import Rule
 from bughunt.core.errors import CouldNotCheck
-from bughunt.core.naming import did_you_mean
-from bughunt.planning.concern import BLOCKER, Concern
+from bughunt.planning.concern import Concern, grouped, ungrouped
 from bughunt.planning.dispositions import dispositions
+from bughunt.planning.identity import earlier_selves
+from bughunt.planning.loop.acceptance import newly_accepted, still_accepted
 from bughunt.planning.loop.imported import Opinion, persona_of
 from bughunt.planning.loop.ledger import Ledger, Pass
 from bughunt.planning.loop.revision import revised
-from bughunt.planning.plan import Plan
+from bughunt.planning.plan import PHASE_FILE, Plan
 from bughunt.planning.review import Review, reviewed
 
 PASSES_BEFORE_STOPPING = 3
@@ -39,6 +40,12 @@ class Hardened(NamedTuple):
     stuck: list[Concern]
 
     @property
+    def unaccepted(self) -> list[Concern]:
+        """What is open in the plan as it was given."""
+        is_malformed = self.done.outcome == Outcome.MALFORMED
+        return self.after.concerns if is_malformed else [each for each in self.done.open if each not in self.brought_in]
+
+    @property
     def blockers(self) -> list[Concern]:
         return [each for each in self.done.open if each.blocks]
 
@@ -58,31 +65,44 @@ def _within(plan: Plan, concern: Concern) -> Concern:
     return concern if is_there else concern._replace(evidence=concern.evidence._replace(file=plan.main, line=1))
 
 
-def hardened(review: Review, rules: Sequence[Rule], ledger: Ledger, accepting: Mapping[str, str]) -> Hardened:
+def hardened(
+    review: Review, rules: Sequence[Rule], ledger: Ledger, accepting: Mapping[str, str], imported: Sequence[Concern]
+) -> Hardened:
     """`accepting` gives the reason for each id. The Pass has no `wrote` yet."""
     last = ledger.passes[-1] if ledger.passes else Pass(0, 1, "", "", [], [], {}, [])
+    done = last._replace(number=last.number + 1, wrote="", resolved=[], fixed=[])
     if review.is_malformed:  # Nothing was checked, so nothing is resolved.
-        still = list({each.id: each for each in (*last.open, *review.concerns)}.values())
-        done = Pass(last.number + 1, last.version, Outcome.MALFORMED, "", still, [], last.accepted, [], last.decided)
-        return Hardened(done, {}, review, [], [])
-    accepted = _still_accepted(last, review.concerns) | {each.id: (each, reason) for each, reason in review.settled}
-    accepted |= _accepted({each.id: each for each in (*last.open, *review.concerns)}, accepted, accepting)
-    still = [each for each in review.concerns if each.id not in accepted]
-    known = {*accepted, *(each.id for each in still)}
-    resolved = [each for each in last.open if each.id not in known]
-    decided = list(dict.fromkeys([*last.decided, *dispositions(review.survey.plan)]))
-    done = Pass(last.number + 1, last.version, "", "", still, resolved, accepted, [], decided)
+        accepted = last.accepted | newly_accepted([*last.open, *imported], last.accepted, accepting)
+        left = {each.id: each for each in (*last.open, *imported, *review.concerns) if each.id not in accepted}
+        return Hardened(
+            done._replace(outcome=Outcome.MALFORMED, open=[*left.values()], accepted=accepted), {}, review, [], []
+        )
+    plan, present = review.survey.plan, ungrouped(review.concerns)
+    _require_whole(plan, last)
+    accepted = still_accepted(last, review.concerns) | {each.id: (each, reason) for each, reason in review.settled}
+    shown = grouped(each for each in present if each.id not in accepted)
+    accepted |= newly_accepted([*last.open, *present, *shown], accepted, accepting)
+    still = grouped(each for each in present if each.id not in accepted)
+    standing = {*accepted, *(each.id for each in earlier_selves(present, ungrouped(last.open)).values())}
+    done = done._replace(
+        open=still,
+        resolved=[each for each in last.open if each.id not in standing],
+        accepted=accepted,
+        decided=list(dict.fromkeys([*last.decided, *dispositions(plan)])),
+        files=list(plan.documents),
+    )
     if stuck := [each for each in still if _has_survived(each, ledger)]:
         return Hardened(done._replace(outcome=Outcome.STOPPED), {}, review, [], stuck)
-    texts = revised(review, rules, {each.id for each in still})
+    texts = revised(review, rules, {each.id for each in ungrouped(still)})
     after, brought_in = review, []
-    if texts != {name: each.text for name, each in review.survey.plan.documents.items()}:
-        imported = [each for each in still if persona_of(each)]
+    if texts != {name: each.text for name, each in plan.documents.items()}:
         earlier = [*(concern for concern, _ in accepted.values()), *still]
         after = reviewed(Plan(texts), review.survey.repo, rules, "", imported, review.history, earlier)
-        left = {each.id for each in after.concerns}
-        brought_in = [each for each in after.concerns if each.id not in known]
-        done = done._replace(open=[*still, *brought_in], fixed=[each.id for each in still if each.id not in left])
+        remaining = {each.id: each for each in ungrouped(after.concerns)}
+        known = {each.id for each in ungrouped(earlier)}
+        brought_in = grouped(each for key, each in remaining.items() if key not in known)
+        fixed = [each.id for each in still if not any(part.id in remaining for part in each.parts)]
+        done = done._replace(open=[*still, *brought_in], fixed=fixed)
     if any(each.blocks for each in done.open):
         done = done._replace(outcome=Outcome.BLOCKED, version=last.version + 1)
     else:
@@ -90,29 +110,12 @@ def hardened(review: Review, rules: Sequence[Rule], ledger: Ledger, accepting: M
     return Hardened(done, texts, after, brought_in, [])
 
 
-def _still_accepted(last: Pass, concerns: Sequence[Concern]) -> dict[str, tuple[Concern, str]]:
-    """An acceptance lapses when its finding grows worse. An earlier review's decisions meet findings imported later."""
-    accepted = dict(last.accepted)
-    for concern in concerns:
-        if concern.id in accepted and concern.severity > accepted[concern.id][0].severity:
-            del accepted[concern.id]
-        elif persona_of(concern) and all(each.id != concern.id for each in last.open):
-            row = next((each for each in last.decided if each.covers(concern)), None)
-            accepted = {concern.id: (concern, row.text)} | accepted if row else accepted
-    return accepted
-
-
-def _accepted(
-    known: Mapping[str, Concern], before: Mapping[str, tuple[Concern, str]], accepting: Mapping[str, str]
-) -> dict[str, tuple[Concern, str]]:
-    for key in accepting:
-        if key not in known and key not in before:
-            raise CouldNotCheck(f"no open finding has the id `{key}`.{did_you_mean(key, known)}")
-        if key in known and known[key].check == BLOCKER:
-            raise CouldNotCheck(
-                f"{key} is a BLOCKER, which cannot be accepted. Meet it, and import its reviewer again."
-            )
-    return {key: (known.get(key) or before[key][0], reason) for key, reason in accepting.items()}
+def _require_whole(plan: Plan, last: Pass) -> None:
+    """With one phase's file alone, the findings of every other file would pass for resolved."""
+    if len(plan.documents) == 1 < len(last.files) and plan.main in last.files and PHASE_FILE.fullmatch(plan.main):
+        raise CouldNotCheck(
+            f"{plan.main} is one of {len(last.files)} files that the last pass read. Name their folder."
+        )
 
 
 def _has_survived(concern: Concern, ledger: Ledger) -> bool:

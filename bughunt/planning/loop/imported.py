@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from typing import Any, NamedTuple
 
 from bughunt.core.errors import CouldNotCheck
@@ -35,21 +36,30 @@ def read_opinion(name: str, text: str, plan: Plan) -> Opinion:
     persona, findings = (document.get(key) for key in ("persona", "findings")) if isinstance(document, dict) else (0, 0)
     if not isinstance(persona, str) or not persona.strip() or not isinstance(findings, list):
         raise CouldNotCheck(f'{name} must be an object with a "persona" and a list of "findings".')
-    persona = persona.strip().lower()
-    return Opinion(
-        persona, [_concern(f"finding {n} of {name}", each, persona, plan) for n, each in enumerate(findings, 1)]
-    )
+    persona = _one_line(persona).lower()
+    concerns = [_concern(f"finding {n} of {name}", each, persona, plan) for n, each in enumerate(findings, 1)]
+    # Two findings may share a title, and then their rationales tell them apart.
+    uses = Counter(each.id for each in concerns)
+    apart = [
+        each._replace(subject=f"{each.subject}\n{each.rationale}") if uses[each.id] > 1 else each for each in concerns
+    ]
+    return Opinion(persona, apart)
 
 
 def persona_of(concern: Concern) -> str | None:
     return concern.subject.partition("\n")[0] if concern.axis is Axis.IMPORTED else None
 
 
+def _one_line(text: str) -> str:
+    """Text that was cut to a length may end in half of an emoji, which cannot be encoded."""
+    return " ".join(text.encode(errors="replace").decode().split())
+
+
 def _concern(place: str, finding: Any, persona: str, plan: Plan) -> Concern:
     for field in _FIELDS:
         if not isinstance(finding, dict) or not isinstance(finding.get(field), str) or not finding["title"].strip():
             raise CouldNotCheck(f"{place} has no text under `{field}`.")
-    title, level, target, rationale, fix = (" ".join(finding[field].split()) for field in _FIELDS)
+    title, level, target, rationale, fix = (_one_line(finding[field]) for field in _FIELDS)
     if level.lower() not in _SEVERITIES:
         raise CouldNotCheck(f"{place} has the severity `{level}`. Use one of {', '.join(_SEVERITIES)}.")
     files = {MAIN_FILE: plan.main} | {each.lower(): each for each in plan.documents}

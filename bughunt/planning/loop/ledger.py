@@ -22,6 +22,7 @@ class Pass(NamedTuple):
 
     `accepted` holds every acceptance so far, by id, with its reason. `fixed` are the ids of `open` that its edits mend.
     `decided` holds every decision read so far under a Red Team Review heading, which a revision leaves out.
+    `files` are the names of the plan's files.
     """
 
     number: int
@@ -33,6 +34,7 @@ class Pass(NamedTuple):
     accepted: dict[str, tuple[Concern, str]]
     fixed: list[str]
     decided: Sequence[Disposition] = ()
+    files: Sequence[str] = ()
 
 
 class Ledger:
@@ -73,7 +75,8 @@ class Ledger:
 
 def stored(concern: Concern) -> dict[str, Any]:
     head = {"id": concern.id, "axis": concern.axis.value, "severity": concern.severity.label}
-    return head | {key: getattr(concern, key) for key in _TEXTS} | concern.evidence._asdict()
+    others = {"also": list(map(stored, concern.members[1:]))} if concern.members else {}
+    return head | {key: getattr(concern, key) for key in _TEXTS} | concern.evidence._asdict() | others
 
 
 def _read_pass(entry: Any) -> Pass:
@@ -89,6 +92,7 @@ def _read_pass(entry: Any) -> Pass:
         accepted={concern.id: (concern, reason) for concern, reason in accepted},
         fixed=_typed(entry, "fixed", list),
         decided=[Disposition(_typed(each, "finding", str), _typed(each, "text", str)) for each in decided],
+        files=_typed(entry, "files", list) if "files" in entry else [],
     )
 
 
@@ -96,12 +100,14 @@ def _read_concern(entry: Any) -> Concern:
     level = _typed(entry, "severity", str)
     if level.upper() not in Severity.__members__:
         raise ValueError(f"`{level}` is not a severity")
-    return Concern(
+    concern = Concern(
         axis=Axis(_typed(entry, "axis", str)),
         severity=Severity[level.upper()],
         evidence=Evidence(_typed(entry, "file", str), _typed(entry, "line", int), _typed(entry, "quote", str)),
         **{key: _typed(entry, key, str) for key in _TEXTS},
     )
+    others = _typed(entry, "also", list) if "also" in entry else []
+    return concern._replace(members=(concern, *map(_read_concern, others))) if others else concern
 
 
 def _typed(entry: Any, key: str, kind: type) -> Any:

@@ -22,7 +22,10 @@ def in_order_of(template: str, name: str, text: str) -> str:
     def arranged(start: int, end: int, inner: list[Heading]) -> list[str]:
         children = _outermost(inner)
         lines = document.lines[start - 1 : (children[0].line if children else end) - 1]
-        for _, child in sorted(zip(_ranks(children, model), children, strict=True), key=lambda each: each[0]):
+        ranks = _ranks(children, model)
+        for _, child in sorted(zip(ranks, children, strict=True), key=lambda each: each[0]):
+            # With no blank line, an underlined heading would take in the paragraph that now stands before it.
+            lines += [""] if ranks != sorted(ranks) and lines and lines[-1].strip() else []
             lines += arranged(child.line, child.end, _below(child, inner))
         return lines
 

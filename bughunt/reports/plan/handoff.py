@@ -10,6 +10,7 @@ from bughunt.planning.irreversible import irreversible_steps
 from bughunt.planning.loop.commentary import without_commentary
 from bughunt.planning.plan import Phase
 from bughunt.planning.survey import Survey
+from bughunt.reports.plan.text import inert
 
 _RULES = """\
 # Handoff brief
@@ -47,10 +48,13 @@ def _gated(survey: Survey, document: Document) -> str:
         gate = f"**STOP.** Run the tests of {phase.label}, report the result, and wait for approval before {goal}."
         title = f"{'#' * (section.level if section else 2)} STOP gate after {phase.label}"
         notes[section.end if section else len(document.lines) + 1] += ("", title, "", gate, "")
-    numbered = enumerate([*document.lines, ""], 1)
+    lines = [*document.lines, ""]
+    if document.front_matter:  # Anywhere but at the top of a file, it would read as a heading.
+        lines[0], lines[document.front_matter - 1] = "````yaml", "````"
+    numbered = enumerate(lines, 1)
     return "\n".join(line for number, own in numbered for line in (*notes.get(number, ()), own))
 
 
 def _flags(survey: Survey, phase: Phase) -> Iterator[str]:
     for evidence, action in irreversible_steps(survey, phase):
-        yield from ("", f"> **IRREVERSIBLE** ({action}): {evidence.quote}", "")
+        yield from ("", inert(f"> **IRREVERSIBLE** ({action}): {evidence.quote}"), "")

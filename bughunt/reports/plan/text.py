@@ -6,16 +6,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from bughunt.core.naming import counted
+from bughunt.core.pattern import Pattern
 from bughunt.planning.concern import listed
 from bughunt.planning.mutations import Mutation, mutations
 from bughunt.reports.plan.report import PlanReport
 from bughunt.reports.terminal import printable
 
 MOST_FINDINGS = 15
+_SPAN_OR_MARKUP = Pattern(r"\\.|(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|(?P<markup><(?=[a-z/!?])|(?<=\])\()")
 
 
 def render(report: PlanReport) -> str:
     return joined([*attack(report), *(audit(report) if report.hardened else ()), *_section("Next", report.next_steps)])
+
+
+def as_file(report: PlanReport) -> str:
+    """Every finding, for a file that may be rendered."""
+    return "".join(f"{inert(line)}\n" for line in render(report._replace(shows_all=True)).splitlines())
+
+
+def inert(line: str) -> str:
+    """Outside code spans, a plan's words become no tag, link or image."""
+    return _SPAN_OR_MARKUP.regex.sub(lambda found: f"\\{found[0]}" if found["markup"] else found[0], line)
 
 
 def joined(lines: Iterable[str]) -> str:
