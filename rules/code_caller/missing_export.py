@@ -17,7 +17,7 @@ def missing_export(absence: Absence, repo: Repo) -> Iterator[Finding]:
 
     Quiet on: TypeScript, whose compiler reports it; a module with a star import, or that makes names at run time; a
     submodule that git ignores, that a build names, that is imported on a condition, or that is a plugin; an import for
-    type checkers only, or whose ImportError is caught; an unused import in a file that Babel compiles.
+    type checkers only, or whose ImportError is caught; an unused import in a file that Babel or webpack compiles.
     """
     site, name, source, hint = absence
     if is_expected(site, "ImportError", "ModuleNotFoundError"):

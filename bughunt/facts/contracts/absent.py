@@ -17,7 +17,7 @@ from bughunt.facts.contracts.module_names import (
 from bughunt.facts.contracts.receivers import is_certain
 from bughunt.facts.sight import is_small
 from bughunt.resolve.finders import found_at
-from bughunt.resolve.manifests import is_compiled_by_babel
+from bughunt.resolve.manifests import depends_on, is_compiled_by_babel
 from bughunt.resolve.members import declared_members
 from bughunt.resolve.repo import Repo
 from bughunt.resolve.values import Instance, member_bindings, own_classes, resolve
@@ -43,10 +43,16 @@ class Absence(NamedTuple):
 @found_at(ir.Import)
 def absent_imports(repo: Repo, site: ir.Import) -> Iterator[Absence]:
     if is_untyped(site.module.path) and (source := lacking_source(repo, site)):
-        if not (is_compiled_by_babel(repo, site.module.path) and _is_unused(site)):
+        if not (_spares_unused_imports(repo, site.module.path) and _is_unused(site)):
             yield from _unless_an_excerpt(repo, site, str(site.member), source)
     elif site.is_python and (found := lacking_package(repo, site)) and not is_small(repo):
         yield Absence(site, found[1], found[0], "")
+
+
+def _spares_unused_imports(repo: Repo, path: str) -> bool:
+    """Babel and webpack look for an imported name only where it is used."""
+    is_bundled = not path.endswith(".py") and any(depends_on(repo, each, path) for each in ("webpack", "react-scripts"))
+    return is_bundled or is_compiled_by_babel(repo, path)
 
 
 def _is_unused(site: ir.Import) -> bool:
