@@ -12,7 +12,7 @@ from bughunt.facts.repeated_queries import sent_query
 from bughunt.facts.summaries import Effect, calls_run_by, effects_of
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.dataflow import inputs_of
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted
@@ -44,13 +44,16 @@ def page_walks(repo: Repo, module: ir.Module) -> Iterator[PageWalk]:
             )
 
 
-def _walks_in(repo: Repo, module: ir.Module) -> Iterator[tuple[Query, ir.Loop]]:
+@memoised
+def _walks_in(repo: Repo, module: ir.Module) -> list[tuple[Query, ir.Loop]]:
+    found = []
     for query in paged_queries(repo, module):
         assert query.offset is not None
         place = query.node if query.options else query.offset
         loops = (node for node in place.ancestors() if isinstance(node, ir.Loop) and node.body.contains(place))
         if (loop := next(loops, None)) and loop.module is module and _advances(loop, query.offset):
-            yield query, loop
+            found.append((query, loop))
+    return found
 
 
 def _advances(loop: ir.Loop, offset: Node) -> bool:

@@ -274,3 +274,18 @@ def _region(site: Node, scope: ir.Scope) -> Node | None:
 def is_parameter(node: Node | None) -> bool:
     variable = variable_of(node) if node else None
     return variable is not None and isinstance(variable.own[0].site, ir.Param)
+
+
+def uses_reached_by(target: Node) -> list[ir.Name]:
+    """The reads of a variable that may see the value that this target was given."""
+    variable = variable_of(target)
+    return _uses_by_target(variable).get(target, []) if variable else []
+
+
+@cache
+def _uses_by_target(variable: Variable) -> dict[Node, list[ir.Name]]:
+    grouped: dict[Node, list[ir.Name]] = {}
+    for use in variable.uses:
+        for target in {binding.target for binding in reaching(use)}:
+            grouped.setdefault(target, []).append(use)
+    return grouped

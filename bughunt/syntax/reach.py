@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -55,10 +56,7 @@ class _Walker:
             return live
         match node:
             case ir.Block():
-                live = live or node is self.start
-                for statement in node.statements:
-                    live = self.walk(statement, live)
-                return live
+                return self._block(node, live or node is self.start)
             case ir.If():
                 live = self.walk(node.test, live)
                 return self.walk(node.then, live) | self.walk(node.otherwise, live)
@@ -71,6 +69,16 @@ class _Walker:
             case ir.Try():
                 return self._try(node, live)
         return self._step(node, live)
+
+    def _block(self, block: ir.Block, live: bool) -> bool:
+        """Passes over what lies before the start, and stops once no path goes on."""
+        statements = block.statements
+        first = 0 if live else bisect_left(statements, self.start.end, key=lambda statement: statement.end)
+        for position in range(first, len(statements)):
+            if not live and statements[position].start > self.start.start:
+                break
+            live = self.walk(statements[position], live)
+        return live
 
     def _step(self, node: Node, live: bool) -> bool:
         if live and not isinstance(node, ir.Function | ir.Class):

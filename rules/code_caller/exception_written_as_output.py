@@ -1,6 +1,19 @@
 from collections.abc import Iterator
 
-from bughunt.api import Finding, Pattern, Repo, Seam, Severity, depends_on_site, dotted, ir, options_of, reaching, rule
+from bughunt.api import (
+    Finding,
+    Pattern,
+    Repo,
+    Seam,
+    Severity,
+    depends_on_site,
+    dotted,
+    ir,
+    memoised,
+    options_of,
+    reaching,
+    rule,
+)
 from bughunt.api.failures import occasion_of
 from bughunt.api.processes import STDERR, forms_of, is_child_program, outputs_of, spawn_of
 from bughunt.api.queries import is_in_full_sight
@@ -50,18 +63,32 @@ def _results(handler: ir.Catch, repo: Repo) -> list[ir.Node]:
     runs_code = any(dotted(call.callee) in ("exec", "eval") or spawn_of(repo, call) for call in guarded)
     is_runner = runs_code and is_in_full_sight(repo, handler)
     results = [each.value for each in handler.scope.find(ir.Return) if each.value] if is_runner else []
-    if is_child_program(repo, handler.module):
-        outputs = [each for each in outputs_of(repo, handler.module) if each.channel != STDERR]
-        replies = [each.value for each in outputs if each.value]
-        results += replies or [each.call.args[0] for each in outputs if not each.is_log]
-    return [form for result in results for form in forms_of(repo, result)]
+    forms = [form for result in results for form in forms_of(repo, result)]
+    return forms + _replies_by_handler(repo, handler.module).get(handler, [])
+
+
+@memoised
+def _replies_by_handler(repo: Repo, module: ir.Module) -> dict[ir.Node, list[ir.Node]]:
+    """A child program's replies, under each handler in which some of the reply is made."""
+    outputs = outputs_of(repo, module) if is_child_program(repo, module) else []
+    outputs = [each for each in outputs if each.channel != STDERR]
+    replies = [each.value for each in outputs if each.value]
+    grouped: dict[ir.Node, list[ir.Node]] = {}
+    for reply in replies or [each.call.args[0] for each in outputs if not each.is_log]:
+        for form in forms_of(repo, reply):
+            for handler in {each for part in _sources(form) for each in part.ancestors() if isinstance(each, ir.Catch)}:
+                grouped.setdefault(handler, []).append(form)
+    return grouped
+
+
+def _sources(value: ir.Node) -> list[ir.Node]:
+    return [value, *(each.value for name in value.find(ir.Name) for each in reaching(name) if each.value)]
 
 
 def _exception_in(value: ir.Node, handler: ir.Catch) -> ir.Node | None:
     if value.module is not handler.module:
         return None
-    sources = [value, *(binding.value for name in value.find(ir.Name) for binding in reaching(name))]
-    for source in (each for each in sources if each and handler.contains(each)):
+    for source in filter(handler.contains, _sources(value)):
         if depends_on_site(source, handler) or "format_exc" in source.text:
             return source
     return None

@@ -1,6 +1,18 @@
 from collections.abc import Iterator
 
-from bughunt.api import MIGRATION_PATH, Finding, Repo, Seam, Severity, definition_of, place_of, quoted, rule
+from bughunt.api import (
+    MIGRATION_PATH,
+    Finding,
+    Repo,
+    Seam,
+    Severity,
+    definition_of,
+    ir,
+    memoised,
+    place_of,
+    quoted,
+    rule,
+)
 from bughunt.api.queries import is_in_full_sight, is_one_off
 from bughunt.api.sql import Origin, Splice, splices, text_origin
 
@@ -55,11 +67,19 @@ def _severity(repo: Repo, splice: Splice, origin: Origin) -> Severity:
 
 def _follows_a_like_splice(repo: Repo, splice: Splice, kind: str) -> bool:
     """Several values on one line of a statement, and one value in several places of it, are one fault."""
-    for other in splices(repo, splice.call.module):
-        is_earlier = other.call is splice.call and other.value.start < splice.value.start
+    for other in _splices_by_call(repo, splice.call.module)[splice.call]:
+        is_earlier = other.value.start < splice.value.start
         is_alike = other.value.line == splice.value.line or other.value.text == splice.value.text
         if is_earlier and is_alike and other.position == splice.position:
             origin = text_origin(repo, other.value, other.position != "name")
             if origin and origin.kind == kind:
                 return True
     return False
+
+
+@memoised
+def _splices_by_call(repo: Repo, module: ir.Module) -> dict[ir.Call, list[Splice]]:
+    grouped: dict[ir.Call, list[Splice]] = {}
+    for splice in splices(repo, module):
+        grouped.setdefault(splice.call, []).append(splice)
+    return grouped

@@ -48,7 +48,14 @@ def success_after(start: Node) -> Node | None:
     """The return or response that claims success after `start`, with no test on the way that could tell."""
     if is_in_predicate(start):
         return None
-    for step in reach_after(start, until=lambda step: isinstance(step.parent, ir.If)).steps[:_STEPS]:
+    seen: set[Node] = set()
+
+    def is_too_far(step: Node) -> bool:
+        if not isinstance(step.parent, ir.If) and len(seen) < _STEPS:
+            seen.add(step)
+        return step not in seen
+
+    for step in reach_after(start, until=is_too_far).steps:
         value = step.value if isinstance(step, ir.Return) else unawaited(step)
         if (isinstance(step, ir.Return) or isinstance(value, ir.Call)) and is_success(value):
             return step

@@ -83,6 +83,7 @@ def coded_in(repo: Repo, node: Node) -> list[Node]:
     return [call.args[0] for call in calls]
 
 
+@memoised
 def _decodes(repo: Repo, module: ir.Module) -> list[ir.Call]:
     return [call for call in module.find(ir.Call, deep=True) if json_role(repo, call) == "decode"]
 
@@ -106,13 +107,25 @@ def received_by_host(repo: Repo, spawn: Spawn) -> list[Message]:
     child = spawn.child(repo)
     handlers = (handler_of(repo, listener) for listener in child.listeners("message"))
     found = [Message(each.params[0].target, IPC) for each in handlers if each and each.params]
-    decodes = _decodes(repo, spawn.call.module)
-    outlets = list(_outlets(repo, spawn)) if decodes else []
-    for decode in decodes if outlets else ():
-        feeders = [each for each in feeders_of(repo, decode.args[0]) if each.module is decode.module]
-        channels = {channel for node, channel in outlets if any(each.contains(node) for each in feeders)}
-        found += [Message(decode, channel) for channel in sorted(channels)]
-    return found
+    module = spawn.call.module
+    decodes = _decodes(repo, module)
+    fed = {
+        (place, channel)
+        for node, channel in (_outlets(repo, spawn) if decodes else ())
+        for holder in (node, *node.ancestors())
+        for place in _decodes_by_feeder(repo, module).get(holder, ())
+    }
+    return found + [Message(decodes[place], channel) for place, channel in sorted(fed)]
+
+
+@memoised
+def _decodes_by_feeder(repo: Repo, module: ir.Module) -> dict[Node, list[int]]:
+    """For each expression, the places in `_decodes` of the parses that it feeds."""
+    places: dict[Node, list[int]] = {}
+    for place, decode in enumerate(_decodes(repo, module)):
+        for feeder in feeders_of(repo, decode.args[0]):
+            places.setdefault(feeder, []).append(place)
+    return places
 
 
 def _outlets(repo: Repo, spawn: Spawn) -> Iterator[Message]:

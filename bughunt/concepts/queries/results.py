@@ -9,7 +9,7 @@ from bughunt.concepts.iterations import iteration_of
 from bughunt.concepts.queries.query import Query
 from bughunt.concepts.queries.raw import fetch_of, sender_model
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.variables import reaching, variable_of
+from bughunt.resolve.variables import reaching, uses_reached_by
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, next_call, user_of
@@ -81,10 +81,7 @@ def _shape_of(repo: Repo, query: Query) -> str:
 
 def uses_of_binding(target: Node) -> list[ir.Name]:
     """The reads of a variable that can only see the value that this target was given."""
-    variable = variable_of(target)
-    if variable is None or not any(binding.target is target for binding in variable.bindings):
-        return []
-    seen = ((use, [each for each in reaching(use) if not each.is_bare_declaration]) for use in variable.uses)
+    seen = ((use, [each for each in reaching(use) if not each.is_bare_declaration]) for use in uses_reached_by(target))
     return [use for use, bindings in seen if [binding.target for binding in bindings] == [target]]
 
 

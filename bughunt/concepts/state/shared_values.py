@@ -10,7 +10,7 @@ from bughunt.core.pattern import Pattern
 from bughunt.resolve.dataflow import inputs_of
 from bughunt.resolve.mutation import GROWS, mutation_through, mutations_of
 from bughunt.resolve.repo import Repo, memoised
-from bughunt.resolve.variables import Variable, reaching, variable_of
+from bughunt.resolve.variables import Variable, reaching, uses_reached_by, variable_of
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 from bughunt.syntax.shapes import dotted, user_of
@@ -76,9 +76,8 @@ def _keeps_argument(field: ir.Member) -> bool:
 
 def changes_through(name: Node) -> Iterator[tuple[ir.Name, Node]]:
     """The mutations made through the variable that `name` binds, while it may still hold that value."""
-    variable = variable_of(name)
-    for use in variable.uses if variable else ():
-        if (change := mutation_through(use)) and any(binding.target is name for binding in reaching(use)):
+    for use in uses_reached_by(name):
+        if change := mutation_through(use):
             yield use, change
 
 

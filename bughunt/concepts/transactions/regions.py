@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -70,7 +71,8 @@ def transaction_at(repo: Repo, node: Node) -> Transaction | None:
     if explicit := _explicit_around(repo, node):
         return explicit
     commits = controls_in(repo, node.scope, "commit") if node.is_python else ()
-    return next((_ended_by(each) for each in commits if node.end <= each.start and can_follow(node, each)), None)
+    later = commits[bisect_left(commits, node.end, key=lambda each: each.start) :]
+    return next((_ended_by(each) for each in later if can_follow(node, each)), None)
 
 
 def _explicit_around(repo: Repo, node: Node) -> Transaction | None:

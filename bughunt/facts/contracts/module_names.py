@@ -13,7 +13,8 @@ from bughunt.facts.liveness.wiring import is_wired
 from bughunt.resolve.imports import imported_path
 from bughunt.resolve.manifests import depends_on, folders_above, shares_namespace
 from bughunt.resolve.members import commonjs_value, exported
-from bughunt.resolve.repo import Repo, memoised_cyclic
+from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
+from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 from bughunt.syntax.ir import Node
 
@@ -160,8 +161,12 @@ def _takes_add_ons(package: ir.Module) -> bool:
 
 def is_set_from_outside(repo: Repo, holder: Node, name: str) -> bool:
     """Assigned through another object than `self`, or named in a string, as `hasattr` and `setattr` do."""
+    home = stem_of(holder) if isinstance(holder, ir.Module) else ""
+    return any(home in line for line in _settings_of(repo, name, holder.module.language))
+
+
+@memoised
+def _settings_of(repo: Repo, name: str, language: Language) -> set[str]:
     word = re.escape(name)
     sets = re.compile(rf"(?<!\w)(?!self\.|this\.)[\w)\]]*\.{word} *=[^=]|attr\(.*[\"']{word}[\"']")
-    home = stem_of(holder) if isinstance(holder, ir.Module) else ""
-    texts = (repo.text(path) for path in repo.mentioning(name, holder.module.language))
-    return any(home in line for text in texts for line in sets.findall(text))
+    return {line for path in repo.mentioning(name, language) for line in sets.findall(repo.text(path))}

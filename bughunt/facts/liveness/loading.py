@@ -112,6 +112,7 @@ def _is_program(repo: Repo, path: str) -> bool:
     return bool(_SCRIPT_MARK.search(text)) or (language_of(path) is Language.JAVASCRIPT and not _EXPORT.search(text))
 
 
+@memoised
 def _names_python_file(repo: Repo, importer: str, path: str) -> bool:
     stem, own = _stem(path), "." + path.removesuffix(".py").replace("/", ".")
     word, package, lines = re.escape(stem), re.escape(own.split(".")[-2]), _lines_with(repo, importer, stem)
@@ -135,6 +136,7 @@ def _absolute(importer: str, source: str) -> str:
     return "." + ".".join([*above, name])
 
 
+@memoised
 def _names_script_file(repo: Repo, importer: str, path: str) -> bool:
     """A relative path counts unless it leads to a namesake in another folder."""
     file_name, word, text = posixpath.basename(path), re.escape(_stem(path)), _lines_with(repo, importer, _stem(path))

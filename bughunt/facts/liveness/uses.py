@@ -10,7 +10,7 @@ from bughunt.facts.contracts.classes import subclasses_of
 from bughunt.facts.liveness.loading import importers_of
 from bughunt.facts.liveness.parts import Part, part_at, spanning
 from bughunt.facts.liveness.wiring import is_wired
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import lineage, resolve
 from bughunt.resolve.variables import variable_of
 from bughunt.snapshots.kinds import Language
@@ -108,10 +108,14 @@ def _is_a_plain_function(part: Part) -> bool:
 def _is_handed_on(repo: Repo, whole: ir.Module | ir.Class, paths: list[str]) -> bool:
     """As a table of handlers or resolvers is, whose entries are then picked by names from outside."""
     return len(paths) > _MOST_FILES or any(
-        _is_passed(each) and resolve(repo, each) is whole
-        for importer in filter(None, map(repo.module, paths))
-        for each in _whole_imports(importer)
+        whole in _handed_on_by(repo, importer) for importer in filter(None, map(repo.module, paths))
     )
+
+
+@memoised
+def _handed_on_by(repo: Repo, importer: ir.Module) -> frozenset[Node]:
+    meant = (resolve(repo, each) for each in _whole_imports(importer) if _is_passed(each))
+    return frozenset(each for each in meant if isinstance(each, ir.Module | ir.Class))
 
 
 def _whole_imports(module: ir.Module) -> Iterator[Node]:

@@ -182,6 +182,7 @@ def may_speak(text: str) -> bool:
     return writes_json or any(word in text for word in _STREAM_WORDS)
 
 
+@memoised
 def is_child_program(repo: Repo, module: ir.Module) -> bool:
     """Whether the file answers another program: it reads JSON and writes JSON, or a host parses what it writes."""
     if not may_speak(repo.text(module.path)) or not (outputs := outputs_of(repo, module)):

@@ -10,9 +10,10 @@ from bughunt.facts.schema.lookup import with_migrations
 from bughunt.facts.schema.migrated import migrated_table
 from bughunt.facts.schema.models import all_models
 from bughunt.facts.schema.packages import package_root
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 
 
+@memoised
 def all_tables(repo: Repo, only: str | None = None) -> list[Table]:
     """By package and name. `only` is a table's or a model's name, in any letter case."""
     tables: dict[tuple[str, str], Table] = {}

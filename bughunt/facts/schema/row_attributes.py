@@ -36,6 +36,7 @@ def lacks_attribute(repo: Repo, table: Table, name: str) -> bool:
     return is_absent and not _is_set_from_outside(repo, name) and not _is_extended(repo, table)
 
 
+@memoised
 def _is_set_from_outside(repo: Repo, name: str) -> bool:
     """By an assignment, or by the `to_attr` of a prefetch."""
     setting = re.compile(rf"""(?<!self)\.{name}\s*(=(?!=)|,[^=\n()]+=(?!=))|to_attr=["']{name}\b""")

@@ -174,13 +174,14 @@ def other_reads(repo: Repo, read: SoftRead) -> list[SoftRead]:
     if len(paths) > _MAX_FILES:
         paths = [path for path in paths if all(name in repo.text(path) for name in names)]
     modules = filter(None, map(repo.module, paths if len(paths) <= _MAX_FILES else [module.path]))
-    candidates = (each for other in modules for each in sql_and_orm_queries(repo, other))
-    found = filter(None, (soft_read(repo, each) for each in candidates if _may_read(each, read.spelling)))
-    return [
-        each
-        for each in found
-        if each.table.name == read.table.name and each.node is not read.node and not may_want_deleted(each)
-    ]
+    found = (each for other in modules for each in _live_reads(repo, other, read.spelling, read.table.name))
+    return [each for each in found if each.node is not read.node]
+
+
+@memoised
+def _live_reads(repo: Repo, module: ir.Module, spelling: str, table: str) -> list[SoftRead]:
+    found = (soft_read(repo, each) for each in sql_and_orm_queries(repo, module) if _may_read(each, spelling))
+    return [each for each in found if each and each.table.name == table and not may_want_deleted(each)]
 
 
 @memoised

@@ -21,12 +21,21 @@ from bughunt.syntax.shapes import string_of
 def calls_in(repo: Repo, transaction: Transaction) -> list[ir.Call]:
     """The calls that run in the transaction itself, and not in one nested in it."""
     if transaction.form in ("inherited", "signal"):
-        return [call for call in calls_run_by(transaction.body) if not transaction_at(repo, call)]
+        return _calls_by_transaction(repo, transaction.body).get(None, [])
     if transaction.form == "handed":
         calls = [call for call in calls_run_by(transaction.body) if transaction.opener.end <= call.start]
         end = min((call.start for call in calls if role_of(repo, call) in ENDINGS), default=transaction.body.end)
         return [call for call in calls if call.start < end and not transaction_at(repo, call)]
-    return [call for call in calls_run_by(transaction.body) if transaction_at(repo, call) == transaction]
+    return _calls_by_transaction(repo, transaction.body).get(transaction, [])
+
+
+@memoised
+def _calls_by_transaction(repo: Repo, body: ir.Node) -> dict[Transaction | None, list[ir.Call]]:
+    """One body holds as many transactions as it has commits."""
+    grouped: dict[Transaction | None, list[ir.Call]] = {}
+    for call in calls_run_by(body):
+        grouped.setdefault(transaction_at(repo, call), []).append(call)
+    return grouped
 
 
 @memoised

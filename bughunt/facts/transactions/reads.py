@@ -11,7 +11,7 @@ from bughunt.core.naming import words
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import callee_of
 from bughunt.resolve.dataflow import source_of
-from bughunt.resolve.repo import Repo, memoised_cyclic
+from bughunt.resolve.repo import Repo, memoised, memoised_cyclic
 from bughunt.resolve.variables import reaching
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_before, always_exits, can_follow, conditions_at
@@ -110,7 +110,7 @@ def checks_before(repo: Repo, node: ir.Call) -> Iterator[Check]:
         found = _outcome(test, holds)
         reads = _behind(repo, test) if found == "nothing" else reads_behind(repo, test)
         yield from (Check(read, test, found) for read in reads)
-    for test in _limit_tests(node):
+    for test in _limit_tests(repo, node):
         yield from (Check(read, test, "a bound") for read in reads_behind(repo, test))
     handler = node.enclosing(ir.Catch)
     if handler and isinstance(handler.parent, ir.Try) and any(is_not_found(each) for each in handler.types):
@@ -119,15 +119,23 @@ def checks_before(repo: Repo, node: ir.Call) -> Iterator[Check]:
                 yield Check(Read(query, call), handler.types[0], "nothing")
 
 
-def _limit_tests(node: ir.Call) -> Iterator[Node]:
+def _limit_tests(repo: Repo, node: ir.Call) -> Iterator[Node]:
     """Limits that only some paths test, as for one plan, and counts handed to a helper that enforces a limit."""
-    for branch in node.scope.find(ir.If):
-        is_nested = branch.end <= node.start and not always_before(branch, node)
-        if is_nested and _refuses_at_limit(branch.test) and can_follow(branch.test, node):
+    branches, calls = _limits_in(repo, node.scope)
+    for branch in branches:
+        if branch.end <= node.start and not always_before(branch, node) and can_follow(branch.test, node):
             yield branch.test
-    for call in node.scope.find(ir.Call):
-        if _ENFORCES_LIMIT.match(call.name) and is_discarded(call) and always_before(call, node):
+    for call in calls:
+        if always_before(call, node):
             yield from (name for argument in (*call.args, *call.keywords) for name in argument.find(ir.Name))
+
+
+@memoised
+def _limits_in(repo: Repo, scope: ir.Scope) -> tuple[list[ir.If], list[ir.Call]]:
+    return (
+        [branch for branch in scope.find(ir.If) if _refuses_at_limit(branch.test)],
+        [call for call in scope.find(ir.Call) if _ENFORCES_LIMIT.match(call.name) and is_discarded(call)],
+    )
 
 
 def _refuses_at_limit(test: Node) -> bool:
