@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -26,6 +27,8 @@ from bughunt.reports.report import FORMATS_WITH_EDITS, Report
 from bughunt.snapshots.change import Change
 from bughunt.snapshots.kinds import left_out_by_content
 
+_EDITS_PER_FILE = 20
+"""Each is tried by examining the whole file again."""
 _FILES_WORTH_A_BAR = 100
 
 
@@ -99,8 +102,15 @@ def _with_siblings(report: Report, *, of_any_fix: bool) -> Report:
 def _with_edits(report: Report, configuration: Configuration, change: Change) -> Report:
     from bughunt.fixes.mending import fix_of
 
-    whole = (finding for finding in report.outcome.findings if finding.path not in change.gaps)
-    return report._replace(edits={f.fingerprint: fix_of(report.repo, configuration.rules, f).edits for f in whole})
+    tried: Counter[str] = Counter()
+    edits = {}
+    for finding in (each for each in report.outcome.findings if each.path not in change.gaps):
+        tried[finding.path] += 1
+        if tried[finding.path] <= _EDITS_PER_FILE:
+            edits[finding.fingerprint] = fix_of(report.repo, configuration.rules, finding).edits
+    crowded = (path for path, count in tried.items() if count > _EDITS_PER_FILE)
+    notes = [f"Edits are suggested for only the first {_EDITS_PER_FILE} findings in {path}." for path in crowded]
+    return report._replace(edits=edits, notes=[*report.notes, *notes])
 
 
 def _newly_left_out(outcome: Outcome, change: Change) -> Iterator[str]:

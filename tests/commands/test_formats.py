@@ -138,3 +138,10 @@ def test_a_file_name_that_is_not_utf_8(project, name):
     project.write({"caf\udce9.py": paged()})
     done = project.run("diff", "--format", name)
     assert (done.returncode, "caf" in done.stdout) == (0, True), done.stderr
+
+
+def test_edits_are_bounded_in_one_file_and_the_report_says_so(project):
+    project.write({"a.sql": "".join(f"SELECT id FROM t WHERE c{number} = NULL;\n" for number in range(22))})
+    done = project.run("diff", "--format", "sarif", "--suggest")
+    assert sum("fixes" in each for each in json.loads(done.stdout)["runs"][0]["results"]) == 20
+    assert "only the first 20 findings in a.sql" in done.stdout
