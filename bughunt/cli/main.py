@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import errno
 import gc
 import io
 import os
@@ -17,6 +18,7 @@ from bughunt.reports.terminal import printable
 
 COULD_NOT_CHECK = 2
 INTERRUPTED = 130
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 # Each is a module of this package with `add_arguments(parser)` and `run(arguments) -> int`.
 COMMANDS = {
@@ -45,7 +47,9 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str]) -> int:
     try:
-        return _dispatch(list(argv))
+        code = _dispatch(list(argv))
+        sys.stdout.flush()
+        return code
     except CouldNotCheck as error:
         complain(str(error))
     except KeyboardInterrupt:
@@ -55,7 +59,10 @@ def main(argv: Sequence[str]) -> int:
     except Exception as error:
         if os.environ.get("BUGHUNT_DEBUG"):
             raise
-        complain(f"internal error: {type(error).__name__}: {error}. Set BUGHUNT_DEBUG=1 for a traceback to report.")
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            complain(f"cannot write {error.filename or 'the output'}: {error.strerror}.")
+        else:
+            complain(f"internal error: {type(error).__name__}: {error}. Set BUGHUNT_DEBUG=1 for a traceback to report.")
     return COULD_NOT_CHECK
 
 
@@ -94,6 +101,9 @@ def _is_dashed_file(word: str) -> bool:
 def run() -> NoReturn:
     """The program's entry. Nearly all that a run allocates lives to its end, so collecting and freeing are skipped."""
     gc.disable()
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed by the caller, as with `>&-`.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
     snapshot = workspace.tree(arguments.rev)
     repo = Repo(snapshot, settings_of(workspace, snapshot))
     limits = PathLimits(workspace.relative_paths([*arguments.paths, *arguments.after_dashes] or ["."]))
-    limits.require_matches(snapshot.files, ())
+    limits.require_matches(workspace.root, snapshot.files)
     paths = sorted(path for path in (*repo.paths(Language.PYTHON), *repo.paths(Language.JAVASCRIPT)) if path in limits)
     snapshot.preload(paths)
     table, skipped = [], []

@@ -2,17 +2,20 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from itertools import chain
 from typing import Any
 
 from bughunt.cli.configuration import settings_of
+from bughunt.concepts.migrations.folders import migration_folders
 from bughunt.concepts.tables.table import Column, ForeignKey, Index, Table
-from bughunt.core.errors import CouldNotCheck
+from bughunt.core.errors import CouldNotCheck, Unreadable
 from bughunt.core.naming import did_you_mean
 from bughunt.facts.schema.catalogue import all_tables
 from bughunt.facts.schema.dialect import dialect_of
 from bughunt.facts.schema.lookup import soft_delete_column
 from bughunt.reports.terminal import printable
 from bughunt.resolve.repo import Repo
+from bughunt.snapshots.kinds import Language
 from bughunt.snapshots.workspace import Workspace
 from bughunt.syntax.ir import Node
 
@@ -30,14 +33,26 @@ def run(arguments: Namespace) -> int:
     tree = workspace.tree(arguments.rev)
     repo = Repo(tree, settings_of(workspace, tree))
     tables = all_tables(repo, arguments.table)
+    skipped = _unreadable_sources(repo)
+    notes = [printable(f"{each['path']} — skipped: {each['reason']}") for each in skipped]
     if arguments.table and not tables:
         nearest = did_you_mean(arguments.table, (table.name for table in all_tables(repo)))
-        raise CouldNotCheck(f"no migration, schema dump or model defines `{arguments.table}`.{nearest}")
+        unread = f" {notes[0]}." if notes else ""
+        raise CouldNotCheck(f"no migration, schema dump or model defines `{arguments.table}`.{nearest}{unread}")
     if arguments.format == "json":
-        print(json.dumps({"version": 1, "tables": [_as_json(repo, table) for table in tables]}, indent=2))
+        described = [_as_json(repo, table) for table in tables]
+        print(json.dumps({"version": 1, "tables": described, "skipped": skipped}, indent=2))
     else:
-        print("\n\n".join(_as_text(repo, table) for table in tables) or "No tables found.")
+        print("\n\n".join(_as_text(repo, table) for table in tables) or "No tables found.", *notes, sep="\n")
     return 0
+
+
+def _unreadable_sources(repo: Repo) -> list[dict[str, str]]:
+    """The migrations and SQL files whose tables are missing from the answer."""
+    paths = sorted({*repo.paths(Language.SQL), *chain.from_iterable(migration_folders(repo).values())})
+    repo.snapshot.preload(paths)
+    problems = ((path, repo.load(path)) for path in paths if not repo.text(path))
+    return [{"path": path, "reason": str(problem)} for path, problem in problems if isinstance(problem, Unreadable)]
 
 
 def _place(node: Node) -> str:

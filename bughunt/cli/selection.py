@@ -59,5 +59,5 @@ def _patched(workspace: Workspace, arguments: Namespace) -> Change:
 
 def limited(workspace: Workspace, change: Change, paths: list[str]) -> Selection:
     limits = PathLimits(workspace.relative_paths(paths))
-    limits.require_matches(change.head.files, change.base.files if change.base else ())
+    limits.require_matches(workspace.root, change.head.files, change.base.files if change.base else ())
     return Selection(workspace, change, limits)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
+from itertools import accumulate
 
 from bughunt.core.errors import CouldNotCheck
 
@@ -32,9 +34,18 @@ class PathLimits:
         """Whether the user named this very file."""
         return self.typed and path in self.limits
 
-    def require_matches(self, *trees: Collection[str]) -> None:
+    def require_matches(self, root: str, *trees: Collection[str]) -> None:
         """A mistyped path must not pass as clean."""
         for limit in sorted(self.limits - {""}):
             alone = PathLimits([limit])
             if not any(limit in tree or any(path in alone for path in tree) for tree in trees):
-                raise CouldNotCheck(f"no file matches `{limit}`. Check its spelling, and that git does not ignore it.")
+                raise CouldNotCheck(f"no file matches `{limit}`. {_advice(root, limit)}")
+
+
+def _advice(root: str, limit: str) -> str:
+    for path in accumulate(limit.split("/"), "{}/{}".format):
+        if os.path.islink(os.path.join(root, path)):
+            return f"`{path}` is a symlink, and those are not followed. Name what it points to."
+        if os.path.exists(os.path.join(root, path, ".git")):
+            return f"`{path}` is a submodule or another repository. Check it with `bughunt -C {path}`."
+    return "Check its spelling, and that git does not ignore it."

@@ -10,6 +10,8 @@ from bughunt.core.errors import Unreadable
 from bughunt.snapshots.blobs import Blobs
 from bughunt.snapshots.kinds import left_out_by_path
 
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
 
 def decoded(content: bytes) -> str:
     """With no BOM and with LF line ends. Raises Unreadable."""
@@ -47,7 +49,10 @@ class Snapshot:
 
     def text(self, path: str) -> str:
         """The file with no BOM and with LF line ends. Raises Unreadable."""
-        return decoded(self.read(path))
+        content = self.read(path)
+        if content.startswith(_LFS_POINTER):
+            raise Unreadable("a Git LFS pointer, not the file's content")
+        return decoded(content)
 
     def is_absent(self, path: str) -> bool:
         """Whether a partial clone lacks the file's content."""

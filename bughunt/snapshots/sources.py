@@ -17,6 +17,7 @@ EMPTY = "empty"
 UNPATCHED = "unpatched"
 PATCHED = "patched"
 _REGULAR_FILE = "100"
+_UNWATCHED = "hSs"
 _NEVER_SOURCE = frozenset({".git", ".hg", ".tox", ".venv", "__pycache__", "node_modules", "site-packages"})
 
 
@@ -42,9 +43,16 @@ def index_snapshot(git: Git, blobs: Blobs) -> Snapshot:
     return Snapshot(INDEX, files, blobs)
 
 
-def work_tree_snapshot(git: Git, blobs: Blobs, state: TreeState) -> Snapshot:
-    """The index, with every edited or untracked file read from disk."""
+def work_tree_snapshot(git: Git, blobs: Blobs, state: TreeState, *, with_hidden_edits: bool) -> Snapshot:
+    """The index, with every edited or untracked file read from disk.
+
+    git hides the edits to files marked assume-unchanged or skip-worktree.
+    """
+    marks = git.start("ls-files", "-v", "-z") if with_hidden_edits else None
     files = _listed(git.start("ls-files", "--stage", "-z"), blob_field=1)
+    for record in marks.records() if marks else ():
+        if record[0] in _UNWATCHED and record[2:] in files:
+            _add_from_disk(files, git.work_tree(), record[2:], blobs)
     for path in state.dirty_paths:
         files.pop(path, None)
         _add_from_disk(files, git.work_tree(), path, blobs)

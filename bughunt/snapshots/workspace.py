@@ -45,7 +45,8 @@ class Workspace:
         if base and head and base != head:
             base = revisions.merge_base(git, base, head)
         [before] = sources.commit_snapshots(git, self.blobs, base)
-        return Change(before, sources.index_snapshot(git, self.blobs) if staged else self.tree())
+        after = sources.index_snapshot(git, self.blobs) if staged else self._work_tree(git, with_hidden_edits=False)
+        return Change(before, after)
 
     def between(self, base: str | None, head: str) -> Change:
         """Both are commit ids. None stands for the empty tree."""
@@ -59,10 +60,7 @@ class Workspace:
             return sources.commit_snapshots(git, self.blobs, revisions.commit_of(git, revision))[0]
         if self.git is None:
             return sources.folder_snapshot(self.root)
-        self.git.work_tree()
-        assert self._state is not None
-        self.pin_tree_state()
-        return sources.work_tree_snapshot(self.git, self.blobs, self._state)
+        return self._work_tree(self.git, with_hidden_edits=True)
 
     def repository(self) -> Git:
         if self.git is None:
@@ -94,6 +92,12 @@ class Workspace:
     @cached_property
     def branch(self) -> str:
         return (self.git and self.git.ask("symbolic-ref", "--quiet", "HEAD")) or "HEAD"
+
+    def _work_tree(self, git: Git, *, with_hidden_edits: bool) -> Snapshot:
+        git.work_tree()
+        assert self._state is not None
+        self.pin_tree_state()
+        return sources.work_tree_snapshot(git, self.blobs, self._state, with_hidden_edits=with_hidden_edits)
 
     def _of_range(self, span: str) -> Change:
         git = self.repository()

@@ -56,7 +56,10 @@ def unescaped(text: str) -> str:
         code = escape[1]
         return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, escape[0])
 
-    return _ESCAPE.regex.sub(character, text) if "\\" in text else text
+    if "\\" not in text:
+        return text
+    # Escapes may spell a surrogate pair, or half of one, and neither could be encoded later.
+    return _ESCAPE.regex.sub(character, text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def canonical(operator: str) -> str:

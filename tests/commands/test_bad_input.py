@@ -1,7 +1,8 @@
+import os
 import subprocess
 
 import pytest
-from project import Project
+from project import BUGHUNT, Project
 from sources import CRASHING_RULE, FINE, PAGING, assert_could_not_check, paged, paths_in
 
 
@@ -127,3 +128,50 @@ def test_control_characters_never_reach_the_terminal(project):
         done = project.run(*command.split())
         assert "x1b" in done.stdout + done.stderr
         assert (done.stdout + done.stderr).replace("\n", "").isprintable()
+
+
+def test_a_git_lfs_pointer_is_not_taken_for_clean_source(project):
+    project.write({"seed.sql": "version https://git-lfs.github.com/spec/v1\noid sha256:0a\nsize 12\n"})
+    assert_could_not_check(project.run("diff"), "Git LFS")
+
+
+@pytest.mark.parametrize("escapes", ["\\ud83d\\ude00", "\\ud83d"])
+def test_escaped_surrogates_in_a_reported_statement(project, escapes):
+    project.write({"a.js": f'db.query("SELECT id FROM t WHERE a = NULL AND b = $1", ["{escapes}"]);\n'})
+    assert project.found("diff") == [("null-comparison", "a.js", 1)]
+
+
+def test_a_path_that_is_not_followed_says_why(project):
+    project.commit({"real/a.py": FINE})
+    (project.root / "link").symlink_to("real")
+    project.git("init", "-q", "inner")
+    project.write({"inner/a.py": FINE})
+    assert_could_not_check(project.run("scan", "link"), "`link` is a symlink")
+    assert_could_not_check(project.run("scan", "inner/a.py"), "bughunt -C inner")
+
+
+def run_redirected(project, redirection, *arguments):
+    command = ["sh", "-c", f'"$@" {redirection}', "sh", *BUGHUNT, *arguments]
+    return subprocess.run(command, cwd=project.root, capture_output=True, text=True)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("buffering", ["", "1"])
+def test_a_full_disk_is_named(project, monkeypatch, buffering):
+    monkeypatch.setenv("PYTHONUNBUFFERED", buffering)
+    project.write({"a.py": FINE})
+    assert_could_not_check(run_redirected(project, ">/dev/full", "diff"), "No space left")
+
+
+def test_closed_streams(project):
+    project.write({"a.py": FINE})
+    done = run_redirected(project, ">&-", "diff")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert_could_not_check(run_redirected(project, "<&-", "diff", "--patch", "-"), "standard input")
+
+
+def test_schema_names_a_migration_that_it_cannot_read(project):
+    project.write({"migrations/1_a.sql": "CREATE TABLE a (id int);".encode("utf-16")})
+    assert [each["path"] for each in project.report("schema")["skipped"]] == ["migrations/1_a.sql"]
+    assert "1_a.sql — skipped" in project.run("schema").stdout
+    assert_could_not_check(project.run("schema", "a"), "1_a.sql", "not UTF-8")

@@ -124,3 +124,12 @@ def test_seams_says_why_a_file_is_in_a_seam(project):
     assert "a.py\n  sql: contains queries (1)" in shown
     assert "tests/test_a.py — left out: test" in shown
     assert project.report("seams")["seams"]["sql"] == ["a.py"]
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_scan_sees_the_edits_that_git_hides(project, mark):
+    project.commit({"edited.py": "x = 1\n", "sparse.py": paged("users")})
+    project.git("update-index", mark, "edited.py", "sparse.py")
+    project.write({"edited.py": paged(), "sparse.py": None})
+    assert paths_in(project.found("scan")) == ["edited.py", "sparse.py"]
+    assert project.found("diff") == []
