@@ -44,7 +44,8 @@ def edits_in(name: str, text: str, locate: Locate) -> list[Edit]:
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
     if re.search(r"(?m)^diff --(cc|combined) ", text):
         raise CouldNotCheck(f"{name} is the combined diff of a merge. Make it with `git diff MERGE^ MERGE`.")
-    sections = re.split(_SECTION, text if text.endswith("\n") else f"{text}\n")
+    text = text if text.endswith("\n") else f"{text}\n"
+    sections = re.split(_SECTION, text)
     by_git = [section for section in sections if section.startswith(_GIT_HEADER)]
     try:
         plain = [] if by_git else [_plain_edit(file, locate) for file in _parsed(text) if file or file.is_binary_file]

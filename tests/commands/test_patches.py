@@ -159,3 +159,8 @@ def test_hunks_lead_from_either_version_to_the_other(old, new, context):
     series = [list(file) for file in PatchSet(list(unified_diff(old, new, "a", "b", n=context)))]
     assert applied("".join(old), series, backwards=False).text == "".join(new)
     assert applied("".join(new), series, backwards=True).text == "".join(old)
+
+
+def test_a_plain_diff_that_lost_its_last_line_end(project):
+    text = "--- a/a.sql\n+++ b/a.sql\n@@ -1 +1 @@\n-SELECT 1;\n+SELECT a FROM t WHERE a = NULL;"
+    assert "null-comparison" in project.run("diff", "--patch", "-", stdin=text).stdout
