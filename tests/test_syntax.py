@@ -33,3 +33,8 @@ def test_a_syntax_error_is_named_and_the_rest_is_kept():
 def test_await_takes_the_whole_chain_after_a_parenthesis(path, operand):
     [awaited] = parse(path, f"async function f() {{ await {operand}; }}").find(ir.Await, deep=True)
     assert awaited.value.text == operand
+
+
+def test_a_comment_after_a_declaration_with_no_semicolon_is_not_part_of_it():
+    [declaration] = parse("a.js", "const Order = require('./order') // the model\n").body.statements
+    assert declaration.text == "const Order = require('./order')"

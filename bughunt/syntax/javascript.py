@@ -143,9 +143,10 @@ class JavaScriptLowering(TypeLowering):
     def on_lexical_declaration(self, syntax: Syntax) -> Node:
         keyword = self.text(syntax.children[0])
         declared: list[Node] = [self._declared(entry, self.field(entry, "name"), keyword) for entry in named(syntax)]
-        if len(declared) == 1:
-            return placed(declared[0], syntax)
-        return placed(ir.Block(declared), syntax)
+        whole = placed(declared[0] if len(declared) == 1 else ir.Block(declared), syntax)
+        # With no semicolon, the grammar takes a comment after the declaration for a part of it.
+        whole.end = next(child for child in reversed(syntax.children) if child.type != "comment").end_byte
+        return whole
 
     on_variable_declaration = on_using_declaration = on_lexical_declaration
 
