@@ -98,6 +98,7 @@ def calls_to_scan(files, rule_name):
     [
         (commits, "swallowed-exception"),
         (commits, "effect-before-commit"),
+        (commits, "failed-transaction-continued"),
         (commits, "unchecked-first-row"),
         (commits, "cached-value-mutated"),
         (spawns, "log-on-protocol-channel"),

@@ -41,8 +41,9 @@ def missing_rollback(transaction: Transaction, repo: Repo) -> Iterator[Finding]:
 
 
 def _is_harmful(repo: Repo, transaction: Transaction) -> bool:
-    opener, has_handler = transaction.opener, bool(transaction.body.find(ir.Catch))
+    opener = transaction.opener
     if is_in_full_sight(repo, opener):
+        has_handler = bool(transaction.body.find(ir.Catch))
         return transaction.form != "implicit" or has_handler or not is_handed_in(transaction)
     if opener.is_python or is_handed_in(transaction) or len(endings_in(repo, opener.scope)) > 1:
         return False

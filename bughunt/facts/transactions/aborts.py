@@ -12,7 +12,7 @@ from bughunt.concepts.transactions.writes import write_of
 from bughunt.facts.schema.dialect import dialect_of
 from bughunt.facts.transactions.contents import calls_in
 from bughunt.facts.transactions.joining import is_detached
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.syntax import ir
 from bughunt.syntax.flow import always_exits, can_follow
 from bughunt.syntax.shapes import dotted
@@ -28,12 +28,13 @@ class Abort(NamedTuple):
 
 
 def swallowed_aborts(repo: Repo, transaction: Transaction) -> Iterator[Abort]:
-    if transaction.form == "hook" or not transaction.body.find(ir.Catch):
+    if transaction.form == "hook" or not (tries := _tries_in(repo, transaction.body)):
         return
     sent = [
         call for call in calls_in(repo, transaction) if query_of(repo, call) or write_of(repo, call) or _is_flush(call)
     ]
-    for guarded in transaction.body.find(ir.Try):
+    around = {each for call in sent for each in call.ancestors() if isinstance(each, ir.Try) and each in tries}
+    for guarded in sorted(around, key=lambda each: each.start):
         failing = next((call for call in sent if guarded.body.contains(call) and _can_abort(repo, call)), None)
         handler = next((each for each in guarded.handlers if _swallows(repo, each)), None)
         if (
@@ -54,6 +55,12 @@ def swallowed_aborts(repo: Repo, transaction: Transaction) -> Iterator[Abort]:
         gives_up = any(guarded.end <= each.start for each in guarded.scope.find(ir.Raise))
         if (later or (goes_on and (repeats or earlier) and not gives_up)) and not _survives(repo, transaction, failing):
             yield Abort(guarded, handler, failing, later[0] if later else None)
+
+
+@memoised
+def _tries_in(repo: Repo, body: ir.Node) -> frozenset[ir.Try]:
+    """Those with a handler. Remembered, as one body holds as many transactions as it has commits."""
+    return frozenset(each for each in body.find(ir.Try) if each.handlers)
 
 
 def _is_answered_afterwards(handler: ir.Catch) -> bool:
