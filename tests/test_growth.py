@@ -41,6 +41,13 @@ async function inBatches_N(visit) {
 }
 export const run_N = () => inBatches_N(async (jobs) => jobs.length);
 """
+COUNT = """
+@app.route("/count_N")
+def count_N():
+    global hits
+    hits += 1
+    return record(hits, request.args["id"])
+"""
 GROWN = {f"pad{number}.py": "x = 1\n" for number in range(16)}
 TASKS = "from celery import shared_task\n@shared_task\ndef send(when):\n    pass\n"
 ENQUEUE = "def notify_N():\n    tasks.send.delay({1, 2})\n"
@@ -68,6 +75,16 @@ def splices(size):
 
 def walks(size):
     return {"jobs.ts": repeated(WALK, size)}
+
+
+def counters(size):
+    return {"app.py": "from flask import Flask, request\napp = Flask(__name__)\nhits = 0\n" + repeated(COUNT, size * 2)}
+
+
+def events(size):
+    listeners, emits = repeated('socket.on("sent_N", show);\n', size), repeated('socket.emit("sent_N");\n', size)
+    server = f'const io = require("socket.io")();\nio.on("connection", (socket) => {{\n{emits}}});\n'
+    return {"server.js": server, "client.js": f'const socket = require("socket.io-client")();\n{listeners}'}
 
 
 def findings_in_an_imported_file(size):
@@ -105,6 +122,8 @@ def calls_to_scan(files, rule_name):
         (replies, "exception-written-as-output"),
         (splices, "sql-injection"),
         (walks, "offset-over-shrinking-rows"),
+        (counters, "child-outside-parent"),
+        (events, "event-never-sent"),
         (findings_in_an_imported_file, "value-json-cannot-carry"),
     ],
 )

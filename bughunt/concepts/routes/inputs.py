@@ -40,6 +40,8 @@ _NARROW_TYPE = Pattern(
 _FREE_TYPE = Pattern(r"\b(str|string|any|dict|unknown)\b")
 _PASSING_OPERATORS = frozenset({"+", "%", "/", "or", "and", "??", "default", "collect"})
 _MAX_STEPS = 300
+_MAX_BINDINGS = 20
+"""A global that every handler writes has one for each."""
 
 
 class ClientValue(NamedTuple):
@@ -151,7 +153,7 @@ class _Tracer:
             if (is_parsed := self._spelled(name).get(".".join(way[:length]))) is not None:
                 yield ClientValue(whole, way[1:], narrowed or is_parsed or _is_validated(whole))
                 return
-        for binding in bindings:
+        for binding in bindings[:_MAX_BINDINGS]:
             for value in self._bound(binding, keys, narrowed, whole):
                 yield value._replace(is_narrowed=value.is_narrowed or _is_validated(whole))
 

@@ -48,9 +48,9 @@ def far_side(repo: Repo, node: Node) -> str | None:
 @memoised
 def files_quoting(repo: Repo, text: str) -> list[str]:
     """The files that hold the text as a whole string, or as the name of a Python function."""
-    quoted = re.compile(rf"""["'`]{re.escape(text)}["'`]|def {re.escape(text)}\(""")
+    spellings = [*(f"{quote}{text}{quote}" for quote in "\"'`"), f"def {text}("]
     paths = (path for language in _LANGUAGES for path in repo.mentioning(text, language))
-    return [path for path in paths if quoted.search(repo.text(path))]
+    return [path for path in paths if any(each in repo.text(path) for each in spellings)]
 
 
 def _merged(repo: Repo, paths: list[str], side: str | None) -> Traffic:
@@ -104,11 +104,16 @@ def is_unknown_to(repo: Repo, event: str, side: str) -> bool:
 def _is_apart(repo: Repo, module: ir.Module, event: str, side: str) -> bool:
     own = traffic_of(repo, module)
     if own.emits or own.listeners:
-        calls = (call for call in module.find(ir.Call, deep=True) if call.name in ("emit", "on"))
-        is_named = any(string_of(call.argument(0)) == event for call in calls if _may_be_socket(call))
-        is_named = is_named or any(each.event == event for group in (own.emits, own.listeners) for each in group)
-        return not is_named or side_of(repo, module) not in (side, None)
+        return event not in _events_named(repo, module) or side_of(repo, module) not in (side, None)
     return not MENTIONS_SOCKETS.search(repo.text(module.path))
+
+
+@memoised
+def _events_named(repo: Repo, module: ir.Module) -> set[str | None]:
+    own = traffic_of(repo, module)
+    calls = (call for call in module.find(ir.Call, deep=True) if call.name in ("emit", "on"))
+    spelled = {string_of(call.argument(0)) for call in calls if _may_be_socket(call)}
+    return spelled | {each.event for group in (own.emits, own.listeners) for each in group}
 
 
 def _may_be_socket(call: ir.Call) -> bool:
