@@ -175,3 +175,11 @@ def test_schema_names_a_migration_that_it_cannot_read(project):
     assert [each["path"] for each in project.report("schema")["skipped"]] == ["migrations/1_a.sql"]
     assert "1_a.sql — skipped" in project.run("schema").stdout
     assert_could_not_check(project.run("schema", "a"), "1_a.sql", "not UTF-8")
+
+
+def test_a_migration_that_cannot_be_read_may_have_added_any_column(project):
+    query = 'def names(cur):\n    cur.execute("SELECT name FROM a")\n'
+    project.write({"migrations/1_a.sql": "CREATE TABLE a (id int);", "names.py": query})
+    assert project.report("scan", "--rule", "unknown-column")["findings"]
+    project.write({"migrations/2_a.sql": "ALTER TABLE a ADD name text;".encode("utf-16")})
+    assert not project.report("scan", "--rule", "unknown-column")["findings"]

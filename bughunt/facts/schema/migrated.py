@@ -5,7 +5,14 @@ from __future__ import annotations
 from bughunt.concepts.migrations.folders import home_of, series_in
 from bughunt.concepts.migrations.migration import migration_at
 from bughunt.concepts.tables.table import ForeignKey, Table
-from bughunt.facts.migrations.history import paths_before, paths_naming, steps_before, steps_of, steps_on_table
+from bughunt.facts.migrations.history import (
+    lowered_texts,
+    paths_before,
+    paths_naming,
+    steps_before,
+    steps_of,
+    steps_on_table,
+)
 from bughunt.facts.schema.dumps import creators_in_package, dumped_steps, steps_from
 from bughunt.facts.schema.folding import folded, renamed
 from bughunt.facts.schema.packages import package_root
@@ -74,8 +81,16 @@ def _played(repo: Repo, name: str, path: str, steps: list[MigrationStep], series
         )
         < 2
     )
+    homes = {home_of(step.node.module.path) for step in steps}
+    table.is_complete &= not any(_has_unreadable_file(repo, home) for home in homes)
     table.foreign_keys = [key for each in table.foreign_keys if (key := _retargeted(repo, each, series))]
     return table
+
+
+@memoised
+def _has_unreadable_file(repo: Repo, home: str) -> bool:
+    """One that is too large, or not UTF-8, may alter any table."""
+    return any(not text and repo.module(path) is None for path, text in lowered_texts(repo, home).items())
 
 
 def _release_of(step: MigrationStep) -> int:
