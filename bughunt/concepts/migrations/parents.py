@@ -14,7 +14,9 @@ _PARENTS = Pattern(r"\ndown_revision\b[^=\n]*=\s*([(\[][^)\]]*|[^\n#]*)", re.NOF
 _QUOTED = Pattern(r"""["']([^"']+)["']""")
 _PAIR = Pattern(r"""["'](\w+)["'],\s*[ub]?["']([\w.-]+)["']""")
 _COMMENT = Pattern(r"#[^\n]*")
-_LISTS = Pattern(r"\n +(dependencies|replaces|run_before)\b[^=\n]*=\s*(\[[^\]]*|\(.*?\)\s*,?\s*\)|[^\n]*)", re.DOTALL)
+_LISTS = Pattern(
+    r"\n[ \t]+(dependencies|replaces|run_before)\b[^=\n]*=\s*(\[[^\]]*|\(.*?\)\s*,?\s*\)|[^\n]*)", re.DOTALL
+)
 
 
 def app_of(home: str) -> str:

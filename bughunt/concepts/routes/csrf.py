@@ -15,7 +15,7 @@ from bughunt.syntax.shapes import dotted, string_of, symbol_of
 _NAMES = (b"csrf", b"xsrf", b"csurf")
 _LEAVES_OUT = Pattern(r"ignore|exclude|exempt|skip|unless|except")
 _OFF = Pattern(r"[cx]srf\w*[._]?exempt|(skip|disable|no|ignore|without)_?[cx]srf|[cx]srf\w*\s*[:=]\s*false")
-_SWITCH = Pattern(r"\S*WTF_CSRF_ENABLED\W*=\s*False")
+_SWITCH = Pattern(r"\S*WTF_CSRF_ENABLED\W*=[\s(]*False")
 _STAGE = Pattern(r"test|dev|local|debug")
 _ON = Pattern(r"[cx]srf|csurf")
 

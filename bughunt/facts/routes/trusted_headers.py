@@ -45,7 +45,7 @@ def ungated_trust(repo: Repo, header: IdentityHeader) -> ir.Node | None:
 def comes_from_client(repo: Repo, header: IdentityHeader) -> bool:
     """Whether no gateway or middleware stands in front to overwrite the header."""
     texts = map(repo.text, repo.mentioning(header.name, header.node.module.language))
-    if any(re.search(rf"""set\w*\(\s*["']{re.escape(header.name)}""", text) for text in texts):
+    if any(re.search(rf"""set\w*\(\s*(?:(?://|#).*\n\s*)*["']{re.escape(header.name)}""", text) for text in texts):
         return False
     function = header.node.function
     is_short_cut = _FOR_DEVELOPERS.search(header.name) or (function and _CREDENTIAL.search(function.text))
