@@ -52,7 +52,7 @@ class Places:
         self._repo = repo
         self._known: dict[tuple[Frame, ...], list[Place]] = {}
         self._by_stem: dict[str, list[str]] = {}
-        for path in sorted(repo.snapshot.files):
+        for path in repo.snapshot.sorted_paths:
             if is_code(path) and not is_vendored(path):
                 self._by_stem.setdefault(splitext(basename(path))[0], []).append(path)
 

@@ -95,7 +95,7 @@ def _precedent(survey: Survey, kind: str, name: str) -> str | None:
         return next((f"{route.label} in {route.node.module.path}" for route in alike), None)
     if kind == "service":
         own = _telling(name)
-        paths = [path for path in sorted(survey.repo.snapshot.files) if is_code(path) and not is_test(path)]
+        paths = [path for path in survey.repo.snapshot.sorted_paths if is_code(path) and not is_test(path)]
         named = (path for path in paths if own and own <= _telling(path))
         classes = (f"{word.title()}Service" for word in sorted(own))
         return next(chain(named, (f"{each} in {path}" for each in classes for path in survey.holders(each))), None)

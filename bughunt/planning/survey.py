@@ -47,6 +47,7 @@ class Survey:
     def __init__(self, plan: Plan, repo: Repo) -> None:
         self.plan = plan
         self.repo = repo
+        self._holders: dict[str, list[str]] = {}
         # In a grown project, a long plan that never speaks of production leaves shipping to the project's routine.
         for phase in plan.releases() if self.is_small_project or self.is_brief or plan.speaks_of_production else ():
             phase.ships_alone = True
@@ -108,7 +109,9 @@ class Survey:
 
     def holders(self, word: str) -> list[str]:
         """The source, test and configuration files that hold a word. The first call reads them all."""
-        return self._search.paths_with(word)
+        if word not in self._holders:
+            self._holders[word] = self._search.paths_with(word)
+        return self._holders[word]
 
     def has_anywhere(self, subject: str) -> bool:
         """Whether the repository has this file or name, if not where the plan says."""
@@ -193,6 +196,6 @@ class Survey:
     def _search(self) -> WordSearch:
         # The plan's own paths show what other languages the project is written in.
         suffixes = tuple(set(_OTHER_SUFFIX.regex.findall(self.plan.text)))
-        paths = [path for path in sorted(self.repo.snapshot.files) if not is_vendored(path)]
+        paths = [path for path in self.repo.snapshot.sorted_paths if not is_vendored(path)]
         paths = [path for path in paths if _SEARCHED.search(path) or path.endswith(suffixes)]
         return WordSearch(self.repo.snapshot, paths)

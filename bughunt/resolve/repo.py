@@ -104,7 +104,7 @@ class Repo:
     @cached_property
     def _by_language(self) -> dict[Language, list[str]]:
         grouped: dict[Language, list[str]] = {language: [] for language in Language}
-        for path in sorted(self.snapshot.files):
+        for path in self.snapshot.sorted_paths:
             grouped[language_of(path)].append(path)
         return grouped
 

@@ -116,6 +116,7 @@ def _is_built_folder(folder: str) -> bool:
     return not _BUILT_FOLDERS.isdisjoint(folder.lower().split("/"))
 
 
+@cache
 def left_out_by_path(path: str) -> str | None:
     """Why rules do not look at this file by default, if its path alone says so."""
     if is_vendored(path):

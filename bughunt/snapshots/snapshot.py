@@ -17,7 +17,7 @@ def decoded(content: bytes) -> str:
     """With no BOM and with LF line ends. Raises Unreadable."""
     if b"\0" in content[:512]:
         raise Unreadable("binary, or text that is not UTF-8")
-    text = content.decode("utf-8-sig", errors="replace")
+    text = content.decode(errors="replace").removeprefix("\ufeff")  # Quicker than the codec `utf-8-sig`.
     return text.replace("\r\n" if b"\n" in content else "\r", "\n") if b"\r" in content else text
 
 
@@ -67,6 +67,10 @@ class Snapshot:
         """Those that `pip install --target` has filled. The root is never one: it holds the project too."""
         records = (path.partition(".dist-info/")[0] for path in self.files if ".dist-info/" in path)
         return tuple({record.rpartition("/")[0] + "/" for record in records if "/" in record})
+
+    @cached_property
+    def sorted_paths(self) -> list[str]:
+        return sorted(self.files)
 
     def preload(self, paths: Iterable[str]) -> None:
         self.blobs.load(self.files[path] for path in paths)

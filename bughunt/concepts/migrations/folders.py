@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import posixpath
+from bisect import bisect_left
 from collections import defaultdict
+from functools import cache
+from itertools import takewhile
 
 from bughunt.concepts.migrations.parents import Graph, parents_by_path
 from bughunt.core.pattern import Pattern
@@ -34,6 +37,7 @@ def is_down_file(path: str) -> bool:
     return is_sql(path) and bool(_DOWN_NAME.search(path))
 
 
+@cache
 def home_of(path: str) -> str:
     """The folder of the whole series, where a migration or a release has a numbered folder of its own."""
     folder = posixpath.dirname(path)
@@ -41,6 +45,7 @@ def home_of(path: str) -> str:
     return above if name[:1].isdigit() or name == "sqls" else folder
 
 
+@cache
 def is_placed_as_migration(path: str) -> bool:
     if not _is_hinted(path.lower()) or not (is_code(path) or is_sql(path)) or OTHER_STORE.search(path):
         return False
@@ -59,7 +64,7 @@ def is_placed_as_migration(path: str) -> bool:
 def migration_folders(repo: Repo) -> dict[str, list[str]]:
     """Each folder of migrations, with its files by name. Down files are among them."""
     folders = defaultdict(list)
-    for path in sorted(path for path in repo.snapshot.files if _is_hinted(path.lower())):
+    for path in (path for path in repo.snapshot.sorted_paths if _is_hinted(path.lower())):
         if is_placed_as_migration(path) and not repo.snapshot.why_left_out(path):
             folders[home_of(path)].append(path)
     return dict(folders)
@@ -74,8 +79,9 @@ def _is_hinted(path: str) -> bool:
 @memoised
 def files_in(repo: Repo, home: str) -> list[str]:
     """The files of one series, by their stamps. The folder need not be named as such folders usually are."""
-    prefix = home and home + "/"
-    near = [path for path in repo.snapshot.files if path.startswith(prefix) and home_of(path) == home]
+    prefix, paths = home and home + "/", repo.snapshot.sorted_paths
+    below = takewhile(lambda path: path.startswith(prefix), paths[bisect_left(paths, prefix) :])
+    near = [path for path in below if home_of(path) == home]
     placed = [path for path in near if is_placed_as_migration(path)]
     named = (path for path in {*near} - {*placed} if path.endswith(".py") and "class Migration(" in repo.text(path))
     members = {*placed, *filter(is_numbered_script, near), *named} if placed else filter(is_code, near)
@@ -129,6 +135,7 @@ def days_between(earlier: str, later: str) -> int | None:
     return days[1] - days[0] if all(dates) else None
 
 
+@cache
 def stamp_of(path: str) -> list[str]:
     """Sorts `9_a` before `10_a`, and `V1__a` before `V1.1__a`. Dates sort as text, however many digits follow."""
     if day_of(path):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Mapping
+from functools import cache
 
 from bughunt.core.pattern import Pattern
 
@@ -69,6 +70,8 @@ def _django_graph(texts: Mapping[str, str], app: str) -> Graph:
     return graph
 
 
+@cache
 def _lists_in(text: str) -> dict[str, list[tuple[str, str]]]:
+    """Remembered across trees, which share most of their files."""
     found = _LISTS.regex.findall(_COMMENT.regex.sub("", text[text.index("class Migration(") :]))
     return {kind: _PAIR.regex.findall(items) for kind, items in found}

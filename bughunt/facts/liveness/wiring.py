@@ -32,6 +32,6 @@ def is_documented(repo: Repo, text: str) -> bool:
 @memoised
 def _search(repo: Repo, kind: Pattern) -> WordSearch:
     """A file's own name is no sign of a test here: `api.spec.yaml` routes requests."""
-    found = (path for path in sorted(repo.snapshot.files) if kind.search(path) and not _DATA.search(path))
+    found = (path for path in repo.snapshot.sorted_paths if kind.search(path) and not _DATA.search(path))
     paths = [path for path in found if not repo.snapshot.why_left_out(f"{posixpath.dirname(path)}/")]
     return WordSearch(repo.snapshot, paths)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from bughunt.concepts.tables.declared import candidates_in, table_declared_by
 from bughunt.concepts.tables.prisma import prisma_models, prisma_table, prisma_table_name
@@ -83,7 +84,7 @@ def models_of_table(repo: Repo, name: str, root: str) -> list[Table]:
     for language in () if found else _CODE:
         for path in model_paths(repo, language, root):
             text = repo.text(path)
-            is_named = name in text or any(_could_name(stem, each) for each in _CLASS_NAME.regex.findall(text))
+            is_named = name in text or any(_could_name(stem, each) for each in _class_names(text))
             module = repo.module(path) if is_named else None
             for each in candidates_in(repo, module) if module else ():
                 if name in each.text or any(_could_name(stem, str(written)) for written in _names_of(each)):
@@ -93,6 +94,11 @@ def models_of_table(repo: Repo, name: str, root: str) -> list[Table]:
 
 
 _CLASS_NAME = Pattern(r"""(?:\bclass\s+|\.define\(\s*["'])(\w+)""")
+
+
+@cache
+def _class_names(text: str) -> list[str]:
+    return _CLASS_NAME.regex.findall(text)
 
 
 def _could_name(stem: str, model: str) -> bool:
@@ -157,7 +163,12 @@ def _may_have_models(repo: Repo, language: Language, root: str) -> bool:
 
 @memoised
 def _likely_paths(repo: Repo, language: Language) -> list[str]:
-    return [path for path in repo.paths(language) if _MODEL_PATH.search(path) and not MIGRATION_PATH.search(path)]
+    return list(filter(_is_placed_as_model, repo.paths(language)))
+
+
+@cache
+def _is_placed_as_model(path: str) -> bool:
+    return bool(_MODEL_PATH.search(path)) and not MIGRATION_PATH.search(path)
 
 
 @memoised

@@ -34,7 +34,7 @@ def may_be_reverse_name(repo: Repo, table: Table, name: str) -> bool:
 @memoised
 def _model_texts(repo: Repo) -> dict[str, str]:
     """Also those in folders that are left out, as an app may well be called `test`."""
-    named = (path for path in sorted(repo.snapshot.files) if path.endswith(".py") and "models" in path)
+    named = (path for path in repo.snapshot.sorted_paths if path.endswith(".py") and "models" in path)
     texts = {path: repo.text(path) for path in (*repo.paths(Language.PYTHON), *named) if "/migrations/" not in path}
     return {path: text.lower() for path, text in texts.items() if "models" in path or "models." in text}
 

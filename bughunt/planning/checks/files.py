@@ -207,7 +207,7 @@ def _is_excerpt(snippet: Snippet) -> bool:
 
 def _misspelt_neighbour(survey: Survey, name: str) -> str:
     folder, base = posixpath.split(name)
-    beside = (path for path in sorted(survey.repo.snapshot.files) if posixpath.dirname(path) == folder)
+    beside = (path for path in survey.repo.snapshot.sorted_paths if posixpath.dirname(path) == folder)
     stem, suffix = posixpath.splitext(base)
     stems = {posixpath.basename(path).removesuffix(suffix): path for path in beside if path.endswith(suffix)}
     return stems.get(misspelling_of(stem, stems), "")
@@ -216,7 +216,7 @@ def _misspelt_neighbour(survey: Survey, name: str) -> str:
 def nearest_file(survey: Survey, name: str) -> str:
     """By the file's own name first, and then by its folders. A test is not mistaken for the code that it tests."""
     stem, suffix = posixpath.splitext(posixpath.basename(name))
-    paths = [path for path in sorted(survey.repo.snapshot.files) if path.endswith(suffix)]
+    paths = [path for path in survey.repo.snapshot.sorted_paths if path.endswith(suffix)]
     stems = {path: posixpath.basename(path).removesuffix(suffix) for path in paths if is_test(path) == is_test(name)}
     if NAMED_BY_FOLDER.fullmatch(stem):
         tail = "/" + "/".join(name.split("/")[-2:])

@@ -170,7 +170,7 @@ def definers(survey: Survey, name: str) -> list[str]:
 def _defined_near(survey: Survey, name: str) -> list[str]:
     """What is defined in the files that the plan names, and in those, tests aside, named for a word of the name."""
     named = [path for each in survey.files for path in survey.matching(each.name) if is_code(path)]
-    own = [path for path in sorted(survey.repo.snapshot.files) if is_code(path) and not is_test(path)]
+    own = [path for path in survey.repo.snapshot.sorted_paths if is_code(path) and not is_test(path)]
     own.sort(key=lambda path: not any(word in path for word in words(name)[1:]))
     paths = list(dict.fromkeys([*named, *own]))[:_FILES_FOR_SUGGESTIONS]
     return [each for path in paths for each in _DEFINED.regex.findall(survey.repo.text(path))]
