@@ -297,16 +297,17 @@ def test_a_name_that_many_files_lack_is_a_packages_global(project):
     assert project.report("scan", "--rule", "undefined-name")["findings"] == []
 
 
-@pytest.mark.parametrize(("step", "is_firm"), [("flatten", True), ("sendReceipt", False)])
-def test_an_await_may_be_taken_off_a_message_on_purpose(project, step, is_firm):
-    source = _script(
-        f"async function {step}(form) {{ await part.work(form); }}\n"
-        f"exports.finish = async (form) => {{\n  %s{step}(form);\n  return form;\n}};\n"
-    )
-    project.commit({"shop/a.js": source % "await ", "shop/part.js": ""} | {f"shop/part{n}.py": "" for n in range(20)})
-    project.write({"shop/a.js": source % ""})
+@pytest.mark.parametrize(
+    ("step", "calls", "is_firm"), [("flatten", 1, True), ("sendReceipt", 1, False), ("flatten", 2, False)]
+)
+def test_an_await_taken_off_a_message_or_off_two_calls_may_be_on_purpose(project, step, calls, is_firm):
+    names = ("finish", "submit")[:calls]
+    users = (f"exports.{each} = async (form) => {{\n  await {step}(form);\n  return form;\n}};\n" for each in names)
+    source = _script(f"async function {step}(form) {{ await part.work(form); }}\n{''.join(users)}")
+    project.commit({"shop/a.js": source, "shop/part.js": ""} | {f"shop/part{n}.py": "" for n in range(20)})
+    project.write({"shop/a.js": source.replace(f"await {step}", step)})
     findings = project.report("diff", "--rule", "unawaited-call")["findings"]
-    assert [each["severity"] != "low" for each in findings] == [is_firm]
+    assert [each["severity"] != "low" for each in findings] == [is_firm] * calls
 
 
 def test_an_error_tracker_outlives_a_timers_rejection(project):

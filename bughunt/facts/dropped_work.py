@@ -18,7 +18,7 @@ from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, symbol_of
 
-_FEWEST_FOR_A_CHOICE = 3
+_FEWEST_FOR_A_CHOICE = 2
 """A function that one file leaves unawaited this often is meant to be."""
 _TELLS = frozenset({"send", "mail", "email", "publish", "broadcast", "emit", "log", "audit", "webhook", "trigger"})
 
