@@ -6,7 +6,14 @@ import re
 from collections.abc import Iterable, Sequence
 
 from bughunt.concepts.migrations.django import own_tables
-from bughunt.concepts.migrations.folders import is_sql, migration_folders, positions_in, series_in
+from bughunt.concepts.migrations.folders import (
+    files_in,
+    is_down_file,
+    is_sql,
+    migration_folders,
+    positions_in,
+    series_in,
+)
 from bughunt.concepts.migrations.migration import Migration, migration_at
 from bughunt.concepts.migrations.parents import app_of
 from bughunt.concepts.migrations.sql_steps import may_change
@@ -34,7 +41,8 @@ def steps_on_table(repo: Repo, table: str, path: str) -> list[MigrationStep]:
 
 @memoised
 def steps_in_series(repo: Repo, home: str, table: str) -> list[MigrationStep]:
-    return _lineage(repo, home, _placed_series(repo, home), table)
+    """A series that never changes the table is not put in order, which means reading each file's parents."""
+    return _lineage(repo, home, _placed_series(repo, home), table) if _paths_changing(repo, home, table.lower()) else []
 
 
 @memoised
@@ -84,7 +92,8 @@ def paths_naming(repo: Repo, home: str, name: str) -> frozenset[str]:
 
 @memoised
 def lowered_texts(repo: Repo, home: str) -> dict[str, str]:
-    paths = series_in(repo, home)
+    """Of the up migrations, in no order that matters."""
+    paths = [path for path in files_in(repo, home) if not is_down_file(path)]
     repo.snapshot.preload(paths)
     return {path: repo.text(path).lower() for path in paths}
 
