@@ -200,6 +200,20 @@ def test_a_public_marker_sets_an_inherited_login_aside(project):
             "class Maps(ModelViewSet):\n queryset = Map.objects.all()\nrouter.register('maps', Maps)",
             ["GET,POST /maps", "GET,PUT,PATCH,DELETE /maps/<pk>"],
         ),
+        (
+            "class Maps(ModelViewSet):\n def destroy(self, request, pk): ...\nrouter.register('maps', Maps)",
+            ["DELETE /maps/<pk> views.py:2", "GET,POST /maps views.py:1", "GET,PUT,PATCH /maps/<pk> views.py:1"],
+        ),
+        (
+            "class Tags(ListModelMixin, DestroyModelMixin, GenericViewSet): ...\nrouter.register('tags', Tags)",
+            ["GET /tags views.py:1", "DELETE /tags/<pk> views.py:1"],
+        ),
+        ("class Home(TemplateView): ...\npath('', Home.as_view())", ["GET / views.py:1"]),
+        ("class Tags(GenericViewSet): ...\nrouter.register('tags', Tags)", []),
+        (
+            "class Contact(LoginRequiredMixin, FormView):\n def post(self, request): ...\npath('contact', Contact.as_view())",
+            ["POST /contact views.py:2 LoginRequiredMixin", "GET /contact views.py:1 LoginRequiredMixin"],
+        ),
         ("import socketio\nsio = socketio.Client()\n@sio.on('price')\ndef price(data): ...", []),
         ("@sio.on('subscribe')\ndef subscribe(sid, feed): ...", ["EVENT subscribe views.py:1 no guard found"]),
         (

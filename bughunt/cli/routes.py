@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from bughunt.cli.configuration import settings_of
-from bughunt.concepts.routes.finder import all_routes
+from bughunt.concepts.routes.finder import served_routes
 from bughunt.concepts.routes.route import Route
 from bughunt.concepts.sockets.events import CLIENT, side_of
 from bughunt.core.errors import Unreadable
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
         module = repo.load(path)
         if not isinstance(module, Unreadable):
             served = (
-                each for each in all_routes(repo, module) if not each.is_socket or side_of(repo, module) != CLIENT
+                each for each in served_routes(repo, module) if not each.is_socket or side_of(repo, module) != CLIENT
             )
             table += [_entry(repo, route, *address) for route in served for address in addresses_of(repo, route)]
         if reason := str(module) if isinstance(module, Unreadable) else module.problem:

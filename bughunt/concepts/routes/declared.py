@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bughunt.concepts.routes.registered import path_text, unwrapped
-from bughunt.concepts.routes.route import Route, unseen_handler
+from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
 from bughunt.resolve.calls import explicit_params, libraries
 from bughunt.resolve.imports import imported_path
@@ -256,14 +256,3 @@ def _base_names(repo: Repo, method: ir.Function, owner: ir.Class) -> Iterator[st
     if is_local or any(param.name in ("request", "req") for param in method.params):
         for ancestor in lineage(repo, owner)[1:]:
             yield from map(dotted, ancestor.bases) if isinstance(ancestor, ir.Class) else ()
-
-
-def generic_view(repo: Repo, view: ir.Class) -> Route | None:
-    """A class whose handlers all come from a library's base, such as `DeleteView`."""
-    base = next((name for name in map(applied_name, reversed(view.bases)) if not name.endswith("Mixin")), "")
-    for framework, methods in entries(repo, view.module.language, "generic_views"):
-        if base in methods:
-            route = Route(view, unseen_handler(view, view.name), framework, methods[base], None)
-            route.router, route.is_seen = view, False
-            return route
-    return None

@@ -7,9 +7,9 @@ from bughunt.concepts.routes.declared import (
     declared_routes,
     entries,
     file_routes,
-    generic_view,
     server_actions,
 )
+from bughunt.concepts.routes.generic import generic_view
 from bughunt.concepts.routes.registered import registered_route
 from bughunt.concepts.routes.route import Route
 from bughunt.core.pattern import Pattern
@@ -62,6 +62,14 @@ def all_routes(repo: Repo, module: ir.Module) -> list[Route]:
     served = {route.router for route in found if route.node is route.handler}
     found += filter(None, (generic_view(repo, each) for each in module.find(ir.Class) if each not in served))
     return sorted(found, key=lambda route: route.node.end)
+
+
+def served_routes(repo: Repo, module: ir.Module) -> list[Route]:
+    """Also what a class inherits beside the handlers that it writes, which rules judge it by."""
+    found = all_routes(repo, module)
+    writing = dict.fromkeys(route.router for route in found if route.node is route.handler)
+    inherited = (generic_view(repo, each) for each in writing if isinstance(each, ir.Class))
+    return sorted([*found, *filter(None, inherited)], key=lambda route: route.node.end)
 
 
 @memoised

@@ -206,4 +206,5 @@ def _prefix_at(repo: Repo, call: ir.Call, mounted: Node) -> str:
     )
     written = next(filter(None, (path_text(repo, each) for each in others)), "") or _prefix_keyword(repo, call)
     is_regex = call.is_python and call.name in ("re_path", "url")
-    return _NAMED_GROUP.regex.sub(r"<\1>", written.strip("^$").replace("\\", "") or "/") if is_regex else written
+    written = _NAMED_GROUP.regex.sub(r"<\1>", written.strip("^$").replace("\\", "")) if is_regex else written
+    return written or ("/" if is_regex or (call.name == "path" and string_of(call.argument(0)) == "") else "")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bughunt.concepts.routes.declared import applied_name, entries
+from bughunt.concepts.routes.generic import inherited_actions
 from bughunt.concepts.routes.registered import path_text
 from bughunt.concepts.routes.route import Route
 from bughunt.facts.routes.mounts import joined, mount_of
@@ -11,7 +12,7 @@ from bughunt.resolve.repo import Repo, memoised
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
 
-_VIEW_SET_METHODS = (("GET", "POST"), ("GET", "PUT", "PATCH", "DELETE"))
+_ON_ONE_OBJECT = ("retrieve", "update", "partial_update", "destroy")
 
 
 def full_path(repo: Repo, route: Route) -> str:
@@ -29,13 +30,17 @@ def full_path(repo: Repo, route: Route) -> str:
 
 
 def addresses_of(repo: Repo, route: Route) -> list[tuple[str, str]]:
-    """Its methods and path. A generic view set has two such: for the collection, and for one of its objects."""
-    path, methods = full_path(repo, route), route.method.split(",")
-    bases = route.node.bases if isinstance(route.node, ir.Class) else ()
-    if not any(applied_name(each).endswith("ViewSet") for each in bases):
-        return [(route.method, path)]
-    on_all, on_one = ([each for each in methods if each in kept] for kept in _VIEW_SET_METHODS)
-    return [(",".join(on_all), path), (",".join(on_one), f"{path.rstrip('/')}/<pk>")]
+    """Its methods and path. A view set's actions have two paths: the collection's, and one object's."""
+    path, view = full_path(repo, route), route.router
+    if route.node is view and isinstance(view, ir.Class):
+        actions = inherited_actions(repo, view)
+    else:
+        is_action = route.node is route.handler and route.handler.name in _ON_ONE_OBJECT and path != route.name
+        actions = {route.handler.name: route.method} if is_action and route.framework == "django" else {}
+    by_path: dict[str, list[str]] = {}
+    for action in sorted(actions, key=_ON_ONE_OBJECT.__contains__):
+        by_path.setdefault(f"{path.rstrip('/')}/<pk>" if action in _ON_ONE_OBJECT else path, []).append(actions[action])
+    return [(",".join(methods), each) for each, methods in by_path.items()] or [(route.method, path)]
 
 
 def _class_setting(repo: Repo, route: Route, decorator: str, keyword: str) -> str:
