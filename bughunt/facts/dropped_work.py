@@ -18,8 +18,8 @@ from bughunt.resolve.repo import Repo
 from bughunt.syntax import ir
 from bughunt.syntax.shapes import dotted, symbol_of
 
-_FEWEST_FOR_A_CHOICE = 2
-"""A function that one file leaves unawaited this often is meant to be."""
+_FEWEST_FOR_A_CHOICE = 3
+"""A function that one file leaves unawaited this often is meant to be. So is one that a change sets free twice."""
 _TELLS = frozenset({"send", "mail", "email", "publish", "broadcast", "emit", "log", "audit", "webhook", "trigger"})
 
 
@@ -116,7 +116,8 @@ def _has_lost_its_await(repo: Repo, call: ir.Call) -> bool:
 def _may_be_set_free(repo: Repo, dropped: Dropped) -> bool:
     """People take `await` off a mail, a log or a long job on purpose, to answer sooner."""
     call = dropped.call
-    lost = (each for each in call.module.find(ir.Call, deep=True) if dotted(each.callee) == dotted(call.callee))
-    if sum(isinstance(each.parent, ir.Block) for each in lost) >= _FEWEST_FOR_A_CHOICE:
+    alike = (each for each in call.module.find(ir.Call, deep=True) if dotted(each.callee) == dotted(call.callee))
+    bare = [each for each in alike if isinstance(each.parent, ir.Block)]
+    if len(bare) >= _FEWEST_FOR_A_CHOICE or sum(_has_lost_its_await(repo, each) for each in bare) > 1:
         return True
     return _is_a_message(call) or is_best_effort(call) or dropped.looks_deliberate(repo)
