@@ -130,3 +130,14 @@ def calls_to_scan(files, rule_name):
 def test_work_grows_with_the_code(shape, rule_name):
     calls_to_scan(shape(1), rule_name)  # Imports and models are loaded once.
     assert calls_to_scan(shape(150), rule_name) < 12 * calls_to_scan(shape(15), rule_name)
+
+
+def test_the_last_of_many_assignments_is_still_followed():
+    choices = repeated('    if kind == "kind_N":\n        host = "host_N"\n', 30)
+    source = (
+        'import os\nfrom flask import Flask, request\napp = Flask(__name__)\n@app.get("/ping")\ndef ping(kind):\n'
+        f'    host = "main"\n{choices}    if kind == "own":\n        host = request.args["host"]\n'
+        '    os.system("ping " + host)\n'
+    )
+    outcome = Hunt(Change(None, Snapshot.of_texts({"app.py": source})), built_in_rules()).run()
+    assert "shell-injection" in [finding.rule for finding in outcome.findings]

@@ -40,7 +40,7 @@ _NARROW_TYPE = Pattern(
 _FREE_TYPE = Pattern(r"\b(str|string|any|dict|unknown)\b")
 _PASSING_OPERATORS = frozenset({"+", "%", "/", "or", "and", "??", "default", "collect"})
 _MAX_STEPS = 300
-_MAX_BINDINGS = 20
+_MAX_FOREIGN_WRITES = 20
 """A global that every handler writes has one for each."""
 
 
@@ -153,7 +153,9 @@ class _Tracer:
             if (is_parsed := self._spelled(name).get(".".join(way[:length]))) is not None:
                 yield ClientValue(whole, way[1:], narrowed or is_parsed or _is_validated(whole))
                 return
-        for binding in bindings[:_MAX_BINDINGS]:
+        variable = variable_of(name)
+        surplus = max(0, len(variable.foreign) - _MAX_FOREIGN_WRITES) if variable else 0
+        for binding in bindings[: len(bindings) - surplus]:  # Other functions' writes come last.
             for value in self._bound(binding, keys, narrowed, whole):
                 yield value._replace(is_narrowed=value.is_narrowed or _is_validated(whole))
 
