@@ -47,7 +47,6 @@ class Survey:
     def __init__(self, plan: Plan, repo: Repo) -> None:
         self.plan = plan
         self.repo = repo
-        self._holders: dict[str, list[str]] = {}
         # In a grown project, a long plan that never speaks of production leaves shipping to the project's routine.
         for phase in plan.releases() if self.is_small_project or self.is_brief or plan.speaks_of_production else ():
             phase.ships_alone = True
@@ -109,9 +108,7 @@ class Survey:
 
     def holders(self, word: str) -> list[str]:
         """The source, test and configuration files that hold a word. The first call reads them all."""
-        if word not in self._holders:
-            self._holders[word] = self._search.paths_with(word)
-        return self._holders[word]
+        return self._search.paths_with(word)
 
     def has_anywhere(self, subject: str) -> bool:
         """Whether the repository has this file or name, if not where the plan says."""

@@ -48,7 +48,6 @@ class Repo:
         self.provisional_floor = _NO_CYCLE
         self._parsed: dict[tuple[str, str], Module | Unreadable] = before._parsed if before else {}
         self._searches: dict[Language, WordSearch] = {}
-        self._mentions: dict[tuple[str, Language], list[str]] = {}
 
     def __contains__(self, path: str) -> bool:
         return path in self.snapshot.files
@@ -87,9 +86,7 @@ class Repo:
 
     def mentioning(self, text: str, language: Language) -> list[str]:
         """Those of `paths(language)` that hold `text` as whole words. The first call reads them all."""
-        if (text, language) not in self._mentions:
-            self._mentions[text, language] = self._search(language).paths_with(text)
-        return self._mentions[text, language]
+        return self._search(language).paths_with(text)
 
     def index_words(self) -> None:
         """Done once ahead of a long run, so that its workers need not each do it."""

@@ -32,11 +32,17 @@ class WordSearch:
                 # A bundle mentions almost any word, and takes seconds to parse.
                 if len(content) < _SMALLEST_BUNDLE or not built_as(path, snapshot.text(path)):
                     self._contents[path] = content
+        self._answers: dict[str, list[str]] = {}
         self._searches = 0
         self._index: dict[bytes, list[str]] | None = None
 
     def paths_with(self, text: str) -> list[str]:
         """Files in which `text` stands with no letter, digit or underscore joined to either end."""
+        if text not in self._answers:
+            self._answers[text] = self._searched(text)
+        return self._answers[text]
+
+    def _searched(self, text: str) -> list[str]:
         needle = text.encode(errors="replace")
         parts = needle.translate(_SPLIT_WORDS).split()
         candidates = self._indexed(max(parts, key=len)) if parts else None

@@ -47,7 +47,10 @@ def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
     refusals that are not about the caller; a branch that takes no id, where the others check the object that they take;
     a method's branch that works for its caller.
     """
-    branches = [] if route.is_read else action_branches(repo, route) or method_branches(route)
+    if route.is_read:
+        return
+    actions = action_branches(repo, route)
+    branches = actions or method_branches(route)
     if len(branches) < 3:
         return
     plain = [each for each in guards_in(repo, route.handler, 0) if each.is_inline or _is_named(repo, each)]
@@ -57,7 +60,7 @@ def unguarded_action(route: Route, repo: Repo) -> Iterator[Finding]:
     if usual is None or names.count(usual.name) < 2 or not is_evident(repo, usual):
         return
     guards, changes = guards_in(repo, route.handler, 2), _commands(repo, route)
-    if not action_branches(repo, route):
+    if not actions:
         changes = [call for call in changes if not is_given_caller(repo, call)]
     enough = [guard.node for guard in guards if guard.level >= min(usual.level, Level.PERMISSION)]
     unchecked = [

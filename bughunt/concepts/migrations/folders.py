@@ -64,7 +64,7 @@ def is_placed_as_migration(path: str) -> bool:
 def migration_folders(repo: Repo) -> dict[str, list[str]]:
     """Each folder of migrations, with its files by name. Down files are among them."""
     folders = defaultdict(list)
-    for path in (path for path in repo.snapshot.sorted_paths if _is_hinted(path.lower())):
+    for path in repo.snapshot.sorted_paths:
         if is_placed_as_migration(path) and not repo.snapshot.why_left_out(path):
             folders[home_of(path)].append(path)
     return dict(folders)

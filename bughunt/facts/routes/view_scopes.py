@@ -16,7 +16,7 @@ from bughunt.facts.routes.lacking import is_in_base_class
 from bughunt.facts.routes.scoping import is_exempt
 from bughunt.facts.routes.siblings import Habit, habit_among
 from bughunt.resolve.members import declared_members
-from bughunt.resolve.repo import Repo
+from bughunt.resolve.repo import Repo, memoised
 from bughunt.resolve.values import External, lineage, own_classes
 from bughunt.snapshots.kinds import Language
 from bughunt.syntax import ir
@@ -112,6 +112,7 @@ def _may_narrow_elsewhere(repo: Repo, view: ir.Class) -> bool:
     return any(caller_in(repo, each.body) or any(map(hands_over_request, each.find(ir.Call))) for each in methods)
 
 
+@memoised
 def _has_own_default_filter(repo: Repo) -> bool:
     modules = filter(None, map(repo.module, repo.mentioning(_DEFAULT_FILTERS, Language.PYTHON)))
     lists = (each.value for module in modules for each in module.find(ir.Field) if each.key == _DEFAULT_FILTERS)

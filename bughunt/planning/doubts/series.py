@@ -105,7 +105,7 @@ class Series:
     @cached_property
     def _plans(self) -> WordSearch:
         snapshot = self._survey.repo.snapshot
-        return WordSearch(snapshot, [path for path in sorted(snapshot.files) if _PLAN_FILE.search(path)])
+        return WordSearch(snapshot, [path for path in snapshot.sorted_paths if _PLAN_FILE.search(path)])
 
 
 def _place_of(phase: re.Match[str]) -> int:

@@ -22,10 +22,11 @@ def in_order_of(template: str, name: str, text: str) -> str:
     def arranged(start: int, end: int, inner: list[Heading]) -> list[str]:
         children = _outermost(inner)
         lines = document.lines[start - 1 : (children[0].line if children else end) - 1]
-        ranks = _ranks(children, model)
+        ranks = _ranks(children, model) if children else []
+        is_reordered = ranks != sorted(ranks)
         for _, child in sorted(zip(ranks, children, strict=True), key=lambda each: each[0]):
             # With no blank line, an underlined heading would take in the paragraph that now stands before it.
-            lines += [""] if ranks != sorted(ranks) and lines and lines[-1].strip() else []
+            lines += [""] if is_reordered and lines and lines[-1].strip() else []
             lines += arranged(child.line, child.end, _below(child, inner))
         return lines
 
